@@ -1,0 +1,53 @@
+#include "base/lines.h"
+
+struct sl_error *lines_init(struct lines *lines, const char *name, const void *bytes,
+			    size_t size_bytes)
+{
+	const char *start = size_bytes ? bytes : "";
+
+	*lines = (struct lines){ .at = start, .end = start + size_bytes };
+	if (size_bytes >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0)
+		lines->at += 3;
+	if (size_bytes >= 2 &&
+	    (load_u16(start) == 0xfeff || load_u16(start) == 0xfffe || !start[0] != !start[1]))
+		return error_create(SL_ERROR_INPUT,
+				    "%s: is UTF-16 or binary; save it as UTF-8 text", name);
+	return NULL;
+}
+
+static bool is_blank(char c)
+{
+	/* 0x1a is the end-of-file mark that some Windows tools append. */
+	return c == ' ' || c == '\t' || c == '\f' || c == '\0' || c == 0x1a;
+}
+
+struct text text_trim(struct text text)
+{
+	while (text.length && is_blank(text.start[0])) {
+		text.start++;
+		text.length--;
+	}
+	while (text.length && is_blank(text.start[text.length - 1]))
+		text.length--;
+	return text;
+}
+
+bool lines_next(struct lines *lines, struct text *ret)
+{
+	while (lines->at < lines->end) {
+		const char *start = lines->at, *stop = start;
+
+		while (stop < lines->end && *stop != '\n' && *stop != '\r')
+			stop++;
+		lines->at = stop;
+		if (lines->at < lines->end && *lines->at == '\r')
+			lines->at++;
+		if (lines->at < lines->end && *lines->at == '\n')
+			lines->at++;
+		lines->number++;
+		*ret = text_trim((struct text){ start, (size_t)(stop - start) });
+		if (ret->length)
+			return true;
+	}
+	return false;
+}

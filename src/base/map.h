@@ -1,0 +1,36 @@
+/*
+ * A hash table from a pair of 64-bit keys to a 32-bit value, usually an index
+ * into a VEC. All zeros is an empty one.
+ */
+#ifndef BASE_MAP_H
+#define BASE_MAP_H
+
+#include "base/util.h"
+
+#define MAP_NONE UINT32_MAX
+
+struct map {
+	struct map_slot *slots;
+	size_t capacity;
+	size_t count;
+};
+
+/* The value stored under the keys, or MAP_NONE. */
+uint32_t map_get(const struct map *map, uint64_t key1, uint64_t key2);
+/* Adds or replaces. @value is not MAP_NONE. False when memory runs out. */
+bool map_put(struct map *map, uint64_t key1, uint64_t key2, uint32_t value);
+size_t map_size_bytes(const struct map *map);
+void map_deinit(struct map *map);
+
+uint64_t hash_bytes(const void *bytes, size_t size_bytes);
+
+static inline uint64_t hash_pair(uint64_t a, uint64_t b)
+{
+	uint64_t hash = a * 0x9e3779b97f4a7c15ULL;
+
+	hash = (hash ^ (hash >> 32) ^ b) * 0xd6e8feb86659fd93ULL;
+	hash = (hash ^ (hash >> 32)) * 0xd6e8feb86659fd93ULL;
+	return hash ^ (hash >> 32);
+}
+
+#endif

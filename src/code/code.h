@@ -1,0 +1,62 @@
+/*
+ * Code is immutable bytes with an identity. A position in it is an offset: the
+ * file offset for a file, and the distance from the start for anything else.
+ */
+#ifndef CODE_CODE_H
+#define CODE_CODE_H
+
+#include "recording/recording.h"
+
+struct code;
+struct code_store;
+
+/* Where to look. The store copies these. */
+struct code_options {
+	const char *symfs;
+	const char *vmlinux;
+	const char *kallsyms;
+	/* Files and folders, searched by build-id and then by file name. */
+	const char *const *paths;
+	size_t path_count;
+};
+
+struct sl_error *code_store_create(const struct recording *recording,
+				   const struct code_options *options, struct code_store **ret);
+void code_store_destroy(struct code_store *store);
+
+/*
+ * The code that @map maps in process @pid, and the offset in it of the map's
+ * first byte. Equal identities give the same object. It reads no file, and is
+ * not thread-safe.
+ */
+struct sl_error *code_store_get(struct code_store *store, const struct map_event *map, int32_t pid,
+				uint64_t *offset_ret, struct code **ret);
+
+/* Dense, from 0, in the order of creation. */
+uint32_t code_index(const struct code *code);
+/* The path or name as recorded: what reports show as the dso. */
+const char *code_name(const struct code *code);
+
+/* Contiguous executable bytes: @bytes[0] is at offset @start. */
+struct code_span {
+	const uint8_t *bytes;
+	uint64_t start, end;
+};
+
+/*
+ * The span that holds @offset, or why there is none. The first call finds and
+ * maps the file. Thread-safe; the bytes last as long as the store.
+ */
+enum gap_reason code_span_at(struct code *code, uint64_t offset, struct code_span *ret);
+
+/*
+ * Looks for the file if that has not been done. NULL if the bytes are there;
+ * otherwise what is wrong and how to supply them. Thread-safe.
+ */
+const char *code_problem(struct code *code);
+/* The file that the bytes came from, or NULL. Looks for it like code_problem(). */
+const char *code_found_path(struct code *code);
+/* The recorded build-id, which may be empty. */
+const struct build_id *code_build_id(const struct code *code);
+
+#endif

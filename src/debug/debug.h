@@ -1,0 +1,34 @@
+/* Names for positions in code: symbols and source lines. Loaded on first use; not thread-safe. */
+#ifndef DEBUG_DEBUG_H
+#define DEBUG_DEBUG_H
+
+#include "code/code.h"
+
+struct debug;
+
+struct sl_error *debug_create(struct code_store *store, struct debug **ret);
+void debug_destroy(struct debug *debug);
+
+/*
+ * In both results, @start <= offset < @end, and the answer is the same for all
+ * offsets from the one asked for up to @end. Strings last as long as @debug.
+ */
+struct symbol {
+	/* Demangled; NULL where no symbol covers the offset. */
+	const char *name;
+	uint64_t start, end;
+};
+
+struct source_line {
+	/* NULL where there is no line information. */
+	const char *file;
+	uint32_t line;
+	uint64_t start, end;
+};
+
+struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
+			      struct symbol *ret);
+struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t offset,
+			    struct source_line *ret);
+
+#endif

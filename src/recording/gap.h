@@ -1,0 +1,55 @@
+/* Why part of what ran is missing from a result. */
+#ifndef RECORDING_GAP_H
+#define RECORDING_GAP_H
+
+enum gap_reason {
+	GAP_NONE,
+
+	/* The file. */
+	GAP_FILE_TRUNCATED,
+	GAP_FILE_DAMAGED,
+	/* The recorder was killed before it finished the header. */
+	GAP_FILE_UNFINISHED,
+	/* The kernel dropped side-band records. */
+	GAP_RECORDS_LOST,
+
+	/* The way from the trace unit to the file. */
+	/* An AUX record whose bytes are not in the file. */
+	GAP_TRACE_MISSING,
+	/* The sink overwrote older trace, or paused when it wrapped. */
+	GAP_BUFFER_WRAPPED,
+	/* The AUX ring had no room. */
+	GAP_AUX_TRUNCATED,
+	/* The trace unit's own FIFO overflowed. */
+	GAP_OVERFLOW,
+	/* Bytes under a trace id that no known trace unit has. */
+	GAP_UNKNOWN_SOURCE,
+
+	/* The packets. */
+	/* Bytes before the first synchronisation point. */
+	GAP_NO_SYNC,
+	GAP_BAD_PACKET,
+	/* The trace ends inside a packet. */
+	GAP_CUT_PACKET,
+	/* A protocol or trace mode that the chosen decoder does not have. */
+	GAP_UNSUPPORTED,
+	/* Branches traced while the address was unknown. */
+	GAP_NO_ADDRESS,
+	/* A Q element: the trace gives a number of instructions, not which. */
+	GAP_UNKNOWN_PATH,
+
+	/* The code. */
+	GAP_UNMAPPED,
+	GAP_ANONYMOUS_CODE,
+	GAP_MISSING_CODE,
+	/* A file was found, but its build-id or architecture is not the recorded one. */
+	GAP_WRONG_CODE,
+	/* The trace cannot have come from the bytes that we have. */
+	GAP_CODE_MISMATCH,
+	/* The address held different code at different times, and we cannot tell which ran. */
+	GAP_AMBIGUOUS,
+
+	GAP_REASON_COUNT,
+};
+
+#endif

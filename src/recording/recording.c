@@ -1,0 +1,78 @@
+#include "recording/recording.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+void recording_deinit(struct recording *recording)
+{
+	vec_for_each(file, &recording->files)
+		file_unmap(file);
+	vec_deinit(&recording->files);
+	vec_deinit(&recording->sources);
+	vec_deinit(&recording->sinks);
+	vec_deinit(&recording->fragments);
+	vec_deinit(&recording->events);
+	vec_deinit(&recording->gaps);
+	vec_deinit(&recording->facts);
+	vec_deinit(&recording->record_counts);
+	names_deinit(&recording->names);
+	arena_deinit(&recording->arena);
+}
+
+struct sl_error *recording_keep_file(struct recording *recording, struct mapped_file file)
+{
+	if (vec_push(&recording->files, file))
+		return NULL;
+	file_unmap(&file);
+	return error_no_memory();
+}
+
+struct sl_error *recording_add_fact(struct recording *recording, const char *name,
+				    const char *format, ...)
+{
+	struct fact fact = { .name = names_intern(&recording->names, name, SIZE_MAX) };
+	va_list args;
+	char *value;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&value, format, args);
+	va_end(args);
+	if (length < 0)
+		return error_no_memory();
+	fact.value = arena_copy(&recording->arena, value, (size_t)length);
+	free(value);
+	if (!fact.name || !fact.value || !vec_push(&recording->facts, fact))
+		return error_no_memory();
+	return NULL;
+}
+
+const char *protocol_name(enum trace_protocol protocol)
+{
+	static const char *const names[] = { [PROTOCOL_ETMV3] = "ETMv3",
+					     [PROTOCOL_PTM] = "PTM",
+					     [PROTOCOL_ETMV4] = "ETMv4",
+					     [PROTOCOL_ETE] = "ETE" };
+
+	return names[protocol];
+}
+
+bool source_counts_cycles(const struct trace_source *source)
+{
+	return source->protocol >= PROTOCOL_ETMV4 ? bit_field(source->etm4.configr, 4, 4) :
+						    bit_field(source->etm3.cr, 12, 12);
+}
+
+bool source_has_timestamps(const struct trace_source *source)
+{
+	return source->protocol >= PROTOCOL_ETMV4 ? bit_field(source->etm4.configr, 11, 11) :
+						    bit_field(source->etm3.cr, 28, 28);
+}
+
+uint64_t clock_to_ns(const struct clock_conversion *clock, uint64_t timestamp)
+{
+	if (clock->is_short)
+		timestamp = clock->cycles + ((timestamp - clock->cycles) & clock->mask);
+	return clock->zero +
+	       (uint64_t)(((unsigned __int128)timestamp * clock->mult) >> (clock->shift & 63));
+}

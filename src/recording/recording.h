@@ -1,0 +1,238 @@
+/*
+ * What a recording is, whichever file it came from: trace units, fragments of
+ * their trace, and the side-band events that say what was mapped where. The
+ * input layer fills it; after that it is read-only and shared between threads.
+ */
+#ifndef RECORDING_RECORDING_H
+#define RECORDING_RECORDING_H
+
+#include "base/file.h"
+#include "base/names.h"
+#include "recording/gap.h"
+
+/* For a pid, tid or cpu. */
+#define ID_UNKNOWN (-1)
+
+enum trace_protocol {
+	PROTOCOL_ETMV3,
+	PROTOCOL_PTM,
+	PROTOCOL_ETMV4,
+	PROTOCOL_ETE,
+};
+
+enum core_profile {
+	PROFILE_A,
+	PROFILE_R,
+	PROFILE_M,
+};
+
+/* One trace unit. */
+struct trace_source {
+	const char *name;
+	enum trace_protocol protocol;
+	enum core_profile profile;
+	/* 7 or 8; Armv9 counts as 8. */
+	uint8_t arch_version;
+	uint8_t trace_id;
+	/* Timestamps come from the virtual counter, so the recording's clock converts them. */
+	bool virtual_timestamps;
+	int32_t cpu;
+	/*
+	 * In a snapshot, all code is mapped in one made-up process per core, whatever
+	 * context ids the trace carries: this is its pid. Otherwise ID_UNKNOWN.
+	 */
+	int32_t fixed_pid;
+	union {
+		struct {
+			uint32_t cr, ccer, idr;
+		} etm3;
+		struct {
+			uint32_t configr, idr0, idr1, idr2, idr8, devarch;
+		} etm4;
+	};
+};
+
+#define TRACE_ID_COUNT 128
+#define SOURCE_UNKNOWN UINT16_MAX
+/* A known source that is not instruction trace, such as an STM. */
+#define SOURCE_IGNORED (UINT16_MAX - 1)
+
+/* Where framed trace was collected. Trace ids are unique only within a sink. */
+struct trace_sink {
+	/* An index into the recording's sources, SOURCE_UNKNOWN or SOURCE_IGNORED. */
+	uint16_t source_of_id[TRACE_ID_COUNT];
+};
+
+enum framing {
+	/* The bytes of one source. */
+	FRAMING_RAW,
+	/*
+	 * 16-byte formatter frames, the first at byte 0. A frame of four frame
+	 * syncs is a barrier: trace was lost there.
+	 */
+	FRAMING_FRAMES,
+};
+
+/* A run of trace that decodes by itself: one AUX record, or one snapshot buffer. */
+struct fragment {
+	/* In a file that the recording keeps mapped. */
+	const uint8_t *bytes;
+	size_t size_bytes;
+	/* Where it lies, for messages: the offset in the perf.data, and a snapshot's buffer. */
+	uint64_t file_offset;
+	const char *buffer_name;
+	enum framing framing;
+	/* An index into sources if raw, into sinks if framed. */
+	uint32_t origin;
+	/* Whose buffer it is, and who ran when the trace carries no context id. */
+	int32_t cpu, pid, tid;
+	/* When it was closed; 0 if unknown. */
+	uint64_t time_ns;
+	/*
+	 * Events before @first_event happened before its first instruction, and those
+	 * from @end_event on after its last. Those between may fall anywhere in it.
+	 */
+	uint32_t first_event, end_event;
+	/* What was lost just before and just after it, or GAP_NONE. */
+	enum gap_reason lost_before, lost_after;
+};
+
+struct build_id {
+	/* 0 if none was recorded. */
+	uint8_t size_bytes;
+	uint8_t bytes[20];
+};
+
+enum map_kind {
+	/* A file that a process mapped; the offset is a file offset. */
+	MAP_KIND_FILE,
+	MAP_KIND_VDSO,
+	MAP_KIND_ANONYMOUS,
+	/* The kernel image; the offset is as perf records it. */
+	MAP_KIND_KERNEL,
+	MAP_KIND_MODULE,
+	/* Kernel code that has a name and no file, such as a BPF program. */
+	MAP_KIND_KSYMBOL,
+	/* A snapshot's memory dump, or the ELF given with a sink dump: exactly the file at @path.
+	 */
+	MAP_KIND_DUMP,
+	/* Bytes that the recording itself holds (TEXT_POKE), laid over what is there. */
+	MAP_KIND_BYTES,
+};
+
+struct map_event {
+	enum map_kind kind;
+	bool executable;
+	struct build_id build_id;
+	uint64_t start, size_bytes, offset;
+	/* As recorded. */
+	const char *name;
+	/* For MAP_KIND_DUMP. */
+	const char *path;
+	/* For MAP_KIND_BYTES. */
+	const uint8_t *bytes;
+};
+
+enum event_kind {
+	EVENT_MAP,
+	/* A kernel symbol was unregistered: @map gives its start and size. */
+	EVENT_UNMAP,
+	EVENT_COMM,
+	EVENT_EXEC,
+	EVENT_FORK,
+	EVENT_EXIT,
+};
+
+struct event {
+	enum event_kind kind;
+	/* A map with pid ID_UNKNOWN belongs to the kernel. */
+	int32_t pid, tid, cpu;
+	/* 0 if unknown, or if it describes the state before recording began. */
+	uint64_t time_ns;
+	union {
+		struct map_event map;
+		/* EVENT_COMM and EVENT_EXEC. */
+		const char *comm;
+		struct {
+			int32_t pid, tid;
+		} parent;
+	};
+};
+
+/* Trace timestamps to perf time (TIME_CONV). */
+struct clock_conversion {
+	bool valid, is_short;
+	uint64_t shift, mult, zero, cycles, mask;
+};
+
+/* A loss that reading the file already shows, and that no fragment carries. */
+struct input_gap {
+	enum gap_reason reason;
+	uint64_t count, size_bytes;
+	/* What happened, where, and what to do next. */
+	const char *message;
+};
+
+/* Something for `info` to show, such as "hostname" or "framing". */
+struct fact {
+	const char *name, *value;
+};
+
+struct record_count {
+	uint32_t type;
+	const char *name;
+	uint64_t count;
+};
+
+enum recording_kind {
+	RECORDING_PERF,
+	RECORDING_SNAPSHOT,
+	RECORDING_SINK_DUMP,
+};
+
+struct recording {
+	enum recording_kind kind;
+	const char *path;
+	/* Where side files such as jitdumps and kcore_dir are looked for. */
+	const char *folder;
+	/* As uname gives it; NULL if not recorded. */
+	const char *arch;
+	/* Made by an emulator, and any cycles by a model: every result must say so. */
+	bool emulated;
+	struct clock_conversion clock;
+
+	VEC(struct trace_source) sources;
+	VEC(struct trace_sink) sinks;
+	/* In the order in which they were closed. */
+	VEC(struct fragment) fragments;
+	/* In the order in which they happened. */
+	VEC(struct event) events;
+	VEC(struct input_gap) gaps;
+	/* Set when there are no fragments: why not, and what to do. */
+	const char *no_trace_message;
+
+	VEC(struct fact) facts;
+	VEC(struct record_count) record_counts;
+	uint64_t records, samples;
+
+	/* What the pointers above point into. */
+	VEC(struct mapped_file) files;
+	struct names names;
+	struct arena arena;
+};
+
+/* All zeros is an empty recording. */
+void recording_deinit(struct recording *recording);
+
+/* Takes @file over, even when it fails. */
+struct sl_error *recording_keep_file(struct recording *recording, struct mapped_file file);
+PRINTF_LIKE(3, 4)
+struct sl_error *recording_add_fact(struct recording *recording, const char *name,
+				    const char *format, ...);
+
+const char *protocol_name(enum trace_protocol protocol);
+bool source_counts_cycles(const struct trace_source *source);
+bool source_has_timestamps(const struct trace_source *source);
+uint64_t clock_to_ns(const struct clock_conversion *clock, uint64_t timestamp);
+
+#endif

@@ -1,0 +1,38 @@
+/* What a result is made of, and what is missing from it. All zeros is an empty ledger. */
+#ifndef RUN_LEDGER_H
+#define RUN_LEDGER_H
+
+#include "tape/tape.h"
+
+#define LEDGER_ADDRESSES 8
+
+/* All gaps with one reason in one code. */
+struct ledger_gap {
+	enum gap_reason reason;
+	/* NULL if it concerns no code in particular. */
+	struct code *code;
+	/* For a gap that reading the file showed; else NULL. */
+	const char *message;
+	uint64_t count;
+	/* What is known to be lost, in whichever units the trace allows. */
+	uint64_t size_bytes, branches, instructions;
+	/* The lowest addresses at which it happened, ascending. */
+	uint64_t addresses[LEDGER_ADDRESSES];
+	unsigned address_count;
+	/* The earliest fragment that has it, or NULL. */
+	const struct fragment *first_fragment;
+};
+
+struct ledger {
+	uint64_t trace_bytes, instructions, exceptions;
+	/* Waypoints that were followed. With the gaps' branches, that is all the trace holds. */
+	uint64_t branches;
+	uint64_t cycles, unattributed_cycles;
+	/* In the order of reason, then code, once the run has ended. */
+	VEC(struct ledger_gap) gaps;
+	struct map gap_index;
+};
+
+void ledger_deinit(struct ledger *ledger);
+
+#endif

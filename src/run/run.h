@@ -1,0 +1,81 @@
+/* Decoding a recording: all at once into counts, or in order into tapes. */
+#ifndef RUN_RUN_H
+#define RUN_RUN_H
+
+#include "run/ledger.h"
+#include "space/space.h"
+
+enum decoder_choice {
+	/* Native where it knows the protocol, libopencsd elsewhere. */
+	DECODER_AUTO,
+	DECODER_NATIVE,
+	DECODER_OPENCSD,
+};
+
+/* Each can be switched off, and no result may change. */
+enum fast_path {
+	/* Vector instructions for stripping frames. */
+	FAST_VECTOR = 1 << 0,
+	/* Paths of several atoms, and the loop that finds them. */
+	FAST_PATHS = 1 << 1,
+	/* Links between blocks, and the cache of branch targets. */
+	FAST_LINKS = 1 << 2,
+};
+
+struct run_options {
+	const struct recording *recording;
+	const struct space *space;
+	enum decoder_choice decoder;
+	/* 0 for all cores. */
+	unsigned threads;
+	/* A mask of enum fast_path. */
+	unsigned fast_paths_off;
+	/* Called now and then, always on the caller's thread. May be NULL. */
+	void (*progress)(void *context, uint64_t done_bytes, uint64_t total_bytes);
+	void *progress_context;
+};
+
+/* What the counts of a tally are kept apart by, beyond the block. Each costs time. */
+enum tally_split {
+	TALLY_BY_THREAD = 1 << 0,
+	TALLY_BY_CPU = 1 << 1,
+};
+
+struct tally_row {
+	struct block block;
+	/* NULL and ID_UNKNOWN unless split by them. */
+	const struct thread *thread;
+	int32_t cpu;
+	/* How often the block ran, and how often its last instruction was executed. */
+	uint64_t count, taken;
+	uint64_t cycles;
+};
+
+/* One row for each distinct block, thread and cpu, in no particular order. */
+struct tally {
+	VEC(struct tally_row) rows;
+	struct ledger ledger;
+};
+
+/* @splits is a mask of enum tally_split. The caller deinitialises @ret even on failure. */
+struct sl_error *run_tally(const struct run_options *options, unsigned splits, struct tally *ret);
+void tally_deinit(struct tally *tally);
+
+/*
+ * Gives the tapes of a recording one by one: fragment by fragment, and within a
+ * fragment source by source.
+ */
+struct playback;
+
+struct sl_error *playback_create(const struct run_options *options, struct playback **ret);
+void playback_destroy(struct playback *playback);
+/*
+ * @ret is NULL at the end. The tape lasts until the next call. Indexes into its
+ * graph keep their meaning for as long as playback_generation() stays the same.
+ */
+struct sl_error *playback_next(struct playback *playback, const struct tape **ret);
+uint64_t playback_generation(const struct playback *playback);
+/* Complete once playback_next() has given NULL. */
+const struct ledger *playback_ledger(const struct playback *playback);
+
+#endif

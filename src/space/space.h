@@ -1,0 +1,71 @@
+/*
+ * Who ran, and which code stood at an address at the time.
+ *
+ * Each process has a history, and so has the kernel: the list of changes to its
+ * address space. An epoch is a number of those changes, so epoch 0 is before the
+ * first. The trace rarely pins one epoch, so questions are asked for a range.
+ * A space is read-only once created, and shared between threads.
+ */
+#ifndef SPACE_SPACE_H
+#define SPACE_SPACE_H
+
+#include "code/code.h"
+
+struct space;
+
+/* One life of one tid under one name. The same life and name is the same object. */
+struct thread {
+	/* Dense, from 0. Thread 0 is the unknown one. */
+	uint32_t index;
+	/* Its process's history. */
+	uint32_t history;
+	int32_t pid, tid;
+	/* NULL if unknown. */
+	const char *comm;
+};
+
+#define HISTORY_KERNEL 0
+
+/* Both ends are included. */
+struct epochs {
+	uint32_t first, last;
+};
+
+/* What a piece of trace may have seen. */
+struct view {
+	uint32_t history;
+	struct epochs user, kernel;
+};
+
+/* Code at an address: the byte at offset N stands at address N + @bias. */
+struct placement {
+	/* Set whenever one thing is known to be mapped there, even if its bytes are missing. */
+	struct code *code;
+	uint64_t bias;
+	/* On success, the answer holds for all addresses in [start, end). */
+	uint64_t start, end;
+};
+
+struct sl_error *space_create(const struct recording *recording, struct code_store *store,
+			      struct space **ret);
+void space_destroy(struct space *space);
+
+/*
+ * Who had @tid during @fragment. Never NULL: a tid that the recording does not
+ * know is the unknown thread.
+ */
+const struct thread *space_thread(const struct space *space, const struct fragment *fragment,
+				  int32_t tid);
+
+/* The epochs of @history that the order of records leaves open for @fragment. */
+struct epochs space_epochs(const struct space *space, const struct fragment *fragment,
+			   uint32_t history);
+
+/*
+ * What stood at @address. GAP_UNMAPPED if nothing did in any of the view's
+ * epochs, and GAP_AMBIGUOUS if different things did.
+ */
+enum gap_reason space_find(const struct space *space, const struct view *view, uint64_t address,
+			   struct placement *ret);
+
+#endif

@@ -1,0 +1,9 @@
+check = static_library('check', 'unit/check.c', dependencies: sightline_internal)
+
+# Every tests/unit/test_*.c is a program of its own.
+unit_tests = run_command('find', 'unit', '-name', 'test_*.c', check: true).stdout().split()
+foreach source : unit_tests
+  name = import('fs').stem(source)
+  test(name, executable(name, source, dependencies: sightline_internal, link_with: check),
+       protocol: 'tap', workdir: meson.project_source_root())
+endforeach
