@@ -1,1 +1,1 @@
-lib_sources += files()
+lib_sources += files('build.c', 'cover.c', 'history.c', 'lives.c', 'space.c')

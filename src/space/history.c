@@ -1,0 +1,200 @@
+#include "space/history.h"
+
+#include "base/map.h"
+
+#define KIND(kind) (1U << (kind))
+
+static bool index_kinds(const struct history *history, unsigned kinds, struct cover *cover)
+{
+	VEC(struct cover_item) items = { 0 };
+	struct map things = { 0 };
+	bool ok = true;
+
+	for (uint32_t epoch = 1; ok && epoch <= history->changes.count; epoch++) {
+		const struct change *change = history_change(history, epoch);
+		struct cover_item item = { change->extent, epoch, 0 };
+
+		if (!(kinds & KIND(change->kind)))
+			continue;
+		item.thing = map_get(&things, (uintptr_t)change->code, change->bias);
+		if (item.thing == MAP_NONE) {
+			item.thing = epoch;
+			ok = map_put(&things, (uintptr_t)change->code, change->bias, epoch);
+		}
+		ok = ok && vec_push(&items, item);
+	}
+	ok = ok && cover_init(cover, items.items, items.count);
+	vec_deinit(&items);
+	map_deinit(&things);
+	return ok;
+}
+
+bool history_index(struct history *history)
+{
+	for (uint32_t epoch = 1; epoch <= history->changes.count; epoch++) {
+		enum change_kind kind = history_change(history, epoch)->kind;
+
+		history->has_unmaps |= kind == CHANGE_UNMAP;
+		if (kind >= CHANGE_EXEC && !vec_push(&history->resets, epoch))
+			return false;
+		if (kind == CHANGE_FORK && !vec_push(&history->forks, epoch))
+			return false;
+	}
+	return index_kinds(history, KIND(CHANGE_FILE) | KIND(CHANGE_WRITE), &history->code) &&
+	       index_kinds(history, KIND(CHANGE_ANONYMOUS), &history->anonymous) &&
+	       index_kinds(history, KIND(CHANGE_DATA) | KIND(CHANGE_UNMAP), &history->holes);
+}
+
+void history_deinit(struct history *history)
+{
+	vec_deinit(&history->changes);
+	vec_deinit(&history->resets);
+	vec_deinit(&history->forks);
+	cover_deinit(&history->code);
+	cover_deinit(&history->anonymous);
+	cover_deinit(&history->holes);
+}
+
+uint32_t history_epoch_after(const struct history *history, uint32_t events)
+{
+	size_t low = 0, high = history->changes.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (history->changes.items[middle].events_done <= events)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return (uint32_t)low;
+}
+
+static size_t count_up_to(const uint32_t *epochs, size_t count, uint32_t epoch)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (epochs[middle] <= epoch)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+/* The last exec or fork up to @epoch, or EPOCH_NONE. */
+static uint32_t last_reset(const struct history *history, uint32_t epoch)
+{
+	size_t count = count_up_to(history->resets.items, history->resets.count, epoch);
+
+	return count ? history->resets.items[count - 1] : EPOCH_NONE;
+}
+
+static void add_code(struct finding *finding, const struct change *change)
+{
+	if (!finding->code)
+		finding->code = change;
+	else if (finding->code->code != change->code || finding->code->bias != change->bias)
+		finding->conflict = true;
+}
+
+/* The last change up to @epoch that covers @address, or else @floor; clips to where that holds. */
+static uint32_t last_cover(const struct cover *cover, uint64_t address, uint32_t floor,
+			   uint32_t epoch, struct finding *finding)
+{
+	uint32_t last = cover_last(cover, address, epoch);
+
+	last = MAX(last, floor);
+	cover_clip(cover, address, last, epoch, &finding->extent);
+	return last;
+}
+
+static bool is_kind(const struct history *history, uint32_t epoch, enum change_kind kind)
+{
+	return epoch && history_change(history, epoch)->kind == kind;
+}
+
+/* Adds what stood at @address in one epoch. Returns the fork to look behind, if any. */
+static const struct change *find_own(const struct history *history, uint32_t epoch,
+				     uint64_t address, const struct change **cover,
+				     struct finding *finding)
+{
+	uint32_t reset = last_reset(history, epoch), hole, anonymous, top;
+	uint32_t code = last_cover(&history->code, address, reset, epoch, finding);
+	bool written = is_kind(history, code, CHANGE_WRITE);
+
+	if (written && !history->has_unmaps) {
+		add_code(finding, history_change(history, code));
+		return NULL;
+	}
+	hole = last_cover(&history->holes, address, code, epoch, finding);
+	anonymous = last_cover(&history->anonymous, address, hole, epoch, finding);
+	top = written && !is_kind(history, hole, CHANGE_UNMAP) ? code : anonymous;
+	if (top && top == code && code != reset && (written || !*cover)) {
+		add_code(finding, history_change(history, code));
+		return NULL;
+	}
+	if (top != reset && !*cover)
+		*cover = history_change(history, top);
+	return code == reset && is_kind(history, reset, CHANGE_FORK) ?
+		       history_change(history, reset) :
+		       NULL;
+}
+
+static void find_in_epoch(const struct history *histories, uint32_t index, uint32_t epoch,
+			  uint64_t address, struct finding *finding)
+{
+	/* The newest mapping without code: it hides a parent's files, and not its writes. */
+	const struct change *cover = NULL, *fork;
+	struct finding found = { .extent = finding->extent };
+
+	while ((fork = find_own(&histories[index], epoch, address, &cover, &found))) {
+		index = fork->parent.history;
+		epoch = fork->parent.epoch;
+	}
+	finding->extent = found.extent;
+	if (found.code)
+		add_code(finding, found.code);
+	else if (cover && cover->kind == CHANGE_ANONYMOUS)
+		finding->anonymous = cover;
+}
+
+/* Adds what the changes after the first of @epochs brought. */
+static void find_changes(const struct history *history, struct epochs epochs, uint64_t address,
+			 struct finding *finding)
+{
+	uint32_t samples[COVER_SAMPLES_MAX], anonymous;
+	size_t count =
+		cover_sample(&history->code, address, epochs.first + 1, epochs.last, samples);
+
+	while (count)
+		add_code(finding, history_change(history, samples[--count]));
+	if (finding->conflict)
+		return;
+	cover_clip(&history->code, address, epochs.first + 1, epochs.last, &finding->extent);
+	if (finding->code && finding->code->kind == CHANGE_WRITE)
+		return;
+	anonymous = cover_last(&history->anonymous, address, epochs.last);
+	if (anonymous > epochs.first)
+		finding->anonymous = history_change(history, anonymous);
+	cover_clip(&history->anonymous, address, MAX(anonymous, epochs.first + 1), epochs.last,
+		   &finding->extent);
+}
+
+void history_find(const struct history *histories, uint32_t index, struct epochs epochs,
+		  uint64_t address, struct finding *finding)
+{
+	const struct history *history = &histories[index];
+	const uint32_t *forks = history->forks.items;
+
+	find_in_epoch(histories, index, epochs.first, address, finding);
+	if (epochs.first >= epochs.last)
+		return;
+	for (size_t i = count_up_to(forks, history->forks.count, epochs.first);
+	     i < history->forks.count && forks[i] <= epochs.last && !finding->conflict; i++)
+		find_in_epoch(histories, index, forks[i], address, finding);
+	find_changes(history, epochs, address, finding);
+}
