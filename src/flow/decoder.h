@@ -4,9 +4,6 @@
 
 #include "flow/walker.h"
 
-/* This many bytes after the end of what is fed can be read, though they mean nothing. */
-#define DECODER_SLACK_BYTES 64
-
 /* Turns one source's bytes, free of frames, into calls on a walker. A back end embeds it. */
 struct decoder {
 	/* The bytes may begin and end anywhere, even inside a packet. */

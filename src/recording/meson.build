@@ -1,1 +1,1 @@
-lib_sources += files('recording.c')
+lib_sources += files('frames.c', 'recording.c')

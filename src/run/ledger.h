@@ -25,7 +25,7 @@ struct ledger_gap {
 
 struct ledger {
 	uint64_t trace_bytes, instructions, exceptions;
-	/* Waypoints that were followed. With the gaps' branches, that is all the trace holds. */
+	/* Blocks that were followed. With the gaps' branches, that is all the trace holds. */
 	uint64_t branches;
 	uint64_t cycles, unattributed_cycles;
 	/* In the order of reason, then code, once the run has ended. */
@@ -34,5 +34,16 @@ struct ledger {
 };
 
 void ledger_deinit(struct ledger *ledger);
+
+/* Each of these returns false when memory runs out. */
+
+/* Adds @gap to the entry with its reason and code. */
+bool ledger_add_gap(struct ledger *ledger, const struct ledger_gap *gap);
+/* Counts the exception, cycles or gap that @mark stands for. */
+bool ledger_add_mark(struct ledger *ledger, const struct fragment *fragment,
+		     const struct mark *mark);
+bool ledger_merge(struct ledger *ledger, const struct ledger *other);
+/* Adds what the file itself says was lost, and sorts the gaps. Nothing may be added after. */
+bool ledger_close(struct ledger *ledger, const struct recording *recording);
 
 #endif

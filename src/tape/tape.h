@@ -67,7 +67,7 @@ enum mark_kind {
 	MARK_TARGET,
 	/* @value is the counter. */
 	MARK_TIMESTAMP,
-	/* @value cycles passed since the last such mark; 0 if the unit lost count. */
+	/* @cycles. Its count is also in @value. */
 	MARK_CYCLES,
 	/* @gap. */
 	MARK_GAP,
@@ -79,7 +79,8 @@ enum mark_kind {
 	MARK_TRANSACTION,
 	/* @value is the operand of a TRCIT instruction. */
 	MARK_INSTRUMENTATION,
-	/* A synchronisation point. @value is a digest of the decoder's state there. */
+	/* A synchronisation point, at its A-sync. @value is a digest of the decoder's state there.
+	 */
 	MARK_SYNC,
 };
 
@@ -124,6 +125,12 @@ struct mark {
 		uint64_t value;
 		struct context context;
 		struct {
+			/* Since the last such mark; 0 if the unit lost count. */
+			uint64_t count;
+			/* The unit reports at the first commit after this many; 0 if unknown. */
+			uint32_t threshold;
+		} cycles;
+		struct {
 			/* The preferred return address, if @has_address. */
 			uint64_t address;
 			/* As ETMv4 numbers them. */
@@ -137,6 +144,9 @@ struct mark {
 			uint64_t address;
 			/* Trace bytes lost; for GAP_UNKNOWN_PATH, instructions. */
 			uint64_t amount;
+			/* The loss is counted elsewhere; this mark only shows one more place that
+			 * it touches. */
+			bool repeated;
 		} gap;
 		struct {
 			struct code *code;
