@@ -1,1 +1,2 @@
-lib_sources += files()
+lib_deps += dependency('libelf')
+lib_sources += files('catalogue.c', 'elf.c', 'kernel.c', 'load.c', 'search.c', 'store.c', 'zip.c')

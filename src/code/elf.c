@@ -1,0 +1,258 @@
+#include "code/elf.h"
+
+#include <stdio.h>
+
+struct build_id build_id_of(const void *bytes, size_t size_bytes)
+{
+	struct build_id id = { .size_bytes = (uint8_t)MIN(size_bytes, sizeof(id.bytes)) };
+
+	memcpy(id.bytes, bytes, id.size_bytes);
+	return id;
+}
+
+bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	struct build_id x = build_id_of(a->bytes, a->size_bytes);
+	struct build_id y = build_id_of(b->bytes, b->size_bytes);
+
+	return !x.size_bytes == !y.size_bytes && memcmp(x.bytes, y.bytes, sizeof(x.bytes)) == 0;
+}
+
+const char *build_id_text(const struct build_id *id, char text[BUILD_ID_TEXT_BYTES])
+{
+	text[0] = '\0';
+	for (size_t i = 0; i < MIN(id->size_bytes, sizeof(id->bytes)); i++)
+		(void)snprintf(text + 2 * i, 3, "%02x", id->bytes[i]);
+	return text;
+}
+
+static bool build_id_in_notes(Elf_Data *notes, struct build_id *ret)
+{
+	size_t at = 0, name_at, value_at;
+	GElf_Nhdr note;
+
+	while (notes && (at = gelf_getnote(notes, at, &note, &name_at, &value_at))) {
+		const char *bytes = notes->d_buf;
+
+		if (note.n_type == NT_GNU_BUILD_ID && note.n_namesz == sizeof(ELF_NOTE_GNU) &&
+		    memcmp(bytes + name_at, ELF_NOTE_GNU, sizeof(ELF_NOTE_GNU)) == 0) {
+			*ret = build_id_of(bytes + value_at, note.n_descsz);
+			return true;
+		}
+	}
+	return false;
+}
+
+static void read_build_id(struct elf_file *file)
+{
+	GElf_Shdr section;
+	GElf_Phdr segment;
+
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));)
+		if (gelf_getshdr(at, &section) && section.sh_type == SHT_NOTE &&
+		    build_id_in_notes(elf_getdata(at, NULL), &file->build_id))
+			return;
+	for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_NOTE &&
+		    build_id_in_notes(
+			    elf_getdata_rawchunk(file->elf, (int64_t)segment.p_offset,
+						 segment.p_filesz,
+						 segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR),
+			    &file->build_id))
+			return;
+}
+
+bool elf_file_init(struct elf_file *file, struct mapped_file mapping, size_t offset,
+		   size_t size_bytes)
+{
+	*file = (struct elf_file){ 0 };
+	if (size_bytes < sizeof(Elf32_Ehdr) || memcmp(mapping.bytes + offset, ELFMAG, SELFMAG) != 0)
+		return false;
+	file->elf = elf_memory((char *)mapping.bytes + offset, size_bytes);
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header)) {
+		elf_file_deinit(file);
+		return false;
+	}
+	file->mapping = mapping;
+	file->bytes = mapping.bytes + offset;
+	file->size_bytes = size_bytes;
+	read_build_id(file);
+	return true;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path)
+{
+	struct mapped_file mapping;
+
+	sl_error_destroy(file_map(path, &mapping));
+	if (elf_file_init(file, mapping, 0, mapping.size_bytes))
+		return true;
+	file_unmap(&mapping);
+	return false;
+}
+
+void elf_file_deinit(struct elf_file *file)
+{
+	elf_end(file->elf);
+	file_unmap(&file->mapping);
+	*file = (struct elf_file){ 0 };
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header_ret)
+{
+	size_t names;
+
+	if (!file->elf || elf_getshdrstrndx(file->elf, &names) != 0)
+		return NULL;
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
+		const char *found;
+
+		if (!gelf_getshdr(at, header_ret) || header_ret->sh_type == SHT_NOBITS)
+			continue;
+		found = elf_strptr(file->elf, names, header_ret->sh_name);
+		if (found && strcmp(found, name) == 0)
+			return at;
+	}
+	return NULL;
+}
+
+Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GElf_Shdr *header_ret)
+{
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));)
+		if (gelf_getshdr(at, header_ret) && header_ret->sh_type == type)
+			return at;
+	return NULL;
+}
+
+static const uint8_t *bytes_at(const struct elf_file *file, uint64_t offset, uint64_t size_bytes)
+{
+	if (offset > file->size_bytes || size_bytes > file->size_bytes - offset)
+		return NULL;
+	return file->bytes + offset;
+}
+
+const uint8_t *elf_file_contents(const struct elf_file *file, const GElf_Shdr *header)
+{
+	return bytes_at(file, header->sh_offset, header->sh_size);
+}
+
+bool elf_file_find_symbol(const struct elf_file *file, const char *name, uint64_t *ret)
+{
+	GElf_Shdr header;
+	Elf_Data *table = elf_getdata(elf_file_section_of_type(file, SHT_SYMTAB, &header), NULL);
+	GElf_Sym symbol;
+
+	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
+		const char *found = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+		if (found && symbol.st_shndx != SHN_UNDEF && strcmp(found, name) == 0) {
+			*ret = symbol.st_value;
+			return true;
+		}
+	}
+	return false;
+}
+
+static enum text_status add_extent(const struct elf_file *file, extent_list *extents,
+				   uint64_t offset, uint64_t size_bytes, uint64_t address)
+{
+	const uint8_t *bytes = bytes_at(file, offset, size_bytes);
+
+	if (!bytes)
+		return TEXT_TRUNCATED;
+	return vec_push(extents, (struct extent){ bytes, offset, offset + size_bytes, address }) ?
+		       TEXT_PRESENT :
+		       TEXT_NO_MEMORY;
+}
+
+/*
+ * Sections are not cut down to the segments: the files of `perf inject --jit`
+ * have no segment, or one that stops short of the end of the code.
+ */
+static enum text_status add_sections(const struct elf_file *file, extent_list *extents,
+				     bool *has_text_ret)
+{
+	enum text_status status = TEXT_PRESENT;
+	GElf_Shdr section;
+
+	*has_text_ret = false;
+	for (Elf_Scn *at = NULL; status == TEXT_PRESENT && (at = elf_nextscn(file->elf, at));) {
+		if (!gelf_getshdr(at, &section) || !(section.sh_flags & SHF_EXECINSTR) ||
+		    !(section.sh_flags & SHF_ALLOC) || !section.sh_size)
+			continue;
+		*has_text_ret = true;
+		if (section.sh_type != SHT_NOBITS)
+			status = add_extent(file, extents, section.sh_offset, section.sh_size,
+					    section.sh_addr);
+	}
+	return status;
+}
+
+static enum text_status add_segments(const struct elf_file *file, extent_list *extents)
+{
+	enum text_status status = TEXT_PRESENT;
+	GElf_Phdr segment;
+
+	for (int i = 0; status == TEXT_PRESENT && gelf_getphdr(file->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) && segment.p_filesz)
+			status = add_extent(file, extents, segment.p_offset, segment.p_filesz,
+					    segment.p_vaddr);
+	return status;
+}
+
+enum text_status elf_file_text(const struct elf_file *file, extent_list *extents)
+{
+	enum text_status status;
+	bool has_text;
+
+	extents->count = 0;
+	status = add_sections(file, extents, &has_text);
+	if (!has_text)
+		status = add_segments(file, extents);
+	if (status != TEXT_PRESENT)
+		extents->count = 0;
+	extents_normalise(extents);
+	return status == TEXT_PRESENT && !extents->count ? TEXT_ABSENT : status;
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+	const struct extent *a = left, *b = right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(b->end, a->end);
+}
+
+void extents_normalise(extent_list *extents)
+{
+	struct extent *last = NULL;
+
+	vec_sort(extents, compare_extents);
+	vec_for_each(extent, extents) {
+		if (last && extent->start < last->end)
+			continue;
+		if (last && extent->start == last->end &&
+		    extent->bytes == last->bytes + (last->end - last->start) &&
+		    extent->address - extent->start == last->address - last->start) {
+			last->end = extent->end;
+			continue;
+		}
+		last = last ? last + 1 : extents->items;
+		*last = *extent;
+	}
+	extents->count = last ? (size_t)(last - extents->items) + 1 : 0;
+}
+
+const struct extent *extents_find(const extent_list *extents, uint64_t offset)
+{
+	size_t low = 0, high = extents->count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (extents->items[middle].end <= offset)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < extents->count ? &extents->items[low] : NULL;
+}

@@ -1,0 +1,33 @@
+/* Finds the bytes of one code object, or says why there are none. */
+#ifndef CODE_LOAD_H
+#define CODE_LOAD_H
+
+#include "code/search.h"
+
+/* Fills in the rest of @code->file. The caller holds the store's lock. */
+void load_code(struct code *code);
+/* The same, for the kernel image, a module or a kernel symbol. */
+void load_kernel_code(struct code *code);
+
+/* Whether the name is that of an APK, whose maps are each of another library. */
+bool is_archive_name(const char *name);
+
+/* Records why there are no bytes. The message is given the code's name as a prefix. */
+PRINTF_LIKE(3, 4) void load_fail(struct code *code, enum gap_reason gap, const char *format, ...);
+
+/* One search for an ELF file. The most telling refusal is kept as the code's problem. */
+struct attempt {
+	struct code *code;
+	/* What to tell the user to pass, such as "--vmlinux FILE". */
+	const char *remedy;
+	/* The library inside an archive, if the recording names it. */
+	const char *member;
+};
+
+/* For struct search, with a struct attempt: takes @path as the code's file if it is the right one.
+ */
+bool attempt_file(void *context, const char *path);
+/* Says that nothing was found, unless a file was found and refused. */
+void attempt_give_up(const struct attempt *attempt, const char *what_happened);
+
+#endif

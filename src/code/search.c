@@ -1,0 +1,87 @@
+#include "code/search.h"
+
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+bool search_at(const struct search *search, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+	int length;
+
+	va_start(args, format);
+	length = vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+	return length > 0 && length < PATH_MAX && search->accept(search->context, path);
+}
+
+static bool search_caches_for(const struct search *search, const char *hex, const char *cached_as)
+{
+	const char *cache = search->store->perf_cache;
+	const char *root = search->store->symfs ? search->store->symfs : "";
+
+	/* Before Linux 4.8, perf's link led to the file itself. */
+	if (cache &&
+	    (search_at(search, "%s/.build-id/%.2s/%s/%s", cache, hex, hex + 2, cached_as) ||
+	     search_at(search, "%s/.build-id/%.2s/%s", cache, hex, hex + 2)))
+		return true;
+	return search_at(search, "%s/usr/lib/debug/.build-id/%.2s/%s", root, hex, hex + 2) ||
+	       search_at(search, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, hex, hex + 2);
+}
+
+bool search_caches(const struct search *search, const struct build_id *id, const char *cached_as)
+{
+	char hex[BUILD_ID_TEXT_BYTES];
+	size_t digits = strlen(build_id_text(id, hex));
+
+	if (!digits)
+		return false;
+	/* An id that was padded with zeros may be filed under its own length. */
+	while (!search_caches_for(search, hex, cached_as)) {
+		if (digits < 16 || strcmp(hex + digits - 8, "00000000") != 0)
+			return false;
+		digits -= 8;
+		hex[digits] = '\0';
+	}
+	return true;
+}
+
+bool search_by_id(const struct search *search, const struct build_id *id)
+{
+	const struct catalogue_entry *entry = NULL;
+
+	while (id->size_bytes && (entry = catalogue_by_id(&search->store->catalogue, id, entry)))
+		if (search->accept(search->context, entry->path))
+			return true;
+	return false;
+}
+
+bool search_by_name(const struct search *search, const char *name)
+{
+	const struct catalogue_entry *entry = NULL;
+
+	while ((entry = catalogue_by_name(&search->store->catalogue, name, entry)))
+		if (search->accept(search->context, entry->path))
+			return true;
+	return false;
+}
+
+bool search_root(const struct search *search, const char *path)
+{
+	const char *symfs = search->store->symfs;
+
+	if (!symfs)
+		return search_at(search, "%s", path);
+	return search_at(search, "%s%s%s", symfs, path[0] == '/' ? "" : "/", path);
+}
+
+bool search_side_file(const struct search *search, const char *path)
+{
+	const struct code_store *store = search->store;
+	const char *name = path_file_name(path), *folder = store->recording->folder;
+
+	return (store->symfs && search_root(search, path)) || search_by_name(search, name) ||
+	       (folder && search_at(search, "%s/%s", folder, name)) ||
+	       (!store->symfs && search_root(search, path));
+}

@@ -1,0 +1,288 @@
+/* Gives each identity one code object, and answers questions about it. */
+#include "code/store.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "code/load.h"
+
+static struct sl_error *check_options(const struct code_options *options)
+{
+	const char *files[] = { options->vmlinux, options->kallsyms };
+	struct stat status;
+
+	if (options->symfs && stat(options->symfs, &status) < 0)
+		return error_system(errno, "--symfs %s", options->symfs);
+	if (options->symfs && !S_ISDIR(status.st_mode))
+		return error_create(SL_ERROR_INPUT,
+				    "--symfs %s: is not a folder; pass a single file with --code",
+				    options->symfs);
+	for (size_t i = 0; i < ARRAY_SIZE(files); i++) {
+		struct sl_error *error;
+		int fd;
+
+		if (!files[i])
+			continue;
+		error = file_open_regular(files[i], &fd);
+		if (error)
+			return error;
+		close(fd);
+	}
+	return NULL;
+}
+
+/* Sets @ret to @first + @second, unless @first is NULL or empty. False when memory runs out. */
+static bool set_path(struct code_store *store, const char *first, const char *second,
+		     const char **ret)
+{
+	if (!first || !*first)
+		return true;
+	*ret = arena_format(&store->arena, "%s%s", first, second);
+	return *ret != NULL;
+}
+
+static bool set_perf_cache(struct code_store *store)
+{
+	const char *chosen = getenv("PERF_BUILDID_DIR");
+
+	if (store->symfs)
+		return set_path(store, store->symfs, "/.debug", &store->perf_cache);
+	if (chosen && *chosen)
+		return set_path(store, chosen, "", &store->perf_cache);
+	return set_path(store, getenv("HOME"), "/.debug", &store->perf_cache);
+}
+
+static struct sl_error *copy_options(struct code_store *store, const struct code_options *options)
+{
+	struct sl_error *error = check_options(options);
+
+	for (size_t i = 0; !error && i < options->path_count; i++)
+		error = catalogue_add_root(&store->catalogue, options->paths[i]);
+	if (error)
+		return error;
+	if (!set_path(store, options->symfs, "", &store->symfs) ||
+	    !set_path(store, options->vmlinux, "", &store->vmlinux) ||
+	    !set_path(store, options->kallsyms, "", &store->kallsyms) || !set_perf_cache(store) ||
+	    !set_path(store, store->recording->folder, "/kcore_dir/kcore", &store->kcore_path))
+		return error_no_memory();
+	return NULL;
+}
+
+struct sl_error *code_store_create(const struct recording *recording,
+				   const struct code_options *options, struct code_store **ret)
+{
+	struct code_store *store = calloc(1, sizeof(*store));
+	struct sl_error *error;
+
+	if (!store)
+		return error_no_memory();
+	elf_version(EV_CURRENT);
+	store->recording = recording;
+	pthread_mutex_init(&store->lock, NULL);
+	error = copy_options(store, options);
+	if (error) {
+		code_store_destroy(store);
+		return error;
+	}
+	*ret = store;
+	return NULL;
+}
+
+void code_store_destroy(struct code_store *store)
+{
+	if (!store)
+		return;
+	vec_for_each(code, &store->codes) {
+		struct code_file *file = (*code)->file;
+
+		if (!file)
+			continue;
+		vec_deinit(&file->text);
+		vec_deinit(&file->linked);
+		elf_file_deinit(&file->elf);
+		file_unmap(&file->raw);
+	}
+	vec_deinit(&store->codes);
+	map_deinit(&store->by_identity);
+	arena_deinit(&store->code_arena);
+	catalogue_deinit(&store->catalogue);
+	arena_deinit(&store->arena);
+	elf_file_deinit(&store->kcore);
+	vec_deinit(&store->kcore_text);
+	pthread_mutex_destroy(&store->lock);
+	free(store);
+}
+
+struct code *code_store_add(struct code_store *store, const struct code *code)
+{
+	struct code *copy = arena_alloc(&store->code_arena, sizeof(*copy));
+
+	if (!copy)
+		return NULL;
+	*copy = *code;
+	copy->index = (uint32_t)store->codes.count;
+	if (code->file) {
+		copy->file = arena_copy(&store->code_arena, code->file, sizeof(*code->file));
+		if (!copy->file)
+			return NULL;
+	}
+	return vec_push(&store->codes, copy) ? copy : NULL;
+}
+
+/* Fills in the identity of what @map maps, and returns the offset of its first byte. */
+static uint64_t identify(const struct map_event *map, int32_t pid, struct code *code)
+{
+	switch (map->kind) {
+	case MAP_KIND_FILE:
+		if (is_archive_name(code->name))
+			code->file->map_offset = map->offset;
+		return map->offset;
+	case MAP_KIND_DUMP:
+		code->file->path = map->path;
+		return map->offset;
+	case MAP_KIND_VDSO:
+		/* Some kernels record the address as the offset. */
+		return map->offset == map->start ? 0 : map->offset;
+	case MAP_KIND_ANONYMOUS:
+		/* Offsets are addresses, so that a region that grows or splits stays the same code.
+		 */
+		code->pid = pid;
+		return map->start;
+	case MAP_KIND_KERNEL:
+		code->file->map_offset = map->offset;
+		break;
+	case MAP_KIND_BYTES:
+		code->file = NULL;
+		code->bytes = map->bytes;
+		code->pid = pid;
+		if (pid != ID_UNKNOWN)
+			code->name = "[jit]";
+		break;
+	case MAP_KIND_MODULE:
+	case MAP_KIND_KSYMBOL:
+		break;
+	}
+	code->address = map->start;
+	code->size_bytes = map->size_bytes;
+	return 0;
+}
+
+static uint64_t hash_identity(const struct code *code)
+{
+	uint64_t hash = hash_pair(code->address, (uint64_t)code->pid);
+	const struct code_file *file = code->file;
+
+	if (!file)
+		return hash_pair(hash, hash_bytes(code->bytes, code->size_bytes));
+	hash = hash_pair(hash, hash_bytes(code->name, strlen(code->name)));
+	hash = hash_pair(hash, hash_bytes(file->build_id.bytes, sizeof(file->build_id.bytes)));
+	if (file->path)
+		hash = hash_pair(hash, hash_bytes(file->path, strlen(file->path)));
+	return hash_pair(hash_pair(hash, code->size_bytes), file->map_offset);
+}
+
+static bool same_identity(const struct code *a, const struct code *b)
+{
+	if (a->kind != b->kind || a->pid != b->pid || a->address != b->address ||
+	    a->size_bytes != b->size_bytes)
+		return false;
+	if (!a->file)
+		return !a->size_bytes || memcmp(a->bytes, b->bytes, a->size_bytes) == 0;
+	return strcmp(a->name, b->name) == 0 && a->file->map_offset == b->file->map_offset &&
+	       build_id_equal(&a->file->build_id, &b->file->build_id) &&
+	       (a->kind != MAP_KIND_DUMP || strcmp(a->file->path, b->file->path) == 0);
+}
+
+struct sl_error *code_store_get(struct code_store *store, const struct map_event *map, int32_t pid,
+				uint64_t *offset_ret, struct code **ret)
+{
+	struct code_file file = {
+		.store = store,
+		.build_id = build_id_of(map->build_id.bytes, map->build_id.size_bytes),
+	};
+	struct code wanted = {
+		.name = map->name ? map->name : "[unknown]",
+		.file = &file,
+		.pid = ID_UNKNOWN,
+		.kind = map->kind,
+	};
+	uint64_t hash, collisions = 0;
+	uint32_t index;
+
+	*offset_ret = identify(map, pid, &wanted);
+	hash = hash_identity(&wanted);
+	for (; (index = map_get(&store->by_identity, hash, collisions)) != MAP_NONE; collisions++) {
+		*ret = store->codes.items[index];
+		if (same_identity(*ret, &wanted))
+			return NULL;
+	}
+	*ret = code_store_add(store, &wanted);
+	if (!*ret || !map_put(&store->by_identity, hash, collisions, (*ret)->index))
+		return error_no_memory();
+	if (map->kind == MAP_KIND_KERNEL && !store->kernel)
+		store->kernel = *ret;
+	return NULL;
+}
+
+const struct code_file *code_load(struct code *code)
+{
+	struct code_file *file = code->file;
+
+	if (atomic_load_explicit(&file->ready, memory_order_acquire))
+		return file;
+	pthread_mutex_lock(&file->store->lock);
+	if (!atomic_load_explicit(&file->ready, memory_order_relaxed)) {
+		load_code(code);
+		atomic_store_explicit(&file->ready, true, memory_order_release);
+	}
+	pthread_mutex_unlock(&file->store->lock);
+	return file;
+}
+
+uint32_t code_index(const struct code *code)
+{
+	return code->index;
+}
+
+const char *code_name(const struct code *code)
+{
+	return code->name;
+}
+
+enum gap_reason code_span_at(struct code *code, uint64_t offset, struct code_span *ret)
+{
+	const struct code_file *file;
+	const struct extent *extent;
+
+	if (!code->file) {
+		*ret = (struct code_span){ code->bytes, 0, code->size_bytes };
+		return offset < code->size_bytes ? GAP_NONE : GAP_MISSING_CODE;
+	}
+	file = code_load(code);
+	if (file->gap)
+		return file->gap;
+	extent = extents_find(&file->text, offset);
+	/* Only an ELF file says where there are no instructions; a copy of memory just ends. */
+	if (!extent || offset < extent->start)
+		return file->elf.elf ? GAP_CODE_MISMATCH : GAP_MISSING_CODE;
+	*ret = (struct code_span){ extent->bytes, extent->start, extent->end };
+	return GAP_NONE;
+}
+
+const char *code_problem(struct code *code)
+{
+	return code->file ? code_load(code)->problem : NULL;
+}
+
+const char *code_found_path(struct code *code)
+{
+	return code->file ? code_load(code)->found_path : NULL;
+}
+
+const struct build_id *code_build_id(const struct code *code)
+{
+	static const struct build_id none;
+
+	return code->file ? &code->file->build_id : &none;
+}

@@ -1,0 +1,76 @@
+/* The inside of the code store, for this layer and for the one that names code. */
+#ifndef CODE_STORE_H
+#define CODE_STORE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "code/catalogue.h"
+#include "code/code.h"
+#include "code/elf.h"
+
+/* What code has when its bytes are to be looked for. */
+struct code_file {
+	struct code_store *store;
+	struct build_id build_id;
+	/* A dump's path. */
+	const char *path;
+	/* Of the map, for the kernel image and for an archive. */
+	uint64_t map_offset;
+
+	/* What follows is written once, under the store's lock, before @ready is set. */
+	atomic_bool ready;
+	enum gap_reason gap;
+	const char *problem;
+	const char *found_path;
+	extent_list text;
+	/* Where names come from, and how offsets become its addresses. Both may be empty. */
+	struct elf_file elf;
+	extent_list linked;
+	/* A dump that is not ELF. */
+	struct mapped_file raw;
+};
+
+struct code {
+	const char *name;
+	/* Exactly one of these is set. */
+	struct code_file *file;
+	const uint8_t *bytes;
+	/* The run-time address of offset 0, and the size; 0 where they are no part of the identity.
+	 */
+	uint64_t address, size_bytes;
+	/* What a jitdump says about this code, or NULL. */
+	const struct jit_names *jit;
+	uint32_t index;
+	/* Whose anonymous or captured code it is; otherwise ID_UNKNOWN. */
+	int32_t pid;
+	enum map_kind kind;
+};
+
+struct code_store {
+	const struct recording *recording;
+	/* Each may be NULL. */
+	const char *symfs, *vmlinux, *kallsyms, *perf_cache;
+
+	VEC(struct code *) codes;
+	struct map by_identity;
+	struct arena code_arena;
+	/* The kernel image, once it has been asked for. */
+	struct code *kernel;
+
+	/* Held while looking for a file; guards all that follows. */
+	pthread_mutex_t lock;
+	struct catalogue catalogue;
+	struct arena arena;
+	/* The copy of live kernel text that `perf record --kcore` makes. */
+	const char *kcore_path;
+	struct elf_file kcore;
+	extent_list kcore_text;
+};
+
+/* Adds a copy of @code, equal to no other. NULL when memory runs out. */
+struct code *code_store_add(struct code_store *store, const struct code *code);
+/* Looks for the file of @code, which has one, if that has not been done. */
+const struct code_file *code_load(struct code *code);
+
+#endif
