@@ -7,8 +7,6 @@
 
 #include "code/zip.h"
 
-#define DELETED " (deleted)"
-
 static bool ends_with(const char *text, const char *end)
 {
 	size_t length = strlen(text), end_length = strlen(end);
@@ -19,6 +17,11 @@ static bool ends_with(const char *text, const char *end)
 bool is_archive_name(const char *name)
 {
 	return ends_with(name, ".apk");
+}
+
+size_t length_without_deleted(const char *name)
+{
+	return strlen(name) - (ends_with(name, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
 }
 
 void load_fail(struct code *code, enum gap_reason gap, const char *format, ...)
@@ -57,7 +60,7 @@ static const char *machine_name(unsigned machine)
 }
 
 /* Either width is allowed: a 64-bit kernel runs both, and a 32-bit recorder may run on it. */
-static bool machine_fits(const struct recording *recording, unsigned machine)
+bool machine_fits(const struct recording *recording, unsigned machine)
 {
 	const char *arch = recording->arch ? recording->arch : "";
 
@@ -280,8 +283,8 @@ static void load_program(struct code *code)
 	struct code_store *store = code->file->store;
 	struct search search = { store, attempt_file, &attempt };
 	const struct build_id *id = &code->file->build_id;
-	bool deleted = ends_with(code->name, DELETED);
-	size_t length = strlen(code->name) - (deleted ? strlen(DELETED) : 0);
+	size_t length = length_without_deleted(code->name);
+	bool deleted = code->name[length] != '\0';
 	char path[PATH_MAX], *separator;
 
 	(void)snprintf(path, sizeof(path), "%.*s", (int)MIN(length, sizeof(path)), code->name);

@@ -9,6 +9,12 @@ void load_code(struct code *code);
 /* The same, for the kernel image, a module or a kernel symbol. */
 void load_kernel_code(struct code *code);
 
+/* What the kernel appends to the name of a file that has been unlinked. */
+#define DELETED_SUFFIX " (deleted)"
+
+size_t length_without_deleted(const char *name);
+/* Whether code for the ELF @machine can have run on the recorded one. */
+bool machine_fits(const struct recording *recording, unsigned machine);
 /* Whether the name is that of an APK, whose maps are each of another library. */
 bool is_archive_name(const char *name);
 

@@ -103,6 +103,12 @@ void code_store_destroy(struct code_store *store)
 		elf_file_deinit(&file->elf);
 		file_unmap(&file->raw);
 	}
+	vec_for_each(file, &store->jit_files) {
+		file_unmap(&(*file)->mapping);
+		vec_deinit(&(*file)->dump.loads);
+	}
+	vec_deinit(&store->jit_files);
+	map_deinit(&store->jit_by_name);
 	vec_deinit(&store->codes);
 	map_deinit(&store->by_identity);
 	arena_deinit(&store->code_arena);

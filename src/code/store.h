@@ -8,6 +8,7 @@
 #include "code/catalogue.h"
 #include "code/code.h"
 #include "code/elf.h"
+#include "code/jit.h"
 
 /* What code has when its bytes are to be looked for. */
 struct code_file {
@@ -29,6 +30,20 @@ struct code_file {
 	extent_list linked;
 	/* A dump that is not ELF. */
 	struct mapped_file raw;
+};
+
+/* Both point into a jitdump. */
+struct jit_names {
+	const char *symbol;
+	/* A DEBUG_INFO record, from its count of entries on. */
+	const uint8_t *lines;
+	size_t lines_bytes;
+};
+
+struct jit_file {
+	const char *name;
+	struct mapped_file mapping;
+	struct jit_dump dump;
 };
 
 struct code {
@@ -55,6 +70,8 @@ struct code_store {
 	VEC(struct code *) codes;
 	struct map by_identity;
 	struct arena code_arena;
+	VEC(struct jit_file *) jit_files;
+	struct map jit_by_name;
 	/* The kernel image, once it has been asked for. */
 	struct code *kernel;
 
