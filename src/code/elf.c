@@ -124,6 +124,14 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type, GE
 	return NULL;
 }
 
+bool elf_file_has_lines(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(file, ".debug_line", &header) ||
+	       elf_file_section(file, ".zdebug_line", &header);
+}
+
 static const uint8_t *bytes_at(const struct elf_file *file, uint64_t offset, uint64_t size_bytes)
 {
 	if (offset > file->size_bytes || size_bytes > file->size_bytes - offset)

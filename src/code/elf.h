@@ -41,6 +41,7 @@ Elf_Scn *elf_file_section_of_type(const struct elf_file *file, uint32_t type,
 				  GElf_Shdr *header_ret);
 /* The contents as they are in the file; NULL if they lie beyond its end. */
 const uint8_t *elf_file_contents(const struct elf_file *file, const GElf_Shdr *header);
+bool elf_file_has_lines(const struct elf_file *file);
 /* The link-time address of a symbol in .symtab. */
 bool elf_file_find_symbol(const struct elf_file *file, const char *name, uint64_t *ret);
 

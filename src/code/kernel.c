@@ -66,20 +66,25 @@ static bool find_vmlinux(struct attempt *attempt)
 	       search_by_id(&search, id) || search_by_name(&search, "vmlinux");
 }
 
-/*
- * How far the kernel ran from where it was linked. The map's name ends with that
- * of a symbol, whose run-time address is the map's offset (perf) or start (simpleperf).
- */
+/* The map's name ends with the symbol's, and its address is the map's offset or else its start. */
+struct kernel_anchor kernel_anchor_of(const struct code *image)
+{
+	uint64_t address = image->file->map_offset ? image->file->map_offset : image->address;
+	const char *bracket = strchr(image->name, ']');
+
+	return (struct kernel_anchor){ address && bracket && bracket[1] ? bracket + 1 : NULL,
+				       address };
+}
+
+/* How far the kernel ran from where it was linked. */
 static bool find_slide(const struct code *code, uint64_t *ret)
 {
-	const struct code_file *file = code->file;
-	uint64_t linked, ran = file->map_offset ? file->map_offset : code->address;
-	const char *bracket = strchr(code->name, ']');
+	struct kernel_anchor anchor = kernel_anchor_of(code);
+	uint64_t linked;
 
-	if (!ran || !bracket || !bracket[1] ||
-	    !elf_file_find_symbol(&file->elf, bracket + 1, &linked))
+	if (!anchor.symbol || !elf_file_find_symbol(&code->file->elf, anchor.symbol, &linked))
 		return false;
-	*ret = ran - linked;
+	*ret = anchor.address - linked;
 	return true;
 }
 

@@ -9,6 +9,14 @@ void load_code(struct code *code);
 /* The same, for the kernel image, a module or a kernel symbol. */
 void load_kernel_code(struct code *code);
 
+/* A symbol whose run-time address the recording gives; @symbol is NULL if there is none. */
+struct kernel_anchor {
+	const char *symbol;
+	uint64_t address;
+};
+
+struct kernel_anchor kernel_anchor_of(const struct code *image);
+
 /* What the kernel appends to the name of a file that has been unlinked. */
 #define DELETED_SUFFIX " (deleted)"
 

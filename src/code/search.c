@@ -16,15 +16,30 @@ bool search_at(const struct search *search, const char *format, ...)
 	return length > 0 && length < PATH_MAX && search->accept(search->context, path);
 }
 
+static bool search_cache_folder(const struct search *search, const char *hex, const char *cached_as)
+{
+	const char *cache = search->store->perf_cache;
+
+	return cache && hex[0] &&
+	       search_at(search, "%s/.build-id/%.2s/%s/%s", cache, hex, hex + 2, cached_as);
+}
+
+bool search_perf_cache(const struct search *search, const struct build_id *id,
+		       const char *cached_as)
+{
+	char hex[BUILD_ID_TEXT_BYTES];
+
+	return search_cache_folder(search, build_id_text(id, hex), cached_as);
+}
+
 static bool search_caches_for(const struct search *search, const char *hex, const char *cached_as)
 {
 	const char *cache = search->store->perf_cache;
 	const char *root = search->store->symfs ? search->store->symfs : "";
 
 	/* Before Linux 4.8, perf's link led to the file itself. */
-	if (cache &&
-	    (search_at(search, "%s/.build-id/%.2s/%s/%s", cache, hex, hex + 2, cached_as) ||
-	     search_at(search, "%s/.build-id/%.2s/%s", cache, hex, hex + 2)))
+	if (search_cache_folder(search, hex, cached_as) ||
+	    (cache && search_at(search, "%s/.build-id/%.2s/%s", cache, hex, hex + 2)))
 		return true;
 	return search_at(search, "%s/usr/lib/debug/.build-id/%.2s/%s", root, hex, hex + 2) ||
 	       search_at(search, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, hex, hex + 2);

@@ -15,6 +15,9 @@ struct search {
 PRINTF_LIKE(2, 3) bool search_at(const struct search *search, const char *format, ...);
 /* perf's cache, where a folder holds the file as @cached_as, and /usr/lib/debug/.build-id. */
 bool search_caches(const struct search *search, const struct build_id *id, const char *cached_as);
+/* Only in the folders of perf's cache: for a file that cannot be checked against @id. */
+bool search_perf_cache(const struct search *search, const struct build_id *id,
+		       const char *cached_as);
 /* These two look under the --code paths. */
 bool search_by_id(const struct search *search, const struct build_id *id);
 bool search_by_name(const struct search *search, const char *name);

@@ -1,1 +1,8 @@
-lib_sources += files()
+lzma = dependency('liblzma', required: get_option('minidebuginfo'))
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h',
+                            required: get_option('demangle'))
+features += {'demangle': libiberty.found(), 'minidebuginfo': lzma.found()}
+
+lib_deps += [dependency('libdw'), dependency('zlib'), lzma, libiberty]
+lib_sources += files('companion.c', 'debug.c', 'demangle.c', 'dwarf_lines.c', 'jit_lines.c',
+                     'listing.c', 'plt.c', 'symtab.c', 'table.c')

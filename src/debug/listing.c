@@ -1,0 +1,267 @@
+#include "debug/listing.h"
+
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/lines.h"
+#include "code/load.h"
+
+struct listing {
+	struct mapped_file file;
+	struct lines lines;
+	struct sl_error *error;
+};
+
+static bool accept_listing(void *context, const char *path)
+{
+	struct listing *listing = context;
+	struct stat status;
+
+	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+		return false;
+	listing->error = file_map(path, &listing->file);
+	if (!listing->error)
+		listing->error = lines_init(&listing->lines, path, listing->file.bytes,
+					    listing->file.size_bytes);
+	return true;
+}
+
+/* Takes the first word off @line. */
+static struct text take_word(struct text *line)
+{
+	struct text word = { line->start, 0 };
+
+	while (word.length < line->length && word.start[word.length] != ' ' &&
+	       word.start[word.length] != '\t')
+		word.length++;
+	*line = text_trim((struct text){ line->start + word.length, line->length - word.length });
+	return word;
+}
+
+static bool take_hex(struct text *line, uint64_t *ret)
+{
+	struct text word = take_word(line);
+	size_t at =
+		word.length > 2 && word.start[0] == '0' && (word.start[1] | 0x20) == 'x' ? 2 : 0;
+
+	for (*ret = 0; at < word.length; at++) {
+		unsigned digit = (unsigned)word.start[at] - '0';
+		unsigned letter = ((unsigned)word.start[at] | 0x20) - 'a';
+
+		if ((digit > 9 && letter > 5) || *ret >> 60)
+			return false;
+		*ret = *ret << 4 | (digit <= 9 ? digit : letter + 10);
+	}
+	return word.length > 0;
+}
+
+/* The start or the end of one line of a perf map. */
+struct edge {
+	uint64_t address;
+	uint32_t name;
+	int32_t step;
+};
+
+struct map_name {
+	const char *text;
+	/* How many of its lines cover the current address, and if any do, its place in @open. */
+	int32_t depth;
+	uint32_t place;
+};
+
+struct perf_map {
+	VEC(struct edge) edges;
+	VEC(struct map_name) names;
+	struct map name_of_hash;
+	VEC(uint32_t) open;
+	struct arena *arena;
+};
+
+static uint32_t intern_name(struct perf_map *map, struct text text)
+{
+	uint64_t hash, collisions = 0;
+	struct map_name name = { 0 };
+	uint32_t index;
+
+	text.length = strnlen(text.start, text.length);
+	hash = hash_bytes(text.start, text.length);
+	for (; (index = map_get(&map->name_of_hash, hash, collisions)) < map->names.count;
+	     collisions++) {
+		const char *known = map->names.items[index].text;
+
+		if (strncmp(known, text.start, text.length) == 0 && !known[text.length])
+			return index;
+	}
+	index = (uint32_t)map->names.count;
+	name.text = arena_copy(map->arena, text.start, text.length);
+	if (!name.text || !vec_push(&map->names, name) ||
+	    !map_put(&map->name_of_hash, hash, collisions, index))
+		return MAP_NONE;
+	return index;
+}
+
+static bool read_edges(struct perf_map *map, struct lines *lines)
+{
+	uint64_t start, size_bytes;
+	struct text line;
+
+	while (lines_next(lines, &line)) {
+		uint32_t name;
+
+		if (!take_hex(&line, &start) || !take_hex(&line, &size_bytes) || !line.length ||
+		    !size_bytes || size_bytes > ~start)
+			continue;
+		name = intern_name(map, line);
+		if (name == MAP_NONE || !vec_push(&map->edges, (struct edge){ start, name, 1 }) ||
+		    !vec_push(&map->edges, (struct edge){ start + size_bytes, name, -1 }))
+			return false;
+	}
+	return true;
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+	const struct edge *a = left, *b = right;
+
+	if (a->address != b->address)
+		return COMPARE(a->address, b->address);
+	return a->step != b->step ? COMPARE(a->step, b->step) : COMPARE(a->name, b->name);
+}
+
+static bool cross_edge(struct perf_map *map, const struct edge *edge)
+{
+	struct map_name *name = &map->names.items[edge->name];
+
+	name->depth += edge->step;
+	if (edge->step > 0 && name->depth == 1) {
+		name->place = (uint32_t)map->open.count;
+		return vec_push(&map->open, edge->name);
+	}
+	if (!name->depth && map->open.count) {
+		uint32_t last = map->open.items[--map->open.count];
+
+		map->open.items[name->place] = last;
+		map->names.items[last].place = name->place;
+	}
+	return true;
+}
+
+static const char *open_name(const struct perf_map *map)
+{
+	const char *first = map->names.items[map->open.items[0]].text;
+
+	if (map->open.count == 1)
+		return first;
+	return arena_format(map->arena, "[ambiguous: %.200s | %.200s%s]", first,
+			    map->names.items[map->open.items[1]].text,
+			    map->open.count > 2 ? " | ..." : "");
+}
+
+/* The file has no times, so lines that overlap are equally likely. */
+static bool sweep(struct perf_map *map, struct table *table)
+{
+	vec_sort(&map->edges, compare_edges);
+	for (size_t i = 0; i + 1 < map->edges.count; i++) {
+		const struct edge *edge = &map->edges.items[i];
+		const char *name;
+
+		if (!cross_edge(map, edge))
+			return false;
+		if (!map->open.count || edge[1].address == edge->address)
+			continue;
+		name = open_name(map);
+		if (!name || !table_add(table, edge->address, edge[1].address - edge->address, name,
+					NAME_SIZED))
+			return false;
+	}
+	return table_finish(table);
+}
+
+struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid, struct table *table,
+				       struct arena *arena)
+{
+	struct listing listing = { 0 };
+	struct search search = { store, accept_listing, &listing };
+	struct perf_map map = { .arena = arena };
+	char path[32];
+
+	(void)snprintf(path, sizeof(path), "/tmp/perf-%d.map", pid);
+	pthread_mutex_lock(&store->lock);
+	search_side_file(&search, path);
+	pthread_mutex_unlock(&store->lock);
+	if (!listing.error && !(read_edges(&map, &listing.lines) && sweep(&map, table)))
+		listing.error = error_no_memory();
+	vec_deinit(&map.edges);
+	vec_deinit(&map.names);
+	vec_deinit(&map.open);
+	map_deinit(&map.name_of_hash);
+	file_unmap(&listing.file);
+	return listing.error;
+}
+
+static void find_kallsyms(struct code_store *store, struct listing *listing)
+{
+	struct search search = { store, accept_listing, listing };
+	const char *folder = store->recording->folder;
+
+	if (store->kallsyms)
+		search_at(&search, "%s", store->kallsyms);
+	else if (!(folder && search_at(&search, "%s/kcore_dir/kallsyms", folder)) && store->kernel)
+		search_perf_cache(&search, code_build_id(store->kernel), "kallsyms");
+}
+
+static bool read_kallsyms(struct lines *lines, struct kernel_anchor anchor, struct table *table,
+			  struct arena *arena, uint64_t *slide_ret)
+{
+	struct text line;
+	uint64_t address;
+
+	while (lines_next(lines, &line)) {
+		struct text type, word;
+		const char *name = NULL;
+		char kind;
+
+		if (!take_hex(&line, &address) || !address)
+			continue;
+		type = take_word(&line);
+		word = take_word(&line);
+		if (type.length != 1 || !word.length || word.start[0] == '$')
+			continue;
+		kind = type.start[0];
+		if (anchor.symbol && strlen(anchor.symbol) == word.length &&
+		    memcmp(anchor.symbol, word.start, word.length) == 0)
+			*slide_ret = anchor.address - address;
+		if ((kind | 0x20) == 't' || (kind | 0x20) == 'w') {
+			name = arena_copy(arena, word.start, word.length);
+			if (!name)
+				return false;
+		}
+		if (!table_add(table, address, UINT32_MAX, name,
+			       kind == 'T' ? NAME_STRONG | NAME_GLOBAL :
+			       kind == 't' ? NAME_STRONG :
+					     0))
+			return false;
+	}
+	return table_finish(table);
+}
+
+struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *table,
+				       struct arena *arena, uint64_t *slide_ret)
+{
+	struct kernel_anchor anchor = { 0 };
+	struct listing listing = { 0 };
+
+	*slide_ret = 0;
+	if (store->kernel)
+		anchor = kernel_anchor_of(store->kernel);
+	find_kallsyms(store, &listing);
+	if (!listing.error && !read_kallsyms(&listing.lines, anchor, table, arena, slide_ret))
+		listing.error = error_no_memory();
+	if (!listing.error && store->kallsyms && !table->entries.count)
+		listing.error = error_create(
+			SL_ERROR_INPUT,
+			"%s: gives the address of no function; copy /proc/kallsyms as root, with kernel.kptr_restrict=0",
+			store->kallsyms);
+	file_unmap(&listing.file);
+	return listing.error;
+}

@@ -1,0 +1,22 @@
+/*
+ * Names from text files, by run-time address. Each function fills and finishes an
+ * empty table, which stays empty if there is no file. The names go in @arena.
+ */
+#ifndef DEBUG_LISTING_H
+#define DEBUG_LISTING_H
+
+#include "code/store.h"
+#include "debug/table.h"
+
+/* perf-PID.map. An address that the file gives several names has one that says so. */
+struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid, struct table *table,
+				       struct arena *arena);
+
+/*
+ * A copy of /proc/kallsyms. Its addresses are @slide_ret less than the recording's,
+ * which is not 0 if it is from another boot.
+ */
+struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *table,
+				       struct arena *arena, uint64_t *slide_ret);
+
+#endif
