@@ -7,3 +7,5 @@ foreach source : unit_tests
   test(name, executable(name, source, dependencies: sightline_internal, link_with: check),
        protocol: 'tap', workdir: meson.project_source_root())
 endforeach
+
+executable('lookup', 'tools/lookup.c', dependencies: sightline_internal)
