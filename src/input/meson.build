@@ -1,1 +1,4 @@
-lib_sources += files()
+lib_sources += files('input.c', 'perf_attrs.c', 'perf_buffers.c', 'perf_etm.c', 'perf_events.c',
+                     'perf_features.c', 'perf_files.c', 'perf_fragments.c', 'perf_header.c',
+                     'perf_list.c', 'perf_open.c', 'perf_records.c', 'perf_timeline.c')
+lib_deps += dependency('libzstd')

@@ -27,24 +27,45 @@ struct sl_error *recording_keep_file(struct recording *recording, struct mapped_
 	return error_no_memory();
 }
 
+/* NULL when memory runs out. */
+PRINTF_LIKE(2, 0)
+static const char *keep_text(struct recording *recording, const char *format, va_list args)
+{
+	const char *kept;
+	char *text;
+	int length = vasprintf(&text, format, args);
+
+	if (length < 0)
+		return NULL;
+	kept = arena_copy(&recording->arena, text, (size_t)length);
+	free(text);
+	return kept;
+}
+
 struct sl_error *recording_add_fact(struct recording *recording, const char *name,
 				    const char *format, ...)
 {
 	struct fact fact = { .name = names_intern(&recording->names, name, SIZE_MAX) };
 	va_list args;
-	char *value;
-	int length;
 
 	va_start(args, format);
-	length = vasprintf(&value, format, args);
+	fact.value = keep_text(recording, format, args);
 	va_end(args);
-	if (length < 0)
-		return error_no_memory();
-	fact.value = arena_copy(&recording->arena, value, (size_t)length);
-	free(value);
 	if (!fact.name || !fact.value || !vec_push(&recording->facts, fact))
 		return error_no_memory();
 	return NULL;
+}
+
+struct sl_error *recording_add_gap(struct recording *recording, enum gap_reason reason,
+				   uint64_t count, uint64_t size_bytes, const char *format, ...)
+{
+	struct input_gap gap = { .reason = reason, .count = count, .size_bytes = size_bytes };
+	va_list args;
+
+	va_start(args, format);
+	gap.message = keep_text(recording, format, args);
+	va_end(args);
+	return gap.message && vec_push(&recording->gaps, gap) ? NULL : error_no_memory();
 }
 
 const char *protocol_name(enum trace_protocol protocol)

@@ -214,6 +214,8 @@ struct recording {
 	VEC(struct fact) facts;
 	VEC(struct record_count) record_counts;
 	uint64_t records, samples;
+	/* How many of @files, from the first, hold a perf.data's records: data, then data.N. */
+	size_t record_files;
 
 	/* What the pointers above point into. */
 	VEC(struct mapped_file) files;
@@ -229,6 +231,10 @@ struct sl_error *recording_keep_file(struct recording *recording, struct mapped_
 PRINTF_LIKE(3, 4)
 struct sl_error *recording_add_fact(struct recording *recording, const char *name,
 				    const char *format, ...);
+/* Appends an input gap, with its message formatted. */
+PRINTF_LIKE(5, 6)
+struct sl_error *recording_add_gap(struct recording *recording, enum gap_reason reason,
+				   uint64_t count, uint64_t size_bytes, const char *format, ...);
 
 const char *protocol_name(enum trace_protocol protocol);
 bool source_counts_cycles(const struct trace_source *source);

@@ -1,0 +1,48 @@
+/* The events that a perf.data recorded, and the sample_id trailer that they give to records. */
+#ifndef INPUT_PERF_ATTRS_H
+#define INPUT_PERF_ATTRS_H
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "input/perf_records.h"
+
+/* The first published perf_event_attr; later ones only add to its end. */
+#define ATTR_MIN_BYTES 64
+
+struct perf_attr {
+	uint32_t type;
+	uint64_t config, config1;
+	uint64_t sample_type;
+	/* The part of @sample_type that ends records other than samples, and its size. */
+	uint32_t trailer_fields, trailer_bytes;
+};
+
+/* All zeros is empty. */
+struct perf_attrs {
+	VEC(struct perf_attr) list;
+	struct map index_of_id;
+	/* Only then does a record's id have to be looked up to read its trailer. */
+	bool trailers_differ;
+};
+
+/* What the trailer lacks is ID_UNKNOWN, or a time of 0. */
+struct sample_id {
+	int32_t pid, tid, cpu;
+	bool has_time;
+	uint64_t time_ns;
+};
+
+/* @attr is a perf_event_attr of any size; @ids holds the u64 ids of its instances. */
+struct sl_error *perf_attrs_add(struct perf_attrs *attrs, struct reader attr, struct reader ids);
+/* Takes in what a record adds to the attributes; most add nothing. */
+struct sl_error *perf_attrs_update(struct perf_attrs *attrs, struct perf_record *record);
+/* The first attribute stands for ids that none has, as in made-up records. NULL if there is none.
+ */
+const struct perf_attr *perf_attrs_find(const struct perf_attrs *attrs, uint64_t id);
+/* Cuts the trailer, if @record has one, off its body. A body too short for it becomes overrun. */
+struct sample_id perf_attrs_take_trailer(const struct perf_attrs *attrs,
+					 struct perf_record *record);
+void perf_attrs_deinit(struct perf_attrs *attrs);
+
+#endif

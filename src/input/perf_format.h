@@ -1,0 +1,102 @@
+/* The numbers of the perf.data format, as Linux perf and Android's simpleperf write it. */
+#ifndef INPUT_PERF_FORMAT_H
+#define INPUT_PERF_FORMAT_H
+
+#define PERF_MAGIC "PERFILE2"
+#define PERF_MAGIC_BYTES 8
+#define RECORD_HEADER_BYTES 8
+
+enum record_type {
+	RECORD_MMAP = 1,
+	RECORD_LOST = 2,
+	RECORD_COMM = 3,
+	RECORD_EXIT = 4,
+	RECORD_FORK = 7,
+	RECORD_SAMPLE = 9,
+	RECORD_MMAP2 = 10,
+	RECORD_AUX = 11,
+	RECORD_ITRACE_START = 12,
+	RECORD_LOST_SAMPLES = 13,
+	RECORD_KSYMBOL = 17,
+	RECORD_TEXT_POKE = 20,
+	RECORD_HW_ID = 21,
+
+	/* The recorder's own records, which have no sample_id trailer. */
+	RECORD_FIRST_TOOL = 64,
+	RECORD_ATTR = 64,
+	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
+	RECORD_FINISHED_ROUND = 68,
+	RECORD_AUXTRACE_INFO = 70,
+	RECORD_AUXTRACE = 71,
+	RECORD_TIME_CONV = 79,
+	RECORD_FEATURE = 80,
+	RECORD_COMPRESSED = 81,
+	RECORD_COMPRESSED2 = 83,
+
+	RECORD_FIRST_SIMPLEPERF = 32768,
+	RECORD_SIMPLEPERF_EVENT_ID = 32774,
+};
+
+/* Types lie this far above 0 or above RECORD_FIRST_SIMPLEPERF; any other is damage. */
+#define RECORD_TYPE_RANGE 256
+
+enum record_misc {
+	MISC_CPUMODE = 7,
+	MISC_KERNEL = 1,
+	MISC_USER = 2,
+	MISC_GUEST_KERNEL = 4,
+	MISC_GUEST_USER = 5,
+
+	MISC_MMAP_DATA = 1 << 13,
+	MISC_COMM_EXEC = 1 << 13,
+	/* The recorder made the record up for a task that was already running. */
+	MISC_FORK_SYNTHESIZED = 1 << 13,
+	MISC_MMAP_BUILD_ID = 1 << 14,
+	MISC_BUILD_ID_SIZE = 1 << 15,
+};
+
+enum sample_field {
+	SAMPLE_TID = 1 << 1,
+	SAMPLE_TIME = 1 << 2,
+	SAMPLE_ID = 1 << 6,
+	SAMPLE_CPU = 1 << 7,
+	SAMPLE_STREAM_ID = 1 << 9,
+	SAMPLE_IDENTIFIER = 1 << 16,
+};
+
+enum aux_flag {
+	AUX_TRUNCATED = 0x1,
+	AUX_OVERWRITE = 0x2,
+	AUX_PARTIAL = 0x4,
+	AUX_COLLISION = 0x8,
+	AUX_RAW = 0x100,
+};
+
+enum auxtrace_kind {
+	AUXTRACE_NONE,
+	AUXTRACE_INTEL_PT,
+	AUXTRACE_INTEL_BTS,
+	AUXTRACE_CS_ETM,
+	AUXTRACE_ARM_SPE,
+};
+
+enum feature {
+	FEATURE_BUILD_ID = 2,
+	FEATURE_HOSTNAME = 3,
+	FEATURE_OSRELEASE = 4,
+	FEATURE_VERSION = 5,
+	FEATURE_ARCH = 6,
+	FEATURE_NRCPUS = 7,
+	FEATURE_CPUDESC = 8,
+	FEATURE_CPUID = 9,
+	FEATURE_CMDLINE = 11,
+	FEATURE_EVENT_DESC = 12,
+	FEATURE_DIR_FORMAT = 24,
+	FEATURE_META_INFO = 129,
+	FEATURE_ETM_BRANCH_LIST = 133,
+	FEATURE_INIT_MAP = 134,
+	FEATURE_COUNT = 256,
+};
+
+#endif

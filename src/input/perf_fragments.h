@@ -1,0 +1,17 @@
+/* Cutting the AUX buffers of a cs_etm recording into fragments, one for each AUX record. */
+#ifndef INPUT_PERF_FRAGMENTS_H
+#define INPUT_PERF_FRAGMENTS_H
+
+#include "input/perf_buffers.h"
+#include "input/perf_etm.h"
+#include "input/perf_timeline.h"
+
+/*
+ * Adds the fragments, and gaps for the trace that was announced but is not there.
+ * @buffers are finished, @timeline is ordered, and @etm has its sinks.
+ */
+struct sl_error *perf_fragments_add(const struct perf_buffers *buffers,
+				    const struct perf_timeline *timeline,
+				    const struct perf_etm *etm, struct recording *recording);
+
+#endif
