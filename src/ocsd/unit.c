@@ -1,0 +1,54 @@
+#include "ocsd/unit.h"
+
+static ocsd_arch_version_t architecture_of(const struct trace_source *source)
+{
+	if (source->arch_version < 8)
+		return ARCH_V7;
+	/* Later A64 branches take encodings that were undefined, so the newest set suits all. */
+	return source->profile == PROFILE_M ? ARCH_V8 : ARCH_AA64;
+}
+
+struct unit_config unit_config_of(const struct trace_source *source, uint8_t trace_id)
+{
+	static const ocsd_core_profile_t profiles[] = {
+		[PROFILE_A] = profile_CortexA,
+		[PROFILE_R] = profile_CortexR,
+		[PROFILE_M] = profile_CortexM,
+	};
+	struct unit_config config = { 0 };
+
+/* The four structures share field names, but not a layout. */
+#define CORE .arch_ver = architecture_of(source), .core_prof = profiles[source->profile]
+#define ETM3_REGISTERS                                                                           \
+	.reg_idr = source->etm3.idr, .reg_ctrl = source->etm3.cr, .reg_ccer = source->etm3.ccer, \
+	.reg_trc_id = trace_id
+#define ETM4_REGISTERS                                                \
+	.reg_idr0 = source->etm4.idr0, .reg_idr1 = source->etm4.idr1, \
+	.reg_idr2 = source->etm4.idr2, .reg_idr8 = source->etm4.idr8, \
+	.reg_configr = source->etm4.configr, .reg_traceidr = trace_id
+
+	switch (source->protocol) {
+	case PROTOCOL_ETMV3:
+		config.decoder_name = OCSD_BUILTIN_DCD_ETMV3;
+		config.protocol = OCSD_PROTOCOL_ETMV3;
+		config.registers.etm3 = (ocsd_etmv3_cfg){ ETM3_REGISTERS, CORE };
+		break;
+	case PROTOCOL_PTM:
+		config.decoder_name = OCSD_BUILTIN_DCD_PTM;
+		config.protocol = OCSD_PROTOCOL_PTM;
+		config.registers.ptm = (ocsd_ptm_cfg){ ETM3_REGISTERS, CORE };
+		break;
+	case PROTOCOL_ETMV4:
+		config.decoder_name = OCSD_BUILTIN_DCD_ETMV4I;
+		config.protocol = OCSD_PROTOCOL_ETMV4I;
+		config.registers.etm4 = (ocsd_etmv4_cfg){ ETM4_REGISTERS, CORE };
+		break;
+	case PROTOCOL_ETE:
+		config.decoder_name = OCSD_BUILTIN_DCD_ETE;
+		config.protocol = OCSD_PROTOCOL_ETE;
+		config.registers.ete =
+			(ocsd_ete_cfg){ ETM4_REGISTERS, CORE, .reg_devarch = source->etm4.devarch };
+		break;
+	}
+	return config;
+}
