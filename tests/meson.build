@@ -9,3 +9,4 @@ foreach source : unit_tests
 endforeach
 
 executable('lookup', 'tools/lookup.c', dependencies: sightline_internal)
+executable('opened', 'tools/opened.c', dependencies: sightline_internal)

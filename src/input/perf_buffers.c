@@ -6,6 +6,7 @@
 
 #define SCRATCH_MAX_GIB 64
 #define PAYLOAD_ALIGNMENT 8
+#define COMPARED_BYTES 256
 #define SCRATCH_NAME "the scratch file for compressed trace (set TMPDIR to move it)"
 
 static uint64_t owner_key(const struct perf_buffers *buffers, int32_t cpu, int32_t tid)
@@ -150,8 +151,21 @@ static int compare_payloads(const void *left, const void *right)
 					COMPARE(a->file_offset, b->file_offset);
 }
 
-/* Returns the number of bytes that claim the place of others. */
-static uint64_t order_payloads(struct aux_buffer *buffer)
+/* Whether @later opens with the bytes that @earlier, but for its padding, has in that place. */
+static bool repeats(const struct payload *earlier, const struct payload *later)
+{
+	uint64_t shared_bytes = MIN(payload_end(earlier), payload_end(later)) - later->offset;
+
+	shared_bytes -= MIN(shared_bytes, PAYLOAD_ALIGNMENT - 1);
+	return !shared_bytes || !memcmp(earlier->bytes + (later->offset - earlier->offset),
+					later->bytes, MIN(shared_bytes, COMPARED_BYTES));
+}
+
+/*
+ * Returns the number of bytes that claim the place of others. Snapshots taken in
+ * quick succession rightly hold the same bytes.
+ */
+static uint64_t order_payloads(struct aux_buffer *buffer, bool snapshot_mode)
 {
 	struct payload *payloads = buffer->payloads.items;
 	uint64_t repeated_bytes = 0;
@@ -168,10 +182,10 @@ static uint64_t order_payloads(struct aux_buffer *buffer)
 
 		if (last && payload_end(last) > payload->offset)
 			overlap_bytes = payload_end(last) - payload->offset;
-		if (overlap_bytes >= PAYLOAD_ALIGNMENT)
-			repeated_bytes += MIN(overlap_bytes, payload->size_bytes);
-		else if (last)
+		if (overlap_bytes && overlap_bytes < PAYLOAD_ALIGNMENT)
 			last->size_bytes -= overlap_bytes; /* padding */
+		else if (overlap_bytes && !(snapshot_mode && repeats(last, payload)))
+			repeated_bytes += MIN(overlap_bytes, payload->size_bytes);
 		if (payload->size_bytes && (!last || payload_end(payload) > payload_end(last)))
 			payloads[kept++] = *payload;
 	}
@@ -191,9 +205,8 @@ struct sl_error *perf_buffers_finish(struct perf_buffers *buffers, bool compress
 	if (error)
 		return error;
 	vec_for_each(buffer, &buffers->list)
-		repeated_bytes += order_payloads(buffer);
-	/* Snapshots taken in quick succession do hold the same bytes. */
-	if (!repeated_bytes || snapshot_mode)
+		repeated_bytes += order_payloads(buffer, snapshot_mode);
+	if (!repeated_bytes)
 		return NULL;
 	return recording_add_gap(
 		recording, GAP_FILE_DAMAGED, 1, repeated_bytes,
