@@ -2,3 +2,6 @@ lib_sources += files('input.c', 'perf_attrs.c', 'perf_buffers.c', 'perf_etm.c', 
                      'perf_features.c', 'perf_files.c', 'perf_fragments.c', 'perf_header.c',
                      'perf_list.c', 'perf_open.c', 'perf_records.c', 'perf_timeline.c')
 lib_deps += dependency('libzstd')
+lib_sources += files('capture.c', 'ini.c', 'memory_dumps.c', 'registers.c', 'sink_dump.c',
+                     'sink_probe.c', 'snapshot.c', 'tpiu.c')
+lib_deps += dependency('libelf')

@@ -1,0 +1,17 @@
+/* Finding out how the bytes of a sink dump are laid out, from the bytes alone. */
+#ifndef INPUT_SINK_PROBE_H
+#define INPUT_SINK_PROBE_H
+
+#include "input/capture.h"
+
+#define SINK_PROBE_MAX_MIB 4
+
+/*
+ * Sets the layout and first frame of @capture, and marks in @ids_ret the trace
+ * ids that reach a synchronisation point. False if no layout shows one within
+ * SINK_PROBE_MAX_MIB of the first byte that is not zero.
+ */
+bool sink_probe(struct capture *capture, enum trace_protocol protocol,
+		bool ids_ret[TRACE_ID_COUNT]);
+
+#endif
