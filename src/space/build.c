@@ -4,6 +4,15 @@
 
 #include <fnmatch.h>
 
+static bool add_histories(struct space *space, uint32_t last)
+{
+	while (space->histories.count <= last) {
+		if (!vec_push(&space->histories, (struct history){ 0 }))
+			return false;
+	}
+	return true;
+}
+
 /* MAP_NONE when memory runs out. */
 static uint32_t history_of_pid(struct space *space, int32_t pid)
 {
@@ -13,7 +22,7 @@ static uint32_t history_of_pid(struct space *space, int32_t pid)
 	if (index != MAP_NONE)
 		return index;
 	index = (uint32_t)space->histories.count;
-	if (!vec_push(&space->histories, (struct history){ 0 }) ||
+	if (!add_histories(space, HISTORY_JIT(index)) ||
 	    !map_put(&space->by_pid, (uint32_t)pid, 0, index))
 		return MAP_NONE;
 	return index;
@@ -43,6 +52,7 @@ static enum change_kind kind_of_map(const struct event *event)
 
 static struct sl_error *add_change(struct history *history, struct change change)
 {
+	change.events_maybe = change.events_done;
 	return vec_push(&history->changes, change) ? NULL : error_no_memory();
 }
 
@@ -80,7 +90,7 @@ static struct sl_error *add_fork(struct space *space, struct history *history, s
 	change.kind = CHANGE_FORK;
 	change.parent.history = parent == MAP_NONE ? HISTORY_UNKNOWN : parent;
 	from = &space->histories.items[change.parent.history];
-	change.parent.epoch = (uint32_t)from->changes.count;
+	change.parent.epochs.first = change.parent.epochs.last = (uint32_t)from->changes.count;
 	/* Skipping a parent that changed nothing keeps a long line of forks cheap to look through.
 	 */
 	if (from->changes.count && vec_last(&from->changes)->kind == CHANGE_FORK)
@@ -161,12 +171,8 @@ static void reverse_dumps(struct history *history)
 static struct sl_error *build(struct space *space, const struct recording *recording,
 			      struct code_store *store)
 {
-	if (!lives_init(&space->lives))
+	if (!lives_init(&space->lives) || !add_histories(space, HISTORY_JIT(HISTORY_UNKNOWN)))
 		return error_no_memory();
-	while (space->histories.count <= HISTORY_UNKNOWN) {
-		if (!vec_push(&space->histories, (struct history){ 0 }))
-			return error_no_memory();
-	}
 	for (uint32_t i = 0; i < recording->events.count; i++) {
 		struct sl_error *error =
 			apply_event(space, store, &recording->events.items[i], i + 1);
@@ -181,7 +187,7 @@ static struct sl_error *build(struct space *space, const struct recording *recor
 		if (!history_index(history))
 			return error_no_memory();
 	}
-	return NULL;
+	return jit_histories_build(space, recording, store);
 }
 
 struct sl_error *space_create(const struct recording *recording, struct code_store *store,
@@ -205,6 +211,7 @@ void space_destroy(struct space *space)
 	vec_for_each(history, &space->histories)
 		history_deinit(history);
 	vec_deinit(&space->histories);
+	vec_deinit(&space->gaps);
 	map_deinit(&space->by_pid);
 	lives_deinit(&space->lives);
 	free(space);

@@ -253,7 +253,7 @@ static size_t nearest_end(const struct cover *cover, size_t node, size_t side, u
 }
 
 void cover_clip(const struct cover *cover, uint64_t address, uint32_t first, uint32_t last,
-		struct extent *extent)
+		struct address_range *extent)
 {
 	size_t leaf = leaf_at(cover, address), below = 0, above = cover->leaf_count;
 

@@ -12,12 +12,12 @@
 #define EPOCH_NONE 0
 
 /* The addresses in [start, end). */
-struct extent {
+struct address_range {
 	uint64_t start, end;
 };
 
 struct cover_item {
-	struct extent extent;
+	struct address_range extent;
 	uint32_t epoch;
 	/* Items with the same one put the same thing there. */
 	uint32_t thing;
@@ -60,6 +60,6 @@ size_t cover_sample(const struct cover *cover, uint64_t address, uint32_t first,
 
 /* Shrinks @extent around @address until no item of an epoch in [@first, @last] ends inside it. */
 void cover_clip(const struct cover *cover, uint64_t address, uint32_t first, uint32_t last,
-		struct extent *extent);
+		struct address_range *extent);
 
 #endif

@@ -55,19 +55,26 @@ void history_deinit(struct history *history)
 	cover_deinit(&history->holes);
 }
 
-uint32_t history_epoch_after(const struct history *history, uint32_t events)
+static uint32_t count_changes(const struct history *history, uint32_t events, bool surely)
 {
 	size_t low = 0, high = history->changes.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
+		const struct change *change = &history->changes.items[middle];
 
-		if (history->changes.items[middle].events_done <= events)
+		if ((surely ? change->events_done : change->events_maybe) <= events)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	return (uint32_t)low;
+}
+
+struct epochs history_epochs(const struct history *history, struct epochs events)
+{
+	return (struct epochs){ count_changes(history, events.first, true),
+				count_changes(history, events.last, false) };
 }
 
 static size_t count_up_to(const uint32_t *epochs, size_t count, uint32_t epoch)
@@ -91,6 +98,25 @@ static uint32_t last_reset(const struct history *history, uint32_t epoch)
 	size_t count = count_up_to(history->resets.items, history->resets.count, epoch);
 
 	return count ? history->resets.items[count - 1] : EPOCH_NONE;
+}
+
+struct epochs history_version(const struct history *history, uint64_t address, uint32_t epoch)
+{
+	const struct cover *covers[] = { &history->code, &history->anonymous };
+	size_t resets = count_up_to(history->resets.items, history->resets.count, epoch);
+	struct epochs version = { last_reset(history, epoch), (uint32_t)history->changes.count };
+
+	if (resets < history->resets.count)
+		version.last = history->resets.items[resets] - 1;
+	for (size_t i = 0; i < ARRAY_SIZE(covers); i++) {
+		uint32_t last = cover_last(covers[i], address, epoch);
+		uint32_t next = cover_next(covers[i], address, epoch);
+
+		version.first = MAX(version.first, last);
+		if (next)
+			version.last = MIN(version.last, next - 1);
+	}
+	return version;
 }
 
 static void add_code(struct finding *finding, const struct change *change)
@@ -144,24 +170,6 @@ static const struct change *find_own(const struct history *history, uint32_t epo
 		       NULL;
 }
 
-static void find_in_epoch(const struct history *histories, uint32_t index, uint32_t epoch,
-			  uint64_t address, struct finding *finding)
-{
-	/* The newest mapping without code: it hides a parent's files, and not its writes. */
-	const struct change *cover = NULL, *fork;
-	struct finding found = { .extent = finding->extent };
-
-	while ((fork = find_own(&histories[index], epoch, address, &cover, &found))) {
-		index = fork->parent.history;
-		epoch = fork->parent.epoch;
-	}
-	finding->extent = found.extent;
-	if (found.code)
-		add_code(finding, found.code);
-	else if (cover && cover->kind == CHANGE_ANONYMOUS)
-		finding->anonymous = cover;
-}
-
 /* Adds what the changes after the first of @epochs brought. */
 static void find_changes(const struct history *history, struct epochs epochs, uint64_t address,
 			 struct finding *finding)
@@ -182,6 +190,27 @@ static void find_changes(const struct history *history, struct epochs epochs, ui
 		finding->anonymous = history_change(history, anonymous);
 	cover_clip(&history->anonymous, address, MAX(anonymous, epochs.first + 1), epochs.last,
 		   &finding->extent);
+}
+
+static void find_in_epoch(const struct history *histories, uint32_t index, uint32_t epoch,
+			  uint64_t address, struct finding *finding)
+{
+	/* The newest mapping without code: it hides a parent's files, and not its writes. */
+	const struct change *cover = NULL, *fork;
+	struct finding found = { .extent = finding->extent };
+
+	while ((fork = find_own(&histories[index], epoch, address, &cover, &found))) {
+		index = fork->parent.history;
+		epoch = fork->parent.epochs.first;
+		if (epoch < fork->parent.epochs.last)
+			find_changes(&histories[index], fork->parent.epochs, address, &found);
+	}
+	finding->extent = found.extent;
+	finding->conflict |= found.conflict;
+	if (found.code)
+		add_code(finding, found.code);
+	else if (cover && cover->kind == CHANGE_ANONYMOUS)
+		finding->anonymous = cover;
 }
 
 void history_find(const struct history *histories, uint32_t index, struct epochs epochs,

@@ -2,6 +2,7 @@
 #ifndef SPACE_HISTORY_H
 #define SPACE_HISTORY_H
 
+#include "code/jit.h"
 #include "space/cover.h"
 #include "space/space.h"
 
@@ -22,11 +23,12 @@ enum change_kind {
 
 struct change {
 	enum change_kind kind;
-	/* It has happened once this many of the recording's events have. */
-	uint32_t events_done;
+	/* It has happened once this many of the recording's events have, and may have once so many.
+	 */
+	uint32_t events_done, events_maybe;
 	/* The event that announced it. */
 	const struct event *event;
-	struct extent extent;
+	struct address_range extent;
 	union {
 		struct {
 			struct code *code;
@@ -34,7 +36,9 @@ struct change {
 		};
 		/* For CHANGE_FORK: what the child starts with. */
 		struct {
-			uint32_t history, epoch;
+			uint32_t history;
+			/* More than one only in the history of a JIT. */
+			struct epochs epochs;
 		} parent;
 	};
 };
@@ -48,6 +52,9 @@ struct history {
 	/* Files and writes; anonymous memory; data and unmapped memory. */
 	struct cover code, anonymous, holes;
 	bool has_unmaps;
+	/* In the history of a JIT: the newest dump, and the epoch before its first load. */
+	const struct jit_dump *dump;
+	uint32_t dump_epoch;
 };
 
 static inline const struct change *history_change(const struct history *history, uint32_t epoch)
@@ -59,8 +66,11 @@ static inline const struct change *history_change(const struct history *history,
 bool history_index(struct history *history);
 void history_deinit(struct history *history);
 
-/* The epoch after the first @events events. */
-uint32_t history_epoch_after(const struct history *history, uint32_t events);
+/* The epochs that are possible when so many @events have happened. */
+struct epochs history_epochs(const struct history *history, struct epochs events);
+
+/* The epochs around @epoch in which nothing new comes to @address. */
+struct epochs history_version(const struct history *history, uint64_t address, uint32_t epoch);
 
 /* What has been found at an address. */
 struct finding {
@@ -69,7 +79,7 @@ struct finding {
 	/* Two files or writes differ. */
 	bool conflict;
 	/* The same would have been found at all of these addresses. */
-	struct extent extent;
+	struct address_range extent;
 };
 
 /* Adds what stood at @address in @epochs of @histories[@index] to @finding. */

@@ -7,9 +7,28 @@
 
 struct space {
 	VEC(struct history) histories;
-	/* From a pid to its history. */
+	/* From a pid to its history, which that of its JIT follows. */
 	struct map by_pid;
 	struct lives lives;
+	VEC(struct input_gap) gaps;
 };
+
+/* What stood at @address, without a fallback. Returns the history that had the last word. */
+uint32_t space_consult(const struct space *space, const struct view *view, uint64_t address,
+		       struct finding *ret);
+
+/* Whether an address holds different code at different times of the trace. */
+bool space_is_contested(const struct space *space, const struct recording *recording);
+
+/* Fills the histories of JITs, given those of the processes. */
+struct sl_error *jit_histories_build(struct space *space, const struct recording *recording,
+				     struct code_store *store);
+
+/*
+ * Gives bytes that the recording captured the identity that a jitdump has for them:
+ * replaces @finding's code by the one load in @epochs that has the same bytes there.
+ */
+void jit_identify(const struct history *jit, struct epochs epochs, uint64_t address,
+		  struct finding *finding);
 
 #endif

@@ -13,24 +13,66 @@ const struct thread *space_thread(const struct space *space, const struct fragme
 struct epochs space_epochs(const struct space *space, const struct fragment *fragment,
 			   uint32_t history)
 {
-	const struct history *changes = &space->histories.items[history];
-	uint32_t end_event = MAX(fragment->first_event, fragment->end_event);
-
-	return (struct epochs){ history_epoch_after(changes, fragment->first_event),
-				history_epoch_after(changes, end_event) };
+	return history_epochs(&space->histories.items[history], fragment_events(fragment));
 }
 
-static enum gap_reason find_piece(const struct space *space, const struct view *view,
-				  uint64_t address, struct placement *ret)
+struct view space_view(const struct space *space, uint32_t history, struct epochs events)
 {
-	struct finding found = { .extent = { 0, UINT64_MAX } };
+	const struct history *histories = space->histories.items;
+
+	return (struct view){ .history = history,
+			      .user = history_epochs(&histories[history], events),
+			      .kernel = history_epochs(&histories[HISTORY_KERNEL], events),
+			      .jit = history_epochs(&histories[HISTORY_JIT(history)], events) };
+}
+
+const struct input_gap *space_gaps(const struct space *space, size_t *count_ret)
+{
+	*count_ret = space->gaps.count;
+	return space->gaps.items;
+}
+
+static bool is_ambiguous(const struct finding *found)
+{
+	return found->conflict ||
+	       (found->code && found->anonymous && found->code->kind != CHANGE_WRITE);
+}
+
+uint32_t space_consult(const struct space *space, const struct view *view, uint64_t address,
+		       struct finding *ret)
+{
+	const struct history *histories = space->histories.items;
+	uint32_t jit = HISTORY_JIT(view->history);
+
+	*ret = (struct finding){ .extent = { 0, UINT64_MAX } };
+	history_find(histories, view->history, view->user, address, ret);
+	if (is_ambiguous(ret) || (ret->code && ret->code->kind == CHANGE_FILE))
+		return view->history;
+	if (histories[jit].changes.count) {
+		if (ret->code)
+			jit_identify(&histories[jit], view->jit, address, ret);
+		else
+			history_find(histories, jit, view->jit, address, ret);
+		if (ret->code)
+			return jit;
+	}
+	if (ret->code || ret->anonymous)
+		return view->history;
+	history_find(histories, HISTORY_KERNEL, view->kernel, address, ret);
+	return HISTORY_KERNEL;
+}
+
+/* @has_bytes_ret is false for anonymous memory. */
+static enum gap_reason find_piece(const struct space *space, const struct view *view,
+				  uint64_t address, struct placement *ret, bool *has_bytes_ret)
+{
 	const struct change *change;
+	struct finding found;
 
 	*ret = (struct placement){ 0 };
-	history_find(space->histories.items, view->history, view->user, address, &found);
-	if (!found.code && !found.anonymous)
-		history_find(space->histories.items, HISTORY_KERNEL, view->kernel, address, &found);
-	if (found.conflict || (found.code && found.anonymous && found.code->kind != CHANGE_WRITE))
+	space_consult(space, view, address, &found);
+	*has_bytes_ret = found.code;
+	if (is_ambiguous(&found))
 		return GAP_AMBIGUOUS;
 	change = found.code ? found.code : found.anonymous;
 	if (!change)
@@ -45,8 +87,9 @@ static bool join(const struct space *space, const struct view *view, uint64_t ad
 		 struct placement *placement)
 {
 	struct placement next;
+	bool has_bytes;
 
-	if (find_piece(space, view, address, &next) || next.code != placement->code ||
+	if (find_piece(space, view, address, &next, &has_bytes) || next.code != placement->code ||
 	    next.bias != placement->bias)
 		return false;
 	placement->start = MIN(placement->start, next.start);
@@ -57,8 +100,21 @@ static bool join(const struct space *space, const struct view *view, uint64_t ad
 enum gap_reason space_find(const struct space *space, const struct view *view, uint64_t address,
 			   struct placement *ret)
 {
-	enum gap_reason reason = find_piece(space, view, address, ret);
+	bool has_bytes;
+	enum gap_reason reason = find_piece(space, view, address, ret, &has_bytes);
+	struct view wide;
 
+	if (!has_bytes && view->fallback_events.last) {
+		struct placement anonymous = { ret->code, ret->bias, address, address + 1 };
+
+		wide = space_view(space, view->history, view->fallback_events);
+		view = &wide;
+		reason = find_piece(space, view, address, ret, &has_bytes);
+		if (anonymous.code && (reason || !has_bytes)) {
+			*ret = anonymous;
+			return GAP_NONE;
+		}
+	}
 	if (reason)
 		return reason;
 	for (int i = 0; i < JOINS_MAX && ret->start && join(space, view, ret->start - 1, ret);)
@@ -66,4 +122,48 @@ enum gap_reason space_find(const struct space *space, const struct view *view, u
 	for (int i = 0; i < JOINS_MAX && join(space, view, ret->end, ret);)
 		i++;
 	return GAP_NONE;
+}
+
+/* A change that lies in more pieces than this counts as contested without a further look. */
+#define PIECES_MAX 16
+
+static bool change_is_contested(const struct space *space, uint32_t history, struct epochs epochs,
+				const struct change *change)
+{
+	uint64_t address = change->extent.start;
+
+	for (int piece = 0; piece < PIECES_MAX; piece++) {
+		struct finding found = { .extent = change->extent };
+
+		history_find(space->histories.items, history, epochs, address, &found);
+		if (is_ambiguous(&found))
+			return true;
+		if (found.extent.end == change->extent.end)
+			return false;
+		address = found.extent.end;
+	}
+	return change->kind != CHANGE_ANONYMOUS;
+}
+
+bool space_is_contested(const struct space *space, const struct recording *recording)
+{
+	struct epochs events = { UINT32_MAX, 0 };
+
+	vec_for_each(fragment, &recording->fragments) {
+		events.first = MIN(events.first, fragment->first_event);
+		events.last = MAX(events.last, fragment_events(fragment).last);
+	}
+	for (uint32_t index = 0; index < space->histories.count; index++) {
+		const struct history *history = &space->histories.items[index];
+		struct epochs epochs = history_epochs(history, events);
+
+		for (uint32_t epoch = epochs.first; epoch < epochs.last; epoch++) {
+			const struct change *change = history_change(history, epoch + 1);
+
+			if (change->kind <= CHANGE_ANONYMOUS &&
+			    change_is_contested(space, index, epochs, change))
+				return true;
+		}
+	}
+	return false;
 }

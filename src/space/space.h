@@ -4,6 +4,8 @@
  * Each process has a history, and so has the kernel: the list of changes to its
  * address space. An epoch is a number of those changes, so epoch 0 is before the
  * first. The trace rarely pins one epoch, so questions are asked for a range.
+ * The loads in a process's jitdump have a history of their own, since nothing
+ * says how they interleave with its mappings.
  * A space is read-only once created, and shared between threads.
  */
 #ifndef SPACE_SPACE_H
@@ -25,6 +27,7 @@ struct thread {
 };
 
 #define HISTORY_KERNEL 0
+#define HISTORY_JIT(process_history) ((process_history) + 1)
 
 /* Both ends are included. */
 struct epochs {
@@ -34,7 +37,13 @@ struct epochs {
 /* What a piece of trace may have seen. */
 struct view {
 	uint32_t history;
-	struct epochs user, kernel;
+	struct epochs user, kernel, jit;
+	/*
+	 * For a view that was narrowed only to choose between rival code: how many events
+	 * had happened when its fragment began and ended. An address that holds no code in
+	 * the view is looked up again for all that time. Otherwise zeros.
+	 */
+	struct epochs fallback_events;
 };
 
 /* Code at an address: the byte at offset N stands at address N + @bias. */
@@ -60,6 +69,18 @@ const struct thread *space_thread(const struct space *space, const struct fragme
 /* The epochs of @history that the order of records leaves open for @fragment. */
 struct epochs space_epochs(const struct space *space, const struct fragment *fragment,
 			   uint32_t history);
+
+/* What the process that has @history may have seen when so many @events had happened. */
+struct view space_view(const struct space *space, uint32_t history, struct epochs events);
+
+static inline struct epochs fragment_events(const struct fragment *fragment)
+{
+	return (struct epochs){ fragment->first_event,
+				MAX(fragment->first_event, fragment->end_event) };
+}
+
+/* What is wrong with the jitdumps that the recording announces. */
+const struct input_gap *space_gaps(const struct space *space, size_t *count_ret);
 
 /*
  * What stood at @address. GAP_UNMAPPED if nothing did in any of the view's
