@@ -1,16 +1,65 @@
 #include "input/input.h"
 
+#include <dirent.h>
+#include <strings.h>
+#include <unistd.h>
+
 #include "input/perf_list.h"
 #include "input/perf_open.h"
+#include "input/sink_dump.h"
+#include "input/snapshot.h"
+
+static bool is_snapshot_ini(const char *name)
+{
+	return !strcasecmp(name, "snapshot.ini");
+}
+
+static bool holds_snapshot(const char *path)
+{
+	DIR *folder = strcmp(path, "-") != 0 ? opendir(path) : NULL;
+	const struct dirent *entry;
+	bool found = false;
+
+	if (!folder)
+		return false;
+	while (!found && (entry = readdir(folder)))
+		found = is_snapshot_ini(entry->d_name);
+	closedir(folder);
+	return found;
+}
+
+/* Sets @ret to the snapshot's folder if @path is that or its snapshot.ini, else to NULL. */
+static struct sl_error *find_snapshot(const char *path, struct arena *arena, const char **ret)
+{
+	const char *slash = strrchr(path, '/');
+
+	*ret = holds_snapshot(path) ? path : NULL;
+	if (*ret || !is_snapshot_ini(slash ? slash + 1 : path) || access(path, F_OK) < 0)
+		return NULL;
+	*ret = slash ? arena_copy(arena, path, MAX((size_t)(slash - path), 1)) : ".";
+	return *ret ? NULL : error_no_memory();
+}
 
 struct sl_error *input_open(const char *path, const struct input_options *options,
 			    struct recording *ret)
 {
+	const char *snapshot = NULL;
+	struct sl_error *error;
+
+	if (options->elf_count && !options->registers)
+		return error_create(
+			SL_ERROR_USAGE,
+			"--elf gives the code of a bare sink dump, which also needs --registers; for other recordings use --code");
+	error = options->registers ? NULL : find_snapshot(path, &ret->arena, &snapshot);
+	if (error)
+		return error;
+	if (snapshot)
+		return snapshot_open(snapshot, options, ret);
 	if (options->buffer)
 		return error_create(SL_ERROR_USAGE,
 				    "%s: is not a snapshot directory, so --buffer does not apply",
 				    path);
-	return perf_open(path, ret);
+	return options->registers ? sink_dump_open(path, options, ret) : perf_open(path, ret);
 }
 
 struct sl_error *
