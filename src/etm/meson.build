@@ -1,1 +1,1 @@
-lib_sources += files()
+lib_sources += files('config.c', 'decoder.c', 'elements.c', 'lister.c', 'packet.c', 'sprint.c', 'stream.c')

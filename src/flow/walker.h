@@ -1,31 +1,109 @@
 /*
- * A walker follows one source through the code and writes its tape. The native
- * decoder gives it atoms and addresses; libopencsd gives it finished ranges.
- * When memory runs out the calls do nothing, and the flow remembers the failure.
+ * A walker keeps one source's context and position in the code, and writes its
+ * tape. The native decoder moves it with flow/follow.h; libopencsd gives it
+ * finished ranges. When memory runs out the calls do nothing, and the flow
+ * remembers the failure.
  */
 #ifndef FLOW_WALKER_H
 #define FLOW_WALKER_H
 
-#include "space/space.h"
-#include "tape/tape.h"
+#include "flow/flow.h"
 
-struct walker;
+/* More than any trace unit's return stack holds, and a power of two. */
+#define RETURN_STACK_SIZE 32
+
+enum whereabouts {
+	/* The address is unknown, and no gap says so yet. */
+	AT_UNKNOWN,
+	AT_ADDRESS,
+	/* After a taken indirect branch: its target comes next, unless the return stack has it. */
+	AT_INDIRECT,
+	/* After an exception, whose vector may come next. */
+	AT_EXCEPTION,
+	/* In the gap that @lost describes, until the next address. */
+	AT_GAP,
+};
+
+struct code_point {
+	uint64_t address;
+	enum isa isa;
+};
+
+struct walker {
+	struct flow *flow;
+	struct tape tape;
+	uint64_t position;
+
+	enum whereabouts state;
+	/* While @block is set, it and @place stand for @point, which is then out of date. */
+	uint32_t block, place;
+	struct code_point point;
+	struct location lost;
+	/* The trace gave @point itself, with no step since; or the tape already shows it. */
+	bool point_given, point_shown;
+
+	struct context context;
+	struct view view;
+	/* Epochs that are narrower than the fragment's own, and which history each is for. */
+	VEC(struct epochs) narrowed;
+	struct map narrowed_index;
+	unsigned rules;
+	/* The code of a virtual machine, whose address spaces the recording does not describe. */
+	bool in_guest;
+
+	bool has_return_stack;
+	struct code_point returns[RETURN_STACK_SIZE];
+	unsigned return_top, return_count;
+	/* For AT_INDIRECT: what the return stack offers, and the call to push once that is settled.
+	 */
+	bool has_prediction, has_pending_call;
+	struct code_point prediction, pending_call;
+};
+
+void walker_init(struct walker *walker, struct flow *flow, const struct trace_source *source);
+void walker_deinit(struct walker *walker);
+/* Starts on the source's bytes in @fragment, and writes the first context. */
+void walker_begin(struct walker *walker, const struct fragment *fragment);
+/* Says which epochs of @history apply from here to the end of the fragment, or the next call. */
+void walker_set_epochs(struct walker *walker, uint32_t history, struct epochs epochs);
+/* Brings @point up to date and lets go of the block, as is due before the flow is emptied. */
+void walker_leave_block(struct walker *walker);
+struct location walker_locate(struct walker *walker, uint64_t address);
 
 /* Sets where the packet now being decoded starts; marks carry it. */
-void walker_set_position(struct walker *walker, uint64_t position);
+static inline void walker_set_position(struct walker *walker, uint64_t position)
+{
+	walker->position = position;
+}
+
+static inline void walker_step(struct walker *walker, uint32_t block, uint32_t place, bool taken)
+{
+	struct step step = { flow_edge_path(walker->flow, block, taken), place };
+
+	if (unlikely(!vec_push(&walker->tape.steps, step)))
+		walker->flow->failed = true;
+	walker->point_given = walker->point_shown = false;
+}
+
 /* Writes @mark, filling in its @at and @position. */
 void walker_mark(struct walker *walker, struct mark mark);
-/* Changes the context and writes its mark. The thread, and ids that are not given, are filled in.
- */
+/* Changes the context and writes its mark. The thread, and ids not given, are filled in. */
 void walker_context(struct walker *walker, struct context context);
+/* The flow breaks off: writes where it had got to, and forgets the address. */
+void walker_stop(struct walker *walker);
 /* Trace was lost or is unusable, so the address is no longer known. */
 void walker_lose(struct walker *walker, enum gap_reason reason, uint64_t size_bytes);
+/* The code at @point cannot be followed, for the reason in @where. */
+void walker_enter_gap(struct walker *walker, struct code_point point, struct location where);
 
 /* Copies up to @size_bytes of the code at @address, and returns how many there were. */
 size_t walker_read(struct walker *walker, uint64_t address, void *buffer, size_t size_bytes);
 /* Writes a gap for @address, with the reason why walker_read() has nothing there. */
 void walker_no_code(struct walker *walker, uint64_t address, enum isa isa);
-/* Writes a range that another decoder followed. @last describes its last instruction. */
+/*
+ * Writes a range that is already known. @last describes its last instruction;
+ * with @instructions 0, both come from the code.
+ */
 void walker_range(struct walker *walker, uint64_t start, uint64_t end, enum isa isa,
 		  uint32_t instructions, struct insn last, bool taken);
 

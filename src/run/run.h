@@ -3,6 +3,7 @@
 #define RUN_RUN_H
 
 #include "run/ledger.h"
+#include "run/schedule.h"
 #include "space/space.h"
 
 enum decoder_choice {
@@ -25,6 +26,8 @@ enum fast_path {
 struct run_options {
 	const struct recording *recording;
 	const struct space *space;
+	/* May be NULL. */
+	const struct schedule *schedule;
 	enum decoder_choice decoder;
 	/* 0 for all cores. */
 	unsigned threads;

@@ -144,8 +144,7 @@ struct mark {
 			uint64_t address;
 			/* Trace bytes lost; for GAP_UNKNOWN_PATH, instructions. */
 			uint64_t amount;
-			/* The loss is counted elsewhere; this mark only shows one more place that
-			 * it touches. */
+			/* It adds to a gap that is counted elsewhere. */
 			bool repeated;
 		} gap;
 		struct {

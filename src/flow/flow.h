@@ -1,0 +1,143 @@
+/*
+ * The cache of decoded code. Each of our threads has one.
+ *
+ * An instruction is decoded once, into a block that holds links to its two
+ * successors. Blocks are keyed by a window (a stretch of immutable code, under
+ * one set of waypoint rules) and not by address, so nothing in the cache is ever
+ * invalidated, and a library that many processes map is decoded once.
+ *
+ * A place is a window at an address. Places are all that depend on who is
+ * running and when: each remembers the last view under which it was looked up.
+ *
+ * Index 0 means "none" for blocks, paths and places. A call that runs out of
+ * memory returns that, and sets @failed.
+ */
+#ifndef FLOW_FLOW_H
+#define FLOW_FLOW_H
+
+#include "flow/shortcuts.h"
+#include "space/space.h"
+#include "tape/tape.h"
+
+/* No block is longer, and no code has an offset past this: together they fit a 64-bit key. */
+#define BLOCK_MAX_BYTES ((uint32_t)1 << 20)
+#define CODE_MAX_OFFSET ((uint64_t)1 << 40)
+#define FLOW_RECENT_PLACES 4
+
+struct window {
+	struct code *code;
+	struct code_span span;
+	unsigned rules;
+};
+
+struct place {
+	uint32_t window;
+	/* It is known to hold for the current view if this equals the flow's. */
+	uint32_t stamp;
+};
+
+/* Beside each block, what following it needs. Both arrays are indexed by "taken". */
+struct node {
+	uint32_t next[2];
+	/* The path that is this block alone. */
+	uint32_t path[2];
+	uint32_t window;
+};
+
+struct flow {
+	struct graph graph;
+	VEC(struct node) nodes;
+	VEC(struct window) windows;
+	/* Beside the graph's biases. */
+	VEC(struct place) places;
+	struct map block_index, window_index, place_index;
+	struct shortcuts shortcuts;
+
+	const struct space *space;
+	struct view view;
+	unsigned rules;
+	uint32_t stamp;
+	uint32_t recent_places[FLOW_RECENT_PLACES];
+	unsigned recent_count;
+
+	bool use_links;
+	bool failed;
+};
+
+/* Where an address leads. Without a place, @reason says why. */
+struct location {
+	uint32_t place;
+	enum gap_reason reason;
+	struct code *code;
+};
+
+/* False when memory runs out; flow_deinit() is still due. */
+bool flow_init(struct flow *flow, const struct space *space, bool use_links);
+void flow_deinit(struct flow *flow);
+size_t flow_size_bytes(const struct flow *flow);
+
+/* Chooses the view and the waypoint rules for the lookups that follow. */
+void flow_set_view(struct flow *flow, const struct view *view, unsigned rules);
+struct location flow_locate(struct flow *flow, uint64_t address);
+
+/* The block from @address up to its first waypoint; 0 if not one instruction fits in the place. */
+uint32_t flow_block_at(struct flow *flow, uint32_t place, uint64_t address, enum isa isa);
+/* Where a block leads. 0 after a taken indirect branch, and if that is outside its window. */
+uint32_t flow_successor(struct flow *flow, uint32_t block, bool taken);
+/*
+ * A block that is just as @shape says, whatever waypoints it holds. If the shape
+ * gives no instruction count, that and the last instruction come from the code.
+ */
+uint32_t flow_exact_block(struct flow *flow, uint32_t place, struct block shape);
+
+uint32_t flow_add_path(struct flow *flow, const uint32_t *edges, size_t count);
+
+static inline uint32_t flow_edge_path(struct flow *flow, uint32_t block, bool taken)
+{
+	uint32_t *path = &flow->nodes.items[block].path[taken];
+
+	if (unlikely(!*path))
+		*path = flow_add_path(flow, &(uint32_t){ EDGE(block, taken) }, 1);
+	return *path;
+}
+
+static inline const struct window *flow_window(const struct flow *flow, uint32_t place)
+{
+	return &flow->windows.items[flow->places.items[place].window];
+}
+
+/* The offset that a block leads to, unless it ends in a taken indirect branch. */
+static inline uint64_t block_next_offset(const struct block *block, bool taken)
+{
+	uint64_t end = block->offset + block->size_bytes;
+
+	if (taken && block->last.kind == INSN_DIRECT)
+		return end - block->last.size_bytes + (uint64_t)(int64_t)block->last.displacement;
+	return end;
+}
+
+static inline enum isa block_next_isa(const struct block *block, bool taken)
+{
+	if (taken && (block->last.flags & INSN_EXCHANGE))
+		return block->isa == ISA_A32 ? ISA_T32 : ISA_A32;
+	return block->isa;
+}
+
+/* Whether the block's last instruction can have this atom. */
+static inline bool block_allows(const struct block *block, bool taken)
+{
+	const struct insn *last = &block->last;
+
+	if (last->kind == INSN_UNDEFINED)
+		return false;
+	if (taken || last->kind == INSN_BARRIER || (last->flags & INSN_CONDITIONAL))
+		return true;
+	/*
+	 * A T32 block may start inside an IT block, which we then do not see; and
+	 * some cores trace a branch to the next instruction as not taken.
+	 */
+	return block->isa == ISA_T32 ||
+	       (last->kind == INSN_DIRECT && last->displacement == last->size_bytes);
+}
+
+#endif

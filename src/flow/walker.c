@@ -1,0 +1,240 @@
+#include "flow/walker.h"
+
+/* TRCCONFIGR.VMID and VMIDOPT. With either, the kernel runs at EL2 and keeps the tid in the VMID.
+ */
+#define CONFIGR_TID_IN_VMID (1U << 7 | 1U << 15)
+/* A 32-bit kernel keeps the ASID below the tid in CONTEXTIDR. */
+#define ASID_BITS 8
+
+void walker_init(struct walker *walker, struct flow *flow, const struct trace_source *source)
+{
+	*walker = (struct walker){ .flow = flow,
+				   .tape = { .graph = &flow->graph, .source = source } };
+}
+
+void walker_deinit(struct walker *walker)
+{
+	vec_deinit(&walker->tape.steps);
+	vec_deinit(&walker->tape.marks);
+	vec_deinit(&walker->narrowed);
+	map_deinit(&walker->narrowed_index);
+}
+
+void walker_mark(struct walker *walker, struct mark mark)
+{
+	mark.at = (uint32_t)walker->tape.steps.count;
+	mark.position = walker->position;
+	if (!vec_push(&walker->tape.marks, mark))
+		walker->flow->failed = true;
+}
+
+void walker_leave_block(struct walker *walker)
+{
+	const struct graph *graph = &walker->flow->graph;
+	const struct block *block = &graph->blocks.items[walker->block];
+
+	if (!walker->block)
+		return;
+	walker->point = (struct code_point){ block->offset + graph->biases.items[walker->place],
+					     block->isa };
+	walker->block = 0;
+}
+
+void walker_set_epochs(struct walker *walker, uint32_t history, struct epochs epochs)
+{
+	uint32_t index = map_get(&walker->narrowed_index, history, 0);
+
+	if (index != MAP_NONE)
+		walker->narrowed.items[index] = epochs;
+	else if (!vec_push(&walker->narrowed, epochs) ||
+		 !map_put(&walker->narrowed_index, history, 0,
+			  (uint32_t)walker->narrowed.count - 1))
+		walker->flow->failed = true;
+	walker_leave_block(walker);
+	if (history == HISTORY_KERNEL)
+		walker->view.kernel = epochs;
+	if (history == walker->view.history)
+		walker->view.user = epochs;
+}
+
+struct location walker_locate(struct walker *walker, uint64_t address)
+{
+	if (walker->in_guest)
+		return (struct location){ .reason = GAP_UNMAPPED };
+	flow_set_view(walker->flow, &walker->view, walker->rules);
+	return flow_locate(walker->flow, address);
+}
+
+static bool tid_is_in_vmid(const struct trace_source *source)
+{
+	return source->fixed_pid == ID_UNKNOWN && source->protocol >= PROTOCOL_ETMV4 &&
+	       (source->etm4.configr & CONFIGR_TID_IN_VMID);
+}
+
+static int32_t traced_tid(const struct trace_source *source, const struct context *context)
+{
+	if (tid_is_in_vmid(source))
+		return context->has_vmid ? (int32_t)context->vmid : ID_UNKNOWN;
+	if (!context->has_context_id)
+		return ID_UNKNOWN;
+	return (int32_t)(context->context_id >> (source->arch_version < 8 ? ASID_BITS : 0));
+}
+
+static const struct thread *find_thread(const struct walker *walker, const struct context *context)
+{
+	const struct trace_source *source = walker->tape.source;
+	const struct fragment *fragment = walker->tape.fragment;
+	const struct space *space = walker->flow->space;
+	int32_t tid = traced_tid(source, context);
+
+	if (source->fixed_pid != ID_UNKNOWN)
+		tid = source->fixed_pid;
+	else if (fragment->cpu == ID_UNKNOWN && fragment->tid != ID_UNKNOWN &&
+		 !space_thread(space, fragment, tid)->index)
+		/* A per-thread buffer; the traced id may be from outside its pid namespace. */
+		tid = fragment->tid;
+	else if (tid == ID_UNKNOWN && fragment->cpu == source->cpu)
+		tid = fragment->tid;
+	return space_thread(space, fragment, tid);
+}
+
+static void enter_history(struct walker *walker, uint32_t history)
+{
+	uint32_t index = map_get(&walker->narrowed_index, history, 0);
+
+	walker->view.history = history;
+	walker->view.user = index != MAP_NONE ? walker->narrowed.items[index] :
+						space_epochs(walker->flow->space,
+							     walker->tape.fragment, history);
+}
+
+void walker_context(struct walker *walker, struct context context)
+{
+	const struct context *old = &walker->context;
+
+	if (!context.has_context_id) {
+		context.has_context_id = old->has_context_id;
+		context.context_id = old->context_id;
+	}
+	if (!context.has_vmid) {
+		context.has_vmid = old->has_vmid;
+		context.vmid = old->vmid;
+	}
+	context.thread = find_thread(walker, &context);
+	if (context.thread->history != walker->view.history)
+		enter_history(walker, context.thread->history);
+	walker_leave_block(walker);
+	walker->in_guest = context.has_level && context.exception_level == 1 && context.has_vmid &&
+			   tid_is_in_vmid(walker->tape.source);
+	walker->context = context;
+	walker_mark(walker, (struct mark){ .kind = MARK_CONTEXT, .context = context });
+}
+
+void walker_begin(struct walker *walker, const struct fragment *fragment)
+{
+	walker->tape.fragment = fragment;
+	walker->position = 0;
+	walker->state = AT_UNKNOWN;
+	walker->block = 0;
+	walker->return_count = 0;
+	walker->context = (struct context){ 0 };
+	walker->narrowed.count = 0;
+	map_deinit(&walker->narrowed_index);
+	enter_history(walker, HISTORY_KERNEL);
+	walker->view.kernel = walker->view.user;
+	walker_context(walker, walker->context);
+}
+
+void walker_stop(struct walker *walker)
+{
+	walker_leave_block(walker);
+	if (walker->state == AT_ADDRESS && !walker->point_shown)
+		walker_mark(walker,
+			    (struct mark){ .kind = MARK_TARGET, .value = walker->point.address });
+	walker->state = AT_UNKNOWN;
+	walker->return_count = 0;
+}
+
+void walker_lose(struct walker *walker, enum gap_reason reason, uint64_t size_bytes)
+{
+	walker_stop(walker);
+	walker_mark(walker,
+		    (struct mark){ .kind = MARK_GAP, .reason = reason, .gap.amount = size_bytes });
+	walker->state = AT_GAP;
+	walker->lost = (struct location){ .reason = reason };
+	walker->point.address = UINT64_MAX;
+}
+
+void walker_enter_gap(struct walker *walker, struct code_point point, struct location where)
+{
+	walker_mark(walker,
+		    (struct mark){ .kind = MARK_GAP,
+				   .reason = where.reason,
+				   .isa = point.isa,
+				   .gap = { .code = where.code, .address = point.address } });
+	walker->state = AT_GAP;
+	walker->block = 0;
+	walker->point = point;
+	walker->lost = where;
+	/* Calls and returns go unseen from here. */
+	walker->return_count = 0;
+}
+
+size_t walker_read(struct walker *walker, uint64_t address, void *buffer, size_t size_bytes)
+{
+	size_t done = 0;
+
+	while (done < size_bytes) {
+		uint32_t place = walker_locate(walker, address + done).place;
+		const struct code_span *span;
+		uint64_t offset, part;
+
+		if (!place)
+			break;
+		span = &flow_window(walker->flow, place)->span;
+		offset = address + done - walker->flow->graph.biases.items[place];
+		part = MIN(size_bytes - done, span->end - offset);
+		memcpy((char *)buffer + done, span->bytes + (offset - span->start), part);
+		done += part;
+	}
+	return done;
+}
+
+void walker_no_code(struct walker *walker, uint64_t address, enum isa isa)
+{
+	struct location where = walker_locate(walker, address);
+
+	/* There is code, but it ends inside the instruction. */
+	if (where.place)
+		where.reason = GAP_CODE_MISMATCH;
+	walker_enter_gap(walker, (struct code_point){ address, isa }, where);
+}
+
+void walker_range(struct walker *walker, uint64_t start, uint64_t end, enum isa isa,
+		  uint32_t instructions, struct insn last, bool taken)
+{
+	struct flow *flow = walker->flow;
+
+	for (uint64_t at = start; at < end;) {
+		uint32_t place = walker_locate(walker, at).place, block = 0;
+		struct block shape = { .offset = at - flow->graph.biases.items[place], .isa = isa };
+
+		if (place) {
+			uint64_t room = flow_window(flow, place)->span.end - shape.offset;
+
+			shape.size_bytes = (uint32_t)MIN(end - at, MIN(room, BLOCK_MAX_BYTES));
+			shape.continues = shape.size_bytes < end - at;
+			if (shape.size_bytes == end - start) {
+				shape.instructions = instructions;
+				shape.last = last;
+			}
+			block = flow_exact_block(flow, place, shape);
+		}
+		if (!block) {
+			walker_no_code(walker, at, isa);
+			return;
+		}
+		walker_step(walker, block, place, taken || shape.continues);
+		at += flow->graph.blocks.items[block].size_bytes;
+	}
+}

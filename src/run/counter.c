@@ -1,0 +1,268 @@
+#include "run/counter.h"
+
+/* No real window is so long: the largest threshold is 4,095 cycles. */
+#define WINDOW_MAX_INSTRUCTIONS ((uint64_t)1 << 17)
+/* A larger count cannot come from a trace unit, and would overflow the fixed point. */
+#define WINDOW_MAX_CYCLES UINT32_MAX
+
+/* Lengthens a vec of counters to @wanted, with zeros. */
+#define extend_with_zeros(vec, wanted)                                                            \
+	((vec)->count >= (wanted) || (vec_reserve(vec, (wanted) - (vec)->count) &&                \
+				      (memset((vec)->items + (vec)->count, 0,                     \
+					      ((wanted) - (vec)->count) * sizeof(*(vec)->items)), \
+				       (vec)->count = (wanted))))
+
+/* A tape being read. */
+struct pass {
+	struct counter *counter;
+	const struct tape *tape;
+	struct counted_source *source;
+	bool counts_cycles;
+	/* The first step that is not counted yet, and the first of the open window. */
+	size_t counted, window_start;
+};
+
+static void sum_path(struct counter *counter, uint32_t index)
+{
+	const struct graph *graph = counter->graph;
+	const struct path *path = &graph->paths.items[index];
+	const uint32_t *edges = graph->edges.items + path->first_edge;
+	uint64_t count = counter->counts.items[index];
+	struct path_cycles cycles = { 0 };
+
+	counter->counts.items[index] = 0;
+	if (index < counter->cycles.count) {
+		cycles = counter->cycles.items[index];
+		counter->cycles.items[index] = (struct path_cycles){ 0 };
+	}
+	for (uint32_t i = 0; i < path->edge_count; i++) {
+		uint32_t block = EDGE_BLOCK(edges[i]);
+		struct block_sums *sums = &counter->sums.items[block];
+
+		if (!sums->count)
+			counter->summed_blocks.items[counter->summed_blocks.count++] = block;
+		sums->count += count;
+		sums->taken += EDGE_TAKEN(edges[i]) ? count : 0;
+		if (cycles.each)
+			sums->cycles += (fine_cycles_t)cycles.each *
+					graph->blocks.items[block].instructions;
+	}
+	counter->sums.items[EDGE_BLOCK(edges[path->edge_count - 1])].cycles += cycles.last;
+}
+
+static uint32_t row_of(struct counter *counter, uint32_t block)
+{
+	return rows_find(&counter->rows, &counter->graph->blocks.items[block], counter->thread,
+			 counter->cpu);
+}
+
+bool counter_flush(struct counter *counter)
+{
+	if (!counter->counted_paths.count)
+		return true;
+	if (!extend_with_zeros(&counter->sums, counter->graph->blocks.count) ||
+	    !vec_reserve(&counter->summed_blocks, counter->graph->blocks.count))
+		return false;
+	vec_for_each(path, &counter->counted_paths)
+		sum_path(counter, *path);
+	counter->counted_paths.count = 0;
+	vec_for_each(block, &counter->summed_blocks) {
+		struct block_sums *sums = &counter->sums.items[*block];
+		uint32_t row = row_of(counter, *block);
+
+		if (row == MAP_NONE)
+			return false;
+		counter->rows.list.items[row].count += sums->count;
+		counter->rows.list.items[row].taken += sums->taken;
+		rows_add_cycles(&counter->rows, row, sums->cycles);
+		*sums = (struct block_sums){ 0 };
+	}
+	counter->summed_blocks.count = 0;
+	return true;
+}
+
+static void count_steps(struct pass *pass, size_t end)
+{
+	struct counter *counter = pass->counter;
+	const struct step *steps = pass->tape->steps.items;
+	uint64_t *counts = counter->counts.items;
+
+	for (size_t i = pass->counted; i < end; i++) {
+		uint32_t path = steps[i].path;
+
+		if (unlikely(!counts[path]++))
+			counter->counted_paths.items[counter->counted_paths.count++] = path;
+	}
+	pass->counted = end;
+}
+
+static uint64_t window_instructions(const struct pass *pass, size_t end)
+{
+	const uint32_t *instructions = pass->tape->graph->path_instructions.items;
+	uint64_t sum = pass->source->window.instructions;
+
+	for (size_t i = pass->window_start; i < end; i++)
+		sum += instructions[pass->tape->steps.items[i].path];
+	return sum;
+}
+
+/* Turns the open window's steps into rows, which outlast the tape and the current thread. */
+static bool carry_window(struct pass *pass, size_t end)
+{
+	struct open_window *window = &pass->source->window;
+	const struct graph *graph = pass->tape->graph;
+	size_t start = pass->window_start;
+
+	if (!pass->counts_cycles)
+		return true;
+	window->instructions = window_instructions(pass, end);
+	window->spoilt |= window->instructions > WINDOW_MAX_INSTRUCTIONS;
+	pass->window_start = end;
+	for (size_t i = start; i < end && !window->spoilt; i++) {
+		const struct path *path = &graph->paths.items[pass->tape->steps.items[i].path];
+
+		for (uint32_t edge = 0; edge < path->edge_count; edge++) {
+			uint32_t row =
+				row_of(pass->counter,
+				       EDGE_BLOCK(graph->edges.items[path->first_edge + edge]));
+
+			if (row == MAP_NONE || !vec_push(&window->rows, row))
+				return false;
+		}
+	}
+	return true;
+}
+
+static void reset_window(struct open_window *window)
+{
+	window->rows.count = window->instructions = 0;
+	window->spoilt = false;
+}
+
+static void spread_cycles(struct pass *pass, const struct mark *mark, uint64_t instructions)
+{
+	struct counter *counter = pass->counter;
+	const struct open_window *window = &pass->source->window;
+	const struct step *steps = pass->tape->steps.items;
+	uint64_t total = mark->cycles.count, threshold = mark->cycles.threshold;
+	uint64_t spread = threshold && total > 2 * threshold ? threshold : total;
+	uint64_t each = (spread << CYCLE_FRACTION_BITS) / instructions;
+	uint64_t last = (total << CYCLE_FRACTION_BITS) - each * instructions;
+
+	vec_for_each(row, &window->rows)
+		rows_add_cycles(&counter->rows, *row,
+				(fine_cycles_t)each *
+					counter->rows.list.items[*row].block.instructions);
+	for (size_t i = pass->window_start; i < mark->at; i++)
+		counter->cycles.items[steps[i].path].each += each;
+	if (mark->at > pass->window_start)
+		counter->cycles.items[steps[mark->at - 1].path].last += last;
+	else
+		rows_add_cycles(&counter->rows, *vec_last(&window->rows), last);
+}
+
+static void close_window(struct pass *pass, const struct mark *mark)
+{
+	struct open_window *window = &pass->source->window;
+	uint64_t instructions = pass->counts_cycles ? window_instructions(pass, mark->at) : 0;
+
+	if (window->spoilt || !instructions || instructions > WINDOW_MAX_INSTRUCTIONS ||
+	    mark->cycles.count > WINDOW_MAX_CYCLES)
+		pass->counter->ledger->unattributed_cycles += mark->cycles.count;
+	else
+		spread_cycles(pass, mark, instructions);
+	reset_window(window);
+	pass->window_start = mark->at;
+}
+
+/* Makes the counts those of the source's thread and cpu, from the step at @at. */
+static bool change_owner(struct pass *pass, size_t at)
+{
+	struct counter *counter = pass->counter;
+	const struct thread *thread =
+		counter->splits & TALLY_BY_THREAD ? pass->source->thread : NULL;
+	int32_t cpu = counter->splits & TALLY_BY_CPU ? pass->tape->source->cpu : ID_UNKNOWN;
+
+	if (thread == counter->thread && cpu == counter->cpu)
+		return true;
+	count_steps(pass, at);
+	if (!carry_window(pass, at) || !counter_flush(counter))
+		return false;
+	counter->thread = thread;
+	counter->cpu = cpu;
+	return true;
+}
+
+static bool read_mark(struct pass *pass, const struct mark *mark)
+{
+	switch (mark->kind) {
+	case MARK_CYCLES:
+		close_window(pass, mark);
+		pass->counter->ledger->cycles += mark->cycles.count;
+		return true;
+	case MARK_CONTEXT:
+		pass->source->thread = mark->context.thread;
+		return change_owner(pass, mark->at);
+	case MARK_TRACE_ON:
+	case MARK_GAP:
+	case MARK_SKIPPED:
+		pass->source->window.spoilt = true;
+		break;
+	default:
+		break;
+	}
+	return ledger_add_mark(pass->counter->ledger, pass->tape->fragment, mark);
+}
+
+static bool make_room(struct counter *counter, bool counts_cycles)
+{
+	size_t paths = counter->graph->paths.count;
+
+	if (!counter->sources)
+		counter->sources =
+			calloc(counter->recording->sources.count, sizeof(*counter->sources));
+	return counter->sources && extend_with_zeros(&counter->counts, paths) &&
+	       vec_reserve(&counter->counted_paths, paths - counter->counted_paths.count) &&
+	       (!counts_cycles || extend_with_zeros(&counter->cycles, paths));
+}
+
+bool counter_read(struct counter *counter, const struct tape *tape)
+{
+	struct pass pass = { .counter = counter,
+			     .tape = tape,
+			     .counts_cycles = source_counts_cycles(tape->source) };
+
+	if (!tape->steps.count && !tape->marks.count)
+		return true;
+	counter->graph = tape->graph;
+	if (!make_room(counter, pass.counts_cycles))
+		return false;
+	pass.source = &counter->sources[tape->source - counter->recording->sources.items];
+	if (!change_owner(&pass, 0))
+		return false;
+	vec_for_each(mark, &tape->marks) {
+		if (!read_mark(&pass, mark))
+			return false;
+	}
+	count_steps(&pass, tape->steps.count);
+	return carry_window(&pass, tape->steps.count);
+}
+
+void counter_end_stream(struct counter *counter, const struct trace_source *source)
+{
+	if (counter->sources)
+		reset_window(&counter->sources[source - counter->recording->sources.items].window);
+}
+
+void counter_deinit(struct counter *counter)
+{
+	for (size_t i = 0; counter->sources && i < counter->recording->sources.count; i++)
+		vec_deinit(&counter->sources[i].window.rows);
+	free(counter->sources);
+	rows_deinit(&counter->rows);
+	vec_deinit(&counter->counts);
+	vec_deinit(&counter->cycles);
+	vec_deinit(&counter->counted_paths);
+	vec_deinit(&counter->sums);
+	vec_deinit(&counter->summed_blocks);
+}
