@@ -117,11 +117,9 @@ static struct sl_error *add_trace(struct capture *capture, struct trace_source s
 	if (!capture->file.size_bytes)
 		return error_create(SL_ERROR_INPUT, "%s: is empty; read the sink again",
 				    capture->path);
-	if (!sink_probe(capture, source.protocol, found))
-		return error_create(
-			SL_ERROR_INPUT,
-			"%s: shows no %s synchronisation point, raw or in frames (up to %d MiB are searched); check the registers, or capture more than one sync period",
-			capture->path, protocol_name(source.protocol), SINK_PROBE_MAX_MIB);
+	error = sink_probe(capture, source.protocol, found);
+	if (error)
+		return error;
 	if (capture->layout != LAYOUT_RAW)
 		error = add_framed(capture, source, found, recording);
 	else if (!(error = add_source(source, recording)))

@@ -8,10 +8,10 @@
 
 /*
  * Sets the layout and first frame of @capture, and marks in @ids_ret the trace
- * ids that reach a synchronisation point. False if no layout shows one within
+ * ids that reach a synchronisation point. Fails if no layout shows one within
  * SINK_PROBE_MAX_MIB of the first byte that is not zero.
  */
-bool sink_probe(struct capture *capture, enum trace_protocol protocol,
-		bool ids_ret[TRACE_ID_COUNT]);
+struct sl_error *sink_probe(struct capture *capture, enum trace_protocol protocol,
+			    bool ids_ret[TRACE_ID_COUNT]);
 
 #endif
