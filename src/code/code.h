@@ -51,7 +51,8 @@ enum gap_reason code_span_at(struct code *code, uint64_t offset, struct code_spa
 
 /*
  * Looks for the file if that has not been done. NULL if the bytes are there;
- * otherwise what is wrong and how to supply them. Thread-safe.
+ * otherwise what is wrong and how to supply them. A kernel module may have both
+ * a problem and some spans. Thread-safe.
  */
 const char *code_problem(struct code *code);
 /* The file that the bytes came from, or NULL. Looks for it like code_problem(). */

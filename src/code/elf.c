@@ -1,6 +1,7 @@
 #include "code/elf.h"
 
 #include <stdio.h>
+#include <sys/mman.h>
 
 struct build_id build_id_of(const void *bytes, size_t size_bytes)
 {
@@ -98,21 +99,28 @@ void elf_file_deinit(struct elf_file *file)
 	*file = (struct elf_file){ 0 };
 }
 
-Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header_ret)
+bool elf_file_make_writable(const struct elf_file *file)
 {
+	return mprotect((void *)file->mapping.bytes, file->mapping.size_bytes,
+			PROT_READ | PROT_WRITE) == 0;
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+	const char *name = NULL;
 	size_t names;
 
-	if (!file->elf || elf_getshdrstrndx(file->elf, &names) != 0)
-		return NULL;
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
-		const char *found;
+	if (elf_getshdrstrndx(file->elf, &names) == 0)
+		name = elf_strptr(file->elf, names, header->sh_name);
+	return name ? name : "";
+}
 
-		if (!gelf_getshdr(at, header_ret) || header_ret->sh_type == SHT_NOBITS)
-			continue;
-		found = elf_strptr(file->elf, names, header_ret->sh_name);
-		if (found && strcmp(found, name) == 0)
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header_ret)
+{
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));)
+		if (gelf_getshdr(at, header_ret) && header_ret->sh_type != SHT_NOBITS &&
+		    strcmp(elf_file_section_name(file, header_ret), name) == 0)
 			return at;
-	}
 	return NULL;
 }
 
@@ -221,6 +229,15 @@ enum text_status elf_file_text(const struct elf_file *file, extent_list *extents
 		extents->count = 0;
 	extents_normalise(extents);
 	return status == TEXT_PRESENT && !extents->count ? TEXT_ABSENT : status;
+}
+
+bool extents_copy(extent_list *to, const extent_list *from)
+{
+	to->count = 0;
+	vec_for_each(extent, from)
+		if (!vec_push(to, *extent))
+			return false;
+	return true;
 }
 
 static int compare_extents(const void *left, const void *right)

@@ -34,6 +34,11 @@ bool elf_file_init(struct elf_file *file, struct mapped_file mapping, size_t off
 bool elf_file_open(struct elf_file *file, const char *path);
 void elf_file_deinit(struct elf_file *file);
 
+/* Changes stay in this process. False when memory runs out. */
+bool elf_file_make_writable(const struct elf_file *file);
+
+/* Empty if it has none. */
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
 /* The first section of that name that has contents, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header_ret);
 /* The first section of that type, or NULL. */
@@ -56,6 +61,8 @@ enum text_status {
 /* Replaces the items of @extents with the file's executable parts, by file offset. */
 enum text_status elf_file_text(const struct elf_file *file, extent_list *extents);
 
+/* Replaces the items of @to. False when memory runs out. */
+bool extents_copy(extent_list *to, const extent_list *from);
 /* Sorts, drops what overlaps, and joins what is contiguous. */
 void extents_normalise(extent_list *extents);
 /* The first extent that ends after @offset, or NULL. It may also start after it. */

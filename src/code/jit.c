@@ -9,6 +9,11 @@
 #define HEADER_BYTES 40
 #define PREFIX_BYTES 16
 #define FLAG_COUNTER_TIMESTAMPS 1
+/*
+ * V8 and LLVM add this to the addresses in their line tables, to suit `perf inject`.
+ * A file is taken to do so unless one of its tables starts nearer to its code.
+ */
+#define LINE_BIAS 0x40
 
 enum {
 	RECORD_LOAD,
@@ -79,6 +84,7 @@ static bool add_code(struct parser *parser, const char *name, struct jit_load *l
 	if (!names)
 		return false;
 	names->symbol = name;
+	names->file = parser->file;
 	if (table != MAP_NONE) {
 		names->lines = parser->tables.items[table].at;
 		names->lines_bytes = parser->tables.items[table].left;
@@ -138,6 +144,8 @@ static bool read_debug_info(struct parser *parser, struct reader record)
 
 	if (record.overrun)
 		return false;
+	if (record.left >= 16 && load_u64(record.at + 8) - address < LINE_BIAS)
+		parser->file->line_bias = 0;
 	parser->out_of_memory |=
 		!vec_push(&parser->tables, record) ||
 		!map_put(&parser->table_of_address, address, 0, (uint32_t)parser->tables.count - 1);
@@ -303,6 +311,7 @@ struct sl_error *jit_dump_get(struct code_store *store, const struct map_event *
 	    !map_put(&store->jit_by_name, hash, collisions, (uint32_t)store->jit_files.count - 1))
 		return error_no_memory();
 	file->name = map->name;
+	file->line_bias = LINE_BIAS;
 	*ret = &file->dump;
 	return find_and_read(store, file);
 }

@@ -1,8 +1,6 @@
 /* The bytes of the kernel image, of modules and of generated kernel code. */
 #include "code/load.h"
 
-#define USE_KCORE "record with `perf record --kcore`"
-
 /* Turns file offsets into distances from the start of @code, for a file moved by @slide. */
 static void place(extent_list *extents, const struct code *code, uint64_t slide)
 {
@@ -26,30 +24,30 @@ static void place(extent_list *extents, const struct code *code, uint64_t slide)
 	extents_normalise(extents);
 }
 
-static bool load_from_kcore(struct code *code)
+/* The kernel patches itself, so a copy of live text is better than any other file. */
+static void prefer_kcore(struct code *code)
 {
 	struct code_file *file = code->file;
 	struct code_store *store = file->store;
+	extent_list live = { 0 };
 
-	if (!store->kcore.elf) {
-		if (!store->kcore_path || !elf_file_open(&store->kcore, store->kcore_path))
-			return false;
+	if (!store->kcore.elf && store->kcore_path &&
+	    elf_file_open(&store->kcore, store->kcore_path))
 		elf_file_text(&store->kcore, &store->kcore_text);
+	if (!extents_copy(&live, &store->kcore_text)) {
+		vec_deinit(&live);
+		load_fail(code, GAP_MISSING_CODE, "out of memory");
 	}
-	file->text.count = 0;
-	vec_for_each(extent, &store->kcore_text) {
-		if (!vec_push(&file->text, *extent)) {
-			load_fail(code, GAP_MISSING_CODE, "out of memory");
-			return true;
-		}
+	place(&live, code, 0);
+	if (!live.count) {
+		vec_deinit(&live);
+		return;
 	}
-	place(&file->text, code, 0);
-	if (!file->text.count)
-		return false;
+	vec_deinit(&file->text);
+	file->text = live;
 	file->gap = GAP_NONE;
 	file->problem = NULL;
 	file->found_path = store->kcore_path;
-	return true;
 }
 
 static bool find_vmlinux(struct attempt *attempt)
@@ -108,27 +106,37 @@ static void load_image(struct code *code)
 	}
 }
 
+static void load_module(struct code *code)
+{
+	struct attempt attempt = { .code = code, .remedy = "--code PATH (an uncompressed .ko)" };
+	struct code_file *file = code->file;
+	struct search search = { file->store, attempt_file, &attempt };
+	const char *name = path_file_name(code->name), *extension = strrchr(name, '.');
+	const char *found_path;
+
+	if (!search_caches(&search, &file->build_id, "elf") &&
+	    !search_by_id(&search, &file->build_id) &&
+	    !(extension && strcmp(extension, ".ko") == 0 &&
+	      (search_by_name(&search, name) || search_root(&search, code->name))))
+		attempt_give_up(&attempt, "the module was not found");
+	if (file->gap)
+		return;
+	/* There are bytes, but not all of them. */
+	found_path = file->found_path;
+	load_fail(
+		code, GAP_NONE,
+		"its file gives neither the targets of its calls into the kernel nor the place of every section; " USE_KCORE);
+	file->found_path = found_path;
+}
+
 void load_kernel_code(struct code *code)
 {
-	struct code_file *file = code->file;
-	extent_list from_image;
-
 	if (code->kind == MAP_KIND_KERNEL)
 		load_image(code);
 	else if (code->kind == MAP_KIND_MODULE)
-		load_fail(code, GAP_MISSING_CODE,
-			  "a module's file is not relocated, so it is not what ran; " USE_KCORE);
+		load_module(code);
 	else
 		load_fail(code, GAP_MISSING_CODE,
 			  "the kernel generated this code, and it was not saved; " USE_KCORE);
-
-	/* The kernel patches itself, so a copy of live text is better than any file. */
-	from_image = file->text;
-	file->text = (extent_list){ 0 };
-	if (load_from_kcore(code)) {
-		vec_deinit(&from_image);
-	} else {
-		vec_deinit(&file->text);
-		file->text = from_image;
-	}
+	prefer_kcore(code);
 }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "code/module.h"
 #include "code/zip.h"
 
 static bool ends_with(const char *text, const char *end)
@@ -114,6 +115,19 @@ static bool check_identity(const struct attempt *attempt, const char *path)
 	return false;
 }
 
+static bool link_module(const struct attempt *attempt, const char *path)
+{
+	struct code_file *file = attempt->code->file;
+
+	if (file->elf.header.e_type == ET_REL && file->elf.header.e_machine == EM_AARCH64 &&
+	    module_link(&file->elf, &file->linked, &file->text) == TEXT_PRESENT)
+		return true;
+	if (explains_more(attempt->code, GAP_MISSING_CODE))
+		load_fail(attempt->code, GAP_MISSING_CODE,
+			  "%s does not tell where the kernel put its code; " USE_KCORE, path);
+	return false;
+}
+
 static bool read_text(const struct attempt *attempt, const char *path)
 {
 	static const char *const reasons[] = {
@@ -124,12 +138,15 @@ static bool read_text(const struct attempt *attempt, const char *path)
 	struct code_file *file = attempt->code->file;
 	enum text_status status;
 
+	if (attempt->code->kind == MAP_KIND_MODULE)
+		return link_module(attempt, path);
 	if (file->elf.header.e_type == ET_REL)
 		return refuse(attempt, GAP_MISSING_CODE, path, "is an object file, not yet linked");
 	status = elf_file_text(&file->elf, &file->linked);
 	return status == TEXT_PRESENT || refuse(attempt, GAP_MISSING_CODE, path, reasons[status]);
 }
 
+/* The bytes are those of @text, unless the code already has some. */
 static bool succeed(struct code *code, const char *path, const extent_list *text)
 {
 	struct code_file *file = code->file;
@@ -137,12 +154,8 @@ static bool succeed(struct code *code, const char *path, const extent_list *text
 	file->gap = GAP_NONE;
 	file->problem = NULL;
 	file->found_path = arena_copy(&file->store->arena, path, strlen(path));
-	if (!file->found_path || !vec_reserve(&file->text, text->count)) {
+	if (!file->found_path || (!file->text.count && !extents_copy(&file->text, text)))
 		load_fail(code, GAP_MISSING_CODE, "out of memory");
-		return true;
-	}
-	memcpy(file->text.items, text->items, text->count * sizeof(*text->items));
-	file->text.count = text->count;
 	return true;
 }
 

@@ -17,6 +17,8 @@ struct kernel_anchor {
 
 struct kernel_anchor kernel_anchor_of(const struct code *image);
 
+#define USE_KCORE "record with `perf record --kcore`"
+
 /* What the kernel appends to the name of a file that has been unlinked. */
 #define DELETED_SUFFIX " (deleted)"
 

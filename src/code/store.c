@@ -269,9 +269,9 @@ enum gap_reason code_span_at(struct code *code, uint64_t offset, struct code_spa
 	if (file->gap)
 		return file->gap;
 	extent = extents_find(&file->text, offset);
-	/* Only an ELF file says where there are no instructions; a copy of memory just ends. */
+	/* Only a whole ELF file says where there are no instructions. */
 	if (!extent || offset < extent->start)
-		return file->elf.elf ? GAP_CODE_MISMATCH : GAP_MISSING_CODE;
+		return file->elf.elf && !file->problem ? GAP_CODE_MISMATCH : GAP_MISSING_CODE;
 	*ret = (struct code_span){ extent->bytes, extent->start, extent->end };
 	return GAP_NONE;
 }

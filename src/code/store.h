@@ -38,12 +38,15 @@ struct jit_names {
 	/* A DEBUG_INFO record, from its count of entries on. */
 	const uint8_t *lines;
 	size_t lines_bytes;
+	const struct jit_file *file;
 };
 
 struct jit_file {
 	const char *name;
 	struct mapped_file mapping;
 	struct jit_dump dump;
+	/* What its writer added to the addresses in line tables. */
+	uint64_t line_bias;
 };
 
 struct code {

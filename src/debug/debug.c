@@ -136,7 +136,7 @@ static bool load_symbols(struct program *program, const struct code *code)
 	struct table *table = &program->symbols;
 	GElf_Shdr header;
 
-	if (elf_file_section_of_type(file, SHT_SYMTAB, &header))
+	if (code->kind == MAP_KIND_MODULE || elf_file_section_of_type(file, SHT_SYMTAB, &header))
 		return symtab_load(table, file, SHT_SYMTAB, true);
 	if (elf_file_section_of_type(debug_file_of(program, code), SHT_SYMTAB, &header))
 		return symtab_load(table, &program->debug_file, SHT_SYMTAB, true);
@@ -217,6 +217,7 @@ static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *
 	/* In another boot the image moved as a whole, but modules went anywhere. */
 	if (code->kind != MAP_KIND_KERNEL && debug->kallsyms_slide)
 		return NULL;
+	window.end = MIN(window.end, ret->end);
 	window.address -= debug->kallsyms_slide;
 	answer = table_find(&debug->kallsyms, address_in(window, offset));
 	/* A name from before a module belongs to another one. */
@@ -264,8 +265,14 @@ static struct sl_error *own_symbol(struct debug *debug, struct code *code, uint6
 	}
 	if (code->pid != ID_UNKNOWN)
 		return perf_map_symbol(debug, code, offset, ret);
-	if (has_program(code))
-		return program_symbol(debug, code, offset, ret);
+	if (has_program(code)) {
+		struct sl_error *error = program_symbol(debug, code, offset, ret);
+
+		/* Only some sections of a module have a known place, and kallsyms knows the rest.
+		 */
+		if (error || ret->name || code->kind != MAP_KIND_MODULE)
+			return error;
+	}
 	return code->size_bytes ? kallsyms_symbol(debug, code, offset, ret) : NULL;
 }
 
@@ -296,7 +303,8 @@ static bool program_line(struct debug *debug, const struct code *code, uint64_t 
 
 	if (!program)
 		return false;
-	if (!linked_window(file, offset, &window, &ret->end))
+	/* A module's DWARF is not relocated. */
+	if (code->kind == MAP_KIND_MODULE || !linked_window(file, offset, &window, &ret->end))
 		return true;
 	if (!program->lines)
 		program->lines = dwarf_lines_create(

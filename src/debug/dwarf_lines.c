@@ -5,7 +5,6 @@
 #include <elfutils/libdwelf.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/mman.h>
 
 #include "debug/companion.h"
 
@@ -35,10 +34,8 @@ struct dwarf_lines {
 
 static Dwarf *open_dwarf(const struct elf_file *file)
 {
-	/* libelf rewrites a section's header when it unpacks the section. The mapping is private.
-	 */
-	if (!file->elf || mprotect((void *)file->mapping.bytes, file->mapping.size_bytes,
-				   PROT_READ | PROT_WRITE) < 0)
+	/* libelf rewrites a section's header when it unpacks the section. */
+	if (!file->elf || !elf_file_make_writable(file))
 		return NULL;
 	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
 }

@@ -18,7 +18,7 @@ bool jit_lines_load(jit_lines *lines, const struct code *code, struct names *nam
 	if (!vec_push(lines, (struct source_line){ 0 }))
 		return false;
 	for (uint64_t left = read_u64(&record); left; left--) {
-		uint64_t offset = read_u64(&record) - code->address;
+		uint64_t offset = read_u64(&record) - code->address - code->jit->file->line_bias;
 		int32_t line = (int32_t)read_u32(&record);
 		struct source_line row = { .start = offset, .end = lines->count };
 		const char *name;

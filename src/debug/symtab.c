@@ -67,7 +67,7 @@ static bool add_symbol(struct table *table, const struct elf_file *file, const G
 {
 	unsigned type = GELF_ST_TYPE(symbol->st_info);
 	bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
-	uint64_t start = symbol->st_value;
+	uint64_t start = symbol->st_value + (file->header.e_type == ET_REL ? section.start : 0);
 
 	if (!name ||
 	    (!is_function && ((type != STT_NOTYPE && type != STT_OBJECT) || is_marker(name))))

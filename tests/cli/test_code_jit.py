@@ -45,6 +45,11 @@ class Jitdump(unittest.TestCase):
                              (loads, loads, gap))
             self.assertEqual(sum(end - start for start, end, _ in answer.of("load")), code_bytes)
 
+    def test_llvm_shifts_its_line_tables(self) -> None:
+        """The first function has 73 bytes, and its lines are written as at 64 and 91."""
+        self.assertEqual(read(corpus("jitdump/jit-simple-julia.dump")).of("line")[:2],
+                         [(0, 27, "./client.jl:474"), (27, 73, "./client.jl:476")])
+
     def test_loads_moves_and_reuse(self) -> None:
         answer = read(header() + load(0x1000, 1, "a", b"AAAA", before=3) + record(4, bytes(24)) +
                       move(0x1000, 0x2000, 4, 1) + load(0x1000, 2, "b", b"BBBB", after=3) + bytes(64))

@@ -7,7 +7,7 @@ import unittest
 import zipfile
 from pathlib import Path
 
-from tests.support.harness import BUILD, run_tool, scratch
+from tests.support.harness import BUILD, corpus, run_tool, scratch
 from tests.support.lookup import CROSS, build, build_id, lookup, put, text_sections
 
 RECORDED = "/opt/absent/libfoo.so"
@@ -221,3 +221,40 @@ class Kernel(unittest.TestCase):
         answer = lookup("bpf_prog_1_filter", kind="ksymbol", start=RAN, size=64)
         self.assertEqual((answer.gap, answer.of("symbol")),
                          ("missing", [(0, 64, "bpf_prog_1_filter")]))
+
+
+MODULE = """
+    .section .text.a, "ax"
+first: bl second; cbz x0, second; tbz x0, #1, second; bl printk; ret
+    .section .init.text, "ax"
+init: ret
+    .section .text.b, "ax"
+    .balign 16
+second: b first
+"""
+
+
+class Module(unittest.TestCase):
+    def test_branches_inside_equal_the_linkers_and_the_others_are_left_out(self) -> None:
+        module = build(MODULE, "-c", suffix=".s")
+        module = module.rename(module.with_name("my.ko"))
+        linked = module.with_name("linked")
+        run_tool(CROSS + "ld", "-Ttext=0", "--defsym=printk=0",
+                 "--section-start=.init.text=0x100", module, "-o", linked)
+        run_tool(CROSS + "objcopy", "-Obinary", linked)
+        data, answer = linked.read_bytes(), lookup(module, kind="module", start=RAN, size=4096)
+        self.assertEqual(answer.of("span"), [(start, end, data[start:end].hex())
+                                             for start, end in ((0, 12), (16, 20), (32, 36))])
+        self.assertEqual(answer.of("symbol"), [(0, 20, "first"), (32, 36, "second")])
+        self.assertIn("--kcore", answer.problem)
+
+    def test_code_after_the_plt_has_no_known_place(self) -> None:
+        module = build('.section .plt, "aw"\n.word 0\n' + MODULE, "-c", suffix=".s")
+        answer = lookup(module.rename(module.with_name("my.ko")), kind="module", start=RAN)
+        self.assertEqual((answer.gap, answer.rows), ("missing", {}))
+
+    def test_page_alignment_settles_the_place(self) -> None:
+        answer = lookup("/vendor/lib/modules/rq_stats.ko", kind="module", start=RAN, size=0x5000,
+                        symfs=corpus("simpleperf-etm/symfs"))
+        self.assertEqual((answer.of("span")[0][0], answer.of("span")[-1][1]), (0x1000, 0x12fc))
+        self.assertEqual(answer.at("symbol", 0x1000), "__cfi_check")

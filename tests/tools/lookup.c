@@ -67,6 +67,7 @@ static struct map_event map_of(char **arguments)
 static void print_problem(enum gap_reason gap, const char *problem)
 {
 	static const char *const reasons[GAP_REASON_COUNT] = {
+
 		[GAP_MISSING_CODE] = "missing",	    [GAP_WRONG_CODE] = "wrong",
 		[GAP_ANONYMOUS_CODE] = "anonymous", [GAP_FILE_TRUNCATED] = "truncated",
 		[GAP_FILE_DAMAGED] = "damaged",
@@ -80,7 +81,7 @@ static void print_spans(struct code *code, uint64_t end)
 {
 	struct code_span span;
 
-	for (uint64_t at = 0; at < end && !code_problem(code); at++) {
+	for (uint64_t at = 0; at < end && (!code_problem(code) || code_found_path(code)); at++) {
 		if (code_span_at(code, at, &span) != GAP_NONE)
 			continue;
 		printf("span\t%" PRIu64 "\t%" PRIu64 "\t", span.start, span.end);
