@@ -256,6 +256,14 @@ const char *code_name(const struct code *code)
 	return code->name;
 }
 
+/* An ELF file says where there are no instructions, but the kernel's maps hold more than its files.
+ */
+static bool is_all_known(const struct code *code)
+{
+	return code->file->elf.elf && code->kind != MAP_KIND_KERNEL &&
+	       code->kind != MAP_KIND_MODULE;
+}
+
 enum gap_reason code_span_at(struct code *code, uint64_t offset, struct code_span *ret)
 {
 	const struct code_file *file;
@@ -269,9 +277,8 @@ enum gap_reason code_span_at(struct code *code, uint64_t offset, struct code_spa
 	if (file->gap)
 		return file->gap;
 	extent = extents_find(&file->text, offset);
-	/* Only a whole ELF file says where there are no instructions. */
 	if (!extent || offset < extent->start)
-		return file->elf.elf && !file->problem ? GAP_CODE_MISMATCH : GAP_MISSING_CODE;
+		return is_all_known(code) ? GAP_CODE_MISMATCH : GAP_MISSING_CODE;
 	*ret = (struct code_span){ extent->bytes, extent->start, extent->end };
 	return GAP_NONE;
 }
