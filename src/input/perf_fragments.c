@@ -153,7 +153,7 @@ static void add_unannounced(struct cutter *cutter, struct progress *progress,
 		uint64_t start = find_bytes(buffer, progress, progress->done, end, &fragment);
 
 		progress->done = start + fragment.size_bytes;
-		if (is_filler(&fragment))
+		if (!fragment.bytes || is_filler(&fragment))
 			continue;
 		if (cutter->buffers->per_thread && progress->latest)
 			fragment.pid = progress->latest->pid;
@@ -342,20 +342,20 @@ struct sl_error *perf_fragments_add(const struct perf_buffers *buffers,
 				    const struct perf_timeline *timeline,
 				    const struct perf_etm *etm, struct recording *recording)
 {
-	struct cutter cutter = {
-		.buffers = buffers,
-		.timeline = timeline,
-		.etm = etm,
-		.recording = recording,
-		.progress = calloc(buffers->list.count + 1, sizeof(*cutter.progress)),
-		.is_shared = calloc(recording->sinks.count, sizeof(*cutter.is_shared)),
-	};
+	struct progress *progress = calloc(buffers->list.count + 1, sizeof(*progress));
+	bool *is_shared = calloc(recording->sinks.count, sizeof(*is_shared));
+	struct cutter cutter = { .buffers = buffers,
+				 .timeline = timeline,
+				 .etm = etm,
+				 .recording = recording,
+				 .progress = progress,
+				 .is_shared = is_shared };
 
-	cutter.out_of_memory = !cutter.progress || !cutter.is_shared ||
+	cutter.out_of_memory = !progress || !is_shared ||
 			       !vec_reserve(&recording->fragments, timeline->markers.count + 1);
 	if (!cutter.out_of_memory)
 		cut_buffers(&cutter);
-	free(cutter.progress);
-	free(cutter.is_shared);
+	free(progress);
+	free(is_shared);
 	return cutter.out_of_memory ? error_no_memory() : report_losses(&cutter);
 }

@@ -102,6 +102,7 @@ class PerfData:
         snapshot: bool = False,
         timed_trace: bool = True,
         timed_side_band: bool = True,
+        sample_cpu: bool = True,
         config1: int = 0,
         attr_bytes: int = 128,
     ) -> None:
@@ -113,6 +114,7 @@ class PerfData:
         self._per_thread = per_thread
         self._snapshot = snapshot
         self._timed = {_TRACE_EVENT_ID: timed_trace, _DUMMY_EVENT_ID: timed_side_band}
+        self._sample_cpu = sample_cpu
         self._config1 = config1
         self._attr_bytes = attr_bytes
         self._heads: dict[int, int] = {}
@@ -135,7 +137,9 @@ class PerfData:
         trailer = struct.pack("<ii", self.pid, self.tid)
         if self._timed[event_id]:
             trailer += struct.pack("<Q", time_ns)
-        trailer += struct.pack("<iIQ", self.cpu, 0, event_id)
+        if self._sample_cpu:
+            trailer += struct.pack("<iI", self.cpu, 0)
+        trailer += struct.pack("<Q", event_id)
         self.records.append(record(kind, padded(body) + trailer, misc))
 
     def comm(self, name: str, *, is_exec: bool = False, time_ns: int | None = None) -> None:
@@ -243,8 +247,8 @@ class PerfData:
     def _attr(self, event_id: int) -> bytes:
         is_trace = event_id == _TRACE_EVENT_ID
         kind, config = (_PMU_TYPE, 0) if is_trace else (1, 9)
-        ip_tid_cpu_identifier = 0x10083
-        sample_type = ip_tid_cpu_identifier | self._timed[event_id] << 2
+        ip_tid_identifier = 0x10003
+        sample_type = ip_tid_identifier | self._timed[event_id] << 2 | self._sample_cpu << 7
         sample_id_all = 1 << 18
         attr = struct.pack("<IIQQQQ", kind, self._attr_bytes, config, 1, sample_type, 0)
         attr += struct.pack("<QQQ", sample_id_all, 0, self._config1 if is_trace else 0)
