@@ -136,21 +136,14 @@ void sprint(struct stream *stream, struct walker *walker)
 	}
 	stream->at = at;
 	walker->tape.steps.count += (size_t)(out - first);
-	if (out != first) {
+	if (out != first)
 		walker->point_shown = false;
-		if (!block) {
-			const struct graph *graph = &flow->graph;
-			const struct path *path = &graph->paths.items[out[-1].path];
-
-			walker->block = EDGE_BLOCK(
-				graph->edges.items[path->first_edge + path->edge_count - 1]);
-			walker->place = out[-1].place;
-			walker_leave_block(walker);
-			walker->has_prediction = walker->has_pending_call = false;
-		}
+	if (block) {
+		walker->state = AT_ADDRESS;
+		walker->block = block;
+		walker->place = place;
+	} else if (out != first) {
+		follow_indirect_branch(walker, out[-1]);
 	}
-	walker->block = block;
-	walker->place = place;
 	walker->point_given = given;
-	walker->state = block ? AT_ADDRESS : AT_INDIRECT;
 }

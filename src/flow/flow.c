@@ -5,6 +5,8 @@
  * at many points then costs little more than decoding it once.
  */
 #define LONG_RUN_BYTES 4096
+/* Zeros are valid A32 and T32 instructions, but so many in a row are not code. */
+#define PADDING_BYTES 32
 
 static uint32_t fail(struct flow *flow)
 {
@@ -142,13 +144,18 @@ struct location flow_locate(struct flow *flow, uint64_t address)
 	return found;
 }
 
+static bool is_zero(const uint8_t *bytes, size_t size_bytes)
+{
+	return !(size_bytes == 4 ? load_u32(bytes) : load_u16(bytes));
+}
+
 /* Extends @block by whole instructions up to the offset @end, or to its first waypoint. */
 static void decode_block(const struct window *window, uint64_t end, bool to_waypoint,
 			 struct block *block)
 {
 	const struct code_span *span = &window->span;
 	uint64_t at = block->offset;
-	unsigned conditional = 0;
+	unsigned conditional = 0, zero_bytes = 0;
 	struct insn insn;
 
 	while (at < end && isa_decode(block->isa, window->rules, span->bytes + (at - span->start),
@@ -159,6 +166,11 @@ static void decode_block(const struct window *window, uint64_t end, bool to_wayp
 		}
 		if (insn.it_count)
 			conditional = insn.it_count;
+		zero_bytes = is_zero(span->bytes + (at - span->start), insn.size_bytes) ?
+				     zero_bytes + insn.size_bytes :
+				     0;
+		if (zero_bytes >= PADDING_BYTES)
+			insn.kind = INSN_UNDEFINED;
 		at += insn.size_bytes;
 		block->instructions++;
 		block->last = insn;

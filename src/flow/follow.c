@@ -2,6 +2,8 @@
 
 /* The return address of an M-profile exception that is chained to the one before. */
 #define TAIL_CHAIN_ADDRESS 0xfffffffeU
+/* How far a walker that follows a mismatch looks past undefined instructions for a waypoint. */
+#define CROSSABLE_BYTES 512
 
 /* Valid only until the flow adds another block. */
 static const struct block *current_block(const struct walker *walker)
@@ -40,10 +42,22 @@ static void contradict(struct walker *walker)
 
 	walker_leave_block(walker);
 	where = walker_locate(walker, walker->point.address);
-	/* Where there is no code, there is nothing to contradict. */
-	if (where.place)
-		where.reason = GAP_CODE_MISMATCH;
+	where = (struct location){ .reason = GAP_CODE_MISMATCH,
+				   .code = where.place ? where.code : NULL };
 	walker_enter_gap(walker, walker->point, where);
+}
+
+/* Writes the gap. Returns whether the walker goes on regardless. */
+static bool contradict_gently(struct walker *walker)
+{
+	uint32_t block = walker->block;
+
+	contradict(walker);
+	if (!walker->follows_mismatch)
+		return false;
+	walker->state = AT_ADDRESS;
+	walker->block = block;
+	return true;
 }
 
 static void push_return(struct walker *walker, struct code_point point)
@@ -70,7 +84,12 @@ static void push_pending_call(struct walker *walker)
 static void settle_indirect(struct walker *walker)
 {
 	if (!walker->has_return_stack) {
-		contradict(walker);
+		/* The branch is the last thing known, wherever its end may lie. */
+		walker_enter_gap(
+			walker, walker->point,
+			(struct location){
+				.reason = GAP_CODE_MISMATCH,
+				.code = walker_locate(walker, walker->point.address - 1).code });
 	} else if (!walker->has_prediction) {
 		walker->state = AT_UNKNOWN;
 	} else {
@@ -95,7 +114,8 @@ static bool settle_address(struct walker *walker)
 	return false;
 }
 
-bool follow_enter_block(struct walker *walker)
+/* Finds the block at the walker's address. If it cannot, the walker is in a gap afterwards. */
+static bool enter_block(struct walker *walker)
 {
 	struct code_point point;
 
@@ -123,7 +143,7 @@ static void pass_block(struct walker *walker, bool taken)
 	uint32_t from = walker->block;
 
 	if (taken && block->last.kind == INSN_INDIRECT) {
-		walker_leave_block(walker);
+		move_to(walker, after);
 		walker->state = AT_INDIRECT;
 		walker->has_prediction = walker->return_count;
 		walker->prediction = walker->returns[walker->return_top % RETURN_STACK_SIZE];
@@ -139,6 +159,16 @@ static void pass_block(struct walker *walker, bool taken)
 		walker->block = flow_successor(walker->flow, from, taken);
 }
 
+void follow_indirect_branch(struct walker *walker, struct step step)
+{
+	const struct graph *graph = &walker->flow->graph;
+	const struct path *path = &graph->paths.items[step.path];
+
+	walker->block = EDGE_BLOCK(graph->edges.items[path->first_edge + path->edge_count - 1]);
+	walker->place = step.place;
+	pass_block(walker, true);
+}
+
 /* ETE has no packet for an exception return; it shows only in the code. */
 static void note_exception_return(struct walker *walker, bool taken)
 {
@@ -147,21 +177,44 @@ static void note_exception_return(struct walker *walker, bool taken)
 		walker_mark(walker, (struct mark){ .kind = MARK_EXCEPTION_RETURN });
 }
 
+/* An atom where the code has an undefined instruction. Returns whether it was followed anyway. */
+static bool cross_undefined(struct walker *walker, bool taken)
+{
+	uint64_t start = current_address(walker), end = start;
+	struct block block = *current_block(walker);
+	uint32_t index = walker->block;
+
+	while (walker->follows_mismatch && index && end - start < CROSSABLE_BYTES) {
+		block = walker->flow->graph.blocks.items[index];
+		end += block.size_bytes;
+		if (block.last.kind != INSN_UNDEFINED && !block.continues) {
+			contradict_gently(walker);
+			walker_range(walker, start, end, block.isa, 0, block.last, taken);
+			walker->block = index;
+			pass_block(walker, taken);
+			return true;
+		}
+		index = flow_successor(walker->flow, index, false);
+	}
+	contradict(walker);
+	return false;
+}
+
 static bool follow_atom(struct walker *walker, bool taken)
 {
-	while (follow_enter_block(walker)) {
+	while (enter_block(walker)) {
 		const struct block *block = current_block(walker);
 
 		if (unlikely(block->continues)) {
 			walker_step(walker, walker->block, walker->place, true);
 			pass_block(walker, false);
-		} else if (likely(block_allows(block, taken))) {
+		} else if (unlikely(block->last.kind == INSN_UNDEFINED)) {
+			return cross_undefined(walker, taken);
+		} else if (likely(block_allows(block, taken)) || contradict_gently(walker)) {
 			walker_step(walker, walker->block, walker->place, taken);
 			note_exception_return(walker, taken);
 			pass_block(walker, taken);
 			return true;
-		} else {
-			contradict(walker);
 		}
 	}
 	return false;
@@ -222,31 +275,35 @@ void follow_trace_on(struct walker *walker)
 	walker_mark(walker, (struct mark){ .kind = MARK_TRACE_ON });
 }
 
-/* Writes the instructions from the current one up to @end, none of which may be a waypoint. */
-static void run_up_to(struct walker *walker, uint64_t end)
+/*
+ * Writes the instructions from the current one up to @end, where an exception
+ * came. None of them may be a waypoint, unless that is already @doubted.
+ */
+static void run_up_to(struct walker *walker, uint64_t end, bool doubted)
 {
-	while (current_address(walker) != end) {
-		uint64_t start = current_address(walker);
-		struct block block;
+	uint64_t start = current_address(walker), at = start;
+	enum isa isa = walker->block ? current_block(walker)->isa : walker->point.isa;
 
-		if (end < start) {
-			contradict(walker);
+	if (end < start && !doubted)
+		contradict(walker);
+	while (at < end) {
+		uint32_t place = walker_locate(walker, at).place;
+		uint32_t index = place ? flow_block_at(walker->flow, place, at, isa) : 0;
+		const struct block *block = &walker->flow->graph.blocks.items[index];
+
+		/* Writing the range will find that the code ends. */
+		if (!index || end - at < block->size_bytes + block->continues)
+			break;
+		if (block->last.kind == INSN_UNDEFINED) {
+			if (!doubted)
+				contradict(walker);
 			return;
 		}
-		if (!follow_enter_block(walker))
+		at += block->size_bytes;
+		if (!block->continues && !doubted && !(doubted = contradict_gently(walker)))
 			return;
-		block = *current_block(walker);
-		if (end - start < block.size_bytes + block.continues) {
-			walker_range(walker, start, end, block.isa, 0, block.last, true);
-			return;
-		}
-		if (!block.continues) {
-			contradict(walker);
-			return;
-		}
-		walker_step(walker, walker->block, walker->place, true);
-		pass_block(walker, false);
 	}
+	walker_range(walker, start, end, isa, 0, (struct insn){ 0 }, true);
 }
 
 /* The exception ends a stretch in code that we lack. */
@@ -260,16 +317,25 @@ static void repeat_gap(struct walker *walker)
 						    .repeated = true } });
 }
 
+static void run_to_exception(struct walker *walker, uint64_t address)
+{
+	bool was_in_gap = walker->state == AT_GAP;
+
+	if (settle_address(walker))
+		run_up_to(walker, address, false);
+	else if (walker->lost.reason == GAP_CODE_MISMATCH && walker->follows_mismatch)
+		run_up_to(walker, address, true);
+	else if (was_in_gap && walker->lost.reason != GAP_CODE_MISMATCH &&
+		 walker->point.address < address)
+		repeat_gap(walker);
+}
+
 void follow_exception(struct walker *walker, uint16_t number, uint64_t address, bool has_address)
 {
 	if (walker->tape.source->profile == PROFILE_M && address == TAIL_CHAIN_ADDRESS)
 		has_address = false;
-	if (has_address && walker->state == AT_GAP) {
-		if (walker->point.address < address && walker->lost.reason != GAP_CODE_MISMATCH)
-			repeat_gap(walker);
-	} else if (has_address && walker->state != AT_EXCEPTION && settle_address(walker)) {
-		run_up_to(walker, address);
-	}
+	if (has_address && walker->state != AT_EXCEPTION)
+		run_to_exception(walker, address);
 	walker_mark(walker, (struct mark){ .kind = MARK_EXCEPTION,
 					   .exception = { address, number, has_address } });
 	walker->block = 0;
@@ -279,7 +345,7 @@ void follow_exception(struct walker *walker, uint16_t number, uint64_t address, 
 /* Passes untaken waypoints up to the block that ends with the instruction at @address. */
 static bool pass_untaken(struct walker *walker, uint64_t address)
 {
-	while (follow_enter_block(walker)) {
+	while (enter_block(walker)) {
 		const struct block *block = current_block(walker);
 		uint64_t last =
 			current_address(walker) + block->size_bytes - block->last.size_bytes;

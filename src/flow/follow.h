@@ -1,7 +1,8 @@
 /*
  * Moving a walker through the code, one committed trace element at a time.
  * An element that the code cannot have produced is a GAP_CODE_MISMATCH, and
- * nothing more is followed until the next address.
+ * nothing more is followed until the next address, unless the walker
+ * follows_mismatch. Even then it stops at more than a little padding.
  */
 #ifndef FLOW_FOLLOW_H
 #define FLOW_FOLLOW_H
@@ -25,10 +26,7 @@ void follow_forget_returns(struct walker *walker);
 /* Equal for two walkers that will do the same from here on. */
 uint64_t follow_digest(struct walker *walker);
 
-/*
- * Makes sure that the walker has the block at its address, writing a gap if it
- * cannot. False if it has none.
- */
-bool follow_enter_block(struct walker *walker);
+/* Puts the walker after @step, which is on the tape and ends in a taken indirect branch. */
+void follow_indirect_branch(struct walker *walker, struct step step);
 
 #endif

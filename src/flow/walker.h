@@ -51,6 +51,9 @@ struct walker {
 	/* The code of a virtual machine, whose address spaces the recording does not describe. */
 	bool in_guest;
 
+	/* At a contradiction, write the gap but go on through the code as far as one can. */
+	bool follows_mismatch;
+
 	bool has_return_stack;
 	struct code_point returns[RETURN_STACK_SIZE];
 	unsigned return_top, return_count;

@@ -13,6 +13,15 @@ enum decoder_choice {
 	DECODER_OPENCSD,
 };
 
+/* What to do where the trace contradicts the code. It is a gap either way. */
+enum mismatch_rule {
+	/* Follow in a snapshot, as Arm's own tools do with its memory dumps; stop elsewhere. */
+	MISMATCH_AUTO,
+	/* Follow nothing until the trace gives an address. */
+	MISMATCH_STOP,
+	MISMATCH_FOLLOW,
+};
+
 /* Each can be switched off, and no result may change. */
 enum fast_path {
 	/* Vector instructions for stripping frames. */
@@ -29,6 +38,7 @@ struct run_options {
 	/* May be NULL. */
 	const struct schedule *schedule;
 	enum decoder_choice decoder;
+	enum mismatch_rule on_mismatch;
 	/* 0 for all cores. */
 	unsigned threads;
 	/* A mask of enum fast_path. */

@@ -64,6 +64,13 @@ struct sl_error *worker_choose_decoder(const struct run_options *options,
 	return NULL;
 }
 
+static bool follows_mismatch(const struct run_options *options)
+{
+	if (options->on_mismatch == MISMATCH_AUTO)
+		return options->recording->kind == RECORDING_SNAPSHOT;
+	return options->on_mismatch == MISMATCH_FOLLOW;
+}
+
 static struct sl_error *lane_create(struct worker *worker, uint32_t index)
 {
 	const struct trace_source *source = &worker->options->recording->sources.items[index];
@@ -78,6 +85,7 @@ static struct sl_error *lane_create(struct worker *worker, uint32_t index)
 		return error_no_memory();
 	lane->source = index;
 	walker_init(&lane->walker, &worker->flow, source);
+	lane->walker.follows_mismatch = follows_mismatch(worker->options);
 	error = opencsd ? ocsd_decoder_create(source, &lane->walker, &lane->decoder) :
 			  etm_decoder_create(source, &lane->walker, sprint, &lane->decoder);
 	if (error)
