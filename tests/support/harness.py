@@ -44,9 +44,13 @@ class Result:
         return value
 
 
+def in_ci() -> bool:
+    return os.environ.get("CI") == "true"
+
+
 def unavailable(reason: str) -> NoReturn:
     """Skips the test. CI is meant to have everything, so there it fails instead."""
-    if os.environ.get("CI") == "true":
+    if in_ci():
         raise AssertionError(f"{reason}, and CI must not skip")
     raise unittest.SkipTest(reason)
 

@@ -1,0 +1,101 @@
+"""Runs the C and Python test files side by side, each in its own process, and counts the results.
+
+usage: python3 -m tests.run [WORD]...    only the files whose names hold one of the words
+"""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.harness import BUILD, ROOT, environment, in_ci
+
+TIMEOUT_SECONDS = 600
+
+PLAN = re.compile(r"^1\.\.(\d+)$", re.MULTILINE)
+RESULT = re.compile(r"^(ok|not ok) \d+ - .*?(?: # SKIP (.*))?$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    passed: int
+    failed: int
+    skip_reasons: list[str]
+    output: str
+
+
+def judge(output: str, status: int, may_skip: bool) -> Outcome:
+    """Counts a file's TAP. A file that dies, ends early or holds no test is a failure."""
+    results = RESULT.findall(output)
+    plan = PLAN.search(output)
+    skips = [reason for _, reason in results if reason]
+    failed = sum(verdict == "not ok" for verdict, _ in results)
+    passed = len(results) - failed - len(skips)
+    if skips and not may_skip:
+        failed, skips = failed + len(skips), []
+        output += "CI must not skip these tests\n"
+    if not failed and (status or not results or not plan or int(plan[1]) != len(results)):
+        failed = 1
+        output += f"ended with status {status} after {len(results)} tests\n"
+    return Outcome(passed, failed, skips, output)
+
+
+def run_file(source: Path) -> tuple[Outcome, float]:
+    """The outcome of a test file, and how many seconds it took."""
+    is_python = source.suffix == ".py"
+    module = ".".join(source.with_suffix("").parts)
+    program = BUILD / "tests" / source.stem
+    command = [sys.executable, "-m", "tests.support.tap", module] if is_python else [str(program)]
+    if not is_python and not program.exists():
+        return Outcome(0, 1, [], f"{program} is not built; run scripts/test\n"), 0
+    start = time.monotonic()
+    with subprocess.Popen(command, cwd=ROOT, env=environment(), stdin=subprocess.DEVNULL,
+                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
+                          errors="backslashreplace", start_new_session=True) as process:
+        try:
+            output = process.communicate(timeout=TIMEOUT_SECONDS)[0]
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            output = f"{process.communicate()[0]}stopped after {TIMEOUT_SECONDS} s\n"
+    # The Python harness itself refuses, in CI, to skip for a missing tool or corpus.
+    return judge(output, process.returncode, is_python or not in_ci()), time.monotonic() - start
+
+
+def main(words: list[str]) -> int:
+    found = [*ROOT.glob("tests/cli/test_*.py"), *ROOT.glob("tests/unit/test_*.c")]
+    sources = [path.relative_to(ROOT) for path in sorted(found)
+               if not words or any(word in path.name for word in words)]
+    if not sources:
+        print(f"no test file is named like {' or '.join(words)}", file=sys.stderr)
+        return 2
+    passed = failed = 0
+    skips: Counter[str] = Counter()
+    pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+    jobs = {pool.submit(run_file, source): source for source in sources}
+    try:
+        for job in as_completed(jobs):
+            outcome, seconds = job.result()
+            count = outcome.passed + outcome.failed + len(outcome.skip_reasons)
+            print(f"{'FAIL' if outcome.failed else 'ok':4} {jobs[job]} "
+                  f"({count} tests, {seconds:.1f} s)", flush=True)
+            if outcome.failed:
+                print(re.sub(r"^ok (?!.*# SKIP).*\n", "", outcome.output, flags=re.MULTILINE))
+            passed += outcome.passed
+            failed += outcome.failed
+            skips.update(outcome.skip_reasons)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    for reason, count in skips.items():
+        print(f"skipped ({count}): {reason}")
+    print(f"{passed} passed, {failed} failed, {skips.total()} skipped")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
