@@ -14,7 +14,7 @@ lib_deps = [dependency('threads')]
 features = {}
 
 foreach layer : ['base', 'recording', 'isa', 'input', 'code', 'tape', 'space', 'debug', 'flow',
-                 'etm', 'ocsd', 'run', 'analysis', 'record']
+                 'etm', 'ocsd', 'run', 'analysis', 'record', 'api']
   subdir('src' / layer)
 endforeach
 
@@ -36,6 +36,9 @@ sightline_internal = declare_dependency(link_with: libsightline, dependencies: l
 
 cli_sources = []
 subdir('src/cli')
+# The command sees only the public header.
+sightline = executable('sightline', cli_sources, include_directories: public_include,
+                       implicit_include_directories: false, link_with: libsightline, install: true)
 
 if get_option('tests')
   subdir('tests')

@@ -1,6 +1,28 @@
-/* libsightline: what an Arm Linux machine executed, from its trace. */
+/*
+ * libsightline: what an Arm Linux machine executed, from its trace.
+ *
+ * Open a recording, then ask for a report (where the instructions went), a
+ * cursor (what happened, in order) or its info (what it holds). Each result
+ * has a ledger, which says what is missing from it and why.
+ *
+ * How the interface grows without breaking its callers:
+ * - An options struct starts with its size. Zero it, set @size to its sizeof,
+ *   and fill in what you need. Zero is every field's default, and a NULL
+ *   pointer stands for all the defaults.
+ * - Result structs belong to the library and gain fields at their ends, so
+ *   lists of them are arrays of pointers.
+ * - Enums gain values: pass over those that you do not know.
+ *
+ * A recording, with all that is made from it, is for one thread at a time.
+ * Destroy results and cursors before their recording. Strings come from the
+ * recording as they are: they may hold control characters and invalid UTF-8.
+ */
 #ifndef SIGHTLINE_H
 #define SIGHTLINE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -8,9 +30,19 @@ extern "C" {
 
 #define SL_API __attribute__((visibility("default")))
 
+/* For a pid, tid, cpu or trace id. */
+#define SL_UNKNOWN (-1)
+
+SL_API const char *sl_version(void);
+/* The optional parts of this build, such as "opencsd: on". */
+SL_API const char *sl_features(void);
+
+/* ---- Errors ---- */
+
 /*
  * A function that can fail returns an error object, or NULL on success, and
  * gives its result through its last parameter. The caller destroys the error.
+ * Every function that destroys something accepts NULL.
  */
 struct sl_error;
 
@@ -29,6 +61,353 @@ enum sl_error_kind {
 SL_API enum sl_error_kind sl_error_kind(const struct sl_error *error);
 SL_API const char *sl_error_message(const struct sl_error *error);
 SL_API void sl_error_destroy(struct sl_error *error);
+
+/* ---- Recordings ---- */
+
+struct sl_recording;
+
+enum sl_decoder {
+	/* Native where it knows the protocol, libopencsd elsewhere. */
+	SL_DECODER_AUTO,
+	SL_DECODER_NATIVE,
+	SL_DECODER_OPENCSD,
+};
+
+struct sl_recording_options {
+	size_t size;
+	/* Where the code is, as in perf. */
+	const char *symfs, *vmlinux, *kallsyms;
+	/* Files and folders, searched by build-id and then by file name. */
+	const char *const *code_paths;
+	size_t code_path_count;
+	/* One buffer of a snapshot directory; NULL for all. */
+	const char *buffer;
+	/*
+	 * Makes the input a bare sink dump: a device .ini file, or a list such as
+	 * "TRCCONFIGR=0x1,TRCIDR0=0x28000ea1".
+	 */
+	const char *registers;
+	/* The code of a sink dump: "FILE" at its link address, or "FILE@ADDRESS". */
+	const char *const *elves;
+	size_t elf_count;
+	enum sl_decoder decoder;
+	/* 0 for all cores. No result depends on it. */
+	unsigned threads;
+	/* Called now and then while trace is decoded, on the caller's thread. */
+	void (*progress)(void *context, uint64_t done_bytes, uint64_t total_bytes);
+	void *progress_context;
+};
+
+/*
+ * @path is a perf.data file or directory, a snapshot directory, a sink dump, or
+ * "-" for standard input. Damage that leaves something to read is no error: it
+ * shows in the ledgers. Reads SIGHTLINE_FAST_PATHS from the environment.
+ */
+SL_API struct sl_error *sl_recording_open(const char *path,
+					  const struct sl_recording_options *options,
+					  struct sl_recording **ret);
+SL_API void sl_recording_close(struct sl_recording *recording);
+
+/* ---- The ledger ---- */
+
+/* All that is missing for one reason in one piece of code. */
+struct sl_gap {
+	/* A stable name, such as "overflow" or "missing_code". */
+	const char *reason;
+	/* For people: what happened, and what to do about it. */
+	const char *message;
+	/* NULL if it concerns no code in particular. */
+	const char *dso;
+	uint64_t count;
+	/* What is known to be lost, in whichever units the trace allows. */
+	uint64_t size_bytes, branches, instructions;
+	/* The part of the trace that it took, from 0 to 1; 0 if there is no telling. */
+	double share;
+	/* The lowest few addresses at which it happened. */
+	const uint64_t *addresses;
+	size_t address_count;
+};
+
+struct sl_ledger {
+	/* An emulator made the recording, and a model its cycles. Say so where you show it. */
+	bool emulated;
+	/* The recording has samples instead of trace: only @samples and @gaps count. */
+	bool sampled;
+	bool has_cycles;
+	uint64_t samples;
+	uint64_t trace_bytes, instructions, exceptions;
+	/* All the cycles in the trace, and those of them that no instruction can own. */
+	uint64_t cycles, unattributed_cycles;
+	/* By reason, then largest first. None if the recording is complete and fully decoded. */
+	const struct sl_gap *const *gaps;
+	size_t gap_count;
+};
+
+/* ---- Keys and filters ---- */
+
+enum sl_key {
+	SL_KEY_COMM,
+	SL_KEY_PID,
+	SL_KEY_TID,
+	SL_KEY_CPU,
+	SL_KEY_DSO,
+	SL_KEY_SYMBOL,
+	SL_KEY_SRCLINE,
+};
+
+/* Passes what has one of the given values for every key that has any. */
+struct sl_filter;
+
+SL_API struct sl_error *sl_filter_create(struct sl_filter **ret);
+/*
+ * @values is a list with commas, apart from those inside brackets. Numbers may
+ * be ranges ("0-3"). A dso is a path or its last components, a symbol may leave
+ * its parameters out, and a source line is FILE or FILE:LINE.
+ */
+SL_API struct sl_error *sl_filter_add(struct sl_filter *filter, enum sl_key key,
+				      const char *values);
+SL_API void sl_filter_destroy(struct sl_filter *filter);
+
+/* ---- Reports ---- */
+
+struct sl_report_options {
+	size_t size;
+	/* What tells rows apart. With none, there is one row. */
+	const enum sl_key *keys;
+	size_t key_count;
+	const struct sl_filter *filter;
+};
+
+/* A key that is unknown, or was not asked for, is NULL or SL_UNKNOWN. */
+struct sl_row {
+	const char *comm, *dso, *symbol;
+	/* "FILE:LINE". */
+	const char *srcline;
+	int32_t pid, tid, cpu;
+	uint64_t instructions, cycles;
+};
+
+struct sl_report {
+	/* Most cycles first, then most instructions, then by the keys. */
+	const struct sl_row *const *rows;
+	size_t row_count;
+	/* Of the whole recording, whatever the filter. */
+	const struct sl_ledger *ledger;
+};
+
+/* Fails with SL_ERROR_INPUT, and the reason, if the recording has no trace. */
+SL_API struct sl_error *sl_report_create(struct sl_recording *recording,
+					 const struct sl_report_options *options,
+					 struct sl_report **ret);
+SL_API void sl_report_destroy(struct sl_report *report);
+
+/* ---- Events, in order ---- */
+
+/*
+ * Contexts and locations last as long as their cursor. Each has an @index,
+ * dense from 0, under which a caller can keep what it has worked out about it.
+ */
+struct sl_context {
+	uint32_t index;
+	int32_t cpu, trace_id, pid, tid;
+	/* NULL if unknown. */
+	const char *comm;
+	/* False if the recording told this context, and no packet. */
+	bool traced;
+	/* Whether the trace has given each so far; @has_level covers the last three. */
+	bool has_context_id, has_vmid, has_level;
+	uint32_t context_id, vmid;
+	uint8_t exception_level;
+	bool is_64_bit;
+	/* "secure", "non_secure", "root" or "realm". */
+	const char *security;
+};
+
+/* A position in code, wherever that code was loaded. */
+struct sl_location {
+	uint32_t index;
+	/* NULL if unknown. */
+	const char *dso, *symbol;
+	uint64_t symbol_offset;
+};
+
+/* @location is NULL if there is no address. */
+struct sl_point {
+	uint64_t address;
+	const struct sl_location *location;
+};
+
+enum sl_event_type {
+	/*
+	 * @value instructions ran, in the instruction set @name. @from is the first,
+	 * @to the last, and @end the address after that.
+	 */
+	SL_EVENT_RANGE,
+	SL_EVENT_CONTEXT,
+	/* Tracing starts, or resumes after a filter or an overflow. */
+	SL_EVENT_TRACE_ON,
+	/*
+	 * @value is its number as in ETMv4, and @from and @end are the return address.
+	 * Among branches @to is the vector, and a system call is @from its instruction.
+	 */
+	SL_EVENT_EXCEPTION,
+	SL_EVENT_EXCEPTION_RETURN,
+	/* Execution went on at @from, which the next range may not show. */
+	SL_EVENT_TARGET,
+	/* These four have a @value; that of SL_EVENT_UNIT_EVENT has one bit per event. */
+	SL_EVENT_TIMESTAMP,
+	SL_EVENT_CYCLES,
+	SL_EVENT_UNIT_EVENT,
+	SL_EVENT_INSTRUMENTATION,
+	/* @name is "open", "start", "commit" or "fail", and @value counts those from 0. */
+	SL_EVENT_TRANSACTION,
+	/* Something is missing for the reason @name, at @from if that is known. */
+	SL_EVENT_GAP,
+	/* Only among branches: a taken one, and the ends of a stretch of decoded trace. */
+	SL_EVENT_BRANCH,
+	SL_EVENT_TRACE_START,
+	SL_EVENT_TRACE_END,
+};
+
+enum sl_event_flag {
+	/* The event does not follow on from the one before: it opens another stream, say. */
+	SL_FLAG_BREAK = 1 << 0,
+	/* The rest describe a branch, or the last instruction of a range. */
+	SL_FLAG_TAKEN = 1 << 1,
+	SL_FLAG_BRANCH = 1 << 2,
+	SL_FLAG_CONDITIONAL = 1 << 3,
+	SL_FLAG_CALL = 1 << 4,
+	SL_FLAG_RETURN = 1 << 5,
+	SL_FLAG_EXCEPTION_RETURN = 1 << 6,
+};
+
+struct sl_event {
+	enum sl_event_type type;
+	/* A mask of enum sl_event_flag. */
+	uint32_t flags;
+	const struct sl_context *context;
+	struct sl_point from, to;
+	uint64_t end, value;
+	const char *name;
+};
+
+struct sl_batch {
+	const struct sl_event *const *events;
+	size_t event_count;
+};
+
+struct sl_cursor_options {
+	size_t size;
+	/* Give taken branches, exceptions, and trace starts and ends, instead of ranges. */
+	bool branches;
+	/* An event passes a filter on code if @from or @to does. It must outlive the cursor. */
+	const struct sl_filter *filter;
+};
+
+/* Goes through the trace buffer by buffer, and within one trace unit by trace unit. */
+struct sl_cursor;
+
+/* Fails with SL_ERROR_INPUT, and the reason, if the recording has no trace. */
+SL_API struct sl_error *sl_cursor_create(struct sl_recording *recording,
+					 const struct sl_cursor_options *options,
+					 struct sl_cursor **ret);
+/* @ret is NULL at the end. The batch lasts until the next call. */
+SL_API struct sl_error *sl_cursor_next(struct sl_cursor *cursor, const struct sl_batch **ret);
+/* NULL until the cursor has reached the end. */
+SL_API const struct sl_ledger *sl_cursor_ledger(const struct sl_cursor *cursor);
+SL_API void sl_cursor_destroy(struct sl_cursor *cursor);
+
+/* ---- What a recording holds ---- */
+
+struct sl_fact {
+	const char *name, *value;
+};
+
+struct sl_record_type {
+	const char *name;
+	uint64_t count;
+};
+
+/* A trace unit. */
+struct sl_unit {
+	const char *name, *protocol;
+	int32_t cpu, trace_id;
+	/* The options that were on, such as "cycles, timestamps"; may be empty. */
+	const char *options;
+	/* "NAME=VALUE,...". */
+	const char *registers;
+};
+
+/* The trace of one snapshot buffer, one CPU or one thread. */
+struct sl_buffer {
+	/* NULL outside snapshots. */
+	const char *name;
+	int32_t cpu, tid;
+	/* Whether it is in formatter frames. */
+	bool framed;
+	uint64_t fragments, size_bytes;
+};
+
+/* A piece of code that the trace went through. */
+struct sl_code {
+	const char *dso;
+	/* As recorded, in hex; NULL if it was not. */
+	const char *build_id;
+	/* The file that its bytes came from, or NULL. */
+	const char *path;
+	/* NULL if its bytes were found; otherwise what is wrong, and how to supply them. */
+	const char *problem;
+	uint64_t instructions;
+};
+
+struct sl_info {
+	/* "perf", "snapshot" or "sink_dump". */
+	const char *kind;
+	/* NULL if there is trace; otherwise why there is none. */
+	const char *no_trace;
+	uint64_t records, samples;
+	const struct sl_fact *const *facts;
+	size_t fact_count;
+	const struct sl_record_type *const *record_types;
+	size_t record_type_count;
+	const struct sl_unit *const *units;
+	size_t unit_count;
+	const struct sl_buffer *const *buffers;
+	size_t buffer_count;
+	/* Most instructions first. */
+	const struct sl_code *const *codes;
+	size_t code_count;
+	const struct sl_ledger *ledger;
+};
+
+/* Decodes the trace, if there is any, to learn the ledger and which code is needed. */
+SL_API struct sl_error *sl_info_create(struct sl_recording *recording, struct sl_info **ret);
+SL_API void sl_info_destroy(struct sl_info *info);
+
+/* A perf.data record or a trace packet, for people to read. */
+struct sl_item {
+	const char *type;
+	/* Its fields; may be empty. */
+	const char *text;
+	/* Of the record, or of the fragment of trace that has the packet. */
+	uint64_t file_offset;
+	uint64_t size_bytes;
+	/* The rest is for packets; @bytes is NULL for a record. */
+	const uint8_t *bytes;
+	/* Among the bytes that its trace unit has in the fragment. */
+	uint64_t position;
+	/* NULL outside snapshots. */
+	const char *buffer;
+	int32_t cpu, trace_id;
+};
+
+/* Returns false to stop the listing. @item lasts until it returns. */
+typedef bool (*sl_item_visitor)(void *context, const struct sl_item *item);
+
+SL_API struct sl_error *sl_visit_records(struct sl_recording *recording, sl_item_visitor visit,
+					 void *context);
+SL_API struct sl_error *sl_visit_packets(struct sl_recording *recording, sl_item_visitor visit,
+					 void *context);
 
 #ifdef __cplusplus
 }

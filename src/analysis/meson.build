@@ -1,1 +1,2 @@
-lib_sources += files()
+lib_sources += files('branches.c', 'filter.c', 'gaps.c', 'interned.c', 'overview.c', 'profile.c',
+                     'ranges.c', 'results.c')

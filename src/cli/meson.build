@@ -1,1 +1,9 @@
-cli_sources += files()
+cli_sources += files('escape.c', 'event_rows.c', 'event_text.c', 'flags.c', 'job.c', 'ledger.c',
+                     'main.c', 'messages.c', 'out.c', 'pager.c', 'progress.c', 'suggest.c',
+                     'table.c', 'view.c')
+
+# One file for each command.
+cli_sources += files('dump.c')
+cli_sources += files('info.c')
+cli_sources += files('report.c')
+cli_sources += files('script.c')

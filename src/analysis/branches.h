@@ -1,0 +1,29 @@
+/* From ranges and marks to the jumps between them. */
+#ifndef ANALYSIS_BRANCHES_H
+#define ANALYSIS_BRANCHES_H
+
+#include "analysis/ranges.h"
+
+enum branch_state {
+	/* Nothing is known to have run just before. */
+	AFTER_NOTHING,
+	AFTER_RANGE,
+	AFTER_EXCEPTION,
+};
+
+/* All zeros is the start of a recording. */
+struct branches {
+	enum branch_state state;
+	/* The range or exception whose destination is not known yet. */
+	struct sl_event last;
+	/* That exception came from code that was not decoded. */
+	bool from_gap;
+};
+
+/*
+ * Replaces @ret with the branches that @events complete. No events means the end
+ * of the recording. False when memory runs out.
+ */
+bool branches_next(struct branches *branches, const event_list *events, event_list *ret);
+
+#endif

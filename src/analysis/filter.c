@@ -1,0 +1,186 @@
+#include "analysis/filter.h"
+
+#include "base/arena.h"
+#include "base/lines.h"
+#include "base/vec.h"
+
+/* A name, a range of numbers, or both: a file and its lines. */
+struct term {
+	const char *name;
+	int64_t first, last;
+};
+
+struct sl_filter {
+	VEC(struct term) terms[KEY_COUNT];
+	struct arena arena;
+};
+
+struct sl_error *sl_filter_create(struct sl_filter **ret)
+{
+	*ret = calloc(1, sizeof(**ret));
+	return *ret ? NULL : error_no_memory();
+}
+
+void sl_filter_destroy(struct sl_filter *filter)
+{
+	if (!filter)
+		return;
+	for (size_t key = 0; key < KEY_COUNT; key++)
+		vec_deinit(&filter->terms[key]);
+	arena_deinit(&filter->arena);
+	free(filter);
+}
+
+static bool parse_number(const char **at, int64_t *ret)
+{
+	const char *start = *at;
+
+	for (*ret = 0; **at >= '0' && **at <= '9' && *ret <= INT32_MAX; (*at)++)
+		*ret = *ret * 10 + (**at - '0');
+	return *at > start && *ret <= INT32_MAX;
+}
+
+/* "N" or "N-M". Leaves @term alone if @text is neither. */
+static bool parse_range(const char *text, struct term *term)
+{
+	int64_t first, last;
+
+	if (!parse_number(&text, &first))
+		return false;
+	last = first;
+	if (*text == '-') {
+		text++;
+		if (!parse_number(&text, &last))
+			return false;
+	}
+	if (*text || last < first)
+		return false;
+	term->first = first;
+	term->last = last;
+	return true;
+}
+
+static struct sl_error *add_term(struct sl_filter *filter, enum sl_key key, struct text text)
+{
+	char *name = arena_copy(&filter->arena, text.start, text.length);
+	struct term term = { .name = name, .last = INT64_MAX };
+
+	if (!name)
+		return error_no_memory();
+	if (!*name)
+		return error_create(SL_ERROR_USAGE, "the list has an empty value");
+	if (key == SL_KEY_SRCLINE) {
+		char *colon = strrchr(name, ':');
+
+		if (colon && parse_range(colon + 1, &term))
+			*colon = '\0';
+	} else if (key == SL_KEY_PID || key == SL_KEY_TID || key == SL_KEY_CPU) {
+		if (!parse_range(name, &term))
+			return error_create(SL_ERROR_USAGE,
+					    "'%s' is neither a number nor a range such as 0-3",
+					    name);
+	}
+	return vec_push(&filter->terms[key], term) ? NULL : error_no_memory();
+}
+
+/* C++ names have commas of their own, inside brackets. */
+static size_t value_length(const char *values)
+{
+	size_t length = 0, depth = 0;
+
+	for (; values[length] && (depth || values[length] != ','); length++) {
+		if (strchr("(<[", values[length]))
+			depth++;
+		else if (depth && strchr(")>]", values[length]))
+			depth--;
+	}
+	/* A bracket that never closes, as in "operator<", is just a character. */
+	return depth ? strcspn(values, ",") : length;
+}
+
+struct sl_error *sl_filter_add(struct sl_filter *filter, enum sl_key key, const char *values)
+{
+	if ((unsigned)key >= KEY_COUNT)
+		return error_create(SL_ERROR_USAGE, "there is no key %u", (unsigned)key);
+	for (;;) {
+		size_t length = value_length(values);
+		struct sl_error *error =
+			add_term(filter, key, text_trim((struct text){ values, length }));
+
+		if (error || !values[length])
+			return error;
+		values += length + 1;
+	}
+}
+
+unsigned filter_keys(const struct sl_filter *filter)
+{
+	unsigned mask = 0;
+
+	for (unsigned key = 0; filter && key < KEY_COUNT; key++)
+		mask |= filter->terms[key].count ? KEY_BIT(key) : 0;
+	return mask;
+}
+
+/* What reports show for a name that is not known selects it too. */
+static const char *shown(const char *name)
+{
+	return name ? name : "[unknown]";
+}
+
+static bool path_matches(const char *path, const char *wanted)
+{
+	size_t length = strlen(path), tail = strlen(wanted);
+
+	return length >= tail && strcmp(path + length - tail, wanted) == 0 &&
+	       (length == tail || path[length - tail - 1] == '/');
+}
+
+static bool symbol_matches(const char *symbol, const char *wanted)
+{
+	size_t length = strlen(wanted);
+
+	return strncmp(symbol, wanted, length) == 0 && (!symbol[length] || symbol[length] == '(');
+}
+
+static bool in_range(const struct term *term, int64_t number)
+{
+	return number >= term->first && number <= term->last;
+}
+
+static bool term_matches(const struct term *term, enum sl_key key, const struct keys *keys)
+{
+	switch (key) {
+	case SL_KEY_COMM:
+		return strcmp(shown(keys->comm), term->name) == 0;
+	case SL_KEY_PID:
+		return in_range(term, keys->pid);
+	case SL_KEY_TID:
+		return in_range(term, keys->tid);
+	case SL_KEY_CPU:
+		return in_range(term, keys->cpu);
+	case SL_KEY_DSO:
+		return path_matches(shown(keys->dso), term->name);
+	case SL_KEY_SYMBOL:
+		return symbol_matches(shown(keys->symbol), term->name);
+	case SL_KEY_SRCLINE:
+		return in_range(term, keys->line) && path_matches(shown(keys->file), term->name);
+	}
+	return false;
+}
+
+static bool key_passes(const struct sl_filter *filter, enum sl_key key, const struct keys *keys)
+{
+	vec_for_each(term, &filter->terms[key])
+		if (term_matches(term, key, keys))
+			return true;
+	return !filter->terms[key].count;
+}
+
+bool filter_passes(const struct sl_filter *filter, unsigned mask, const struct keys *keys)
+{
+	for (unsigned key = 0; filter && key < KEY_COUNT; key++)
+		if ((mask & KEY_BIT(key)) && !key_passes(filter, key, keys))
+			return false;
+	return true;
+}

@@ -1,0 +1,26 @@
+/* Choosing what ran by who ran it, and by where it is. NULL is the filter that passes all. */
+#ifndef ANALYSIS_FILTER_H
+#define ANALYSIS_FILTER_H
+
+#include "base/error.h"
+
+#define KEY_COUNT (SL_KEY_SRCLINE + 1)
+#define KEY_BIT(key) (1U << (key))
+#define KEYS_OF_THREAD (KEY_BIT(SL_KEY_COMM) | KEY_BIT(SL_KEY_PID) | KEY_BIT(SL_KEY_TID))
+#define KEYS_OF_CODE (KEY_BIT(SL_KEY_DSO) | KEY_BIT(SL_KEY_SYMBOL) | KEY_BIT(SL_KEY_SRCLINE))
+
+/* A value for each key: NULL or SL_UNKNOWN if it has none. No padding, so it can be hashed. */
+struct keys {
+	const char *comm, *dso, *symbol, *file;
+	uint32_t line;
+	int32_t pid, tid, cpu;
+};
+
+#define KEYS_UNKNOWN ((struct keys){ .pid = SL_UNKNOWN, .tid = SL_UNKNOWN, .cpu = SL_UNKNOWN })
+
+/* The KEY_BITs of the keys that @filter looks at. */
+unsigned filter_keys(const struct sl_filter *filter);
+/* Tests only the keys in @mask. */
+bool filter_passes(const struct sl_filter *filter, unsigned mask, const struct keys *keys);
+
+#endif

@@ -1,0 +1,57 @@
+/*
+ * The contexts and locations that events point to. Each is named and put to the
+ * filter once, however many events have it.
+ */
+#ifndef ANALYSIS_INTERNED_H
+#define ANALYSIS_INTERNED_H
+
+#include "debug/debug.h"
+#include "tape/tape.h"
+
+/* Zero all but @debug and @filter. */
+struct interned {
+	struct debug *debug;
+	const struct sl_filter *filter;
+	VEC(const struct interned_context *) contexts;
+	VEC(const struct interned_location *) locations;
+	struct map context_index, location_index;
+	struct arena arena;
+};
+
+struct interned_context {
+	struct sl_context context;
+	bool passes;
+};
+
+struct interned_location {
+	struct sl_location location;
+	bool passes;
+	/* Whether we have the instruction that stands there. */
+	bool has_bytes;
+};
+
+void interned_deinit(struct interned *interned);
+
+/* @source is NULL for trace that has no known trace unit. */
+struct sl_error *intern_context(struct interned *interned, const struct trace_source *source,
+				const struct context *context, const struct sl_context **ret);
+/* @code is NULL for an address at which nothing is known to be. */
+struct sl_error *intern_location(struct interned *interned, struct code *code, uint64_t offset,
+				 const struct sl_location **ret);
+
+static inline bool context_passes(const struct sl_context *context)
+{
+	return ((const struct interned_context *)context)->passes;
+}
+
+static inline bool location_passes(const struct sl_location *location)
+{
+	return location && ((const struct interned_location *)location)->passes;
+}
+
+static inline bool location_has_bytes(const struct sl_location *location)
+{
+	return location && ((const struct interned_location *)location)->has_bytes;
+}
+
+#endif

@@ -1,0 +1,340 @@
+/*
+ * Tally rows are many and names are few, so rows are first summed by the
+ * addresses of their names. Only those groups are filtered and compared as text.
+ */
+#include "analysis/profile.h"
+
+#include "analysis/filter.h"
+#include "analysis/results.h"
+
+struct group {
+	struct keys keys;
+	uint64_t instructions, cycles;
+};
+
+/* Offsets [start, end) of @code all have these names. */
+struct named_span {
+	const struct code *code;
+	uint64_t start, end;
+	const char *dso, *symbol, *file;
+	uint32_t line;
+};
+
+struct profile {
+	const struct sl_report_options *options;
+	struct debug *debug;
+	/* The KEY_BITs that are sorted or filtered by. */
+	unsigned needed;
+	VEC(struct group) groups;
+	struct map group_index;
+	/* The last ones used: neighbouring rows tend to share them. */
+	struct named_span span;
+	uint32_t group;
+};
+
+static unsigned sort_keys(const struct sl_report_options *options)
+{
+	unsigned mask = 0;
+
+	for (size_t i = 0; i < options->key_count; i++)
+		mask |= KEY_BIT(options->keys[i]);
+	return mask;
+}
+
+unsigned profile_splits(const struct sl_report_options *options)
+{
+	unsigned needed = sort_keys(options) | filter_keys(options->filter);
+
+	return (needed & KEYS_OF_THREAD ? TALLY_BY_THREAD : 0) |
+	       (needed & KEY_BIT(SL_KEY_CPU) ? TALLY_BY_CPU : 0);
+}
+
+static struct sl_error *find_span(struct profile *profile, struct code *code, uint64_t offset)
+{
+	struct source_line line = { .end = UINT64_MAX };
+	struct symbol symbol = { .end = UINT64_MAX };
+	struct sl_error *error = NULL;
+
+	if (code == profile->span.code && offset >= profile->span.start &&
+	    offset < profile->span.end)
+		return NULL;
+	if (profile->needed & KEY_BIT(SL_KEY_SYMBOL))
+		error = debug_symbol(profile->debug, code, offset, &symbol);
+	if (!error && (profile->needed & KEY_BIT(SL_KEY_SRCLINE)))
+		error = debug_line(profile->debug, code, offset, &line);
+	profile->span = (struct named_span){ .code = code,
+					     .start = offset,
+					     .end = MIN(symbol.end, line.end),
+					     .dso = code_name(code),
+					     .symbol = symbol.name,
+					     .file = line.file,
+					     .line = line.file ? line.line : 0 };
+	return error;
+}
+
+static bool is_group(const struct profile *profile, uint32_t index, const struct keys *keys)
+{
+	return index < profile->groups.count &&
+	       memcmp(&profile->groups.items[index].keys, keys, sizeof(*keys)) == 0;
+}
+
+/* NULL when memory runs out. */
+static struct group *find_group(struct profile *profile, const struct keys *keys)
+{
+	uint64_t hash, collisions = 0;
+	uint32_t index;
+
+	if (is_group(profile, profile->group, keys))
+		return &profile->groups.items[profile->group];
+	hash = hash_bytes(keys, sizeof(*keys));
+	while ((index = map_get(&profile->group_index, hash, collisions)) != MAP_NONE &&
+	       !is_group(profile, index, keys))
+		collisions++;
+	if (index == MAP_NONE) {
+		index = (uint32_t)profile->groups.count;
+		if (!vec_push(&profile->groups, (struct group){ .keys = *keys }) ||
+		    !map_put(&profile->group_index, hash, collisions, index))
+			return NULL;
+	}
+	profile->group = index;
+	return &profile->groups.items[index];
+}
+
+static unsigned instruction_bytes(const struct block *block, uint64_t offset)
+{
+	struct code_span span;
+	struct insn insn;
+
+	if (block->isa == ISA_T32 && code_span_at(block->code, offset, &span) == GAP_NONE &&
+	    isa_decode(ISA_T32, 0, span.bytes + (offset - span.start), span.end - offset, offset,
+		       &insn))
+		return insn.size_bytes;
+	return 4;
+}
+
+/* Steps over those of the @left instructions at @offset that start before @border. */
+static uint32_t step_to_border(const struct block *block, uint64_t border, uint32_t left,
+			       uint64_t *offset)
+{
+	uint32_t count = 0;
+
+	if (border >= block->offset + block->size_bytes)
+		return left;
+	do {
+		*offset += instruction_bytes(block, *offset);
+		count++;
+	} while (count < left && *offset < border);
+	return count;
+}
+
+static struct keys keys_of(const struct tally_row *row, const struct named_span *span)
+{
+	struct keys keys = KEYS_UNKNOWN;
+
+	if (row->thread) {
+		keys.comm = row->thread->comm;
+		keys.pid = row->thread->pid;
+		keys.tid = row->thread->tid;
+	}
+	keys.cpu = row->cpu;
+	keys.dso = span->dso;
+	keys.symbol = span->symbol;
+	keys.file = span->file;
+	keys.line = span->line;
+	return keys;
+}
+
+/* The cycles of the first @done instructions. Differences of these sum to the row's. */
+static uint64_t cycles_until(const struct tally_row *row, uint32_t done)
+{
+	if (done == row->block.instructions)
+		return row->cycles;
+	return (uint64_t)((unsigned __int128)row->cycles * done / row->block.instructions);
+}
+
+static struct sl_error *add_row(struct profile *profile, const struct tally_row *row)
+{
+	const struct block *block = &row->block;
+	uint64_t offset = block->offset, given_cycles = 0;
+
+	for (uint32_t done = 0; done < block->instructions;) {
+		struct sl_error *error = find_span(profile, block->code, offset);
+		struct group *group;
+		struct keys keys;
+		uint64_t cycles;
+		uint32_t count;
+
+		if (error)
+			return error;
+		keys = keys_of(row, &profile->span);
+		group = find_group(profile, &keys);
+		if (!group)
+			return error_no_memory();
+		count = step_to_border(block, profile->span.end, block->instructions - done,
+				       &offset);
+		done += count;
+		cycles = cycles_until(row, done);
+		group->instructions += row->count * count;
+		group->cycles += cycles - given_cycles;
+		given_cycles = cycles;
+	}
+	return NULL;
+}
+
+static struct keys only_keys(const struct keys *keys, unsigned mask)
+{
+	return (struct keys){
+		.comm = mask & KEY_BIT(SL_KEY_COMM) ? keys->comm : NULL,
+		.dso = mask & KEY_BIT(SL_KEY_DSO) ? keys->dso : NULL,
+		.symbol = mask & KEY_BIT(SL_KEY_SYMBOL) ? keys->symbol : NULL,
+		.file = mask & KEY_BIT(SL_KEY_SRCLINE) ? keys->file : NULL,
+		.line = mask & KEY_BIT(SL_KEY_SRCLINE) ? keys->line : 0,
+		.pid = mask & KEY_BIT(SL_KEY_PID) ? keys->pid : SL_UNKNOWN,
+		.tid = mask & KEY_BIT(SL_KEY_TID) ? keys->tid : SL_UNKNOWN,
+		.cpu = mask & KEY_BIT(SL_KEY_CPU) ? keys->cpu : SL_UNKNOWN,
+	};
+}
+
+static void apply_filter(struct profile *profile)
+{
+	unsigned mask = sort_keys(profile->options);
+	size_t kept = 0;
+
+	vec_for_each(group, &profile->groups) {
+		if (!filter_passes(profile->options->filter, profile->needed, &group->keys))
+			continue;
+		group->keys = only_keys(&group->keys, mask);
+		profile->groups.items[kept++] = *group;
+	}
+	profile->groups.count = kept;
+}
+
+/* Unknown names come last. */
+static int compare_names(const char *a, const char *b)
+{
+	if (a == b)
+		return 0;
+	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
+}
+
+static int compare_key(enum sl_key key, const struct keys *a, const struct keys *b)
+{
+	int order;
+
+	switch (key) {
+	case SL_KEY_COMM:
+		return compare_names(a->comm, b->comm);
+	case SL_KEY_PID:
+		return COMPARE(a->pid, b->pid);
+	case SL_KEY_TID:
+		return COMPARE(a->tid, b->tid);
+	case SL_KEY_CPU:
+		return COMPARE(a->cpu, b->cpu);
+	case SL_KEY_DSO:
+		return compare_names(a->dso, b->dso);
+	case SL_KEY_SYMBOL:
+		return compare_names(a->symbol, b->symbol);
+	case SL_KEY_SRCLINE:
+		order = compare_names(a->file, b->file);
+		return order ? order : COMPARE(a->line, b->line);
+	}
+	return 0;
+}
+
+static int compare_by_keys(const void *left, const void *right, void *context)
+{
+	const struct sl_report_options *options = ((const struct profile *)context)->options;
+	const struct group *a = left, *b = right;
+	int order = 0;
+
+	for (size_t i = 0; !order && i < options->key_count; i++)
+		order = compare_key(options->keys[i], &a->keys, &b->keys);
+	return order;
+}
+
+static void merge_equal_groups(struct profile *profile)
+{
+	struct group *groups = profile->groups.items;
+	size_t last = 0;
+
+	if (!profile->groups.count)
+		return;
+	qsort_r(groups, profile->groups.count, sizeof(*groups), compare_by_keys, profile);
+	for (size_t i = 1; i < profile->groups.count; i++) {
+		if (compare_by_keys(&groups[last], &groups[i], profile)) {
+			groups[++last] = groups[i];
+			continue;
+		}
+		groups[last].instructions += groups[i].instructions;
+		groups[last].cycles += groups[i].cycles;
+	}
+	profile->groups.count = last + 1;
+}
+
+/* The rows lie in the order of their keys, so their addresses break ties. */
+static int compare_by_weight(const void *left, const void *right)
+{
+	const struct sl_row *a = *(const struct sl_row *const *)left;
+	const struct sl_row *b = *(const struct sl_row *const *)right;
+
+	if (a->cycles != b->cycles)
+		return COMPARE(b->cycles, a->cycles);
+	if (a->instructions != b->instructions)
+		return COMPARE(b->instructions, a->instructions);
+	return COMPARE(a, b);
+}
+
+static bool make_row(struct arena *arena, const struct group *group, struct sl_row *ret)
+{
+	const struct keys *keys = &group->keys;
+
+	*ret = (struct sl_row){ .comm = keys->comm,
+				.dso = keys->dso,
+				.symbol = keys->symbol,
+				.pid = keys->pid,
+				.tid = keys->tid,
+				.cpu = keys->cpu,
+				.instructions = group->instructions,
+				.cycles = group->cycles };
+	if (keys->file)
+		ret->srcline = arena_format(arena, "%s:%u", keys->file, keys->line);
+	return !keys->file || ret->srcline;
+}
+
+static struct sl_error *make_rows(struct arena *arena, const struct profile *profile,
+				  struct sl_report *ret)
+{
+	size_t count = profile->groups.count;
+	struct sl_row *rows = arena_alloc(arena, (count + 1) * sizeof(*rows));
+	void *list = rows ? result_list(arena, rows, count, sizeof(*rows)) : NULL;
+
+	if (!list)
+		return error_no_memory();
+	for (size_t i = 0; i < count; i++)
+		if (!make_row(arena, &profile->groups.items[i], &rows[i]))
+			return error_no_memory();
+	qsort(list, count, sizeof(void *), compare_by_weight);
+	ret->rows = list;
+	ret->row_count = count;
+	return NULL;
+}
+
+struct sl_error *profile_rows(struct arena *arena, struct debug *debug, const struct tally *tally,
+			      const struct sl_report_options *options, struct sl_report *ret)
+{
+	struct profile profile = { .options = options,
+				   .debug = debug,
+				   .needed = sort_keys(options) | filter_keys(options->filter) };
+	struct sl_error *error = NULL;
+
+	for (size_t i = 0; !error && i < tally->rows.count; i++)
+		error = add_row(&profile, &tally->rows.items[i]);
+	if (!error) {
+		apply_filter(&profile);
+		merge_equal_groups(&profile);
+		error = make_rows(arena, &profile, ret);
+	}
+	vec_deinit(&profile.groups);
+	map_deinit(&profile.group_index);
+	return error;
+}

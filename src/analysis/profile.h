@@ -1,0 +1,15 @@
+/* Where the instructions and cycles went: a tally, summed by keys. */
+#ifndef ANALYSIS_PROFILE_H
+#define ANALYSIS_PROFILE_H
+
+#include "debug/debug.h"
+#include "run/run.h"
+
+/* The mask of enum tally_split that a profile with @options needs. */
+unsigned profile_splits(const struct sl_report_options *options);
+
+/* Fills in the rows of @ret, from @arena. The keys in @options are valid. */
+struct sl_error *profile_rows(struct arena *arena, struct debug *debug, const struct tally *tally,
+			      const struct sl_report_options *options, struct sl_report *ret);
+
+#endif

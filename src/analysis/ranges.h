@@ -1,0 +1,21 @@
+/* A recording's tapes as public events: instruction ranges, and the marks between them. */
+#ifndef ANALYSIS_RANGES_H
+#define ANALYSIS_RANGES_H
+
+#include "analysis/interned.h"
+#include "run/run.h"
+
+typedef VEC(struct sl_event) event_list;
+
+struct ranges;
+
+/* @options and @interned must outlive the result. */
+struct sl_error *ranges_create(const struct run_options *options, struct interned *interned,
+			       struct ranges **ret);
+void ranges_destroy(struct ranges *ranges);
+/* Replaces @events with the next few hundred. There are none only at the end. */
+struct sl_error *ranges_next(struct ranges *ranges, event_list *events);
+/* Complete at the end. */
+const struct ledger *ranges_ledger(const struct ranges *ranges);
+
+#endif

@@ -1,0 +1,117 @@
+#include "analysis/branches.h"
+#include "analysis/filter.h"
+#include "analysis/results.h"
+#include "api/options.h"
+#include "api/recording.h"
+
+struct sl_cursor {
+	const struct recording *recording;
+	bool wants_branches, filters_code, ended;
+	struct interned interned;
+	struct ranges *ranges;
+	struct branches branches;
+	event_list range_events, branch_events;
+	VEC(const struct sl_event *) passed;
+	struct sl_batch batch;
+	const struct sl_ledger *ledger;
+	struct arena arena;
+};
+
+struct sl_error *sl_cursor_create(struct sl_recording *recording,
+				  const struct sl_cursor_options *given, struct sl_cursor **ret)
+{
+	struct sl_cursor_options options;
+	struct sl_error *error = options_read(given, sizeof(options), &options);
+	struct sl_cursor *cursor;
+
+	if (!error)
+		error = require_trace(recording);
+	if (error)
+		return error;
+	cursor = calloc(1, sizeof(*cursor));
+	if (!cursor)
+		return error_no_memory();
+	cursor->recording = &recording->recording;
+	cursor->wants_branches = options.branches;
+	cursor->filters_code = filter_keys(options.filter) & KEYS_OF_CODE;
+	cursor->interned.debug = recording->debug;
+	cursor->interned.filter = options.filter;
+	error = ranges_create(&recording->run, &cursor->interned, &cursor->ranges);
+	if (error)
+		sl_cursor_destroy(cursor);
+	else
+		*ret = cursor;
+	return error;
+}
+
+void sl_cursor_destroy(struct sl_cursor *cursor)
+{
+	if (!cursor)
+		return;
+	ranges_destroy(cursor->ranges);
+	interned_deinit(&cursor->interned);
+	vec_deinit(&cursor->range_events);
+	vec_deinit(&cursor->branch_events);
+	vec_deinit(&cursor->passed);
+	arena_deinit(&cursor->arena);
+	free(cursor);
+}
+
+static bool keep_passing(struct sl_cursor *cursor, const event_list *events)
+{
+	size_t count = 0;
+
+	if (!vec_reserve(&cursor->passed, events->count))
+		return false;
+	for (size_t i = 0; i < events->count; i++) {
+		const struct sl_event *event = &events->items[i];
+
+		if (context_passes(event->context) &&
+		    (!cursor->filters_code || location_passes(event->from.location) ||
+		     location_passes(event->to.location)))
+			cursor->passed.items[count++] = event;
+	}
+	cursor->batch = (struct sl_batch){ cursor->passed.items, count };
+	return true;
+}
+
+/* The batch may come out empty. */
+static struct sl_error *fill_batch(struct sl_cursor *cursor)
+{
+	const event_list *events = &cursor->range_events;
+	struct sl_error *error = ranges_next(cursor->ranges, &cursor->range_events);
+
+	if (error)
+		return error;
+	cursor->ended = !events->count;
+	if (cursor->wants_branches) {
+		if (!branches_next(&cursor->branches, events, &cursor->branch_events))
+			return error_no_memory();
+		events = &cursor->branch_events;
+	}
+	return keep_passing(cursor, events) ? NULL : error_no_memory();
+}
+
+struct sl_error *sl_cursor_next(struct sl_cursor *cursor, const struct sl_batch **ret)
+{
+	*ret = NULL;
+	while (!cursor->ended) {
+		struct sl_error *error = fill_batch(cursor);
+
+		if (error)
+			return error;
+		if (cursor->batch.event_count) {
+			*ret = &cursor->batch;
+			return NULL;
+		}
+	}
+	if (cursor->ledger)
+		return NULL;
+	return result_ledger(&cursor->arena, cursor->recording, ranges_ledger(cursor->ranges),
+			     &cursor->ledger);
+}
+
+const struct sl_ledger *sl_cursor_ledger(const struct sl_cursor *cursor)
+{
+	return cursor->ledger;
+}

@@ -1,0 +1,49 @@
+#include "analysis/overview.h"
+#include "analysis/results.h"
+#include "api/recording.h"
+
+struct owned_info {
+	struct sl_info info;
+	struct arena arena;
+};
+
+static struct sl_error *fill_info(struct sl_recording *handle, struct owned_info *owned)
+{
+	const struct recording *recording = &handle->recording;
+	bool has_trace = recording->fragments.count;
+	struct tally tally = { 0 };
+	struct sl_error *error = has_trace ? run_tally(&handle->run, 0, &tally) : NULL;
+
+	if (!error)
+		error = overview_describe(&owned->arena, recording, &tally, &owned->info);
+	if (!error)
+		error = result_ledger(&owned->arena, recording, has_trace ? &tally.ledger : NULL,
+				      &owned->info.ledger);
+	tally_deinit(&tally);
+	return error;
+}
+
+struct sl_error *sl_info_create(struct sl_recording *recording, struct sl_info **ret)
+{
+	struct owned_info *owned = calloc(1, sizeof(*owned));
+	struct sl_error *error;
+
+	if (!owned)
+		return error_no_memory();
+	error = fill_info(recording, owned);
+	if (error)
+		sl_info_destroy(&owned->info);
+	else
+		*ret = &owned->info;
+	return error;
+}
+
+void sl_info_destroy(struct sl_info *info)
+{
+	struct owned_info *owned = (struct owned_info *)info;
+
+	if (!owned)
+		return;
+	arena_deinit(&owned->arena);
+	free(owned);
+}

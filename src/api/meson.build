@@ -1,0 +1,2 @@
+lib_sources += files('cursor.c', 'info.c', 'items.c', 'options.c', 'recording.c', 'report.c',
+                     'version.c')

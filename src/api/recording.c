@@ -1,0 +1,138 @@
+#include "api/recording.h"
+
+#include <strings.h>
+
+#include "api/options.h"
+#include "base/threads.h"
+#include "input/input.h"
+
+#define FAST_ALL (FAST_VECTOR | FAST_PATHS | FAST_LINKS)
+
+/* A word switches its paths on, or off after a minus sign. */
+static bool apply_fast_path_word(const char *word, size_t length, unsigned *off)
+{
+	static const struct {
+		const char *word;
+		unsigned on, off;
+	} words[] = {
+		{ "all", FAST_ALL, 0 },	      { "none", 0, FAST_ALL },
+		{ "vector", FAST_VECTOR, 0 }, { "-vector", 0, FAST_VECTOR },
+		{ "paths", FAST_PATHS, 0 },   { "-paths", 0, FAST_PATHS },
+		{ "links", FAST_LINKS, 0 },   { "-links", 0, FAST_LINKS },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+		if (strlen(words[i].word) == length &&
+		    strncasecmp(word, words[i].word, length) == 0) {
+			*off = (*off & ~words[i].on) | words[i].off;
+			return true;
+		}
+	}
+	return false;
+}
+
+static struct sl_error *read_fast_paths(unsigned *off)
+{
+	const char *list = getenv("SIGHTLINE_FAST_PATHS");
+
+	while (list && *list) {
+		size_t length = strcspn(list, ", ");
+
+		if (length && !apply_fast_path_word(list, length, off))
+			return error_create(
+				SL_ERROR_USAGE,
+				"SIGHTLINE_FAST_PATHS has '%.*s'; use none, or a list of -vector, -paths and -links",
+				(int)length, list);
+		list += length ? length : 1;
+	}
+	return NULL;
+}
+
+static struct sl_error *set_run_options(struct sl_recording *handle,
+					const struct sl_recording_options *options)
+{
+	static const enum decoder_choice decoders[] = { [SL_DECODER_AUTO] = DECODER_AUTO,
+							[SL_DECODER_NATIVE] = DECODER_NATIVE,
+							[SL_DECODER_OPENCSD] = DECODER_OPENCSD };
+
+	if ((unsigned)options->decoder >= ARRAY_SIZE(decoders))
+		return error_create(SL_ERROR_USAGE, "there is no decoder %u",
+				    (unsigned)options->decoder);
+	handle->run = (struct run_options){ .recording = &handle->recording,
+					    .decoder = decoders[options->decoder],
+					    .threads = MIN(options->threads, THREADS_MAX),
+					    .progress = options->progress,
+					    .progress_context = options->progress_context };
+	return read_fast_paths(&handle->run.fast_paths_off);
+}
+
+static struct sl_error *load(struct sl_recording *handle, const char *path,
+			     const struct sl_recording_options *options)
+{
+	struct input_options input = { .buffer = options->buffer,
+				       .registers = options->registers,
+				       .elves = options->elves,
+				       .elf_count = options->elf_count };
+	struct code_options code = { .symfs = options->symfs,
+				     .vmlinux = options->vmlinux,
+				     .kallsyms = options->kallsyms,
+				     .paths = options->code_paths,
+				     .path_count = options->code_path_count };
+	struct sl_error *error = set_run_options(handle, options);
+
+	if (!error)
+		error = input_open(path, &input, &handle->recording);
+	if (!error)
+		error = code_store_create(&handle->recording, &code, &handle->store);
+	if (!error)
+		error = space_create(&handle->recording, handle->store, &handle->space);
+	if (!error)
+		error = debug_create(handle->store, &handle->debug);
+	handle->run.space = handle->space;
+	return error;
+}
+
+struct sl_error *sl_recording_open(const char *path, const struct sl_recording_options *given,
+				   struct sl_recording **ret)
+{
+	struct sl_recording_options options;
+	struct sl_error *error = options_read(given, sizeof(options), &options);
+	struct sl_recording *handle;
+
+	if (error)
+		return error;
+	handle = calloc(1, sizeof(*handle));
+	if (!handle)
+		return error_no_memory();
+	error = load(handle, path, &options);
+	if (error)
+		sl_recording_close(handle);
+	else
+		*ret = handle;
+	return error;
+}
+
+void sl_recording_close(struct sl_recording *handle)
+{
+	if (!handle)
+		return;
+	if (handle->debug)
+		debug_destroy(handle->debug);
+	if (handle->space)
+		space_destroy(handle->space);
+	if (handle->store)
+		code_store_destroy(handle->store);
+	recording_deinit(&handle->recording);
+	free(handle);
+}
+
+struct sl_error *require_trace(const struct sl_recording *handle)
+{
+	const struct recording *recording = &handle->recording;
+
+	if (recording->fragments.count)
+		return NULL;
+	return error_create(SL_ERROR_INPUT, "%s",
+			    recording->no_trace_message ? recording->no_trace_message :
+							  "the recording has no trace");
+}

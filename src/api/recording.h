@@ -1,0 +1,19 @@
+/* What is behind the public handle of a recording. */
+#ifndef API_RECORDING_H
+#define API_RECORDING_H
+
+#include "debug/debug.h"
+#include "run/run.h"
+
+struct sl_recording {
+	struct recording recording;
+	struct code_store *store;
+	struct space *space;
+	struct debug *debug;
+	struct run_options run;
+};
+
+/* An error with the reason, if there is no trace to decode. */
+struct sl_error *require_trace(const struct sl_recording *handle);
+
+#endif

@@ -1,0 +1,24 @@
+/* The commands, one to a file. main.c has the table of them. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "cli.h"
+
+struct command {
+	const char *name;
+	/* The question that it answers. */
+	const char *summary;
+	/* What follows the options, such as "FILE"; NULL if nothing may. */
+	const char *operands;
+	/* Lines for the end of its help. */
+	const char *examples;
+	/* @arguments are those after the command's name, and end with NULL. */
+	enum status (*run)(const struct command *command, char **arguments);
+};
+
+extern const struct command dump_command;
+extern const struct command info_command;
+extern const struct command report_command;
+extern const struct command script_command;
+
+#endif

@@ -1,0 +1,13 @@
+/* Events as rows of JSON or CSV. @ranges says whether they come from a cursor over ranges. */
+#ifndef CLI_EVENT_ROWS_H
+#define CLI_EVENT_ROWS_H
+
+#include "table.h"
+
+/* Users' scripts rely on these names. */
+const char *event_type_name(enum sl_event_type type);
+
+void event_rows_begin(struct view *view, bool ranges);
+void event_rows_write(struct view *view, bool ranges, size_t row, const struct sl_event *event);
+
+#endif

@@ -1,0 +1,184 @@
+#include "job.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "ledger.h"
+#include "progress.h"
+
+#define THREADS_UNSET UINT64_MAX
+
+struct input {
+	const char *path;
+	struct sl_recording_options options;
+	struct words code, elves;
+	uint64_t threads;
+	unsigned decoder;
+	bool strict;
+	struct words filters[KEY_COUNT];
+};
+
+#define AT(field) offsetof(struct input, field)
+
+static const struct flag input_flags[] = {
+	{ 'i', "input", "PATH", FLAG_TEXT, AT(path),
+	  "a perf.data, a snapshot directory, or -; default perf.data" },
+	{ 0, "buffer", "NAME", FLAG_TEXT, AT(options.buffer),
+	  "one trace buffer of a snapshot directory; default all" },
+	{ 0, "registers", "FILE|LIST", FLAG_TEXT, AT(options.registers),
+	  "read a bare sink dump: a device .ini, or TRCCONFIGR=0x1,..." },
+	{ 0, "elf", "FILE[@ADDRESS]", FLAG_LIST, AT(elves),
+	  "the code of a sink dump; may be repeated" },
+	{ 0, "symfs", "DIR", FLAG_TEXT, AT(options.symfs),
+	  "look for the recorded paths under DIR" },
+	{ 0, "code", "PATH", FLAG_LIST, AT(code),
+	  "a file or folder to search for code; may be repeated" },
+	{ 'k', "vmlinux", "FILE", FLAG_TEXT, AT(options.vmlinux), "the kernel's image" },
+	{ 0, "kallsyms", "FILE", FLAG_TEXT, AT(options.kallsyms), "the kernel's symbols" },
+	{ 0, "decoder", "auto|native|opencsd", FLAG_CHOICE, AT(decoder),
+	  "default auto: native where it knows the protocol" },
+	{ 'j', "threads", "N", FLAG_NUMBER, AT(threads), "default all cores" },
+	{ 0, "strict", NULL, FLAG_SWITCH, AT(strict),
+	  "exit with 3 if anything was lost, undecoded or ambiguous" },
+	{ 0 },
+};
+
+/* In the order of enum sl_key. */
+static const struct flag filter_flags[] = {
+	{ 'c', "comms", "LIST", FLAG_LIST, AT(filters[SL_KEY_COMM]), "only these command names" },
+	{ 0, "pid", "LIST", FLAG_LIST, AT(filters[SL_KEY_PID]), "only these processes" },
+	{ 0, "tid", "LIST", FLAG_LIST, AT(filters[SL_KEY_TID]), "only these threads" },
+	{ 'C', "cpu", "LIST", FLAG_LIST, AT(filters[SL_KEY_CPU]), "only these CPUs, as in 0,4-7" },
+	{ 'd', "dsos", "LIST", FLAG_LIST, AT(filters[SL_KEY_DSO]),
+	  "only these files, by path or base name" },
+	{ 'S', "symbols", "LIST", FLAG_LIST, AT(filters[SL_KEY_SYMBOL]), "only these functions" },
+	{ 0, "srcline", "LIST", FLAG_LIST, AT(filters[SL_KEY_SRCLINE]),
+	  "only these source lines: FILE, FILE:12 or FILE:12-20" },
+	{ 0 },
+};
+
+static enum status parse(const struct command *command, char **arguments,
+			 const struct job_plan *plan, struct input *input, struct view *view)
+{
+	struct flag_group groups[5] = { 0 };
+	size_t count = 0;
+	enum status status;
+
+	if (plan->flags)
+		groups[count++] = (struct flag_group){ "Options", plan->flags, plan->settings };
+	if (plan->takes_filters)
+		groups[count++] = (struct flag_group){ "Filters", filter_flags, input };
+	groups[count++] = (struct flag_group){ "Input", input_flags, input };
+	groups[count] = (struct flag_group){ "Output", view_flags, view };
+	status = flags_parse(command, groups, arguments, NULL);
+	if (!status && !input->threads)
+		status = complain(STATUS_USAGE, "-j takes a number of threads, from 1 up");
+	if (!status && plan->prepare)
+		status = plan->prepare(plan->settings);
+	return status;
+}
+
+static enum status add_filter(struct sl_filter *filter, enum sl_key key, const char *values)
+{
+	struct sl_error *error = sl_filter_add(filter, key, values);
+	enum status status;
+
+	if (!error || sl_error_kind(error) != SL_ERROR_USAGE)
+		return check(error);
+	status =
+		complain(STATUS_USAGE, "--%s: %s", filter_flags[key].name, sl_error_message(error));
+	sl_error_destroy(error);
+	return status;
+}
+
+static enum status make_filter(const struct input *input, struct sl_filter **ret)
+{
+	enum status status = check(sl_filter_create(ret));
+
+	for (unsigned key = 0; key < KEY_COUNT; key++)
+		for (size_t i = 0; !status && i < input->filters[key].count; i++)
+			status = add_filter(*ret, key, input->filters[key].items[i]);
+	return status;
+}
+
+static enum status open_recording(const struct input *input, struct job *job)
+{
+	struct sl_recording_options options = input->options;
+
+	job->path = input->path ? input->path : "perf.data";
+	if (!input->path && access(job->path, F_OK) && errno == ENOENT)
+		return complain(
+			STATUS_FAILED,
+			"there is no perf.data in this folder; name a recording with -i PATH");
+	options.size = sizeof(options);
+	options.code_paths = input->code.items;
+	options.code_path_count = input->code.count;
+	options.elves = input->elves.items;
+	options.elf_count = input->elves.count;
+	options.decoder = input->decoder;
+	options.threads = input->threads <= UINT_MAX ? (unsigned)input->threads : 0;
+	options.progress = progress_update;
+	progress_begin();
+	return check(sl_recording_open(job->path, &options, &job->recording));
+}
+
+static enum status work(struct job *job, const struct job_plan *plan)
+{
+	struct sl_error *error;
+	enum status status;
+
+	view_open(&job->view);
+	error = plan->work(job, plan->settings);
+	status = view_close(&job->view);
+	job->notes.fd = STDERR_FILENO;
+	out_deinit(&job->notes);
+	if (error)
+		return check(error);
+	return !status && job->strict && job->has_gaps ? STATUS_INCOMPLETE : status;
+}
+
+enum status job_run(const struct command *command, char **arguments, const struct job_plan *plan)
+{
+	struct job job = { .view = VIEW_DEFAULTS, .notes.fd = OUT_MEMORY };
+	struct input input = { .threads = THREADS_UNSET };
+	enum status status = parse(command, arguments, plan, &input, &job.view);
+
+	job.strict = input.strict;
+	if (!status && plan->takes_filters)
+		status = make_filter(&input, &job.filter);
+	if (!status)
+		status = open_recording(&input, &job);
+	if (!status)
+		status = work(&job, plan);
+	sl_recording_close(job.recording);
+	sl_filter_destroy(job.filter);
+	free(input.code.items);
+	free(input.elves.items);
+	for (size_t key = 0; key < KEY_COUNT; key++)
+		free(input.filters[key].items);
+	return status;
+}
+
+void job_conclude(struct job *job, const struct sl_ledger *ledger, enum ledger_shown shown)
+{
+	struct view *view = &job->view;
+
+	if (view->format != FORMAT_TEXT)
+		shown = SHOWN_NOTHING;
+	if (view->format == FORMAT_JSON)
+		ledger_write_json(view, ledger);
+	else if (shown == SHOWN_NOTHING)
+		ledger_note_totals(&job->notes, ledger);
+	if (shown != SHOWN_ALL)
+		ledger_note_gaps(&job->notes, ledger);
+	view_complete(view);
+	job->has_gaps = ledger->gap_count;
+}
+
+bool job_abandoned(const struct job *job)
+{
+	int errnum = job->view.out.errnum;
+
+	return errnum && (errnum != EPIPE || !job->strict);
+}

@@ -1,0 +1,49 @@
+/* What the commands that read a recording share: their flags, their start and their end. */
+#ifndef CLI_JOB_H
+#define CLI_JOB_H
+
+#include "view.h"
+
+#define KEY_COUNT (SL_KEY_SRCLINE + 1)
+
+struct job {
+	const char *path;
+	struct sl_recording *recording;
+	/* NULL unless the command takes filters. */
+	struct sl_filter *filter;
+	struct view view;
+	/* Whether a gap must end in failure, so that the whole recording has to be decoded. */
+	bool strict;
+	/* For standard error, once the output and its pager are done. */
+	struct out notes;
+	bool has_gaps;
+};
+
+struct job_plan {
+	/* The command's own flags, which may be NULL, and their target. */
+	const struct flag *flags;
+	void *settings;
+	bool takes_filters;
+	/* Looks at @settings before the recording is opened. May be NULL. */
+	enum status (*prepare)(void *settings);
+	/* Writes to the job's view, and unless it fails ends with job_conclude(). */
+	struct sl_error *(*work)(struct job *job, void *settings);
+};
+
+/* Does all of a command, and returns its exit status. */
+enum status job_run(const struct command *command, char **arguments, const struct job_plan *plan);
+
+/* How much of the ledger a command's text output has shown by itself. */
+enum ledger_shown {
+	SHOWN_NOTHING,
+	SHOWN_HEADING,
+	SHOWN_ALL,
+};
+
+/* Ends the output, and gives the rest of @ledger in the way that suits the format. */
+void job_conclude(struct job *job, const struct sl_ledger *ledger, enum ledger_shown shown);
+
+/* Whether the output's reader has gone, and nothing else calls for more decoding. */
+bool job_abandoned(const struct job *job);
+
+#endif

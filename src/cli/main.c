@@ -1,0 +1,87 @@
+#include <signal.h>
+#include <unistd.h>
+
+#include "commands.h"
+#include "out.h"
+#include "suggest.h"
+
+/* In the order in which the help lists them. */
+static const struct command *const commands[] = {
+	&report_command,
+	&script_command,
+	&info_command,
+	&dump_command,
+};
+
+static enum status show_help(int fd)
+{
+	struct out out = { .fd = fd };
+
+	out_text(&out, "sightline shows what an Arm Linux machine executed, from its trace.\n\n"
+		       "usage: sightline COMMAND [OPTIONS]\n\n");
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		out_format(&out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
+	out_text(&out, "\n`sightline COMMAND --help` lists a command's options, and\n"
+		       "`sightline --version` the features of this build.\n");
+	return out_close(&out);
+}
+
+static enum status show_version(void)
+{
+	struct out out = { .fd = STDOUT_FILENO };
+
+	out_format(&out, "sightline %s\n", sl_version());
+	if (*sl_features())
+		out_format(&out, "features: %s\n", sl_features());
+	return out_close(&out);
+}
+
+static enum status run_command(const char *name, char **arguments)
+{
+	struct suggestion suggestion = { .typed = name };
+
+	for (size_t i = 0; i < COUNT_OF(commands); i++) {
+		if (strcmp(name, commands[i]->name) == 0)
+			return commands[i]->run(commands[i], arguments);
+		suggestion_offer(&suggestion, commands[i]->name);
+	}
+	if (suggestion.best)
+		return complain(STATUS_USAGE, "there is no command '%s'; did you mean '%s'?", name,
+				suggestion.best);
+	return complain(STATUS_USAGE, "there is no command '%s'; `sightline --help` lists them",
+			name);
+}
+
+static enum status dispatch(char **arguments)
+{
+	const char *first = arguments[0];
+
+	if (!first) {
+		(void)show_help(STDERR_FILENO);
+		return STATUS_USAGE;
+	}
+	if (strcmp(first, "--version") == 0 || strcmp(first, "version") == 0)
+		return show_version();
+	if (strcmp(first, "--help") != 0 && strcmp(first, "-h") != 0 && strcmp(first, "help") != 0)
+		return run_command(first, arguments + 1);
+	if (!arguments[1])
+		return show_help(STDOUT_FILENO);
+	return run_command(arguments[1], (char *[]){ "--help", NULL });
+}
+
+/* Makes the write fail instead. Unlike ignoring the signal, programs we start do not inherit it. */
+static void survive_signal(int number)
+{
+	(void)number;
+}
+
+int main(int argc, char **argv)
+{
+	struct sigaction survive = { .sa_handler = survive_signal, .sa_flags = SA_RESTART };
+	enum status status;
+
+	sigaction(SIGPIPE, &survive, NULL);
+	sigaction(SIGXFSZ, &survive, NULL);
+	status = dispatch(argc ? argv + 1 : argv);
+	return status == STATUS_HELPED ? STATUS_DONE : (int)status;
+}

@@ -1,0 +1,307 @@
+#include <stdio.h>
+#include <strings.h>
+
+#include "job.h"
+#include "ledger.h"
+#include "suggest.h"
+#include "table.h"
+
+#define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline"
+
+static const struct column key_columns[KEY_COUNT] = {
+	[SL_KEY_COMM] = { "comm", "comm", STYLE_PLAIN, NULL },
+	[SL_KEY_PID] = { "pid", "pid", STYLE_PLAIN, NULL },
+	[SL_KEY_TID] = { "tid", "tid", STYLE_PLAIN, NULL },
+	[SL_KEY_CPU] = { "cpu", "cpu", STYLE_PLAIN, NULL },
+	[SL_KEY_DSO] = { "dso", "dso", STYLE_PATH, NULL },
+	[SL_KEY_SYMBOL] = { "symbol", "symbol", STYLE_SYMBOL, NULL },
+	[SL_KEY_SRCLINE] = { "srcline", "srcline", STYLE_PLAIN, NULL },
+};
+
+/* A column is one of the keys, or one of these. */
+enum measure {
+	MEASURE_INSTRUCTIONS = KEY_COUNT,
+	MEASURE_SHARE,
+	MEASURE_CYCLES,
+	MEASURE_CYCLE_SHARE,
+	MEASURE_IPC,
+	MEASURE_BAR,
+	FIELD_COUNT,
+};
+
+static const struct column measure_columns[FIELD_COUNT] = {
+	[MEASURE_INSTRUCTIONS] = { "instructions", "instructions", STYLE_PLAIN, NULL },
+	[MEASURE_SHARE] = { "share", "share", STYLE_PLAIN, "-" },
+	[MEASURE_CYCLES] = { "cycles", "cycles", STYLE_PLAIN, NULL },
+	[MEASURE_CYCLE_SHARE] = { "cycle_share", "share", STYLE_PLAIN, "-" },
+	[MEASURE_IPC] = { "ipc", "IPC", STYLE_PLAIN, "-" },
+	[MEASURE_BAR] = { NULL, "", STYLE_PLAIN, "" },
+};
+
+struct settings {
+	const char *sort;
+	enum sl_key keys[KEY_COUNT];
+	size_t key_count;
+};
+
+struct sheet {
+	const struct sl_report *report;
+	size_t row_count;
+	unsigned fields[FIELD_COUNT];
+	struct column columns[FIELD_COUNT];
+	size_t column_count;
+	/* Whether paths are cut to their last component. */
+	bool short_dsos, short_srclines;
+};
+
+static const struct flag flags[] = {
+	{ 's', "sort", "KEYS", FLAG_TEXT, offsetof(struct settings, sort),
+	  KEY_NAMES "; default dso,symbol" },
+	{ 0 },
+};
+
+static void add_key(struct settings *settings, enum sl_key key)
+{
+	for (size_t i = 0; i < settings->key_count; i++)
+		if (settings->keys[i] == key)
+			return;
+	settings->keys[settings->key_count++] = key;
+}
+
+static enum status parse_key(struct settings *settings, const char *word)
+{
+	struct suggestion suggestion = { .typed = word };
+
+	for (unsigned key = 0; key < KEY_COUNT; key++) {
+		if (strcasecmp(word, key_columns[key].name) == 0 ||
+		    (key == SL_KEY_SYMBOL && strcasecmp(word, "sym") == 0)) {
+			add_key(settings, key);
+			return STATUS_DONE;
+		}
+		suggestion_offer(&suggestion, key_columns[key].name);
+	}
+	if (suggestion.best)
+		return complain(STATUS_USAGE, "there is no sort key '%s'; did you mean '%s'?", word,
+				suggestion.best);
+	return complain(STATUS_USAGE, "there is no sort key '%s'; the keys are " KEY_NAMES, word);
+}
+
+static enum status parse_keys(void *context)
+{
+	struct settings *settings = context;
+	const char *at = settings->sort;
+	enum status status = STATUS_DONE;
+
+	while (!status && *(at += strspn(at, ", "))) {
+		size_t length = strcspn(at, ", ");
+		char word[64];
+
+		(void)snprintf(word, sizeof(word), "%.*s", (int)length, at);
+		status = parse_key(settings, word);
+		at += length;
+	}
+	if (!status && !settings->key_count)
+		return complain(STATUS_USAGE, "--sort needs one or more of " KEY_NAMES);
+	return status;
+}
+
+static const char *last_component(const char *path)
+{
+	const char *slash = path ? strrchr(path, '/') : NULL;
+
+	return slash && slash[1] ? slash + 1 : path;
+}
+
+static int compare_last_components(const void *left, const void *right)
+{
+	return strcmp(last_component(*(const char *const *)left),
+		      last_component(*(const char *const *)right));
+}
+
+/* Whether the last components of the paths under @key are enough to tell them apart. */
+static bool can_shorten(const struct sheet *sheet, enum sl_key key)
+{
+	const char **paths = resize(NULL, sheet->row_count, sizeof(*paths));
+	bool distinct = true;
+	size_t count = 0;
+
+	for (size_t i = 0; i < sheet->row_count; i++) {
+		const struct sl_row *row = sheet->report->rows[i];
+		const char *path = key == SL_KEY_DSO ? row->dso : row->srcline;
+
+		if (path && (!count || path != paths[count - 1]))
+			paths[count++] = path;
+	}
+	qsort(paths, count, sizeof(*paths), compare_last_components);
+	for (size_t i = 1; distinct && i < count; i++)
+		distinct = compare_last_components(&paths[i - 1], &paths[i]) != 0 ||
+			   strcmp(paths[i - 1], paths[i]) == 0;
+	free(paths);
+	return distinct;
+}
+
+static struct cell cell_of(const struct sheet *sheet, const struct sl_row *row, unsigned field)
+{
+	const struct sl_ledger *ledger = sheet->report->ledger;
+
+	switch (field) {
+	case SL_KEY_COMM:
+		return cell_text(row->comm);
+	case SL_KEY_PID:
+		return cell_id(row->pid);
+	case SL_KEY_TID:
+		return cell_id(row->tid);
+	case SL_KEY_CPU:
+		return cell_id(row->cpu);
+	case SL_KEY_DSO:
+		return cell_text(sheet->short_dsos ? last_component(row->dso) : row->dso);
+	case SL_KEY_SYMBOL:
+		return cell_text(row->symbol);
+	case SL_KEY_SRCLINE:
+		return cell_text(sheet->short_srclines ? last_component(row->srcline) :
+							 row->srcline);
+	case MEASURE_INSTRUCTIONS:
+		return cell_count(row->instructions);
+	case MEASURE_SHARE:
+		return cell_quotient(CELL_SHARE, row->instructions, ledger->instructions);
+	case MEASURE_CYCLES:
+		return cell_count(row->cycles);
+	case MEASURE_CYCLE_SHARE:
+		return cell_quotient(CELL_SHARE, row->cycles, ledger->cycles);
+	case MEASURE_IPC:
+		return cell_quotient(CELL_RATIO, row->instructions, row->cycles);
+	default:
+		return ledger->has_cycles ?
+			       cell_quotient(CELL_BAR, row->cycles, ledger->cycles) :
+			       cell_quotient(CELL_BAR, row->instructions, ledger->instructions);
+	}
+}
+
+static void fill_row(const void *context, size_t row, struct cell *cells)
+{
+	const struct sheet *sheet = context;
+
+	for (size_t i = 0; i < sheet->column_count; i++)
+		cells[i] = cell_of(sheet, sheet->report->rows[row], sheet->fields[i]);
+}
+
+static void add_column(struct sheet *sheet, unsigned field)
+{
+	sheet->fields[sheet->column_count] = field;
+	sheet->columns[sheet->column_count++] =
+		field < KEY_COUNT ? key_columns[field] : measure_columns[field];
+}
+
+static void add_key_columns(struct sheet *sheet, const struct settings *settings)
+{
+	for (size_t i = 0; i < settings->key_count; i++)
+		add_column(sheet, settings->keys[i]);
+}
+
+/* People read the measure that orders the rows first, and names, which vary in length, last. */
+static void lay_out_text(struct sheet *sheet, const struct settings *settings, bool graphics)
+{
+	bool has_cycles = sheet->report->ledger->has_cycles;
+
+	add_column(sheet, has_cycles ? MEASURE_CYCLE_SHARE : MEASURE_SHARE);
+	if (graphics)
+		add_column(sheet, MEASURE_BAR);
+	if (has_cycles)
+		add_column(sheet, MEASURE_CYCLES);
+	add_column(sheet, MEASURE_INSTRUCTIONS);
+	if (has_cycles)
+		add_column(sheet, MEASURE_IPC);
+	add_key_columns(sheet, settings);
+	sheet->short_dsos = can_shorten(sheet, SL_KEY_DSO);
+	sheet->short_srclines = can_shorten(sheet, SL_KEY_SRCLINE);
+}
+
+static void lay_out_data(struct sheet *sheet, const struct settings *settings)
+{
+	unsigned last = sheet->report->ledger->has_cycles ? MEASURE_IPC : MEASURE_SHARE;
+
+	add_key_columns(sheet, settings);
+	for (unsigned field = MEASURE_INSTRUCTIONS; field <= last; field++)
+		add_column(sheet, field);
+}
+
+static void write_footer(struct view *view, const struct sheet *sheet)
+{
+	const struct sl_report *report = sheet->report;
+	size_t hidden = report->row_count - sheet->row_count;
+
+	if (!report->row_count)
+		out_text(&view->out, report->ledger->instructions ?
+					     "  No instruction passes the filters.\n" :
+					     "  No instruction could be decoded.\n");
+	if (!hidden)
+		return;
+	style_begin(view, &view->out, STYLE_FAINT);
+	out_text(&view->out, "  and ");
+	out_grouped(&view->out, hidden);
+	out_text(&view->out, " more");
+	style_end(view, &view->out, STYLE_FAINT);
+	out_char(&view->out, '\n');
+}
+
+static void write_report(struct job *job, const struct settings *settings,
+			 const struct sl_report *report)
+{
+	struct view *view = &job->view;
+	struct sheet sheet = { .report = report, .row_count = view_rows(view, report->row_count) };
+
+	if (view->format == FORMAT_TEXT) {
+		lay_out_text(&sheet, settings, view->graphics);
+		ledger_write_heading(view, job->path, report->ledger);
+		out_char(&view->out, '\n');
+	} else {
+		lay_out_data(&sheet, settings);
+	}
+	table_write(view, &(struct table){ .name = "rows",
+					   .columns = sheet.columns,
+					   .column_count = sheet.column_count,
+					   .row_count = sheet.row_count,
+					   .fill = fill_row,
+					   .context = &sheet });
+	if (view->format == FORMAT_TEXT)
+		write_footer(view, &sheet);
+}
+
+static struct sl_error *work(struct job *job, void *context)
+{
+	const struct settings *settings = context;
+	struct sl_report_options options = { .size = sizeof(options),
+					     .keys = settings->keys,
+					     .key_count = settings->key_count,
+					     .filter = job->filter };
+	struct sl_report *report;
+	struct sl_error *error = sl_report_create(job->recording, &options, &report);
+
+	if (error)
+		return error;
+	write_report(job, settings, report);
+	job_conclude(job, report->ledger, SHOWN_HEADING);
+	sl_report_destroy(report);
+	return NULL;
+}
+
+static enum status run(const struct command *command, char **arguments)
+{
+	struct settings settings = { .sort = "dso,symbol" };
+
+	return job_run(command, arguments,
+		       &(struct job_plan){ .flags = flags,
+					   .settings = &settings,
+					   .takes_filters = true,
+					   .prepare = parse_keys,
+					   .work = work });
+}
+
+const struct command report_command = {
+	.name = "report",
+	.summary = "where did the instructions and cycles go?",
+	.examples = "  sightline report --symfs ./target --top 20\n"
+		    "  sightline report --sort srcline --symbols main\n"
+		    "  sightline report --sort comm,cpu --format csv\n",
+	.run = run,
+};
