@@ -1,0 +1,89 @@
+/* libsightline: recording a program's trace into a perf.data. */
+#ifndef SIGHTLINE_RECORD_H
+#define SIGHTLINE_RECORD_H
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "sightline.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum sl_record_source {
+	/* The machine's own trace units. */
+	SL_RECORD_HARDWARE,
+	/* An arm64 Linux program under qemu-aarch64, which is looked for on PATH. */
+	SL_RECORD_EMULATED_PROGRAM,
+};
+
+enum sl_record_scope {
+	/* The program and its descendants, with a buffer for each CPU. */
+	SL_RECORD_PER_CPU,
+	/* The same, with a buffer for each thread. */
+	SL_RECORD_PER_THREAD,
+	/* Whatever runs on each CPU. */
+	SL_RECORD_CPU_WIDE,
+};
+
+/* Zero or NULL is the default for every field but @size and @command. */
+struct sl_record_options {
+	/* sizeof(struct sl_record_options). */
+	size_t size;
+	/* The program and its arguments, ending with NULL. */
+	const char *const *command;
+	/* Default perf.data. An earlier file is kept, with ".old" added to its name. */
+	const char *output;
+	/* In perf's syntax; default "cs_etm//u". */
+	const char *event;
+	/* Address filters, in perf's syntax. */
+	const char *filter;
+	enum sl_record_source source;
+	enum sl_record_scope scope;
+	/* The size of each trace buffer. By default an emulated one never loses trace. */
+	uint64_t buffer_bytes;
+	/* When a handler stores a signal's number here, the program is sent it and must end. */
+	const volatile sig_atomic_t *stop_signal;
+
+	/* The rest is for emulation. Where the program's loader and libraries are. */
+	const char *sysroot;
+	/* Where to write what was executed; see docs/emulation.md. */
+	const char *log;
+	/* Move each thread to the next CPU after this much modelled time. */
+	uint64_t time_slice_ns;
+	/* Log the order of execution as well as the counts. */
+	bool log_order;
+	/* Model ETE with TRBE, not ETMv4 with an ETR. */
+	bool ete;
+	/* Leave out code that is in no file. */
+	bool no_capture;
+};
+
+struct sl_record_result {
+	/* The caller sets this to sizeof(struct sl_record_result). */
+	size_t size;
+	/* Trace in the file, and trace that did not fit in the buffers. */
+	uint64_t trace_bytes, lost_bytes;
+	/* Threads past the recorder's limit, and programs started that it cannot trace. */
+	uint64_t untraced_threads, untraced_programs;
+	/* Descendants that were still running when the program ended. */
+	uint64_t unfinished_processes;
+	/* The signal that ended the program; if 0, it exited with @exit_status. */
+	int signal, exit_status;
+};
+
+/*
+ * Runs the command to its end and writes the recording, whole or not at all. A
+ * program that fails or crashes is not an error: see the result.
+ */
+SL_API struct sl_error *sl_record(const struct sl_record_options *options,
+				  struct sl_record_result *ret);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,27 @@
+/* Finding qemu-aarch64 and starting it, with the plugin, on a program. */
+#ifndef RECORD_EMULATOR_H
+#define RECORD_EMULATOR_H
+
+#include "base/error.h"
+#include "record/plugin/channel.h"
+
+struct emulator {
+	char path[PATH_MAX], program[PATH_MAX], sysroot[PATH_MAX];
+	/* Such as "QEMU 7.2.22". */
+	char name[64];
+	/* The rest is set when it starts. */
+	struct channel *channel;
+	int channel_fd, plugin_fd;
+	/* 0 once it has been waited for. */
+	pid_t pid;
+	int wait_status;
+};
+
+/* Checks all that can be checked before running @command. @sysroot may be NULL. */
+struct sl_error *emulator_init(struct emulator *emulator, const char *command, const char *sysroot);
+struct sl_error *emulator_start(struct emulator *emulator, const char *const *command);
+bool emulator_has_ended(struct emulator *emulator);
+/* Kills the program if it still runs. */
+void emulator_deinit(struct emulator *emulator);
+
+#endif

@@ -1,0 +1,294 @@
+#include "record/machine.h"
+
+/* Modelled time in the kernel. No cycle count includes it. */
+#define EXCEPTION_NS 500
+#define RECORD_NS 100
+
+static struct sink new_sink(const struct machine *machine, uint32_t index, int32_t cpu, int32_t tid)
+{
+	return (struct sink){
+		.raw = machine->model.ete,
+		.capacity_bytes = machine->model.buffer_bytes,
+		.place = { .buffer_index = index, .cpu = cpu, .tid = tid },
+	};
+}
+
+void machine_init(struct machine *machine, const struct model *model, struct perf_writer *writer)
+{
+	*machine = (struct machine){ .model = *model, .writer = writer, .time_ns = MODEL_START_NS };
+	for (int cpu = 0; cpu < MODEL_CPUS; cpu++) {
+		machine->cores[cpu].own_sink = new_sink(machine, cpu, cpu, ID_UNKNOWN);
+		etm_encoder_init(&machine->cores[cpu].encoder, &model->features);
+	}
+}
+
+void machine_drain(struct machine *machine)
+{
+	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++)
+		sink_drain(&machine->cores[cpu].own_sink, machine->writer);
+}
+
+void machine_deinit(struct machine *machine)
+{
+	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++)
+		sink_deinit(&machine->cores[cpu].own_sink);
+}
+
+static struct record_origin origin_now(struct machine *machine, const struct task *task,
+				       bool is_trace)
+{
+	machine->time_ns += RECORD_NS;
+	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu, machine->time_ns,
+				       model_event_id(task->cpu, is_trace) };
+}
+
+struct record_origin machine_origin(struct machine *machine, const struct task *task)
+{
+	return origin_now(machine, task, false);
+}
+
+static struct etm_context context_of(const struct task *task, uint8_t exception_level)
+{
+	return (struct etm_context){ (uint32_t)task->tid, exception_level };
+}
+
+static void stamp(struct core *core)
+{
+	etm_encode_timestamp(&core->encoder, core->time_ns - MODEL_COUNTER_ZERO_NS);
+}
+
+/* What follows a waypoint or an exception. */
+static ALWAYS_INLINE void commit(struct core *core)
+{
+	uint32_t threshold = core->encoder.features.cycle_threshold;
+
+	core->mid_range = false;
+	if (threshold && core->cycles >= threshold)
+		core->cycles = etm_encode_cycles(&core->encoder, core->cycles);
+	if (unlikely(core->wants_timestamp)) {
+		core->wants_timestamp = false;
+		stamp(core);
+	}
+}
+
+void machine_exception(struct machine *machine, struct task *task, enum etm_exception_type type)
+{
+	struct core *core = &machine->cores[task->cpu];
+
+	if (core->task == task && core->tracing) {
+		etm_encode_exception(&core->encoder, type, task->address);
+		commit(core);
+		etm_encode_context(&core->encoder, context_of(task, 1));
+		core->tracing = false;
+	}
+	machine->time_ns += EXCEPTION_NS;
+}
+
+static void move_to_sink(struct machine *machine, struct core *core)
+{
+	size_t size_bytes = etm_encoder_take(&core->encoder);
+
+	if (!sink_add(core->sink, core->encoder.bytes, size_bytes))
+		machine->out_of_memory = true;
+}
+
+static void end_record(struct machine *machine, struct core *core)
+{
+	if (!core->sink)
+		return;
+	machine_exception(machine, core->task, ETM_EXCEPTION_IRQ);
+	move_to_sink(machine, core);
+	struct record_origin origin = origin_now(machine, core->task, true);
+
+	if (!sink_end_record(core->sink, model_trace_id(core->task->cpu), machine->writer, &origin,
+			     &machine->totals))
+		machine->out_of_memory = true;
+	core->sink = NULL;
+	core->task = NULL;
+}
+
+static void begin_record(struct machine *machine, struct core *core, struct task *task)
+{
+	struct record_origin origin = origin_now(machine, task, true);
+
+	perf_write_itrace_start(machine->writer, &origin);
+	core->task = task;
+	core->sink = machine->model.scope == SL_RECORD_PER_THREAD ? &task->sink : &core->own_sink;
+	core->cycles = 0;
+	etm_encode_sync(&core->encoder);
+}
+
+void machine_deschedule(struct machine *machine, struct task *task)
+{
+	if (machine->cores[task->cpu].task == task)
+		end_record(machine, &machine->cores[task->cpu]);
+}
+
+void machine_end_records(struct machine *machine, int32_t pid)
+{
+	for (struct core *core = machine->cores; core < machine->cores + MODEL_CPUS; core++) {
+		if (core->task &&
+		    (core->task->pid == pid || machine->model.scope == SL_RECORD_CPU_WIDE))
+			end_record(machine, core);
+	}
+}
+
+static void place_task(struct machine *machine, struct task *task, unsigned cpu)
+{
+	task->cpu = cpu;
+	task->slice_left_ns =
+		machine->model.time_slice_ns ? machine->model.time_slice_ns : UINT64_MAX;
+	machine->cores[cpu].task_count++;
+}
+
+void machine_add_task(struct machine *machine, struct task *task, int32_t pid, int32_t tid)
+{
+	unsigned idlest = 0;
+
+	for (unsigned cpu = 1; cpu < MODEL_CPUS; cpu++) {
+		if (machine->cores[cpu].task_count < machine->cores[idlest].task_count)
+			idlest = cpu;
+	}
+	*task = (struct task){
+		.pid = pid,
+		.tid = tid,
+		.started = !machine->waits_for_start,
+		.sink = new_sink(machine, machine->thread_buffers++, ID_UNKNOWN, tid),
+	};
+	place_task(machine, task, idlest);
+}
+
+void machine_remove_task(struct machine *machine, struct task *task)
+{
+	machine_deschedule(machine, task);
+	machine->cores[task->cpu].task_count--;
+	sink_drain(&task->sink, machine->writer);
+	sink_deinit(&task->sink);
+}
+
+/* Puts the task on its CPU, with an AUX record open. */
+static struct core *schedule(struct machine *machine, struct task *task)
+{
+	if (!task->slice_left_ns) {
+		machine_deschedule(machine, task);
+		machine->cores[task->cpu].task_count--;
+		place_task(machine, task, (task->cpu + 1) % MODEL_CPUS);
+	}
+	struct core *core = &machine->cores[task->cpu];
+
+	if (core->task && core->task != task && machine->model.scope == SL_RECORD_CPU_WIDE) {
+		machine_exception(machine, core->task, ETM_EXCEPTION_IRQ);
+		core->task = task;
+	}
+	if (core->task && (core->task != task || sink_at_watermark(core->sink)))
+		end_record(machine, core);
+	if (!core->task)
+		begin_record(machine, core, task);
+	return core;
+}
+
+/* Sends whatever must precede the instruction at @address. */
+static NOINLINE struct core *prepare(struct machine *machine, struct task *task, uint64_t address)
+{
+	struct core *core = schedule(machine, task);
+	struct etm_encoder *encoder = &core->encoder;
+
+	if (!core->mid_range && etm_sync_due(encoder)) {
+		move_to_sink(machine, core);
+		if (sink_at_watermark(core->sink)) {
+			core = schedule(machine, task);
+		} else {
+			etm_encode_sync(encoder);
+			if (core->tracing)
+				etm_encode_position(encoder, address, context_of(task, 0));
+		}
+	} else if (core->tracing && core->time_ns == machine->time_ns) {
+		return core;
+	} else if (core->tracing && !core->mid_range && encoder->features.timestamps) {
+		/* Other CPUs have moved the clock on: mark both ends of the pause. */
+		stamp(core);
+	}
+	if (!core->tracing)
+		etm_encode_trace_on(encoder, address, context_of(task, 0));
+	core->tracing = true;
+	core->wants_timestamp = encoder->features.timestamps;
+	return core;
+}
+
+static ALWAYS_INLINE void trace_waypoint(struct core *core, const struct stretch *stretch,
+					 uint64_t next_address)
+{
+	uint64_t end = stretch->address + 4ULL * stretch->count;
+	bool links = stretch->last.flags & INSN_CALL;
+
+	etm_encode_atom(&core->encoder,
+			next_address != end || !(stretch->last.flags & INSN_CONDITIONAL));
+	if (stretch->last.kind == INSN_INDIRECT)
+		etm_encode_target(&core->encoder, next_address, links);
+	if (links)
+		etm_note_call(&core->encoder, end);
+	commit(core);
+}
+
+static ALWAYS_INLINE void pass_time(struct machine *machine, struct task *task, uint32_t cycles)
+{
+	machine->time_ns += cycles;
+	task->slice_left_ns -= MIN(task->slice_left_ns, cycles);
+}
+
+static ALWAYS_INLINE void trace(struct machine *machine, struct task *task,
+				const struct stretch *stretch, uint64_t next_address)
+{
+	struct core *core = &machine->cores[task->cpu];
+
+	if (unlikely(core->task != task || !core->tracing || core->time_ns != machine->time_ns ||
+		     !task->slice_left_ns || etm_sync_due(&core->encoder)))
+		core = prepare(machine, task, stretch->address);
+	pass_time(machine, task, stretch->cycles);
+	core->time_ns = machine->time_ns;
+	core->cycles += stretch->cycles;
+	task->address = next_address;
+	if (stretch->last.kind == INSN_PLAIN || stretch->last.kind == INSN_UNDEFINED)
+		core->mid_range = true;
+	else
+		trace_waypoint(core, stretch, next_address);
+}
+
+/* Tracing can begin at any instruction, but ends only at a waypoint or an exception. */
+static NOINLINE void trace_filtered(struct machine *machine, struct task *task,
+				    const struct stretch *stretch, uint64_t next_address)
+{
+	struct core *core = &machine->cores[task->cpu];
+	bool on_cpu = core->task == task;
+	unsigned first = task->started ? stretch->range_at : stretch->start_at;
+	struct stretch part = *stretch;
+
+	if (on_cpu && core->mid_range)
+		first = 0;
+	if (stretch->start_at < stretch->count)
+		task->started = true;
+	if (stretch->stop_at < stretch->count &&
+	    (stretch->start_at >= stretch->count || stretch->start_at <= stretch->stop_at))
+		task->started = false;
+	if (first && on_cpu)
+		core->tracing = false;
+	if (first >= stretch->count && first) {
+		pass_time(machine, task, stretch->cycles);
+		return;
+	}
+	for (unsigned i = 0; i < first; i++)
+		part.cycles -= model_cycles(stretch->words[i]);
+	part.address += 4ULL * first;
+	part.count -= first;
+	pass_time(machine, task, stretch->cycles - part.cycles);
+	trace(machine, task, &part, next_address);
+}
+
+void machine_execute(struct machine *machine, struct task *task, const struct stretch *stretch,
+		     uint64_t next_address)
+{
+	if (unlikely(machine->filtered))
+		trace_filtered(machine, task, stretch, next_address);
+	else
+		trace(machine, task, stretch, next_address);
+}

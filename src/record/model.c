@@ -1,0 +1,243 @@
+#include "record/model.h"
+
+#include <inttypes.h>
+
+#include "record/event_spec.h"
+
+#define FORMAT_VERSION 1
+#define PMU_TYPE 10
+#define AUXTRACE_CORESIGHT 3
+#define CONFIG1_EMULATED (1ULL << 63)
+#define THRESHOLD_DEFAULT 256
+#define THRESHOLD_MIN 4
+#define THRESHOLD_MAX 4095
+#define BUFFER_MIN_BYTES 4096
+#define BUFFER_MAX_BYTES (1ULL << 32)
+
+#define CYCLE_MODEL "load 4, multiply 3, divide 12, floating point and vector 2, other 1"
+
+unsigned model_cycles(uint32_t word)
+{
+	bool is_memory = (word & 0x0a000000) == 0x08000000;
+	bool is_literal = (word & 0x3b000000) == 0x18000000;
+	/* For single registers, any opc but 0 loads; 128-bit stores are the exception. */
+	bool extends_sign = (word & 0x3c800000) == 0x38800000;
+
+	if (is_memory)
+		return bit_field(word, 22, 22) || is_literal || extends_sign ? 4 : 1;
+	if ((word & 0x7f000000) == 0x1b000000)
+		return 3;
+	if ((word & 0x7fe0f800) == 0x1ac00800)
+		return 12;
+	return (word & 0x0e000000) == 0x0e000000 || (word & 0x1e000000) == 0x04000000 ? 2 : 1;
+}
+
+static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_features *features)
+{
+	uint64_t threshold = 0;
+	bool counts_cycles = false;
+
+	for (const struct event_term *term = spec->terms; term < spec->terms + spec->term_count;
+	     term++) {
+		if (!strcmp(term->name, "cycacc"))
+			counts_cycles = term->value;
+		else if (!strcmp(term->name, "cc_threshold"))
+			threshold = term->value;
+		else if (!strcmp(term->name, "timestamp"))
+			features->timestamps = term->value;
+		else if (!strcmp(term->name, "retstack"))
+			features->return_stack = term->value;
+		else if (!strcmp(term->name, "contextid") || !strcmp(term->name, "contextid1"))
+			features->context_ids = term->value;
+		else
+			return error_create(
+				SL_ERROR_USAGE,
+				"the emulated trace unit has no term '%s'; it has timestamp, cycacc, cc_threshold, retstack and contextid",
+				term->name);
+	}
+	if (threshold > THRESHOLD_MAX)
+		return error_create(SL_ERROR_USAGE,
+				    "cc_threshold=%" PRIu64 " is above the limit of %d", threshold,
+				    THRESHOLD_MAX);
+	if (threshold && !counts_cycles)
+		return error_create(SL_ERROR_USAGE, "cc_threshold does nothing alone; add cycacc");
+	if (counts_cycles)
+		features->cycle_threshold =
+			threshold ? MAX(threshold, THRESHOLD_MIN) : THRESHOLD_DEFAULT;
+	return NULL;
+}
+
+static struct sl_error *apply_event(struct model *model)
+{
+	struct event_spec spec;
+	struct sl_error *error = event_spec_parse(model->event_name, &spec);
+
+	if (error)
+		return error;
+	if (strcmp(spec.pmu, "cs_etm") != 0)
+		return error_create(SL_ERROR_USAGE, "the emulator has no event '%s'; use cs_etm//u",
+				    spec.pmu);
+	if (spec.kernel)
+		return error_create(
+			SL_ERROR_USAGE,
+			"an emulated program has no kernel to trace; end the event with /u");
+	if (spec.sink[0])
+		return error_create(SL_ERROR_USAGE, "the emulator has no sink '%s'; leave out @%s",
+				    spec.sink, spec.sink);
+	return apply_terms(&spec, &model->features);
+}
+
+struct sl_error *model_from_options(const struct sl_record_options *options, struct model *ret)
+{
+	*ret = (struct model){
+		.event_name = options->event ? options->event : "cs_etm//u",
+		.features.context_ids = true,
+		.scope = options->scope,
+		.ete = options->ete,
+		.time_slice_ns = options->time_slice_ns,
+	};
+	if (options->buffer_bytes > BUFFER_MAX_BYTES)
+		return error_create(SL_ERROR_USAGE, "a trace buffer can be 4G at most");
+	/* A power of two of pages, as the kernel requires. */
+	while (ret->buffer_bytes < options->buffer_bytes)
+		ret->buffer_bytes = MAX(2 * ret->buffer_bytes, BUFFER_MIN_BYTES);
+	struct sl_error *error = apply_event(ret);
+
+	if (!error && ret->scope == SL_RECORD_CPU_WIDE && !ret->features.context_ids)
+		return error_create(
+			SL_ERROR_USAGE,
+			"CPU-wide trace needs context ids to tell threads apart; leave out contextid=0");
+	return error;
+}
+
+static struct perf_event_attr common_attr(const struct model *model)
+{
+	/* As perf chooses them. It looks for a CPU's buffer whenever a record names a CPU. */
+	uint64_t fields = model->scope != SL_RECORD_PER_THREAD ?
+				  PERF_SAMPLE_CPU | PERF_SAMPLE_TIME :
+			  model->features.timestamps ? PERF_SAMPLE_TIME :
+						       0;
+
+	return (struct perf_event_attr){
+		.size = WRITER_ATTR_BYTES,
+		.sample_period = 1,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER | fields,
+		.read_format = PERF_FORMAT_ID,
+		.disabled = 1,
+		.inherit = model->scope != SL_RECORD_PER_THREAD,
+		.enable_on_exec = model->scope != SL_RECORD_CPU_WIDE,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+		.sample_id_all = 1,
+	};
+}
+
+static struct sl_error *open_with_events(const struct model *model, const char *path,
+					 struct perf_writer *writer)
+{
+	const struct etm_features *features = &model->features;
+	struct perf_event_attr trace = common_attr(model), tracking = trace;
+	uint64_t ids[2][MODEL_CPUS];
+	struct writer_event events[] = {
+		{ .name = model->event_name, .ids = ids[0], .id_count = MODEL_CPUS },
+		{ .name = "dummy:u", .ids = ids[1], .id_count = MODEL_CPUS },
+	};
+
+	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++) {
+		ids[0][cpu] = model_event_id(cpu, true);
+		ids[1][cpu] = model_event_id(cpu, false);
+	}
+	trace.type = PMU_TYPE;
+	trace.config = (features->cycle_threshold != 0) << 12 | features->context_ids << 14 |
+		       features->timestamps << 28 | features->return_stack << 29;
+	trace.config1 = CONFIG1_EMULATED;
+	tracking.type = PERF_TYPE_SOFTWARE;
+	tracking.config = PERF_COUNT_SW_DUMMY;
+	tracking.mmap = tracking.mmap2 = tracking.build_id = tracking.text_poke = 1;
+	tracking.comm = tracking.comm_exec = tracking.task = 1;
+	memcpy(events[0].attr, &trace, WRITER_ATTR_BYTES);
+	memcpy(events[1].attr, &tracking, WRITER_ATTR_BYTES);
+	return perf_writer_open(writer, path, events, ARRAY_SIZE(events));
+}
+
+/* One CPU's block of the AUXTRACE_INFO record. Returns the number of words. */
+static size_t describe_unit(const struct model *model, unsigned cpu, uint64_t *words)
+{
+	const struct etm_features *features = &model->features;
+	size_t count = 0;
+
+	words[count++] = model->ete ? 0x5050505050505050 : 0x4040404040404040;
+	words[count++] = cpu;
+	words[count++] = model->ete ? 9 : 8;
+	/* TRCCONFIGR and TRCTRACEIDR. */
+	words[count++] = 1 | (features->cycle_threshold != 0) << 4 | features->context_ids << 6 |
+			 features->timestamps << 11 | features->return_stack << 12;
+	words[count++] = model_trace_id(cpu);
+	/* TRCIDR0: 64-bit timestamps, a return stack, cycle counts that carry no commits. */
+	words[count++] = 0x28000ea1;
+	/* TRCIDR1: ETMv4.0, or see TRCDEVARCH. */
+	words[count++] = model->ete ? 0x4100fff0 : 0x4100f400;
+	/* TRCIDR2: 20-bit cycle counts, 32-bit context ids; WFI and WFE are not waypoints. */
+	words[count++] = model->ete ? 0x50001088 : 0x10000488;
+	/* TRCIDR8: no speculation. TRCAUTHSTATUS: non-secure trace is allowed. */
+	words[count++] = 0;
+	words[count++] = 0xcc;
+	if (model->ete)
+		words[count++] = 0x47705a13;
+	/* Timestamps come from the virtual counter. */
+	words[count++] = 1;
+	return count;
+}
+
+static void describe_units(const struct model *model, struct perf_writer *writer)
+{
+	/* The version, the PMU and its CPUs, and no snapshot mode. */
+	uint64_t words[3 + 12 * MODEL_CPUS] = { 1, (uint64_t)PMU_TYPE << 32 | MODEL_CPUS, 0 };
+	size_t count = 3;
+
+	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++)
+		count += describe_unit(model, cpu, words + count);
+	perf_write_trace_info(writer, AUXTRACE_CORESIGHT, words, count);
+}
+
+static void describe_machine(const char *emulator, const char *const *command,
+			     struct perf_writer *writer)
+{
+	char description[256];
+	uint32_t count = 0;
+
+	snprintf(description, sizeof(description), "sightline emulator %d; %s; modelled cycles: %s",
+		 FORMAT_VERSION, emulator, CYCLE_MODEL);
+	perf_feature_text(writer, WRITER_CPUDESC, description);
+	perf_feature_text(writer, WRITER_ARCH, "aarch64");
+	/* Those present, then those online. */
+	perf_feature_u32(writer, WRITER_NRCPUS, MODEL_CPUS);
+	perf_feature_u32(writer, WRITER_NRCPUS, MODEL_CPUS);
+	perf_feature_u32(writer, WRITER_PMU_MAPPINGS, 1);
+	perf_feature_u32(writer, WRITER_PMU_MAPPINGS, PMU_TYPE);
+	perf_feature_text(writer, WRITER_PMU_MAPPINGS, "cs_etm");
+	while (command[count])
+		count++;
+	perf_feature_u32(writer, WRITER_CMDLINE, count);
+	for (uint32_t i = 0; i < count; i++)
+		perf_feature_text(writer, WRITER_CMDLINE, command[i]);
+}
+
+struct sl_error *model_open_file(const struct model *model, const char *path, const char *emulator,
+				 const char *const *command, struct perf_writer *ret)
+{
+	static const struct clock_conversion clock = {
+		.valid = true,
+		.shift = 10,
+		.mult = 1 << 10,
+		.zero = MODEL_COUNTER_ZERO_NS,
+	};
+	struct sl_error *error = open_with_events(model, path, ret);
+
+	if (error)
+		return error;
+	describe_machine(emulator, command, ret);
+	perf_write_clock(ret, &clock);
+	describe_units(model, ret);
+	return perf_writer_check(ret);
+}
