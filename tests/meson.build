@@ -10,3 +10,4 @@ endforeach
 
 executable('lookup', 'tools/lookup.c', dependencies: sightline_internal)
 executable('opened', 'tools/opened.c', dependencies: sightline_internal)
+executable('classify', 'tools/classify.c', dependencies: sightline_internal)
