@@ -1,8 +1,10 @@
 #include "input/ini.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/lines.h"
@@ -203,6 +205,27 @@ bool ini_parse_number(const char *text, uint64_t *ret)
 	return !errno && !*end;
 }
 
+/* If there is no file at @path, respells its last part as a file that differs only in case. */
+static void match_letter_case(char *path)
+{
+	char *slash = strrchr(path, '/');
+	const struct dirent *entry;
+	DIR *folder;
+
+	if (!slash || access(path, F_OK) == 0)
+		return;
+	*slash = '\0';
+	folder = opendir(path);
+	*slash = '/';
+	if (!folder)
+		return;
+	while ((entry = readdir(folder)) && strcasecmp(entry->d_name, slash + 1) != 0)
+		;
+	if (entry)
+		memcpy(slash + 1, entry->d_name, strlen(slash + 1) + 1);
+	closedir(folder);
+}
+
 const char *ini_file_path(const char *folder, const char *name, struct arena *arena)
 {
 	char *path = name[0] == '/' ? arena_format(arena, "%s", name) :
@@ -215,5 +238,6 @@ const char *ini_file_path(const char *folder, const char *name, struct arena *ar
 		if (*at == '\\')
 			*at = '/';
 	}
+	match_letter_case(path);
 	return path;
 }
