@@ -18,6 +18,7 @@ struct command {
 
 extern const struct command dump_command;
 extern const struct command info_command;
+extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command script_command;
 

@@ -11,6 +11,7 @@ static const struct command *const commands[] = {
 	&script_command,
 	&info_command,
 	&dump_command,
+	&record_command,
 };
 
 static enum status show_help(int fd)

@@ -97,6 +97,9 @@ static void end_record(struct machine *machine, struct core *core)
 	if (!core->sink)
 		return;
 	machine_exception(machine, core->task, ETM_EXCEPTION_IRQ);
+	/* A flush is timestamped. perf drops whatever follows a record's last timestamp. */
+	if (core->encoder.features.timestamps)
+		stamp(core);
 	move_to_sink(machine, core);
 	struct record_origin origin = origin_now(machine, core->task, true);
 
