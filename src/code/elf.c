@@ -154,7 +154,7 @@ const uint8_t *elf_file_contents(const struct elf_file *file, const GElf_Shdr *h
 
 bool elf_file_find_symbol(const struct elf_file *file, const char *name, uint64_t *ret)
 {
-	GElf_Shdr header;
+	GElf_Shdr header = { 0 };
 	Elf_Data *table = elf_getdata(elf_file_section_of_type(file, SHT_SYMTAB, &header), NULL);
 	GElf_Sym symbol;
 

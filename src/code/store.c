@@ -193,8 +193,9 @@ static bool same_identity(const struct code *a, const struct code *b)
 	if (a->kind != b->kind || a->pid != b->pid || a->address != b->address ||
 	    a->size_bytes != b->size_bytes)
 		return false;
-	if (!a->file)
-		return !a->size_bytes || memcmp(a->bytes, b->bytes, a->size_bytes) == 0;
+	if (!a->file || !b->file)
+		return !a->size_bytes ||
+		       (a->bytes && b->bytes && memcmp(a->bytes, b->bytes, a->size_bytes) == 0);
 	return strcmp(a->name, b->name) == 0 && a->file->map_offset == b->file->map_offset &&
 	       build_id_equal(&a->file->build_id, &b->file->build_id) &&
 	       (a->kind != MAP_KIND_DUMP || strcmp(a->file->path, b->file->path) == 0);
