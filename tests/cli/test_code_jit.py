@@ -18,7 +18,8 @@ def record(kind: int, body: bytes) -> bytes:
     return struct.pack("<IIQ", kind, 16 + len(body), 0) + body
 
 
-def load(address: int, index: int, name: str, code: bytes, before: int = 0, after: int = 0) -> bytes:
+def load(address: int, index: int, name: str, code: bytes, before: int = 0,
+         after: int = 0) -> bytes:
     return record(0, struct.pack("<II4Q", 77, 77, address, address, len(code), index) +
                   name.encode() + bytes(1 + before) + code + bytes(after))
 
@@ -52,7 +53,8 @@ class Jitdump(unittest.TestCase):
 
     def test_loads_moves_and_reuse(self) -> None:
         answer = read(header() + load(0x1000, 1, "a", b"AAAA", before=3) + record(4, bytes(24)) +
-                      move(0x1000, 0x2000, 4, 1) + load(0x1000, 2, "b", b"BBBB", after=3) + bytes(64))
+                      move(0x1000, 0x2000, 4, 1) + load(0x1000, 2, "b", b"BBBB", after=3) +
+                      bytes(64))
         self.assertIsNone(answer.gap)
         self.assertEqual(answer.of("load"),
                          [(0x1000, 0x1004, "0"), (0x2000, 0x2004, "0"), (0x1000, 0x1004, "1")])
@@ -61,10 +63,12 @@ class Jitdump(unittest.TestCase):
                          [b"AAAA", b"AAAA", b"BBBB"])
 
     def test_lines_belong_to_the_next_load_only(self) -> None:
-        table = debug_info(0x1000, (4, 7, b"a.js"), (8, 9, b"\xff"), (12, 1, b"b.js"), (16, 2, b"\xff"))
+        table = debug_info(0x1000, (4, 7, b"a.js"), (8, 9, b"\xff"), (12, 1, b"b.js"),
+                           (16, 2, b"\xff"))
         answer = read(header() + table + load(0x1000, 1, "a", bytes(16)) +
                       load(0x1000, 2, "b", bytes(16)))
-        self.assertEqual(answer.of("line"), [(4, 8, "a.js:7"), (8, 12, "a.js:9"), (12, 16, "b.js:1")])
+        self.assertEqual(answer.of("line"),
+                         [(4, 8, "a.js:7"), (8, 12, "a.js:9"), (12, 16, "b.js:1")])
 
     def test_every_cut_keeps_the_whole_records(self) -> None:
         first = header() + load(0x1000, 1, "a", b"AAAA")

@@ -47,7 +47,8 @@ class Symbols(unittest.TestCase):
             wanted.setdefault((start, start + int(size, 16)), set()).add(name)
         got = {row[:2]: row[2] for row in lookup(path, size=path.stat().st_size).of("symbol")}
         self.assertGreater(len(wanted), 500)
-        self.assertEqual([names for place, names in wanted.items() if got.get(place) not in names], [])
+        self.assertEqual([names for place, names in wanted.items() if got.get(place) not in names],
+                         [])
 
     def test_symtab_of_a_static_program(self) -> None:
         self.check_against_nm(build(PROGRAM, "-static"))
@@ -60,7 +61,8 @@ class Symbols(unittest.TestCase):
                            "unsized: nop\n.word 7\nnop\n" + function("outer", size=12) + "nop\n" +
                            function("inner") + "nop\nnop\nnop\n")
         base = answer.of("span")[0][0]
-        self.assertEqual([(start - base, end - base, name) for start, end, name in answer.of("symbol")],
+        self.assertEqual([(start - base, end - base, name) for start, end,
+                          name in answer.of("symbol")],
                          [(0, 8, "sized"), (12, 24, "unsized"), (24, 28, "outer"),
                           (28, 32, "inner"), (32, 36, "outer")])
 
@@ -79,7 +81,8 @@ class Symbols(unittest.TestCase):
         self.assertEqual(answer.names(), ["_a", "_b", "_c", "_d", "longer"])
 
     def test_thumb(self) -> None:
-        path = build(PROGRAM, "--target=armv7a-linux-gnueabihf", "-mthumb", *CLANG, compiler="clang")
+        path = build(PROGRAM, "--target=armv7a-linux-gnueabihf", "-mthumb", *CLANG,
+                     compiler="clang")
         table = run_tool(CROSS + "readelf", "-sW", path).stdout
         value, size = re.findall(r": (\w+) +(\d+) FUNC .* main", table)[0]
         self.assertEqual(int(value, 16) % 2, 1)
@@ -103,14 +106,16 @@ class Symbols(unittest.TestCase):
         packed = lzma.compress(symbols.read_bytes())
         for content, expected in ((packed, True), (packed[:-40], False)):
             stripped = scratch() / "stripped"
-            run_tool(CROSS + "objcopy", "-S", f"--add-section=.gnu_debugdata={put(symbols, content)}",
+            run_tool(CROSS + "objcopy", "-S",
+                     f"--add-section=.gnu_debugdata={put(symbols, content)}",
                      path, stripped)
             self.assertEqual(lookup(stripped).of("symbol") == wanted, expected)
 
     def test_mini_debug_info_from_android(self) -> None:
         need_feature("minidebuginfo")
         path = corpus("simpleperf-etm/symfs/data/local/tmp/etm_test_loop")
-        self.assertLessEqual({"_start", "Loop", "main", "__libc_init@plt"}, set(lookup(path).names()))
+        self.assertLessEqual({"_start", "Loop", "main", "__libc_init@plt"},
+                             set(lookup(path).names()))
 
 
 class Plt(unittest.TestCase):
@@ -121,7 +126,8 @@ class Plt(unittest.TestCase):
                 ("x86_64-linux-gnu-", ("-fcf-protection", "-Wl,-z,ibtplt"))):
             with self.subTest(prefix=prefix, flags=flags):
                 path = build(PROGRAM, *flags, compiler=prefix + "gcc")
-                listing, sections = run_tool(prefix + "objdump", "-d", path).stdout, text_sections(path)
+                listing = run_tool(prefix + "objdump", "-d", path).stdout
+                sections = text_sections(path)
                 wanted = [(offset_of(sections, int(address, 16)), name) for address, name
                           in re.findall(r"^(\w+) <(\w+@plt)>:", listing, re.M)]
                 self.assertIn("puts@plt", dict(wanted).values())
@@ -132,12 +138,14 @@ class Plt(unittest.TestCase):
         need_tool("ld.lld")
         for far in ((), ("-Wl,--section-start=.got.plt=0x20000000",)):
             path = build(function("f", size=8) + "bl two\nbl one\n",
-                         "--target=armv7a-linux-gnueabihf", *CLANG, *far, compiler="clang", suffix=".s")
+                         "--target=armv7a-linux-gnueabihf", *CLANG, *far, compiler="clang",
+                         suffix=".s")
             answer, sections, data = lookup(path), text_sections(path), path.read_bytes()
             text = next(section for section in sections if section.name == ".text")
             targets = [text.address + at + 8 + 4 * int.from_bytes(
                 data[text.offset + at:][:3], "little", signed=True) for at in (0, 4)]
-            self.assertEqual([answer.at("symbol", offset_of(sections, target)) for target in targets],
+            self.assertEqual([answer.at("symbol",
+                                        offset_of(sections, target)) for target in targets],
                              ["two@plt", "one@plt"])
 
     def test_irelative(self) -> None:
@@ -167,7 +175,8 @@ class Lines(unittest.TestCase):
 
     def test_against_addr2line(self) -> None:
         clang = ("--target=aarch64-linux-gnu", *CLANG)
-        for compiler, flags in ((CROSS + "gcc", ("-gdwarf-4",)), (CROSS + "gcc", ("-gdwarf-5", "-O2")),
+        for compiler, flags in ((CROSS + "gcc", ("-gdwarf-4",)),
+                                (CROSS + "gcc", ("-gdwarf-5", "-O2")),
                                 (CROSS + "gcc", ("-g", "-gz", "-no-pie")),
                                 (CROSS + "gcc", ("-g", "-gsplit-dwarf")),
                                 ("clang", ("-gdwarf-4", "-O2", *clang)),
@@ -190,7 +199,8 @@ class Lines(unittest.TestCase):
         for has_id in (True, False):
             full = build(PROGRAM, "-g", "-Wl,--build-id" + ("" if has_id else "=none"))
             debug, stripped = full.with_name("app.debug"), full.with_name("app")
-            run_tool(CROSS + "objcopy", "--only-keep-debug", "--compress-debug-sections", full, debug)
+            run_tool(CROSS + "objcopy", "--only-keep-debug", "--compress-debug-sections", full,
+                     debug)
             run_tool(CROSS + "objcopy", "-S", f"--add-gnu-debuglink={debug}", full, stripped)
             wanted, other = lookup(full), build("\n" + PROGRAM, "-g", "-Wl,--build-id=none")
             places = ["bin/app.debug", "bin/.debug/app.debug", "usr/lib/debug/bin/app.debug"]

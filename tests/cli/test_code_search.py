@@ -128,7 +128,8 @@ class Search(unittest.TestCase):
             archive.write(self.right, "lib/libfoo.so")
             archive.write(self.right, "lib/packed.so", zipfile.ZIP_DEFLATED)
         plain, at = lookup(self.right).of("symbol"), apk.read_bytes().index(self.right.read_bytes())
-        self.assertEqual(lookup(f"{apk}!/lib/libfoo.so", build_id=self.right_id).of("symbol"), plain)
+        self.assertEqual(lookup(f"{apk}!/lib/libfoo.so", build_id=self.right_id).of("symbol"),
+                         plain)
         self.assertEqual(lookup(apk, offset=at, build_id=self.right_id).of("symbol"),
                          [(start + at, end + at, name) for start, end, name in plain])
         self.assertIn("uncompressed", lookup(f"{apk}!/lib/packed.so").problem)
@@ -157,7 +158,8 @@ class Search(unittest.TestCase):
         for _ in range(60):
             data = bytearray(good)
             for at in chance.sample(used, 12):
-                data[at + chance.randrange(min(8, len(good) - at))] = chance.choice((0, 1, 127, 255))
+                data[at +
+                     chance.randrange(min(8, len(good) - at))] = chance.choice((0, 1, 127, 255))
             result = run_tool(BUILD / "tests/lookup", f"name={put(scratch() / 'f', bytes(data))}",
                               f"size={len(good)}", timeout_seconds=10)
             self.assertRegex(result.stdout, "^(found|problem)\t")
