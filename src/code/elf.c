@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "base/bisect.h"
+
 struct build_id build_id_of(const void *bytes, size_t size_bytes)
 {
 	struct build_id id = { .size_bytes = (uint8_t)MIN(size_bytes, sizeof(id.bytes)) };
@@ -269,15 +271,7 @@ void extents_normalise(extent_list *extents)
 
 const struct extent *extents_find(const extent_list *extents, uint64_t offset)
 {
-	size_t low = 0, high = extents->count;
+	size_t at = vec_first_above(extents, end, offset);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (extents->items[middle].end <= offset)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < extents->count ? &extents->items[low] : NULL;
+	return at < extents->count ? &extents->items[at] : NULL;
 }

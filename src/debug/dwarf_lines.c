@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "base/bisect.h"
 #include "debug/companion.h"
 
 struct unit {
@@ -145,17 +146,9 @@ void dwarf_lines_destroy(struct dwarf_lines *lines)
 /* The first range that ends after @address, or NULL. */
 static const struct unit_range *range_after(const struct dwarf_lines *lines, uint64_t address)
 {
-	size_t low = 0, high = lines->ranges.count;
+	size_t at = vec_first_above(&lines->ranges, end, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (lines->ranges.items[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low < lines->ranges.count ? &lines->ranges.items[low] : NULL;
+	return at < lines->ranges.count ? &lines->ranges.items[at] : NULL;
 }
 
 static uint64_t row_address(const struct unit *unit, size_t row)

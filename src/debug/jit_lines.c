@@ -1,5 +1,6 @@
 #include "debug/jit_lines.h"
 
+#include "base/bisect.h"
 #include "base/reader.h"
 
 /* Until the rows are sorted, @end holds a row's place in the file. */
@@ -48,15 +49,5 @@ bool jit_lines_load(jit_lines *lines, const struct code *code, struct names *nam
 
 struct source_line jit_lines_find(const jit_lines *lines, uint64_t offset)
 {
-	size_t first = 0, last = lines->count - 1;
-
-	while (first < last) {
-		size_t middle = first + (last - first) / 2;
-
-		if (lines->items[middle].end <= offset)
-			first = middle + 1;
-		else
-			last = middle;
-	}
-	return lines->items[first];
+	return lines->items[vec_first_above(lines, end, offset)];
 }

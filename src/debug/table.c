@@ -1,5 +1,7 @@
 #include "debug/table.h"
 
+#include "base/bisect.h"
+
 #define NO_ENTRY UINT32_MAX
 #define DIGIT_BITS 11
 #define DIGIT_VALUES (1U << DIGIT_BITS)
@@ -116,20 +118,10 @@ bool table_finish(struct table *table)
 struct table_answer table_find(const struct table *table, uint64_t address)
 {
 	const struct table_entry *entries = table->entries.items;
-	size_t low = 0, high = table->entries.count;
-	uint64_t next_start;
-	uint32_t at;
+	size_t next = vec_first_above(&table->entries, start, address);
+	uint64_t next_start = next < table->entries.count ? entries[next].start : UINT64_MAX;
+	uint32_t at = reaching(entries, next ? (uint32_t)next - 1 : NO_ENTRY, address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (entries[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	next_start = low < table->entries.count ? entries[low].start : UINT64_MAX;
-	at = reaching(entries, low ? (uint32_t)low - 1 : NO_ENTRY, address);
 	if (at == NO_ENTRY)
 		return (struct table_answer){ NULL, address, next_start };
 	return (struct table_answer){ entries[at].name, entries[at].start,

@@ -61,8 +61,8 @@ class Symbols(unittest.TestCase):
                            "unsized: nop\n.word 7\nnop\n" + function("outer", size=12) + "nop\n" +
                            function("inner") + "nop\nnop\nnop\n")
         base = answer.of("span")[0][0]
-        self.assertEqual([(start - base, end - base, name) for start, end,
-                          name in answer.of("symbol")],
+        self.assertEqual([(start - base, end - base, name)
+                          for start, end, name in answer.of("symbol")],
                          [(0, 8, "sized"), (12, 24, "unsized"), (24, 28, "outer"),
                           (28, 32, "inner"), (32, 36, "outer")])
 
@@ -144,8 +144,7 @@ class Plt(unittest.TestCase):
             text = next(section for section in sections if section.name == ".text")
             targets = [text.address + at + 8 + 4 * int.from_bytes(
                 data[text.offset + at:][:3], "little", signed=True) for at in (0, 4)]
-            self.assertEqual([answer.at("symbol",
-                                        offset_of(sections, target)) for target in targets],
+            self.assertEqual([answer.at("symbol", offset_of(sections, at)) for at in targets],
                              ["two@plt", "one@plt"])
 
     def test_irelative(self) -> None:

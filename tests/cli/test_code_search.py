@@ -158,8 +158,8 @@ class Search(unittest.TestCase):
         for _ in range(60):
             data = bytearray(good)
             for at in chance.sample(used, 12):
-                data[at +
-                     chance.randrange(min(8, len(good) - at))] = chance.choice((0, 1, 127, 255))
+                near = min(at + chance.randrange(8), len(good) - 1)
+                data[near] = chance.choice((0, 1, 127, 255))
             result = run_tool(BUILD / "tests/lookup", f"name={put(scratch() / 'f', bytes(data))}",
                               f"size={len(good)}", timeout_seconds=10)
             self.assertRegex(result.stdout, "^(found|problem)\t")
