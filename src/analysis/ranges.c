@@ -170,10 +170,7 @@ static struct sl_error *add_step(struct ranges *ranges, struct step step, event_
 static struct sl_error *locate(struct ranges *ranges, uint64_t address, struct sl_point *ret)
 {
 	uint32_t history = ranges->thread ? ranges->thread->history : HISTORY_KERNEL;
-	struct view view = { .history = history,
-			     .user = space_epochs(ranges->space, ranges->fragment, history),
-			     .kernel = space_epochs(ranges->space, ranges->fragment,
-						    HISTORY_KERNEL) };
+	struct view view = space_view(ranges->space, history, fragment_events(ranges->fragment));
 	struct placement place = { 0 };
 
 	if (space_find(ranges->space, &view, address, &place) == GAP_AMBIGUOUS) {

@@ -193,10 +193,11 @@ static void fill_branch_row(const struct sl_event *event, struct cell *cells)
 	if ((event->flags & SL_FLAG_BRANCH) && (event->flags & SL_FLAG_TAKEN))
 		cells[KIND] = cell_text(branch_kind(event->flags));
 	if (event->type == SL_EVENT_EXCEPTION) {
+		/* 0 stands for none, unless a jump to address 0 is what faulted. */
+		bool returns = event->end || (event->from.location && !event->from.address);
+
 		cells[EXCEPTION_NUMBER] = cell_count(event->value);
-		cells[RETURN_ADDRESS] =
-			known_if(event->end || (event->from.location && !event->from.address),
-				 cell_address(event->end));
+		cells[RETURN_ADDRESS] = known_if(returns, cell_address(event->end));
 	}
 }
 

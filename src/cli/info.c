@@ -3,7 +3,7 @@
 #include "ledger.h"
 #include "table.h"
 
-#define FACT_NAME_WIDTH 18
+#define FACT_NAME_WIDTH 26
 #define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 
 static const struct column fact_columns[] = { { .name = "name" }, { .name = "value" } };

@@ -123,6 +123,17 @@ static size_t same_reason(const struct sl_ledger *ledger, size_t first)
 	return end - first;
 }
 
+static struct sl_gap sum_gaps(const struct sl_gap *const *gaps, size_t count)
+{
+	struct sl_gap sum = { .reason = gaps[0]->reason };
+
+	for (size_t i = 0; i < count; i++) {
+		sum.count += gaps[i]->count;
+		sum.share += gaps[i]->share;
+	}
+	return sum;
+}
+
 static void write_verdict(struct view *view, const struct sl_ledger *ledger)
 {
 	struct out *out = &view->out;
@@ -133,8 +144,18 @@ static void write_verdict(struct view *view, const struct sl_ledger *ledger)
 		return;
 	}
 	style_text(view, out, STYLE_WARNING, "incomplete");
-	for (size_t i = 0; i < ledger->gap_count; i += same_reason(ledger, i))
-		out_format(out, "%s %s", i ? "," : ":", ledger->gaps[i]->reason);
+	for (size_t first = 0, count; first < ledger->gap_count; first += count) {
+		struct sl_gap sum;
+
+		count = same_reason(ledger, first);
+		sum = sum_gaps(ledger->gaps + first, count);
+		out_format(out, "%s %s", first ? "," : ":", sum.reason);
+		if (sum.share > 0) {
+			out_text(out, " (");
+			write_share(out, sum.share);
+			out_char(out, ')');
+		}
+	}
 	out_char(out, '\n');
 }
 
@@ -213,13 +234,9 @@ static void note_gap(struct out *notes, const struct sl_gap *gap)
 
 static void note_rest(struct out *notes, const struct sl_gap *const *gaps, size_t count)
 {
-	struct sl_gap sum = { 0 };
+	struct sl_gap sum = sum_gaps(gaps, count);
 
-	for (size_t i = 0; i < count; i++) {
-		sum.count += gaps[i]->count;
-		sum.share += gaps[i]->share;
-	}
-	out_format(notes, PREFIX "%s", gaps[0]->reason);
+	out_format(notes, PREFIX "%s", sum.reason);
 	write_extent(notes, &sum);
 	out_format(notes, ": %zu more; `sightline info` lists them all\n", count);
 }
