@@ -15,7 +15,8 @@ struct parser {
 	const char *path;
 	struct arena *arena;
 	struct ini_section *first, *section;
-	struct ini_entry **next_entry;
+	/* The last one of @section, or NULL. */
+	struct ini_entry *entry;
 };
 
 /* The part of @text before the first @separator. @text becomes what follows it. */
@@ -60,7 +61,7 @@ static struct sl_error *add_section(struct parser *parser, struct text name)
 		return error_no_memory();
 	*(parser->section ? &parser->section->next : &parser->first) = section;
 	parser->section = section;
-	parser->next_entry = &section->entries;
+	parser->entry = NULL;
 	return NULL;
 }
 
@@ -77,8 +78,8 @@ static struct sl_error *add_entry(struct parser *parser, struct text line)
 	entry->value = arena_copy(parser->arena, value.start, value.length);
 	if (!entry->key || !entry->value)
 		return error_no_memory();
-	*parser->next_entry = entry;
-	parser->next_entry = &entry->next;
+	*(parser->entry ? &parser->entry->next : &parser->section->entries) = entry;
+	parser->entry = entry;
 	return NULL;
 }
 
@@ -131,6 +132,9 @@ struct sl_error *ini_read_list(const char *name, const char *list, struct arena 
 	struct text rest = { list, strlen(list) };
 	struct sl_error *error = add_section(&parser, (struct text){ "", 0 });
 
+	*ret = parser.first;
+	if (!parser.section)
+		return error;
 	while (!error && rest.length) {
 		struct text item = split(&rest, ',');
 
@@ -140,7 +144,6 @@ struct sl_error *ini_read_list(const char *name, const char *list, struct arena 
 			error = error_create(SL_ERROR_USAGE, "%s: \"%.*s\" is not NAME=VALUE", name,
 					     (int)item.length, item.start);
 	}
-	*ret = parser.first;
 	return error;
 }
 

@@ -118,12 +118,11 @@ struct sl_error *memory_add_dumps(const struct ini_section *first, int32_t pid,
 		if (strncasecmp(at->name, "dump", 4) != 0)
 			continue;
 		error = read_dump(at, recording, &dump);
+		if (!error)
+			error = add_map(dump.map, pid, recording);
 		if (!error && !vec_push(&dumps, dump))
 			error = error_no_memory();
 	}
-	/* Backwards, because the first dump of an address counts, and the last map does. */
-	for (size_t i = dumps.count; i && !error; i--)
-		error = add_map(dumps.items[i - 1].map, pid, recording);
 	if (!error && dumps.count)
 		error = check_spaces(&dumps, first->path);
 	vec_deinit(&dumps);
@@ -180,7 +179,9 @@ struct sl_error *memory_add_program(const char *argument, int32_t pid, struct re
 				    argument);
 	map.name = map.path = names_intern(&recording->names, argument,
 					   placed ? (size_t)(at - argument) : SIZE_MAX);
-	error = map.path ? file_open_regular(map.path, &fd) : error_no_memory();
+	if (!map.path)
+		return error_no_memory();
+	error = file_open_regular(map.path, &fd);
 	if (error)
 		return error;
 	elf_version(EV_CURRENT);

@@ -66,9 +66,11 @@ static struct sl_error *add_sink(struct trace_source source, const bool found[TR
 				 struct recording *recording)
 {
 	struct trace_sink *sink = capture_add_sink(recording);
-	struct sl_error *error = sink ? NULL : error_no_memory();
 	uint8_t given = source.trace_id;
+	struct sl_error *error = NULL;
 
+	if (!sink)
+		return error_no_memory();
 	for (uint8_t id = 0; id < TRACE_ID_COUNT && !error; id++) {
 		if (given ? id != given : !found[id])
 			continue;

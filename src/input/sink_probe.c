@@ -141,6 +141,16 @@ static void keep_better(struct verdict *best, struct verdict other)
 	}
 }
 
+/* Frames start after a sync: not within one, nor at one that is no barrier. */
+static bool may_start_frames(const uint8_t *bytes, size_t size_bytes, size_t offset)
+{
+	size_t opening_bytes = tpiu_leading_sync_bytes(bytes, size_bytes);
+
+	if (opening_bytes)
+		return offset == opening_bytes % FRAME_BYTES;
+	return tpiu_leading_sync_bytes(bytes + offset, size_bytes - offset) % FRAME_BYTES == 0;
+}
+
 static struct verdict try_all(struct trial *trial, const uint8_t *bytes, size_t size_bytes,
 			      size_t whole_end_offset)
 {
@@ -150,6 +160,8 @@ static struct verdict try_all(struct trial *trial, const uint8_t *bytes, size_t 
 	for (size_t offset = 0; offset < MIN(size_bytes, FRAME_BYTES); offset++) {
 		struct verdict frames = { .layout = LAYOUT_FRAMES, .first_frame_offset = offset };
 
+		if (!may_start_frames(bytes, size_bytes, offset))
+			continue;
 		try_layout(trial, bytes, size_bytes, &frames);
 		frames.cost -= offset == whole_end_offset ? WHOLE_END_REFUND : 0;
 		keep_better(&best, frames);
