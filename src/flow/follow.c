@@ -261,12 +261,15 @@ void follow_address(struct walker *walker, uint64_t address, bool is_thumb)
 		walker_mark(walker, (struct mark){ .kind = MARK_TARGET, .value = address });
 	move_to(walker, (struct code_point){ address, isa_of(walker, is_thumb) });
 	walker->point_given = true;
+	walker->given_thumb = is_thumb;
 }
 
 void follow_context(struct walker *walker, struct context context)
 {
 	walker_context(walker, context);
-	walker->point.isa = isa_of(walker, walker->point.isa == ISA_T32);
+	walker->point.isa =
+		isa_of(walker, walker->point.isa == ISA_A64 ? walker->given_thumb :
+							      walker->point.isa == ISA_T32);
 }
 
 void follow_trace_on(struct walker *walker)

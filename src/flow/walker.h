@@ -41,6 +41,8 @@ struct walker {
 	struct location lost;
 	/* The trace gave @point itself, with no step since; or the tape already shows it. */
 	bool point_given, point_shown;
+	/* The last address was marked T32, which counts only once the context is AArch32. */
+	bool given_thumb;
 
 	struct context context;
 	struct view view;
