@@ -103,8 +103,14 @@ static void write_pending(struct losses *losses)
 
 static void write_skipped(struct losses *losses)
 {
-	if (losses->skipped_trace)
+	if (losses->skipped_trace && !losses->cause)
 		write_gap(losses, GAP_NO_SYNC, losses->skipped_position, losses->skipped_bytes);
+	else if (losses->skipped_trace)
+		walker_mark(losses->walker, (struct mark){ .kind = MARK_GAP,
+							   .reason = losses->cause,
+							   .gap = { .amount = losses->skipped_bytes,
+								    .repeated = true } });
+	losses->cause = GAP_NONE;
 	losses->skipped_bytes = 0;
 	losses->skipped_trace = false;
 }
@@ -121,7 +127,7 @@ static void lose(struct losses *losses, enum gap_reason reason, uint64_t positio
 		 uint64_t size_bytes)
 {
 	losses->synchronised = false;
-	losses->pending = reason;
+	losses->pending = losses->cause = reason;
 	losses->pending_position = position;
 	losses->pending_bytes = size_bytes;
 }

@@ -16,6 +16,8 @@ struct losses {
 	/* Bytes passed over since synchronisation was lost, and whether any was not padding. */
 	uint64_t skipped_position, skipped_bytes;
 	bool skipped_trace;
+	/* The loss that those bytes are added to; without one, they are a gap of their own. */
+	enum gap_reason cause;
 };
 
 void losses_see_packet(struct losses *losses, enum trace_protocol protocol,

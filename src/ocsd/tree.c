@@ -139,8 +139,9 @@ static struct sl_error *refusal(const struct trace_source *source, ocsd_err_t st
 	if (status == OCSD_ERR_MEM)
 		return error_no_memory();
 	ocsd_err_str(status, reason, sizeof(reason));
+	reason[strcspn(reason, ";")] = '\0';
 	return error_create(SL_ERROR_UNSUPPORTED,
-			    "%s: libopencsd %s cannot decode %s trace with these registers: %s; "
+			    "%s: libopencsd %s cannot decode %s trace with these registers (%s); "
 			    "record without data trace or conditional-instruction trace",
 			    source->name, ocsd_get_version_str(), protocol_name(source->protocol),
 			    reason);

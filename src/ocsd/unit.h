@@ -14,7 +14,6 @@ struct unit_config {
 		ocsd_etmv3_cfg etm3;
 		ocsd_ptm_cfg ptm;
 		ocsd_etmv4_cfg etm4;
-		ocsd_ete_cfg ete;
 	} registers;
 };
 
