@@ -42,4 +42,5 @@ sightline = executable('sightline', cli_sources, include_directories: public_inc
 
 if get_option('tests')
   subdir('tests')
+  subdir('bench')
 endif
