@@ -25,12 +25,13 @@ INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^">]+)[">]')
 
 def include_problem(layer: str, header: str) -> str | None:
     """Why a file of `layer` must not include `header`. The public headers are layer "include"."""
-    header = posixpath.normpath(header)
+    # A generated header is named by its path in the build folder.
+    header = posixpath.normpath(header).removeprefix("src/")
     other = header.partition("/")[0]
     for prefix, owner in OWNERS.items():
         if header.startswith(prefix) and layer != owner:
             return f"only {owner} may include {header}"
-    if other in ("..", "src"):
+    if other == "..":
         return f"name {header} by its layer, as in base/error.h"
     if other not in RANK or other == layer:
         return None
