@@ -275,7 +275,7 @@ static NOINLINE void trace_filtered(struct machine *machine, struct task *task,
 		task->started = false;
 	if (first && on_cpu)
 		core->tracing = false;
-	if (first >= stretch->count && first) {
+	if (first >= stretch->count) {
 		pass_time(machine, task, stretch->cycles);
 		return;
 	}

@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,15 +17,28 @@ static char *temporary_name(const char *path)
 	return asprintf(&name, "%s.%d.tmp", path, getpid()) < 0 ? NULL : name;
 }
 
+static const char *folder_of(const char *path, char folder[static PATH_MAX])
+{
+	snprintf(folder, PATH_MAX, "%.*s.", (int)(basename(path) - path), path);
+	return folder;
+}
+
+bool output_paths_clash(const char *a, const char *b)
+{
+	struct stat first, second;
+	char folder[PATH_MAX];
+
+	return !strcmp(basename(a), basename(b)) && !stat(folder_of(a, folder), &first) &&
+	       !stat(folder_of(b, folder), &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
 static int open_unnamed(struct output *output)
 {
-	char *copy = strdup(output->path);
+	char folder[PATH_MAX];
+	int fd = open(folder_of(output->path, folder), O_TMPFILE | O_WRONLY | O_CLOEXEC,
+		      OUTPUT_MODE);
 
-	if (!copy)
-		return -1;
-	int fd = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, OUTPUT_MODE);
-
-	free(copy);
 	if (fd >= 0)
 		return fd;
 	char *name = temporary_name(output->path);

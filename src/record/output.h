@@ -16,6 +16,8 @@ struct output {
 	int errnum;
 };
 
+/* Whether both name the same entry of the same folder, which need not exist yet. */
+bool output_paths_clash(const char *a, const char *b);
 /* @path must outlive the output. */
 struct sl_error *output_open(struct output *output, const char *path);
 /* A failure is remembered, for output_check() and output_commit(). */

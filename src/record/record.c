@@ -1,4 +1,5 @@
 #include "record/emulate.h"
+#include "record/output.h"
 
 static struct sl_error *record(struct sl_record_options *options, struct sl_record_result *ret)
 {
@@ -8,7 +9,7 @@ static struct sl_error *record(struct sl_record_options *options, struct sl_reco
 		return error_create(SL_ERROR_USAGE, "the order of execution needs a log to go in");
 	if (!options->output)
 		options->output = "perf.data";
-	if (options->log && !strcmp(options->log, options->output))
+	if (options->log && output_paths_clash(options->log, options->output))
 		return error_create(SL_ERROR_USAGE, "the log and the recording cannot both be %s",
 				    options->log);
 	if (options->source != SL_RECORD_EMULATED_PROGRAM)

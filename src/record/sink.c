@@ -1,6 +1,6 @@
 #include "record/sink.h"
 
-#define FRAME_BYTES 16
+#define FRAME_BYTES ((size_t)16)
 #define FRAME_PAYLOAD_BYTES 15
 /* A formatter repeats the source's id, so that a reader can start anywhere. */
 #define FRAMES_PER_ID 16
@@ -42,7 +42,7 @@ static size_t fill_frame(uint8_t *frame, uint8_t id, const uint8_t *bytes, size_
 
 	memset(frame, 0, FRAME_BYTES);
 	memcpy(frame + first, bytes, end - first);
-	for (unsigned i = 0; i < 8; i++) {
+	for (size_t i = 0; i < 8; i++) {
 		low_bits |= (frame[2 * i] & 1) << i;
 		frame[2 * i] &= 0xfe;
 	}
@@ -69,7 +69,9 @@ static size_t format(uint8_t *frames, uint8_t id, const uint8_t *bytes, size_t s
 	for (size_t at = 0; at < size_bytes; count++)
 		at += fill_frame(frames + count * FRAME_BYTES, count % FRAMES_PER_ID ? 0 : id,
 				 bytes + at, size_bytes - at);
-	return count * FRAME_BYTES;
+	/* One of padding only: perf can lose what is in the last frame of a record. */
+	fill_frame(frames + count * FRAME_BYTES, 0, bytes, 0);
+	return (count + 1) * FRAME_BYTES;
 }
 
 /* As the kernel leaves a wrapped ETR: the newest bytes, with a barrier over the first frame. */
@@ -90,7 +92,7 @@ bool sink_end_record(struct sink *sink, uint8_t trace_id, struct perf_writer *wr
 
 	if (!size_bytes)
 		return true;
-	if (!vec_reserve(&sink->closed, size_bytes + size_bytes / 7 + FRAME_BYTES))
+	if (!vec_reserve(&sink->closed, size_bytes + size_bytes / 7 + 2 * FRAME_BYTES))
 		return false;
 	uint8_t *record = sink->closed.items + sink->closed.count;
 

@@ -23,7 +23,11 @@ bool channel_attach(const char *path)
 		return false;
 	channel = mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	close(fd);
-	return channel != MAP_FAILED;
+	if (channel == MAP_FAILED)
+		return false;
+	/* A core dump would fill in every ring. */
+	madvise(channel, sizeof(*channel), MADV_DONTDUMP);
+	return true;
 }
 
 static void ring_doorbell(void)
