@@ -93,6 +93,7 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
     values["HOME"] = str(_scratch_root() / "home")
     values["LC_ALL"] = "C.UTF-8"
     values["ASAN_OPTIONS"] = f"exitcode={SANITIZER_STATUS}"
+    values["LSAN_OPTIONS"] = f'print_suppressions=0:suppressions="{ROOT}/tests/support/leaks.supp"'
     values["UBSAN_OPTIONS"] = f"exitcode={SANITIZER_STATUS}:halt_on_error=1:print_stacktrace=1"
     return {**values, **(extra or {})}
 
