@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "input/input.h"
-#include "ocsd/unit.h"
+#include "ocsd/tree.h"
 #include "space/space.h"
 
 /* A whole number of frames, well within libopencsd's 32-bit sizes. */
@@ -209,7 +209,7 @@ static bool build_tree(struct loop *loop)
 		framed ? OCSD_TRC_SRC_FRAME_FORMATTED : OCSD_TRC_SRC_SINGLE,
 		framed ? OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC : 0);
 	return loop->tree && add_sources(loop) &&
-	       !ocsd_dt_set_gen_elem_outfn(loop->tree, see_element, loop) && add_code(loop);
+	       !tree_attach_elements(loop->tree, see_element, loop) && add_code(loop);
 }
 
 static void decode_fragment(struct loop *loop)

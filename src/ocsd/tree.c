@@ -4,6 +4,18 @@
 
 #include "base/error.h"
 
+#if defined(__SANITIZE_ADDRESS__)
+#define CHECKS_LEAKS
+#elif defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define CHECKS_LEAKS
+#endif
+#endif
+
+#ifdef CHECKS_LEAKS
+#include <sanitizer/lsan_interface.h>
+#endif
+
 /* Keeps every index that a call reports well within 31 bits of the decoder's position. */
 #define FEED_LIMIT_BYTES (1U << 24)
 /* libopencsd wants a valid one, though a tree with one source never looks at it. */
@@ -40,6 +52,20 @@ static void monitor(const void *context, const ocsd_datapath_op_t operation,
 							    bytes, size_bytes });
 }
 
+ocsd_err_t tree_attach_elements(dcd_tree_handle_t handle, FnTraceElemIn element, void *context)
+{
+	ocsd_err_t status;
+
+#ifdef CHECKS_LEAKS
+	__lsan_disable();
+#endif
+	status = ocsd_dt_set_gen_elem_outfn(handle, element, context);
+#ifdef CHECKS_LEAKS
+	__lsan_enable();
+#endif
+	return status;
+}
+
 static ocsd_err_t attach_code(struct tree *tree)
 {
 	return ocsd_dt_add_callback_mem_acc(tree->handle, 0, OCSD_VA_MASK, OCSD_MEM_SPACE_ANY,
@@ -74,7 +100,7 @@ static ocsd_err_t build(struct tree *tree)
 							(void *)monitor, tree);
 	if (status || !tree->client->element)
 		return status;
-	status = ocsd_dt_set_gen_elem_outfn(tree->handle, tree->client->element, tree);
+	status = tree_attach_elements(tree->handle, tree->client->element, tree);
 	return status ? status : attach_code(tree);
 }
 

@@ -40,6 +40,12 @@ struct sl_error *tree_create(const struct trace_source *source, const struct tre
 /* The finish operation, for a client that adds to it. */
 void tree_finish(struct decoder *decoder);
 
+/*
+ * libopencsd 1.3.3 never frees the 32 bytes that it allocates for this callback, and gives no way
+ * to. They alone are hidden from the leak checker.
+ */
+ocsd_err_t tree_attach_elements(dcd_tree_handle_t handle, FnTraceElemIn element, void *context);
+
 /* Widens one of libopencsd's indexes, which may have only 32 bits. */
 uint64_t tree_position(const struct tree *tree, ocsd_trc_index_t index);
 /* Empties libopencsd's cache of code. False if it can no longer read any. */

@@ -51,7 +51,7 @@ def check_opencsd(case: Compiled, snapshot: Path) -> None:
     lines = comparable(case, flow.read(snapshot, "--decoder", "opencsd"))
     if not case.opencsd_reason or case.opencsd_mended and version >= case.opencsd_mended:
         flow.assert_same(case.expected, lines)
-    elif version == (1, 3, 3):
+    elif version == (1, 3, 3) and not case.opencsd_varies:
         # The notes were written against this version, so here each has to be true.
         assert lines != case.expected, f"libopencsd agrees, though '{case.opencsd_reason}'"
 

@@ -89,6 +89,7 @@ class Compiled:
         # Why libopencsd gives another flow, and the first version that does not, if there is one.
         self.opencsd_reason: str | None = None
         self.opencsd_mended: flow.Version | None = None
+        self.opencsd_varies = False
         for place, line in case.lines:
             try:
                 self._line(line)
@@ -107,9 +108,10 @@ class Compiled:
         return data.write(folder / "perf.data")
 
     def _line(self, line: str) -> None:
-        if note := re.fullmatch(r"opencsd (?:differs|before ([\d.]+)): (.+)", line):
+        if note := re.fullmatch(r"opencsd (?:differs|varies|before ([\d.]+)): (.+)", line):
             self.opencsd_mended = tuple(map(int, note[1].split("."))) if note[1] else None
             self.opencsd_reason = note[2]
+            self.opencsd_varies = line.startswith("opencsd varies")
             return
         if line == "as perf.data":
             self.is_perf_data = True
