@@ -5,6 +5,7 @@
 #include "api/options.h"
 #include "base/threads.h"
 #include "input/input.h"
+#include "run/survey.h"
 
 #define FAST_ALL (FAST_VECTOR | FAST_PATHS | FAST_LINKS)
 
@@ -89,7 +90,8 @@ static struct sl_error *load(struct sl_recording *handle, const char *path,
 	if (!error)
 		error = debug_create(handle->store, &handle->debug);
 	handle->run.space = handle->space;
-	return error;
+	handle->run.schedule = &handle->schedule;
+	return error ? error : survey_run(&handle->run, &handle->schedule);
 }
 
 struct sl_error *sl_recording_open(const char *path, const struct sl_recording_options *given,
@@ -122,6 +124,7 @@ void sl_recording_close(struct sl_recording *handle)
 		space_destroy(handle->space);
 	if (handle->store)
 		code_store_destroy(handle->store);
+	vec_deinit(&handle->schedule.entries);
 	recording_deinit(&handle->recording);
 	free(handle);
 }

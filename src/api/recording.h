@@ -10,6 +10,7 @@ struct sl_recording {
 	struct code_store *store;
 	struct space *space;
 	struct debug *debug;
+	struct schedule schedule;
 	struct run_options run;
 };
 

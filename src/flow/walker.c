@@ -16,8 +16,6 @@ void walker_deinit(struct walker *walker)
 {
 	vec_deinit(&walker->tape.steps);
 	vec_deinit(&walker->tape.marks);
-	vec_deinit(&walker->narrowed);
-	map_deinit(&walker->narrowed_index);
 }
 
 void walker_mark(struct walker *walker, struct mark mark)
@@ -40,21 +38,12 @@ void walker_leave_block(struct walker *walker)
 	walker->block = 0;
 }
 
-void walker_set_epochs(struct walker *walker, uint32_t history, struct epochs epochs)
+void walker_narrow(struct walker *walker, const struct view *view)
 {
-	uint32_t index = map_get(&walker->narrowed_index, history, 0);
-
-	if (index != MAP_NONE)
-		walker->narrowed.items[index] = epochs;
-	else if (!vec_push(&walker->narrowed, epochs) ||
-		 !map_put(&walker->narrowed_index, history, 0,
-			  (uint32_t)walker->narrowed.count - 1))
-		walker->flow->failed = true;
 	walker_leave_block(walker);
-	if (history == HISTORY_KERNEL)
-		walker->view.kernel = epochs;
-	if (history == walker->view.history)
-		walker->view.user = epochs;
+	walker->narrowed = *view;
+	if (view->history == walker->view.history)
+		walker->view = *view;
 }
 
 struct location walker_locate(struct walker *walker, uint64_t address)
@@ -100,12 +89,11 @@ static const struct thread *find_thread(const struct walker *walker, const struc
 
 static void enter_history(struct walker *walker, uint32_t history)
 {
-	uint32_t index = map_get(&walker->narrowed_index, history, 0);
-
-	walker->view.history = history;
-	walker->view.user = index != MAP_NONE ? walker->narrowed.items[index] :
-						space_epochs(walker->flow->space,
-							     walker->tape.fragment, history);
+	if (history == walker->narrowed.history)
+		walker->view = walker->narrowed;
+	else
+		walker->view = space_view(walker->flow->space, history,
+					  fragment_events(walker->tape.fragment));
 }
 
 void walker_context(struct walker *walker, struct context context)
@@ -138,10 +126,7 @@ void walker_begin(struct walker *walker, const struct fragment *fragment)
 	walker->block = 0;
 	walker->return_count = 0;
 	walker->context = (struct context){ 0 };
-	walker->narrowed.count = 0;
-	map_deinit(&walker->narrowed_index);
-	enter_history(walker, HISTORY_KERNEL);
-	walker->view.kernel = walker->view.user;
+	walker->view = walker->narrowed = (struct view){ 0 };
 	walker_context(walker, walker->context);
 }
 

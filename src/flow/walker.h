@@ -46,9 +46,8 @@ struct walker {
 
 	struct context context;
 	struct view view;
-	/* Epochs that are narrower than the fragment's own, and which history each is for. */
-	VEC(struct epochs) narrowed;
-	struct map narrowed_index;
+	/* For one process, a view that is narrower than the fragment's own; or zeros. */
+	struct view narrowed;
 	unsigned rules;
 	/* The code of a virtual machine, whose address spaces the recording does not describe. */
 	bool in_guest;
@@ -69,8 +68,8 @@ void walker_init(struct walker *walker, struct flow *flow, const struct trace_so
 void walker_deinit(struct walker *walker);
 /* Starts on the source's bytes in @fragment, and writes the first context. */
 void walker_begin(struct walker *walker, const struct fragment *fragment);
-/* Says which epochs of @history apply from here to the end of the fragment, or the next call. */
-void walker_set_epochs(struct walker *walker, uint32_t history, struct epochs epochs);
+/* Gives one process's view from here to the end of the fragment, or the next call. */
+void walker_narrow(struct walker *walker, const struct view *view);
 /* Brings @point up to date and lets go of the block, as is due before the flow is emptied. */
 void walker_leave_block(struct walker *walker);
 struct location walker_locate(struct walker *walker, uint64_t address);

@@ -130,8 +130,26 @@ static bool add_loss(struct ledger *ledger, const struct fragment *fragment, enu
 							    .first_fragment = fragment });
 }
 
-bool ledger_close(struct ledger *ledger, const struct recording *recording)
+/* Each keeps an entry of its own, as each has its own message. */
+static bool add_input_gaps(struct ledger *ledger, const struct input_gap *gaps, size_t count)
 {
+	for (size_t i = 0; i < count; i++) {
+		if (!vec_push(&ledger->gaps,
+			      (struct ledger_gap){ .reason = gaps[i].reason,
+						   .message = gaps[i].message,
+						   .count = gaps[i].count,
+						   .size_bytes = gaps[i].size_bytes }))
+			return false;
+	}
+	return true;
+}
+
+bool ledger_close(struct ledger *ledger, const struct recording *recording,
+		  const struct space *space)
+{
+	size_t jit_gap_count;
+	const struct input_gap *jit_gaps = space_gaps(space, &jit_gap_count);
+
 	vec_for_each(fragment, &recording->fragments) {
 		ledger->trace_bytes += fragment->size_bytes;
 		if (!add_loss(ledger, fragment, fragment->lost_before) ||
@@ -141,14 +159,9 @@ bool ledger_close(struct ledger *ledger, const struct recording *recording)
 	/* Bytes of unknown sources have no start or end to count. */
 	vec_for_each(gap, &ledger->gaps)
 		gap->count = MAX(gap->count, 1);
-	/* Each keeps an entry of its own, as each has its own message. */
-	vec_for_each(gap, &recording->gaps) {
-		if (!vec_push(&ledger->gaps, (struct ledger_gap){ .reason = gap->reason,
-								  .message = gap->message,
-								  .count = gap->count,
-								  .size_bytes = gap->size_bytes }))
-			return false;
-	}
+	if (!add_input_gaps(ledger, recording->gaps.items, recording->gaps.count) ||
+	    !add_input_gaps(ledger, jit_gaps, jit_gap_count))
+		return false;
 	vec_sort(&ledger->gaps, compare_gaps);
 	map_deinit(&ledger->gap_index);
 	return true;

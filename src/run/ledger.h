@@ -2,6 +2,7 @@
 #ifndef RUN_LEDGER_H
 #define RUN_LEDGER_H
 
+#include "space/space.h"
 #include "tape/tape.h"
 
 #define LEDGER_ADDRESSES 8
@@ -43,7 +44,9 @@ bool ledger_add_gap(struct ledger *ledger, const struct ledger_gap *gap);
 bool ledger_add_mark(struct ledger *ledger, const struct fragment *fragment,
 		     const struct mark *mark);
 bool ledger_merge(struct ledger *ledger, const struct ledger *other);
-/* Adds what the file itself says was lost, and sorts the gaps. Nothing may be added after. */
-bool ledger_close(struct ledger *ledger, const struct recording *recording);
+/* Adds what the file itself and its jitdumps show to be lost, and sorts the gaps. Nothing may be
+ * added after. */
+bool ledger_close(struct ledger *ledger, const struct recording *recording,
+		  const struct space *space);
 
 #endif

@@ -98,7 +98,8 @@ struct sl_error *playback_next(struct playback *playback, const struct tape **re
 
 		if (worker->finished && !begin_next_stream(playback)) {
 			playback->ended = true;
-			return ledger_close(&worker->ledger, playback->options.recording) ?
+			return ledger_close(&worker->ledger, playback->options.recording,
+					    playback->options.space) ?
 				       NULL :
 				       error_no_memory();
 		}

@@ -4,13 +4,12 @@
 
 #include "space/space.h"
 
-/* From the packet at @position to the end of the fragment, @history is within @epochs. */
+/* From the packet at @position to the next entry, @view is that of its process. */
 struct schedule_entry {
 	/* Indexes into the recording's fragments and sources. */
 	uint32_t fragment, source;
 	uint64_t position;
-	uint32_t history;
-	struct epochs epochs;
+	struct view view;
 };
 
 struct schedule {

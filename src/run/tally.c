@@ -239,7 +239,7 @@ static struct sl_error *attempt(struct job *job, struct tally *tally, bool *done
 	if (!error && *done_ret &&
 	    !(rows_finish(&job->hands->counter.rows, tally) &&
 	      ledger_merge(&tally->ledger, &job->hands->worker.ledger) &&
-	      ledger_close(&tally->ledger, job->options->recording)))
+	      ledger_close(&tally->ledger, job->options->recording, job->options->space)))
 		error = error_no_memory();
 	for (struct hand *hand = job->hands; hand < job->hands + job->threads; hand++) {
 		sl_error_destroy(hand->error);

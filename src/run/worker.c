@@ -159,7 +159,7 @@ static void feed_lane(struct lane *lane, const uint8_t *bytes, size_t size_bytes
 			decoder->feed(decoder, bytes, part);
 			bytes += part;
 		}
-		walker_set_epochs(&lane->walker, schedule->next->history, schedule->next->epochs);
+		walker_narrow(&lane->walker, &schedule->next->view);
 	}
 	decoder->feed(decoder, bytes, end - decoder->position);
 }

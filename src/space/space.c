@@ -10,12 +10,6 @@ const struct thread *space_thread(const struct space *space, const struct fragme
 	return lives_find(&space->lives, fragment, tid);
 }
 
-struct epochs space_epochs(const struct space *space, const struct fragment *fragment,
-			   uint32_t history)
-{
-	return history_epochs(&space->histories.items[history], fragment_events(fragment));
-}
-
 struct view space_view(const struct space *space, uint32_t history, struct epochs events)
 {
 	const struct history *histories = space->histories.items;

@@ -66,10 +66,6 @@ void space_destroy(struct space *space);
 const struct thread *space_thread(const struct space *space, const struct fragment *fragment,
 				  int32_t tid);
 
-/* The epochs of @history that the order of records leaves open for @fragment. */
-struct epochs space_epochs(const struct space *space, const struct fragment *fragment,
-			   uint32_t history);
-
 /* What the process that has @history may have seen when so many @events had happened. */
 struct view space_view(const struct space *space, uint32_t history, struct epochs events);
 

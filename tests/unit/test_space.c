@@ -69,13 +69,10 @@ static const struct thread *who(const struct world *world, int32_t tid, uint32_t
 static const char *what(const struct world *world, int32_t tid, uint32_t first, uint32_t end,
 			uint64_t page, struct placement *ret)
 {
-	struct fragment fragment = { .first_event = first, .end_event = end };
-	struct view view = { .history = who(world, tid, first, end)->history };
-	enum gap_reason reason;
+	struct view view = space_view(world->space, who(world, tid, first, end)->history,
+				      (struct epochs){ first, end });
+	enum gap_reason reason = space_find(world->space, &view, page * PAGE + 8, ret);
 
-	view.user = space_epochs(world->space, &fragment, view.history);
-	view.kernel = space_epochs(world->space, &fragment, HISTORY_KERNEL);
-	reason = space_find(world->space, &view, page * PAGE + 8, ret);
 	if (reason)
 		return reason == GAP_AMBIGUOUS ? "ambiguous" : "unmapped";
 	return code_name(ret->code);

@@ -1,0 +1,443 @@
+/* The first pass of the survey: cuts the trace into spans. */
+#include "base/error.h"
+#include "run/survey_spans.h"
+
+/* As ETMv4 numbers exceptions. */
+#define EXCEPTION_CALL 2
+/* Beyond this many spans, timestamps that do not convert no longer part contested ones. */
+#define SPANS_PLENTY (1U << 21)
+
+enum path_kind {
+	PATH_UNSEEN,
+	PATH_PLAIN,
+	PATH_FLUSHES,
+};
+
+struct collector {
+	struct survey *survey;
+	bool failed;
+	/* For each event, the latest time so far; NULL unless all have times that convert. */
+	uint64_t *event_times_ns;
+	/* Likewise for the loads of each jitdump that counts as the trace does, by history. */
+	uint64_t **load_timestamps;
+	/* An enum path_kind for each path of this generation of the graph. */
+	VEC(uint8_t) paths;
+	uint64_t generation;
+
+	/* What the next span begins as. */
+	struct span next;
+	struct trail trail;
+	/* The last span goes on. */
+	bool open;
+	/* The first span that no timestamp follows, and the first of this run. */
+	size_t unstamped, run_start;
+};
+
+static size_t count_below(const uint64_t *values, size_t count, uint64_t limit)
+{
+	size_t low = 0;
+
+	while (low < count) {
+		size_t middle = low + (count - low) / 2;
+
+		if (values[middle] < limit)
+			low = middle + 1;
+		else
+			count = middle;
+	}
+	return low;
+}
+
+static bool index_event_times(struct collector *collector)
+{
+	const struct recording *recording = collector->survey->recording;
+	uint64_t latest_ns = 0;
+
+	/* Events without a time are either all there is, or come first and precede the trace. */
+	if (!recording->clock.valid || !recording->events.count ||
+	    !vec_last(&recording->events)->time_ns)
+		return true;
+	collector->event_times_ns = calloc(recording->events.count, sizeof(uint64_t));
+	for (size_t i = 0; collector->event_times_ns && i < recording->events.count; i++) {
+		latest_ns = MAX(latest_ns, recording->events.items[i].time_ns);
+		collector->event_times_ns[i] = latest_ns;
+	}
+	return collector->event_times_ns;
+}
+
+static bool index_load_times(struct collector *collector)
+{
+	size_t count = collector->survey->space->histories.count;
+
+	collector->load_timestamps = calloc(count, sizeof(uint64_t *));
+	for (uint32_t i = 0; collector->load_timestamps && i < count; i++) {
+		const struct jit_dump *dump = survey_history(collector->survey, i)->dump;
+		uint64_t latest = 0, *timestamps;
+
+		if (!dump || !dump->counter_timestamps || !dump->loads.count)
+			continue;
+		timestamps = collector->load_timestamps[i] =
+			calloc(dump->loads.count, sizeof(uint64_t));
+		if (!timestamps)
+			return false;
+		vec_for_each(load, &dump->loads)
+			*timestamps++ = latest = MAX(latest, load->timestamp);
+	}
+	return collector->load_timestamps;
+}
+
+static struct survey_stream *current_stream(const struct collector *collector)
+{
+	return vec_last(&collector->survey->streams);
+}
+
+/* Narrows @span, which ran after @timestamp or else before it. */
+static void apply_timestamp(const struct collector *collector, struct span *span,
+			    uint64_t timestamp, bool after)
+{
+	const struct recording *recording = collector->survey->recording;
+	const struct history *jit = survey_history(collector->survey, HISTORY_JIT(span->history));
+	const uint64_t *loads = collector->load_timestamps[HISTORY_JIT(span->history)];
+	uint32_t count;
+
+	if (!timestamp || !current_stream(collector)->source->virtual_timestamps)
+		return;
+	if (collector->event_times_ns) {
+		count = (uint32_t)count_below(collector->event_times_ns, recording->events.count,
+					      clock_to_ns(&recording->clock, timestamp) + !after);
+		span->events =
+			epochs_meet(span->events, after ? (struct epochs){ count, UINT32_MAX } :
+							  (struct epochs){ 0, count });
+	}
+	if (loads) {
+		count = (uint32_t)count_below(loads, jit->dump->loads.count, timestamp + !after);
+		if (after && count)
+			span->jit.first = jit->dump_epoch + count;
+		if (!after && count < jit->dump->loads.count)
+			span->jit.last = jit->dump_epoch + count;
+	}
+}
+
+/* Code that runs has been mapped. This is what places the start of a trace after its exec. */
+static void require_mapping(const struct survey *survey, struct span *span)
+{
+	const struct history *history = survey_history(survey, span->history);
+	struct epochs epochs = history_epochs(history, span->events);
+
+	for (uint32_t epoch = epochs.first; epoch <= epochs.last;
+	     epoch = history_version(history, span->address, epoch).last + 1) {
+		struct finding found = { 0 };
+
+		history_find(survey->space->histories.items, span->history,
+			     (struct epochs){ epoch, epoch }, span->address, &found);
+		if (!found.code && !found.anonymous)
+			continue;
+		if (epoch > epochs.first)
+			span->events.first = history_change(history, epoch)->events_done;
+		return;
+	}
+}
+
+/* The span in which something has just run, at @address if that is known. NULL on failure. */
+static struct span *running_span(struct collector *collector, uint64_t address)
+{
+	struct survey *survey = collector->survey;
+	struct survey_stream *stream = current_stream(collector);
+	struct span span = collector->next;
+
+	if (collector->open)
+		return vec_last(&survey->spans);
+	span.address = address;
+	apply_timestamp(collector, &span, span.after_timestamp, true);
+	if (address &&
+	    (stream->first_span == stream->end_span || vec_last(&survey->spans)->tid != span.tid))
+		require_mapping(survey, &span);
+	if (survey->spans.count == UINT32_MAX || !vec_push(&survey->spans, span)) {
+		collector->failed = true;
+		return NULL;
+	}
+	stream->end_span++;
+	collector->next.begins_run = collector->next.follows_loss = false;
+	collector->open = true;
+	return vec_last(&survey->spans);
+}
+
+static void begin_run(struct collector *collector)
+{
+	collector->open = false;
+	collector->trail.count = 0;
+	collector->run_start = collector->survey->spans.count;
+	collector->next.begins_run = true;
+	collector->next.run_timestamp = 0;
+}
+
+static bool same_epochs(struct epochs a, struct epochs b)
+{
+	return a.first == b.first && a.last == b.last;
+}
+
+/*
+ * Joins the last two spans if the timestamp between them told nothing. One that does
+ * not convert still orders threads, which matters next to an act and in contested code.
+ */
+static void join_spans(struct collector *collector)
+{
+	struct survey *survey = collector->survey;
+	struct survey_stream *stream = current_stream(collector);
+	struct span *last = vec_last(&survey->spans), *before = last - 1;
+	bool converts = collector->event_times_ns && stream->source->virtual_timestamps &&
+			!survey_history(survey, HISTORY_JIT(last->history))->dump;
+
+	if (stream->end_span - stream->first_span < 3 || last->begins_run || before->begins_run ||
+	    before->act || before[-1].act || before->ends_in_exception ||
+	    before->in_kernel != last->in_kernel || !same_epochs(before->events, last->events) ||
+	    !same_epochs(before->jit, last->jit))
+		return;
+	if ((before->is_contested || last->is_contested) && !converts &&
+	    survey->spans.count < SPANS_PLENTY)
+		return;
+	before->before_timestamp = last->before_timestamp;
+	if (!before->has_doubt)
+		before->position = last->position;
+	before->has_doubt |= last->has_doubt;
+	before->is_contested |= last->is_contested;
+	survey->spans.count--;
+	stream->end_span--;
+}
+
+static void see_timestamp(struct collector *collector, uint64_t timestamp)
+{
+	struct survey *survey = collector->survey;
+
+	if (!timestamp)
+		return;
+	if (!collector->next.run_timestamp)
+		collector->next.run_timestamp = timestamp;
+	for (size_t i = collector->unstamped; i < survey->spans.count; i++) {
+		struct span *span = &survey->spans.items[i];
+
+		span->before_timestamp = timestamp;
+		apply_timestamp(collector, span, timestamp, false);
+		if (i >= collector->run_start)
+			span->run_timestamp = collector->next.run_timestamp;
+	}
+	if (collector->open)
+		join_spans(collector);
+	collector->open = false;
+	collector->unstamped = survey->spans.count;
+	collector->next.after_timestamp = timestamp;
+}
+
+static void see_context(struct collector *collector, const struct context *context)
+{
+	bool in_kernel = context->has_level && context->exception_level;
+	struct span *next = &collector->next;
+
+	if (context->thread->tid != next->tid || context->thread->history != next->history)
+		begin_run(collector);
+	if (in_kernel != next->in_kernel) {
+		collector->open = false;
+		collector->trail.count = 0;
+	}
+	next->tid = context->thread->tid;
+	next->history = context->thread->history;
+	next->in_kernel = in_kernel;
+}
+
+static void see_exception(struct collector *collector, const struct mark *mark)
+{
+	const struct space *space = collector->survey->space;
+	struct span *span;
+	struct view view;
+	bool in_loader;
+
+	if (collector->next.in_kernel)
+		return;
+	span = running_span(collector, mark->exception.address);
+	collector->open = false;
+	if (!span)
+		return;
+	span->ends_in_exception = true;
+	if (mark->exception.number != EXCEPTION_CALL)
+		return;
+	span->return_address = mark->exception.address;
+	view = space_view(space, span->history, collector->next.events);
+	span->act =
+		survey_call_at(space, &view, span->return_address, &collector->trail, &in_loader);
+	span->acts_in_loader = in_loader;
+	collector->trail.count = 0;
+}
+
+static void see_doubt(struct collector *collector, const struct mark *mark)
+{
+	struct span *span = running_span(collector, mark->kind == MARK_GAP ? mark->gap.address : 0);
+
+	collector->trail.count = 0;
+	if (!span)
+		return;
+	if (!span->has_doubt)
+		span->position = mark->position;
+	span->has_doubt = true;
+	span->is_contested |= mark->reason == GAP_AMBIGUOUS;
+}
+
+static void lose_trace(struct collector *collector)
+{
+	begin_run(collector);
+	collector->next.follows_loss = true;
+	current_stream(collector)->has_loss = true;
+}
+
+static void see_mark(struct collector *collector, const struct mark *mark)
+{
+	if (mark->kind == MARK_TIMESTAMP)
+		see_timestamp(collector, mark->value);
+	else if (mark->kind == MARK_CONTEXT)
+		see_context(collector, &mark->context);
+	else if (mark->kind == MARK_TRACE_ON)
+		begin_run(collector);
+	else if (mark->kind == MARK_EXCEPTION)
+		see_exception(collector, mark);
+	else if (mark->kind == MARK_GAP && mark->reason < GAP_NO_ADDRESS)
+		lose_trace(collector);
+	else if (mark->kind == MARK_GAP || mark->kind == MARK_SKIPPED)
+		see_doubt(collector, mark);
+}
+
+static const struct block *path_block(const struct graph *graph, uint32_t path, uint32_t index)
+{
+	uint32_t edge = graph->edges.items[graph->paths.items[path].first_edge + index];
+
+	return &graph->blocks.items[EDGE_BLOCK(edge)];
+}
+
+static bool path_flushes(struct collector *collector, const struct graph *graph, uint32_t path)
+{
+	uint8_t *kind = &collector->paths.items[path];
+
+	if (*kind == PATH_UNSEEN) {
+		*kind = PATH_PLAIN;
+		for (uint32_t i = 0; i < graph->paths.items[path].edge_count; i++) {
+			if (survey_is_flush(path_block(graph, path, i)))
+				*kind = PATH_FLUSHES;
+		}
+	}
+	return *kind == PATH_FLUSHES;
+}
+
+static void extend_trail(struct trail *trail, const struct tape *tape, size_t first, size_t end)
+{
+	struct block newest[TRAIL_BLOCKS];
+	unsigned count = 0, kept;
+
+	for (; end > first && count < TRAIL_BLOCKS; end--) {
+		uint32_t path = tape->steps.items[end - 1].path;
+
+		for (uint32_t i = tape->graph->paths.items[path].edge_count;
+		     i-- && count < TRAIL_BLOCKS;)
+			newest[count++] = *path_block(tape->graph, path, i);
+	}
+	kept = MIN(trail->count, TRAIL_BLOCKS - count);
+	memmove(trail->blocks, trail->blocks + trail->count - kept, kept * sizeof(struct block));
+	for (trail->count = kept; count;)
+		trail->blocks[trail->count++] = newest[--count];
+}
+
+static void see_steps(struct collector *collector, const struct tape *tape, size_t first,
+		      size_t end)
+{
+	const struct graph *graph = tape->graph;
+	bool has_jit =
+		!collector->next.in_kernel &&
+		survey_history(collector->survey, HISTORY_JIT(collector->next.history))->dump;
+
+	for (size_t i = first; i < (has_jit ? end : MIN(end, first + 1)); i++) {
+		struct step step = tape->steps.items[i];
+
+		if (!collector->open &&
+		    !running_span(collector, path_block(graph, step.path, 0)->offset +
+						     graph->biases.items[step.place]))
+			return;
+		if (has_jit && path_flushes(collector, graph, step.path)) {
+			vec_last(&collector->survey->spans)->act = ACT_FLUSH;
+			collector->open = false;
+		}
+	}
+	if (first < end)
+		extend_trail(&collector->trail, tape, first, end);
+}
+
+static bool begin_stream(struct collector *collector, const struct tape *tape)
+{
+	struct survey *survey = collector->survey;
+	uint32_t spans = (uint32_t)survey->spans.count;
+
+	if (!vec_push(&survey->streams,
+		      (struct survey_stream){ tape->fragment, tape->source, spans, spans,
+					      tape->fragment->lost_after }))
+		return false;
+	collector->next = (struct span){ .before_timestamp = TIMESTAMP_NEVER,
+					 .events = fragment_events(tape->fragment),
+					 .jit = { 0, UINT32_MAX },
+					 .stream = (uint32_t)survey->streams.count - 1,
+					 .history = HISTORY_UNKNOWN,
+					 .tid = ID_UNKNOWN };
+	collector->unstamped = spans;
+	begin_run(collector);
+	if (tape->fragment->lost_before)
+		lose_trace(collector);
+	return true;
+}
+
+static bool know_paths(struct collector *collector, size_t count, uint64_t generation)
+{
+	if (generation != collector->generation)
+		collector->paths.count = 0;
+	collector->generation = generation;
+	while (collector->paths.count < count) {
+		if (!vec_push(&collector->paths, PATH_UNSEEN))
+			return false;
+	}
+	return true;
+}
+
+static bool see_tape(struct collector *collector, const struct tape *tape, uint64_t generation)
+{
+	bool goes_on = collector->survey->streams.count &&
+		       current_stream(collector)->fragment == tape->fragment &&
+		       current_stream(collector)->source == tape->source;
+	size_t done = 0;
+
+	if ((!goes_on && !begin_stream(collector, tape)) ||
+	    !know_paths(collector, tape->graph->paths.count, generation))
+		return false;
+	vec_for_each(mark, &tape->marks) {
+		see_steps(collector, tape, done, mark->at);
+		done = mark->at;
+		see_mark(collector, mark);
+	}
+	see_steps(collector, tape, done, tape->steps.count);
+	return !collector->failed;
+}
+
+struct sl_error *survey_collect(struct survey *survey, const struct run_options *options)
+{
+	struct collector collector = { .survey = survey };
+	struct playback *playback = NULL;
+	struct sl_error *error = index_event_times(&collector) && index_load_times(&collector) ?
+					 playback_create(options, &playback) :
+					 error_no_memory();
+	const struct tape *tape;
+
+	while (!error && !(error = playback_next(playback, &tape)) && tape) {
+		if (!see_tape(&collector, tape, playback_generation(playback)))
+			error = error_no_memory();
+	}
+	playback_destroy(playback);
+	for (size_t i = 0; collector.load_timestamps && i < survey->space->histories.count; i++)
+		free(collector.load_timestamps[i]);
+	free(collector.load_timestamps);
+	free(collector.event_times_ns);
+	vec_deinit(&collector.paths);
+	return error;
+}
