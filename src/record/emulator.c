@@ -69,7 +69,7 @@ static void wait_for(pid_t pid)
 static struct sl_error *check_version(struct emulator *emulator)
 {
 	char text[256] = "", version[32] = "";
-	pid_t pid;
+	pid_t pid = 0;
 	int fd;
 	struct sl_error *error = file_open_scratch(&fd);
 

@@ -10,7 +10,7 @@ from tests.support.emulate import (Recording, build, by_function, function_at, p
                                    record, symbols)
 from tests.support.harness import gap_counts, need_feature, run_tool
 
-MODES = [
+MODES: list[list[str]] = [
     [],
     ["-e", "cs_etm/timestamp/u"],
     ["-e", "cs_etm/retstack/u"],
@@ -44,8 +44,9 @@ def records(path: Path) -> list[tuple[int, bytes]]:
 
 def aux_records(recording: Recording) -> list[tuple[int, int]]:
     """The size and flags of each."""
-    return [struct.unpack_from("<QQ", body, 8)
-            for kind, body in records(recording.path) if kind == AUX]
+    fields = (struct.unpack_from("<QQ", body, 8)
+              for kind, body in records(recording.path) if kind == AUX)
+    return [(size, flags) for size, flags in fields]
 
 
 def in_order(recording: Recording) -> list[int]:
@@ -202,7 +203,7 @@ class StockPerf(unittest.TestCase):
 
 class Loss(EmulatedCase):
     def test_a_small_buffer_loses_trace_and_flags_it(self) -> None:
-        for mode, flags in ([], TRUNCATED), (["--ete"], 0x100 | TRUNCATED | COLLISION):
+        for mode, flags in (MODES[0], TRUNCATED), (["--ete"], 0x100 | TRUNCATED | COLLISION):
             with self.subTest(mode=mode):
                 recording = record([static_program()], "-m,16K", *mode)
                 self.assertIn("lost to a full buffer", recording.result.stderr)
@@ -212,7 +213,7 @@ class Loss(EmulatedCase):
                 self.assertEqual(by_function(report) - recording.log.by_function(), Counter())
 
     def test_an_etr_keeps_the_newest_trace_and_a_trbe_the_oldest(self) -> None:
-        for mode in [], ["--ete"]:
+        for mode in MODES[0], ["--ete"]:
             recording = record([static_program()], "-m,16K", "--log-order", *mode)
             decoded, logged = perf_addresses(recording.path), in_order(recording)
             self.assertGreater(len(decoded), 10000)
