@@ -1,0 +1,193 @@
+"""An arm64 Linux guest for tests: Debian's kernel and busybox, under qemu-system-aarch64.
+
+Packages are fetched once into the user's cache. The guest sees every scratch() folder and
+the cache at the host's own paths, so a path in a recording means the same on both sides.
+"""
+
+import fcntl
+import functools
+import os
+import shlex
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from tests.support.harness import ROOT, Argument, Result, run_tool, scratch, unavailable
+
+MODULES = ROOT / "tests" / "modules"
+# The harness hides the user's caches from what it runs; this one is worth keeping.
+CACHE_ENVIRONMENT = {
+    "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
+}
+
+_LIBRARIES = ("libdw-dev", "libelf-dev", "liblzma-dev", "libzstd-dev", "zlib1g-dev")
+_SHARING_MODULES = ("virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci", "netfs",
+                    "fscache", "9pnet", "9pnet_virtio", "9p")
+
+_INIT = """#!/bin/busybox sh
+/bin/busybox --install -s /bin
+export PATH=/bin:/usr/bin HOME=/tmp PERF_PAGER=cat
+mkdir -p /proc /sys /dev /tmp {scratch} {cache}
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs devtmpfs /dev
+mount -t tracefs tracefs /sys/kernel/tracing
+for module in {modules}; do insmod /$module.ko; done
+mount -t 9p -o trans=virtio,msize=512000,cache=loose scratch {scratch}
+mount -t 9p -o trans=virtio,msize=512000,cache=loose,ro cache {cache}
+rm -rf /usr
+ln -s {root}/usr {root}/lib /
+cd {folder}
+PATH={job}:$PATH sh -e {job}/script </dev/null >{job}/stdout 2>{job}/stderr
+echo $? >{job}/status
+sync
+poweroff -f
+"""
+
+_CROSS_FILE = """[binaries]
+c = [{launcher}'aarch64-linux-gnu-gcc', '--sysroot={root}']
+ar = 'aarch64-linux-gnu-ar'
+strip = 'aarch64-linux-gnu-strip'
+pkgconfig = 'pkg-config'
+
+[properties]
+sys_root = '{root}'
+pkg_config_libdir = '{root}/usr/lib/aarch64-linux-gnu/pkgconfig'
+
+[host_machine]
+system = 'linux'
+cpu_family = 'aarch64'
+cpu = 'aarch64'
+endian = 'little'
+"""
+
+
+@functools.cache
+def packages(*names: str, depends: bool = False) -> Path:
+    """The folder where these Debian arm64 packages are unpacked. Treat it as read-only."""
+    result = run_tool(ROOT / "scripts" / "arm64-packages", *["--depends"] * depends, *names,
+                      status=None, env=CACHE_ENVIRONMENT, timeout_seconds=900)
+    if result.status:
+        unavailable(f"cannot fetch {' '.join(names)} for arm64: {result.stderr.strip()}")
+    return Path(result.stdout.rstrip("\n"))
+
+
+def kernel_image() -> Path:
+    return next(packages("linux-image-KERNEL-arm64").glob("boot/vmlinuz-*"))
+
+
+@functools.cache
+def _kernel_modules() -> dict[str, Path]:
+    return {path.stem: path for path in packages("linux-image-KERNEL-arm64").rglob("*.ko")}
+
+
+def kernel_module(name: str) -> Path:
+    """One of Debian's own modules, by its file name without ".ko"."""
+    return _kernel_modules()[name]
+
+
+@functools.cache
+def build_module(source: str, *flags: str, name: str | None = None) -> Path:
+    """Compiles a file of tests/modules for the guest's kernel, once, and returns the .ko."""
+    sources = packages("linux-headers-KERNEL-arm64", "linux-headers-KERNEL-common") / "usr/src"
+    flavour, common = next(sources.glob("*-arm64")), next(sources.glob("*-common"))
+    tools = Path("/usr/lib") / (common / "scripts").resolve().parent.name
+    if not tools.is_dir():
+        unavailable(f"{tools.name} is not installed")
+
+    # The packages hold an absolute path, and expect arm64 build tools: use the host's.
+    folder = scratch()
+    for package in flavour, common:
+        (folder / package.name).mkdir()
+        for entry in package.iterdir():
+            target = tools / entry.name if entry.name in ("scripts", "tools") else entry
+            if entry.name != "Makefile":
+                (folder / package.name / entry.name).symlink_to(target)
+    shutil.copy(common / "Makefile", folder / common.name)
+    (folder / flavour.name / "Makefile").write_text(f"include {folder / common.name}/Makefile\n")
+
+    name = name or Path(source).stem
+    module = scratch()
+    shutil.copy(MODULES / source, module / f"{name}.c")
+    (module / "Kbuild").write_text(f"obj-m := {name}.o\nccflags-y := -Werror {' '.join(flags)}\n")
+    run_tool("make", "-s", "-C", folder / flavour.name, f"M={module}", "ARCH=arm64",
+             "CROSS_COMPILE=aarch64-linux-gnu-", "modules")
+    return module / f"{name}.ko"
+
+
+@functools.cache
+def cross_build() -> Path:
+    """An arm64 sightline without optional libraries, kept up to date in build-arm64."""
+    root = packages(*_LIBRARIES, depends=True)
+    folder = ROOT / "build-arm64"
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "build.ninja").exists():
+            launcher = "'ccache', " if shutil.which("ccache") else ""
+            (folder / "cross.ini").write_text(_CROSS_FILE.format(root=root, launcher=launcher))
+            run_tool("meson", "setup", folder, ROOT, "--cross-file", folder / "cross.ini",
+                     "-Dauto_features=disabled", "-Dtests=false", "-Doptimization=0",
+                     "-Ddebug=false", env=CACHE_ENVIRONMENT)
+        run_tool("ninja", "-C", folder, "-j2", "sightline", env=CACHE_ENVIRONMENT,
+                 timeout_seconds=900)
+        return Path(shutil.copy(folder / "sightline", scratch()))
+
+
+def _archive(files: dict[str, bytes | None]) -> bytes:
+    """An initramfs, in cpio's "newc" format. None makes a folder."""
+    archive = b""
+    for inode, (name, data) in enumerate([*files.items(), ("TRAILER!!!", b"")]):
+        mode = 0o040755 if data is None else 0o100755
+        fields = [inode, mode, 0, 0, 1, 0, len(data or b""), 0, 0, 0, 0, len(name) + 1, 0]
+        header = b"070701" + b"".join(b"%08x" % field for field in fields)
+        for part in header + name.encode() + b"\0", data or b"":
+            archive += part + bytes(-len(part) % 4)
+    return archive
+
+
+def run_in_guest(
+    script: str,
+    folder: Path,
+    *,
+    sightline: bool = False,
+    perf: bool = False,
+    cpus: int = 1,
+    qemu_options: Iterable[Argument] = (),
+    status: int | None = 0,
+    timeout_seconds: float = 240,
+) -> Result:
+    """Boots a guest and runs a script with `sh -e`, as root, in a scratch() folder.
+
+    `sightline` and `perf` put their arm64 builds on PATH. The C library is always there.
+    Fails unless the script exits with `status`; None accepts any.
+    """
+    job = scratch()
+    (job / "script").write_text(script)
+    if sightline:
+        (job / "sightline").symlink_to(cross_build())
+    root = packages("linux-perf", depends=True) if perf else packages(*_LIBRARIES, depends=True)
+    paths = {"scratch": job.parent, "cache": root.parent, "root": root, "folder": folder, "job": job}
+    init = _INIT.format(modules=" ".join(_SHARING_MODULES),
+                        **{name: shlex.quote(str(path)) for name, path in paths.items()})
+    (job / "initramfs").write_bytes(_archive({
+        "init": init.encode(),
+        "bin": None,
+        "bin/busybox": (packages("busybox-static") / "bin/busybox").read_bytes(),
+        **{f"{name}.ko": kernel_module(name).read_bytes() for name in _SHARING_MODULES},
+    }))
+    console = run_tool(
+        "qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-smp", cpus, "-m", 1024,
+        "-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot",
+        "-kernel", kernel_image(), "-initrd", job / "initramfs",
+        "-append", "console=ttyAMA0 quiet panic=-1",
+        "-virtfs", f"local,path={job.parent},mount_tag=scratch,security_model=none",
+        "-virtfs", f"local,path={root.parent},mount_tag=cache,security_model=none,readonly=on",
+        *qemu_options, timeout_seconds=timeout_seconds).stdout
+    if not (job / "status").exists():
+        raise AssertionError(f"the guest stopped before its script ended:\n{console}")
+    result = Result(int((job / "status").read_text()), (job / "stdout").read_bytes(),
+                    (job / "stderr").read_text(errors="backslashreplace"))
+    if status is not None and result.status != status:
+        raise AssertionError(f"the script exited with {result.status}\n{result.stderr}\n{console}")
+    return result
