@@ -2,6 +2,7 @@
 #include "etm/etm.h"
 #include "etm/sprint.h"
 #include "etm/stream.h"
+#include "flow/follow.h"
 
 enum phase {
 	/* Packets mean nothing until an A-sync, and then a Trace Info. */
@@ -112,10 +113,30 @@ static void take_packet(struct etm_decoder *decoder, const struct stream_packet 
 		break_off(decoder, in, GAP_BAD_PACKET);
 }
 
-static bool can_sprint(const struct etm_decoder *decoder)
+/* Whether each packet takes effect as it comes, so that the common ones need no parsing. */
+static bool is_direct(const struct etm_decoder *decoder)
 {
-	return decoder->sprint && decoder->phase == DECODING && decoder->stream.synchronised &&
-	       !decoder->stream.partial_bytes && elements_idle(&decoder->elements);
+	return decoder->phase == DECODING && decoder->stream.synchronised &&
+	       !decoder->stream.partial_bytes && elements_idle(&decoder->elements) &&
+	       !decoder->stream.config.max_speculation;
+}
+
+static void take_direct_packets(struct etm_decoder *decoder)
+{
+	struct stream *stream = &decoder->stream;
+
+	for (;;) {
+		uint32_t atoms;
+		unsigned count;
+
+		if (decoder->sprint)
+			sprint(stream, decoder->walker);
+		if (stream->at == stream->end || *stream->at < FIRST_ATOM_HEADER)
+			return;
+		walker_set_position(decoder->walker, stream_position(stream));
+		count = packet_atoms(*stream->at++, &atoms);
+		follow_atoms(decoder->walker, atoms, count);
+	}
 }
 
 static void feed(struct decoder *base, const uint8_t *bytes, size_t size_bytes)
@@ -130,8 +151,8 @@ static void feed(struct decoder *base, const uint8_t *bytes, size_t size_bytes)
 		return;
 	}
 	for (;;) {
-		if (can_sprint(decoder))
-			sprint(&decoder->stream, decoder->walker);
+		if (is_direct(decoder))
+			take_direct_packets(decoder);
 		if (!stream_next(&decoder->stream, &packet))
 			break;
 		take_packet(decoder, &packet);
@@ -180,7 +201,7 @@ struct sl_error *etm_decoder_create(const struct trace_source *source, struct wa
 		.walker = walker,
 		.stream.config = config,
 		.elements = { .config = &decoder->stream.config, .walker = walker },
-		.sprint = sprint && !config.max_speculation && !config.has_return_stack,
+		.sprint = sprint && !config.has_return_stack,
 		.skip_reason = GAP_NO_SYNC,
 	};
 	walker->rules = config.waypoint_rules;

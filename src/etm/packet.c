@@ -14,35 +14,26 @@ struct parser {
 	struct packet *packet;
 };
 
-unsigned packet_atoms(uint8_t header, uint32_t *ret)
-{
-	static const uint8_t format_4[] = { 0xe, 0x0, 0xa, 0x5 }, format_5[] = { 0x00, 0x0a, 0x15 };
-	unsigned run = (header & 0x1f) + 3U;
+#define ATOMS(count, bits) ((uint32_t)(bits) << 8 | (count))
+/* Format 6: @run taken branches, and one more atom. */
+#define RUN(run, last) ATOMS((run) + 1, (1U << ((run) + (last))) - 1)
+#define RUNS_7(run, last)                                                           \
+	RUN(run, last), RUN(run + 1, last), RUN(run + 2, last), RUN(run + 3, last), \
+		RUN(run + 4, last), RUN(run + 5, last), RUN(run + 6, last)
+#define RUNS(last) RUNS_7(3, last), RUNS_7(10, last), RUNS_7(17, last)
 
-	if (header >= 0xf8) {
-		*ret = header & 7;
-		return 3;
-	}
-	if (header >= 0xf6) {
-		*ret = header & 1;
-		return 1;
-	}
-	if (header == 0xf5 || (header >= 0xd5 && header <= 0xd7)) {
-		*ret = header == 0xf5 ? 0x1e : format_5[header - 0xd5];
-		return 5;
-	}
-	if (header >= 0xd8 && header <= 0xdb) {
-		*ret = header & 3;
-		return 2;
-	}
-	if (header >= 0xdc && header <= 0xdf) {
-		*ret = format_4[header & 3];
-		return 4;
-	}
-	/* Format 6: a run of taken branches, and one more atom. */
-	*ret = (1U << (header & 0x20 ? run : run + 1)) - 1;
-	return run + 1;
-}
+/* clang-format off */
+const uint32_t atom_table[0x100 - FIRST_ATOM_HEADER] = {
+	/* 0xc0 */ RUNS(1),
+	/* 0xd5 */ ATOMS(5, 0x00), ATOMS(5, 0x0a), ATOMS(5, 0x15),
+	/* 0xd8 */ ATOMS(2, 0), ATOMS(2, 1), ATOMS(2, 2), ATOMS(2, 3),
+	/* 0xdc */ ATOMS(4, 0xe), ATOMS(4, 0x0), ATOMS(4, 0xa), ATOMS(4, 0x5),
+	/* 0xe0 */ RUNS(0),
+	/* 0xf5 */ ATOMS(5, 0x1e), ATOMS(1, 0), ATOMS(1, 1),
+	/* 0xf8 */ ATOMS(3, 0), ATOMS(3, 1), ATOMS(3, 2), ATOMS(3, 3),
+	/* 0xfc */ ATOMS(3, 4), ATOMS(3, 5), ATOMS(3, 6), ATOMS(3, 7),
+};
+/* clang-format on */
 
 static void set_address(struct parser *parser, uint64_t address, bool is_thumb)
 {
@@ -204,28 +195,52 @@ static enum packet_type parse_exception(struct parser *parser)
 	return PACKET_EXCEPTION;
 }
 
+static bool is_cycle_count(uint8_t header)
+{
+	return header >= 0x0c && header <= 0x1f;
+}
+
+/* The count that follows any commit field. It is 0 if the unit lost count. */
+static ALWAYS_INLINE uint64_t read_cycles(struct reader *in, uint8_t header, uint64_t threshold)
+{
+	if (header >= 0x10)
+		return threshold + (header & 3);
+	if (header < 0x0e)
+		return threshold + (read_u8(in) & 0xf);
+	return header & 1 ? 0 : threshold + read_varint(in, CYCLES_MAX_BYTES);
+}
+
+size_t packet_cycles(const uint8_t *bytes, size_t size_bytes, uint32_t threshold, uint64_t *ret)
+{
+	struct reader in = reader_of(bytes, size_bytes);
+	uint8_t header = read_u8(&in);
+
+	if (!is_cycle_count(header))
+		return 0;
+	*ret = read_cycles(&in, header, threshold);
+	return in.overrun ? 0 : size_bytes - in.left;
+}
+
+static uint32_t parse_cycle_commits(struct parser *parser, uint8_t header)
+{
+	/* In format 2, the count shares the byte. */
+	struct reader ahead = parser->in;
+
+	if (header >= 0x10)
+		return bit_field(header, 3, 2) + 1;
+	if (header >= 0x0e)
+		return parse_count(parser);
+	return (read_u8(&ahead) >> 4) + (header & 1 ? parser->config->max_speculation - 15 : 1);
+}
+
 static enum packet_type parse_cycles(struct parser *parser, uint8_t header)
 {
-	const struct etm_config *config = parser->config;
 	struct packet *packet = parser->packet;
-	uint32_t commits;
 
+	if (parser->config->cycles_commit)
+		packet->elements = parse_cycle_commits(parser, header);
 	packet->threshold = parser->history.cycle_threshold;
-	if (header >= 0x10) {
-		commits = bit_field(header, 3, 2) + 1;
-		packet->value = (uint64_t)packet->threshold + (header & 3);
-	} else if (header < 0x0e) {
-		uint8_t byte = read_u8(&parser->in);
-
-		commits = (byte >> 4) + (header & 1 ? config->max_speculation - 15 : 1);
-		packet->value = (uint64_t)packet->threshold + (byte & 0xf);
-	} else {
-		commits = config->cycles_commit ? parse_count(parser) : 0;
-		if (!(header & 1))
-			packet->value =
-				packet->threshold + read_varint(&parser->in, CYCLES_MAX_BYTES);
-	}
-	packet->elements = config->cycles_commit ? commits : 0;
+	packet->value = read_cycles(&parser->in, header, packet->threshold);
 	return PACKET_CYCLES;
 }
 

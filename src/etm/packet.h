@@ -10,6 +10,7 @@
 #define ASYNC_ZEROS 11
 #define ASYNC_END 0x80
 #define FIRST_ATOM_HEADER 0xc0
+#define PACKET_MAX_ATOMS 24
 #define ADDRESS_HISTORY 3
 
 enum packet_type {
@@ -77,7 +78,18 @@ struct packet_history {
 size_t packet_parse(const struct etm_config *config, struct packet_history *history,
 		    const uint8_t *bytes, size_t size_bytes, struct packet *ret);
 
+extern const uint32_t atom_table[0x100 - FIRST_ATOM_HEADER];
+
 /* The atoms of a header from FIRST_ATOM_HEADER up, oldest in bit 0. Returns how many. */
-unsigned packet_atoms(uint8_t header, uint32_t *ret);
+static inline unsigned packet_atoms(uint8_t header, uint32_t *ret)
+{
+	uint32_t entry = atom_table[header - FIRST_ATOM_HEADER];
+
+	*ret = entry >> 8;
+	return entry & 0xff;
+}
+
+/* The size of the cycle-count packet at @bytes, which has no commit field; 0 if there is none. */
+size_t packet_cycles(const uint8_t *bytes, size_t size_bytes, uint32_t threshold, uint64_t *ret);
 
 #endif

@@ -1,149 +1,273 @@
+/*
+ * Nearly all trace is an address, then some packets of atoms, then the next
+ * address. What limits a decoder is the branch on which of them comes next,
+ * which no predictor can guess, and the chain of loads from block to block.
+ *
+ * dash() has neither. Each turn takes an address if there is one and a stride of
+ * atoms, with no branch that depends on the bytes, and looks both up in tables.
+ * An address does not depend on the lookups before it, so those of many turns
+ * are under way at once. At anything else, such as a miss in a table, it stops,
+ * and tread() takes one packet or stride with all due checks.
+ */
 #include "etm/sprint.h"
 
+#include "etm/stride.h"
 #include "flow/follow.h"
 
-#define STRIDE_BYTES 4
-#define ATOMS_PER_PACKET 24
-/* The loop reads this far ahead without checking. */
-#define MARGIN_BYTES 16
+/* The longest turn: a 64-bit address and a stride. */
+#define TURN_MAX_BYTES (9 + STRIDE_PACKETS)
+#define RING_SIZE 4
 
-static struct stride_slot trace_stride(struct flow *flow, uint32_t block, uint32_t headers)
-{
-	struct stride_slot stride = { .key = stride_key(block, headers) };
-	uint32_t edges[STRIDE_BYTES * ATOMS_PER_PACKET];
-	size_t edge_count = 0;
+/* How to take the A64 address packet with some header, if it is one. */
+struct form {
+	uint8_t size_bytes;
+	/* How far back in the history its base is, and which mask says the bits that it replaces.
+	 */
+	uint8_t age, mask;
+	/* 0 for atoms, 1 for an address, and FORM_OTHER. */
+	uint8_t is_address;
+};
 
-	for (; headers; headers >>= 8) {
-		uint32_t atoms;
-
-		for (unsigned count = packet_atoms(headers & 0xff, &atoms); count;
-		     count--, atoms >>= 1) {
-			const struct block *from = &flow->graph.blocks.items[block];
-			bool taken = atoms & 1, leaves = taken && from->last.kind == INSN_INDIRECT;
-
-			if (!block || from->continues || !block_allows(from, taken) ||
-			    (from->last.flags & INSN_EXCEPTION_RETURN))
-				return stride;
-			edges[edge_count++] = EDGE(block, taken);
-			block = flow_successor(flow, block, taken);
-			if (!block && !leaves)
-				return stride;
-		}
+#define FORM_OTHER 2
+#define BOTH(...)                        \
+	{                                \
+		__VA_ARGS__, __VA_ARGS__ \
 	}
-	stride.path = flow_add_path(flow, edges, edge_count);
-	stride.next = block;
-	return stride;
+
+static const uint64_t address_masks[] = { 0, 0x1ff, 0x1ffff, 0xffffffff, UINT64_MAX };
+
+/* By the header, then the top bit of the byte after it. */
+static const struct form forms[256][2] = {
+	[0x00 ... 0x8f] = BOTH({ .is_address = FORM_OTHER }),
+	[0x90] = BOTH({ 1, 0, 0, 1 }),
+	[0x91] = BOTH({ 1, 1, 0, 1 }),
+	[0x92] = BOTH({ 1, 2, 0, 1 }),
+	[0x93 ... 0x94] = BOTH({ .is_address = FORM_OTHER }),
+	[0x95] = { { 2, 0, 1, 1 }, { 3, 0, 2, 1 } },
+	[0x96 ... 0x99] = BOTH({ .is_address = FORM_OTHER }),
+	[0x9a] = BOTH({ 5, 0, 3, 1 }),
+	[0x9b ... 0x9c] = BOTH({ .is_address = FORM_OTHER }),
+	[0x9d] = BOTH({ 9, 0, 4, 1 }),
+	[0x9e ... 0xbf] = BOTH({ .is_address = FORM_OTHER }),
+};
+
+struct sprinter {
+	const uint8_t *at;
+	struct step *out;
+	/* What @out was at the last address that no stride followed at once. */
+	const struct step *given_at;
+	/* The block to go on from; 0 after a taken indirect branch. */
+	uint32_t block, place;
+	/* The address history, newest at @top. */
+	size_t top;
+	uint64_t ring[RING_SIZE];
+};
+
+static ALWAYS_INLINE const struct form *form_at(const uint8_t *at)
+{
+	return &forms[at[0]][at[1] >> 7];
 }
 
-static NOINLINE struct stride_slot learn_stride(struct flow *flow, uint32_t block, uint32_t headers)
+/* For atoms, this is the last address again. */
+static ALWAYS_INLINE uint64_t address_at(const uint8_t *at, const struct form *form,
+					 const uint64_t *ring, size_t top)
 {
-	struct stride_slot stride = trace_stride(flow, block, headers);
+	uint64_t raw = load_u64(at + 1), base = ring[(top - form->age) % RING_SIZE];
+	/* The second byte has seven bits in the long forms, and eight in the short one. */
+	uint64_t high = form->mask > 2 ? raw & ~0xffffULL : (raw & 0x8000) << 1;
+	uint64_t bits = high | (raw & 0x7f00) << 1 | (raw & 0x7f) << 2;
 
-	if (!shortcuts_put_stride(&flow->shortcuts, stride))
-		flow->failed = true;
-	return stride;
+	return base ^ ((base ^ bits) & address_masks[form->mask]);
 }
 
-static NOINLINE struct target_slot learn_target(struct flow *flow, uint64_t address)
+/* The atom packets that come next, up to a stride, as their bytes. */
+static ALWAYS_INLINE uint32_t stride_at(const uint8_t *at, size_t *size_bytes_ret)
 {
-	struct target_slot target = { address, 0, flow_locate(flow, address).place };
+	uint64_t word = load_u32(at);
+	/* The top bit of each byte that is not an atom header; the fifth byte is not. */
+	uint64_t others = ~(word & word << 1) & 0x8080808080ULL;
 
-	if (target.place)
-		target.block = flow_block_at(flow, target.place, address, ISA_A64);
-	if (target.block && !shortcuts_put_target(&flow->shortcuts, target))
-		flow->failed = true;
-	return target;
+	*size_bytes_ret = (size_t)__builtin_ctzll(others) / 8;
+	return (uint32_t)(word & (others ^ (others - 1)) >> 8);
+}
+
+static NOINLINE void dash(struct sprinter *sprinter, const struct flow *flow, const uint8_t *limit)
+{
+	const struct shortcut_table targets = flow->shortcuts.targets,
+				    strides = flow->shortcuts.strides;
+	const struct place *places = flow->places.items;
+	const uint32_t stamp = flow->stamp;
+	const uint8_t *at = sprinter->at;
+	struct step *out = sprinter->out;
+	size_t top = sprinter->top;
+	/*
+	 * Where to go on from: the last stride's end, or the address's target. Choosing by
+	 * index, not by a conditional move, lets a target go ahead of a slow lookup before it.
+	 */
+	volatile struct {
+		uint32_t block, place;
+	} from[2] = { { sprinter->block, sprinter->place } };
+
+	while (at < limit) {
+		const struct form *form = form_at(at);
+		unsigned is_address = form->is_address;
+		uint64_t address = address_at(at, form, sprinter->ring, top), key;
+		const struct target_slot *target = shortcuts_target(&targets, address);
+		const struct stride_slot *stride;
+		uint32_t headers, place;
+		size_t size_bytes;
+
+		if (unlikely(is_address != !from[0].block) ||
+		    unlikely(places[target->place].stamp != stamp))
+			break;
+		from[1].block = target->block;
+		from[1].place = target->place;
+		headers = stride_at(at + form->size_bytes, &size_bytes);
+		key = stride_key(from[is_address].block, headers);
+		place = from[is_address].place;
+		stride = shortcuts_stride(&strides, key);
+		if (unlikely(!stride->path))
+			break;
+		*out++ = (struct step){ stride->path, place };
+		from[0].block = stride->next;
+		from[0].place = place;
+		top += is_address;
+		sprinter->ring[top % RING_SIZE] = address;
+		at += form->size_bytes + size_bytes;
+	}
+	sprinter->at = at;
+	sprinter->out = out;
+	sprinter->top = top;
+	sprinter->block = from[0].block;
+	sprinter->place = from[0].place;
+}
+
+/* Each of these takes what is at @bytes, a copy if the end is near, and returns its size or 0. */
+static size_t tread_address(struct sprinter *sprinter, struct walker *walker, const uint8_t *bytes,
+			    size_t left)
+{
+	const struct form *form = form_at(bytes);
+	uint64_t address = address_at(bytes, form, sprinter->ring, sprinter->top);
+	struct target_slot target;
+
+	if (sprinter->block || form->size_bytes > left)
+		return 0;
+	target = walker_target(walker, (struct code_point){ address, ISA_A64 });
+	if (!target.block)
+		return 0;
+	sprinter->ring[++sprinter->top % RING_SIZE] = address;
+	sprinter->block = target.block;
+	sprinter->place = target.place;
+	sprinter->given_at = sprinter->out;
+	return form->size_bytes;
+}
+
+static size_t tread_stride(struct sprinter *sprinter, struct flow *flow, const uint8_t *bytes)
+{
+	size_t size_bytes;
+	uint32_t headers = stride_at(bytes, &size_bytes);
+	struct stride_slot stride;
+
+	if (!sprinter->block)
+		return 0;
+	stride = *shortcuts_stride(&flow->shortcuts.strides, stride_key(sprinter->block, headers));
+	if (!stride.key)
+		stride = stride_learn(flow, sprinter->block, headers);
+	if (!stride.path)
+		return 0;
+	*sprinter->out++ = (struct step){ stride.path, sprinter->place };
+	sprinter->block = stride.next;
+	return size_bytes;
+}
+
+static size_t tread_cycles(const struct stream *stream, struct walker *walker,
+			   const struct sprinter *sprinter)
+{
+	uint32_t threshold = stream->history.cycle_threshold;
+	uint64_t count;
+	size_t size_bytes =
+		stream->config.cycles_commit ?
+			0 :
+			packet_cycles(sprinter->at, (size_t)(stream->end - sprinter->at), threshold,
+				      &count);
+
+	if (!size_bytes)
+		return 0;
+	walker->tape.steps.count = (size_t)(sprinter->out - walker->tape.steps.items);
+	walker_set_position(walker, stream->end_position - (uint64_t)(stream->end - sprinter->at));
+	walker_mark(walker, (struct mark){ .kind = MARK_CYCLES, .cycles = { count, threshold } });
+	return size_bytes;
+}
+
+static bool tread(struct sprinter *sprinter, const struct stream *stream, struct walker *walker)
+{
+	size_t left = (size_t)(stream->end - sprinter->at), size_bytes;
+	const uint8_t *bytes = sprinter->at;
+	uint8_t copy[TURN_MAX_BYTES];
+
+	if (!left)
+		return false;
+	if (left < sizeof(copy)) {
+		memset(copy, 0, sizeof(copy));
+		bytes = memcpy(copy, bytes, left);
+	}
+	switch (form_at(bytes)->is_address) {
+	case 0:
+		size_bytes = tread_stride(sprinter, walker->flow, bytes);
+		break;
+	case 1:
+		size_bytes = tread_address(sprinter, walker, bytes, left);
+		break;
+	default:
+		size_bytes = tread_cycles(stream, walker, sprinter);
+		break;
+	}
+	sprinter->at += size_bytes;
+	return size_bytes;
+}
+
+static bool can_start(const struct stream *stream, const struct walker *walker)
+{
+	return (walker->block || walker->state == AT_INDIRECT) && walker->context.is_64_bit &&
+	       !walker->in_guest && !stream->history.is_32_bit && !stream->history.thumb_bits;
 }
 
 void sprint(struct stream *stream, struct walker *walker)
 {
-	struct flow *flow = walker->flow;
-	const uint8_t *at = stream->at, *end = stream->end - MARGIN_BYTES;
 	uint64_t *history = stream->history.addresses;
-	uint32_t block = walker->block, place = walker->place;
-	struct step *out, *first;
-	bool given = walker->point_given;
+	size_t size_bytes = (size_t)(stream->end - stream->at);
+	struct sprinter sprinter;
+	struct step *first;
 
-	if (stream->end - at <= MARGIN_BYTES || (!block && walker->state != AT_INDIRECT) ||
-	    !walker->context.is_64_bit || stream->history.is_32_bit || stream->history.thumb_bits ||
-	    walker->in_guest || !vec_reserve(&walker->tape.steps, (size_t)(end - at)))
+	/* A step takes at least a byte. */
+	if (!can_start(stream, walker) || !vec_reserve(&walker->tape.steps, size_bytes + 1))
 		return;
-	flow_set_view(flow, &walker->view, walker->rules);
-	first = out = walker->tape.steps.items + walker->tape.steps.count;
-	while (at < end) {
-		uint32_t word = load_u32(at);
-		uint8_t header = word & 0xff;
+	flow_set_view(walker->flow, &walker->view, walker->rules);
+	first = walker->tape.steps.items + walker->tape.steps.count;
+	sprinter = (struct sprinter){ .at = stream->at,
+				      .out = first,
+				      .block = walker->block,
+				      .place = walker->place,
+				      .top = 2,
+				      .ring = { history[2], history[1], history[0] },
+				      .given_at = walker->point_given ? first : NULL };
+	do {
+		if (size_bytes > TURN_MAX_BYTES)
+			dash(&sprinter, walker->flow, stream->end - TURN_MAX_BYTES);
+	} while (tread(&sprinter, stream, walker));
 
-		if (header >= FIRST_ATOM_HEADER) {
-			uint64_t others = (~(word & word << 1) & 0x80808080U) | 1ULL << 39;
-			unsigned bits = (unsigned)__builtin_ctzll(others) - 7;
-			uint32_t headers = (uint32_t)(word & ((1ULL << bits) - 1));
-			struct stride_slot stride;
-
-			if (!block)
-				break;
-			stride = *shortcuts_stride(&flow->shortcuts.strides,
-						   stride_key(block, headers));
-			if (unlikely(!stride.key))
-				stride = learn_stride(flow, block, headers);
-			if (unlikely(!stride.path))
-				break;
-			*out++ = (struct step){ stride.path, place };
-			block = stride.next;
-			at += bits / 8;
-			given = false;
-		} else {
-			uint64_t raw = load_u64(at + 1), address;
-			struct target_slot target;
-			unsigned size;
-
-			if (block)
-				break;
-			if (header == 0x95) {
-				unsigned more = raw >> 7 & 1;
-				uint64_t mask = more ? 0x1ffff : 0x1ff;
-
-				address = (history[0] & ~mask) |
-					  (((raw & 0x7f) << 2 | (raw & 0xff00) << 1) & mask);
-				size = 2 + more;
-			} else if (header == 0x9a || header == 0x9d) {
-				uint64_t mask = header == 0x9a ? 0xffffffff : UINT64_MAX;
-
-				address = (history[0] & ~mask) |
-					  (((raw & ~0xffffULL) | (raw & 0x7f00) << 1 |
-					    (raw & 0x7f) << 2) &
-					   mask);
-				size = header == 0x9a ? 5 : 9;
-			} else if (header >= 0x90 && header <= 0x92) {
-				address = history[header & 3];
-				size = 1;
-			} else {
-				break;
-			}
-			target = *shortcuts_target(&flow->shortcuts.targets, address);
-			if (unlikely(flow->places.items[target.place].stamp != flow->stamp))
-				target = learn_target(flow, address);
-			if (unlikely(!target.block))
-				break;
-			history[2] = history[1];
-			history[1] = history[0];
-			history[0] = address;
-			block = target.block;
-			place = target.place;
-			at += size;
-			given = true;
-		}
-	}
-	stream->at = at;
-	walker->tape.steps.count += (size_t)(out - first);
-	if (out != first)
+	stream->at = sprinter.at;
+	for (unsigned age = 0; age < ADDRESS_HISTORY; age++)
+		history[age] = sprinter.ring[(sprinter.top - age) % RING_SIZE];
+	walker->tape.steps.count = (size_t)(sprinter.out - walker->tape.steps.items);
+	walker->point_given = sprinter.given_at == sprinter.out;
+	if (sprinter.out != first)
 		walker->point_shown = false;
-	if (block) {
+	if (sprinter.block) {
 		walker->state = AT_ADDRESS;
-		walker->block = block;
-		walker->place = place;
-	} else if (out != first) {
-		follow_indirect_branch(walker, out[-1]);
+		walker->block = sprinter.block;
+		walker->place = sprinter.place;
+	} else if (sprinter.out != first) {
+		follow_indirect_branch(walker, sprinter.out[-1]);
 	}
-	walker->point_given = given;
 }

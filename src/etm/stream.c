@@ -33,11 +33,6 @@ static bool search_byte(struct stream *stream, uint8_t byte)
 	return false;
 }
 
-static uint64_t position_of(const struct stream *stream)
-{
-	return stream->end_position - (uint64_t)(stream->end - stream->at);
-}
-
 static bool search(struct stream *stream, struct stream_packet *ret)
 {
 	static const uint8_t async[ASYNC_ZEROS + 1] = { [ASYNC_ZEROS] = ASYNC_END };
@@ -48,7 +43,7 @@ static bool search(struct stream *stream, struct stream_packet *ret)
 		*ret = (struct stream_packet){ .packet.type = PACKET_ASYNC,
 					       .bytes = async,
 					       .size_bytes = sizeof(async),
-					       .position = position_of(stream) - sizeof(async),
+					       .position = stream_position(stream) - sizeof(async),
 					       .skipped_bytes = stream->skipped_bytes };
 		stream->synchronised = true;
 		stream->skipped_bytes = stream->zeros = 0;
@@ -65,7 +60,7 @@ static bool parse(struct stream *stream, struct stream_packet *ret)
 	if (!left)
 		return false;
 	ret->bytes = held ? stream->partial : stream->at;
-	ret->position = position_of(stream) - held;
+	ret->position = stream_position(stream) - held;
 	ret->skipped_bytes = 0;
 	if (held)
 		memcpy(stream->partial + held, stream->at, added);

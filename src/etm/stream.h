@@ -32,6 +32,11 @@ struct stream_packet {
 	uint64_t skipped_bytes;
 };
 
+static inline uint64_t stream_position(const struct stream *stream)
+{
+	return stream->end_position - (uint64_t)(stream->end - stream->at);
+}
+
 /* @position is that of the first byte. */
 void stream_feed(struct stream *stream, const uint8_t *bytes, size_t size_bytes, uint64_t position);
 /* False when the bytes are used up. A bad packet ends synchronisation. */

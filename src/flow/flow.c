@@ -224,15 +224,17 @@ uint32_t flow_block_at(struct flow *flow, uint32_t place, uint64_t address, enum
 			       address - flow->graph.biases.items[place], isa);
 }
 
-uint32_t flow_successor(struct flow *flow, uint32_t block, bool taken)
+uint32_t flow_link(struct flow *flow, uint32_t block, bool taken)
 {
 	const struct block *from = &flow->graph.blocks.items[block];
-	uint32_t next = flow->nodes.items[block].next[taken];
+	uint32_t next = LINK_INDIRECT;
 
-	if (next || (taken && from->last.kind == INSN_INDIRECT))
-		return next;
-	next = block_in_window(flow, flow->nodes.items[block].window,
-			       block_next_offset(from, taken), block_next_isa(from, taken));
+	if (!block || from->continues || !block_allows(from, taken) ||
+	    (from->last.flags & INSN_EXCEPTION_RETURN))
+		return 0;
+	if (!taken || from->last.kind != INSN_INDIRECT)
+		next = block_in_window(flow, flow->nodes.items[block].window,
+				       block_next_offset(from, taken), block_next_isa(from, taken));
 	flow->nodes.items[block].next[taken] = next;
 	return next;
 }

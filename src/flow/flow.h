@@ -23,6 +23,8 @@
 #define BLOCK_MAX_BYTES ((uint32_t)1 << 20)
 #define CODE_MAX_OFFSET ((uint64_t)1 << 40)
 #define FLOW_RECENT_PLACES 4
+/* The successor of a taken indirect branch. */
+#define LINK_INDIRECT UINT32_MAX
 
 struct window {
 	struct code *code;
@@ -38,6 +40,7 @@ struct place {
 
 /* Beside each block, what following it needs. Both arrays are indexed by "taken". */
 struct node {
+	/* Set only once flow_plain_successor() has found the edge plain. */
 	uint32_t next[2];
 	/* The path that is this block alone. */
 	uint32_t path[2];
@@ -82,8 +85,8 @@ struct location flow_locate(struct flow *flow, uint64_t address);
 
 /* The block from @address up to its first waypoint; 0 if not one instruction fits in the place. */
 uint32_t flow_block_at(struct flow *flow, uint32_t place, uint64_t address, enum isa isa);
-/* Where a block leads. 0 after a taken indirect branch, and if that is outside its window. */
-uint32_t flow_successor(struct flow *flow, uint32_t block, bool taken);
+/* The slow half of flow_plain_successor(). */
+uint32_t flow_link(struct flow *flow, uint32_t block, bool taken);
 /*
  * A block that is just as @shape says, whatever waypoints it holds. If the shape
  * gives no instruction count, that and the last instruction come from the code.
@@ -91,6 +94,18 @@ uint32_t flow_successor(struct flow *flow, uint32_t block, bool taken);
 uint32_t flow_exact_block(struct flow *flow, uint32_t place, struct block shape);
 
 uint32_t flow_add_path(struct flow *flow, const uint32_t *edges, size_t count);
+
+/*
+ * The block that this atom leads to, or LINK_INDIRECT. It is 0 unless the edge is
+ * plain: the block can have the atom, does not return from an exception, and
+ * stays in its window.
+ */
+static inline uint32_t flow_plain_successor(struct flow *flow, uint32_t block, bool taken)
+{
+	uint32_t next = flow->nodes.items[block].next[taken];
+
+	return likely(next) ? next : flow_link(flow, block, taken);
+}
 
 static inline uint32_t flow_edge_path(struct flow *flow, uint32_t block, bool taken)
 {

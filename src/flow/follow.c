@@ -117,6 +117,7 @@ static bool settle_address(struct walker *walker)
 /* Finds the block at the walker's address. If it cannot, the walker is in a gap afterwards. */
 static bool enter_block(struct walker *walker)
 {
+	struct target_slot target;
 	struct code_point point;
 
 	if (likely(walker->block))
@@ -124,10 +125,9 @@ static bool enter_block(struct walker *walker)
 	if (!settle_address(walker))
 		return false;
 	point = walker->point;
-	walker->place = walker_locate(walker, point.address).place;
-	if (walker->place)
-		walker->block =
-			flow_block_at(walker->flow, walker->place, point.address, point.isa);
+	target = walker_target(walker, point);
+	walker->block = target.block;
+	walker->place = target.place;
 	if (!walker->block)
 		walker_no_code(walker, point.address, point.isa);
 	return walker->block;
@@ -140,7 +140,6 @@ static void pass_block(struct walker *walker, bool taken)
 	uint64_t bias = current_bias(walker);
 	struct code_point after = { block_next_offset(block, false) + bias, block->isa };
 	bool calls = taken && (block->last.flags & INSN_CALL) && walker->has_return_stack;
-	uint32_t from = walker->block;
 
 	if (taken && block->last.kind == INSN_INDIRECT) {
 		move_to(walker, after);
@@ -155,8 +154,6 @@ static void pass_block(struct walker *walker, bool taken)
 		push_return(walker, after);
 	move_to(walker, (struct code_point){ block_next_offset(block, taken) + bias,
 					     block_next_isa(block, taken) });
-	if (walker->flow->use_links)
-		walker->block = flow_successor(walker->flow, from, taken);
 }
 
 void follow_indirect_branch(struct walker *walker, struct step step)
@@ -194,7 +191,7 @@ static bool cross_undefined(struct walker *walker, bool taken)
 			pass_block(walker, taken);
 			return true;
 		}
-		index = flow_successor(walker->flow, index, false);
+		index = flow_block_at(walker->flow, walker->place, end, block.isa);
 	}
 	contradict(walker);
 	return false;
@@ -237,10 +234,26 @@ static void skip_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 					   .skipped = { walker->lost.code, atoms, count } });
 }
 
+/* Follows a link, if there is one and nothing else has to happen. */
+static bool follow_link(struct walker *walker, bool taken)
+{
+	uint32_t next;
+
+	if (!walker->flow->use_links || !enter_block(walker) ||
+	    (walker->has_return_stack && (current_block(walker)->last.flags & INSN_CALL)))
+		return false;
+	next = flow_plain_successor(walker->flow, walker->block, taken);
+	if (!next || next == LINK_INDIRECT)
+		return false;
+	walker_step(walker, walker->block, walker->place, taken);
+	walker->block = next;
+	return true;
+}
+
 void follow_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 {
 	for (; count; count--, atoms >>= 1) {
-		if (!follow_atom(walker, atoms & 1)) {
+		if (!follow_link(walker, atoms & 1) && !follow_atom(walker, atoms & 1)) {
 			skip_atoms(walker, atoms, count);
 			return;
 		}
