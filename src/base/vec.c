@@ -16,3 +16,17 @@ bool vec_grow(void *items_pointer, size_t *capacity, size_t count, size_t extra,
 	*capacity = wanted;
 	return true;
 }
+
+bool vec_add_zeros(void *items_pointer, size_t *capacity, size_t *count, size_t wanted,
+		   size_t item_bytes)
+{
+	char *items;
+
+	if (wanted > *capacity &&
+	    !vec_grow(items_pointer, capacity, *count, wanted - *count, item_bytes))
+		return false;
+	memcpy(&items, items_pointer, sizeof(items));
+	memset(items + *count * item_bytes, 0, (wanted - *count) * item_bytes);
+	*count = wanted;
+	return true;
+}

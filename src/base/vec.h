@@ -23,6 +23,12 @@
 		 ((vec)->items[(vec)->count] = (__VA_ARGS__), (vec)->count++, true) : \
 		 false)
 
+/* Lengthens it to at least @wanted items, with zeros. False when memory runs out. */
+#define vec_extend(vec, wanted)                                                  \
+	(likely((vec)->count >= (wanted)) ||                                     \
+	 vec_add_zeros(&(vec)->items, &(vec)->capacity, &(vec)->count, (wanted), \
+		       sizeof(__typeof__(*(vec)->items))))
+
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_for_each(item, vec)                              \
@@ -37,5 +43,7 @@
 #define vec_deinit(vec) (free((vec)->items), (void)memset((vec), 0, sizeof(*(vec))))
 
 bool vec_grow(void *items_pointer, size_t *capacity, size_t count, size_t extra, size_t item_bytes);
+bool vec_add_zeros(void *items_pointer, size_t *capacity, size_t *count, size_t wanted,
+		   size_t item_bytes);
 
 #endif

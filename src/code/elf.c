@@ -5,6 +5,8 @@
 
 #include "base/bisect.h"
 
+#define ALIGNMENT_MAX_BYTES 64
+
 struct build_id build_id_of(const void *bytes, size_t size_bytes)
 {
 	struct build_id id = { .size_bytes = (uint8_t)MIN(size_bytes, sizeof(id.bytes)) };
@@ -218,6 +220,22 @@ static enum text_status add_segments(const struct elf_file *file, extent_list *e
 	return status;
 }
 
+/*
+ * Joins sections that only alignment keeps apart, such as .plt and .text. The decoder
+ * links blocks only within one span, and branches between these are frequent.
+ */
+static void bridge_alignment(extent_list *extents)
+{
+	for (size_t i = 1; i < extents->count; i++) {
+		struct extent *before = &extents->items[i - 1], *after = before + 1;
+
+		if (after->start - before->end <= ALIGNMENT_MAX_BYTES &&
+		    after->address - after->start == before->address - before->start)
+			before->end = after->start;
+	}
+	extents_normalise(extents);
+}
+
 enum text_status elf_file_text(const struct elf_file *file, extent_list *extents)
 {
 	enum text_status status;
@@ -230,6 +248,7 @@ enum text_status elf_file_text(const struct elf_file *file, extent_list *extents
 	if (status != TEXT_PRESENT)
 		extents->count = 0;
 	extents_normalise(extents);
+	bridge_alignment(extents);
 	return status == TEXT_PRESENT && !extents->count ? TEXT_ABSENT : status;
 }
 

@@ -1,2 +1,1 @@
-lib_sources += files('config.c', 'decoder.c', 'elements.c', 'lister.c', 'packet.c', 'sprint.c', 'stream.c',
-                     'stride.c')
+lib_sources += files('config.c', 'decoder.c', 'elements.c', 'lister.c', 'packet.c', 'sprint.c', 'stream.c')

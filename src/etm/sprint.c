@@ -1,57 +1,64 @@
 /*
- * Nearly all trace is an address, then some packets of atoms, then the next
- * address. What limits a decoder is the branch on which of them comes next,
- * which no predictor can guess, and the chain of loads from block to block.
+ * Nearly all trace is an address, a few packets of atoms, and the next address.
+ * What limits a decoder is the branch on which packet comes next, which no
+ * predictor can guess, and the chain of loads from block to block.
  *
- * dash() has neither. Each turn takes an address if there is one and a stride of
- * atoms, with no branch that depends on the bytes, and looks both up in tables.
- * An address does not depend on the lookups before it, so those of many turns
- * are under way at once. At anything else, such as a miss in a table, it stops,
- * and tread() takes one packet or stride with all due checks.
+ * dash() has little of either. One turn decodes an address of any form and the
+ * atom packets after it with no branch, and finds both in one table lookup. That
+ * lookup does not depend on the one before, so many are under way at once. At
+ * anything else, such as a miss, it stops, and tread() goes on with all checks.
  */
 #include "etm/sprint.h"
 
-#include "etm/stride.h"
 #include "flow/follow.h"
 
-/* The longest turn: a 64-bit address and a stride. */
-#define TURN_MAX_BYTES (9 + STRIDE_PACKETS)
+/*
+ * How many atom packets make one stride at most. Those that do not follow an
+ * address are often in a loop that branches at random, where long strides would
+ * rarely come again.
+ */
+#define PACKETS_AFTER_ADDRESS 7
+#define PACKETS_AFTER_ATOMS 4
+/* A turn reads this far: a 64-bit address, and a word after it. */
+#define TURN_BYTES (9 + 8)
 #define RING_SIZE 4
 
-/* How to take the A64 address packet with some header, if it is one. */
+/* An A64 address packet: which bits of the bytes after the header go where. */
 struct form {
-	uint8_t size_bytes;
-	/* How far back in the history its base is, and which mask says the bits that it replaces.
-	 */
-	uint8_t age, mask;
-	/* 0 for atoms, 1 for an address, and FORM_OTHER. */
-	uint8_t is_address;
+	uint64_t kept, unshifted;
+	uint32_t shifted_once, shifted_twice;
+	/* 0 if the header is that of another packet. */
+	uint32_t size_bytes;
+	/* How far back in the history the kept bits are. */
+	uint32_t age;
 };
 
-#define FORM_OTHER 2
-#define BOTH(...)                        \
-	{                                \
-		__VA_ARGS__, __VA_ARGS__ \
+#define MATCH(index)                                                \
+	{                                                           \
+		.kept = UINT64_MAX, .size_bytes = 1, .age = (index) \
+	}
+#define LONG(size, mask)                                              \
+	{                                                             \
+		~(mask), (mask) & ~0xffffULL, 0x7f00, 0x7f, (size), 0 \
+	}
+#define BOTH(form)         \
+	{                  \
+		form, form \
 	}
 
-static const uint64_t address_masks[] = { 0, 0x1ff, 0x1ffff, 0xffffffff, UINT64_MAX };
-
 /* By the header, then the top bit of the byte after it. */
-static const struct form forms[256][2] = {
-	[0x00 ... 0x8f] = BOTH({ .is_address = FORM_OTHER }),
-	[0x90] = BOTH({ 1, 0, 0, 1 }),
-	[0x91] = BOTH({ 1, 1, 0, 1 }),
-	[0x92] = BOTH({ 1, 2, 0, 1 }),
-	[0x93 ... 0x94] = BOTH({ .is_address = FORM_OTHER }),
-	[0x95] = { { 2, 0, 1, 1 }, { 3, 0, 2, 1 } },
-	[0x96 ... 0x99] = BOTH({ .is_address = FORM_OTHER }),
-	[0x9a] = BOTH({ 5, 0, 3, 1 }),
-	[0x9b ... 0x9c] = BOTH({ .is_address = FORM_OTHER }),
-	[0x9d] = BOTH({ 9, 0, 4, 1 }),
-	[0x9e ... 0xbf] = BOTH({ .is_address = FORM_OTHER }),
+static const struct form forms[FIRST_ATOM_HEADER][2] = {
+	[0x90] = BOTH(MATCH(0)),
+	[0x91] = BOTH(MATCH(1)),
+	[0x92] = BOTH(MATCH(2)),
+	[0x95] = { { ~0x1ffULL, 0, 0, 0x7f, 2, 0 }, { ~0x1ffffULL, 0, 0xff00, 0x7f, 3, 0 } },
+	[0x9a] = BOTH(LONG(5, 0xffffffffULL)),
+	[0x9d] = BOTH(LONG(9, UINT64_MAX)),
 };
 
 struct sprinter {
+	struct stream *stream;
+	struct walker *walker;
 	const uint8_t *at;
 	struct step *out;
 	/* What @out was at the last address that no stride followed at once. */
@@ -68,142 +75,189 @@ static ALWAYS_INLINE const struct form *form_at(const uint8_t *at)
 	return &forms[at[0]][at[1] >> 7];
 }
 
-/* For atoms, this is the last address again. */
 static ALWAYS_INLINE uint64_t address_at(const uint8_t *at, const struct form *form,
 					 const uint64_t *ring, size_t top)
 {
-	uint64_t raw = load_u64(at + 1), base = ring[(top - form->age) % RING_SIZE];
-	/* The second byte has seven bits in the long forms, and eight in the short one. */
-	uint64_t high = form->mask > 2 ? raw & ~0xffffULL : (raw & 0x8000) << 1;
-	uint64_t bits = high | (raw & 0x7f00) << 1 | (raw & 0x7f) << 2;
+	uint64_t raw = load_u64(at + 1);
 
-	return base ^ ((base ^ bits) & address_masks[form->mask]);
+	return (ring[(top - form->age) % RING_SIZE] & form->kept) + (raw & form->unshifted) +
+	       (raw & form->shifted_once) * 2 + (raw & form->shifted_twice) * 4;
 }
 
-/* The atom packets that come next, up to a stride, as their bytes. */
-static ALWAYS_INLINE uint32_t stride_at(const uint8_t *at, size_t *size_bytes_ret)
+/* The bytes of the atom packets that come next, up to @most of them. */
+static ALWAYS_INLINE uint64_t atoms_at(const uint8_t *at, unsigned most, size_t *size_bytes_ret)
 {
-	uint64_t word = load_u32(at);
-	/* The top bit of each byte that is not an atom header; the fifth byte is not. */
-	uint64_t others = ~(word & word << 1) & 0x8080808080ULL;
+	uint64_t word = load_u64(at);
+	/* Bit 0 of each byte that is not an atom header, or is past the most. */
+	uint64_t others = (~(word & word << 1) >> 7 & 0x0101010101010101ULL) | 1ULL << (8 * most);
+	unsigned bits = (unsigned)__builtin_ctzll(others);
 
-	*size_bytes_ret = (size_t)__builtin_ctzll(others) / 8;
-	return (uint32_t)(word & (others ^ (others - 1)) >> 8);
+	*size_bytes_ret = bits / 8;
+	return word & ((1ULL << bits) - 1);
 }
 
-static NOINLINE void dash(struct sprinter *sprinter, const struct flow *flow, const uint8_t *limit)
+/* Takes a cycle count, which needs no code, and returns its size; 0 for any other packet. */
+static NOINLINE size_t take_cycles(const struct sprinter *sprinter, const uint8_t *at,
+				   const struct step *out)
 {
-	const struct shortcut_table targets = flow->shortcuts.targets,
-				    strides = flow->shortcuts.strides;
+	const struct stream *stream = sprinter->stream;
+	struct tape *tape = &sprinter->walker->tape;
+	uint32_t threshold = stream->history.cycle_threshold;
+	size_t left = (size_t)(stream->end - at), size_bytes;
+	struct mark *mark;
+
+	if (stream->config.cycles_commit || !vec_reserve(&tape->marks, 1))
+		return 0;
+	/* Written in place: with a low threshold there is one for every few atoms. */
+	mark = &tape->marks.items[tape->marks.count];
+	size_bytes = packet_cycles(at, left, threshold, &mark->cycles.count);
+	mark->kind = MARK_CYCLES;
+	mark->at = (uint32_t)(out - tape->steps.items);
+	mark->position = stream->end_position - left;
+	mark->cycles.threshold = threshold;
+	tape->marks.count += size_bytes != 0;
+	return size_bytes;
+}
+
+static ALWAYS_INLINE void dash_loop(struct sprinter *sprinter)
+{
+	const struct flow *flow = sprinter->walker->flow;
+	const struct strides strides = flow->strides;
 	const struct place *places = flow->places.items;
-	const uint32_t stamp = flow->stamp;
-	const uint8_t *at = sprinter->at;
+	const uint8_t *at = sprinter->at, *limit = sprinter->stream->end - TURN_BYTES;
+	uint32_t block = sprinter->block, place = sprinter->place, stamp = flow->stamp;
 	struct step *out = sprinter->out;
-	size_t top = sprinter->top;
-	/*
-	 * Where to go on from: the last stride's end, or the address's target. Choosing by
-	 * index, not by a conditional move, lets a target go ahead of a slow lookup before it.
-	 */
-	volatile struct {
-		uint32_t block, place;
-	} from[2] = { { sprinter->block, sprinter->place } };
+	size_t top = sprinter->top, size_bytes;
 
 	while (at < limit) {
-		const struct form *form = form_at(at);
-		unsigned is_address = form->is_address;
-		uint64_t address = address_at(at, form, sprinter->ring, top), key;
-		const struct target_slot *target = shortcuts_target(&targets, address);
-		const struct stride_slot *stride;
-		uint32_t headers, place;
-		size_t size_bytes;
+		const struct stride *stride;
 
-		if (unlikely(is_address != !from[0].block) ||
-		    unlikely(places[target->place].stamp != stamp))
-			break;
-		from[1].block = target->block;
-		from[1].place = target->place;
-		headers = stride_at(at + form->size_bytes, &size_bytes);
-		key = stride_key(from[is_address].block, headers);
-		place = from[is_address].place;
-		stride = shortcuts_stride(&strides, key);
-		if (unlikely(!stride->path))
-			break;
-		*out++ = (struct step){ stride->path, place };
-		from[0].block = stride->next;
-		from[0].place = place;
-		top += is_address;
-		sprinter->ring[top % RING_SIZE] = address;
-		at += form->size_bytes + size_bytes;
+		if (*at >= FIRST_ATOM_HEADER) {
+			stride = strides_find(&strides, stride_from_block(block),
+					      atoms_at(at, PACKETS_AFTER_ATOMS, &size_bytes));
+			if (unlikely(!stride->step.path))
+				break;
+			*out++ = (struct step){ stride->step.path, place };
+		} else if (likely(form_at(at)->size_bytes)) {
+			const struct form *form = form_at(at);
+			uint64_t address = address_at(at, form, sprinter->ring, top);
+
+			stride = strides_find(&strides, address,
+					      atoms_at(at + form->size_bytes, PACKETS_AFTER_ADDRESS,
+						       &size_bytes));
+			if (unlikely(block || places[stride->step.place].stamp != stamp))
+				break;
+			at += form->size_bytes;
+			sprinter->ring[++top % RING_SIZE] = address;
+			place = stride->step.place;
+			memcpy(out++, &stride->step, sizeof(*out));
+		} else {
+			size_bytes = take_cycles(sprinter, at, out);
+			if (!size_bytes)
+				break;
+			at += size_bytes;
+			continue;
+		}
+		block = stride->next;
+		at += size_bytes;
 	}
 	sprinter->at = at;
 	sprinter->out = out;
 	sprinter->top = top;
-	sprinter->block = from[0].block;
-	sprinter->place = from[0].place;
+	sprinter->block = block;
+	sprinter->place = place;
 }
 
-/* Each of these takes what is at @bytes, a copy if the end is near, and returns its size or 0. */
-static size_t tread_address(struct sprinter *sprinter, struct walker *walker, const uint8_t *bytes,
-			    size_t left)
+#if defined(__x86_64__)
+__attribute__((target("bmi,bmi2"))) static NOINLINE void dash_with_bmi(struct sprinter *sprinter)
 {
-	const struct form *form = form_at(bytes);
-	uint64_t address = address_at(bytes, form, sprinter->ring, sprinter->top);
-	struct target_slot target;
+	dash_loop(sprinter);
+}
+#endif
 
-	if (sprinter->block || form->size_bytes > left)
-		return 0;
-	target = walker_target(walker, (struct code_point){ address, ISA_A64 });
-	if (!target.block)
-		return 0;
-	sprinter->ring[++sprinter->top % RING_SIZE] = address;
-	sprinter->block = target.block;
-	sprinter->place = target.place;
-	sprinter->given_at = sprinter->out;
-	return form->size_bytes;
+static NOINLINE void dash(struct sprinter *sprinter)
+{
+#if defined(__x86_64__)
+	if (__builtin_cpu_supports("bmi2")) {
+		dash_with_bmi(sprinter);
+		return;
+	}
+#endif
+	dash_loop(sprinter);
 }
 
-static size_t tread_stride(struct sprinter *sprinter, struct flow *flow, const uint8_t *bytes)
+/* A stride gets a path only if following it has no effect but the move. */
+static void trace_stride(struct flow *flow, uint32_t block, uint32_t place, struct stride *stride)
 {
+	uint32_t edges[PACKETS_AFTER_ADDRESS * PACKET_MAX_ATOMS];
+	size_t edge_count = 0;
+
+	for (uint64_t headers = stride->atoms; headers; headers >>= 8) {
+		uint32_t atoms;
+
+		for (unsigned count = packet_atoms(headers & 0xff, &atoms); count;
+		     count--, atoms >>= 1) {
+			uint32_t next = flow_plain_successor(flow, block, atoms & 1);
+
+			if (!next)
+				return;
+			edges[edge_count++] = EDGE(block, atoms & 1);
+			block = next == LINK_INDIRECT ? 0 : next;
+		}
+	}
+	stride->step.path = flow_add_path(flow, edges, edge_count);
+	stride->step.place = stride->step.path ? place : 0;
+	stride->next = block;
+}
+
+/* Takes a stride from the current block, whose name in the table is @from. */
+static size_t tread_stride(struct sprinter *sprinter, uint64_t from, const uint8_t *bytes,
+			   unsigned most)
+{
+	struct flow *flow = sprinter->walker->flow;
 	size_t size_bytes;
-	uint32_t headers = stride_at(bytes, &size_bytes);
-	struct stride_slot stride;
+	uint64_t atoms = atoms_at(bytes, most, &size_bytes);
+	struct stride stride = *strides_find(&flow->strides, from, atoms);
 
-	if (!sprinter->block)
+	if (!atoms || !sprinter->block)
 		return 0;
-	stride = *shortcuts_stride(&flow->shortcuts.strides, stride_key(sprinter->block, headers));
-	if (!stride.key)
-		stride = stride_learn(flow, sprinter->block, headers);
-	if (!stride.path)
+	/* An address may have meant other code when its stride was made. */
+	if (!stride.atoms || (!(from & 1) && stride.step.place != sprinter->place)) {
+		stride = (struct stride){ .from = from, .atoms = atoms };
+		trace_stride(flow, sprinter->block, sprinter->place, &stride);
+		if (!strides_put(&flow->strides, &stride))
+			flow->failed = true;
+	}
+	if (!stride.step.path)
 		return 0;
-	*sprinter->out++ = (struct step){ stride.path, sprinter->place };
+	*sprinter->out++ = (struct step){ stride.step.path, sprinter->place };
 	sprinter->block = stride.next;
 	return size_bytes;
 }
 
-static size_t tread_cycles(const struct stream *stream, struct walker *walker,
-			   const struct sprinter *sprinter)
+static size_t tread_address(struct sprinter *sprinter, const uint8_t *bytes, size_t left)
 {
-	uint32_t threshold = stream->history.cycle_threshold;
-	uint64_t count;
-	size_t size_bytes =
-		stream->config.cycles_commit ?
-			0 :
-			packet_cycles(sprinter->at, (size_t)(stream->end - sprinter->at), threshold,
-				      &count);
+	const struct form *form = form_at(bytes);
+	uint64_t address = address_at(bytes, form, sprinter->ring, sprinter->top);
 
-	if (!size_bytes)
+	if (sprinter->block || form->size_bytes > left)
 		return 0;
-	walker->tape.steps.count = (size_t)(sprinter->out - walker->tape.steps.items);
-	walker_set_position(walker, stream->end_position - (uint64_t)(stream->end - sprinter->at));
-	walker_mark(walker, (struct mark){ .kind = MARK_CYCLES, .cycles = { count, threshold } });
-	return size_bytes;
+	sprinter->block = walker_block_at(sprinter->walker, (struct code_point){ address, ISA_A64 },
+					  &sprinter->place);
+	if (!sprinter->block)
+		return 0;
+	sprinter->ring[++sprinter->top % RING_SIZE] = address;
+	sprinter->given_at = sprinter->out;
+	return form->size_bytes +
+	       tread_stride(sprinter, address, bytes + form->size_bytes, PACKETS_AFTER_ADDRESS);
 }
 
-static bool tread(struct sprinter *sprinter, const struct stream *stream, struct walker *walker)
+/* Takes one turn. False if the next packet is not for the fast loop. */
+static bool tread(struct sprinter *sprinter)
 {
-	size_t left = (size_t)(stream->end - sprinter->at), size_bytes;
+	size_t left = (size_t)(sprinter->stream->end - sprinter->at), size_bytes;
 	const uint8_t *bytes = sprinter->at;
-	uint8_t copy[TURN_MAX_BYTES];
+	uint8_t copy[TURN_BYTES];
 
 	if (!left)
 		return false;
@@ -211,17 +265,13 @@ static bool tread(struct sprinter *sprinter, const struct stream *stream, struct
 		memset(copy, 0, sizeof(copy));
 		bytes = memcpy(copy, bytes, left);
 	}
-	switch (form_at(bytes)->is_address) {
-	case 0:
-		size_bytes = tread_stride(sprinter, walker->flow, bytes);
-		break;
-	case 1:
-		size_bytes = tread_address(sprinter, walker, bytes, left);
-		break;
-	default:
-		size_bytes = tread_cycles(stream, walker, sprinter);
-		break;
-	}
+	if (*bytes >= FIRST_ATOM_HEADER)
+		size_bytes = tread_stride(sprinter, stride_from_block(sprinter->block), bytes,
+					  PACKETS_AFTER_ATOMS);
+	else if (form_at(bytes)->size_bytes)
+		size_bytes = tread_address(sprinter, bytes, left);
+	else
+		size_bytes = take_cycles(sprinter, sprinter->at, sprinter->out);
 	sprinter->at += size_bytes;
 	return size_bytes;
 }
@@ -232,9 +282,31 @@ static bool can_start(const struct stream *stream, const struct walker *walker)
 	       !walker->in_guest && !stream->history.is_32_bit && !stream->history.thumb_bits;
 }
 
+/* Hands the sprinter's state back. @first is where its steps began. */
+static void settle(const struct sprinter *sprinter, const struct step *first)
+{
+	struct walker *walker = sprinter->walker;
+
+	sprinter->stream->at = sprinter->at;
+	for (unsigned age = 0; age < ADDRESS_HISTORY; age++)
+		sprinter->stream->history.addresses[age] =
+			sprinter->ring[(sprinter->top - age) % RING_SIZE];
+	walker->tape.steps.count = (size_t)(sprinter->out - walker->tape.steps.items);
+	walker->point_given = sprinter->given_at == sprinter->out;
+	if (sprinter->out != first)
+		walker->point_shown = false;
+	if (sprinter->block) {
+		walker->state = AT_ADDRESS;
+		walker->block = sprinter->block;
+		walker->place = sprinter->place;
+	} else if (sprinter->out != first) {
+		follow_indirect_branch(walker, sprinter->out[-1]);
+	}
+}
+
 void sprint(struct stream *stream, struct walker *walker)
 {
-	uint64_t *history = stream->history.addresses;
+	const uint64_t *history = stream->history.addresses;
 	size_t size_bytes = (size_t)(stream->end - stream->at);
 	struct sprinter sprinter;
 	struct step *first;
@@ -244,30 +316,18 @@ void sprint(struct stream *stream, struct walker *walker)
 		return;
 	flow_set_view(walker->flow, &walker->view, walker->rules);
 	first = walker->tape.steps.items + walker->tape.steps.count;
-	sprinter = (struct sprinter){ .at = stream->at,
+	sprinter = (struct sprinter){ .stream = stream,
+				      .walker = walker,
+				      .at = stream->at,
 				      .out = first,
+				      .given_at = walker->point_given ? first : NULL,
 				      .block = walker->block,
 				      .place = walker->place,
 				      .top = 2,
-				      .ring = { history[2], history[1], history[0] },
-				      .given_at = walker->point_given ? first : NULL };
+				      .ring = { history[2], history[1], history[0] } };
 	do {
-		if (size_bytes > TURN_MAX_BYTES)
-			dash(&sprinter, walker->flow, stream->end - TURN_MAX_BYTES);
-	} while (tread(&sprinter, stream, walker));
-
-	stream->at = sprinter.at;
-	for (unsigned age = 0; age < ADDRESS_HISTORY; age++)
-		history[age] = sprinter.ring[(sprinter.top - age) % RING_SIZE];
-	walker->tape.steps.count = (size_t)(sprinter.out - walker->tape.steps.items);
-	walker->point_given = sprinter.given_at == sprinter.out;
-	if (sprinter.out != first)
-		walker->point_shown = false;
-	if (sprinter.block) {
-		walker->state = AT_ADDRESS;
-		walker->block = sprinter.block;
-		walker->place = sprinter.place;
-	} else if (sprinter.out != first) {
-		follow_indirect_branch(walker, sprinter.out[-1]);
-	}
+		if (size_bytes > TURN_BYTES)
+			dash(&sprinter);
+	} while (tread(&sprinter));
+	settle(&sprinter, first);
 }

@@ -7,6 +7,9 @@
 #define LONG_RUN_BYTES 4096
 /* Zeros are valid A32 and T32 instructions, but so many in a row are not code. */
 #define PADDING_BYTES 32
+#define A64_BYTES 4
+/* How many instructions one leaf of the directory covers. */
+#define LEAF_SIZE 32
 
 static uint32_t fail(struct flow *flow)
 {
@@ -22,8 +25,9 @@ bool flow_init(struct flow *flow, const struct space *space, bool use_links)
 	return vec_push(&graph->blocks, (struct block){ 0 }) &&
 	       vec_push(&flow->nodes, (struct node){ 0 }) &&
 	       vec_push(&graph->paths, (struct path){ 0 }) &&
-	       vec_push(&graph->path_instructions, 0) && vec_push(&graph->biases, 0) &&
-	       vec_push(&flow->places, (struct place){ 0 }) && shortcuts_init(&flow->shortcuts);
+	       vec_push(&graph->path_instructions, 0) && vec_push(&flow->leaves, 0) &&
+	       vec_push(&graph->biases, 0) && vec_push(&flow->places, (struct place){ 0 }) &&
+	       strides_init(&flow->strides);
 }
 
 void flow_deinit(struct flow *flow)
@@ -33,23 +37,26 @@ void flow_deinit(struct flow *flow)
 	vec_deinit(&flow->graph.path_instructions);
 	vec_deinit(&flow->graph.edges);
 	vec_deinit(&flow->graph.biases);
+	vec_deinit(&flow->directory);
+	vec_deinit(&flow->leaves);
 	vec_deinit(&flow->nodes);
 	vec_deinit(&flow->windows);
 	vec_deinit(&flow->places);
 	map_deinit(&flow->block_index);
 	map_deinit(&flow->window_index);
 	map_deinit(&flow->place_index);
-	shortcuts_deinit(&flow->shortcuts);
+	strides_deinit(&flow->strides);
 }
 
 size_t flow_size_bytes(const struct flow *flow)
 {
 	return flow->nodes.count * (sizeof(struct block) + sizeof(struct node)) +
 	       flow->graph.paths.count * (sizeof(struct path) + sizeof(uint32_t)) +
-	       flow->graph.edges.count * sizeof(uint32_t) +
+	       (flow->graph.edges.count + flow->directory.count + flow->leaves.count) *
+		       sizeof(uint32_t) +
 	       flow->windows.count * sizeof(struct window) + map_size_bytes(&flow->block_index) +
 	       map_size_bytes(&flow->window_index) + map_size_bytes(&flow->place_index) +
-	       shortcuts_size_bytes(&flow->shortcuts);
+	       strides_size_bytes(&flow->strides);
 }
 
 void flow_set_view(struct flow *flow, const struct view *view, unsigned rules)
@@ -76,7 +83,11 @@ static uint32_t intern_window(struct flow *flow, struct code *code, struct code_
 	if (index != MAP_NONE)
 		return index;
 	index = (uint32_t)flow->windows.count;
-	if (!vec_push(&flow->windows, (struct window){ code, span, flow->rules }) ||
+	if (!vec_push(&flow->windows, (struct window){ code, span, flow->rules,
+						       (uint32_t)flow->directory.count }) ||
+	    !vec_extend(&flow->directory, flow->directory.count +
+						  (span.end - span.start) / A64_BYTES / LEAF_SIZE +
+						  1) ||
 	    !map_put(&flow->window_index, key1, key2, index))
 		return MAP_NONE;
 	return index;
@@ -186,36 +197,64 @@ static uint64_t block_key(uint32_t window, enum isa isa, uint32_t exact_bytes, b
 	return (uint64_t)window << 32 | exact_bytes << 3 | isa << 1 | continues;
 }
 
-static uint32_t add_block(struct flow *flow, uint32_t window, uint64_t key, struct block block)
+static uint32_t add_block(struct flow *flow, uint32_t window, struct block block)
 {
-	uint32_t index = (uint32_t)flow->nodes.count;
-
 	if (!block.instructions)
 		return 0;
 	block.code = flow->windows.items[window].code;
 	if (!vec_reserve(&flow->graph.blocks, 1) ||
 	    !vec_push(&flow->nodes, (struct node){ .window = window }))
 		return fail(flow);
-	flow->graph.blocks.items[flow->graph.blocks.count++] = block;
-	return map_put(&flow->block_index, key, block.offset, index) ? index : fail(flow);
+	flow->graph.blocks.items[flow->graph.blocks.count] = block;
+	return (uint32_t)flow->graph.blocks.count++;
 }
 
-static uint32_t block_in_window(struct flow *flow, uint32_t window_index, uint64_t offset,
-				enum isa isa)
+static uint32_t index_block(struct flow *flow, uint64_t key, uint64_t offset, uint32_t block)
+{
+	return !block || map_put(&flow->block_index, key, offset, block) ? block : fail(flow);
+}
+
+static uint32_t add_whole_block(struct flow *flow, uint32_t window, uint64_t offset, enum isa isa)
+{
+	struct block block = { .offset = offset, .isa = isa };
+
+	decode_block(&flow->windows.items[window], (offset / LONG_RUN_BYTES + 2) * LONG_RUN_BYTES,
+		     true, &block);
+	block.continues = block.last.kind == INSN_PLAIN;
+	return add_block(flow, window, block);
+}
+
+static uint32_t a64_block(struct flow *flow, uint32_t window_index, uint64_t offset)
 {
 	const struct window *window = &flow->windows.items[window_index];
-	uint64_t key = block_key(window_index, isa, 0, false);
-	struct block block = { .offset = offset, .isa = isa };
-	uint32_t index;
+	size_t number = (offset - window->span.start) / A64_BYTES;
+	uint32_t *leaf = &flow->directory.items[window->first_leaf + number / LEAF_SIZE], *block;
 
-	if (offset < window->span.start || offset >= window->span.end)
+	if (!*leaf) {
+		if (!vec_extend(&flow->leaves, flow->leaves.count + LEAF_SIZE))
+			return fail(flow);
+		*leaf = (uint32_t)flow->leaves.count - LEAF_SIZE;
+	}
+	block = &flow->leaves.items[*leaf + number % LEAF_SIZE];
+	if (!*block)
+		*block = add_whole_block(flow, window_index, offset, ISA_A64);
+	return *block;
+}
+
+static uint32_t block_in_window(struct flow *flow, uint32_t window, uint64_t offset, enum isa isa)
+{
+	const struct code_span *span = &flow->windows.items[window].span;
+	uint64_t key = block_key(window, isa, 0, false);
+	uint32_t block;
+
+	if (offset < span->start || offset >= span->end)
 		return 0;
-	index = map_get(&flow->block_index, key, offset);
-	if (index != MAP_NONE)
-		return index;
-	decode_block(window, (offset / LONG_RUN_BYTES + 2) * LONG_RUN_BYTES, true, &block);
-	block.continues = block.last.kind == INSN_PLAIN;
-	return add_block(flow, window_index, key, block);
+	if (isa == ISA_A64 && (offset - span->start) % A64_BYTES == 0)
+		return a64_block(flow, window, offset);
+	block = map_get(&flow->block_index, key, offset);
+	return block != MAP_NONE ?
+		       block :
+		       index_block(flow, key, offset, add_whole_block(flow, window, offset, isa));
 }
 
 uint32_t flow_block_at(struct flow *flow, uint32_t place, uint64_t address, enum isa isa)
@@ -250,7 +289,7 @@ uint32_t flow_exact_block(struct flow *flow, uint32_t place, struct block shape)
 	if (!shape.instructions)
 		decode_block(&flow->windows.items[window], shape.offset + shape.size_bytes, false,
 			     &shape);
-	return add_block(flow, window, key, shape);
+	return index_block(flow, key, shape.offset, add_block(flow, window, shape));
 }
 
 uint32_t flow_add_path(struct flow *flow, const uint32_t *edges, size_t count)

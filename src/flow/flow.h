@@ -15,7 +15,7 @@
 #ifndef FLOW_FLOW_H
 #define FLOW_FLOW_H
 
-#include "flow/shortcuts.h"
+#include "flow/strides.h"
 #include "space/space.h"
 #include "tape/tape.h"
 
@@ -30,6 +30,8 @@ struct window {
 	struct code *code;
 	struct code_span span;
 	unsigned rules;
+	/* Where its entries begin in the flow's directory. */
+	uint32_t first_leaf;
 };
 
 struct place {
@@ -53,8 +55,14 @@ struct flow {
 	VEC(struct window) windows;
 	/* Beside the graph's biases. */
 	VEC(struct place) places;
+	/*
+	 * A64 blocks are found by offset: the directory gives, for each stretch of each window,
+	 * where in @leaves its instructions' blocks are. Other blocks are in @block_index.
+	 */
+	VEC(uint32_t) directory;
+	VEC(uint32_t) leaves;
 	struct map block_index, window_index, place_index;
-	struct shortcuts shortcuts;
+	struct strides strides;
 
 	const struct space *space;
 	struct view view;

@@ -117,19 +117,13 @@ static bool settle_address(struct walker *walker)
 /* Finds the block at the walker's address. If it cannot, the walker is in a gap afterwards. */
 static bool enter_block(struct walker *walker)
 {
-	struct target_slot target;
-	struct code_point point;
-
 	if (likely(walker->block))
 		return true;
 	if (!settle_address(walker))
 		return false;
-	point = walker->point;
-	target = walker_target(walker, point);
-	walker->block = target.block;
-	walker->place = target.place;
+	walker->block = walker_block_at(walker, walker->point, &walker->place);
 	if (!walker->block)
-		walker_no_code(walker, point.address, point.isa);
+		walker_no_code(walker, walker->point.address, walker->point.isa);
 	return walker->block;
 }
 
@@ -303,8 +297,8 @@ static void run_up_to(struct walker *walker, uint64_t end, bool doubted)
 	if (end < start && !doubted)
 		contradict(walker);
 	while (at < end) {
-		uint32_t place = walker_locate(walker, at).place;
-		uint32_t index = place ? flow_block_at(walker->flow, place, at, isa) : 0;
+		uint32_t place,
+			index = walker_block_at(walker, (struct code_point){ at, isa }, &place);
 		const struct block *block = &walker->flow->graph.blocks.items[index];
 
 		/* Writing the range will find that the code ends. */

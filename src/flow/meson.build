@@ -1,1 +1,1 @@
-lib_sources += files('flow.c', 'follow.c', 'shortcuts.c', 'walker.c')
+lib_sources += files('flow.c', 'follow.c', 'strides.c', 'walker.c')

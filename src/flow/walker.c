@@ -54,22 +54,10 @@ struct location walker_locate(struct walker *walker, uint64_t address)
 	return flow_locate(walker->flow, address);
 }
 
-struct target_slot walker_target(struct walker *walker, struct code_point point)
+uint32_t walker_block_at(struct walker *walker, struct code_point point, uint32_t *place_ret)
 {
-	struct flow *flow = walker->flow;
-	bool cached = flow->use_links && point.isa == ISA_A64 && !walker->in_guest;
-	struct target_slot target = *shortcuts_target(&flow->shortcuts.targets, point.address);
-
-	flow_set_view(flow, &walker->view, walker->rules);
-	if (cached && flow->places.items[target.place].stamp == flow->stamp)
-		return target;
-	target = (struct target_slot){ point.address, 0,
-				       walker_locate(walker, point.address).place };
-	if (target.place)
-		target.block = flow_block_at(flow, target.place, point.address, point.isa);
-	if (cached && target.block && !shortcuts_put_target(&flow->shortcuts, target))
-		flow->failed = true;
-	return target;
+	*place_ret = walker_locate(walker, point.address).place;
+	return *place_ret ? flow_block_at(walker->flow, *place_ret, point.address, point.isa) : 0;
 }
 
 static bool tid_is_in_vmid(const struct trace_source *source)

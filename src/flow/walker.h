@@ -73,8 +73,8 @@ void walker_narrow(struct walker *walker, const struct view *view);
 /* Brings @point up to date and lets go of the block, as is due before the flow is emptied. */
 void walker_leave_block(struct walker *walker);
 struct location walker_locate(struct walker *walker, uint64_t address);
-/* The block at @point and its place. The block is 0 if there is no code. */
-struct target_slot walker_target(struct walker *walker, struct code_point point);
+/* The block at @point, and its place; 0 if there is no code. */
+uint32_t walker_block_at(struct walker *walker, struct code_point point, uint32_t *place_ret);
 
 /* Sets where the packet now being decoded starts; marks carry it. */
 static inline void walker_set_position(struct walker *walker, uint64_t position)

@@ -5,13 +5,6 @@
 /* A larger count cannot come from a trace unit, and would overflow the fixed point. */
 #define WINDOW_MAX_CYCLES UINT32_MAX
 
-/* Lengthens a vec of counters to @wanted, with zeros. */
-#define extend_with_zeros(vec, wanted)                                                            \
-	((vec)->count >= (wanted) || (vec_reserve(vec, (wanted) - (vec)->count) &&                \
-				      (memset((vec)->items + (vec)->count, 0,                     \
-					      ((wanted) - (vec)->count) * sizeof(*(vec)->items)), \
-				       (vec)->count = (wanted))))
-
 /* A tape being read. */
 struct pass {
 	struct counter *counter;
@@ -60,7 +53,7 @@ bool counter_flush(struct counter *counter)
 {
 	if (!counter->counted_paths.count)
 		return true;
-	if (!extend_with_zeros(&counter->sums, counter->graph->blocks.count) ||
+	if (!vec_extend(&counter->sums, counter->graph->blocks.count) ||
 	    !vec_reserve(&counter->summed_blocks, counter->graph->blocks.count))
 		return false;
 	vec_for_each(path, &counter->counted_paths)
@@ -221,9 +214,9 @@ static bool make_room(struct counter *counter, bool counts_cycles)
 	if (!counter->sources)
 		counter->sources =
 			calloc(counter->recording->sources.count, sizeof(*counter->sources));
-	return counter->sources && extend_with_zeros(&counter->counts, paths) &&
+	return counter->sources && vec_extend(&counter->counts, paths) &&
 	       vec_reserve(&counter->counted_paths, paths - counter->counted_paths.count) &&
-	       (!counts_cycles || extend_with_zeros(&counter->cycles, paths));
+	       (!counts_cycles || vec_extend(&counter->cycles, paths));
 }
 
 bool counter_read(struct counter *counter, const struct tape *tape)

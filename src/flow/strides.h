@@ -1,0 +1,59 @@
+/*
+ * The table that a decoder's fast loop reads: from a starting point and the next
+ * few packets of atoms to the path that they take. It is open-addressed and kept
+ * sparse, so the first probe nearly always hits.
+ */
+#ifndef FLOW_STRIDES_H
+#define FLOW_STRIDES_H
+
+#include "tape/tape.h"
+
+struct stride {
+	/* An A64 address, or stride_from_block(). */
+	uint64_t from;
+	/* The decoder's name for the atoms; 0 in an empty slot. */
+	uint64_t atoms;
+	/*
+	 * Its path is 0 if the atoms have to be followed one by one. From an address,
+	 * the stride is right only while the step's place holds for the current view.
+	 */
+	struct step step;
+	/* The block that the path leads to; 0 if it ends in a taken indirect branch. */
+	uint32_t next;
+} __attribute__((aligned(32)));
+
+struct strides {
+	struct stride *slots;
+	/* 64 minus the log2 of the number of slots that can be a key's home. */
+	unsigned shift;
+	size_t count;
+};
+
+/* These return false when memory runs out. */
+bool strides_init(struct strides *strides);
+/* Adds or replaces. */
+bool strides_put(struct strides *strides, const struct stride *stride);
+
+void strides_deinit(struct strides *strides);
+size_t strides_size_bytes(const struct strides *strides);
+
+/* Odd, which no A64 address is. */
+static inline uint64_t stride_from_block(uint32_t block)
+{
+	return (uint64_t)block << 1 | 1;
+}
+
+/* The slot with this key, or an empty one. */
+static ALWAYS_INLINE struct stride *strides_find(const struct strides *strides, uint64_t from,
+						 uint64_t atoms)
+{
+	struct stride *slot =
+		strides->slots +
+		((from * 0x9e3779b97f4a7c15ULL + atoms * 0xd6e8feb86659fd93ULL) >> strides->shift);
+
+	while (unlikely(slot->atoms != atoms || slot->from != from) && slot->atoms)
+		slot++;
+	return slot;
+}
+
+#endif
