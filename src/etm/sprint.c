@@ -10,6 +10,10 @@
  */
 #include "etm/sprint.h"
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 #include "flow/follow.h"
 
 /*
@@ -19,41 +23,36 @@
  */
 #define PACKETS_AFTER_ADDRESS 7
 #define PACKETS_AFTER_ATOMS 4
-/* A turn reads this far: a 64-bit address, and a word after it. */
-#define TURN_BYTES (9 + 8)
+/* A turn reads no further than this: a 64-bit address, and a vector after it. */
+#define TURN_BYTES (9 + 16)
 #define RING_SIZE 4
 
 /* An A64 address packet: which bits of the bytes after the header go where. */
 struct form {
 	uint64_t kept, unshifted;
 	uint32_t shifted_once, shifted_twice;
-	/* 0 if the header is that of another packet. */
-	uint32_t size_bytes;
 	/* How far back in the history the kept bits are. */
-	uint32_t age;
+	size_t age;
 };
 
-#define MATCH(index)                                                \
-	{                                                           \
-		.kept = UINT64_MAX, .size_bytes = 1, .age = (index) \
-	}
-#define LONG(size, mask)                                              \
-	{                                                             \
-		~(mask), (mask) & ~0xffffULL, 0x7f00, 0x7f, (size), 0 \
-	}
-#define BOTH(form)         \
-	{                  \
-		form, form \
-	}
+/* The tables go by the header, plus this if the byte after it has its top bit set. */
+#define MORE 0x100
+#define EITHER(header, ...) [header] = __VA_ARGS__, [(header) + MORE] = __VA_ARGS__
 
-/* By the header, then the top bit of the byte after it. */
-static const struct form forms[FIRST_ATOM_HEADER][2] = {
-	[0x90] = BOTH(MATCH(0)),
-	[0x91] = BOTH(MATCH(1)),
-	[0x92] = BOTH(MATCH(2)),
-	[0x95] = { { ~0x1ffULL, 0, 0, 0x7f, 2, 0 }, { ~0x1ffffULL, 0, 0xff00, 0x7f, 3, 0 } },
-	[0x9a] = BOTH(LONG(5, 0xffffffffULL)),
-	[0x9d] = BOTH(LONG(9, UINT64_MAX)),
+/* 0 for any other packet. This is apart from the forms because the next turn waits for it. */
+static const uint8_t address_sizes[2 * MORE] = {
+	EITHER(0x90, 1),   EITHER(0x91, 1), EITHER(0x92, 1), [0x95] = 2,
+	[0x95 + MORE] = 3, EITHER(0x9a, 5), EITHER(0x9d, 9),
+};
+
+static const struct form forms[2 * MORE] = {
+	EITHER(0x90, { .kept = UINT64_MAX, .age = 0 }),
+	EITHER(0x91, { .kept = UINT64_MAX, .age = 1 }),
+	EITHER(0x92, { .kept = UINT64_MAX, .age = 2 }),
+	[0x95] = { ~0x1ffULL, 0, 0, 0x7f, 0 },
+	[0x95 + MORE] = { ~0x1ffffULL, 0, 0xff00, 0x7f, 0 },
+	EITHER(0x9a, { ~0xffffffffULL, 0xffff0000, 0x7f00, 0x7f, 0 }),
+	EITHER(0x9d, { 0, ~0xffffULL, 0x7f00, 0x7f, 0 }),
 };
 
 struct sprinter {
@@ -70,30 +69,43 @@ struct sprinter {
 	uint64_t ring[RING_SIZE];
 };
 
-static ALWAYS_INLINE const struct form *form_at(const uint8_t *at)
+static ALWAYS_INLINE size_t form_at(const uint8_t *at)
 {
-	return &forms[at[0]][at[1] >> 7];
+	return at[0] + (size_t)(at[1] & 0x80) * 2;
 }
 
-static ALWAYS_INLINE uint64_t address_at(const uint8_t *at, const struct form *form,
-					 const uint64_t *ring, size_t top)
+static ALWAYS_INLINE uint64_t address_at(const uint8_t *at, const uint64_t *ring, size_t top)
 {
+	const struct form *form = &forms[form_at(at)];
 	uint64_t raw = load_u64(at + 1);
 
 	return (ring[(top - form->age) % RING_SIZE] & form->kept) + (raw & form->unshifted) +
 	       (raw & form->shifted_once) * 2 + (raw & form->shifted_twice) * 4;
 }
 
-/* The bytes of the atom packets that come next, up to @most of them. */
-static ALWAYS_INLINE uint64_t atoms_at(const uint8_t *at, unsigned most, size_t *size_bytes_ret)
+/* How many atom packets come @skip_bytes after @at, up to @most. */
+static ALWAYS_INLINE size_t count_atoms(const uint8_t *at, size_t skip_bytes, unsigned most)
 {
-	uint64_t word = load_u64(at);
-	/* Bit 0 of each byte that is not an atom header, or is past the most. */
-	uint64_t others = (~(word & word << 1) >> 7 & 0x0101010101010101ULL) | 1ULL << (8 * most);
-	unsigned bits = (unsigned)__builtin_ctzll(others);
+#if defined(__SSE2__)
+	/* The load need not wait for @skip_bytes. */
+	__m128i bytes = _mm_loadu_si128((const void *)at);
+	unsigned atoms =
+		(unsigned)_mm_movemask_epi8(_mm_and_si128(bytes, _mm_add_epi8(bytes, bytes)));
 
-	*size_bytes_ret = bits / 8;
-	return word & ((1ULL << bits) - 1);
+	return (unsigned)__builtin_ctz(~atoms >> skip_bytes | 1U << most);
+#else
+	uint64_t word = load_u64(at + skip_bytes);
+
+	return (unsigned)__builtin_ctzll((~(word & word << 1) & 0x8080808080808080ULL) |
+					 0x80ULL << 8 * most) /
+	       8;
+#endif
+}
+
+/* A stride's name for its atoms is their bytes. */
+static ALWAYS_INLINE uint64_t name_atoms(const uint8_t *at, size_t count)
+{
+	return load_u64(at) & ((1ULL << 8 * count) - 1);
 }
 
 /* Takes a cycle count, which needs no code, and returns its size; 0 for any other packet. */
@@ -130,27 +142,28 @@ static ALWAYS_INLINE void dash_loop(struct sprinter *sprinter)
 	size_t top = sprinter->top, size_bytes;
 
 	while (at < limit) {
+		size_t address_bytes = address_sizes[form_at(at)];
 		const struct stride *stride;
 
-		if (*at >= FIRST_ATOM_HEADER) {
-			stride = strides_find(&strides, stride_from_block(block),
-					      atoms_at(at, PACKETS_AFTER_ATOMS, &size_bytes));
-			if (unlikely(!stride->step.path))
-				break;
-			*out++ = (struct step){ stride->step.path, place };
-		} else if (likely(form_at(at)->size_bytes)) {
-			const struct form *form = form_at(at);
-			uint64_t address = address_at(at, form, sprinter->ring, top);
+		if (likely(address_bytes)) {
+			uint64_t address = address_at(at, sprinter->ring, top);
 
+			size_bytes = count_atoms(at, address_bytes, PACKETS_AFTER_ADDRESS);
 			stride = strides_find(&strides, address,
-					      atoms_at(at + form->size_bytes, PACKETS_AFTER_ADDRESS,
-						       &size_bytes));
+					      name_atoms(at + address_bytes, size_bytes));
 			if (unlikely(block || places[stride->step.place].stamp != stamp))
 				break;
-			at += form->size_bytes;
+			at += address_bytes;
 			sprinter->ring[++top % RING_SIZE] = address;
 			place = stride->step.place;
 			memcpy(out++, &stride->step, sizeof(*out));
+		} else if (*at >= FIRST_ATOM_HEADER) {
+			size_bytes = count_atoms(at, 0, PACKETS_AFTER_ATOMS);
+			stride = strides_find(&strides, stride_from_block(block),
+					      name_atoms(at, size_bytes));
+			if (unlikely(!stride->step.path))
+				break;
+			*out++ = (struct step){ stride->step.path, place };
 		} else {
 			size_bytes = take_cycles(sprinter, at, out);
 			if (!size_bytes)
@@ -215,8 +228,8 @@ static size_t tread_stride(struct sprinter *sprinter, uint64_t from, const uint8
 			   unsigned most)
 {
 	struct flow *flow = sprinter->walker->flow;
-	size_t size_bytes;
-	uint64_t atoms = atoms_at(bytes, most, &size_bytes);
+	size_t size_bytes = count_atoms(bytes, 0, most);
+	uint64_t atoms = name_atoms(bytes, size_bytes);
 	struct stride stride = *strides_find(&flow->strides, from, atoms);
 
 	if (!atoms || !sprinter->block)
@@ -237,10 +250,10 @@ static size_t tread_stride(struct sprinter *sprinter, uint64_t from, const uint8
 
 static size_t tread_address(struct sprinter *sprinter, const uint8_t *bytes, size_t left)
 {
-	const struct form *form = form_at(bytes);
-	uint64_t address = address_at(bytes, form, sprinter->ring, sprinter->top);
+	size_t size_bytes = address_sizes[form_at(bytes)];
+	uint64_t address = address_at(bytes, sprinter->ring, sprinter->top);
 
-	if (sprinter->block || form->size_bytes > left)
+	if (sprinter->block || size_bytes > left)
 		return 0;
 	sprinter->block = walker_block_at(sprinter->walker, (struct code_point){ address, ISA_A64 },
 					  &sprinter->place);
@@ -248,8 +261,8 @@ static size_t tread_address(struct sprinter *sprinter, const uint8_t *bytes, siz
 		return 0;
 	sprinter->ring[++sprinter->top % RING_SIZE] = address;
 	sprinter->given_at = sprinter->out;
-	return form->size_bytes +
-	       tread_stride(sprinter, address, bytes + form->size_bytes, PACKETS_AFTER_ADDRESS);
+	return size_bytes +
+	       tread_stride(sprinter, address, bytes + size_bytes, PACKETS_AFTER_ADDRESS);
 }
 
 /* Takes one turn. False if the next packet is not for the fast loop. */
@@ -268,7 +281,7 @@ static bool tread(struct sprinter *sprinter)
 	if (*bytes >= FIRST_ATOM_HEADER)
 		size_bytes = tread_stride(sprinter, stride_from_block(sprinter->block), bytes,
 					  PACKETS_AFTER_ATOMS);
-	else if (form_at(bytes)->size_bytes)
+	else if (address_sizes[form_at(bytes)])
 		size_bytes = tread_address(sprinter, bytes, left);
 	else
 		size_bytes = take_cycles(sprinter, sprinter->at, sprinter->out);
