@@ -148,9 +148,7 @@ static bool on_exec(struct guest *guest, const struct message *message, const ch
 	} else if (!(thread = add_thread(guest, process, message))) {
 		return false;
 	}
-	guest_memory_forget(&process->memory, &thread->task, 0, UINT64_MAX);
-	guest_memory_deinit(&process->memory);
-	guest_memory_init(&process->memory, &guest->context);
+	guest_memory_clear(&process->memory, &thread->task);
 	write_comm(guest, thread, name, true);
 	guest->started = true;
 	return true;

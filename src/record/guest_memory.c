@@ -85,8 +85,9 @@ uint32_t guest_memory_generation(const struct guest_memory *memory, uint64_t add
 	return page ? page->generation : 0;
 }
 
-void guest_memory_forget(struct guest_memory *memory, const struct task *task, uint64_t start,
-			 uint64_t end)
+/* The range is about to be covered by another mapping. */
+static void cover_pages(struct guest_memory *memory, const struct task *task, uint64_t start,
+			uint64_t end, bool anonymously)
 {
 	uint64_t range_pages = (end - start) / GUEST_PAGE_BYTES;
 	bool by_address = range_pages < memory->pages.count;
@@ -98,10 +99,21 @@ void guest_memory_forget(struct guest_memory *memory, const struct task *task, u
 
 		if (!page || page->address < start || page->address >= end)
 			continue;
+		if (anonymously) {
+			guest_page_make_anonymous(page);
+			continue;
+		}
 		if (page->has_captures)
 			machine_end_records(memory->context->machine, task->pid);
 		page->has_captures = page->loaded = false;
 	}
+}
+
+void guest_memory_clear(struct guest_memory *memory, const struct task *task)
+{
+	cover_pages(memory, task, 0, UINT64_MAX, false);
+	guest_memory_deinit(memory);
+	guest_memory_init(memory, memory->context);
 }
 
 /* The index of the first region that ends after @address. */
@@ -195,7 +207,7 @@ static void announce(struct guest_memory *memory, const struct task *task, struc
 
 	if (region->path)
 		mapping.build_id = identify(region);
-	guest_memory_forget(memory, task, region->start, region->end);
+	cover_pages(memory, task, region->start, region->end, !region->path);
 	struct record_origin origin = machine_origin(machine, task);
 
 	perf_write_mapping(machine->writer, &origin, &mapping);

@@ -64,9 +64,8 @@ bool guest_memory_protect(struct guest_memory *memory, struct task *task, uint64
 			  uint64_t end, uint32_t prot);
 bool guest_memory_move(struct guest_memory *memory, uint64_t old_start, uint64_t old_bytes,
 		       uint64_t start, uint64_t size_bytes);
-/* Ends the process's AUX records if captured code lies in the range, which is about to change. */
-void guest_memory_forget(struct guest_memory *memory, const struct task *task, uint64_t start,
-			 uint64_t end);
+/* For exec. */
+void guest_memory_clear(struct guest_memory *memory, const struct task *task);
 
 bool guest_memory_set_page(struct guest_memory *memory, uint64_t address, const void *bytes);
 uint32_t guest_memory_generation(const struct guest_memory *memory, uint64_t address);

@@ -27,7 +27,27 @@ static bool is_told(const struct guest_page *page, size_t first, const uint32_t 
 		    size_t count)
 {
 	return !memcmp(page->told + first, words, count * sizeof(*words)) &&
-	       !memchr(page->sources + first, SOURCE_NONE, count);
+	       !memchr(page->sources + first, SOURCE_NONE, count) &&
+	       !memchr(page->sources + first, SOURCE_FORMER_FILE, count);
+}
+
+static bool any_known(const uint8_t *sources, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (sources[i] != SOURCE_NONE)
+			return true;
+	}
+	return false;
+}
+
+void guest_page_make_anonymous(struct guest_page *page)
+{
+	for (size_t i = 0; i < GUEST_PAGE_WORDS; i++) {
+		if (page->sources[i] == SOURCE_FILE) {
+			page->sources[i] = SOURCE_FORMER_FILE;
+			page->told[i] = 0;
+		}
+	}
 }
 
 /* From the word @at, in @direction, the last changed word before a long gap. */
@@ -59,8 +79,7 @@ bool guest_page_capture(struct guest_page *page, const struct region *region,
 	first = last_change(page, words, first, -1);
 	size_t count = last_change(page, words, last, 1) + 1 - first;
 
-	if (memchr(page->sources + first, SOURCE_CAPTURE, count) ||
-	    memchr(page->sources + first, SOURCE_FILE, count))
+	if (any_known(page->sources + first, count))
 		machine_end_records(machine, task->pid);
 	struct record_origin origin = machine_origin(machine, task);
 

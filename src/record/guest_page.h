@@ -9,6 +9,8 @@ enum word_source {
 	SOURCE_NONE,
 	SOURCE_FILE,
 	SOURCE_CAPTURE,
+	/* A file held it, and anonymous memory has taken the file's place. */
+	SOURCE_FORMER_FILE,
 };
 
 struct guest_page {
@@ -22,6 +24,8 @@ struct guest_page {
 	uint8_t sources[GUEST_PAGE_WORDS];
 };
 
+/* An anonymous mapping now covers the page. A reader keeps what was captured. */
+void guest_page_make_anonymous(struct guest_page *page);
 /* Writes a TEXT_POKE if a reader would otherwise see @block wrongly, and says whether it did. */
 bool guest_page_capture(struct guest_page *page, const struct region *region,
 			const struct guest_block *block, struct machine *machine,

@@ -24,6 +24,7 @@ MODES: list[list[str]] = [
 
 TEXT_POKE, MMAP2, AUX, AUXTRACE = 20, 10, 11, 71
 TRUNCATED, COLLISION = 1, 8
+RET = 0xd65f03c0
 
 
 def static_program() -> Path:
@@ -105,7 +106,7 @@ class Counts(EmulatedCase):
         step = [entry for entry in log.instructions if entry.place.path == program
                 and function_at(program, entry.place.offset) == "step"]
         first = min(entry.place.offset for entry in step)
-        self.assertEqual(sum(entry.count for entry in step if entry.word == 0xd65f03c0),
+        self.assertEqual(sum(entry.count for entry in step if entry.word == RET),
                          sum(entry.count for entry in step if entry.place.offset == first))
 
     def test_faults_in_mid_block(self) -> None:
@@ -272,14 +273,15 @@ class Capture(EmulatedCase):
     def test_generated_code_is_captured_and_a_rewrite_ends_the_record(self) -> None:
         recording = record([build("rewrite.c")])
         found = [(kind, body) for kind, body in records(recording.path) if kind in (TEXT_POKE, AUX)]
-        self.assertEqual([kind for kind, _ in found], [TEXT_POKE, TEXT_POKE, AUX, TEXT_POKE, AUX])
-        self.assertEqual([struct.unpack_from("<HH", body, 8) for kind, body in found
-                          if kind == TEXT_POKE], [(0, 16), (0, 24), (0, 32)])
+        # The bytes that each poke holds, and None where an AUX record ends.
+        self.assertEqual([struct.unpack_from("<H", body, 10)[0] if kind == TEXT_POKE else None
+                          for kind, body in found],
+                         [16, 24, None, 32, 8, None, 8, 4, None, 8, None, 12, None])
         generations = Counter(entry.place.generation for entry in recording.log.instructions
-                              if not entry.place.path)
-        self.assertEqual(generations, {1: 4, 2: 6, 3: 8})
+                              if not entry.place.path and entry.word == RET)
+        self.assertEqual(generations, {1: 2, 2: 2, 3: 2, 4: 1})
         self.assert_exact(recording)
-        self.assertEqual(len(perf_addresses(recording.path)), recording.log.total - 18)
+        self.assertEqual(len(perf_addresses(recording.path)), recording.log.total - 18 - 14)
 
     def test_without_capture_only_the_mapping_is_recorded(self) -> None:
         recording = record([build("rewrite.c")], "--no-capture")
