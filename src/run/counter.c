@@ -43,13 +43,13 @@ static void sum_path(struct counter *counter, uint32_t index)
 	counter->sums.items[EDGE_BLOCK(edges[path->edge_count - 1])].cycles += cycles.last;
 }
 
-static uint32_t row_of(struct counter *counter, uint32_t block)
+static uint32_t row_of(struct counter *counter, uint32_t block, row_source row_for)
 {
-	return rows_find(&counter->rows, &counter->graph->blocks.items[block], counter->thread,
-			 counter->cpu);
+	return row_for(&counter->rows, &counter->graph->blocks.items[block], counter->thread,
+		       counter->cpu);
 }
 
-bool counter_flush(struct counter *counter)
+bool counter_flush(struct counter *counter, row_source row_for)
 {
 	if (!counter->counted_paths.count)
 		return true;
@@ -61,7 +61,7 @@ bool counter_flush(struct counter *counter)
 	counter->counted_paths.count = 0;
 	vec_for_each(block, &counter->summed_blocks) {
 		struct block_sums *sums = &counter->sums.items[*block];
-		uint32_t row = row_of(counter, *block);
+		uint32_t row = row_of(counter, *block, row_for);
 
 		if (row == MAP_NONE)
 			return false;
@@ -115,9 +115,9 @@ static bool carry_window(struct pass *pass, size_t end)
 		const struct path *path = &graph->paths.items[pass->tape->steps.items[i].path];
 
 		for (uint32_t edge = 0; edge < path->edge_count; edge++) {
-			uint32_t row =
-				row_of(pass->counter,
-				       EDGE_BLOCK(graph->edges.items[path->first_edge + edge]));
+			uint32_t row = row_of(
+				pass->counter,
+				EDGE_BLOCK(graph->edges.items[path->first_edge + edge]), rows_find);
 
 			if (row == MAP_NONE || !vec_push(&window->rows, row))
 				return false;
@@ -179,7 +179,7 @@ static bool change_owner(struct pass *pass, size_t at)
 	if (thread == counter->thread && cpu == counter->cpu)
 		return true;
 	count_steps(pass, at);
-	if (!carry_window(pass, at) || !counter_flush(counter))
+	if (!carry_window(pass, at) || !counter_flush(counter, rows_find))
 		return false;
 	counter->thread = thread;
 	counter->cpu = cpu;

@@ -65,7 +65,7 @@ bool counter_read(struct counter *counter, const struct tape *tape);
 /* The source's stream has ended, so its open window will never be closed. */
 void counter_end_stream(struct counter *counter, const struct trace_source *source);
 /* Moves the counts into the rows, as is due before the graph is emptied and at the end. */
-bool counter_flush(struct counter *counter);
+bool counter_flush(struct counter *counter, row_source row_for);
 void counter_deinit(struct counter *counter);
 
 #endif

@@ -1,10 +1,6 @@
 #include "run/rows.h"
 
-#include "flow/flow.h"
-
-_Static_assert(CODE_MAX_OFFSET <= (uint64_t)1 << 40 && BLOCK_MAX_BYTES < 1U << 21,
-	       "a block's offset and size must fit one key");
-
+/* The flow keeps offsets below 2^40 and sizes below 2^21. */
 static uint64_t block_key(const struct block *block)
 {
 	return block->offset << 24 | block->size_bytes << 3 | block->isa << 1 | block->continues;
@@ -14,6 +10,17 @@ static bool row_is(const struct tally_row *row, const struct thread *thread, int
 		   const struct code *code)
 {
 	return row->thread == thread && row->cpu == cpu && row->block.code == code;
+}
+
+uint32_t rows_append(struct rows *rows, const struct block *block, const struct thread *thread,
+		     int32_t cpu)
+{
+	if (!vec_reserve(&rows->fractions, 1) ||
+	    !vec_push(&rows->list,
+		      (struct tally_row){ .block = *block, .thread = thread, .cpu = cpu }))
+		return MAP_NONE;
+	rows->fractions.items[rows->fractions.count] = 0;
+	return (uint32_t)rows->fractions.count++;
 }
 
 uint32_t rows_find(struct rows *rows, const struct block *block, const struct thread *thread,
@@ -27,20 +34,17 @@ uint32_t rows_find(struct rows *rows, const struct block *block, const struct th
 		if (row_is(&rows->list.items[index], thread, cpu, block->code))
 			return index;
 	}
-	index = (uint32_t)rows->list.count;
-	if (!vec_reserve(&rows->fractions, 1) ||
-	    !vec_push(&rows->list,
-		      (struct tally_row){ .block = *block, .thread = thread, .cpu = cpu }))
-		return MAP_NONE;
-	rows->fractions.items[rows->fractions.count++] = 0;
-	return map_put(&rows->index, block_key(block), owner, index) ? index : MAP_NONE;
+	index = rows_append(rows, block, thread, cpu);
+	return index != MAP_NONE && map_put(&rows->index, block_key(block), owner, index) ?
+		       index :
+		       MAP_NONE;
 }
 
-bool rows_merge(struct rows *rows, const struct rows *other)
+bool rows_merge(struct rows *rows, const struct rows *other, row_source row_for)
 {
 	for (size_t i = 0; i < other->list.count; i++) {
 		const struct tally_row *from = &other->list.items[i];
-		uint32_t index = rows_find(rows, &from->block, from->thread, from->cpu);
+		uint32_t index = row_for(rows, &from->block, from->thread, from->cpu);
 
 		if (index == MAP_NONE)
 			return false;

@@ -17,9 +17,16 @@ struct rows {
 	struct map index;
 };
 
-/* The index of the row, which is added if it is new; MAP_NONE when memory runs out. */
+/* Gives the index of a row for the block, or MAP_NONE when memory runs out. */
+typedef uint32_t (*row_source)(struct rows *rows, const struct block *block,
+			       const struct thread *thread, int32_t cpu);
+
+/* The row that rows_find() gave before, or else a new one. */
 uint32_t rows_find(struct rows *rows, const struct block *block, const struct thread *thread,
 		   int32_t cpu);
+/* Always a new row, which is much cheaper. Rounding cycles needs one row for each block. */
+uint32_t rows_append(struct rows *rows, const struct block *block, const struct thread *thread,
+		     int32_t cpu);
 
 static inline void rows_add_cycles(struct rows *rows, uint32_t row, fine_cycles_t cycles)
 {
@@ -29,7 +36,7 @@ static inline void rows_add_cycles(struct rows *rows, uint32_t row, fine_cycles_
 }
 
 /* These return false when memory runs out. */
-bool rows_merge(struct rows *rows, const struct rows *other);
+bool rows_merge(struct rows *rows, const struct rows *other, row_source row_for);
 /* Rounds to whole cycles, keeping their sum, and moves the rows and their totals to @tally. */
 bool rows_finish(struct rows *rows, struct tally *tally);
 void rows_deinit(struct rows *rows);

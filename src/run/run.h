@@ -64,7 +64,8 @@ struct tally_row {
 	uint64_t cycles;
 };
 
-/* One row for each distinct block, thread and cpu, in no particular order. */
+/* In no particular order. Unless cycles are traced, a block, thread and cpu may have several rows.
+ */
 struct tally {
 	VEC(struct tally_row) rows;
 	struct ledger ledger;

@@ -31,6 +31,8 @@ struct job {
 	const struct run_options *options;
 	unsigned splits, threads;
 	uint64_t total_bytes;
+	/* For the last counts of each thread, and for joining the threads. */
+	row_source last_rows;
 	/* By fragment: it must not be cut. */
 	bool *keep_whole;
 	VEC(struct part) parts;
@@ -88,8 +90,8 @@ static struct sl_error *count_chunk(struct hand *hand)
 	struct sl_error *error = NULL;
 
 	if (worker_cache_is_full(worker))
-		error = counter_flush(&hand->counter) ? worker_empty_cache(worker) :
-							error_no_memory();
+		error = counter_flush(&hand->counter, rows_find) ? worker_empty_cache(worker) :
+								   error_no_memory();
 	if (!error)
 		error = worker_advance(worker);
 	if (error)
@@ -154,7 +156,7 @@ static void work(void *context, unsigned index)
 	hand->error = worker_init(&hand->worker, job->options, job->threads);
 	while (!hand->error && !job->failed && (part = job->next_part++) < job->parts.count)
 		hand->error = count_part(job, hand, &job->parts.items[part]);
-	if (!hand->error && !counter_flush(&hand->counter))
+	if (!hand->error && !counter_flush(&hand->counter, job->last_rows))
 		hand->error = error_no_memory();
 	if (hand->error)
 		job->failed = true;
@@ -213,7 +215,7 @@ static struct sl_error *join_hands(struct job *job)
 			return error;
 	}
 	for (struct hand *hand = first + 1; hand < first + job->threads; hand++) {
-		if (!rows_merge(&first->counter.rows, &hand->counter.rows) ||
+		if (!rows_merge(&first->counter.rows, &hand->counter.rows, job->last_rows) ||
 		    !ledger_merge(&first->worker.ledger, &hand->worker.ledger))
 			return error_no_memory();
 		vec_for_each(report, &hand->reports) {
@@ -252,13 +254,17 @@ static struct sl_error *attempt(struct job *job, struct tally *tally, bool *done
 
 struct sl_error *run_tally(const struct run_options *options, unsigned splits, struct tally *ret)
 {
-	struct job job = { .options = options, .splits = splits };
+	struct job job = { .options = options, .splits = splits, .last_rows = rows_append };
 	unsigned threads = options->threads ? options->threads : threads_available();
 	struct sl_error *error = NULL;
 
 	*ret = (struct tally){ 0 };
 	vec_for_each(fragment, &options->recording->fragments)
 		job.total_bytes += fragment->size_bytes;
+	vec_for_each(source, &options->recording->sources) {
+		if (source_counts_cycles(source))
+			job.last_rows = rows_find;
+	}
 	job.threads =
 		(unsigned)MIN(MIN(threads, THREADS_MAX), job.total_bytes / MIN_PART_BYTES + 1);
 	job.keep_whole = calloc(options->recording->fragments.count + 1, sizeof(bool));
