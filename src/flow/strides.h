@@ -43,17 +43,36 @@ static inline uint64_t stride_from_block(uint32_t block)
 	return (uint64_t)block << 1 | 1;
 }
 
-/* The slot with this key, or an empty one. */
+/*
+ * An entry that is found away from its home changes places with the one there, so the
+ * hot ones are found at once. The other stays reachable, as no slot between is empty.
+ */
+static ALWAYS_INLINE struct stride *strides_probe(struct stride *home, uint64_t from,
+						  uint64_t atoms)
+{
+	struct stride *slot = home, found;
+
+	while (slot->atoms && (slot->atoms != atoms || slot->from != from))
+		slot++;
+	if (!slot->atoms)
+		return slot;
+	found = *slot;
+	*slot = *home;
+	*home = found;
+	return home;
+}
+
+/* The slot with this key, or an empty one. It may move other entries. */
 static ALWAYS_INLINE struct stride *strides_find(const struct strides *strides, uint64_t from,
 						 uint64_t atoms)
 {
-	struct stride *slot =
+	struct stride *home =
 		strides->slots +
 		((from * 0x9e3779b97f4a7c15ULL + atoms * 0xd6e8feb86659fd93ULL) >> strides->shift);
 
-	while (unlikely(slot->atoms != atoms || slot->from != from) && slot->atoms)
-		slot++;
-	return slot;
+	return likely(home->atoms == atoms && home->from == from) ?
+		       home :
+		       strides_probe(home, from, atoms);
 }
 
 #endif
