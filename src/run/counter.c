@@ -1,9 +1,6 @@
 #include "run/counter.h"
 
-/* No real window is so long: the largest threshold is 4,095 cycles. */
-#define WINDOW_MAX_INSTRUCTIONS ((uint64_t)1 << 17)
-/* A larger count cannot come from a trace unit, and would overflow the fixed point. */
-#define WINDOW_MAX_CYCLES UINT32_MAX
+#include "run/window.h"
 
 /* A tape being read. */
 struct pass {
@@ -137,10 +134,7 @@ static void spread_cycles(struct pass *pass, const struct mark *mark, uint64_t i
 	struct counter *counter = pass->counter;
 	const struct open_window *window = &pass->source->window;
 	const struct step *steps = pass->tape->steps.items;
-	uint64_t total = mark->cycles.count, threshold = mark->cycles.threshold;
-	uint64_t spread = threshold && total > 2 * threshold ? threshold : total;
-	uint64_t each = (spread << CYCLE_FRACTION_BITS) / instructions;
-	uint64_t last = (total << CYCLE_FRACTION_BITS) - each * instructions;
+	uint64_t last, each = window_spread(mark, instructions, &last);
 
 	vec_for_each(row, &window->rows)
 		rows_add_cycles(&counter->rows, *row,
@@ -159,8 +153,7 @@ static void close_window(struct pass *pass, const struct mark *mark)
 	struct open_window *window = &pass->source->window;
 	uint64_t instructions = pass->counts_cycles ? window_instructions(pass, mark->at) : 0;
 
-	if (window->spoilt || !instructions || instructions > WINDOW_MAX_INSTRUCTIONS ||
-	    mark->cycles.count > WINDOW_MAX_CYCLES)
+	if (window->spoilt || !window_can_spread(mark, instructions))
 		pass->counter->ledger->unattributed_cycles += mark->cycles.count;
 	else
 		spread_cycles(pass, mark, instructions);

@@ -89,7 +89,20 @@ void playback_destroy(struct playback *playback);
  */
 struct sl_error *playback_next(struct playback *playback, const struct tape **ret);
 uint64_t playback_generation(const struct playback *playback);
-/* Complete once playback_next() has given NULL. */
+/* Whether the tape just given is its source's last in the fragment. Only that one can be empty. */
+bool playback_ends_stream(const struct playback *playback);
+/* Whether the next call for a tape will begin a new generation. */
+bool playback_is_full(const struct playback *playback);
+
+/*
+ * In place of playback_next(): parts a new playback into one track for each
+ * source, to be read in any interleaving. A tape lasts until the next call for
+ * its track, and a track that has given NULL is not to be asked again.
+ */
+struct sl_error *playback_split(struct playback *playback, size_t *track_count_ret);
+struct sl_error *playback_next_of(struct playback *playback, size_t track, const struct tape **ret);
+
+/* Complete once playback_next(), or every track, has given NULL. */
 const struct ledger *playback_ledger(const struct playback *playback);
 
 #endif
