@@ -108,6 +108,25 @@ SL_API struct sl_error *sl_recording_open(const char *path,
 					  struct sl_recording **ret);
 SL_API void sl_recording_close(struct sl_recording *recording);
 
+enum sl_clock {
+	/* The trace has no timestamps. */
+	SL_CLOCK_NONE,
+	/* Ticks of the trace's own counter, which give order but have no known unit. */
+	SL_CLOCK_TICKS,
+	/* Nanoseconds of perf's clock. */
+	SL_CLOCK_PERF,
+};
+
+struct sl_timing {
+	enum sl_clock clock;
+	/* NULL with SL_CLOCK_PERF; otherwise why not, for people. */
+	const char *no_perf_clock;
+	bool has_cycles;
+};
+
+/* What the trace units were set to measure. It lasts as long as the recording. */
+SL_API const struct sl_timing *sl_recording_timing(const struct sl_recording *recording);
+
 /* ---- The ledger ---- */
 
 /* All that is missing for one reason in one piece of code. */
@@ -153,6 +172,8 @@ enum sl_key {
 	SL_KEY_DSO,
 	SL_KEY_SYMBOL,
 	SL_KEY_SRCLINE,
+	/* Instructions that ran from a branch target to the next branch. No filter takes it. */
+	SL_KEY_BLOCK,
 };
 
 /* Passes what has one of the given values for every key that has any. */
@@ -176,6 +197,12 @@ struct sl_report_options {
 	const enum sl_key *keys;
 	size_t key_count;
 	const struct sl_filter *filter;
+	/*
+	 * Only the blocks that began within these spans, written as for perf's --time:
+	 * "START,STOP" in seconds, "10%/2" or "20%-30%". NULL for all. It is an
+	 * SL_ERROR_INPUT if the recording's clock cannot tell.
+	 */
+	const char *time;
 };
 
 /* A key that is unknown, or was not asked for, is NULL or SL_UNKNOWN. */
@@ -185,6 +212,10 @@ struct sl_row {
 	const char *srcline;
 	int32_t pid, tid, cpu;
 	uint64_t instructions, cycles;
+	/* "SYMBOL+0x10..0x2c", or offsets in the dso if there is no symbol; and how often it ran.
+	 */
+	const char *block;
+	uint64_t executions;
 };
 
 struct sl_report {
@@ -270,7 +301,7 @@ enum sl_event_type {
 };
 
 enum sl_event_flag {
-	/* The event does not follow on from the one before: it opens another stream, say. */
+	/* The event does not follow on from its trace unit's last: it opens another buffer, say. */
 	SL_FLAG_BREAK = 1 << 0,
 	/* The rest describe a branch, or the last instruction of a range. */
 	SL_FLAG_TAKEN = 1 << 1,
@@ -289,6 +320,10 @@ struct sl_event {
 	struct sl_point from, to;
 	uint64_t end, value;
 	const char *name;
+	/* On the recording's clock, or 0 if unknown. For a range it is when that began. */
+	uint64_t time;
+	/* Those of a range; among branches, those of all ranges since the unit's last event. */
+	uint64_t cycles;
 };
 
 struct sl_batch {
@@ -302,9 +337,14 @@ struct sl_cursor_options {
 	bool branches;
 	/* An event passes a filter on code if @from or @to does. It must outlive the cursor. */
 	const struct sl_filter *filter;
+	/* As in struct sl_report_options. */
+	const char *time;
 };
 
-/* Goes through the trace buffer by buffer, and within one trace unit by trace unit. */
+/*
+ * Goes through the trace in the order of time, so events of different trace units
+ * interleave. Without timestamps it goes buffer by buffer, and unit by unit.
+ */
 struct sl_cursor;
 
 /* Fails with SL_ERROR_INPUT, and the reason, if the recording has no trace. */

@@ -104,14 +104,24 @@ static void add_event(struct branches *branches, const struct sl_event *event, e
 	}
 }
 
-bool branches_next(struct branches *branches, const event_list *events, event_list *ret)
+bool branches_next(struct branches *by_source, const struct trace_source *sources,
+		   const event_list *events, event_list *ret)
 {
 	ret->count = 0;
 	if (!vec_reserve(ret, events->count * MOST_PER_EVENT + 1))
 		return false;
-	for (size_t i = 0; i < events->count; i++)
-		add_event(branches, &events->items[i], ret);
-	if (!events->count)
-		stop(branches, ret);
+	vec_for_each(event, events) {
+		struct branches *branches = &by_source[context_source(event->context) - sources];
+		size_t first = ret->count;
+
+		add_event(branches, event, ret);
+		/* A branch happens when what it leads to begins. */
+		for (size_t i = first; i < ret->count; i++) {
+			ret->items[i].time = event->time;
+			ret->items[i].cycles = branches->cycles;
+			branches->cycles = 0;
+		}
+		branches->cycles += event->cycles;
+	}
 	return true;
 }

@@ -11,19 +11,22 @@ enum branch_state {
 	AFTER_EXCEPTION,
 };
 
-/* All zeros is the start of a recording. */
+/* One for each source. All zeros is the start of a recording. */
 struct branches {
 	enum branch_state state;
 	/* The range or exception whose destination is not known yet. */
 	struct sl_event last;
 	/* That exception came from code that was not decoded. */
 	bool from_gap;
+	/* Of the ranges since the last branch. */
+	uint64_t cycles;
 };
 
 /*
- * Replaces @ret with the branches that @events complete. No events means the end
- * of the recording. False when memory runs out.
+ * Replaces @ret with the branches that @events complete. @by_source lies beside
+ * @sources. False when memory runs out.
  */
-bool branches_next(struct branches *branches, const event_list *events, event_list *ret);
+bool branches_next(struct branches *by_source, const struct trace_source *sources,
+		   const event_list *events, event_list *ret);
 
 #endif

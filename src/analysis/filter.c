@@ -101,7 +101,7 @@ static size_t value_length(const char *values)
 struct sl_error *sl_filter_add(struct sl_filter *filter, enum sl_key key, const char *values)
 {
 	if ((unsigned)key >= KEY_COUNT)
-		return error_create(SL_ERROR_USAGE, "there is no key %u", (unsigned)key);
+		return error_create(SL_ERROR_USAGE, "a filter has no key %u", (unsigned)key);
 	for (;;) {
 		size_t length = value_length(values);
 		struct sl_error *error =
@@ -165,8 +165,9 @@ static bool term_matches(const struct term *term, enum sl_key key, const struct 
 		return symbol_matches(shown(keys->symbol), term->name);
 	case SL_KEY_SRCLINE:
 		return in_range(term, keys->line) && path_matches(shown(keys->file), term->name);
+	default:
+		return false;
 	}
-	return false;
 }
 
 static bool key_passes(const struct sl_filter *filter, enum sl_key key, const struct keys *keys)

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 
+/* Of the keys that a filter takes. */
 #define KEY_COUNT (SL_KEY_SRCLINE + 1)
 #define KEY_BIT(key) (1U << (key))
 #define KEYS_OF_THREAD (KEY_BIT(SL_KEY_COMM) | KEY_BIT(SL_KEY_PID) | KEY_BIT(SL_KEY_TID))
@@ -14,6 +15,9 @@ struct keys {
 	const char *comm, *dso, *symbol, *file;
 	uint32_t line;
 	int32_t pid, tid, cpu;
+	/* A block: its offsets in the dso, and where the symbol that it begins in starts. */
+	uint64_t block_start, block_end, block_base;
+	const char *block_symbol;
 };
 
 #define KEYS_UNKNOWN ((struct keys){ .pid = SL_UNKNOWN, .tid = SL_UNKNOWN, .cpu = SL_UNKNOWN })

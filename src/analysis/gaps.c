@@ -34,6 +34,8 @@ static const struct {
 			     "branches were traced before any address, so they cannot be placed; this follows a loss or a synchronisation point, and a larger buffer has fewer" },
 	[GAP_UNKNOWN_PATH] = { "unknown_path",
 			       "the trace unit counted instructions without saying which (Q elements); clear TRCCONFIGR.QE to trace them all" },
+	[GAP_NO_TIME] = { "no_time",
+			  "some trace has no timestamp, so it is in no span of time; leave out --time to see it, or record timestamps more often" },
 	[GAP_UNMAPPED] = { "unmapped",
 			   "the recording has no code at these addresses; record with context ids from the program's start, or add the memory to the snapshot" },
 	[GAP_ANONYMOUS_CODE] = { "anonymous_code",

@@ -72,7 +72,7 @@ struct sl_error *intern_context(struct interned *interned, const struct trace_so
 	for (; (index = map_get(&interned->context_index, hash, collisions)) != MAP_NONE;
 	     collisions++) {
 		*ret = &interned->contexts.items[index]->context;
-		if (same_context(*ret, &wanted))
+		if (context_source(*ret) == source && same_context(*ret, &wanted))
 			return NULL;
 	}
 	wanted.index = (uint32_t)interned->contexts.count;
@@ -81,6 +81,7 @@ struct sl_error *intern_context(struct interned *interned, const struct trace_so
 	    !map_put(&interned->context_index, hash, collisions, wanted.index))
 		return error_no_memory();
 	entry->context = wanted;
+	entry->source = source;
 	entry->passes = filter_passes(interned->filter, ~KEYS_OF_CODE, &keys);
 	*ret = &entry->context;
 	return NULL;

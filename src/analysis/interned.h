@@ -20,6 +20,7 @@ struct interned {
 
 struct interned_context {
 	struct sl_context context;
+	const struct trace_source *source;
 	bool passes;
 };
 
@@ -42,6 +43,11 @@ struct sl_error *intern_location(struct interned *interned, struct code *code, u
 static inline bool context_passes(const struct sl_context *context)
 {
 	return ((const struct interned_context *)context)->passes;
+}
+
+static inline const struct trace_source *context_source(const struct sl_context *context)
+{
+	return ((const struct interned_context *)context)->source;
 }
 
 static inline bool location_passes(const struct sl_location *location)

@@ -1,2 +1,3 @@
 lib_sources += files('branches.c', 'filter.c', 'gaps.c', 'interned.c', 'overview.c', 'profile.c',
                      'ranges.c', 'results.c')
+lib_sources += files('picks.c', 'span.c')

@@ -4,12 +4,14 @@
  */
 #include "analysis/profile.h"
 
+#include <inttypes.h>
+
 #include "analysis/filter.h"
 #include "analysis/results.h"
 
 struct group {
 	struct keys keys;
-	uint64_t instructions, cycles;
+	uint64_t instructions, cycles, executions;
 };
 
 /* Offsets [start, end) of @code all have these names. */
@@ -152,6 +154,24 @@ static uint64_t cycles_until(const struct tally_row *row, uint32_t done)
 	return (uint64_t)((unsigned __int128)row->cycles * done / row->block.instructions);
 }
 
+static struct sl_error *name_block(const struct profile *profile, const struct block *block,
+				   struct keys *keys)
+{
+	struct symbol symbol;
+	struct sl_error *error;
+
+	if (!(profile->needed & KEY_BIT(SL_KEY_BLOCK)))
+		return NULL;
+	error = debug_symbol(profile->debug, block->code, block->offset, &symbol);
+	if (error)
+		return error;
+	keys->block_start = block->offset;
+	keys->block_end = block->offset + block->size_bytes;
+	keys->block_symbol = symbol.name;
+	keys->block_base = symbol.name ? symbol.start : 0;
+	return NULL;
+}
+
 static struct sl_error *add_row(struct profile *profile, const struct tally_row *row)
 {
 	const struct block *block = &row->block;
@@ -164,14 +184,17 @@ static struct sl_error *add_row(struct profile *profile, const struct tally_row 
 		uint64_t cycles;
 		uint32_t count;
 
+		keys = keys_of(row, &profile->span);
+		if (!error)
+			error = name_block(profile, block, &keys);
 		if (error)
 			return error;
-		keys = keys_of(row, &profile->span);
 		group = find_group(profile, &keys);
 		if (!group)
 			return error_no_memory();
 		count = step_to_border(block, profile->span.end, block->instructions - done,
 				       &offset);
+		group->executions += done ? 0 : row->count;
 		done += count;
 		cycles = cycles_until(row, done);
 		group->instructions += row->count * count;
@@ -185,13 +208,17 @@ static struct keys only_keys(const struct keys *keys, unsigned mask)
 {
 	return (struct keys){
 		.comm = mask & KEY_BIT(SL_KEY_COMM) ? keys->comm : NULL,
-		.dso = mask & KEY_BIT(SL_KEY_DSO) ? keys->dso : NULL,
+		.dso = mask & (KEY_BIT(SL_KEY_DSO) | KEY_BIT(SL_KEY_BLOCK)) ? keys->dso : NULL,
 		.symbol = mask & KEY_BIT(SL_KEY_SYMBOL) ? keys->symbol : NULL,
 		.file = mask & KEY_BIT(SL_KEY_SRCLINE) ? keys->file : NULL,
 		.line = mask & KEY_BIT(SL_KEY_SRCLINE) ? keys->line : 0,
 		.pid = mask & KEY_BIT(SL_KEY_PID) ? keys->pid : SL_UNKNOWN,
 		.tid = mask & KEY_BIT(SL_KEY_TID) ? keys->tid : SL_UNKNOWN,
 		.cpu = mask & KEY_BIT(SL_KEY_CPU) ? keys->cpu : SL_UNKNOWN,
+		.block_start = keys->block_start,
+		.block_end = keys->block_end,
+		.block_base = keys->block_base,
+		.block_symbol = keys->block_symbol,
 	};
 }
 
@@ -237,6 +264,10 @@ static int compare_key(enum sl_key key, const struct keys *a, const struct keys 
 	case SL_KEY_SRCLINE:
 		order = compare_names(a->file, b->file);
 		return order ? order : COMPARE(a->line, b->line);
+	case SL_KEY_BLOCK:
+		order = compare_names(a->dso, b->dso);
+		order = order ? order : COMPARE(a->block_start, b->block_start);
+		return order ? order : COMPARE(a->block_end, b->block_end);
 	}
 	return 0;
 }
@@ -267,6 +298,7 @@ static void merge_equal_groups(struct profile *profile)
 		}
 		groups[last].instructions += groups[i].instructions;
 		groups[last].cycles += groups[i].cycles;
+		groups[last].executions += groups[i].executions;
 	}
 	profile->groups.count = last + 1;
 }
@@ -298,7 +330,14 @@ static bool make_row(struct arena *arena, const struct group *group, struct sl_r
 				.cycles = group->cycles };
 	if (keys->file)
 		ret->srcline = arena_format(arena, "%s:%u", keys->file, keys->line);
-	return !keys->file || ret->srcline;
+	if (keys->block_end) {
+		ret->executions = group->executions;
+		ret->block = arena_format(
+			arena, "%s%s0x%" PRIx64 "..0x%" PRIx64,
+			keys->block_symbol ? keys->block_symbol : "", keys->block_symbol ? "+" : "",
+			keys->block_start - keys->block_base, keys->block_end - keys->block_base);
+	}
+	return (!keys->file || ret->srcline) && (!keys->block_end || ret->block);
 }
 
 static struct sl_error *make_rows(struct arena *arena, const struct profile *profile,

@@ -12,33 +12,36 @@ struct named_block {
 	uint32_t flags;
 };
 
-struct ranges {
-	const struct space *space;
-	struct interned *interned;
-	struct playback *playback;
-	bool ended;
-
-	/* The tape being read, and how far. */
-	const struct tape *tape;
-	size_t step, mark;
-
-	/* Beside the blocks of the graph of this generation. */
-	VEC(struct named_block) blocks;
-	uint64_t generation;
-
-	/* The stream being read. */
-	const struct fragment *fragment;
-	const struct trace_source *source;
+/* What is kept of one source between its passages. */
+struct stream {
 	const struct thread *thread;
 	const struct sl_context *context;
 	/* SL_FLAG_BREAK if the next event is to have it. */
 	uint32_t next_flags;
-	/* A range whose last block goes on in the next step. */
+	/* A range whose last block goes on in the next. */
 	struct sl_event open;
 	bool has_open;
 	/* Where the last block ended, which is where most exceptions return to. */
 	struct code *last_code;
 	uint64_t last_end, last_bias;
+	uint64_t time;
+};
+
+struct ranges {
+	const struct run_options *options;
+	struct interned *interned;
+	struct replay *replay;
+	bool ended;
+
+	/* The passage being read, how far, and its source's stream. */
+	const struct passage *passage;
+	size_t next;
+	struct stream *stream;
+
+	/* Beside the replay's blocks. */
+	VEC(struct named_block) blocks;
+	/* By source. */
+	struct stream *streams;
 };
 
 struct sl_error *ranges_create(const struct run_options *options, struct interned *interned,
@@ -49,29 +52,31 @@ struct sl_error *ranges_create(const struct run_options *options, struct interne
 
 	if (!ranges)
 		return error_no_memory();
-	ranges->space = options->space;
+	ranges->options = options;
 	ranges->interned = interned;
-	error = playback_create(options, &ranges->playback);
-	if (error) {
-		free(ranges);
-		return error;
-	}
-	*ret = ranges;
-	return NULL;
+	ranges->streams = calloc(options->recording->sources.count + 1, sizeof(struct stream));
+	error = ranges->streams ? replay_create(options, REPLAY_BY_TIME, &ranges->replay) :
+				  error_no_memory();
+	if (error)
+		ranges_destroy(ranges);
+	else
+		*ret = ranges;
+	return error;
 }
 
 void ranges_destroy(struct ranges *ranges)
 {
 	if (!ranges)
 		return;
-	playback_destroy(ranges->playback);
+	replay_destroy(ranges->replay);
 	vec_deinit(&ranges->blocks);
+	free(ranges->streams);
 	free(ranges);
 }
 
-const struct ledger *ranges_ledger(const struct ranges *ranges)
+const struct replay *ranges_replay(const struct ranges *ranges)
 {
-	return playback_ledger(ranges->playback);
+	return ranges->replay;
 }
 
 static uint32_t flags_of(struct insn insn)
@@ -101,81 +106,80 @@ static NOINLINE struct sl_error *name_block(struct ranges *ranges, const struct 
 }
 
 /* Joins @event to the open range, and holds it back if it goes on. False if it was. */
-static NOINLINE bool join_range(struct ranges *ranges, struct sl_event *event, bool continues)
+static NOINLINE bool join_range(struct stream *stream, struct sl_event *event, bool continues)
 {
-	if (ranges->has_open) {
-		event->from = ranges->open.from;
-		event->value += ranges->open.value;
-		event->flags |= ranges->open.flags & SL_FLAG_BREAK;
+	if (stream->has_open) {
+		event->from = stream->open.from;
+		event->time = stream->open.time;
+		event->value += stream->open.value;
+		event->cycles += stream->open.cycles;
+		event->flags |= stream->open.flags & SL_FLAG_BREAK;
 	}
-	ranges->open = *event;
-	ranges->has_open = continues;
+	stream->open = *event;
+	stream->has_open = continues;
 	return !continues;
 }
 
-static bool close_range(struct ranges *ranges, event_list *events)
+static void close_range(struct stream *stream, event_list *events)
 {
-	bool was_open = ranges->has_open;
-
-	ranges->has_open = false;
-	return !was_open || vec_push(events, ranges->open);
+	if (stream->has_open)
+		events->items[events->count++] = stream->open;
+	stream->has_open = false;
 }
 
-static struct sl_error *add_step(struct ranges *ranges, struct step step, event_list *events)
+static struct sl_error *add_block(struct ranges *ranges, const struct moment *moment,
+				  event_list *events)
 {
 	static const char *const isa_names[] = {
 		[ISA_A64] = "A64", [ISA_A32] = "A32", [ISA_T32] = "T32"
 	};
-	const struct graph *graph = ranges->tape->graph;
-	struct path path = graph->paths.items[step.path];
-	uint64_t bias = graph->biases.items[step.place];
+	const struct block *block = moment_block(ranges->passage, moment);
+	struct named_block *named = &ranges->blocks.items[EDGE_BLOCK(moment->edge)];
+	struct sl_event *event = &events->items[events->count];
+	struct stream *stream = ranges->stream;
+	uint64_t end = moment->address + block->size_bytes;
 
-	if (!vec_reserve(events, path.edge_count))
-		return error_no_memory();
-	for (uint32_t i = 0; i < path.edge_count; i++) {
-		uint32_t edge = graph->edges.items[path.first_edge + i];
-		const struct block *block = &graph->blocks.items[EDGE_BLOCK(edge)];
-		struct named_block *named = &ranges->blocks.items[EDGE_BLOCK(edge)];
-		struct sl_event *event = &events->items[events->count];
+	if (unlikely(!named->first)) {
+		struct sl_error *error = name_block(ranges, block, named);
 
-		if (unlikely(!named->first)) {
-			struct sl_error *error = name_block(ranges, block, named);
-
-			if (error)
-				return error;
-		}
-		*event = (struct sl_event){
-			.type = SL_EVENT_RANGE,
-			.flags = named->flags | ranges->next_flags |
-				 EDGE_TAKEN(edge) * SL_FLAG_TAKEN,
-			.context = ranges->context,
-			.from = { block->offset + bias, named->first },
-			.to = { last_offset(block) + bias, named->last },
-			.end = block->offset + block->size_bytes + bias,
-			.value = block->instructions,
-			.name = isa_names[block->isa],
-		};
-		ranges->next_flags = 0;
-		ranges->last_code = block->code;
-		ranges->last_end = event->end;
-		if (likely(!ranges->has_open && !block->continues) ||
-		    join_range(ranges, event, block->continues))
-			events->count++;
+		if (error)
+			return error;
 	}
-	ranges->last_bias = bias;
+	*event = (struct sl_event){
+		.type = SL_EVENT_RANGE,
+		.flags = named->flags | stream->next_flags |
+			 EDGE_TAKEN(moment->edge) * SL_FLAG_TAKEN,
+		.context = stream->context,
+		.from = { moment->address, named->first },
+		.to = { end - block->last.size_bytes, named->last },
+		.end = end,
+		.value = block->instructions,
+		.name = isa_names[block->isa],
+		.time = moment->time,
+		.cycles = moment->cycles,
+	};
+	stream->next_flags = 0;
+	stream->last_code = block->code;
+	stream->last_end = end;
+	stream->last_bias = moment->address - block->offset;
+	if (likely(!stream->has_open && !block->continues) ||
+	    join_range(stream, event, block->continues))
+		events->count++;
 	return NULL;
 }
 
 /* Names an address that no block stands for. */
 static struct sl_error *locate(struct ranges *ranges, uint64_t address, struct sl_point *ret)
 {
-	uint32_t history = ranges->thread ? ranges->thread->history : HISTORY_KERNEL;
-	struct view view = space_view(ranges->space, history, fragment_events(ranges->fragment));
+	const struct space *space = ranges->options->space;
+	const struct stream *stream = ranges->stream;
+	uint32_t history = stream->thread ? stream->thread->history : HISTORY_KERNEL;
+	struct view view = space_view(space, history, fragment_events(ranges->passage->fragment));
 	struct placement place = { 0 };
 
-	if (space_find(ranges->space, &view, address, &place) == GAP_AMBIGUOUS) {
-		place.code = address == ranges->last_end ? ranges->last_code : NULL;
-		place.bias = ranges->last_bias;
+	if (space_find(space, &view, address, &place) == GAP_AMBIGUOUS) {
+		place.code = address == stream->last_end ? stream->last_code : NULL;
+		place.bias = stream->last_bias;
 	}
 	ret->address = address;
 	return intern_location(ranges->interned, place.code, address - place.bias, &ret->location);
@@ -183,8 +187,9 @@ static struct sl_error *locate(struct ranges *ranges, uint64_t address, struct s
 
 static struct sl_error *set_context(struct ranges *ranges, const struct context *context)
 {
-	ranges->thread = context->thread;
-	return intern_context(ranges->interned, ranges->source, context, &ranges->context);
+	ranges->stream->thread = context->thread;
+	return intern_context(ranges->interned, ranges->passage->source, context,
+			      &ranges->stream->context);
 }
 
 static bool gap_has_address(enum gap_reason reason)
@@ -229,7 +234,8 @@ static struct sl_error *describe_mark(struct ranges *ranges, const struct mark *
 	}
 }
 
-static struct sl_error *add_mark(struct ranges *ranges, const struct mark *mark, event_list *events)
+static struct sl_error *add_mark(struct ranges *ranges, const struct moment *moment,
+				 event_list *events)
 {
 	static const enum sl_event_type types[] = {
 		[MARK_CONTEXT] = SL_EVENT_CONTEXT,
@@ -244,65 +250,57 @@ static struct sl_error *add_mark(struct ranges *ranges, const struct mark *mark,
 		[MARK_TRANSACTION] = SL_EVENT_TRANSACTION,
 		[MARK_INSTRUMENTATION] = SL_EVENT_INSTRUMENTATION,
 	};
-	struct sl_event event = { .flags = ranges->next_flags };
+	const struct mark *mark = moment_mark(ranges->passage, moment);
+	struct stream *stream = ranges->stream;
+	struct sl_event event = { .flags = stream->next_flags, .time = moment->time };
 	struct sl_error *error;
 
 	if (mark->kind == MARK_SYNC)
 		return NULL;
-	if (!close_range(ranges, events))
-		return error_no_memory();
+	close_range(stream, events);
 	/* The ledger counts skipped atoms; here they only part what is around them. */
-	ranges->next_flags = mark->kind == MARK_SKIPPED ? SL_FLAG_BREAK : 0;
+	stream->next_flags = mark->kind == MARK_SKIPPED ? SL_FLAG_BREAK : 0;
 	if (mark->kind == MARK_SKIPPED)
 		return NULL;
 	error = describe_mark(ranges, mark, &event);
-	if (error)
-		return error;
 	event.type = types[mark->kind];
-	event.context = ranges->context;
-	return vec_push(events, event) ? NULL : error_no_memory();
+	event.context = stream->context;
+	events->items[events->count++] = event;
+	return error;
 }
 
-static bool follow_graph(struct ranges *ranges)
+static void end_stream(struct stream *stream, event_list *events)
 {
-	uint64_t generation = playback_generation(ranges->playback);
-	size_t wanted = ranges->tape->graph->blocks.count, extra;
-
-	if (generation != ranges->generation)
-		ranges->blocks.count = 0;
-	ranges->generation = generation;
-	if (wanted <= ranges->blocks.count)
-		return true;
-	extra = wanted - ranges->blocks.count;
-	if (!vec_reserve(&ranges->blocks, extra))
-		return false;
-	memset(ranges->blocks.items + ranges->blocks.count, 0, extra * sizeof(struct named_block));
-	ranges->blocks.count = wanted;
-	return true;
+	close_range(stream, events);
+	events->items[events->count++] = (struct sl_event){ .type = SL_EVENT_TRACE_END,
+							    .flags = SL_FLAG_BREAK,
+							    .context = stream->context,
+							    .time = stream->time };
 }
 
-static struct sl_error *next_tape(struct ranges *ranges, event_list *events)
+static struct sl_error *next_passage(struct ranges *ranges, event_list *events)
 {
-	struct sl_error *error = playback_next(ranges->playback, &ranges->tape);
-	const struct tape *tape = ranges->tape;
+	const struct passage *passage;
+	struct sl_error *error;
 
-	if (error)
+	if (ranges->passage && ranges->passage->ends)
+		end_stream(ranges->stream, events);
+	error = replay_next(ranges->replay, &passage);
+	ranges->passage = passage;
+	ranges->next = 0;
+	ranges->ended = !passage;
+	if (error || !passage)
 		return error;
-	ranges->step = ranges->mark = 0;
-	ranges->ended = !tape;
-	if (tape && !follow_graph(ranges))
-		return error_no_memory();
-	if (tape && tape->fragment == ranges->fragment && tape->source == ranges->source)
-		return NULL;
-	if (!close_range(ranges, events))
-		return error_no_memory();
-	if (!tape)
-		return NULL;
-	ranges->fragment = tape->fragment;
-	ranges->source = tape->source;
-	ranges->last_code = NULL;
-	ranges->next_flags = SL_FLAG_BREAK;
-	return set_context(ranges, &(struct context){ 0 });
+	while (ranges->blocks.count < passage->block_count)
+		if (!vec_push(&ranges->blocks, (struct named_block){ 0 }))
+			return error_no_memory();
+	ranges->stream =
+		&ranges->streams[passage->source - ranges->options->recording->sources.items];
+	if (passage->starts)
+		*ranges->stream = (struct stream){ .next_flags = SL_FLAG_BREAK };
+	if (passage->count)
+		ranges->stream->time = passage->moments[passage->count - 1].time;
+	return passage->starts ? set_context(ranges, &(struct context){ 0 }) : NULL;
 }
 
 struct sl_error *ranges_next(struct ranges *ranges, event_list *events)
@@ -310,16 +308,18 @@ struct sl_error *ranges_next(struct ranges *ranges, event_list *events)
 	struct sl_error *error = NULL;
 
 	events->count = 0;
+	/* A mark may close a range too. */
+	if (!vec_reserve(events, BATCH_EVENTS + 1))
+		return error_no_memory();
 	while (!error && !ranges->ended && events->count < BATCH_EVENTS) {
-		const struct tape *tape = ranges->tape;
+		const struct passage *passage = ranges->passage;
 
-		if (tape && ranges->mark < tape->marks.count &&
-		    tape->marks.items[ranges->mark].at <= ranges->step)
-			error = add_mark(ranges, &tape->marks.items[ranges->mark++], events);
-		else if (tape && ranges->step < tape->steps.count)
-			error = add_step(ranges, tape->steps.items[ranges->step++], events);
+		if (!passage || ranges->next == passage->count)
+			error = next_passage(ranges, events);
+		else if (passage->moments[ranges->next].edge)
+			error = add_block(ranges, &passage->moments[ranges->next++], events);
 		else
-			error = next_tape(ranges, events);
+			error = add_mark(ranges, &passage->moments[ranges->next++], events);
 	}
 	return error;
 }

@@ -1,9 +1,9 @@
-/* A recording's tapes as public events: instruction ranges, and the marks between them. */
+/* A recording's replay as public events: instruction ranges, and the marks between them. */
 #ifndef ANALYSIS_RANGES_H
 #define ANALYSIS_RANGES_H
 
 #include "analysis/interned.h"
-#include "run/run.h"
+#include "run/replay.h"
 
 typedef VEC(struct sl_event) event_list;
 
@@ -13,9 +13,12 @@ struct ranges;
 struct sl_error *ranges_create(const struct run_options *options, struct interned *interned,
 			       struct ranges **ret);
 void ranges_destroy(struct ranges *ranges);
-/* Replaces @events with the next few hundred. There are none only at the end. */
+/*
+ * Replaces @events with the next few hundred. There are none only at the end.
+ * An SL_EVENT_TRACE_END closes each stream.
+ */
 struct sl_error *ranges_next(struct ranges *ranges, event_list *events);
-/* Complete at the end. */
-const struct ledger *ranges_ledger(const struct ranges *ranges);
+/* For its ledger. */
+const struct replay *ranges_replay(const struct ranges *ranges);
 
 #endif

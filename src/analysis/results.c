@@ -45,6 +45,8 @@ static double gap_share(const struct ledger *ledger, const struct ledger_gap *ga
 
 	if (gap->branches)
 		return fraction(gap->branches, (double)all_branches);
+	if (gap->reason == GAP_NO_TIME)
+		return fraction(gap->instructions, (double)ledger->instructions);
 	if (gap->instructions)
 		return fraction(gap->instructions,
 				(double)ledger->instructions + (double)gap->instructions);

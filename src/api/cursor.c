@@ -1,15 +1,18 @@
 #include "analysis/branches.h"
 #include "analysis/filter.h"
 #include "analysis/results.h"
+#include "analysis/span.h"
 #include "api/options.h"
 #include "api/recording.h"
 
 struct sl_cursor {
 	const struct recording *recording;
-	bool wants_branches, filters_code, ended;
+	bool filters_code, ended;
 	struct interned interned;
 	struct ranges *ranges;
-	struct branches branches;
+	/* By source; NULL if ranges are wanted. */
+	struct branches *branches;
+	struct spans spans;
 	event_list range_events, branch_events;
 	VEC(const struct sl_event *) passed;
 	struct sl_batch batch;
@@ -32,11 +35,17 @@ struct sl_error *sl_cursor_create(struct sl_recording *recording,
 	if (!cursor)
 		return error_no_memory();
 	cursor->recording = &recording->recording;
-	cursor->wants_branches = options.branches;
 	cursor->filters_code = filter_keys(options.filter) & KEYS_OF_CODE;
 	cursor->interned.debug = recording->debug;
 	cursor->interned.filter = options.filter;
-	error = ranges_create(&recording->run, &cursor->interned, &cursor->ranges);
+	error = spans_parse(&recording->run, options.time, &cursor->spans);
+	if (!error && options.branches) {
+		cursor->branches =
+			calloc(cursor->recording->sources.count + 1, sizeof(struct branches));
+		error = cursor->branches ? NULL : error_no_memory();
+	}
+	if (!error)
+		error = ranges_create(&recording->run, &cursor->interned, &cursor->ranges);
 	if (error)
 		sl_cursor_destroy(cursor);
 	else
@@ -49,6 +58,7 @@ void sl_cursor_destroy(struct sl_cursor *cursor)
 	if (!cursor)
 		return;
 	ranges_destroy(cursor->ranges);
+	free(cursor->branches);
 	interned_deinit(&cursor->interned);
 	vec_deinit(&cursor->range_events);
 	vec_deinit(&cursor->branch_events);
@@ -66,7 +76,9 @@ static bool keep_passing(struct sl_cursor *cursor, const event_list *events)
 	for (size_t i = 0; i < events->count; i++) {
 		const struct sl_event *event = &events->items[i];
 
-		if (context_passes(event->context) &&
+		if (event->type == SL_EVENT_TRACE_END && !cursor->branches)
+			continue;
+		if (spans_admit(&cursor->spans, event->time, 0) && context_passes(event->context) &&
 		    (!cursor->filters_code || location_passes(event->from.location) ||
 		     location_passes(event->to.location)))
 			cursor->passed.items[count++] = event;
@@ -84,12 +96,29 @@ static struct sl_error *fill_batch(struct sl_cursor *cursor)
 	if (error)
 		return error;
 	cursor->ended = !events->count;
-	if (cursor->wants_branches) {
-		if (!branches_next(&cursor->branches, events, &cursor->branch_events))
+	/* The ledger counts what has no time, which branches would not tell. */
+	for (size_t i = 0; cursor->spans.count && i < events->count; i++)
+		if (events->items[i].type == SL_EVENT_RANGE)
+			spans_admit(&cursor->spans, events->items[i].time, events->items[i].value);
+	if (cursor->branches) {
+		if (!branches_next(cursor->branches, cursor->recording->sources.items, events,
+				   &cursor->branch_events))
 			return error_no_memory();
 		events = &cursor->branch_events;
 	}
 	return keep_passing(cursor, events) ? NULL : error_no_memory();
+}
+
+static struct sl_error *make_ledger(struct sl_cursor *cursor)
+{
+	struct ledger ledger;
+	struct sl_error *error =
+		spans_ledger(&cursor->spans, ranges_replay(cursor->ranges), &ledger);
+
+	if (!error)
+		error = result_ledger(&cursor->arena, cursor->recording, &ledger, &cursor->ledger);
+	ledger_deinit(&ledger);
+	return error;
 }
 
 struct sl_error *sl_cursor_next(struct sl_cursor *cursor, const struct sl_batch **ret)
@@ -105,10 +134,7 @@ struct sl_error *sl_cursor_next(struct sl_cursor *cursor, const struct sl_batch 
 			return NULL;
 		}
 	}
-	if (cursor->ledger)
-		return NULL;
-	return result_ledger(&cursor->arena, cursor->recording, ranges_ledger(cursor->ranges),
-			     &cursor->ledger);
+	return cursor->ledger ? NULL : make_ledger(cursor);
 }
 
 const struct sl_ledger *sl_cursor_ledger(const struct sl_cursor *cursor)

@@ -5,6 +5,7 @@
 #include "api/options.h"
 #include "base/threads.h"
 #include "input/input.h"
+#include "run/replay.h"
 #include "run/survey.h"
 
 #define FAST_ALL (FAST_VECTOR | FAST_PATHS | FAST_LINKS)
@@ -67,6 +68,24 @@ static struct sl_error *set_run_options(struct sl_recording *handle,
 	return read_fast_paths(&handle->run.fast_paths_off);
 }
 
+static struct sl_timing describe_timing(const struct recording *recording)
+{
+	static const enum sl_clock clocks[] = { [TRACE_CLOCK_NONE] = SL_CLOCK_NONE,
+						[TRACE_CLOCK_TICKS] = SL_CLOCK_TICKS,
+						[TRACE_CLOCK_PERF] = SL_CLOCK_PERF };
+	struct sl_timing timing = { 0 };
+
+	timing.clock = clocks[trace_clock_of(recording, &timing.no_perf_clock)];
+	vec_for_each(source, &recording->sources)
+		timing.has_cycles |= source_counts_cycles(source);
+	return timing;
+}
+
+const struct sl_timing *sl_recording_timing(const struct sl_recording *handle)
+{
+	return &handle->timing;
+}
+
 static struct sl_error *load(struct sl_recording *handle, const char *path,
 			     const struct sl_recording_options *options)
 {
@@ -90,6 +109,7 @@ static struct sl_error *load(struct sl_recording *handle, const char *path,
 	if (!error)
 		error = debug_create(handle->store, &handle->debug);
 	handle->run.space = handle->space;
+	handle->timing = describe_timing(&handle->recording);
 	handle->run.schedule = &handle->schedule;
 	return error ? error : survey_run(&handle->run, &handle->schedule);
 }

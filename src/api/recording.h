@@ -12,6 +12,7 @@ struct sl_recording {
 	struct debug *debug;
 	struct schedule schedule;
 	struct run_options run;
+	struct sl_timing timing;
 };
 
 /* An error with the reason, if there is no trace to decode. */

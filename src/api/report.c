@@ -1,4 +1,5 @@
 #include "analysis/filter.h"
+#include "analysis/picks.h"
 #include "analysis/profile.h"
 #include "analysis/results.h"
 #include "api/options.h"
@@ -12,10 +13,22 @@ struct owned_report {
 static struct sl_error *check_keys(const struct sl_report_options *options)
 {
 	for (size_t i = 0; i < options->key_count; i++)
-		if ((unsigned)options->keys[i] >= KEY_COUNT)
+		if ((unsigned)options->keys[i] > SL_KEY_BLOCK)
 			return error_create(SL_ERROR_USAGE, "there is no key %u",
 					    (unsigned)options->keys[i]);
 	return NULL;
+}
+
+static struct sl_error *take_tally(const struct run_options *run,
+				   const struct sl_report_options *options, struct tally *ret)
+{
+	unsigned splits = profile_splits(options);
+	struct spans spans;
+	struct sl_error *error = spans_parse(run, options->time, &spans);
+
+	if (error)
+		return error;
+	return spans.count ? tally_spans(run, splits, &spans, ret) : run_tally(run, splits, ret);
 }
 
 static struct sl_error *fill_report(struct sl_recording *recording,
@@ -23,7 +36,7 @@ static struct sl_error *fill_report(struct sl_recording *recording,
 				    struct owned_report *owned)
 {
 	struct tally tally = { 0 };
-	struct sl_error *error = run_tally(&recording->run, profile_splits(options), &tally);
+	struct sl_error *error = take_tally(&recording->run, options, &tally);
 
 	if (!error)
 		error = profile_rows(&owned->arena, recording->debug, &tally, options,

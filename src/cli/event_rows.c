@@ -46,6 +46,9 @@ enum {
 	BRANCH_COLUMNS,
 };
 
+/* Both end with the time and the cycles, which have names if the trace has them. */
+#define TIMING_COLUMNS 2
+
 #define SHARED_NAMES                                                            \
 	[TYPE].name = "type", [CPU].name = "cpu", [TRACE_ID].name = "trace_id", \
 	[COMM].name = "comm", [PID].name = "pid", [TID].name = "tid"
@@ -84,13 +87,6 @@ static const struct column branch_columns[BRANCH_COLUMNS] = {
 	[EXCEPTION_NUMBER].name = "number",
 	[RETURN_ADDRESS].name = "return_address",
 };
-
-static const struct table range_table = { .name = "rows",
-					  .columns = range_columns,
-					  .column_count = RANGE_COLUMNS };
-static const struct table branch_table = { .name = "rows",
-					   .columns = branch_columns,
-					   .column_count = BRANCH_COLUMNS };
 
 const char *event_type_name(enum sl_event_type type)
 {
@@ -201,15 +197,30 @@ static void fill_branch_row(const struct sl_event *event, struct cell *cells)
 	}
 }
 
-void event_rows_begin(struct view *view, bool ranges)
+void event_rows_begin(struct view *view, struct event_rows *rows, bool ranges,
+		      const struct sl_timing *timing)
 {
-	table_begin(view, ranges ? &range_table : &branch_table);
+	size_t count = ranges ? RANGE_COLUMNS : BRANCH_COLUMNS;
+
+	*rows = (struct event_rows){ .ranges = ranges };
+	memcpy(rows->columns, ranges ? range_columns : branch_columns,
+	       count * sizeof(struct column));
+	if (timing->clock != SL_CLOCK_NONE)
+		rows->columns[count].name =
+			timing->clock == SL_CLOCK_PERF ? "time_ns" : "time_ticks";
+	if (timing->has_cycles)
+		rows->columns[count + 1].name = "cycles";
+	rows->table = (struct table){ .name = "rows",
+				      .columns = rows->columns,
+				      .column_count = count + TIMING_COLUMNS };
+	table_begin(view, &rows->table);
 }
 
-void event_rows_write(struct view *view, bool ranges, size_t row, const struct sl_event *event)
+void event_rows_write(struct view *view, const struct event_rows *rows, size_t row,
+		      const struct sl_event *event)
 {
 	const struct sl_context *context = event->context;
-	struct cell cells[RANGE_COLUMNS] = {
+	struct cell cells[RANGE_COLUMNS + TIMING_COLUMNS] = {
 		[TYPE] = cell_text(event_type_name(event->type)),
 		[CPU] = cell_id(context->cpu),
 		[TRACE_ID] = cell_id(context->trace_id),
@@ -217,7 +228,11 @@ void event_rows_write(struct view *view, bool ranges, size_t row, const struct s
 		[PID] = cell_id(context->pid),
 		[TID] = cell_id(context->tid),
 	};
+	struct cell *timing = cells + rows->table.column_count - TIMING_COLUMNS;
 
-	(ranges ? fill_range_row : fill_branch_row)(event, cells);
-	table_row(view, ranges ? &range_table : &branch_table, row, cells);
+	(rows->ranges ? fill_range_row : fill_branch_row)(event, cells);
+	timing[0] = known_if(event->time, cell_count(event->time));
+	if (!rows->ranges || event->type == SL_EVENT_RANGE)
+		timing[1] = cell_count(event->cycles);
+	table_row(view, &rows->table, row, cells);
 }

@@ -7,7 +7,15 @@
 /* Users' scripts rely on these names. */
 const char *event_type_name(enum sl_event_type type);
 
-void event_rows_begin(struct view *view, bool ranges);
-void event_rows_write(struct view *view, bool ranges, size_t row, const struct sl_event *event);
+struct event_rows {
+	bool ranges;
+	struct table table;
+	struct column columns[COLUMNS_MAX];
+};
+
+void event_rows_begin(struct view *view, struct event_rows *rows, bool ranges,
+		      const struct sl_timing *timing);
+void event_rows_write(struct view *view, const struct event_rows *rows, size_t row,
+		      const struct sl_event *event);
 
 #endif

@@ -9,11 +9,18 @@
 /* Labels are copied in pieces of this size, so both ends of a copy need this much to spare. */
 #define PIECE_BYTES 32
 /* For what a branch's line has beside its labels, and for writes that overshoot. */
-#define LINE_SLACK_BYTES 128
+#define LINE_SLACK_BYTES 192
+/* A branch's label ends with its period and its event, and the time goes before those. */
+#define EVENT_BYTES 24
+#define SECONDS_WIDTH 5
+#define NS_PER_SECOND 1000000000U
 
-void event_text_init(struct event_text *text, struct view *view)
+void event_text_init(struct event_text *text, struct view *view, const struct sl_timing *timing)
 {
-	*text = (struct event_text){ .view = view, .pool.fd = OUT_MEMORY };
+	*text = (struct event_text){ .view = view,
+				     .pool.fd = OUT_MEMORY,
+				     .has_time = timing->clock == SL_CLOCK_PERF,
+				     .has_cycles = timing->has_cycles };
 }
 
 void event_text_deinit(struct event_text *text)
@@ -121,6 +128,40 @@ static inline char *put_address(char *at, uint64_t address)
 	return put_hex(at + ADDRESS_WIDTH - hex_length(address), address);
 }
 
+/* To the right of a field of at least @width, filled with @padding. */
+static inline char *put_padded(char *at, uint64_t value, unsigned width, char padding)
+{
+	unsigned length = 1;
+	char *end;
+
+	for (uint64_t rest = value; rest >= 10; rest /= 10)
+		length++;
+	for (; width > length; width--)
+		*at++ = padding;
+	for (end = at + length; length--; value /= 10)
+		at[length] = (char)('0' + value % 10);
+	return end;
+}
+
+/* As `perf script --ns` has it. */
+static inline char *put_time(char *at, uint64_t time_ns)
+{
+	at = put_padded(at, time_ns / NS_PER_SECOND, SECONDS_WIDTH, ' ');
+	*at++ = '.';
+	at = put_padded(at, time_ns % NS_PER_SECOND, 9, '0');
+	*at++ = ':';
+	*at++ = ' ';
+	return at;
+}
+
+static inline char *put_cycles(char *at, uint64_t cycles)
+{
+	static const char name[8] = { ' ', 'c', 'y', 'c', 'l', 'e', 's', '=' };
+
+	memcpy(at, name, sizeof(name));
+	return put_padded(at + sizeof(name), cycles, 0, ' ');
+}
+
 void event_text_branches(struct event_text *text, const struct sl_event *const *events,
 			 size_t count)
 {
@@ -137,9 +178,16 @@ void event_text_branches(struct event_text *text, const struct sl_event *const *
 						 LINE_SLACK_BYTES);
 
 		at = put_label(at, pool, who);
+		if (text->has_time) {
+			at = put_time(at - EVENT_BYTES, event->time);
+			memcpy(at, pool + who.offset + who.size_bytes - EVENT_BYTES, EVENT_BYTES);
+			at += EVENT_BYTES;
+		}
 		at = put_label(put_address(at, event->from.address), pool, from);
 		memcpy(at, arrow, sizeof(arrow));
 		at = put_label(put_address(at + sizeof(arrow), event->to.address), pool, to);
+		if (text->has_cycles)
+			at = put_cycles(at, event->cycles);
 		*at++ = '\n';
 		out_advance(out, at);
 	}
@@ -175,6 +223,8 @@ static void write_range(struct event_text *text, const struct sl_event *event)
 	out_text(out, event->flags & SL_FLAG_TAKEN ? " E " : " N ");
 	out_text(out, event->name);
 	write_label(text, location_label(text, event->from.location));
+	if (text->has_cycles)
+		out_advance(out, put_cycles(out_room(out, LINE_SLACK_BYTES), event->cycles));
 }
 
 static void write_context(struct out *out, const struct sl_context *context)
@@ -230,6 +280,8 @@ void event_text_ranges(struct event_text *text, const struct sl_event *const *ev
 		const char *type = event_type_name(event->type);
 
 		write_label(text, context_label(text, event->context, false));
+		if (text->has_time)
+			out_advance(out, put_time(out_room(out, LINE_SLACK_BYTES), event->time));
 		out_text(out, type);
 		if (event->type != SL_EVENT_TRACE_ON && event->type != SL_EVENT_EXCEPTION_RETURN) {
 			out_spaces(out, TYPE_WIDTH - strlen(type));

@@ -4,7 +4,15 @@
 
 #include "view.h"
 
+/* Of the keys that a filter takes. */
 #define KEY_COUNT (SL_KEY_SRCLINE + 1)
+
+/* For a command's table of flags; @offset is that of a const char *. */
+#define TIME_FLAG(offset)                                                               \
+	{                                                                               \
+		0, "time", "START,STOP", FLAG_TEXT, offset,                             \
+			"only this span, in seconds; or a part, as in 10%/2 or 20%-30%" \
+	}
 
 struct job {
 	const char *path;

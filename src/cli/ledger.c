@@ -159,6 +159,17 @@ static void write_verdict(struct view *view, const struct sl_ledger *ledger)
 	out_char(out, '\n');
 }
 
+void ledger_write_cycle_advice(struct view *view, const struct sl_ledger *ledger)
+{
+	if (ledger->has_cycles || !ledger->instructions)
+		return;
+	out_char(&view->out, '\n');
+	style_text(
+		view, &view->out, STYLE_FAINT,
+		"The trace has no cycle counts; to see where time goes, record with -e cs_etm/cycacc/.");
+	out_char(&view->out, '\n');
+}
+
 void ledger_write_heading(struct view *view, const char *path, const struct sl_ledger *ledger)
 {
 	struct out *out = &view->out;

@@ -8,6 +8,8 @@
 void ledger_write_json(struct view *view, const struct sl_ledger *ledger);
 /* The totals and whether they are complete, as the first lines of a text view. */
 void ledger_write_heading(struct view *view, const char *path, const struct sl_ledger *ledger);
+/* Under a text view: how to record cycles, if the trace has none. */
+void ledger_write_cycle_advice(struct view *view, const struct sl_ledger *ledger);
 /* Every gap, in a text view. */
 void ledger_write_gaps(struct view *view, const struct sl_ledger *ledger);
 

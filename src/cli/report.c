@@ -6,9 +6,10 @@
 #include "suggest.h"
 #include "table.h"
 
-#define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline"
+#define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline, block"
+#define SORT_KEY_COUNT (SL_KEY_BLOCK + 1)
 
-static const struct column key_columns[KEY_COUNT] = {
+static const struct column key_columns[SORT_KEY_COUNT] = {
 	[SL_KEY_COMM] = { "comm", "comm", STYLE_PLAIN, NULL },
 	[SL_KEY_PID] = { "pid", "pid", STYLE_PLAIN, NULL },
 	[SL_KEY_TID] = { "tid", "tid", STYLE_PLAIN, NULL },
@@ -16,16 +17,18 @@ static const struct column key_columns[KEY_COUNT] = {
 	[SL_KEY_DSO] = { "dso", "dso", STYLE_PATH, NULL },
 	[SL_KEY_SYMBOL] = { "symbol", "symbol", STYLE_SYMBOL, NULL },
 	[SL_KEY_SRCLINE] = { "srcline", "srcline", STYLE_PLAIN, NULL },
+	[SL_KEY_BLOCK] = { "block", "block", STYLE_SYMBOL, NULL },
 };
 
 /* A column is one of the keys, or one of these. */
 enum measure {
-	MEASURE_INSTRUCTIONS = KEY_COUNT,
+	MEASURE_INSTRUCTIONS = SORT_KEY_COUNT,
 	MEASURE_SHARE,
 	MEASURE_CYCLES,
 	MEASURE_CYCLE_SHARE,
 	MEASURE_IPC,
 	MEASURE_BAR,
+	MEASURE_EXECUTIONS,
 	FIELD_COUNT,
 };
 
@@ -36,11 +39,12 @@ static const struct column measure_columns[FIELD_COUNT] = {
 	[MEASURE_CYCLE_SHARE] = { "cycle_share", "share", STYLE_PLAIN, "-" },
 	[MEASURE_IPC] = { "ipc", "IPC", STYLE_PLAIN, "-" },
 	[MEASURE_BAR] = { NULL, "", STYLE_PLAIN, "" },
+	[MEASURE_EXECUTIONS] = { "executions", "executions", STYLE_PLAIN, NULL },
 };
 
 struct settings {
-	const char *sort;
-	enum sl_key keys[KEY_COUNT];
+	const char *sort, *time;
+	enum sl_key keys[SORT_KEY_COUNT];
 	size_t key_count;
 };
 
@@ -57,22 +61,32 @@ struct sheet {
 static const struct flag flags[] = {
 	{ 's', "sort", "KEYS", FLAG_TEXT, offsetof(struct settings, sort),
 	  KEY_NAMES "; default dso,symbol" },
+	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0 },
 };
 
-static void add_key(struct settings *settings, enum sl_key key)
+static bool has_key(const struct settings *settings, enum sl_key key)
 {
 	for (size_t i = 0; i < settings->key_count; i++)
 		if (settings->keys[i] == key)
-			return;
-	settings->keys[settings->key_count++] = key;
+			return true;
+	return false;
+}
+
+static void add_key(struct settings *settings, enum sl_key key)
+{
+	/* A block is told by its place in a dso. */
+	if (key == SL_KEY_BLOCK && !has_key(settings, SL_KEY_DSO))
+		settings->keys[settings->key_count++] = SL_KEY_DSO;
+	if (!has_key(settings, key))
+		settings->keys[settings->key_count++] = key;
 }
 
 static enum status parse_key(struct settings *settings, const char *word)
 {
 	struct suggestion suggestion = { .typed = word };
 
-	for (unsigned key = 0; key < KEY_COUNT; key++) {
+	for (unsigned key = 0; key < SORT_KEY_COUNT; key++) {
 		if (strcasecmp(word, key_columns[key].name) == 0 ||
 		    (key == SL_KEY_SYMBOL && strcasecmp(word, "sym") == 0)) {
 			add_key(settings, key);
@@ -160,6 +174,10 @@ static struct cell cell_of(const struct sheet *sheet, const struct sl_row *row, 
 	case SL_KEY_SRCLINE:
 		return cell_text(sheet->short_srclines ? last_component(row->srcline) :
 							 row->srcline);
+	case SL_KEY_BLOCK:
+		return cell_text(row->block);
+	case MEASURE_EXECUTIONS:
+		return cell_count(row->executions);
 	case MEASURE_INSTRUCTIONS:
 		return cell_count(row->instructions);
 	case MEASURE_SHARE:
@@ -189,7 +207,7 @@ static void add_column(struct sheet *sheet, unsigned field)
 {
 	sheet->fields[sheet->column_count] = field;
 	sheet->columns[sheet->column_count++] =
-		field < KEY_COUNT ? key_columns[field] : measure_columns[field];
+		field < SORT_KEY_COUNT ? key_columns[field] : measure_columns[field];
 }
 
 static void add_key_columns(struct sheet *sheet, const struct settings *settings)
@@ -211,6 +229,8 @@ static void lay_out_text(struct sheet *sheet, const struct settings *settings, b
 	add_column(sheet, MEASURE_INSTRUCTIONS);
 	if (has_cycles)
 		add_column(sheet, MEASURE_IPC);
+	if (has_key(settings, SL_KEY_BLOCK))
+		add_column(sheet, MEASURE_EXECUTIONS);
 	add_key_columns(sheet, settings);
 	sheet->short_dsos = can_shorten(sheet, SL_KEY_DSO);
 	sheet->short_srclines = can_shorten(sheet, SL_KEY_SRCLINE);
@@ -223,6 +243,8 @@ static void lay_out_data(struct sheet *sheet, const struct settings *settings)
 	add_key_columns(sheet, settings);
 	for (unsigned field = MEASURE_INSTRUCTIONS; field <= last; field++)
 		add_column(sheet, field);
+	if (has_key(settings, SL_KEY_BLOCK))
+		add_column(sheet, MEASURE_EXECUTIONS);
 }
 
 static void write_footer(struct view *view, const struct sheet *sheet)
@@ -263,8 +285,10 @@ static void write_report(struct job *job, const struct settings *settings,
 					   .row_count = sheet.row_count,
 					   .fill = fill_row,
 					   .context = &sheet });
-	if (view->format == FORMAT_TEXT)
+	if (view->format == FORMAT_TEXT) {
 		write_footer(view, &sheet);
+		ledger_write_cycle_advice(view, report->ledger);
+	}
 }
 
 static struct sl_error *work(struct job *job, void *context)
@@ -273,7 +297,8 @@ static struct sl_error *work(struct job *job, void *context)
 	struct sl_report_options options = { .size = sizeof(options),
 					     .keys = settings->keys,
 					     .key_count = settings->key_count,
-					     .filter = job->filter };
+					     .filter = job->filter,
+					     .time = settings->time };
 	struct sl_report *report;
 	struct sl_error *error = sl_report_create(job->recording, &options, &report);
 

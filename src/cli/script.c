@@ -4,11 +4,13 @@
 
 struct settings {
 	bool ranges;
+	const char *time;
 };
 
 static const struct flag flags[] = {
 	{ 0, "ranges", NULL, FLAG_SWITCH, offsetof(struct settings, ranges),
 	  "list instruction ranges and all between them, not branches" },
+	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0 },
 };
 
@@ -16,6 +18,7 @@ struct listing {
 	struct view *view;
 	bool ranges;
 	struct event_text text;
+	struct event_rows table;
 	size_t rows;
 };
 
@@ -26,7 +29,7 @@ static void write_batch(struct listing *listing, const struct sl_batch *batch)
 
 	if (view->format != FORMAT_TEXT)
 		for (size_t i = 0; i < count; i++)
-			event_rows_write(view, listing->ranges, listing->rows + i,
+			event_rows_write(view, &listing->table, listing->rows + i,
 					 batch->events[i]);
 	else if (listing->ranges)
 		event_text_ranges(&listing->text, batch->events, count);
@@ -40,11 +43,12 @@ static struct sl_error *list_events(struct job *job, struct listing *listing,
 				    struct sl_cursor *cursor)
 {
 	bool as_table = job->view.format != FORMAT_TEXT;
+	const struct sl_timing *timing = sl_recording_timing(job->recording);
 	const struct sl_batch *batch;
 	struct sl_error *error = sl_cursor_next(cursor, &batch);
 
 	if (!error && as_table)
-		event_rows_begin(&job->view, listing->ranges);
+		event_rows_begin(&job->view, &listing->table, listing->ranges, timing);
 	for (; !error && batch; error = sl_cursor_next(cursor, &batch)) {
 		write_batch(listing, batch);
 		if (job_abandoned(job))
@@ -55,6 +59,9 @@ static struct sl_error *list_events(struct job *job, struct listing *listing,
 	if (as_table)
 		table_end(&job->view);
 	job_conclude(job, sl_cursor_ledger(cursor), SHOWN_NOTHING);
+	if (timing->clock == SL_CLOCK_TICKS && !as_table)
+		out_format(&job->notes, "sightline: times are not shown in seconds: %s\n",
+			   timing->no_perf_clock);
 	return NULL;
 }
 
@@ -63,14 +70,15 @@ static struct sl_error *work(struct job *job, void *context)
 	const struct settings *settings = context;
 	struct sl_cursor_options options = { .size = sizeof(options),
 					     .branches = !settings->ranges,
-					     .filter = job->filter };
+					     .filter = job->filter,
+					     .time = settings->time };
 	struct listing listing = { .view = &job->view, .ranges = settings->ranges };
 	struct sl_cursor *cursor;
 	struct sl_error *error = sl_cursor_create(job->recording, &options, &cursor);
 
 	if (error)
 		return error;
-	event_text_init(&listing.text, &job->view);
+	event_text_init(&listing.text, &job->view, sl_recording_timing(job->recording));
 	error = list_events(job, &listing, cursor);
 	event_text_deinit(&listing.text);
 	sl_cursor_destroy(cursor);

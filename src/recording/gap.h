@@ -37,6 +37,8 @@ enum gap_reason {
 	GAP_NO_ADDRESS,
 	/* A Q element: the trace gives a number of instructions, not which. */
 	GAP_UNKNOWN_PATH,
+	/* A span of time was asked for, and these instructions have no timestamp near them. */
+	GAP_NO_TIME,
 
 	/* The code. */
 	GAP_UNMAPPED,

@@ -1,0 +1,40 @@
+/* Stretches of a recording's time, in the syntax of perf's --time. */
+#ifndef ANALYSIS_SPAN_H
+#define ANALYSIS_SPAN_H
+
+#include "run/replay.h"
+
+#define SPANS_MAX 64
+
+/* All zeros takes in everything. */
+struct spans {
+	/* Both ends belong to a span. */
+	struct span {
+		uint64_t start, stop;
+	} list[SPANS_MAX];
+	size_t count;
+	/* What was left out for having no time. */
+	uint64_t untimed_instructions;
+};
+
+/* @text may be NULL. Percentages take a pass over the trace, to find its first and last times. */
+struct sl_error *spans_parse(const struct run_options *run, const char *text, struct spans *ret);
+
+/* Whether something at @time, of so many instructions, is within the spans. */
+static inline bool spans_admit(struct spans *spans, uint64_t time, uint64_t instructions)
+{
+	if (time == TIME_UNKNOWN && spans->count) {
+		spans->untimed_instructions += instructions;
+		return false;
+	}
+	for (size_t i = 0; i < spans->count; i++)
+		if (time >= spans->list[i].start && time <= spans->list[i].stop)
+			return true;
+	return !spans->count;
+}
+
+/* As replay_ledger(), with a gap for what had no time. */
+struct sl_error *spans_ledger(const struct spans *spans, const struct replay *replay,
+			      struct ledger *ret);
+
+#endif
