@@ -8,6 +8,9 @@
 #define WINDOW_MAX_MOMENTS ((size_t)1 << 20)
 #define RATE_FRACTION_BITS 32
 
+/* Time for each unit of weight, in fixed point. */
+typedef unsigned __int128 rate_t;
+
 void block_table_deinit(struct block_table *table)
 {
 	vec_deinit(&table->blocks);
@@ -138,22 +141,53 @@ static uint64_t weight_of(const struct backlog *backlog, const struct moment *mo
 					instructions_of(backlog, moment);
 }
 
+static uint64_t weigh(const struct backlog *backlog, size_t start, size_t end)
+{
+	uint64_t total = 0;
+
+	for (size_t i = start; i < end; i++)
+		total += weight_of(backlog, &backlog->moments.items[i]);
+	return total;
+}
+
+static rate_t rate_of(uint64_t duration, uint64_t weight)
+{
+	return weight ? ((rate_t)duration << RATE_FRACTION_BITS) / weight : 0;
+}
+
+/* Dates the next moments, as far as they have @weight, from @time on. */
+static void date_at_rate(struct backlog *backlog, uint64_t weight, uint64_t time, rate_t rate)
+{
+	for (uint64_t done = 0; done < weight; backlog->ready++) {
+		struct moment *moment = &backlog->moments.items[backlog->ready];
+
+		moment->time = time + (uint64_t)((rate * done) >> RATE_FRACTION_BITS);
+		done += weight_of(backlog, moment);
+	}
+}
+
+/* The two sides of a stop run at the stream's pace so far, and the stop has the rest. */
+static void date_around_stop(struct backlog *backlog, size_t end, uint64_t time)
+{
+	size_t resumed_at = MAX(backlog->resumed_at, backlog->ready);
+	uint64_t before = weigh(backlog, backlog->ready, resumed_at),
+		 after = weigh(backlog, resumed_at, end);
+	rate_t most = rate_of(time - backlog->time, before + after);
+	rate_t usual = rate_of(backlog->paced_time, backlog->paced_weight), rate = MIN(usual, most);
+
+	date_at_rate(backlog, before, backlog->time, rate);
+	date_alike(backlog, resumed_at,
+		   backlog->time + (uint64_t)((rate * before) >> RATE_FRACTION_BITS));
+	date_at_rate(backlog, after, time - (uint64_t)((rate * after) >> RATE_FRACTION_BITS), rate);
+}
+
 static void date_evenly(struct backlog *backlog, size_t end, uint64_t time)
 {
-	struct moment *moments = backlog->moments.items;
-	uint64_t total = 0, done = 0;
-	unsigned __int128 rate;
+	uint64_t weight = weigh(backlog, backlog->ready, end);
 
-	for (size_t i = backlog->ready; i < end; i++)
-		total += weight_of(backlog, &moments[i]);
-	if (!total)
-		return;
-	rate = ((unsigned __int128)(time - backlog->time) << RATE_FRACTION_BITS) / total;
-	for (; done < total; backlog->ready++) {
-		moments[backlog->ready].time =
-			backlog->time + (uint64_t)((rate * done) >> RATE_FRACTION_BITS);
-		done += weight_of(backlog, &moments[backlog->ready]);
-	}
+	date_at_rate(backlog, weight, backlog->time, rate_of(time - backlog->time, weight));
+	backlog->paced_time += time - backlog->time;
+	backlog->paced_weight += weight;
 }
 
 static void take_timestamp(struct backlog *backlog, const struct mark *mark)
@@ -161,10 +195,8 @@ static void take_timestamp(struct backlog *backlog, const struct mark *mark)
 	uint64_t time =
 		backlog->conversion ? clock_to_ns(backlog->conversion, mark->value) : mark->value;
 
-	if (backlog->time != TIME_UNKNOWN && backlog->stopped)
-		date_alike(backlog, backlog->resumed_at, backlog->time);
-	else if (backlog->time != TIME_UNKNOWN && time > backlog->time)
-		date_evenly(backlog, mark->at, time);
+	if (backlog->time != TIME_UNKNOWN && time >= backlog->time)
+		(backlog->stopped ? date_around_stop : date_evenly)(backlog, mark->at, time);
 	date_alike(backlog, (size_t)mark->at + 1, time);
 	backlog->time = time;
 	backlog->stopped = false;
@@ -197,8 +229,12 @@ static void settle_times(struct backlog *backlog)
 			backlog->resumed_at = (size_t)mark->at + (mark->kind == MARK_GAP);
 		}
 	}
-	if (backlog->costed - backlog->ready > UNDATED_MAX_MOMENTS)
+	if (backlog->costed - backlog->ready > UNDATED_MAX_MOMENTS) {
 		date_alike(backlog, backlog->costed, backlog->time);
+		/* What is left of the interval says nothing of the pace. */
+		backlog->stopped = true;
+		backlog->resumed_at = backlog->ready;
+	}
 }
 
 bool backlog_take(struct backlog *backlog, struct tape_reader *reader, size_t steps)
@@ -235,6 +271,7 @@ void backlog_begin(struct backlog *backlog, const struct trace_source *source)
 	backlog->window_instructions = 0;
 	backlog->window_spoilt = backlog->stopped = false;
 	backlog->time = TIME_UNKNOWN;
+	backlog->paced_time = backlog->paced_weight = 0;
 }
 
 void backlog_end(struct backlog *backlog)

@@ -36,6 +36,8 @@ struct backlog {
 	uint64_t time;
 	size_t next_mark, resumed_at;
 	bool stopped;
+	/* Sums over the intervals with no stop in them. Weight is cycles, or else instructions. */
+	uint64_t paced_time, paced_weight;
 };
 
 /* How far a tape has been taken. */

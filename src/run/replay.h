@@ -4,7 +4,7 @@
  * Cycles follow the rule in counter.h. A timestamp dates the end of the block
  * before it, and the time between two is shared out by cycles, or by instructions
  * where those are not counted. Where tracing stopped between two, what ran before
- * the stop has the earlier time and what ran after it the later.
+ * the stop follows the earlier, and what ran after it leads up to the later.
  */
 #ifndef RUN_REPLAY_H
 #define RUN_REPLAY_H

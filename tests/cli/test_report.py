@@ -166,7 +166,9 @@ class Formats(unittest.TestCase):
             "   share  instructions  dso      symbol",
             "  42.87%         3,002  example  _start",
             "  28.56%         2,000  example  tail",
-            "  28.56%         2,000  example  work"])
+            "  28.56%         2,000  example  work",
+            "",
+            "The trace has no cycle counts; to see where time goes, record with -e cs_etm/cycacc/."])
         self.assertEqual(result.stderr, "")
 
     def test_text_keeps_paths_that_differ_only_in_their_folder(self) -> None:
