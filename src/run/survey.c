@@ -28,13 +28,15 @@ static bool add_entry(const struct survey *survey, const struct span *span, uint
 	};
 	const struct schedule_entry *last =
 		schedule->entries.count ? vec_last(&schedule->entries) : NULL;
-	struct view before =
-		space_view(survey->space, span->history, fragment_events(stream->fragment));
 
-	entry.view.fallback_events = before.fallback_events = fragment_events(stream->fragment);
-	if (last && last->fragment == entry.fragment && last->source == entry.source)
-		before = last->view;
-	return !memcmp(&before, &entry.view, sizeof(before)) || vec_push(&schedule->entries, entry);
+	entry.view.whole_events = fragment_events(stream->fragment);
+	if (last && last->fragment == entry.fragment && last->source == entry.source) {
+		if (!memcmp(&last->view, &entry.view, sizeof(entry.view)))
+			return true;
+	} else if (!stream->is_contested) {
+		return true;
+	}
+	return vec_push(&schedule->entries, entry);
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -49,7 +51,7 @@ static int compare_entries(const void *left, const void *right)
 
 /*
  * Only a span that the survey could not follow needs an entry. In the others every
- * address has one code at most, which the fallback of an outdated view finds.
+ * address has one code at most, which even an outdated view finds.
  */
 static bool fill_schedule(const struct survey *survey, struct schedule *schedule)
 {

@@ -207,23 +207,33 @@ bool survey_is_flush(const struct block *block)
 	return false;
 }
 
+/* A loader's text is linked at its file offset, and a static program's at its address. */
 static bool is_entry_point(const struct space *space, const struct view *view, uint64_t address)
 {
+	struct mapped_file file;
 	struct placement place;
-	struct code_span span;
-	uint64_t entry;
+	struct sl_error *error;
+	uint64_t entry = 0;
+	const char *path;
 
-	if (space_find(space, view, address, &place) || code_span_at(place.code, 0, &span) ||
-	    span.end < sizeof(Elf64_Ehdr) || memcmp(span.bytes, ELFMAG, SELFMAG) != 0)
+	if (space_find(space, view, address, &place) || !(path = code_found_path(place.code)))
 		return false;
-	entry = load_u64(span.bytes + offsetof(Elf64_Ehdr, e_entry));
-	return entry == address || entry == address - place.bias;
+	error = file_map(path, &file);
+	if (error) {
+		sl_error_destroy(error);
+		return false;
+	}
+	if (file.size_bytes >= sizeof(Elf64_Ehdr) && !memcmp(file.bytes, ELFMAG, SELFMAG))
+		entry = load_u64(file.bytes + offsetof(Elf64_Ehdr, e_entry));
+	file_unmap(&file);
+	return entry && (entry == address || entry == address - place.bias);
 }
 
 bool survey_is_birth(const struct space *space, const struct view *view, uint64_t address)
 {
 	bool in_loader;
 
-	return is_entry_point(space, view, address) ||
-	       survey_call_at(space, view, address, &(struct trail){ 0 }, &in_loader) == ACT_CLONE;
+	return survey_call_at(space, view, address, &(struct trail){ 0 }, &in_loader) ==
+		       ACT_CLONE ||
+	       is_entry_point(space, view, address);
 }

@@ -157,6 +157,7 @@ static struct span *running_span(struct collector *collector, uint64_t address)
 		return NULL;
 	}
 	stream->end_span++;
+	stream->ends_in_loss = stream->fragment->lost_after;
 	collector->next.begins_run = collector->next.follows_loss = false;
 	collector->open = true;
 	return vec_last(&survey->spans);
@@ -278,14 +279,15 @@ static void see_doubt(struct collector *collector, const struct mark *mark)
 	if (!span->has_doubt)
 		span->position = mark->position;
 	span->has_doubt = true;
-	span->is_contested |= mark->reason == GAP_AMBIGUOUS;
+	if (mark->reason == GAP_AMBIGUOUS)
+		span->is_contested = current_stream(collector)->is_contested = true;
 }
 
 static void lose_trace(struct collector *collector)
 {
 	begin_run(collector);
 	collector->next.follows_loss = true;
-	current_stream(collector)->has_loss = true;
+	current_stream(collector)->has_loss = current_stream(collector)->ends_in_loss = true;
 }
 
 static void see_mark(struct collector *collector, const struct mark *mark)
@@ -374,7 +376,8 @@ static bool begin_stream(struct collector *collector, const struct tape *tape)
 
 	if (!vec_push(&survey->streams,
 		      (struct survey_stream){ tape->fragment, tape->source, spans, spans,
-					      tape->fragment->lost_after }))
+					      .has_loss = tape->fragment->lost_after,
+					      .ends_in_loss = tape->fragment->lost_after }))
 		return false;
 	collector->next = (struct span){ .before_timestamp = TIMESTAMP_NEVER,
 					 .events = fragment_events(tape->fragment),

@@ -31,6 +31,8 @@ enum grade {
 struct link {
 	/* The loads done during the span: by other evidence, and by pairing. */
 	struct epochs allowed, done;
+	/* The least that are done after its act. */
+	uint32_t floor;
 	uint8_t grade;
 	/* A load is under way, so the span may be on either side of its record. */
 	bool unsettled;
@@ -182,6 +184,22 @@ static enum episode next_episode(enum episode episode, enum act act)
 	return act == ACT_MAP && episode == EPISODE_READ ? EPISODE_MAPPING : episode;
 }
 
+/* A thread's own fragment that ends whole has seen all loads before the next one opens. */
+static uint32_t floor_after(const struct chain *chain, size_t index)
+{
+	const struct survey_stream *streams = chain->survey->streams.items;
+	const struct span *span = span_at(chain, index);
+	const struct fragment *fragment = streams[span->stream].fragment, *next;
+
+	if (index + 1 == chain->count || fragment->cpu != ID_UNKNOWN || !span->ends_in_exception ||
+	    streams[span->stream].ends_in_loss || chain->survey->recording->gaps.count)
+		return 0;
+	next = streams[span_at(chain, index + 1)->stream].fragment;
+	if (next == fragment || next->first_event != fragment->end_event)
+		return 0;
+	return count_loads(chain, next->first_event, false);
+}
+
 static void grade_acts(const struct chain *chain, bool is_static)
 {
 	static const uint8_t grades[ACT_FLUSH + 1] = {
@@ -208,6 +226,7 @@ static void grade_acts(const struct chain *chain, bool is_static)
 			link->grade = before == EPISODE_MAPPING ? GRADE_NEVER : GRADE_SURE;
 		if (episode == EPISODE_OPENED && span->acts_in_loader && span->act == ACT_MAP)
 			link->grade = GRADE_NEVER;
+		link->floor = floor_after(chain, i);
 		link->allowed = (struct epochs){ 0, chain->load_count };
 		if (!link->unsettled && !epochs_empty(span->events))
 			link->allowed =
@@ -252,6 +271,7 @@ static bool pass_back(const struct chain *chain, struct premises premises)
 	for (size_t i = chain->count; i--;) {
 		struct link *link = &chain->links[i];
 
+		done.first = MAX(done.first, link->floor);
 		if (link->grade >= premises.sure && !done.last--)
 			return false;
 		done.first -= done.first && link->grade != GRADE_NEVER;
@@ -295,7 +315,8 @@ static bool fits_with_holes(const struct chain *chain)
 /* Tries the premises from the strongest that the trace can bear out to the weakest. */
 static bool solve(const struct chain *chain)
 {
-	bool has_holes = false;
+	const struct span *last = span_at(chain, chain->count - 1);
+	bool has_holes = chain->survey->streams.items[last->stream].has_loss;
 
 	for (size_t i = 0; i < chain->count; i++)
 		has_holes |= span_at(chain, i)->follows_hole;

@@ -32,7 +32,7 @@ struct survey_stream {
 	const struct fragment *fragment;
 	const struct trace_source *source;
 	uint32_t first_span, end_span;
-	bool has_loss;
+	bool has_loss, ends_in_loss, is_contested;
 };
 
 #define TIMESTAMP_NEVER UINT64_MAX

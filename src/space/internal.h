@@ -13,7 +13,8 @@ struct space {
 	VEC(struct input_gap) gaps;
 };
 
-/* What stood at @address, without a fallback. Returns the history that had the last word. */
+/* What stood at @address, by the view's epochs alone. Returns the history that had the last word.
+ */
 uint32_t space_consult(const struct space *space, const struct view *view, uint64_t address,
 		       struct finding *ret);
 
@@ -26,9 +27,9 @@ struct sl_error *jit_histories_build(struct space *space, const struct recording
 
 /*
  * Gives bytes that the recording captured the identity that a jitdump has for them:
- * replaces @finding's code by the one load in @epochs that has the same bytes there.
+ * replaces @finding's code by the one load in @view that has the same bytes there.
  */
-void jit_identify(const struct history *jit, struct epochs epochs, uint64_t address,
+void jit_identify(const struct space *space, const struct view *view, uint64_t address,
 		  struct finding *finding);
 
 #endif

@@ -1,9 +1,11 @@
 /* The histories of JITs: a jitdump's loads, tied to the recording as far as that can be proved. */
 #include "base/error.h"
+#include "isa/isa.h"
 #include "space/internal.h"
 
 /* How many loads at one address are compared with captured bytes: a bound on the time. */
 #define VERSIONS_MAX 64
+#define STRAIGHT_BYTES_MAX 256
 
 /* From a dump and a pid to the last event that announces it; and the dumps whose gap is noted. */
 struct announcements {
@@ -118,19 +120,33 @@ static bool is_capture(const struct change *change)
 	return change->kind == CHANGE_WRITE && change->event->map.kind == MAP_KIND_BYTES;
 }
 
-/* Whether the load that begins @epoch has the bytes of @capture, where both have some. */
-static bool has_same_bytes(const struct history *jit, uint32_t epoch, const struct change *capture)
+/* The load that begins @epoch, or NULL. */
+static const struct change *load_of(const struct history *jit, uint32_t epoch)
 {
-	const struct change *load = epoch ? history_change(jit, epoch) : NULL;
-	struct code_span span;
-	uint64_t start, end;
+	return epoch && history_change(jit, epoch)->kind == CHANGE_WRITE ?
+		       history_change(jit, epoch) :
+		       NULL;
+}
 
-	if (!load || load->kind != CHANGE_WRITE || code_span_at(load->code, 0, &span))
+static const uint8_t *load_bytes(const struct change *load, uint64_t address)
+{
+	struct code_span span;
+
+	code_span_at(load->code, 0, &span);
+	return span.bytes + (address - load->bias);
+}
+
+/* Whether @load has the bytes of @capture, as far as both lie in @range. */
+static bool has_same_bytes(const struct change *load, const struct change *capture,
+			   struct address_range range)
+{
+	if (!load)
 		return false;
-	start = MAX(load->extent.start, capture->extent.start);
-	end = MIN(load->extent.end, capture->extent.end);
-	return !memcmp(span.bytes + (start - load->bias),
-		       capture->event->map.bytes + (start - capture->extent.start), end - start);
+	range.start = MAX(range.start, MAX(load->extent.start, capture->extent.start));
+	range.end = MIN(range.end, MIN(load->extent.end, capture->extent.end));
+	return !memcmp(load_bytes(load, range.start),
+		       capture->event->map.bytes + (range.start - capture->extent.start),
+		       range.end - range.start);
 }
 
 /*
@@ -147,7 +163,7 @@ static bool seek_load(const struct history *jit, const struct change *capture, b
 	for (int i = 0; i < VERSIONS_MAX && epoch >= open.first && epoch <= open.last; i++) {
 		struct epochs version = history_version(jit, capture->extent.start, epoch);
 
-		if (has_same_bytes(jit, version.first, capture)) {
+		if (has_same_bytes(load_of(jit, version.first), capture, capture->extent)) {
 			*bound = epoch;
 			return true;
 		}
@@ -216,33 +232,83 @@ struct sl_error *jit_histories_build(struct space *space, const struct recording
 	return error;
 }
 
-void jit_identify(const struct history *jit, struct epochs epochs, uint64_t address,
+/* The end of the A64 code from @address to the first branch, within @load and a limit. */
+static uint64_t straight_end(const struct change *load, uint64_t address)
+{
+	uint64_t end = address + MIN(load->extent.end - address, STRAIGHT_BYTES_MAX);
+	struct insn insn = { 0 };
+
+	while (insn.kind == INSN_PLAIN &&
+	       isa_decode(ISA_A64, 0, load_bytes(load, address), end - address, address, &insn))
+		address += insn.size_bytes;
+	return address;
+}
+
+/* Code is captured by the time that it runs, but only the words that changed. */
+static bool agrees_up_to(const struct space *space, const struct view *view,
+			 const struct change *load, uint64_t address, uint64_t end)
+{
+	while (address < end) {
+		struct finding found = { .extent = { address, end } };
+
+		history_find(space->histories.items, view->history, view->user, address, &found);
+		if (found.conflict || !found.code || !is_capture(found.code))
+			return true;
+		if (!has_same_bytes(load, found.code, found.extent))
+			return false;
+		address = found.extent.end;
+	}
+	return true;
+}
+
+/* Fills @ret with the different loads that have the bytes of @finding. Returns how many, or 0 for
+ * too many. */
+static size_t list_matches(const struct history *jit, struct epochs epochs, uint64_t address,
+			   const struct finding *finding, const struct change *ret[VERSIONS_MAX])
+{
+	size_t count = 0;
+
+	for (uint32_t epoch = epochs.first, tried = 0; epoch <= epochs.last; tried++) {
+		struct epochs version = history_version(jit, address, epoch);
+		const struct change *load = load_of(jit, version.first);
+
+		if (tried == VERSIONS_MAX)
+			return 0;
+		if (has_same_bytes(load, finding->code, finding->extent) &&
+		    (!count || ret[count - 1]->code != load->code ||
+		     ret[count - 1]->bias != load->bias))
+			ret[count++] = load;
+		epoch = version.last + 1;
+	}
+	return count;
+}
+
+void jit_identify(const struct space *space, const struct view *view, uint64_t address,
 		  struct finding *finding)
 {
-	const struct change *capture = finding->code, *match = NULL;
-	struct epochs version = { 0 };
-	uint32_t epoch = epochs.first;
+	const struct history *jit = &space->histories.items[HISTORY_JIT(view->history)];
+	const struct change *matches[VERSIONS_MAX];
+	size_t count, kept = 0;
 
-	if (!is_capture(capture))
+	if (!is_capture(finding->code))
 		return;
-	cover_clip(&jit->code, address, cover_last(&jit->code, address, epoch), epochs.last,
-		   &finding->extent);
-	for (int i = 0; epoch <= epochs.last; i++, epoch = version.last + 1) {
-		const struct change *load;
+	cover_clip(&jit->code, address, cover_last(&jit->code, address, view->jit.first),
+		   view->jit.last, &finding->extent);
+	count = list_matches(jit, view->jit, address, finding, matches);
+	for (size_t i = 0; i < count; i++) {
+		if (count > 1) {
+			uint64_t end = straight_end(matches[i], address);
 
-		/* The bytes are right even without their name. */
-		if (i == VERSIONS_MAX)
-			return;
-		version = history_version(jit, address, epoch);
-		if (!has_same_bytes(jit, version.first, capture))
-			continue;
-		load = history_change(jit, version.first);
-		if (match && (match->code != load->code || match->bias != load->bias)) {
-			finding->conflict = true;
-			return;
+			finding->extent =
+				(struct address_range){ address, MIN(finding->extent.end,
+								     MAX(end, address + 1)) };
+			if (!agrees_up_to(space, view, matches[i], finding->extent.end, end))
+				continue;
 		}
-		match = load;
+		matches[kept++] = matches[i];
 	}
-	if (match)
-		finding->code = match;
+	if (kept == 1)
+		finding->code = matches[0];
+	/* Once a survey has had its say, bytes without a name are better than a gap. */
+	finding->conflict = kept > 1 && !view->whole_events.last;
 }

@@ -44,7 +44,7 @@ uint32_t space_consult(const struct space *space, const struct view *view, uint6
 		return view->history;
 	if (histories[jit].changes.count) {
 		if (ret->code)
-			jit_identify(&histories[jit], view->jit, address, ret);
+			jit_identify(space, view, address, ret);
 		else
 			history_find(histories, jit, view->jit, address, ret);
 		if (ret->code)
@@ -56,16 +56,14 @@ uint32_t space_consult(const struct space *space, const struct view *view, uint6
 	return HISTORY_KERNEL;
 }
 
-/* @has_bytes_ret is false for anonymous memory. */
 static enum gap_reason find_piece(const struct space *space, const struct view *view,
-				  uint64_t address, struct placement *ret, bool *has_bytes_ret)
+				  uint64_t address, struct placement *ret)
 {
 	const struct change *change;
 	struct finding found;
 
 	*ret = (struct placement){ 0 };
 	space_consult(space, view, address, &found);
-	*has_bytes_ret = found.code;
 	if (is_ambiguous(&found))
 		return GAP_AMBIGUOUS;
 	change = found.code ? found.code : found.anonymous;
@@ -81,9 +79,8 @@ static bool join(const struct space *space, const struct view *view, uint64_t ad
 		 struct placement *placement)
 {
 	struct placement next;
-	bool has_bytes;
 
-	if (find_piece(space, view, address, &next, &has_bytes) || next.code != placement->code ||
+	if (find_piece(space, view, address, &next) || next.code != placement->code ||
 	    next.bias != placement->bias)
 		return false;
 	placement->start = MIN(placement->start, next.start);
@@ -91,24 +88,11 @@ static bool join(const struct space *space, const struct view *view, uint64_t ad
 	return true;
 }
 
-enum gap_reason space_find(const struct space *space, const struct view *view, uint64_t address,
-			   struct placement *ret)
+static enum gap_reason find_joined(const struct space *space, const struct view *view,
+				   uint64_t address, struct placement *ret)
 {
-	bool has_bytes;
-	enum gap_reason reason = find_piece(space, view, address, ret, &has_bytes);
-	struct view wide;
+	enum gap_reason reason = find_piece(space, view, address, ret);
 
-	if (!has_bytes && view->fallback_events.last) {
-		struct placement anonymous = { ret->code, ret->bias, address, address + 1 };
-
-		wide = space_view(space, view->history, view->fallback_events);
-		view = &wide;
-		reason = find_piece(space, view, address, ret, &has_bytes);
-		if (anonymous.code && (reason || !has_bytes)) {
-			*ret = anonymous;
-			return GAP_NONE;
-		}
-	}
 	if (reason)
 		return reason;
 	for (int i = 0; i < JOINS_MAX && ret->start && join(space, view, ret->start - 1, ret);)
@@ -116,6 +100,22 @@ enum gap_reason space_find(const struct space *space, const struct view *view, u
 	for (int i = 0; i < JOINS_MAX && join(space, view, ret->end, ret);)
 		i++;
 	return GAP_NONE;
+}
+
+enum gap_reason space_find(const struct space *space, const struct view *view, uint64_t address,
+			   struct placement *ret)
+{
+	enum gap_reason reason;
+
+	if (view->whole_events.last) {
+		struct view whole = space_view(space, view->history, view->whole_events);
+
+		reason = find_joined(space, &whole, address, ret);
+		if (reason != GAP_AMBIGUOUS)
+			return reason;
+	}
+	reason = find_joined(space, view, address, ret);
+	return reason == GAP_UNMAPPED && view->whole_events.last ? GAP_AMBIGUOUS : reason;
 }
 
 /* A change that lies in more pieces than this counts as contested without a further look. */

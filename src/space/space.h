@@ -40,10 +40,10 @@ struct view {
 	struct epochs user, kernel, jit;
 	/*
 	 * For a view that was narrowed only to choose between rival code: how many events
-	 * had happened when its fragment began and ended. An address that holds no code in
-	 * the view is looked up again for all that time. Otherwise zeros.
+	 * had happened when its fragment began and ended. The epochs then count only at an
+	 * address that is ambiguous for all that time. Otherwise zeros.
 	 */
-	struct epochs fallback_events;
+	struct epochs whole_events;
 };
 
 /* Code at an address: the byte at offset N stands at address N + @bias. */
