@@ -244,7 +244,7 @@ static uint64_t straight_end(const struct change *load, uint64_t address)
 	return address;
 }
 
-/* Code is captured by the time that it runs, but only the words that changed. */
+/* Whether @load has what is captured from @address to @end. */
 static bool agrees_up_to(const struct space *space, const struct view *view,
 			 const struct change *load, uint64_t address, uint64_t end)
 {
@@ -261,54 +261,61 @@ static bool agrees_up_to(const struct space *space, const struct view *view,
 	return true;
 }
 
-/* Fills @ret with the different loads that have the bytes of @finding. Returns how many, or 0 for
- * too many. */
-static size_t list_matches(const struct history *jit, struct epochs epochs, uint64_t address,
-			   const struct finding *finding, const struct change *ret[VERSIONS_MAX])
+/*
+ * A block is captured by the time that it runs, but the words after it may still be those
+ * of an older load. So rival loads are compared one block at a time.
+ */
+static void identify_block(const struct space *space, const struct view *view, uint64_t address,
+			   struct finding *finding)
 {
-	size_t count = 0;
+	const struct history *jit = &space->histories.items[HISTORY_JIT(view->history)];
+	const struct change *match = NULL;
+	uint64_t start = MAX(address & ~3ULL, finding->extent.start);
 
-	for (uint32_t epoch = epochs.first, tried = 0; epoch <= epochs.last; tried++) {
+	finding->extent.start = start;
+	for (uint32_t epoch = view->jit.first, tried = 0; epoch <= view->jit.last; tried++) {
 		struct epochs version = history_version(jit, address, epoch);
 		const struct change *load = load_of(jit, version.first);
+		uint64_t end = load ? straight_end(load, start) : finding->extent.end;
 
-		if (tried == VERSIONS_MAX)
-			return 0;
-		if (has_same_bytes(load, finding->code, finding->extent) &&
-		    (!count || ret[count - 1]->code != load->code ||
-		     ret[count - 1]->bias != load->bias))
-			ret[count++] = load;
 		epoch = version.last + 1;
+		finding->extent.end = MIN(finding->extent.end, MAX(end, address + 1));
+		if (tried < VERSIONS_MAX &&
+		    (!load || !agrees_up_to(space, view, load, start, end) ||
+		     (match && match->code == load->code && match->bias == load->bias)))
+			continue;
+		if (match || tried == VERSIONS_MAX) {
+			/* Once a survey has had its say, bytes without a name are better than a
+			 * gap. */
+			finding->conflict = !view->whole_events.last;
+			return;
+		}
+		match = load;
 	}
-	return count;
+	if (match)
+		finding->code = match;
 }
 
 void jit_identify(const struct space *space, const struct view *view, uint64_t address,
 		  struct finding *finding)
 {
 	const struct history *jit = &space->histories.items[HISTORY_JIT(view->history)];
-	const struct change *matches[VERSIONS_MAX];
-	size_t count, kept = 0;
+	const struct change *only = NULL;
+	struct epochs version;
 
 	if (!is_capture(finding->code))
 		return;
-	cover_clip(&jit->code, address, cover_last(&jit->code, address, view->jit.first),
-		   view->jit.last, &finding->extent);
-	count = list_matches(jit, view->jit, address, finding, matches);
-	for (size_t i = 0; i < count; i++) {
-		if (count > 1) {
-			uint64_t end = straight_end(matches[i], address);
-
-			finding->extent =
-				(struct address_range){ address, MIN(finding->extent.end,
-								     MAX(end, address + 1)) };
-			if (!agrees_up_to(space, view, matches[i], finding->extent.end, end))
-				continue;
-		}
-		matches[kept++] = matches[i];
+	version = history_version(jit, address, view->jit.first);
+	cover_clip(&jit->code, address, version.first, view->jit.last, &finding->extent);
+	if (!load_of(jit, version.first) && version.last < view->jit.last)
+		version = history_version(jit, address, version.last + 1);
+	if (version.last >= view->jit.last) {
+		only = load_of(jit, version.first);
+		if (!only)
+			return;
 	}
-	if (kept == 1)
-		finding->code = matches[0];
-	/* Once a survey has had its say, bytes without a name are better than a gap. */
-	finding->conflict = kept > 1 && !view->whole_events.last;
+	if (has_same_bytes(only, finding->code, finding->extent))
+		finding->code = only;
+	else
+		identify_block(space, view, address, finding);
 }
