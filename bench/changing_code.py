@@ -7,14 +7,14 @@ import time
 from collections.abc import Sequence
 
 from tests.support.emulate import build
-from tests.support.harness import Argument, gap_counts, run, run_json, scratch
+from tests.support.harness import Argument, Json, gap_counts, run, run_json, scratch
 from tests.support.plugins import libraries
 
 REPEATS = 3
 
 
-def seconds(command: Sequence[Argument], options: Sequence[Argument]) -> tuple[float, int]:
-    """The best time to report on an emulated recording of the command, and its trace bytes."""
+def seconds(command: Sequence[Argument], options: Sequence[Argument]) -> tuple[float, Json]:
+    """The best time to report on an emulated recording of the command, and the report."""
     folder = scratch()
     run("record", "--emulate", "--per-thread", *options, "--", *command, cwd=folder,
         timeout_seconds=600)
@@ -23,17 +23,17 @@ def seconds(command: Sequence[Argument], options: Sequence[Argument]) -> tuple[f
         start = time.perf_counter()
         report = run_json("report", "-j", 1, "-i", folder / "perf.data")
         times.append(time.perf_counter() - start)
-    if gap_counts(report):
-        raise SystemExit(f"{command} has gaps: {gap_counts(report)}")
-    return min(times), report["ledger"]["trace_bytes"]
+    return min(times), report
 
 
 def compare(label: str, count: int, before: Sequence[Argument], after: Sequence[Argument],
             *options: Argument) -> None:
     few, _ = seconds([*before, count // 10, *after], options)
-    many, trace_bytes = seconds([*before, count, *after], options)
+    many, report = seconds([*before, count, *after], options)
+    trace_bytes = report["ledger"]["trace_bytes"]
     print(f"{count:>7,} {label:<38} {trace_bytes / 1e6:5.1f} MB {many:7.3f} s;"
-          f" a tenth {few:6.3f} s; {many / few:4.1f} times", flush=True)
+          f" a tenth {few:6.3f} s; {many / few:4.1f} times; gaps: {gap_counts(report) or None}",
+          flush=True)
 
 
 def main() -> None:
