@@ -14,7 +14,7 @@ extern "C" {
 #endif
 
 enum sl_record_source {
-	/* The machine's own trace units. */
+	/* The machine's own trace units and other events, through perf_event_open. */
 	SL_RECORD_HARDWARE,
 	/* An arm64 Linux program under qemu-aarch64, which is looked for on PATH. */
 	SL_RECORD_EMULATED_PROGRAM,
@@ -29,15 +29,16 @@ enum sl_record_scope {
 	SL_RECORD_CPU_WIDE,
 };
 
-/* Zero or NULL is the default for every field but @size and @command. */
+/* Zero or NULL is the default for every field but @size. */
 struct sl_record_options {
 	/* sizeof(struct sl_record_options). */
 	size_t size;
-	/* The program and its arguments, ending with NULL. */
+	/* The program and its arguments, ending with NULL. With other targets, it sets the
+	 * duration. */
 	const char *const *command;
 	/* Default perf.data. An earlier file is kept, with ".old" added to its name. */
 	const char *output;
-	/* In perf's syntax; default "cs_etm//u". */
+	/* In perf's syntax, with commas between events; default "cs_etm//u". */
 	const char *event;
 	/* Address filters, in perf's syntax. */
 	const char *filter;
@@ -48,7 +49,7 @@ struct sl_record_options {
 	/* When a handler stores a signal's number here, the program is sent it and must end. */
 	const volatile sig_atomic_t *stop_signal;
 
-	/* The rest is for emulation. Where the program's loader and libraries are. */
+	/* These are for emulation. Where the program's loader and libraries are. */
 	const char *sysroot;
 	/* Where to write what was executed; see docs/emulation.md. */
 	const char *log;
@@ -60,6 +61,27 @@ struct sl_record_options {
 	bool ete;
 	/* Leave out code that is in no file. */
 	bool no_capture;
+
+	/* These are for hardware. What to record, as lists such as "0,2-3" or "412,977". */
+	const char *cpus, *pids, *tids;
+	/* The size of each ring of records. */
+	uint64_t ring_bytes;
+	/* A sample for this many occurrences, or this many samples a second. */
+	uint64_t period, frequency_hz;
+	/* Samples carry these too. Faults and watchpoints always have data addresses. */
+	bool data_addresses, user_registers;
+	/* Keep only the newest trace: at the end, and when a handler changes @snapshot_requests. */
+	bool snapshot;
+	const volatile sig_atomic_t *snapshot_requests;
+	/* Copy no binary to perf's build-id cache. */
+	bool no_cache;
+	/* Give what would be chosen as notices, and run nothing. */
+	bool dry_run;
+	/* For @dry_run: a folder that holds a copy of another machine's /sys. */
+	const char *system_root;
+	/* Gets each line that the user should see, such as a limit that was met. */
+	void (*notice)(void *context, const char *message);
+	void *notice_context;
 };
 
 struct sl_record_result {
@@ -73,11 +95,15 @@ struct sl_record_result {
 	uint64_t unfinished_processes;
 	/* The signal that ended the program; if 0, it exited with @exit_status. */
 	int signal, exit_status;
+	/* From hardware: samples in the file, and records that found their ring full. */
+	uint64_t samples, lost_records;
+	/* How often the kernel said that it had lost trace. It never says how much. */
+	uint64_t trace_losses;
 };
 
 /*
- * Runs the command to its end and writes the recording, whole or not at all. A
- * program that fails or crashes is not an error: see the result.
+ * Records until the command, or else the targets, have ended, and writes the recording, whole or
+ * not at all. A program that fails or crashes is not an error: see the result.
  */
 SL_API struct sl_error *sl_record(const struct sl_record_options *options,
 				  struct sl_record_result *ret);

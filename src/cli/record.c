@@ -2,10 +2,11 @@
 #include <inttypes.h>
 #include <sightline_record.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "flags.h"
 
-#define PAGE_BYTES 4096
+#define EMULATED_PAGE_BYTES 4096
 #define AT(field) offsetof(struct settings, field)
 
 struct settings {
@@ -17,15 +18,37 @@ struct settings {
 
 static const struct flag recording_flags[] = {
 	{ 'o', "output", "FILE", FLAG_TEXT, AT(options.output), "where to write (perf.data)" },
-	{ 'e', "event", "EVENT", FLAG_LIST, AT(events), "what to trace (cs_etm//u)" },
+	{ 'e', "event", "EVENT", FLAG_LIST, AT(events),
+	  "what to record (cs_etm//u); may be repeated" },
 	{ 0, "filter", "FILTER", FLAG_LIST, AT(filters),
 	  "trace only some code, as in 'filter main @ ./program'" },
 	{ 0, "per-thread", NULL, FLAG_SWITCH, AT(per_thread), "a buffer for each thread" },
 	{ 'a', "all-cpus", NULL, FLAG_SWITCH, AT(all_cpus), "trace CPU-wide" },
-	{ 'm', "mmap-pages", ",SIZE", FLAG_TEXT, AT(pages),
-	  "the size of each trace buffer, in pages or with B, K, M or G" },
+	{ 'm', "mmap-pages", "RING,TRACE", FLAG_TEXT, AT(pages),
+	  "the size of each buffer, in pages or with B, K, M or G" },
 	{ 0, "no-capture", NULL, FLAG_SWITCH, AT(options.no_capture),
 	  "leave out code that is in no file, such as a JIT's" },
+	{ 0 },
+};
+
+static const struct flag hardware_flags[] = {
+	{ 'p', "pid", "PIDS", FLAG_TEXT, AT(options.pids), "record running processes" },
+	{ 't', "tid", "TIDS", FLAG_TEXT, AT(options.tids), "record running threads" },
+	{ 'C', "cpu", "CPUS", FLAG_TEXT, AT(options.cpus), "record these CPUs, as in 0,2-3" },
+	{ 'S', "snapshot", NULL, FLAG_SWITCH, AT(options.snapshot),
+	  "keep only the newest trace, on SIGUSR2 and at the end" },
+	{ 'c', "count", "N", FLAG_NUMBER, AT(options.period), "sample every Nth occurrence" },
+	{ 'F', "freq", "HZ", FLAG_NUMBER, AT(options.frequency_hz), "sample this often" },
+	{ 'd', "data", NULL, FLAG_SWITCH, AT(options.data_addresses),
+	  "add data addresses to every event's samples" },
+	{ 0, "user-regs", NULL, FLAG_SWITCH, AT(options.user_registers),
+	  "add the program's registers to samples" },
+	{ 'N', "no-buildid-cache", NULL, FLAG_SWITCH, AT(options.no_cache),
+	  "copy no binary to ~/.debug" },
+	{ 0, "dry-run", NULL, FLAG_SWITCH, AT(options.dry_run),
+	  "show what would be chosen, and run nothing" },
+	{ 0, "root", "DIR", FLAG_TEXT, AT(options.system_root),
+	  "for --dry-run, a copy of another machine's /sys, as DIR/sys" },
 	{ 0 },
 };
 
@@ -42,11 +65,23 @@ static const struct flag emulation_flags[] = {
 	{ 0 },
 };
 
-static volatile sig_atomic_t stop_signal;
+static volatile sig_atomic_t stop_signal, snapshot_requests;
 
 static void note_signal(int number)
 {
 	stop_signal = number;
+}
+
+static void request_snapshot(int number)
+{
+	(void)number;
+	snapshot_requests = (snapshot_requests + 1) % 128;
+}
+
+static void show_notice(void *context, const char *message)
+{
+	(void)context;
+	(void)complain(STATUS_DONE, "%s", message);
 }
 
 /* One that we were told to ignore, as by nohup, stays ignored for the program too. */
@@ -63,38 +98,49 @@ static void catch_stop_signals(void)
 	(void)signal(SIGCHLD, SIG_DFL);
 }
 
-/* perf's "PAGES,PAGES", of which the second is for the trace. 0 if it is not that. */
-static uint64_t parse_buffer_size(const char *text)
+/* Pages, or bytes with a unit, or nothing for 0. Steps over it; false if it is none of these. */
+static bool take_size(const char **at, uint64_t page_bytes, uint64_t *ret)
 {
 	static const char units[] = "BKMG";
-	const char *size = strchr(text, ',');
 	char *end;
 
-	if (!size || !isdigit((unsigned char)size[1]))
-		return 0;
-	uint64_t count = strtoull(size + 1, &end, 10), unit_bytes = PAGE_BYTES;
+	if (!isdigit((unsigned char)**at))
+		return !**at || **at == ',';
+	uint64_t count = strtoull(*at, &end, 10);
+	const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+	uint64_t unit_bytes = unit ? 1ULL << (10 * (unit - units)) : page_bytes;
 
-	if (*end) {
-		const char *unit = strchr(units, toupper((unsigned char)*end));
-
-		if (!unit || end[1])
-			return 0;
-		unit_bytes = 1ULL << (10 * (unit - units));
-	}
-	return count > UINT64_MAX / unit_bytes ? UINT64_MAX : count * unit_bytes;
+	*at = end + !!unit;
+	*ret = count > UINT64_MAX / unit_bytes ? UINT64_MAX : count * unit_bytes;
+	return count;
 }
 
-/* NULL if there are none. */
-static char *join_filters(const struct words *filters)
+/* perf's "RING,TRACE". The emulator has only the second. */
+static bool parse_buffer_sizes(struct settings *settings)
+{
+	struct sl_record_options *options = &settings->options;
+	uint64_t page_bytes = settings->emulate ? EMULATED_PAGE_BYTES : getpagesize();
+	const char *at = settings->pages;
+
+	if (!take_size(&at, page_bytes, &options->ring_bytes))
+		return false;
+	if (*at != ',')
+		return !*at && options->ring_bytes && !settings->emulate;
+	at++;
+	return take_size(&at, page_bytes, &options->buffer_bytes) && !*at && options->buffer_bytes;
+}
+
+/* With commas between them; NULL if there are none. */
+static char *join(const struct words *words)
 {
 	char *joined = NULL;
 	size_t length = 0;
 
-	for (size_t i = 0; i < filters->count; i++) {
-		size_t room = strlen(filters->items[i]) + sizeof(", ");
+	for (size_t i = 0; i < words->count; i++) {
+		size_t room = strlen(words->items[i]) + sizeof(", ");
 
 		joined = resize(joined, length + room, 1);
-		length += snprintf(joined + length, room, "%s%s", i ? ", " : "", filters->items[i]);
+		length += snprintf(joined + length, room, "%s%s", i ? ", " : "", words->items[i]);
 	}
 	return joined;
 }
@@ -103,17 +149,17 @@ static enum status settle(struct settings *settings, struct words *command)
 {
 	struct sl_record_options *options = &settings->options;
 
-	if (!command->count)
+	if (!command->count && settings->emulate)
 		return complain(STATUS_USAGE,
 				"name a program, as in `sightline record --emulate -- ./program`");
-	if (settings->events.count > 1)
+	if (settings->events.count > 1 && settings->emulate)
 		return complain(STATUS_USAGE,
 				"give one -e, with all its terms between the slashes");
 	if (settings->per_thread && settings->all_cpus)
 		return complain(STATUS_USAGE, "--per-thread and -a exclude each other");
 	if (options->log_order && !options->log)
 		return complain(STATUS_USAGE, "--log-order needs --log FILE");
-	if (settings->pages && !(options->buffer_bytes = parse_buffer_size(settings->pages)))
+	if (settings->pages && !parse_buffer_sizes(settings))
 		return complain(STATUS_USAGE,
 				"-m '%s': the trace buffer's size follows a comma, as in -m,64K",
 				settings->pages);
@@ -121,7 +167,6 @@ static enum status settle(struct settings *settings, struct words *command)
 					       sizeof(*command->items));
 	command->items[command->count] = NULL;
 	options->command = command->items;
-	options->event = settings->events.count ? settings->events.items[0] : NULL;
 	options->source = settings->emulate ? SL_RECORD_EMULATED_PROGRAM : SL_RECORD_HARDWARE;
 	options->scope = settings->per_thread ? SL_RECORD_PER_THREAD :
 			 settings->all_cpus   ? SL_RECORD_CPU_WIDE :
@@ -135,10 +180,24 @@ static void warn_of(uint64_t count, const char *what)
 		(void)complain(STATUS_DONE, "%s: %" PRIu64, what, count);
 }
 
+static enum status sum_up_hardware(const struct sl_record_options *options,
+				   const struct sl_record_result *result)
+{
+	warn_of(result->lost_records,
+		"records lost to a full ring (raise -m SIZE, or record less)");
+	warn_of(result->trace_losses,
+		"times that trace was lost (raise -m,SIZE, or narrow it with --filter)");
+	if (!result->trace_bytes && options->filter)
+		(void)complain(STATUS_DONE, "no code ran that the filter selects");
+	return complain(STATUS_DONE,
+			"wrote %" PRIu64 " samples and %" PRIu64 " bytes of trace to %s",
+			result->samples, result->trace_bytes, options->output);
+}
+
 static enum status sum_up(const struct sl_record_options *options,
 			  const struct sl_record_result *result)
 {
-	const char *program = options->command[0];
+	const char *program = options->command[0] ? options->command[0] : "the target";
 
 	if (stop_signal)
 		(void)complain(STATUS_DONE,
@@ -151,6 +210,8 @@ static enum status sum_up(const struct sl_record_options *options,
 	else if (result->exit_status)
 		(void)complain(STATUS_DONE, "%s exited with status %d", program,
 			       result->exit_status);
+	if (options->source == SL_RECORD_HARDWARE)
+		return sum_up_hardware(options, result);
 	warn_of(result->untraced_programs, "programs it started that are not arm64, so not traced");
 	warn_of(result->untraced_threads, "threads not traced, because too many ran at once");
 	warn_of(result->unfinished_processes, "processes that outlive it, traced only until now");
@@ -164,15 +225,21 @@ static enum status sum_up(const struct sl_record_options *options,
 static enum status record(struct settings *settings)
 {
 	struct sl_record_result result = { .size = sizeof(result) };
-	char *filter = join_filters(&settings->filters);
+	char *filter = join(&settings->filters), *events = join(&settings->events);
 
+	settings->options.event = events;
 	settings->options.filter = filter;
 	settings->options.stop_signal = &stop_signal;
+	settings->options.snapshot_requests = &snapshot_requests;
+	settings->options.notice = show_notice;
 	catch_stop_signals();
+	if (settings->options.snapshot)
+		(void)signal(SIGUSR2, request_snapshot);
 	enum status status = check(sl_record(&settings->options, &result));
 
-	if (status == STATUS_DONE)
+	if (status == STATUS_DONE && !settings->options.dry_run)
 		status = sum_up(&settings->options, &result);
+	free(events);
 	free(filter);
 	return status;
 }
@@ -184,6 +251,7 @@ static enum status run(const struct command *command, char **arguments)
 	};
 	const struct flag_group groups[] = {
 		{ "Recording", recording_flags, &settings },
+		{ "Hardware", hardware_flags, &settings },
 		{ "Emulation", emulation_flags, &settings },
 		{ 0 },
 	};
@@ -205,6 +273,9 @@ const struct command record_command = {
 	.summary = "trace a program",
 	.operands = "-- PROGRAM [ARGUMENTS]",
 	.examples =
+		"  sightline record -- ./program\n"
+		"  sightline record -e cs_etm/cycacc/k -a -- sleep 1\n"
+		"  sightline record -e page-faults -p 412\n"
 		"  sightline record --emulate -- ./program\n"
 		"  sightline record --emulate -e cs_etm/cycacc,timestamp/u -- ./program\n"
 		"  sightline record --emulate --filter 'filter parse @ ./program' -- ./program\n",

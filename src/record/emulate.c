@@ -2,6 +2,7 @@
 
 #include <sys/wait.h>
 
+#include "record/clock.h"
 #include "record/emulator.h"
 #include "record/guest.h"
 
@@ -74,14 +75,6 @@ static struct sl_error *check(const struct session *session)
 	struct sl_error *error = output_check(&session->log.output);
 
 	return error ? error : perf_writer_check(&session->writer);
-}
-
-static uint64_t now_ms(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000ULL + now.tv_nsec / 1000000;
 }
 
 static struct sl_error *follow(struct session *session)

@@ -12,3 +12,5 @@ lib_sources += files('elf_query.c', 'emulate.c', 'emulator.c', 'etm_encoder.c', 
                      'execution_log.c', 'filter.c', 'guest.c', 'guest_memory.c', 'guest_page.c',
                      'guest_thread.c', 'machine.c', 'model.c', 'output.c', 'perf_writer.c',
                      'record.c', 'sink.c')
+
+subdir('live')

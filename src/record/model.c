@@ -12,7 +12,6 @@
 #define THRESHOLD_MIN 4
 #define THRESHOLD_MAX 4095
 #define BUFFER_MIN_BYTES 4096
-#define BUFFER_MAX_BYTES (1ULL << 32)
 
 #define CYCLE_MODEL "load 4, multiply 3, divide 12, floating point and vector 2, other 1"
 
@@ -96,8 +95,6 @@ struct sl_error *model_from_options(const struct sl_record_options *options, str
 		.ete = options->ete,
 		.time_slice_ns = options->time_slice_ns,
 	};
-	if (options->buffer_bytes > BUFFER_MAX_BYTES)
-		return error_create(SL_ERROR_USAGE, "a trace buffer can be 4G at most");
 	/* A power of two of pages, as the kernel requires. */
 	while (ret->buffer_bytes < options->buffer_bytes)
 		ret->buffer_bytes = MAX(2 * ret->buffer_bytes, BUFFER_MIN_BYTES);
@@ -204,7 +201,6 @@ static void describe_machine(const char *emulator, const char *const *command,
 			     struct perf_writer *writer)
 {
 	char description[256];
-	uint32_t count = 0;
 
 	snprintf(description, sizeof(description), "sightline emulator %d; %s; modelled cycles: %s",
 		 FORMAT_VERSION, emulator, CYCLE_MODEL);
@@ -216,11 +212,7 @@ static void describe_machine(const char *emulator, const char *const *command,
 	perf_feature_u32(writer, WRITER_PMU_MAPPINGS, 1);
 	perf_feature_u32(writer, WRITER_PMU_MAPPINGS, PMU_TYPE);
 	perf_feature_text(writer, WRITER_PMU_MAPPINGS, "cs_etm");
-	while (command[count])
-		count++;
-	perf_feature_u32(writer, WRITER_CMDLINE, count);
-	for (uint32_t i = 0; i < count; i++)
-		perf_feature_text(writer, WRITER_CMDLINE, command[i]);
+	perf_feature_command(writer, command);
 }
 
 struct sl_error *model_open_file(const struct model *model, const char *path, const char *emulator,

@@ -1,5 +1,7 @@
 #include "record/perf_writer.h"
 
+#include <sys/mman.h>
+
 /* Records that perf itself makes. They have no trailer. */
 enum {
 	TOOL_FINISHED_ROUND = 68,
@@ -7,6 +9,8 @@ enum {
 	TOOL_AUXTRACE = 71,
 	TOOL_TIME_CONV = 79,
 };
+
+#define MISC_BUILD_ID_SIZE (1U << 15)
 
 struct section {
 	uint64_t offset, size_bytes;
@@ -89,6 +93,43 @@ void perf_feature_text(struct perf_writer *writer, enum writer_feature feature, 
 	perf_feature_u32(writer, feature, length + padding);
 	put(writer, &writer->features[feature], text, length);
 	put(writer, &writer->features[feature], zeros, padding);
+}
+
+void perf_feature_command(struct perf_writer *writer, const char *const *command)
+{
+	uint32_t count = 0;
+
+	while (command[count])
+		count++;
+	perf_feature_u32(writer, WRITER_CMDLINE, count);
+	for (uint32_t i = 0; i < count; i++)
+		perf_feature_text(writer, WRITER_CMDLINE, command[i]);
+}
+
+void perf_feature_build_id(struct perf_writer *writer, const char *name, const struct build_id *id,
+			   bool is_kernel)
+{
+	byte_vec *section = &writer->features[WRITER_BUILD_ID];
+	size_t length = strlen(name), padding = sizeof(zeros) - length % sizeof(zeros);
+	struct {
+		struct perf_event_header header;
+		int32_t pid;
+		uint8_t id[20], id_bytes, reserved[3];
+	} entry = {
+		.header.misc = MISC_BUILD_ID_SIZE |
+			       (is_kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER),
+		.header.size = sizeof(entry) + length + padding,
+		/* The host, not a guest. */
+		.pid = -1,
+		.id_bytes = id->size_bytes,
+	};
+
+	if (!id->size_bytes)
+		return;
+	memcpy(entry.id, id->bytes, id->size_bytes);
+	put(writer, section, &entry, sizeof(entry));
+	put(writer, section, name, length);
+	put(writer, section, zeros, padding);
 }
 
 static void describe_events(struct perf_writer *writer, const struct writer_event *events,
@@ -189,6 +230,18 @@ void perf_writer_deinit(struct perf_writer *writer)
 	vec_deinit(&writer->record);
 }
 
+void perf_write_record(struct perf_writer *writer, const struct perf_event_header *record)
+{
+	output_write(&writer->output, record, record->size);
+}
+
+void perf_write_lost(struct perf_writer *writer, const struct record_origin *origin, uint64_t count)
+{
+	add_u64(writer, origin->event_id);
+	add_u64(writer, count);
+	emit(writer, PERF_RECORD_LOST, 0, origin);
+}
+
 void perf_write_comm(struct perf_writer *writer, const struct record_origin *origin,
 		     const char *comm, bool is_exec)
 {
@@ -210,7 +263,10 @@ void perf_write_mapping(struct perf_writer *writer, const struct record_origin *
 {
 	const struct build_id *id = &mapping->build_id;
 	uint8_t identity[24] = { id->size_bytes };
+	uint16_t misc = PERF_RECORD_MISC_USER;
 
+	misc |= id->size_bytes ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
+	misc |= mapping->prot & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA;
 	memcpy(identity + 4, id->bytes, id->size_bytes);
 	add_pair(writer, origin->pid, origin->tid);
 	add_u64(writer, mapping->start);
@@ -219,8 +275,18 @@ void perf_write_mapping(struct perf_writer *writer, const struct record_origin *
 	add(writer, identity, sizeof(identity));
 	add_pair(writer, mapping->prot, mapping->flags);
 	add(writer, mapping->path, strlen(mapping->path) + 1);
-	emit(writer, PERF_RECORD_MMAP2,
-	     PERF_RECORD_MISC_USER | (id->size_bytes ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0), origin);
+	emit(writer, PERF_RECORD_MMAP2, misc, origin);
+}
+
+void perf_write_kernel_mapping(struct perf_writer *writer, const struct record_origin *origin,
+			       const struct writer_mapping *mapping)
+{
+	add_pair(writer, ID_UNKNOWN, 0);
+	add_u64(writer, mapping->start);
+	add_u64(writer, mapping->size_bytes);
+	add_u64(writer, mapping->offset);
+	add(writer, mapping->path, strlen(mapping->path) + 1);
+	emit(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, origin);
 }
 
 void perf_write_poke(struct perf_writer *writer, const struct record_origin *origin,
@@ -266,10 +332,10 @@ static void index_trace(struct perf_writer *writer)
 
 void perf_write_trace(struct perf_writer *writer, const struct writer_trace *trace)
 {
-	size_t padding = -trace->size_bytes % 8;
+	size_t size_bytes = trace->size_bytes + trace->wrapped_bytes, padding = -size_bytes % 8;
 
 	index_trace(writer);
-	add_u64(writer, trace->size_bytes + padding);
+	add_u64(writer, size_bytes + padding);
 	add_u64(writer, trace->offset);
 	/* The reference, which has only to be unique. */
 	add_u64(writer, writer->output.size_bytes);
@@ -277,6 +343,7 @@ void perf_write_trace(struct perf_writer *writer, const struct writer_trace *tra
 	add_pair(writer, trace->cpu, 0);
 	emit(writer, TOOL_AUXTRACE, 0, NULL);
 	output_write(&writer->output, trace->bytes, trace->size_bytes);
+	output_write(&writer->output, trace->wrapped, trace->wrapped_bytes);
 	output_write(&writer->output, zeros, padding);
 }
 

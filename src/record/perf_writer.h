@@ -12,9 +12,13 @@
 #include "recording/recording.h"
 
 enum writer_feature {
+	WRITER_BUILD_ID = 2,
+	WRITER_HOSTNAME = 3,
+	WRITER_OSRELEASE = 4,
 	WRITER_ARCH = 6,
 	WRITER_NRCPUS = 7,
 	WRITER_CPUDESC = 8,
+	WRITER_CPUID = 9,
 	WRITER_CMDLINE = 11,
 	WRITER_EVENT_DESC = 12,
 	WRITER_PMU_MAPPINGS = 16,
@@ -65,6 +69,9 @@ struct writer_trace {
 	uint64_t offset;
 	const uint8_t *bytes;
 	size_t size_bytes;
+	/* The rest of it, if it runs over the end of a ring. */
+	const uint8_t *wrapped;
+	size_t wrapped_bytes;
 };
 
 struct sl_error *perf_writer_open(struct perf_writer *writer, const char *path,
@@ -77,7 +84,16 @@ void perf_writer_deinit(struct perf_writer *writer);
 /* Each appends to a feature's section. */
 void perf_feature_u32(struct perf_writer *writer, enum writer_feature feature, uint32_t value);
 void perf_feature_text(struct perf_writer *writer, enum writer_feature feature, const char *text);
+/* @command ends with NULL. */
+void perf_feature_command(struct perf_writer *writer, const char *const *command);
+/* Does nothing for an empty @id. */
+void perf_feature_build_id(struct perf_writer *writer, const char *name, const struct build_id *id,
+			   bool is_kernel);
 
+/* A whole record, such as one of the kernel's. */
+void perf_write_record(struct perf_writer *writer, const struct perf_event_header *record);
+void perf_write_lost(struct perf_writer *writer, const struct record_origin *origin,
+		     uint64_t count);
 void perf_write_comm(struct perf_writer *writer, const struct record_origin *origin,
 		     const char *comm, bool is_exec);
 /* A FORK or an EXIT. @ids are the pid, its parent, the tid and its parent. */
@@ -85,6 +101,9 @@ void perf_write_task(struct perf_writer *writer, const struct record_origin *ori
 		     const int32_t ids[static 4]);
 void perf_write_mapping(struct perf_writer *writer, const struct record_origin *origin,
 			const struct writer_mapping *mapping);
+/* For the kernel's image or a module. Its build-id goes in the feature. */
+void perf_write_kernel_mapping(struct perf_writer *writer, const struct record_origin *origin,
+			       const struct writer_mapping *mapping);
 /* A TEXT_POKE in the origin's process, with no old bytes. */
 void perf_write_poke(struct perf_writer *writer, const struct record_origin *origin,
 		     uint64_t address, const void *bytes, uint16_t size_bytes);

@@ -1,22 +1,61 @@
 #include "record/emulate.h"
+#include "record/live/session.h"
 #include "record/output.h"
 
-static struct sl_error *record(struct sl_record_options *options, struct sl_record_result *ret)
+#define BUFFER_MAX_BYTES (1ULL << 32)
+
+static struct sl_error *record_emulated(const struct sl_record_options *options,
+					struct sl_record_result *ret)
 {
-	if (!options->command || !options->command[0])
+	if (options->pids || options->tids || options->cpus || options->period ||
+	    options->frequency_hz || options->data_addresses || options->user_registers ||
+	    options->snapshot || options->dry_run)
+		return error_create(
+			SL_ERROR_USAGE,
+			"-p, -t, -C, -c, -F, -d, --user-regs, --snapshot and --dry-run do not work with --emulate");
+	if (!options->command)
 		return error_create(SL_ERROR_USAGE, "there is no program to record");
 	if (options->log_order && !options->log)
 		return error_create(SL_ERROR_USAGE, "the order of execution needs a log to go in");
-	if (!options->output)
-		options->output = "perf.data";
 	if (options->log && output_paths_clash(options->log, options->output))
 		return error_create(SL_ERROR_USAGE, "the log and the recording cannot both be %s",
 				    options->log);
-	if (options->source != SL_RECORD_EMULATED_PROGRAM)
-		return error_create(
-			SL_ERROR_UNSUPPORTED,
-			"this version records only under emulation; add --emulate, or on hardware use `perf record -e cs_etm//u`");
 	return emulate_program(options, ret);
+}
+
+static struct sl_error *record_hardware(const struct sl_record_options *options,
+					struct sl_record_result *ret)
+{
+	if (options->sysroot || options->log || options->log_order || options->time_slice_ns ||
+	    options->ete)
+		return error_create(SL_ERROR_USAGE,
+				    "--sysroot, --ete, --time-slice and --log need --emulate");
+	if (!options->command && !options->pids && !options->tids && !options->cpus &&
+	    options->scope != SL_RECORD_CPU_WIDE && !options->dry_run)
+		return error_create(
+			SL_ERROR_USAGE,
+			"name a program, as in `sightline record -- ./program`, or use -p, -t, -C or -a");
+	if (options->period && options->frequency_hz)
+		return error_create(SL_ERROR_USAGE, "-c and -F exclude each other");
+	return record_live(options, ret);
+}
+
+static struct sl_error *record(struct sl_record_options *options, struct sl_record_result *ret)
+{
+	if (options->command && !options->command[0])
+		options->command = NULL;
+	if (!options->output)
+		options->output = "perf.data";
+	if (options->system_root && !options->dry_run)
+		return error_create(SL_ERROR_USAGE,
+				    "--root describes another machine; add --dry-run");
+	if (MAX(options->buffer_bytes, options->ring_bytes) > BUFFER_MAX_BYTES)
+		return error_create(SL_ERROR_USAGE, "a buffer can be 4G at most");
+	if (options->source == SL_RECORD_HARDWARE)
+		return record_hardware(options, ret);
+	if (options->source == SL_RECORD_EMULATED_PROGRAM)
+		return record_emulated(options, ret);
+	return error_create(SL_ERROR_UNSUPPORTED, "this libsightline has no such source of trace");
 }
 
 struct sl_error *sl_record(const struct sl_record_options *options, struct sl_record_result *ret)

@@ -1,0 +1,33 @@
+/*
+ * The ELF files that recorded processes map. Each is held open from when it is
+ * first seen, so that it can be kept even if it is deleted or in a container.
+ */
+#ifndef RECORD_LIVE_BINARIES_H
+#define RECORD_LIVE_BINARIES_H
+
+#include "record/live/cache.h"
+#include "record/live/plan.h"
+
+/* All zeros is none. */
+struct binaries {
+	VEC(struct binary) list;
+	struct map by_identity, by_path;
+	struct names paths;
+	bool has_vdso, has_foreign_vdso;
+	bool out_of_memory, cache_failed;
+};
+
+/* Returns the file's build-id, or an empty one. @inode identifies it if @mapping has no id. */
+struct build_id binaries_note(struct binaries *binaries, pid_t pid,
+			      const struct writer_mapping *mapping, uint64_t inode);
+/* Notes the file that an MMAP2 record names. */
+void binaries_note_record(struct binaries *binaries, const struct perf_event_header *record);
+/* Copies to the cache, unless the options forbid it. A failure is a notice, given once. */
+void binaries_keep(struct binaries *binaries, const struct plan *plan,
+		   const struct cache_entry *entry);
+/* Lists the build-ids in the file, and keeps the binaries and the vDSO. */
+void binaries_finish(struct binaries *binaries, const struct plan *plan,
+		     struct perf_writer *writer);
+void binaries_deinit(struct binaries *binaries);
+
+#endif
