@@ -5,3 +5,4 @@ lib_deps += dependency('libzstd')
 lib_sources += files('capture.c', 'ini.c', 'memory_dumps.c', 'registers.c', 'sink_dump.c',
                      'sink_probe.c', 'snapshot.c', 'tpiu.c')
 lib_deps += dependency('libelf')
+lib_sources += files('perf_event_names.c', 'perf_samples.c')

@@ -2,6 +2,7 @@
 
 #include "recording/recording.h"
 
+#define ATTR_FREQUENCY (1U << 10)
 #define ATTR_SAMPLE_ID_ALL (1U << 18)
 #define TRAILER_FIELDS \
 	(SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER)
@@ -12,22 +13,40 @@ static uint32_t size_of_fields(uint32_t fields)
 	return 8 * (uint32_t)__builtin_popcount(fields);
 }
 
+/* Returns its flags. What an old attribute lacks reads as zero. */
+static uint64_t read_attr(struct reader attr, struct sampled_event *event)
+{
+	uint64_t flags;
+
+	event->type = read_u32(&attr);
+	read_bytes(&attr, 4); /* size */
+	event->config = read_u64(&attr);
+	event->period = read_u64(&attr);
+	event->sample_type = read_u64(&attr);
+	event->read_format = read_u64(&attr);
+	flags = read_u64(&attr);
+	read_bytes(&attr, 4); /* wakeup_events */
+	event->breakpoint_type = read_u32(&attr);
+	event->config1 = read_u64(&attr);
+	event->config2 = read_u64(&attr);
+	event->branch_sample_type = read_u64(&attr);
+	event->user_registers = read_u64(&attr);
+	read_bytes(&attr, 8); /* sample_stack_user, clockid */
+	event->interrupt_registers = read_u64(&attr);
+	event->precise_ip = (uint8_t)bit_field(flags, 16, 15);
+	if (flags & ATTR_FREQUENCY)
+		event->period = 0;
+	return flags;
+}
+
 struct sl_error *perf_attrs_add(struct perf_attrs *attrs, struct reader attr, struct reader ids)
 {
-	struct perf_attr added = { .type = read_u32(&attr) };
 	uint32_t index = (uint32_t)attrs->list.count;
+	struct perf_attr added = { .event.index = index };
 
-	read_bytes(&attr, 4); /* size */
-	added.config = read_u64(&attr);
-	read_bytes(&attr, 8); /* sample_period */
-	added.sample_type = read_u64(&attr);
-	read_bytes(&attr, 8); /* read_format */
-	if (read_u64(&attr) & ATTR_SAMPLE_ID_ALL)
-		added.trailer_fields = added.sample_type & TRAILER_FIELDS;
+	if (read_attr(attr, &added.event) & ATTR_SAMPLE_ID_ALL)
+		added.trailer_fields = added.event.sample_type & TRAILER_FIELDS;
 	added.trailer_bytes = size_of_fields(added.trailer_fields);
-	read_bytes(&attr, 8); /* wakeup_events, bp_type */
-	added.config1 = read_u64(&attr);
-
 	if (!vec_push(&attrs->list, added))
 		return error_no_memory();
 	attrs->trailers_differ |= added.trailer_fields != attrs->list.items[0].trailer_fields;

@@ -6,15 +6,14 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "input/perf_records.h"
+#include "recording/sample.h"
 
 /* The first published perf_event_attr; later ones only add to its end. */
 #define ATTR_MIN_BYTES 64
 
 struct perf_attr {
-	uint32_t type;
-	uint64_t config, config1;
-	uint64_t sample_type;
-	/* The part of @sample_type that ends records other than samples, and its size. */
+	struct sampled_event event;
+	/* The part of its sample_type that ends records other than samples, and its size. */
 	uint32_t trailer_fields, trailer_bytes;
 };
 

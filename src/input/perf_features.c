@@ -52,7 +52,8 @@ static struct sl_error *read_command_line(struct reader *body, struct recording 
 	return error;
 }
 
-static struct sl_error *read_event_names(struct reader *body, struct recording *recording)
+static struct sl_error *read_event_names(struct perf_features *features, struct reader *body,
+					 struct recording *recording)
 {
 	char *list = calloc(body->left + 1, 1);
 	uint32_t left = read_u32(body);
@@ -62,16 +63,22 @@ static struct sl_error *read_event_names(struct reader *body, struct recording *
 
 	if (!list)
 		return error_no_memory();
-	for (; left && !body->overrun; left--) {
+	features->event_names.count = 0;
+	for (; left && !body->overrun && !error; left--) {
+		const char *name;
 		uint64_t id_count;
 
 		read_bytes(body, attr_bytes);
 		id_count = read_u32(body);
 		end = stpcpy(end, end > list ? ", " : "");
-		end = stpcpy(end, read_sized_string(body));
+		name = read_sized_string(body);
+		end = stpcpy(end, name);
 		read_bytes(body, 8 * id_count);
+		name = names_intern(&recording->names, name, SIZE_MAX);
+		if (!name || !vec_push(&features->event_names, name))
+			error = error_no_memory();
 	}
-	if (*list && !body->overrun)
+	if (!error && *list && !body->overrun)
 		error = recording_add_fact(recording, "events", "%s", list);
 	free(list);
 	return error;
@@ -181,7 +188,7 @@ struct sl_error *perf_features_read(struct perf_features *features, uint64_t id,
 	case FEATURE_CMDLINE:
 		return read_command_line(body, recording);
 	case FEATURE_EVENT_DESC:
-		return read_event_names(body, recording);
+		return read_event_names(features, body, recording);
 	case FEATURE_META_INFO:
 		return read_meta_info(body, recording);
 	case FEATURE_DIR_FORMAT:
@@ -214,5 +221,6 @@ void perf_features_identify_maps(const struct perf_features *features, struct re
 void perf_features_deinit(struct perf_features *features)
 {
 	vec_deinit(&features->ids);
+	vec_deinit(&features->event_names);
 	map_deinit(&features->id_of_name);
 }

@@ -16,6 +16,8 @@ struct perf_features {
 	VEC(struct build_id) ids;
 	/* By the address of the interned file name. */
 	struct map id_of_name;
+	/* In the order of the attributes. */
+	VEC(const char *) event_names;
 };
 
 /* Ignores features that it has no use for. Leaves @body overrun if it is damaged. */

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "input/perf_event_names.h"
 #include "input/perf_events.h"
 #include "input/perf_features.h"
 #include "input/perf_files.h"
@@ -69,12 +70,14 @@ static struct sl_error *read_hw_id(struct perf_reading *reading, struct reader *
 static struct sl_error *read_side_band(struct perf_reading *reading, struct perf_record *record,
 				       const struct sample_id *id)
 {
+	struct event_place place = { reading->counts[0][RECORD_SAMPLE] };
 	size_t count = reading->recording->events.count;
 	struct sl_error *error = perf_events_add(reading->recording, record, id);
 
-	if (reading->recording->events.count > count)
-		perf_timeline_note_event(&reading->timeline, id);
-	return error;
+	if (error || reading->recording->events.count == count)
+		return error;
+	perf_timeline_note_event(&reading->timeline, id);
+	return vec_push(&reading->recording->event_places, place) ? NULL : error_no_memory();
 }
 
 static struct sl_error *read_record(struct perf_reading *reading, struct perf_record *record)
@@ -109,6 +112,8 @@ static struct sl_error *read_record(struct perf_reading *reading, struct perf_re
 	case RECORD_BUILD_ID:
 		return perf_features_read_build_id(&reading->features, record->misc, body,
 						   recording);
+	case RECORD_EVENT_UPDATE:
+		return perf_event_rename(&reading->attrs, body, recording);
 	case RECORD_ATTR:
 	case RECORD_SIMPLEPERF_EVENT_ID:
 		return perf_attrs_update(&reading->attrs, record);
@@ -220,10 +225,10 @@ static struct sl_error *read_files(struct perf_reading *reading)
 			recording->path);
 	if (!error)
 		error = read_features(reading);
-	if (!error)
-		error = read_records(
-			reading, 0, reader_of(file.bytes + header->data_offset, header->data_bytes),
-			true);
+	if (error)
+		return error;
+	recording->first_records = reader_of(file.bytes + header->data_offset, header->data_bytes);
+	error = read_records(reading, 0, recording->first_records, true);
 	if (!error && (reading->features.has_parts || recording->folder == recording->path))
 		error = perf_files_open_parts(recording);
 	for (size_t i = 1; i < recording->record_files && !error; i++) {
@@ -321,7 +326,8 @@ static struct sl_error *add_trace(struct perf_reading *reading)
 	struct sl_error *error;
 
 	vec_for_each(attr, &reading->attrs.list)
-		if (attr->type == reading->etm.pmu_type && attr->config1 & CONFIG1_EMULATED)
+		if (attr->event.type == reading->etm.pmu_type &&
+		    attr->event.config1 & CONFIG1_EMULATED)
 			recording->emulated = true;
 	error = perf_buffers_finish(&reading->buffers,
 				    counts[RECORD_COMPRESSED] || counts[RECORD_COMPRESSED2],
@@ -346,8 +352,12 @@ static struct sl_error *read_recording(struct perf_reading *reading)
 					    recording);
 	if (!error && reading->auxtrace_kind == AUXTRACE_CS_ETM)
 		error = add_trace(reading);
+	if (!error)
+		error = perf_events_publish(&reading->attrs, &reading->features, recording);
 	if (error)
 		return error;
+	recording->events_by_time =
+		reading->timeline.has_timed_event && !reading->timeline.needs_file_order;
 	perf_features_identify_maps(&reading->features, recording);
 	if (recording->fragments.count)
 		return NULL;

@@ -15,6 +15,9 @@ void recording_deinit(struct recording *recording)
 	vec_deinit(&recording->gaps);
 	vec_deinit(&recording->facts);
 	vec_deinit(&recording->record_counts);
+	vec_deinit(&recording->sampled_events);
+	map_deinit(&recording->event_of_id);
+	vec_deinit(&recording->event_places);
 	names_deinit(&recording->names);
 	arena_deinit(&recording->arena);
 }

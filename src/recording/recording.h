@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/names.h"
 #include "recording/gap.h"
+#include "recording/sample.h"
 
 /* For a pid, tid or cpu. */
 #define ID_UNKNOWN (-1)
@@ -184,6 +185,11 @@ struct record_count {
 	uint64_t count;
 };
 
+/* Where an event stands among the samples of its file. */
+struct event_place {
+	uint64_t samples_before;
+};
+
 enum recording_kind {
 	RECORDING_PERF,
 	RECORDING_SNAPSHOT,
@@ -216,6 +222,15 @@ struct recording {
 	uint64_t records, samples;
 	/* How many of @files, from the first, hold a perf.data's records: data, then data.N. */
 	size_t record_files;
+	/* The part of the first file that holds records. */
+	struct reader first_records;
+
+	VEC(struct sampled_event) sampled_events;
+	/* From a sample's id to an index into @sampled_events. */
+	struct map event_of_id;
+	/* Times order @events. Where they do not, or a sample has none, @event_places does. */
+	bool events_by_time;
+	VEC(struct event_place) event_places;
 
 	/* What the pointers above point into. */
 	VEC(struct mapped_file) files;
