@@ -73,6 +73,16 @@ enum sl_decoder {
 	SL_DECODER_OPENCSD,
 };
 
+/* What to do where the trace contradicts the code. It is a gap either way. */
+enum sl_mismatch {
+	/* Follow in a snapshot directory, as Arm's own tools do; stop in anything else. */
+	SL_MISMATCH_AUTO,
+	/* Count nothing until the trace gives an address again. */
+	SL_MISMATCH_STOP,
+	/* Go on through the code, though not through padding. What is counted may not have run. */
+	SL_MISMATCH_FOLLOW,
+};
+
 struct sl_recording_options {
 	size_t size;
 	/* Where the code is, as in perf. */
@@ -91,6 +101,7 @@ struct sl_recording_options {
 	const char *const *elves;
 	size_t elf_count;
 	enum sl_decoder decoder;
+	enum sl_mismatch on_mismatch;
 	/* 0 for all cores. No result depends on it. */
 	unsigned threads;
 	/* Called now and then while trace is decoded, on the caller's thread. */

@@ -192,9 +192,10 @@ static struct sl_error *set_context(struct ranges *ranges, const struct context 
 			      &ranges->stream->context);
 }
 
-static bool gap_has_address(enum gap_reason reason)
+static bool gap_has_address(const struct mark *mark)
 {
-	return reason == GAP_UNKNOWN_PATH || reason >= GAP_UNMAPPED;
+	return mark->reason == GAP_UNKNOWN_PATH ? mark->gap.address != 0 :
+						  mark->reason >= GAP_UNMAPPED;
 }
 
 static struct sl_error *describe_mark(struct ranges *ranges, const struct mark *mark,
@@ -221,9 +222,8 @@ static struct sl_error *describe_mark(struct ranges *ranges, const struct mark *
 		return locate(ranges, mark->value, &event->from);
 	case MARK_GAP:
 		event->name = gap_reason_name(mark->reason);
-		return gap_has_address(mark->reason) ?
-			       locate(ranges, mark->gap.address, &event->from) :
-			       NULL;
+		return gap_has_address(mark) ? locate(ranges, mark->gap.address, &event->from) :
+					       NULL;
 	case MARK_TRANSACTION:
 		event->name = transactions[mark->value & 3];
 		event->value = mark->value;

@@ -56,12 +56,19 @@ static struct sl_error *set_run_options(struct sl_recording *handle,
 	static const enum decoder_choice decoders[] = { [SL_DECODER_AUTO] = DECODER_AUTO,
 							[SL_DECODER_NATIVE] = DECODER_NATIVE,
 							[SL_DECODER_OPENCSD] = DECODER_OPENCSD };
+	static const enum mismatch_rule rules[] = { [SL_MISMATCH_AUTO] = MISMATCH_AUTO,
+						    [SL_MISMATCH_STOP] = MISMATCH_STOP,
+						    [SL_MISMATCH_FOLLOW] = MISMATCH_FOLLOW };
 
+	if ((unsigned)options->on_mismatch >= ARRAY_SIZE(rules))
+		return error_create(SL_ERROR_USAGE, "there is no rule %u for mismatches",
+				    (unsigned)options->on_mismatch);
 	if ((unsigned)options->decoder >= ARRAY_SIZE(decoders))
 		return error_create(SL_ERROR_USAGE, "there is no decoder %u",
 				    (unsigned)options->decoder);
 	handle->run = (struct run_options){ .recording = &handle->recording,
 					    .decoder = decoders[options->decoder],
+					    .on_mismatch = rules[options->on_mismatch],
 					    .threads = MIN(options->threads, THREADS_MAX),
 					    .progress = options->progress,
 					    .progress_context = options->progress_context };

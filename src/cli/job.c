@@ -14,7 +14,7 @@ struct input {
 	struct sl_recording_options options;
 	struct words code, elves;
 	uint64_t threads;
-	unsigned decoder;
+	unsigned decoder, on_mismatch;
 	bool strict;
 	struct words filters[KEY_COUNT];
 };
@@ -38,6 +38,8 @@ static const struct flag input_flags[] = {
 	{ 0, "kallsyms", "FILE", FLAG_TEXT, AT(options.kallsyms), "the kernel's symbols" },
 	{ 0, "decoder", "auto|native|opencsd", FLAG_CHOICE, AT(decoder),
 	  "default auto: native where it knows the protocol" },
+	{ 0, "on-mismatch", "auto|stop|follow", FLAG_CHOICE, AT(on_mismatch),
+	  "where the trace contradicts the code; auto follows only in a snapshot" },
 	{ 'j', "threads", "N", FLAG_NUMBER, AT(threads), "default all cores" },
 	{ 0, "strict", NULL, FLAG_SWITCH, AT(strict),
 	  "exit with 3 if anything was lost, undecoded or ambiguous" },
@@ -117,6 +119,7 @@ static enum status open_recording(const struct input *input, struct job *job)
 	options.elves = input->elves.items;
 	options.elf_count = input->elves.count;
 	options.decoder = input->decoder;
+	options.on_mismatch = input->on_mismatch;
 	options.threads = input->threads <= UINT_MAX ? (unsigned)input->threads : 0;
 	options.progress = progress_update;
 	progress_begin();

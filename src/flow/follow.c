@@ -172,11 +172,11 @@ static void note_exception_return(struct walker *walker, bool taken)
 static bool cross_undefined(struct walker *walker, bool taken)
 {
 	uint64_t start = current_address(walker), end = start;
-	struct block block = *current_block(walker);
 	uint32_t index = walker->block;
 
 	while (walker->follows_mismatch && index && end - start < CROSSABLE_BYTES) {
-		block = walker->flow->graph.blocks.items[index];
+		struct block block = walker->flow->graph.blocks.items[index];
+
 		end += block.size_bytes;
 		if (block.last.kind != INSN_UNDEFINED && !block.continues) {
 			contradict_gently(walker);

@@ -79,18 +79,15 @@ static const struct thread *find_thread(const struct walker *walker, const struc
 {
 	const struct trace_source *source = walker->tape.source;
 	const struct fragment *fragment = walker->tape.fragment;
-	const struct space *space = walker->flow->space;
-	int32_t tid = traced_tid(source, context);
+	int32_t tid =
+		source->fixed_pid != ID_UNKNOWN ? source->fixed_pid : traced_tid(source, context);
+	const struct thread *thread = space_thread(walker->flow->space, fragment, tid);
+	/* The id in a per-thread buffer may be from outside the recorder's pid namespace. */
+	bool owner_ran = fragment->cpu == ID_UNKNOWN ?
+				 !thread->index :
+				 tid == ID_UNKNOWN && fragment->cpu == source->cpu;
 
-	if (source->fixed_pid != ID_UNKNOWN)
-		tid = source->fixed_pid;
-	else if (fragment->cpu == ID_UNKNOWN && fragment->tid != ID_UNKNOWN &&
-		 !space_thread(space, fragment, tid)->index)
-		/* A per-thread buffer; the traced id may be from outside its pid namespace. */
-		tid = fragment->tid;
-	else if (tid == ID_UNKNOWN && fragment->cpu == source->cpu)
-		tid = fragment->tid;
-	return space_thread(space, fragment, tid);
+	return owner_ran ? space_thread(walker->flow->space, fragment, fragment->tid) : thread;
 }
 
 static void enter_history(struct walker *walker, uint32_t history)

@@ -54,12 +54,12 @@ struct verdict {
 
 static void take_bytes(struct trial *trial, uint8_t id, const uint8_t *bytes, size_t size_bytes)
 {
-	bool is_source = id != TRACE_ID_NONE && id < TRACE_ID_RESERVED;
+	bool is_source = id != TRACE_ID_PADDING && id < TRACE_ID_RESERVED;
 	struct stream *stream = &trial->streams[id];
 
-	if (id >= TRACE_ID_RESERVED)
+	if (id >= TRACE_ID_RESERVED && id != TRACE_ID_NONE)
 		trial->cost += (int64_t)size_bytes;
-	if (id != TRACE_ID_NONE && !stream->used)
+	if (id != TRACE_ID_PADDING && id != TRACE_ID_NONE && !stream->used)
 		trial->cost += ID_COST;
 	stream->used = true;
 	trial->data_bytes += size_bytes;

@@ -29,6 +29,7 @@ struct frames *frames_create(bool vector)
 	vector = vector && __builtin_cpu_supports("avx2");
 #endif
 	frames->vector = vector;
+	frames->id = TRACE_ID_NONE;
 	return frames;
 }
 

@@ -8,10 +8,11 @@
 #define FRAME_BYTES 16
 /* The most that one call strips. It is small enough for the output to stay in the cache. */
 #define FRAMES_CHUNK_BYTES ((size_t)16 << 10)
-/* Padding, and bytes whose id is not known yet. */
-#define TRACE_ID_NONE 0
+#define TRACE_ID_PADDING 0
 /* Ids from here up belong to the formatter itself. */
 #define TRACE_ID_RESERVED 0x70
+/* Ours, for bytes that come before any id. No frame can name it. */
+#define TRACE_ID_NONE 0x7f
 
 struct frames {
 	/* The id that the next byte belongs to. */

@@ -156,7 +156,7 @@ bool ledger_close(struct ledger *ledger, const struct recording *recording,
 		    !add_loss(ledger, fragment, fragment->lost_after))
 			return false;
 	}
-	/* Bytes of unknown sources have no start or end to count. */
+	/* Bytes that belong to no source have no start or end to count. */
 	vec_for_each(gap, &ledger->gaps)
 		gap->count = MAX(gap->count, 1);
 	if (!add_input_gaps(ledger, recording->gaps.items, recording->gaps.count) ||

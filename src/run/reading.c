@@ -29,6 +29,19 @@ void reading_start(struct reading *reading, const struct fragment *fragment, siz
 		frames_last_id(fragment->bytes, search_bytes, id);
 }
 
+/* Zeros are only filler, whoever they belong to. */
+static void add_lost(struct reading *reading, const uint8_t *bytes, size_t size_bytes,
+		     enum gap_reason reason)
+{
+	size_t lost_bytes = 0;
+
+	for (size_t i = 0; i < size_bytes; i++)
+		lost_bytes += bytes[i] != 0;
+	if (lost_bytes)
+		reading->pieces[reading->piece_count++] =
+			(struct piece){ SOURCE_UNKNOWN, NULL, lost_bytes, reason };
+}
+
 static void sort_frames(struct reading *reading)
 {
 	const struct trace_sink *sink = &reading->recording->sinks.items[reading->fragment->origin];
@@ -36,12 +49,14 @@ static void sort_frames(struct reading *reading)
 
 	for (unsigned i = 0; i < frames->id_count; i++) {
 		uint8_t id = frames->ids[i];
+		struct piece piece = { sink->source_of_id[id], frames->bytes[id],
+				       frames->size_bytes[id], GAP_UNKNOWN_SOURCE };
 
-		if (id != TRACE_ID_NONE && id < TRACE_ID_RESERVED &&
-		    sink->source_of_id[id] != SOURCE_IGNORED)
-			reading->pieces[reading->piece_count++] =
-				(struct piece){ sink->source_of_id[id], frames->bytes[id],
-						frames->size_bytes[id] };
+		if (id == TRACE_ID_NONE)
+			add_lost(reading, piece.bytes, piece.size_bytes, GAP_NO_SYNC);
+		else if (id != TRACE_ID_PADDING && id < TRACE_ID_RESERVED &&
+			 piece.source != SOURCE_IGNORED)
+			reading->pieces[reading->piece_count++] = piece;
 	}
 }
 
@@ -59,11 +74,15 @@ bool reading_next(struct reading *reading, size_t end)
 	if (fragment->framing == FRAMING_RAW) {
 		used = MIN(end - reading->offset, FRAMES_CHUNK_BYTES);
 		reading->pieces[reading->piece_count++] =
-			(struct piece){ fragment->origin, bytes, used };
+			(struct piece){ fragment->origin, bytes, used, GAP_NONE };
 	} else {
 		used = frames_strip(reading->frames, bytes, end - reading->offset);
 		reading->lost_after = reading->frames->barrier;
 		sort_frames(reading);
+		if (!used && end == fragment->size_bytes) {
+			used = end - reading->offset;
+			add_lost(reading, bytes, used, GAP_CUT_PACKET);
+		}
 	}
 	reading->offset += used;
 	return used;

@@ -10,6 +10,8 @@ struct piece {
 	uint32_t source;
 	const uint8_t *bytes;
 	size_t size_bytes;
+	/* For SOURCE_UNKNOWN: why nobody can decode the bytes. */
+	enum gap_reason reason;
 };
 
 struct reading {

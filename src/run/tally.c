@@ -269,10 +269,12 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 		(unsigned)MIN(MIN(threads, THREADS_MAX), job.total_bytes / MIN_PART_BYTES + 1);
 	job.keep_whole = calloc(options->recording->fragments.count + 1, sizeof(bool));
 	job.hands = aligned_alloc(_Alignof(struct hand), job.threads * sizeof(struct hand));
-	if (!job.keep_whole || !job.hands)
+	if (job.keep_whole && job.hands) {
+		for (bool done = false; !error && !done;)
+			error = attempt(&job, ret, &done);
+	} else {
 		error = error_no_memory();
-	for (bool done = false; !error && !done;)
-		error = attempt(&job, ret, &done);
+	}
 	vec_deinit(&job.parts);
 	free(job.keep_whole);
 	free(job.hands);

@@ -19,7 +19,10 @@ struct sl_error *worker_init(struct worker *worker, const struct run_options *op
 			     unsigned workers)
 {
 	*worker = (struct worker){ .options = options,
-				   .cache_limit_bytes = MAX(CACHE_BYTES / workers, MIN_CACHE_BYTES),
+				   .cache_limit_bytes =
+					   options->cache_bytes ?
+						   options->cache_bytes :
+						   MAX(CACHE_BYTES / workers, MIN_CACHE_BYTES),
 				   .finished = true };
 	worker->lanes = calloc(options->recording->sources.count + 1, sizeof(struct lane *));
 	if (!worker->lanes || !init_flow(worker) ||
@@ -164,10 +167,10 @@ static void feed_lane(struct lane *lane, const uint8_t *bytes, size_t size_bytes
 	decoder->feed(decoder, bytes, end - decoder->position);
 }
 
-static struct sl_error *count_unknown(struct worker *worker, uint64_t size_bytes)
+static struct sl_error *count_unknown(struct worker *worker, const struct piece *piece)
 {
-	struct ledger_gap gap = { .reason = GAP_UNKNOWN_SOURCE,
-				  .size_bytes = size_bytes,
+	struct ledger_gap gap = { .reason = piece->reason,
+				  .size_bytes = piece->size_bytes,
 				  .first_fragment = worker->reading.fragment };
 
 	return worker->past_end || ledger_add_gap(&worker->ledger, &gap) ? NULL : error_no_memory();
@@ -180,7 +183,7 @@ static struct sl_error *take_piece(struct worker *worker, const struct piece *pi
 	if (worker->work.source != SOURCE_ALL && worker->work.source != piece->source)
 		return NULL;
 	if (piece->source == SOURCE_UNKNOWN)
-		return count_unknown(worker, piece->size_bytes);
+		return count_unknown(worker, piece);
 	lane = worker->lanes[piece->source];
 	if (!lane || !lane->is_open) {
 		/* A source that first shows up after a cut begins in the fragment's first part. */

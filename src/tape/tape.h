@@ -140,7 +140,7 @@ struct mark {
 		struct {
 			/* The code concerned, or NULL. */
 			struct code *code;
-			/* For the reasons that concern code, and GAP_UNKNOWN_PATH. */
+			/* For the reasons that concern code, and for GAP_UNKNOWN_PATH unless 0. */
 			uint64_t address;
 			/* Trace bytes lost; for GAP_UNKNOWN_PATH, instructions. */
 			uint64_t amount;

@@ -115,10 +115,15 @@ def build_module(source: str, *flags: str, name: str | None = None) -> Path:
     return module / f"{name}.ko"
 
 
+def cross_libraries() -> Path:
+    """The root that the arm64 sightline is linked against."""
+    return packages(*_LIBRARIES, depends=True)
+
+
 @functools.cache
 def cross_build() -> Path:
     """An arm64 sightline without optional libraries, kept up to date in build-arm64."""
-    root = packages(*_LIBRARIES, depends=True)
+    root = cross_libraries()
     folder = ROOT / "build-arm64"
     folder.mkdir(exist_ok=True)
     with (folder / "lock").open("w") as lock:
