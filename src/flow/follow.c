@@ -36,15 +36,20 @@ static void move_to(struct walker *walker, struct code_point point)
 	walker->point = point;
 }
 
+static void enter_mismatch(struct walker *walker, struct code *code)
+{
+	walker_enter_gap(walker, walker->point,
+			 (struct location){ .reason = GAP_CODE_MISMATCH, .code = code });
+}
+
 static void contradict(struct walker *walker)
 {
 	struct location where;
 
 	walker_leave_block(walker);
 	where = walker_locate(walker, walker->point.address);
-	where = (struct location){ .reason = GAP_CODE_MISMATCH,
-				   .code = where.place ? where.code : NULL };
-	walker_enter_gap(walker, walker->point, where);
+	/* Where there is no code, the blame is with the branch that led there. */
+	enter_mismatch(walker, where.place || walker->point_given ? where.code : walker->last_code);
 }
 
 /* Writes the gap. Returns whether the walker goes on regardless. */
@@ -84,12 +89,7 @@ static void push_pending_call(struct walker *walker)
 static void settle_indirect(struct walker *walker)
 {
 	if (!walker->has_return_stack) {
-		/* The branch is the last thing known, wherever its end may lie. */
-		walker_enter_gap(
-			walker, walker->point,
-			(struct location){
-				.reason = GAP_CODE_MISMATCH,
-				.code = walker_locate(walker, walker->point.address - 1).code });
+		enter_mismatch(walker, walker->last_code);
 	} else if (!walker->has_prediction) {
 		walker->state = AT_UNKNOWN;
 	} else {
@@ -135,6 +135,7 @@ static void pass_block(struct walker *walker, bool taken)
 	struct code_point after = { block_next_offset(block, false) + bias, block->isa };
 	bool calls = taken && (block->last.flags & INSN_CALL) && walker->has_return_stack;
 
+	walker->last_code = block->code;
 	if (taken && block->last.kind == INSN_INDIRECT) {
 		move_to(walker, after);
 		walker->state = AT_INDIRECT;

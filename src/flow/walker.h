@@ -39,6 +39,8 @@ struct walker {
 	uint32_t block, place;
 	struct code_point point;
 	struct location lost;
+	/* Of the block that led to @point. */
+	struct code *last_code;
 	/* The trace gave @point itself, with no step since; or the tape already shows it. */
 	bool point_given, point_shown;
 	/* The last address was marked T32, which counts only once the context is AArch32. */
