@@ -73,7 +73,8 @@ int main(int argc, char **argv)
 	if (threads < 1 || threads > MAX_THREADS)
 		return 2;
 	for (long i = 0; i < threads; i++) {
-		shares[i] = (struct share){ .seed = i, .rounds = (rounds_from(argc, argv) + i) / threads };
+		shares[i] = (struct share){ .seed = i,
+					    .rounds = (rounds_from(argc, argv) + i) / threads };
 		if (pthread_create(&shares[i].thread, NULL, work, &shares[i]))
 			return 1;
 	}

@@ -1,4 +1,4 @@
-/* What the benchmark's programs share. Each takes a number of rounds, and is the same on every run. */
+/* What the benchmark's programs share. Each takes a number of rounds, and never varies. */
 #ifndef BENCH_WORKLOAD_H
 #define BENCH_WORKLOAD_H
 

@@ -90,10 +90,10 @@ class FastPaths(unittest.TestCase):
         self.assertEqual(len(digests), 1)
 
     def test_the_arm64_build_agrees(self) -> None:
-        arm64 = [need_tool("qemu-aarch64"), "-L", guest.cross_libraries(), guest.cross_build()]
+        arm64: list[Argument] = ["-L", guest.cross_libraries(), guest.cross_build()]
         for path in (emulated("cycles"), corpus("opencsd/snapshots/juno_r1_1")):
             for off in ("", "-vector"):
                 with self.subTest(path=path, off=off):
-                    theirs = run_tool(*arm64, *REPORT, "-i", path, "-j2",
+                    theirs = run_tool("qemu-aarch64", *arm64, *REPORT, "-i", path, "-j2",
                                       env={"SIGHTLINE_FAST_PATHS": off})
                     self.assertEqual(theirs.json(), run(*REPORT, "-i", path).json())

@@ -46,7 +46,7 @@ static void add_frame(struct formatter *formatter, unsigned rarity, uint64_t *se
 		}
 		if (!is_last)
 			frame[at + 1] = next_byte(formatter, seed);
-		frame[FRAME_BYTES - 1] |= (uint8_t)(bit << at / 2);
+		frame[FRAME_BYTES - 1] |= bit ? (uint8_t)(1U << at / 2) : 0;
 		formatter->id = id;
 	}
 	formatter->size_bytes += FRAME_BYTES;
