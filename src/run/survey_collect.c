@@ -423,20 +423,28 @@ static bool see_tape(struct collector *collector, const struct tape *tape, uint6
 	return !collector->failed;
 }
 
-struct sl_error *survey_collect(struct survey *survey, const struct run_options *options)
+static struct sl_error *collect(struct collector *collector, const struct run_options *options)
 {
-	struct collector collector = { .survey = survey };
 	struct playback *playback = NULL;
-	struct sl_error *error = index_event_times(&collector) && index_load_times(&collector) ?
-					 playback_create(options, &playback) :
-					 error_no_memory();
 	const struct tape *tape;
+	struct sl_error *error;
 
+	if (!index_event_times(collector) || !index_load_times(collector))
+		return error_no_memory();
+	error = playback_create(options, &playback);
 	while (!error && !(error = playback_next(playback, &tape)) && tape) {
-		if (!see_tape(&collector, tape, playback_generation(playback)))
+		if (!see_tape(collector, tape, playback_generation(playback)))
 			error = error_no_memory();
 	}
 	playback_destroy(playback);
+	return error;
+}
+
+struct sl_error *survey_collect(struct survey *survey, const struct run_options *options)
+{
+	struct collector collector = { .survey = survey };
+	struct sl_error *error = collect(&collector, options);
+
 	for (size_t i = 0; collector.load_timestamps && i < survey->space->histories.count; i++)
 		free(collector.load_timestamps[i]);
 	free(collector.load_timestamps);

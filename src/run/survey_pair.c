@@ -97,7 +97,7 @@ static bool add_change(struct loads *loads, uint32_t history, const struct chang
 	if (change->kind == CHANGE_FILE && survey_is_loader(code_name(change->code)) &&
 	    !map_put(&loads->dynamic, history, 0, 0))
 		return false;
-	if (last != MAP_NONE && extends_load(&loads->all.items[last], change))
+	if (last < loads->all.count && extends_load(&loads->all.items[last], change))
 		return true;
 	return map_put(&loads->last, history, (uint32_t)tid, (uint32_t)loads->all.count) &&
 	       vec_push(&loads->all,

@@ -46,7 +46,7 @@ static struct tenure *current(const struct lives *lives, int32_t tid)
 
 bool lives_know(const struct lives *lives, int32_t tid)
 {
-	return find_tid(lives, tid);
+	return map_get(&lives->by_tid, (uint32_t)tid, 0) != MAP_NONE;
 }
 
 static uint64_t hash_name(const char *comm)
@@ -67,14 +67,11 @@ static bool add_tenure(struct lives *lives, struct thread *thread, uint32_t life
 
 	if (!thread || !remember_name(lives, life, thread))
 		return false;
+	if (!lives_know(lives, thread->tid) &&
+	    (!vec_push(&lives->tids, (struct tid_tenures){ 0 }) ||
+	     !map_put(&lives->by_tid, (uint32_t)thread->tid, 0, (uint32_t)lives->tids.count - 1)))
+		return false;
 	tid = find_tid(lives, thread->tid);
-	if (!tid) {
-		if (!vec_push(&lives->tids, (struct tid_tenures){ 0 }) ||
-		    !map_put(&lives->by_tid, (uint32_t)thread->tid, 0,
-			     (uint32_t)lives->tids.count - 1))
-			return false;
-		tid = vec_last(&lives->tids);
-	}
 	return vec_push(&tid->tenures, (struct tenure){ thread, events_done, UINT32_MAX, life });
 }
 

@@ -93,3 +93,15 @@ class Histories(unittest.TestCase):
             data.mmap("//anon", ADDRESS, 4096)
             report = finish(data, trace, [15_000, 16_000, 25_000])
             self.assertEqual((counts(report), gap_counts(report)), wanted)
+
+    def test_a_child_inherits_the_jit_s_code(self) -> None:
+        data, trace = begin()
+        dump = jitdump(False)
+        dump.write_bytes(dump.read_bytes()[:40 + 16 + 40 + len(b"old\0") + len(function(1))])
+        data.mmap(str(dump), 0x1000, 4096)
+        data.mmap("//anon", ADDRESS, 4096)
+        data.fork(2000, 2000)
+        data.pid = data.tid = 2000
+        data.itrace_start()
+        report = finish(data, trace, [15_000])
+        self.assertEqual((counts(report), gap_counts(report)), ({"old": 2}, {}))
