@@ -1,4 +1,6 @@
 /* The first pass of the survey: cuts the trace into spans. */
+#include <assert.h>
+
 #include "base/error.h"
 #include "run/survey_spans.h"
 
@@ -315,8 +317,10 @@ static const struct block *path_block(const struct graph *graph, uint32_t path, 
 
 static bool path_flushes(struct collector *collector, const struct graph *graph, uint32_t path)
 {
-	uint8_t *kind = &collector->paths.items[path];
+	uint8_t *kind;
 
+	assert(collector->paths.items && path < collector->paths.count);
+	kind = &collector->paths.items[path];
 	if (*kind == PATH_UNSEEN) {
 		*kind = PATH_PLAIN;
 		for (uint32_t i = 0; i < graph->paths.items[path].edge_count; i++) {
