@@ -70,6 +70,7 @@ void flow_set_view(struct flow *flow, const struct view *view, unsigned rules)
 		return;
 	vec_for_each(place, &flow->places)
 		place->stamp = 0;
+	memset(flow->dead_ends, 0, sizeof(flow->dead_ends));
 	flow->stamp = 1;
 }
 
@@ -124,17 +125,13 @@ static uint32_t recent_place(const struct flow *flow, uint64_t address)
 	return 0;
 }
 
-struct location flow_locate(struct flow *flow, uint64_t address)
+static struct location look_up(struct flow *flow, uint64_t address)
 {
-	struct location found = { .place = flow->use_links ? recent_place(flow, address) : 0 };
 	struct placement placement = { 0 };
+	struct location found = { 0 };
 	uint64_t offset, before, after;
 	struct code_span span;
 
-	if (found.place) {
-		found.code = flow_window(flow, found.place)->code;
-		return found;
-	}
 	found.reason = space_find(flow->space, &flow->view, address, &placement);
 	found.code = placement.code;
 	offset = address - placement.bias;
@@ -152,6 +149,26 @@ struct location flow_locate(struct flow *flow, uint64_t address)
 	found.place = intern_place(flow, intern_window(flow, found.code, span), placement.bias);
 	if (!found.place)
 		found.reason = GAP_UNSUPPORTED;
+	return found;
+}
+
+struct location flow_locate(struct flow *flow, uint64_t address)
+{
+	struct dead_end *dead_end = &flow->dead_ends[address / A64_BYTES % FLOW_DEAD_ENDS];
+	struct location found;
+
+	if (!flow->use_links)
+		return look_up(flow, address);
+	found = (struct location){ .place = recent_place(flow, address) };
+	if (found.place) {
+		found.code = flow_window(flow, found.place)->code;
+		return found;
+	}
+	if (dead_end->address == address && dead_end->stamp == flow->stamp)
+		return (struct location){ .reason = dead_end->reason, .code = dead_end->code };
+	found = look_up(flow, address);
+	if (!found.place)
+		*dead_end = (struct dead_end){ address, found.code, flow->stamp, found.reason };
 	return found;
 }
 
@@ -203,7 +220,8 @@ static uint32_t add_block(struct flow *flow, uint32_t window, struct block block
 		return 0;
 	block.code = flow->windows.items[window].code;
 	if (!vec_reserve(&flow->graph.blocks, 1) ||
-	    !vec_push(&flow->nodes, (struct node){ .window = window }))
+	    !vec_push(&flow->nodes, (struct node){ .window = window,
+						   .is_call = !!(block.last.flags & INSN_CALL) }))
 		return fail(flow);
 	flow->graph.blocks.items[flow->graph.blocks.count] = block;
 	return (uint32_t)flow->graph.blocks.count++;

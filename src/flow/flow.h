@@ -23,6 +23,7 @@
 #define BLOCK_MAX_BYTES ((uint32_t)1 << 20)
 #define CODE_MAX_OFFSET ((uint64_t)1 << 40)
 #define FLOW_RECENT_PLACES 4
+#define FLOW_DEAD_ENDS 1024
 /* The successor of a taken indirect branch. */
 #define LINK_INDIRECT UINT32_MAX
 
@@ -46,7 +47,23 @@ struct node {
 	uint32_t next[2];
 	/* The path that is this block alone. */
 	uint32_t path[2];
-	uint32_t window;
+	uint32_t window : 31;
+	uint32_t is_call : 1;
+};
+
+/* Where an address leads. Without a place, @reason says why. */
+struct location {
+	uint32_t place;
+	enum gap_reason reason;
+	struct code *code;
+};
+
+/* An address with no code, under the view that had this stamp. */
+struct dead_end {
+	uint64_t address;
+	struct code *code;
+	uint32_t stamp;
+	enum gap_reason reason;
 };
 
 struct flow {
@@ -70,16 +87,11 @@ struct flow {
 	uint32_t stamp;
 	uint32_t recent_places[FLOW_RECENT_PLACES];
 	unsigned recent_count;
+	/* Trace in missing code gives the same few addresses again and again. */
+	struct dead_end dead_ends[FLOW_DEAD_ENDS];
 
 	bool use_links;
 	bool failed;
-};
-
-/* Where an address leads. Without a place, @reason says why. */
-struct location {
-	uint32_t place;
-	enum gap_reason reason;
-	struct code *code;
 };
 
 /* False when memory runs out; flow_deinit() is still due. */

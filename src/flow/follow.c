@@ -127,12 +127,20 @@ static bool enter_block(struct walker *walker)
 	return walker->block;
 }
 
+static struct code_point point_after(const struct walker *walker, uint32_t index)
+{
+	const struct block *block = &walker->flow->graph.blocks.items[index];
+
+	return (struct code_point){ block_next_offset(block, false) + current_bias(walker),
+				    block->isa };
+}
+
 /* Moves past the current block, without writing it. */
 static void pass_block(struct walker *walker, bool taken)
 {
 	const struct block *block = current_block(walker);
-	uint64_t bias = current_bias(walker);
-	struct code_point after = { block_next_offset(block, false) + bias, block->isa };
+	uint32_t index = walker->block;
+	struct code_point after = point_after(walker, index);
 	bool calls = taken && (block->last.flags & INSN_CALL) && walker->has_return_stack;
 
 	walker->last_code = block->code;
@@ -147,8 +155,10 @@ static void pass_block(struct walker *walker, bool taken)
 	}
 	if (calls)
 		push_return(walker, after);
-	move_to(walker, (struct code_point){ block_next_offset(block, taken) + bias,
+	move_to(walker, (struct code_point){ block_next_offset(block, taken) + current_bias(walker),
 					     block_next_isa(block, taken) });
+	if (walker->flow->use_links)
+		walker->block = flow_plain_successor(walker->flow, index, taken);
 }
 
 void follow_indirect_branch(struct walker *walker, struct step step)
@@ -229,29 +239,53 @@ static void skip_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 					   .skipped = { walker->lost.code, atoms, count } });
 }
 
-/* Follows a link, if there is one and nothing else has to happen. */
-static bool follow_link(struct walker *walker, bool taken)
+/* Follows atoms for as long as the links that they need are there. Returns how many it took. */
+static unsigned follow_links(struct walker *walker, uint32_t atoms, unsigned count)
 {
-	uint32_t next;
+	const struct node *nodes = walker->flow->nodes.items;
+	uint32_t block = walker->block, place = walker->place;
+	struct step *steps;
+	unsigned done = 0;
 
-	if (!walker->flow->use_links || !enter_block(walker) ||
-	    (walker->has_return_stack && (current_block(walker)->last.flags & INSN_CALL)))
-		return false;
-	next = flow_plain_successor(walker->flow, walker->block, taken);
-	if (!next || next == LINK_INDIRECT)
-		return false;
-	walker_step(walker, walker->block, walker->place, taken);
-	walker->block = next;
-	return true;
+	if (!vec_reserve(&walker->tape.steps, count))
+		return 0;
+	steps = walker->tape.steps.items + walker->tape.steps.count;
+	for (; done < count; done++, atoms >>= 1) {
+		const struct node *node = &nodes[block];
+		uint32_t next = node->next[atoms & 1], path = node->path[atoms & 1];
+
+		if (!next || next == LINK_INDIRECT || !path)
+			break;
+		steps[done] = (struct step){ path, place };
+		if (walker->has_return_stack && node->is_call && (atoms & 1))
+			push_return(walker, point_after(walker, block));
+		block = next;
+	}
+	walker->tape.steps.count += done;
+	walker->block = block;
+	if (done)
+		walker->point_given = walker->point_shown = false;
+	return done;
 }
 
 void follow_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 {
-	for (; count; count--, atoms >>= 1) {
-		if (!follow_link(walker, atoms & 1) && !follow_atom(walker, atoms & 1)) {
+	bool use_links = walker->flow->use_links;
+
+	while (count) {
+		unsigned done =
+			use_links && enter_block(walker) ? follow_links(walker, atoms, count) : 0;
+
+		atoms >>= done;
+		count -= done;
+		if (!count)
+			return;
+		if (!follow_atom(walker, atoms & 1)) {
 			skip_atoms(walker, atoms, count);
 			return;
 		}
+		atoms >>= 1;
+		count--;
 	}
 }
 
