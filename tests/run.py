@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.guest import CACHE_ENVIRONMENT
 from tests.support.harness import BUILD, ROOT, environment, in_ci
 
 TIMEOUT_SECONDS = 600
@@ -55,7 +56,8 @@ def run_file(source: Path) -> tuple[Outcome, float]:
     if not is_python and not program.exists():
         return Outcome(0, 1, [], f"{program} is not built; run scripts/test\n"), 0
     start = time.monotonic()
-    with subprocess.Popen(command, cwd=ROOT, env=environment(), stdin=subprocess.DEVNULL,
+    with subprocess.Popen(command, cwd=ROOT, env=environment(CACHE_ENVIRONMENT),
+                          stdin=subprocess.DEVNULL,
                           stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
                           errors="backslashreplace", start_new_session=True) as process:
         try:
