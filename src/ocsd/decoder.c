@@ -13,6 +13,8 @@ struct opencsd_decoder {
 	bool is_legacy;
 	/* A gap has been written since the last range, so unknown addresses are no news. */
 	bool in_gap;
+	/* Cycles that ETMv3 spent waiting for an instruction that has not come yet. */
+	uint64_t waited_cycles;
 	/* Whose code libopencsd's cache may hold. */
 	uint32_t cached_context_id;
 	bool cache_is_stale;
@@ -213,6 +215,30 @@ static void write_element(struct opencsd_decoder *decoder, const ocsd_generic_tr
 	}
 }
 
+static void write_cycles(struct opencsd_decoder *decoder, uint64_t count)
+{
+	write_value(decoder, MARK_CYCLES, decoder->waited_cycles + count);
+	decoder->waited_cycles = 0;
+}
+
+/* No instruction ends the wait, so no instruction gets its cycles. */
+static void end_wait(struct opencsd_decoder *decoder)
+{
+	if (decoder->waited_cycles)
+		write_cycles(decoder, 0);
+}
+
+static void count_cycles(struct opencsd_decoder *decoder, const ocsd_generic_trace_elem *element)
+{
+	bool is_count = element->elem_type == OCSD_GEN_TRC_ELEM_CYCLE_COUNT;
+
+	if (is_count && decoder->tree.source->protocol == PROTOCOL_ETMV3)
+		decoder->waited_cycles += element->cycle_count;
+	/* The count in an ETMv4 timestamp places it within a window; it is not more cycles. */
+	else if (is_count || (decoder->is_legacy && element->has_cc))
+		write_cycles(decoder, element->cycle_count);
+}
+
 static ocsd_datapath_resp_t see_element(const void *context, const ocsd_trc_index_t index,
 					UNUSED const uint8_t trace_id,
 					const ocsd_generic_trace_elem *element)
@@ -220,11 +246,11 @@ static ocsd_datapath_resp_t see_element(const void *context, const ocsd_trc_inde
 	struct opencsd_decoder *decoder = (struct opencsd_decoder *)context;
 
 	walker_set_position(decoder->walker, tree_position(&decoder->tree, index));
+	if (element->elem_type == OCSD_GEN_TRC_ELEM_TRACE_ON ||
+	    element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC)
+		end_wait(decoder);
 	write_element(decoder, element);
-	/* The count in an ETMv4 timestamp places it within a window; it is not more cycles. */
-	if (element->elem_type == OCSD_GEN_TRC_ELEM_CYCLE_COUNT ||
-	    (decoder->is_legacy && element->has_cc))
-		write_value(decoder, MARK_CYCLES, element->cycle_count);
+	count_cycles(decoder, element);
 	if (element->elem_type == OCSD_GEN_TRC_ELEM_PE_CONTEXT &&
 	    !keep_cache_true(decoder, &element->context))
 		return OCSD_RESP_FATAL_SYS_ERR;
@@ -247,6 +273,7 @@ static void finish(struct decoder *base)
 	struct opencsd_decoder *decoder = (struct opencsd_decoder *)base;
 
 	tree_finish(base);
+	end_wait(decoder);
 	losses_finish(&decoder->losses);
 	decoder->in_gap = false;
 	decoder->cache_is_stale = true;

@@ -145,6 +145,18 @@ class Cycles(unittest.TestCase):
         attributed = sum(row["cycles"] for row in output["rows"])
         self.assertEqual(attributed + output["ledger"]["unattributed_cycles"], 985063)
 
+    def test_etmv3_wait_cycles_go_to_the_instruction_waited_for(self) -> None:
+        need_feature("opencsd")
+        folder = corpus("opencsd/snapshots/TC2")
+        rows = run_json("report", "-i", folder, "-s", "cpu")["rows"]
+        for cpu in range(3):
+            listing = (folder / f"ds5-dumps/etmv3_0x1{cpu}.txt").read_text().splitlines()
+            debugger = sum(int(line.split("\t")[4] or 0) for line in listing
+                           if line.startswith("Instruction"))
+            ours = next(row["cycles"] for row in rows if row["cpu"] == cpu)
+            # The first instruction shares its window of one cycle with the start of the trace.
+            self.assertEqual(ours, debugger - 1)
+
     def test_every_output_says_that_it_is_emulated(self) -> None:
         recording = record_cycles(12, config1=1 << 63)
         for command in ("report", "script", "info", "dump"):
