@@ -17,6 +17,7 @@ struct command {
 };
 
 extern const struct command dump_command;
+extern const struct command export_command;
 extern const struct command info_command;
 extern const struct command record_command;
 extern const struct command report_command;

@@ -12,6 +12,7 @@ static const struct command *const commands[] = {
 	&info_command,
 	&dump_command,
 	&record_command,
+	&export_command,
 };
 
 static enum status show_help(int fd)

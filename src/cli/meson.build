@@ -4,6 +4,7 @@ cli_sources += files('escape.c', 'event_rows.c', 'event_text.c', 'flags.c', 'job
 
 # One file for each command.
 cli_sources += files('dump.c')
+cli_sources += files('export.c')
 cli_sources += files('info.c')
 cli_sources += files('record.c')
 cli_sources += files('report.c')

@@ -7,8 +7,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
+
 /* A recording shows what a program did, so it is private, as perf's is. */
-#define OUTPUT_MODE 0600
+#define PRIVATE_MODE 0600
+#define RESULT_MODE 0666
 
 static char *temporary_name(const char *path)
 {
@@ -33,22 +36,32 @@ bool output_paths_clash(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
-static int open_unnamed(struct output *output)
+static int open_unnamed(struct output *output, mode_t mode)
 {
 	char folder[PATH_MAX];
-	int fd = open(folder_of(output->path, folder), O_TMPFILE | O_WRONLY | O_CLOEXEC,
-		      OUTPUT_MODE);
+	int fd = open(folder_of(output->path, folder), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
 
 	if (fd >= 0)
 		return fd;
 	char *name = temporary_name(output->path);
 
-	fd = name ? open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, OUTPUT_MODE) : -1;
+	fd = name ? open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode) : -1;
 	if (fd >= 0)
 		output->temporary = name;
 	else
 		free(name);
 	return fd;
+}
+
+static struct sl_error *attach(struct output *output, int fd)
+{
+	if (fd < 0)
+		return error_system(errno, "cannot create %s", output->path);
+	output->stream = fdopen(fd, "w");
+	if (output->stream)
+		return NULL;
+	close(fd);
+	return error_no_memory();
 }
 
 struct sl_error *output_open(struct output *output, const char *path)
@@ -59,15 +72,24 @@ struct sl_error *output_open(struct output *output, const char *path)
 	if (!*path || !strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
 		return error_create(SL_ERROR_USAGE, "cannot write to '%s': name a regular file",
 				    path);
-	int fd = open_unnamed(output);
+	return attach(output, open_unnamed(output, PRIVATE_MODE));
+}
 
-	if (fd < 0)
-		return error_system(errno, "cannot create %s", path);
-	output->stream = fdopen(fd, "w");
-	if (output->stream)
-		return NULL;
-	close(fd);
-	return error_no_memory();
+struct sl_error *output_open_result(struct output *output, const char *path)
+{
+	struct stat status;
+	struct sl_error *error;
+	int fd;
+
+	*output = (struct output){ .path = path, .streams = !strcmp(path, "-") };
+	if (!output->streams && (!*path || (!stat(path, &status) && S_ISDIR(status.st_mode))))
+		return error_create(SL_ERROR_USAGE, "cannot write to '%s': name a file", path);
+	/* Renaming would replace a link, such as /dev/stdout, and not what it leads to. */
+	output->streams |= !lstat(path, &status) && !S_ISREG(status.st_mode);
+	if (!output->streams)
+		return attach(output, open_unnamed(output, RESULT_MODE));
+	error = file_open_scratch(&fd);
+	return error ? error : attach(output, fd);
 }
 
 static void note_failure(struct output *output)
@@ -140,12 +162,34 @@ static struct sl_error *set_aside(const char *path)
 	return error;
 }
 
+static struct sl_error *copy_out(const struct output *output)
+{
+	bool is_standard = !strcmp(output->path, "-");
+	const char *name = is_standard ? "standard output" : output->path;
+	struct mapped_file whole = { 0 };
+	struct sl_error *error = file_map_fd(fileno(output->stream), name, &whole);
+	int fd = STDOUT_FILENO;
+
+	if (error)
+		return error;
+	if (!is_standard)
+		fd = open(output->path, O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, RESULT_MODE);
+	error = fd < 0 ? error_system(errno, "cannot open %s", name) :
+			 file_write(fd, name, whole.bytes, whole.size_bytes);
+	if (!is_standard && fd >= 0)
+		close(fd);
+	file_unmap(&whole);
+	return error;
+}
+
 struct sl_error *output_commit(struct output *output, bool keep_old)
 {
 	if (fflush(output->stream))
 		note_failure(output);
 	struct sl_error *error = output_check(output);
 
+	if (!error && output->streams)
+		return copy_out(output);
 	if (!error && !output->temporary)
 		error = link_temporary(output);
 	if (!error && keep_old)

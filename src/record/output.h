@@ -11,6 +11,8 @@ struct output {
 	const char *path;
 	/* Its name until it is whole, where the file system has no nameless files. */
 	char *temporary;
+	/* It is kept in a scratch file, and copied to a pipe or a device once it is whole. */
+	bool streams;
 	uint64_t size_bytes;
 	/* Of the first write that failed. */
 	int errnum;
@@ -20,6 +22,8 @@ struct output {
 bool output_paths_clash(const char *a, const char *b);
 /* @path must outlive the output. */
 struct sl_error *output_open(struct output *output, const char *path);
+/* The same for a file that is not private. It may also be a pipe, a device or "-". */
+struct sl_error *output_open_result(struct output *output, const char *path);
 /* A failure is remembered, for output_check() and output_commit(). */
 void output_write(struct output *output, const void *bytes, size_t size_bytes);
 PRINTF_LIKE(2, 3) void output_print(struct output *output, const char *format, ...);

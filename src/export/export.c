@@ -1,0 +1,67 @@
+#include "export/export.h"
+
+#include <strings.h>
+
+#include "analysis/filter.h"
+
+/* In the order in which the help lists them. */
+static const struct export_format *const formats[] = {
+	&folded_format,
+};
+
+const struct sl_export_format *sl_export_format(size_t index)
+{
+	return index < ARRAY_SIZE(formats) ? &formats[index]->about : NULL;
+}
+
+static struct sl_error *check_filters(const struct sl_export_options *options,
+				      const struct export_format *format)
+{
+	static const char *const names[KEY_COUNT] = {
+		[SL_KEY_COMM] = "command name",
+		[SL_KEY_PID] = "process",
+		[SL_KEY_TID] = "thread",
+		[SL_KEY_CPU] = "CPU",
+		[SL_KEY_DSO] = "file",
+		[SL_KEY_SYMBOL] = "function",
+		[SL_KEY_SRCLINE] = "source line",
+	};
+	unsigned refused = filter_keys(options->filter) & ~format->filter_keys;
+
+	if (refused || (options->time && !format->takes_time))
+		return error_create(
+			SL_ERROR_USAGE, "the format %s cannot be filtered by %s; leave that out",
+			format->about.name, refused ? names[__builtin_ctz(refused)] : "time");
+	return NULL;
+}
+
+struct sl_error *export_choose(const struct sl_export_options *options,
+			       const struct export_format **ret)
+{
+	if (!options->format)
+		return error_create(SL_ERROR_USAGE, "name a format to export to");
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		*ret = formats[i];
+		if (strcasecmp(options->format, formats[i]->about.name) == 0)
+			return check_filters(options, formats[i]);
+	}
+	return error_create(SL_ERROR_USAGE, "there is no format '%s'", options->format);
+}
+
+struct sl_error *export_write(struct export_job *job, const struct export_format *format)
+{
+	const char *path = job->options->path ? job->options->path : format->about.default_path;
+	struct sl_error *error;
+
+	job->result->path = arena_copy(job->arena, path, strlen(path));
+	if (!job->result->path)
+		return error_no_memory();
+	error = output_open_result(&job->output, path);
+	if (!error)
+		error = format->write(job);
+	if (!error)
+		error = output_commit(&job->output, false);
+	job->result->size_bytes = job->output.size_bytes;
+	output_deinit(&job->output);
+	return error;
+}

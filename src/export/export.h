@@ -1,0 +1,42 @@
+/* What the writers of all formats share. export.c has the table of them. */
+#ifndef EXPORT_EXPORT_H
+#define EXPORT_EXPORT_H
+
+#include "debug/debug.h"
+#include "record/output.h"
+#include "run/run.h"
+#include "sightline_export.h"
+
+struct export_job {
+	const struct sl_export_options *options;
+	const struct run_options *run;
+	struct code_store *store;
+	struct debug *debug;
+	/* Lasts as long as the result. */
+	struct arena *arena;
+
+	/* A writer need not check its writes to it. It can seek, even for standard output. */
+	struct output output;
+	/* The writer sets its ledger, and may set its note. */
+	struct sl_export *result;
+};
+
+struct export_format {
+	struct sl_export_format about;
+	/* The KEY_BITs of the filters that it applies, and whether it applies a span of time. */
+	unsigned filter_keys;
+	bool takes_time;
+	/* Otherwise a recording without trace is refused before @write is called. */
+	bool takes_samples;
+	struct sl_error *(*write)(struct export_job *job);
+};
+
+extern const struct export_format folded_format;
+
+/* Finds the format that @options name, and checks them against it. */
+struct sl_error *export_choose(const struct sl_export_options *options,
+			       const struct export_format **ret);
+/* All of @job but its output is filled in. */
+struct sl_error *export_write(struct export_job *job, const struct export_format *format);
+
+#endif
