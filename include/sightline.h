@@ -214,6 +214,8 @@ struct sl_report_options {
 	 * SL_ERROR_INPUT if the recording's clock cannot tell.
 	 */
 	const char *time;
+	/* Only the kernel code that ran with interrupts off, as sightline_irqs.h finds it. */
+	bool irqs_off;
 };
 
 /* A key that is unknown, or was not asked for, is NULL or SL_UNKNOWN. */
@@ -229,12 +231,23 @@ struct sl_row {
 	uint64_t executions;
 };
 
+/* The kernel's instructions, by whether the CPU could take an interrupt. */
+struct sl_irq_states {
+	uint64_t on_instructions, off_instructions, unknown_instructions;
+	/* Regions that seemed masked until an interrupt came. They count as unknown. */
+	uint64_t refuted_regions;
+	/* The kernel masks with ICC_PMR_EL1 too, as it does for pseudo-NMIs. */
+	bool priority_masking;
+};
+
 struct sl_report {
 	/* Most cycles first, then most instructions, then by the keys. */
 	const struct sl_row *const *rows;
 	size_t row_count;
 	/* Of the whole recording, whatever the filter. */
 	const struct sl_ledger *ledger;
+	/* NULL without the option @irqs_off. */
+	const struct sl_irq_states *irq_states;
 };
 
 /* Fails with SL_ERROR_INPUT, and the reason, if the recording has no trace. */

@@ -1,5 +1,25 @@
 #include "analysis/picks.h"
 
+#include "run/rows.h"
+
+/* All zeros but for @splits, a mask of enum tally_split, is empty. */
+struct picks {
+	unsigned splits;
+	struct rows rows;
+	/* By the replay's index of a block: the row that it last went to, plus 1. */
+	VEC(uint32_t) last_rows;
+};
+
+/* One run of a block. @index is the replay's. */
+struct pick {
+	const struct block *block;
+	uint32_t index;
+	bool taken;
+	const struct thread *thread;
+	int32_t cpu;
+	uint64_t fine_cycles;
+};
+
 static NOINLINE bool find_row(struct picks *picks, const struct pick *pick)
 {
 	uint32_t row = rows_find(&picks->rows, pick->block, pick->thread, pick->cpu);
@@ -11,7 +31,7 @@ static NOINLINE bool find_row(struct picks *picks, const struct pick *pick)
 	return row != MAP_NONE;
 }
 
-bool picks_add(struct picks *picks, struct pick pick)
+static bool picks_add(struct picks *picks, struct pick pick)
 {
 	uint32_t last =
 		pick.index < picks->last_rows.count ? picks->last_rows.items[pick.index] : 0;
@@ -31,7 +51,8 @@ bool picks_add(struct picks *picks, struct pick pick)
 	return true;
 }
 
-bool picks_finish(struct picks *picks, struct tally *tally)
+/* Moves the rows to @tally, and leaves its ledger alone. */
+static bool picks_finish(struct picks *picks, struct tally *tally)
 {
 	struct ledger ledger = tally->ledger;
 	bool ok = rows_finish(&picks->rows, tally);
@@ -40,7 +61,7 @@ bool picks_finish(struct picks *picks, struct tally *tally)
 	return ok;
 }
 
-void picks_deinit(struct picks *picks)
+static void picks_deinit(struct picks *picks)
 {
 	rows_deinit(&picks->rows);
 	vec_deinit(&picks->last_rows);

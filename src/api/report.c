@@ -1,12 +1,14 @@
 #include "analysis/filter.h"
 #include "analysis/picks.h"
 #include "analysis/profile.h"
+#include "analysis/regions.h"
 #include "analysis/results.h"
 #include "api/options.h"
 #include "api/recording.h"
 
 struct owned_report {
 	struct sl_report report;
+	struct sl_irq_states irq_states;
 	struct arena arena;
 };
 
@@ -19,15 +21,22 @@ static struct sl_error *check_keys(const struct sl_report_options *options)
 	return NULL;
 }
 
-static struct sl_error *take_tally(const struct run_options *run,
-				   const struct sl_report_options *options, struct tally *ret)
+static struct sl_error *take_tally(struct sl_recording *recording,
+				   const struct sl_report_options *options,
+				   struct owned_report *owned, struct tally *ret)
 {
+	const struct run_options *run = &recording->run;
 	unsigned splits = profile_splits(options);
 	struct spans spans;
 	struct sl_error *error = spans_parse(run, options->time, &spans);
 
 	if (error)
 		return error;
+	if (options->irqs_off) {
+		owned->report.irq_states = &owned->irq_states;
+		return regions_tally(run, recording->debug, splits, &spans, &owned->irq_states,
+				     ret);
+	}
 	return spans.count ? tally_spans(run, splits, &spans, ret) : run_tally(run, splits, ret);
 }
 
@@ -36,7 +45,7 @@ static struct sl_error *fill_report(struct sl_recording *recording,
 				    struct owned_report *owned)
 {
 	struct tally tally = { 0 };
-	struct sl_error *error = take_tally(&recording->run, options, &tally);
+	struct sl_error *error = take_tally(recording, options, owned, &tally);
 
 	if (!error)
 		error = profile_rows(&owned->arena, recording->debug, &tally, options,

@@ -9,6 +9,7 @@
 static const struct command *const commands[] = {
 	&report_command,
 	&script_command,
+	&irqs_command,
 	&info_command,
 	&dump_command,
 	&record_command,

@@ -1,7 +1,7 @@
 #include <stdio.h>
 #include <strings.h>
 
-#include "job.h"
+#include "irq_states.h"
 #include "ledger.h"
 #include "suggest.h"
 #include "table.h"
@@ -44,6 +44,7 @@ static const struct column measure_columns[FIELD_COUNT] = {
 
 struct settings {
 	const char *sort, *time;
+	bool irqs_off;
 	enum sl_key keys[SORT_KEY_COUNT];
 	size_t key_count;
 };
@@ -62,6 +63,8 @@ static const struct flag flags[] = {
 	{ 's', "sort", "KEYS", FLAG_TEXT, offsetof(struct settings, sort),
 	  KEY_NAMES "; default dso,symbol" },
 	TIME_FLAG(offsetof(struct settings, time)),
+	{ 0, "irqs-off", NULL, FLAG_SWITCH, offsetof(struct settings, irqs_off),
+	  "only what the kernel ran with interrupts off" },
 	{ 0 },
 };
 
@@ -275,10 +278,13 @@ static void write_report(struct job *job, const struct settings *settings,
 	if (view->format == FORMAT_TEXT) {
 		lay_out_text(&sheet, settings, view->graphics);
 		ledger_write_heading(view, job->path, report->ledger);
-		out_char(&view->out, '\n');
 	} else {
 		lay_out_data(&sheet, settings);
 	}
+	if (report->irq_states)
+		irq_states_write(job, report->irq_states);
+	if (view->format == FORMAT_TEXT)
+		out_char(&view->out, '\n');
 	table_write(view, &(struct table){ .name = "rows",
 					   .columns = sheet.columns,
 					   .column_count = sheet.column_count,
@@ -298,7 +304,8 @@ static struct sl_error *work(struct job *job, void *context)
 					     .keys = settings->keys,
 					     .key_count = settings->key_count,
 					     .filter = job->filter,
-					     .time = settings->time };
+					     .time = settings->time,
+					     .irqs_off = settings->irqs_off };
 	struct sl_report *report;
 	struct sl_error *error = sl_report_create(job->recording, &options, &report);
 

@@ -41,18 +41,27 @@ static void write_data_cell(struct view *view, struct cell cell)
 	case CELL_BAR:
 		out_fixed(out, cell.real, 6);
 		break;
+	case CELL_TABLE:
+		break;
 	}
 }
 
-static void write_json_row(struct view *view, const struct table *table, size_t row,
-			   const struct cell *cells)
+static void fill_row(const struct table *table, size_t row, struct cell *cells)
+{
+	memset(cells, 0, table->column_count * sizeof(*cells));
+	table->fill(table->context, row, cells);
+}
+
+/* Leaves out the cells that are tables. Returns whether it wrote any other. */
+static bool write_json_members(struct view *view, const struct table *table,
+			       const struct cell *cells)
 {
 	struct out *out = &view->out;
 	bool first = true;
 
-	out_text(out, row ? ",\n    {" : "\n    {");
 	for (size_t i = 0; i < table->column_count; i++) {
-		if (cells[i].kind == CELL_ABSENT || !table->columns[i].name)
+		if (cells[i].kind == CELL_ABSENT || cells[i].kind == CELL_TABLE ||
+		    !table->columns[i].name)
 			continue;
 		out_text(out, first ? "\"" : ", \"");
 		out_text(out, table->columns[i].name);
@@ -60,7 +69,36 @@ static void write_json_row(struct view *view, const struct table *table, size_t 
 		write_data_cell(view, cells[i]);
 		first = false;
 	}
-	out_char(out, '}');
+	return !first;
+}
+
+static void write_inner_table(struct view *view, const char *name, const struct table *table)
+{
+	struct cell cells[COLUMNS_MAX];
+
+	out_format(&view->out, "\"%s\": [", name);
+	for (size_t row = 0; row < table->row_count; row++) {
+		fill_row(table, row, cells);
+		out_text(&view->out, row ? ",\n      {" : "\n      {");
+		write_json_members(view, table, cells);
+		out_char(&view->out, '}');
+	}
+	out_char(&view->out, ']');
+}
+
+static void write_json_row(struct view *view, const struct table *table, size_t row,
+			   const struct cell *cells)
+{
+	size_t last = table->column_count - 1;
+	bool has_members;
+
+	out_text(&view->out, row ? ",\n    {" : "\n    {");
+	has_members = write_json_members(view, table, cells);
+	if (cells[last].kind == CELL_TABLE) {
+		out_text(&view->out, has_members ? ", " : "");
+		write_inner_table(view, table->columns[last].name, cells[last].table);
+	}
+	out_char(&view->out, '}');
 }
 
 /* The header, if @cells is NULL. */
@@ -170,6 +208,8 @@ static const char *show_cell(struct out *scratch, const struct column *column, s
 	case CELL_BAR:
 		draw_bar(scratch, cell.real);
 		break;
+	case CELL_TABLE:
+		break;
 	}
 	return out_take(scratch);
 }
@@ -192,12 +232,6 @@ struct layout {
 	/* Spaces that are written only if something follows them. */
 	size_t owed;
 };
-
-static void fill_row(const struct table *table, size_t row, struct cell *cells)
-{
-	memset(cells, 0, table->column_count * sizeof(*cells));
-	table->fill(table->context, row, cells);
-}
 
 static void widen(struct layout *layout, size_t column, const char *text)
 {

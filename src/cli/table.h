@@ -23,6 +23,8 @@ enum cell_kind {
 	CELL_SHARE,
 	/* A share, drawn. For text only. */
 	CELL_BAR,
+	/* An array of rows within a row. For JSON only, and only in the last column. */
+	CELL_TABLE,
 };
 
 /* All zeros is absent. */
@@ -32,6 +34,7 @@ struct cell {
 		const char *text;
 		uint64_t number;
 		double real;
+		const struct table *table;
 	};
 };
 
