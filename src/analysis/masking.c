@@ -407,10 +407,8 @@ static struct sl_error *follow_passage(struct masking *masking, const struct pas
 		else if (!cpu->in_user_code)
 			error = run_block(masking, cpu, passage, moment);
 	}
-	if (passage->ends) {
+	if (passage->ends)
 		break_off(masking, cpu);
-		drop_frames_of(masking, cpu);
-	}
 	return error || !masking->out_of_memory ? error : error_no_memory();
 }
 
