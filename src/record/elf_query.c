@@ -58,10 +58,20 @@ static int compare_offsets(const void *left, const void *right)
 	return COMPARE(a->offset, b->offset);
 }
 
-bool elf_file_find_functions(const struct elf_file *file, const char *name, elf_functions *ret)
+void elf_functions_sort(elf_functions *functions)
 {
 	size_t kept = 0;
 
+	vec_sort(functions, compare_offsets);
+	vec_for_each(function, functions) {
+		if (!kept || functions->items[kept - 1].offset != function->offset)
+			functions->items[kept++] = *function;
+	}
+	functions->count = kept;
+}
+
+bool elf_file_find_functions(const struct elf_file *file, const char *name, elf_functions *ret)
+{
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
 
@@ -70,11 +80,6 @@ bool elf_file_find_functions(const struct elf_file *file, const char *name, elf_
 		    !search_table(file, elf_getdata(section, NULL), header.sh_link, name, ret))
 			return false;
 	}
-	vec_sort(ret, compare_offsets);
-	vec_for_each(function, ret) {
-		if (!kept || ret->items[kept - 1].offset != function->offset)
-			ret->items[kept++] = *function;
-	}
-	ret->count = kept;
+	elf_functions_sort(ret);
 	return true;
 }

@@ -14,6 +14,8 @@ typedef VEC(struct elf_function) elf_functions;
 
 /* The dynamic loader that it asks for, valid until it is closed, or NULL. */
 const char *elf_file_interpreter(const struct elf_file *file);
+/* By offset, each once. */
+void elf_functions_sort(elf_functions *functions);
 /* Appends the functions called @name, by offset, each once. False when memory runs out. */
 bool elf_file_find_functions(const struct elf_file *file, const char *name, elf_functions *ret);
 

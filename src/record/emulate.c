@@ -25,7 +25,8 @@ static struct sl_error *read_filters(struct session *session)
 {
 	const struct sl_record_options *options = session->options;
 	struct filters *filters = &session->filters;
-	struct sl_error *error = options->filter ? filters_parse(options->filter, filters) : NULL;
+	struct sl_error *error =
+		options->filter ? filters_parse(options->filter, NULL, filters) : NULL;
 
 	for (unsigned i = 0; !error && i < filters->count; i++) {
 		if (!filters->items[i].path)

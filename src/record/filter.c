@@ -6,6 +6,7 @@
 
 #include "record/elf_query.h"
 #include "record/event_spec.h"
+#include "record/kallsyms.h"
 
 #define SPACES " \t\r\n"
 #define WORD_BYTES 1024
@@ -23,6 +24,7 @@ struct clause {
 	enum filter_kind kind;
 	struct place first, last;
 	char file[PATH_MAX];
+	const char *kallsyms;
 };
 
 static bool take_mark(const char **at, char mark)
@@ -114,12 +116,33 @@ static struct sl_error *choose_function(const elf_functions *found, const struct
 		place->word, found->count);
 }
 
+static struct sl_error *find_kernel_function(const struct place *place, const char *kallsyms,
+					     struct elf_function *ret)
+{
+	elf_functions found = { 0 };
+	struct sl_error *error;
+
+	if (!kallsyms_find_functions(kallsyms, place->word, &found))
+		error = error_no_memory();
+	else if (found.count)
+		error = choose_function(&found, place, "the kernel", ret);
+	else
+		error = error_create(
+			SL_ERROR_USAGE,
+			"filter: /proc/kallsyms gives no address for '%s'; run as root, load its module first, or add '@ FILE'",
+			place->word);
+	vec_deinit(&found);
+	return error;
+}
+
 static struct sl_error *find_function(const struct place *place, const char *path,
-				      struct elf_function *ret)
+				      const char *kallsyms, struct elf_function *ret)
 {
 	elf_functions found = { 0 };
 	struct elf_file file;
 
+	if (!path && kallsyms)
+		return find_kernel_function(place, kallsyms, ret);
 	if (!path)
 		return error_create(
 			SL_ERROR_USAGE,
@@ -144,13 +167,13 @@ static struct sl_error *resolve_range(const struct clause *clause, struct filter
 	if (filter->path && !strcmp(clause->first.word, "*"))
 		first.size_bytes = stat(filter->path, &status) ? 0 : status.st_size;
 	else if (!parse_number(clause->first.word, &first.offset))
-		error = find_function(&clause->first, filter->path, &first);
+		error = find_function(&clause->first, filter->path, clause->kallsyms, &first);
 	filter->start = first.offset;
 	if (error || filter->kind != FILTER_RANGE)
 		return error;
 	filter->size_bytes = first.size_bytes;
 	if (clause->last.word[0] && !parse_number(clause->last.word, &filter->size_bytes)) {
-		error = find_function(&clause->last, filter->path, &last);
+		error = find_function(&clause->last, filter->path, clause->kallsyms, &last);
 		filter->size_bytes = last.offset < first.offset ?
 					     0 :
 					     last.offset + last.size_bytes - first.offset;
@@ -174,13 +197,13 @@ static struct sl_error *resolve(const struct clause *clause, struct filter *filt
 	return resolve_range(clause, filter);
 }
 
-struct sl_error *filters_parse(const char *text, struct filters *ret)
+struct sl_error *filters_parse(const char *text, const char *kallsyms, struct filters *ret)
 {
 	const char *at = text;
 
 	*ret = (struct filters){ 0 };
 	do {
-		struct clause clause = { 0 };
+		struct clause clause = { .kallsyms = kallsyms };
 		const char *problem = take_clause(&at, &clause);
 
 		if (problem)
@@ -212,7 +235,7 @@ struct sl_error *filters_check(const struct filters *filters, unsigned comparato
 		if (cpu_wide && filters->items[i].path)
 			return error_create(
 				SL_ERROR_USAGE,
-				"a filter on a file follows a process, so it cannot be CPU-wide; leave out -a");
+				"a filter on a file follows a process, so it cannot be CPU-wide; leave out -a and -C");
 	}
 	if (ranges && ranges != filters->count)
 		return error_create(

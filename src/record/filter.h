@@ -34,8 +34,11 @@ struct filters {
 	unsigned count;
 };
 
-/* Deinitialise @ret even after a failure. */
-struct sl_error *filters_parse(const char *text, struct filters *ret);
+/*
+ * @kallsyms is the text that names the kernel's functions, or NULL if there is no kernel.
+ * Deinitialise @ret even after a failure.
+ */
+struct sl_error *filters_parse(const char *text, const char *kallsyms, struct filters *ret);
 /* Refuses what the kernel would, or a trace unit with @comparator_pairs. */
 struct sl_error *filters_check(const struct filters *filters, unsigned comparator_pairs,
 			       bool cpu_wide);

@@ -13,4 +13,5 @@ lib_sources += files('elf_query.c', 'emulate.c', 'emulator.c', 'etm_encoder.c', 
                      'guest_thread.c', 'machine.c', 'model.c', 'output.c', 'perf_writer.c',
                      'record.c', 'sink.c')
 
+lib_sources += files('folder.c', 'kallsyms.c')
 subdir('live')

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "record/folder.h"
 
 /* A recording shows what a program did, so it is private, as perf's is. */
 #define PRIVATE_MODE 0600
@@ -69,7 +70,8 @@ struct sl_error *output_open(struct output *output, const char *path)
 	struct stat status;
 
 	*output = (struct output){ .path = path };
-	if (!*path || !strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
+	if (!*path || !strcmp(path, "-") ||
+	    (!stat(path, &status) && !S_ISREG(status.st_mode) && !folder_is_recording(path)))
 		return error_create(SL_ERROR_USAGE, "cannot write to '%s': name a regular file",
 				    path);
 	return attach(output, open_unnamed(output, PRIVATE_MODE));
@@ -156,6 +158,11 @@ static struct sl_error *set_aside(const char *path)
 
 	if (asprintf(&old, "%s.old", path) < 0)
 		return error_no_memory();
+	/* A rename replaces only a file with a file. */
+	if (!access(path, F_OK) && folder_is_recording(old))
+		folder_remove_recording(old);
+	else if (folder_is_recording(path))
+		unlink(old);
 	if (rename(path, old) && errno != ENOENT)
 		error = error_system(errno, "cannot keep the earlier %s as %s", path, old);
 	free(old);
@@ -182,6 +189,15 @@ static struct sl_error *copy_out(const struct output *output)
 	return error;
 }
 
+struct sl_error *output_replace(const char *from, const char *path, bool keep_old)
+{
+	struct sl_error *error = keep_old ? set_aside(path) : NULL;
+
+	if (!error && rename(from, path))
+		error = error_system(errno, "cannot create %s", path);
+	return error;
+}
+
 struct sl_error *output_commit(struct output *output, bool keep_old)
 {
 	if (fflush(output->stream))
@@ -192,12 +208,10 @@ struct sl_error *output_commit(struct output *output, bool keep_old)
 		return copy_out(output);
 	if (!error && !output->temporary)
 		error = link_temporary(output);
-	if (!error && keep_old)
-		error = set_aside(output->path);
+	if (!error)
+		error = output_replace(output->temporary, output->path, keep_old);
 	if (error)
 		return error;
-	if (rename(output->temporary, output->path))
-		return error_system(errno, "cannot create %s", output->path);
 	free(output->temporary);
 	output->temporary = NULL;
 	return NULL;

@@ -32,6 +32,8 @@ void output_rewrite_start(struct output *output, const void *bytes, size_t size_
 struct sl_error *output_check(const struct output *output);
 /* Gives the file its name. With @keep_old, a file of that name becomes NAME.old. */
 struct sl_error *output_commit(struct output *output, bool keep_old);
+/* The last step of that, for a file or a recording's folder that is whole at @from. */
+struct sl_error *output_replace(const char *from, const char *path, bool keep_old);
 /* Discards the file unless it was committed. */
 void output_deinit(struct output *output);
 

@@ -289,6 +289,16 @@ void perf_write_kernel_mapping(struct perf_writer *writer, const struct record_o
 	emit(writer, PERF_RECORD_MMAP, PERF_RECORD_MISC_KERNEL, origin);
 }
 
+void perf_write_kernel_unmapping(struct perf_writer *writer, const struct record_origin *origin,
+				 uint64_t start, uint32_t size_bytes, const char *name)
+{
+	add_u64(writer, start);
+	add_pair(writer, size_bytes,
+		 PERF_RECORD_KSYMBOL_TYPE_OOL | PERF_RECORD_KSYMBOL_FLAGS_UNREGISTER << 16);
+	add(writer, name, strlen(name) + 1);
+	emit(writer, PERF_RECORD_KSYMBOL, 0, origin);
+}
+
 void perf_write_poke(struct perf_writer *writer, const struct record_origin *origin,
 		     uint64_t address, const void *bytes, uint16_t size_bytes)
 {

@@ -104,6 +104,9 @@ void perf_write_mapping(struct perf_writer *writer, const struct record_origin *
 /* For the kernel's image or a module. Its build-id goes in the feature. */
 void perf_write_kernel_mapping(struct perf_writer *writer, const struct record_origin *origin,
 			       const struct writer_mapping *mapping);
+/* A KSYMBOL that withdraws the range: perf has no other way to say that code is gone. */
+void perf_write_kernel_unmapping(struct perf_writer *writer, const struct record_origin *origin,
+				 uint64_t start, uint32_t size_bytes, const char *name);
 /* A TEXT_POKE in the origin's process, with no old bytes. */
 void perf_write_poke(struct perf_writer *writer, const struct record_origin *origin,
 		     uint64_t address, const void *bytes, uint16_t size_bytes);

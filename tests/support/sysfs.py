@@ -15,7 +15,8 @@ CPUS = "sys/devices/system/cpu"
 ETM_TYPE = 9
 
 CORTEX_A53 = {"trcidr/trcidr0": 0x28000EA1, "trcidr/trcidr1": 0x4100F403, "trcidr/trcidr2": 0x488,
-              "trcidr/trcidr4": 0x11170004, "trcidr/trcidr8": 0, "mgmt/trcauthstatus": 0xCC}
+              "trcidr/trcidr4": 0x11170004, "trcidr/trcidr5": 0x28C7081E, "trcidr/trcidr8": 0,
+              "mgmt/trcauthstatus": 0xCC}
 NEOVERSE_N1 = CORTEX_A53 | {"trcidr/trcidr1": 0x4100F421, "trcidr/trcidr2": 0x20001088}
 NEOVERSE_N2 = NEOVERSE_N1 | {"trcidr/trcidr1": 0x4100FFF0, "trcidr/trcidr2": 0xC0001088,
                              "mgmt/trcdevarch": 0x47705A13}

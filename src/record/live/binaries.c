@@ -10,6 +10,7 @@
 
 #include "base/reader.h"
 #include "code/elf.h"
+#include "code/jit.h"
 
 /* Leaves descriptors for the rest of the recorder, under the usual limit of 1,024. */
 #define HELD_MAX 512
@@ -110,6 +111,9 @@ struct build_id binaries_note(struct binaries *binaries, pid_t pid,
 		/* A process of another word size has another vDSO. */
 		binaries->has_foreign_vdso |= (mapping->start > UINT32_MAX) != (sizeof(long) == 8);
 	}
+	binaries->has_anonymous_code |=
+		mapping->prot & PROT_EXEC && !strcmp(mapping->path, "//anon");
+	binaries->has_jitdump |= jit_is_dump(&(struct map_event){ .name = mapping->path });
 	if (mapping->path[0] != '/' || mapping->path[1] == '/' || !(mapping->prot & PROT_EXEC))
 		return binary.id;
 	binary.path = names_intern(&binaries->paths, mapping->path, PATH_MAX);
@@ -209,7 +213,8 @@ static void keep_vdso(struct binaries *binaries, const struct plan *plan,
 	elf_file_deinit(&file);
 }
 
-void binaries_finish(struct binaries *binaries, const struct plan *plan, struct perf_writer *writer)
+struct sl_error *binaries_finish(struct binaries *binaries, const struct plan *plan,
+				 struct perf_writer *writer)
 {
 	vec_for_each(binary, &binaries->list) {
 		if (!binary->id.size_bytes)
@@ -225,6 +230,11 @@ void binaries_finish(struct binaries *binaries, const struct plan *plan, struct 
 			    "32-bit and 64-bit processes differ in their vDSO, so none was kept");
 	else if (binaries->has_vdso)
 		keep_vdso(binaries, plan, writer);
+	if (plan->wants_code && binaries->has_anonymous_code && !binaries->has_jitdump)
+		plan_notice(
+			plan,
+			"code in anonymous memory cannot be decoded; have the JIT write a jitdump, as `node --perf-prof` does");
+	return binaries->out_of_memory ? error_no_memory() : NULL;
 }
 
 void binaries_deinit(struct binaries *binaries)

@@ -13,7 +13,7 @@ struct binaries {
 	VEC(struct binary) list;
 	struct map by_identity, by_path;
 	struct names paths;
-	bool has_vdso, has_foreign_vdso;
+	bool has_vdso, has_foreign_vdso, has_anonymous_code, has_jitdump;
 	bool out_of_memory, cache_failed;
 };
 
@@ -26,8 +26,8 @@ void binaries_note_record(struct binaries *binaries, const struct perf_event_hea
 void binaries_keep(struct binaries *binaries, const struct plan *plan,
 		   const struct cache_entry *entry);
 /* Lists the build-ids in the file, and keeps the binaries and the vDSO. */
-void binaries_finish(struct binaries *binaries, const struct plan *plan,
-		     struct perf_writer *writer);
+struct sl_error *binaries_finish(struct binaries *binaries, const struct plan *plan,
+				 struct perf_writer *writer);
 void binaries_deinit(struct binaries *binaries);
 
 #endif

@@ -9,13 +9,32 @@
 
 #define CANNOT_EXEC 127
 
-static _Noreturn void wait_and_exec(int socket, const char *const *command)
+/* NULL when memory runs out. */
+static char **environment_with(const char *setting)
+{
+	size_t count = 0;
+
+	for (; environ && environ[count]; count++) {
+		if (setting && !strncmp(environ[count], setting, strcspn(setting, "=") + 1))
+			setting = NULL;
+	}
+	char **copy = (char **)calloc(count + 2, sizeof(*copy));
+
+	if (!copy)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		copy[i] = environ[i];
+	copy[count] = (char *)setting;
+	return copy;
+}
+
+static _Noreturn void wait_and_exec(int socket, const char *const *command, char **environment)
 {
 	char go;
 
 	/* If the recorder gives up or dies first, the program never runs. */
 	if (TEMP_FAILURE_RETRY(read(socket, &go, 1)) == 1) {
-		execvp(command[0], (char *const *)command);
+		execvpe(command[0], (char *const *)command, environment);
 		int errnum = errno;
 
 		send(socket, &errnum, sizeof(errnum), MSG_NOSIGNAL);
@@ -23,18 +42,20 @@ static _Noreturn void wait_and_exec(int socket, const char *const *command)
 	_exit(CANNOT_EXEC);
 }
 
-struct sl_error *child_fork(struct child *child, const char *const *command)
+struct sl_error *child_fork(struct child *child, const char *const *command, const char *setting)
 {
 	int sockets[2];
 
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
 		return error_system(errno, "cannot start %s", command[0]);
-	pid_t pid = fork();
+	char **environment = environment_with(setting);
+	pid_t pid = environment ? fork() : -1;
 	int errnum = errno;
 
 	close(sockets[!pid ? 0 : 1]);
 	if (!pid)
-		wait_and_exec(sockets[1], command);
+		wait_and_exec(sockets[1], command, environment);
+	free((void *)environment);
 	if (pid < 0) {
 		close(sockets[0]);
 		return error_system(errnum, "cannot start %s", command[0]);

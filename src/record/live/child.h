@@ -18,7 +18,8 @@ struct child {
 	int wait_status;
 };
 
-struct sl_error *child_fork(struct child *child, const char *const *command);
+/* @setting, NAME=VALUE or NULL, is added to its environment unless the name is there. */
+struct sl_error *child_fork(struct child *child, const char *const *command, const char *setting);
 /* Returns when the program has replaced the child. */
 struct sl_error *child_release(struct child *child);
 bool child_has_ended(struct child *child);

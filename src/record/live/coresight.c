@@ -82,7 +82,9 @@ static void read_etm4(struct coresight_unit *unit, const char *folder)
 	unit->has_branch_broadcast = bit_field(unit->idr0, 5, 5);
 	unit->has_cycle_counts = bit_field(unit->idr0, 7, 7);
 	unit->has_return_stack = bit_field(unit->idr0, 9, 9);
-	unit->has_timestamps = bit_field(unit->idr0, 28, 24);
+	/* The driver paces timestamps with one of the unit's counters. */
+	unit->has_timestamps = bit_field(unit->idr0, 28, 24) &&
+			       bit_field(read_register(folder, "trcidr/trcidr5"), 30, 28);
 	unit->has_context_ids = bit_field(unit->idr2, 9, 5) == 4;
 	unit->has_el2_context_ids =
 		bit_field(unit->idr2, 30, 29) && bit_field(unit->idr2, 14, 10) >= 4;
@@ -98,7 +100,7 @@ static void read_etm3(struct coresight_unit *unit, const char *folder)
 	unit->protocol = bit_field(unit->etmidr, 9, 8) == 3 ? PROTOCOL_PTM : PROTOCOL_ETMV3;
 	unit->allowed_by_firmware = true;
 	unit->has_cycle_counts = true;
-	unit->has_context_ids = true;
+	/* No context ids: this driver fails an event that asks for them. */
 	unit->has_timestamps = bit_field(unit->etmccer, 22, 22);
 	unit->has_return_stack = bit_field(unit->etmccer, 23, 23);
 	unit->comparator_pairs = bit_field(ccr, 3, 0);

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "record/filter.h"
@@ -16,6 +17,7 @@
 #define MEMORY_SINK_AUX_BYTES (16U << 20)
 /* An SRAM is emptied whenever its event stops, so a buffer must hold many times its size. */
 #define SRAM_FILLS 64
+#define FIRST_PID_NAMESPACE 0xeffffffc
 #define LATENCY_DEVICE "/dev/cpu_dma_latency"
 
 struct etm {
@@ -198,6 +200,15 @@ static const char *unsupported_term(const struct pmu *pmu, const union event_att
 	return NULL;
 }
 
+/* The driver traces no context ids for a process in any other. */
+static bool in_first_pid_namespace(const struct plan *plan)
+{
+	struct stat status;
+
+	return plan->root[0] || stat("/proc/self/ns/pid", &status) ||
+	       status.st_ino == FIRST_PID_NAMESPACE;
+}
+
 static struct sl_error *check_terms(struct plan *plan, const struct live_event *event)
 {
 	const struct etm *etm = event->state;
@@ -219,6 +230,10 @@ static struct sl_error *check_terms(struct plan *plan, const struct live_event *
 		plan_notice(
 			plan,
 			"without context ids, trace may be given to the wrong thread; use --per-thread");
+	else if (!plan->per_thread && !in_first_pid_namespace(plan))
+		plan_notice(
+			plan,
+			"in a container the kernel traces no context ids, so trace may be given to the wrong thread; use --per-thread");
 	plan->timeless = plan->per_thread && !pmu_is_set(pmu, attr, "timestamp");
 	return NULL;
 }
@@ -256,8 +271,14 @@ static struct sl_error *set_filters(struct plan *plan, struct live_event *event)
 	const struct etm *etm = event->state;
 	unsigned pairs = FILTERS_MAX;
 	struct filters filters;
-	struct sl_error *error = filters_parse(plan->options->filter, &filters);
+	char_vec kallsyms = { 0 };
 
+	if (!event->attr.fields.exclude_kernel)
+		sysfs_contents(&kallsyms, "%s/proc/kallsyms", plan->root);
+	struct sl_error *error = filters_parse(plan->options->filter,
+					       kallsyms.count ? kallsyms.items : NULL, &filters);
+
+	vec_deinit(&kallsyms);
 	vec_for_each(unit, &etm->units)
 		pairs = MIN(pairs, (*unit)->comparator_pairs);
 	if (!error)
@@ -298,6 +319,7 @@ static struct sl_error *plan_etm(struct plan *plan, const char *text)
 		return refuse_machine("the cs_etm PMU has no type");
 	event->attr.fields.type = etm->pmu.type;
 	plan_set_levels(plan, event, spec.user, spec.kernel);
+	plan->wants_kernel_text = !event->attr.fields.exclude_kernel;
 	error = choose_units(plan, event, spec.sink);
 	if (error)
 		return error;

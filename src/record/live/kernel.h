@@ -1,31 +1,41 @@
-/* The running kernel and its modules: where they are, and their names. */
+/*
+ * The running kernel and its modules: where they are, their names and their text.
+ * The kernel writes no record when a module comes or goes, so we look, and date
+ * each change as early or as late as it can have been.
+ */
 #ifndef RECORD_LIVE_KERNEL_H
 #define RECORD_LIVE_KERNEL_H
 
 #include "record/live/binaries.h"
-
-struct module {
-	const char *name;
-	uint64_t start, size_bytes;
-};
-
-typedef VEC(struct module) module_list;
+#include "record/live/kcore.h"
 
 /* All zeros is a kernel that is not recorded. */
 struct kernel {
 	struct perf_writer *writer;
 	struct record_origin origin;
 	struct build_id id;
-	char_vec kallsyms, listing;
-	module_list modules;
+	struct kcore kcore;
+	char_vec kallsyms;
+	/* /proc/modules at the last look, and room to read a file into. */
+	char_vec listing, scratch;
+	/* No later than the last look. */
+	uint64_t looked_ns;
+	/* All that have been seen. */
+	VEC(struct module) modules;
 	struct names names;
 };
 
 /* Writes the mappings of the image and the modules. @origin is their trailer. */
 struct sl_error *kernel_begin(struct kernel *kernel, const struct plan *plan,
 			      struct record_origin origin, struct perf_writer *writer);
-/* Keeps the kernel's symbols. */
-void kernel_end(struct kernel *kernel, const struct plan *plan, struct binaries *binaries);
+/* Notes loads and unloads. @latest_ns is the time of the latest record, with all rings just read.
+ */
+struct sl_error *kernel_look(struct kernel *kernel, uint64_t latest_ns);
+/* Notes what is left, and keeps the kernel's symbols. */
+struct sl_error *kernel_end(struct kernel *kernel, const struct plan *plan,
+			    struct binaries *binaries, uint64_t latest_ns);
+/* For when @kcore is open: completes the recording as a folder, with the kernel's text. */
+struct sl_error *kernel_finish_recording(struct kernel *kernel);
 void kernel_deinit(struct kernel *kernel);
 
 #endif

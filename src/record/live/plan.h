@@ -73,7 +73,7 @@ struct plan {
 	/* Records for mappings that are not code, and for context switches. */
 	bool wants_data_maps, wants_switches;
 	/* The decoder needs the instructions that ran, not just their names. */
-	bool wants_code;
+	bool wants_code, wants_kernel_text;
 	/* Records carry no time, because perf would then look for timestamps in the trace. */
 	bool timeless;
 

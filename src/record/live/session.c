@@ -16,6 +16,8 @@
 #define TICK_MS 20
 /* How long a program has to end by itself after a stop signal. */
 #define GRACE_MS 1000
+/* Trace is on another clock than a jitdump's usual one. This asks a JIT for the counter. */
+#define JIT_CLOCK "JITDUMP_USE_ARCH_TIMESTAMP=1"
 
 struct session {
 	const struct sl_record_options *options;
@@ -122,6 +124,10 @@ static struct sl_error *tick(struct session *session)
 	if (session->trace_stalled)
 		descriptors_switch_trace(&session->descriptors, true);
 	session->trace_stalled = false;
+	struct sl_error *error = kernel_look(&session->kernel, session->latest_ns);
+
+	if (error)
+		return error;
 	if (session->writer.output.size_bytes != session->round_end)
 		perf_write_round(&session->writer);
 	session->round_end = session->writer.output.size_bytes;
@@ -241,7 +247,9 @@ static struct sl_error *start(struct session *session)
 {
 	struct plan *plan = &session->plan;
 	const char *const *command = session->options->command;
-	struct sl_error *error = command ? child_fork(&session->child, command) : NULL;
+	struct sl_error *error = command ? child_fork(&session->child, command,
+						      plan->wants_code ? JIT_CLOCK : NULL) :
+					   NULL;
 
 	if (!error)
 		error = descriptors_open(&session->descriptors, plan, session->child.pid);
@@ -290,12 +298,15 @@ static struct sl_error *finish(struct session *session)
 		if (!error && (*item)->kind && (*item)->kind->end)
 			error = (*item)->kind->end(plan, *item, &session->writer);
 	}
+	if (!error)
+		error = kernel_end(&session->kernel, plan, &session->binaries, session->latest_ns);
+	if (!error)
+		error = binaries_finish(&session->binaries, plan, &session->writer);
 	if (error)
 		return error;
-	kernel_end(&session->kernel, plan, &session->binaries);
-	binaries_finish(&session->binaries, plan, &session->writer);
-	return session->binaries.out_of_memory ? error_no_memory() :
-						 perf_writer_finish(&session->writer);
+	/* With the events still open, as opening them patched the kernel's text. */
+	return session->kernel.kcore.is_open ? kernel_finish_recording(&session->kernel) :
+					       perf_writer_finish(&session->writer);
 }
 
 static struct sl_error *show_plan(struct plan *plan)
