@@ -41,12 +41,21 @@ static struct sl_error *read_command_line(struct reader *body, struct recording 
 
 	if (!line)
 		return error_no_memory();
-	for (uint32_t left = read_u32(body); left && !body->overrun; left--) {
+	recording->command.count = 0;
+	for (uint32_t left = read_u32(body); left && !body->overrun && !error; left--) {
+		const char *word =
+			names_intern(&recording->names, read_sized_string(body), SIZE_MAX);
+
 		if (end > line)
 			*end++ = ' ';
-		end = stpcpy(end, read_sized_string(body));
+		if (word && vec_push(&recording->command, word))
+			end = stpcpy(end, word);
+		else
+			error = error_no_memory();
 	}
-	if (*line && !body->overrun)
+	if (body->overrun)
+		recording->command.count = 0;
+	else if (*line && !error)
 		error = recording_add_fact(recording, "command line", "%s", line);
 	free(line);
 	return error;

@@ -228,6 +228,7 @@ static struct fragment fragment_of(struct cutter *cutter, const struct progress 
 				 fragment.framing == FRAMING_FRAMES &&
 					 cutter->is_shared[fragment.origin]);
 	fragment.first_event = opening ? opening->first_event : cutter->timeline->initial_events;
+	fragment.start_ns = opening ? opening->time_ns : 0;
 	read_loss_flags(aux, &fragment);
 	return fragment;
 }

@@ -14,6 +14,7 @@ void recording_deinit(struct recording *recording)
 	vec_deinit(&recording->events);
 	vec_deinit(&recording->gaps);
 	vec_deinit(&recording->facts);
+	vec_deinit(&recording->command);
 	vec_deinit(&recording->record_counts);
 	vec_deinit(&recording->sampled_events);
 	map_deinit(&recording->event_of_id);

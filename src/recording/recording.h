@@ -87,8 +87,8 @@ struct fragment {
 	uint32_t origin;
 	/* Whose buffer it is, and who ran when the trace carries no context id. */
 	int32_t cpu, pid, tid;
-	/* When it was closed; 0 if unknown. */
-	uint64_t time_ns;
+	/* When it was opened, at the earliest, and when it was closed; 0 if unknown. */
+	uint64_t start_ns, time_ns;
 	/*
 	 * Events before @first_event happened before its first instruction, and those
 	 * from @end_event on after its last. Those between may fall anywhere in it.
@@ -218,6 +218,8 @@ struct recording {
 	const char *no_trace_message;
 
 	VEC(struct fact) facts;
+	/* The words of the recorded command line; may be empty. */
+	VEC(const char *) command;
 	VEC(struct record_count) record_counts;
 	uint64_t records, samples;
 	/* How many of @files, from the first, hold a perf.data's records: data, then data.N. */
