@@ -1,10 +1,10 @@
 #include "escape.h"
 #include "job.h"
 #include "ledger.h"
+#include "losses.h"
 #include "table.h"
 
 #define FACT_NAME_WIDTH 26
-#define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 
 static const struct column fact_columns[] = { { .name = "name" }, { .name = "value" } };
 
@@ -93,23 +93,6 @@ static void fill_code(const void *info, size_t row, struct cell *cells)
 	cells[5] = cell_text(code->problem);
 }
 
-static void write_title(struct view *view, const char *title)
-{
-	out_char(&view->out, '\n');
-	style_text(view, &view->out, STYLE_HEADING, title);
-	out_char(&view->out, '\n');
-}
-
-static void write_section(struct view *view, const struct sl_info *info, const char *title,
-			  struct table table)
-{
-	table.context = info;
-	table.shares_csv = true;
-	if (view->format == FORMAT_TEXT && table.row_count)
-		write_title(view, title);
-	table_write(view, &table);
-}
-
 static void begin_fact(struct view *view, const char *name)
 {
 	size_t width = text_width(name);
@@ -135,7 +118,7 @@ static void write_count(struct view *view, const char *name, uint64_t count)
 
 static void write_text_facts(struct view *view, const struct sl_info *info)
 {
-	write_title(view, "Recording");
+	view_title(view, "Recording");
 	write_fact(view, "kind", info->kind);
 	for (size_t i = 0; i < info->fact_count; i++)
 		write_fact(view, info->facts[i]->name, info->facts[i]->value);
@@ -153,24 +136,24 @@ static void write_data_facts(struct view *view, const struct sl_info *info)
 	table_value(view, "records", cell_count(info->records));
 	table_value(view, "samples", cell_count(info->samples));
 	table_value(view, "no_trace", cell_text(info->no_trace));
-	write_section(view, info, NULL,
+	table_section(view, info, NULL,
 		      (struct table){ "facts", COLUMNS(fact_columns), .row_count = info->fact_count,
 				      .fill = fill_fact });
 }
 
 static void write_tables(struct view *view, const struct sl_info *info)
 {
-	write_section(view, info, "Records",
+	table_section(view, info, "Records",
 		      (struct table){ "record_types", COLUMNS(record_type_columns),
 				      .row_count = info->record_type_count,
 				      .fill = fill_record_type });
-	write_section(view, info, "Trace units",
+	table_section(view, info, "Trace units",
 		      (struct table){ "units", COLUMNS(unit_columns), .row_count = info->unit_count,
 				      .fill = fill_unit });
-	write_section(view, info, "Buffers",
+	table_section(view, info, "Buffers",
 		      (struct table){ "buffers", COLUMNS(buffer_columns),
 				      .row_count = info->buffer_count, .fill = fill_buffer });
-	write_section(view, info, "Code",
+	table_section(view, info, "Code",
 		      (struct table){ "rows", COLUMNS(code_columns),
 				      .row_count = view_rows(view, info->code_count),
 				      .fill = fill_code });
@@ -179,12 +162,17 @@ static void write_tables(struct view *view, const struct sl_info *info)
 static struct sl_error *work(struct job *job, void *settings)
 {
 	struct view *view = &job->view;
-	struct sl_info *info;
+	struct sl_losses *losses = NULL;
+	struct sl_info *info = NULL;
 	struct sl_error *error = sl_info_create(job->recording, &info);
 
 	(void)settings;
-	if (error)
+	if (!error)
+		error = sl_losses_create(job->recording, &losses);
+	if (error) {
+		sl_info_destroy(info);
 		return error;
+	}
 	if (view->format == FORMAT_TEXT) {
 		ledger_write_heading(view, job->path, info->ledger);
 		write_text_facts(view, info);
@@ -193,10 +181,12 @@ static struct sl_error *work(struct job *job, void *settings)
 	}
 	write_tables(view, info);
 	if (view->format == FORMAT_TEXT && info->ledger->gap_count) {
-		write_title(view, "Gaps");
+		view_title(view, "Gaps");
 		ledger_write_gaps(view, info->ledger);
 	}
+	losses_write(view, losses);
 	job_conclude(job, info->ledger, SHOWN_ALL);
+	sl_losses_destroy(losses);
 	sl_info_destroy(info);
 	return NULL;
 }

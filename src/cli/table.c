@@ -127,6 +127,15 @@ static void write_shared_csv_line(struct view *view, const char *table, size_t r
 	out_char(&view->out, '\n');
 }
 
+void table_section(struct view *view, const void *context, const char *title, struct table table)
+{
+	table.context = context;
+	table.shares_csv = true;
+	if (view->format == FORMAT_TEXT && table.row_count)
+		view_title(view, title);
+	table_write(view, &table);
+}
+
 void table_value(struct view *view, const char *name, struct cell cell)
 {
 	if (view->format == FORMAT_CSV) {

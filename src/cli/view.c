@@ -83,6 +83,13 @@ void view_member(struct view *view, const char *name)
 	view->begun = true;
 }
 
+void view_title(struct view *view, const char *title)
+{
+	out_char(&view->out, '\n');
+	style_text(view, &view->out, STYLE_HEADING, title);
+	out_char(&view->out, '\n');
+}
+
 void view_complete(struct view *view)
 {
 	if (view->format == FORMAT_JSON)

@@ -49,6 +49,8 @@ bool is_capable_terminal(int fd);
 void view_open(struct view *view);
 /* Writes the name of the next member of the JSON object. */
 void view_member(struct view *view, const char *name);
+/* Begins a section of text. */
+void view_title(struct view *view, const char *title);
 /* Ends the JSON object. After a failure it is left open, so that it cannot pass for whole. */
 void view_complete(struct view *view);
 /* Waits for the pager, and fails if output was lost. */
