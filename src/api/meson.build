@@ -1,4 +1,4 @@
-lib_sources += files('losses.c')
+lib_sources += files('doctor.c', 'losses.c')
 lib_sources += files('cursor.c', 'info.c', 'items.c', 'options.c', 'recording.c', 'report.c',
                      'version.c')
 lib_sources += files('export.c')

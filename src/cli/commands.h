@@ -16,6 +16,7 @@ struct command {
 	enum status (*run)(const struct command *command, char **arguments);
 };
 
+extern const struct command doctor_command;
 extern const struct command dump_command;
 extern const struct command export_command;
 extern const struct command info_command;

@@ -13,6 +13,7 @@ static const struct command *const commands[] = {
 	&info_command,
 	&dump_command,
 	&record_command,
+	&doctor_command,
 	&export_command,
 };
 

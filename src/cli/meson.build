@@ -3,9 +3,9 @@ cli_sources += files('escape.c', 'event_rows.c', 'event_text.c', 'flags.c', 'job
                      'table.c', 'view.c')
 
 # One file for each command.
+cli_sources += files('doctor.c')
 cli_sources += files('dump.c')
 cli_sources += files('export.c')
-cli_sources += files('info.c')
 cli_sources += files('info.c', 'losses.c')
 cli_sources += files('record.c')
 cli_sources += files('report.c')

@@ -27,7 +27,7 @@ static bool is_executable(const char *path)
 	return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
 }
 
-static bool search_path(const char *name, char ret[static PATH_MAX])
+bool search_path(const char *name, char ret[static PATH_MAX])
 {
 	const char *at = getenv("PATH");
 
@@ -179,13 +179,18 @@ static struct sl_error *find_program(struct emulator *emulator, const char *comm
 	return error;
 }
 
-struct sl_error *emulator_init(struct emulator *emulator, const char *command, const char *sysroot)
+struct sl_error *emulator_find(struct emulator *emulator, const char *sysroot)
 {
 	*emulator = (struct emulator){ .channel_fd = -1, .plugin_fd = -1 };
 	struct sl_error *error = find_emulator(emulator);
 
-	if (!error)
-		error = choose_sysroot(emulator, sysroot);
+	return error ? error : choose_sysroot(emulator, sysroot);
+}
+
+struct sl_error *emulator_init(struct emulator *emulator, const char *command, const char *sysroot)
+{
+	struct sl_error *error = emulator_find(emulator, sysroot);
+
 	return error ? error : find_program(emulator, command);
 }
 

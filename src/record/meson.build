@@ -14,4 +14,5 @@ lib_sources += files('elf_query.c', 'emulate.c', 'emulator.c', 'etm_encoder.c', 
                      'record.c', 'sink.c')
 
 lib_sources += files('folder.c', 'kallsyms.c')
+subdir('doctor')
 subdir('live')
