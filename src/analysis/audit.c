@@ -205,8 +205,9 @@ static bool take_mark(struct auditor *auditor, const struct mark *mark)
 		stream->activity = ACTIVITY_LEFT_KERNEL;
 		return true;
 	case MARK_SYNC:
-		/* The kernel's own stop and restart of the unit looks like this, too. */
-		if (stream->in_kernel && stream->activity == ACTIVITY_RAN)
+		/* Real units send Trace On after one with no filter, as does a restart of the unit.
+		 */
+		if (stream->activity == ACTIVITY_RAN)
 			stream->activity = ACTIVITY_NONE;
 		return true;
 	case MARK_TRACE_ON:

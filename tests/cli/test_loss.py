@@ -8,8 +8,8 @@ from pathlib import Path
 
 from tests.support import emulate, example
 from tests.support.etm import Context, Encoder, unit
-from tests.support.harness import Json, gap_counts, run, run_json, run_tool, scratch
-from tests.support.perfdata import (AUX_RAW, AUX_TRUNCATED, PerfData, feature_string, frames)
+from tests.support.harness import Json, corpus, gap_counts, run, run_json, run_tool, scratch
+from tests.support.perfdata import AUX_RAW, AUX_TRUNCATED, PerfData, feature_string, frames
 
 FEATURE_CMDLINE, FEATURE_EVENT_DESC = 11, 12
 
@@ -119,6 +119,11 @@ class Stated(unittest.TestCase):
         self.assertRegex(run("info", "-i", path).stdout,
                          r"(?s)overflow: cpu 0.*last seen at tail\+0x4.*buffer_wrapped: cpu 0"
                          r".*filtered \(1 time\).*widen --filter.*What to try.*-m,16M")
+
+    def test_trace_on_at_a_sync_is_no_filter(self) -> None:
+        for name in ("trace1", "trace2", "trace3"):
+            info = run_json("info", "-i", corpus(f"linux-processes/fib/{name}"))
+            self.assertEqual([pause["reason"] for pause in info["pauses"]], ["kernel_excluded"])
 
     def test_timestamps_bound_a_loss(self) -> None:
         trace = Encoder(unit("timestamps"))
