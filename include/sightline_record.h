@@ -18,6 +18,8 @@ enum sl_record_source {
 	SL_RECORD_HARDWARE,
 	/* An arm64 Linux program under qemu-aarch64, which is looked for on PATH. */
 	SL_RECORD_EMULATED_PROGRAM,
+	/* An arm64 Linux guest under qemu-system-aarch64, whole; see docs/kernel.md. */
+	SL_RECORD_EMULATED_SYSTEM,
 };
 
 enum sl_record_scope {
@@ -61,6 +63,12 @@ struct sl_record_options {
 	bool ete;
 	/* Leave out code that is in no file. */
 	bool no_capture;
+	/* For an emulated system: the kernel's Image; by default Debian's, which is fetched once.
+	 */
+	const char *kernel;
+	/* Files to put where the command starts, and more arguments for QEMU. Both end with NULL.
+	 */
+	const char *const *copies, *const *emulator_options;
 
 	/* These are for hardware. What to record, as lists such as "0,2-3" or "412,977". */
 	const char *cpus, *pids, *tids;

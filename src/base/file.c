@@ -52,6 +52,17 @@ struct sl_error *file_map(const char *path, struct mapped_file *ret)
 	return error;
 }
 
+uint8_t *file_allocate(size_t size_bytes, struct mapped_file *ret)
+{
+	void *bytes =
+		mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (bytes == MAP_FAILED)
+		return NULL;
+	*ret = (struct mapped_file){ bytes, size_bytes };
+	return bytes;
+}
+
 void file_unmap(struct mapped_file *file)
 {
 	if (file->bytes)

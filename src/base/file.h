@@ -15,6 +15,8 @@ struct sl_error *file_open_regular(const char *path, int *ret);
 struct sl_error *file_map(const char *path, struct mapped_file *ret);
 /* Maps all of the regular file @fd, which stays the caller's. @name is for messages. */
 struct sl_error *file_map_fd(int fd, const char *name, struct mapped_file *ret);
+/* A file of zeros in memory, to be filled through the result. NULL when memory runs out. */
+uint8_t *file_allocate(size_t size_bytes, struct mapped_file *ret);
 void file_unmap(struct mapped_file *file);
 
 /* Writes all the bytes, through short writes and signals. @name is for messages. */

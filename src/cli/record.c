@@ -11,9 +11,11 @@
 
 struct settings {
 	struct sl_record_options options;
-	struct words events, filters;
+	struct words events, filters, copies, qemu_options;
 	const char *pages;
-	bool emulate, per_thread, all_cpus;
+	/* 0 for none, and then in the order of the flag's choices. */
+	unsigned emulate;
+	bool per_thread, all_cpus;
 };
 
 static const struct flag recording_flags[] = {
@@ -53,7 +55,13 @@ static const struct flag hardware_flags[] = {
 };
 
 static const struct flag emulation_flags[] = {
-	{ 0, "emulate", NULL, FLAG_SWITCH, AT(emulate), "run an arm64 program under qemu-aarch64" },
+	{ 0, "emulate", "none|program|system", FLAG_OPTIONAL_CHOICE, AT(emulate),
+	  "run an arm64 program under QEMU, or a whole guest with its kernel" },
+	{ 0, "kernel", "IMAGE", FLAG_TEXT, AT(options.kernel), "the guest's kernel (Debian's)" },
+	{ 0, "copy", "FILE", FLAG_LIST, AT(copies),
+	  "put a file where the guest's command starts; may be repeated" },
+	{ 0, "qemu-option", "WORD", FLAG_LIST, AT(qemu_options),
+	  "one more argument for the guest's QEMU; may be repeated" },
 	{ 0, "sysroot", "DIR", FLAG_TEXT, AT(options.sysroot),
 	  "where its loader and libraries are" },
 	{ 0, "ete", NULL, FLAG_SWITCH, AT(options.ete),
@@ -145,8 +153,20 @@ static char *join(const struct words *words)
 	return joined;
 }
 
+/* Ends the words with NULL, which is not counted. */
+static const char *const *as_list(struct words *words)
+{
+	words->items = (const char **)resize((void *)words->items, words->count + 1,
+					     sizeof(*words->items));
+	words->items[words->count] = NULL;
+	return words->items;
+}
+
 static enum status settle(struct settings *settings, struct words *command)
 {
+	static const enum sl_record_source sources[] = { SL_RECORD_HARDWARE,
+							 SL_RECORD_EMULATED_PROGRAM,
+							 SL_RECORD_EMULATED_SYSTEM };
 	struct sl_record_options *options = &settings->options;
 
 	if (!command->count && settings->emulate)
@@ -163,11 +183,11 @@ static enum status settle(struct settings *settings, struct words *command)
 		return complain(STATUS_USAGE,
 				"-m '%s': the trace buffer's size follows a comma, as in -m,64K",
 				settings->pages);
-	command->items = (const char **)resize((void *)command->items, command->count + 1,
-					       sizeof(*command->items));
-	command->items[command->count] = NULL;
-	options->command = command->items;
-	options->source = settings->emulate ? SL_RECORD_EMULATED_PROGRAM : SL_RECORD_HARDWARE;
+	options->command = as_list(command);
+	options->copies = settings->copies.count ? as_list(&settings->copies) : NULL;
+	options->emulator_options =
+		settings->qemu_options.count ? as_list(&settings->qemu_options) : NULL;
+	options->source = sources[settings->emulate];
 	options->scope = settings->per_thread ? SL_RECORD_PER_THREAD :
 			 settings->all_cpus   ? SL_RECORD_CPU_WIDE :
 						SL_RECORD_PER_CPU;
@@ -265,6 +285,8 @@ static enum status run(const struct command *command, char **arguments)
 	free((void *)program.items);
 	free((void *)settings.events.items);
 	free((void *)settings.filters.items);
+	free((void *)settings.copies.items);
+	free((void *)settings.qemu_options.items);
 	return status;
 }
 
@@ -278,6 +300,7 @@ const struct command record_command = {
 		"  sightline record -e page-faults -p 412\n"
 		"  sightline record --emulate -- ./program\n"
 		"  sightline record --emulate -e cs_etm/cycacc,timestamp/u -- ./program\n"
-		"  sightline record --emulate --filter 'filter parse @ ./program' -- ./program\n",
+		"  sightline record --emulate --filter 'filter parse @ ./program' -- ./program\n"
+		"  sightline record --emulate=system --copy my.ko -- insmod my.ko\n",
 	.run = run,
 };

@@ -32,6 +32,9 @@ void code_store_destroy(struct code_store *store);
 struct sl_error *code_store_get(struct code_store *store, const struct map_event *map, int32_t pid,
 				uint64_t *offset_ret, struct code **ret);
 
+/* Gives the kernel code that was last mapped there a function. @symbol must last. */
+struct sl_error *code_store_name(struct code_store *store, const struct map_event *symbol);
+
 /* Dense, from 0, in the order of creation. */
 uint32_t code_index(const struct code *code);
 /* The path or name as recorded: what reports show as the dso. */

@@ -319,6 +319,24 @@ static void load_program(struct code *code)
 		attempt_give_up(&attempt, store->symfs ? "not found under --symfs" : "not found");
 }
 
+static bool attempt_copy(const struct attempt *attempt)
+{
+	const char *path = attempt->code->file->store->recording->path;
+	struct code_file *file = attempt->code->file;
+	struct mapped_file mapping;
+	uint8_t *bytes = file->copy.bytes ? file_allocate(file->copy.size_bytes, &mapping) : NULL;
+
+	if (!bytes)
+		return false;
+	memcpy(bytes, file->copy.bytes, mapping.size_bytes);
+	if (!elf_file_init(&file->elf, mapping, 0, mapping.size_bytes))
+		file_unmap(&mapping);
+	else if (read_text(attempt, path))
+		return succeed(attempt->code, path, &file->linked);
+	elf_file_deinit(&file->elf);
+	return false;
+}
+
 static void load_vdso(struct code *code)
 {
 	static const char *const names[] = { "vdso.so", "vdso", "linux-vdso.so.1" };
@@ -327,7 +345,7 @@ static void load_vdso(struct code *code)
 	struct search search = { store, attempt_file, &attempt };
 	const struct build_id *id = &code->file->build_id;
 
-	if (search_caches(&search, id, "vdso") ||
+	if (attempt_copy(&attempt) || search_caches(&search, id, "vdso") ||
 	    (store->symfs && search_root(&search, code->name)) || search_by_id(&search, id) ||
 	    attempt_namesakes(&attempt, code->name))
 		return;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bisect.h"
 #include "code/load.h"
 
 static struct sl_error *check_options(const struct code_options *options)
@@ -98,6 +99,7 @@ void code_store_destroy(struct code_store *store)
 
 		if (!file)
 			continue;
+		vec_deinit(&file->symbols);
 		vec_deinit(&file->text);
 		vec_deinit(&file->linked);
 		elf_file_deinit(&file->elf);
@@ -110,6 +112,7 @@ void code_store_destroy(struct code_store *store)
 	vec_deinit(&store->jit_files);
 	map_deinit(&store->jit_by_name);
 	vec_deinit(&store->codes);
+	vec_deinit(&store->kernel_parts);
 	map_deinit(&store->by_identity);
 	arena_deinit(&store->code_arena);
 	catalogue_deinit(&store->catalogue);
@@ -179,6 +182,8 @@ static uint64_t hash_identity(const struct code *code)
 	uint64_t hash = hash_pair(code->address, (uint64_t)code->pid);
 	const struct code_file *file = code->file;
 
+	if (code->patched)
+		hash = hash_pair(hash, code->patched->index);
 	if (!file)
 		return hash_pair(hash, hash_bytes(code->bytes, code->size_bytes));
 	hash = hash_pair(hash, hash_bytes(code->name, strlen(code->name)));
@@ -191,7 +196,7 @@ static uint64_t hash_identity(const struct code *code)
 static bool same_identity(const struct code *a, const struct code *b)
 {
 	if (a->kind != b->kind || a->pid != b->pid || a->address != b->address ||
-	    a->size_bytes != b->size_bytes)
+	    a->size_bytes != b->size_bytes || a->patched != b->patched)
 		return false;
 	if (!a->file || !b->file)
 		return !a->size_bytes ||
@@ -199,6 +204,63 @@ static bool same_identity(const struct code *a, const struct code *b)
 	return strcmp(a->name, b->name) == 0 && a->file->map_offset == b->file->map_offset &&
 	       build_id_equal(&a->file->build_id, &b->file->build_id) &&
 	       (a->kind != MAP_KIND_DUMP || strcmp(a->file->path, b->file->path) == 0);
+}
+
+static struct code *kernel_code_at(const struct code_store *store, uint64_t address)
+{
+	size_t at = vec_first_above(&store->kernel_parts, end, address);
+	struct code *image = store->kernel;
+
+	if (at < store->kernel_parts.count &&
+	    store->kernel_parts.items[at].code->address <= address)
+		return store->kernel_parts.items[at].code;
+	return image && address - image->address < image->size_bytes ? image : NULL;
+}
+
+/* It takes the place of all that it overlaps. False when memory runs out. */
+static bool add_kernel_part(struct code_store *store, struct code *code)
+{
+	struct kernel_part part = { code->address + code->size_bytes, code };
+	size_t first = vec_first_above(&store->kernel_parts, end, code->address), after = first;
+
+	if (!vec_reserve(&store->kernel_parts, 1))
+		return false;
+	struct kernel_part *parts = store->kernel_parts.items;
+
+	while (after < store->kernel_parts.count && parts[after].code->address < part.end)
+		after++;
+	memmove(parts + first + 1, parts + after,
+		(store->kernel_parts.count - after) * sizeof(part));
+	parts[first] = part;
+	store->kernel_parts.count += first + 1 - after;
+	return true;
+}
+
+/* Notes what later patches and symbols at its address refer to. False when memory runs out. */
+static bool note_mapped(struct code_store *store, struct code *code, uint64_t address)
+{
+	if (code->kind == MAP_KIND_KERNEL && !store->kernel)
+		store->kernel = code;
+	if (code->kind == MAP_KIND_VDSO) {
+		store->vdso = code;
+		store->vdso_address = address;
+	}
+	return (code->kind != MAP_KIND_MODULE && code->kind != MAP_KIND_KSYMBOL) ||
+	       add_kernel_part(store, code);
+}
+
+static bool is_copy_of_vdso(const struct code_store *store, const struct map_event *map)
+{
+	return map->kind == MAP_KIND_BYTES && store->vdso && map->start == store->vdso_address &&
+	       !store->vdso->file->copy.bytes && map->size_bytes >= SELFMAG &&
+	       !memcmp(map->bytes, ELFMAG, SELFMAG);
+}
+
+struct sl_error *code_store_name(struct code_store *store, const struct map_event *symbol)
+{
+	struct code *code = kernel_code_at(store, symbol->start);
+
+	return !code || vec_push(&code->file->symbols, symbol) ? NULL : error_no_memory();
 }
 
 struct sl_error *code_store_get(struct code_store *store, const struct map_event *map, int32_t pid,
@@ -218,18 +280,25 @@ struct sl_error *code_store_get(struct code_store *store, const struct map_event
 	uint32_t index;
 
 	*offset_ret = identify(map, pid, &wanted);
+	if (is_copy_of_vdso(store, map)) {
+		store->vdso->file->copy = (struct mapped_file){ map->bytes, map->size_bytes };
+		*ret = store->vdso;
+		return NULL;
+	}
+	if (map->kind == MAP_KIND_BYTES && pid == ID_UNKNOWN)
+		wanted.patched = kernel_code_at(store, map->start);
+	if (wanted.patched)
+		wanted.name = wanted.patched->name;
 	hash = hash_identity(&wanted);
 	for (; (index = map_get(&store->by_identity, hash, collisions)) != MAP_NONE; collisions++) {
 		*ret = store->codes.items[index];
 		if (same_identity(*ret, &wanted))
-			return NULL;
+			return note_mapped(store, *ret, map->start) ? NULL : error_no_memory();
 	}
 	*ret = code_store_add(store, &wanted);
 	if (!*ret || !map_put(&store->by_identity, hash, collisions, (*ret)->index))
 		return error_no_memory();
-	if (map->kind == MAP_KIND_KERNEL && !store->kernel)
-		store->kernel = *ret;
-	return NULL;
+	return note_mapped(store, *ret, map->start) ? NULL : error_no_memory();
 }
 
 const struct code_file *code_load(struct code *code)

@@ -18,6 +18,9 @@ struct code_file {
 	const char *path;
 	/* Of the map, for the kernel image and for an archive. */
 	uint64_t map_offset;
+	/* What the recording itself holds: names of its functions, and a copy of a vDSO. */
+	VEC(const struct map_event *) symbols;
+	struct mapped_file copy;
 
 	/* What follows is written once, under the store's lock, before @ready is set. */
 	atomic_bool ready;
@@ -59,10 +62,18 @@ struct code {
 	uint64_t address, size_bytes;
 	/* What a jitdump says about this code, or NULL. */
 	const struct jit_names *jit;
+	/* The kernel code that these bytes were written into, or NULL. It gives them their names.
+	 */
+	struct code *patched;
 	uint32_t index;
 	/* Whose anonymous or captured code it is; otherwise ID_UNKNOWN. */
 	int32_t pid;
 	enum map_kind kind;
+};
+
+struct kernel_part {
+	uint64_t end;
+	struct code *code;
 };
 
 struct code_store {
@@ -77,6 +88,11 @@ struct code_store {
 	struct map jit_by_name;
 	/* The kernel image, once it has been asked for. */
 	struct code *kernel;
+	/* The rest of the kernel's code, as last mapped: by address, and none overlaps another. */
+	VEC(struct kernel_part) kernel_parts;
+	/* The vDSO that was last mapped, and where. */
+	struct code *vdso;
+	uint64_t vdso_address;
 
 	/* Held while looking for a file; guards all that follows. */
 	pthread_mutex_t lock;

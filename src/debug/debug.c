@@ -11,8 +11,8 @@
 
 /* What has been loaded about one ELF file. */
 struct program {
-	bool has_symbols, has_plt, has_debug_file;
-	struct table symbols, plt;
+	bool has_symbols, has_plt, has_debug_file, has_recorded;
+	struct table symbols, plt, recorded;
 	struct elf_file debug_file, mini_debug_info;
 	struct dwarf_lines *lines;
 };
@@ -57,6 +57,7 @@ void debug_destroy(struct debug *debug)
 	vec_for_each(program, &debug->programs) {
 		table_deinit(&program->symbols);
 		table_deinit(&program->plt);
+		table_deinit(&program->recorded);
 		dwarf_lines_destroy(program->lines);
 		elf_file_deinit(&program->debug_file);
 		elf_file_deinit(&program->mini_debug_info);
@@ -227,22 +228,41 @@ static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *
 	return NULL;
 }
 
+/* From the names that the recording holds for the kernel image or a module. */
+static struct sl_error *recorded_symbol(struct debug *debug, const struct code *code,
+					uint64_t offset, struct symbol *ret)
+{
+	struct window window = { 0, code->size_bytes, code->address };
+	struct program *program = program_of(debug, code);
+
+	if (!program)
+		return error_no_memory();
+	if (!program->has_recorded) {
+		vec_for_each(symbol, &code->file->symbols) {
+			if (!table_add(&program->recorded, (*symbol)->start, (*symbol)->size_bytes,
+				       (*symbol)->name, NAME_SIZED))
+				return error_no_memory();
+		}
+		if (!table_finish(&program->recorded))
+			return error_no_memory();
+		program->has_recorded = true;
+	}
+	*ret = symbol_in(window, table_find(&program->recorded, address_in(window, offset)));
+	return NULL;
+}
+
 static bool has_program(struct code *code)
 {
 	return code->file && code_load(code)->linked.count;
 }
 
-/* The kernel image and the place in it of a patch, or NULL if @code is no patch of the image. */
-static struct code *patched_image(const struct debug *debug, const struct code *code,
-				  struct window *ret)
+/* The kernel code that @code is a patch of, and its place in it; or NULL. */
+static struct code *patched_image(const struct code *code, struct window *ret)
 {
-	struct code *kernel = debug->store->kernel;
-
-	if (code->file || code->jit || code->pid != ID_UNKNOWN || !kernel ||
-	    code->address - kernel->address >= kernel->size_bytes)
-		return NULL;
-	*ret = (struct window){ 0, code->size_bytes, code->address - kernel->address };
-	return kernel;
+	if (code->patched)
+		*ret = (struct window){ 0, code->size_bytes,
+					code->address - code->patched->address };
+	return code->patched;
 }
 
 /* Code that has a size has no names beyond it. */
@@ -265,6 +285,8 @@ static struct sl_error *own_symbol(struct debug *debug, struct code *code, uint6
 	}
 	if (code->pid != ID_UNKNOWN)
 		return perf_map_symbol(debug, code, offset, ret);
+	if (code->file && code->file->symbols.count)
+		return recorded_symbol(debug, code, offset, ret);
 	if (has_program(code)) {
 		struct sl_error *error = program_symbol(debug, code, offset, ret);
 
@@ -280,7 +302,7 @@ struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t o
 			      struct symbol *ret)
 {
 	struct window patch;
-	struct code *image = is_beyond(code, offset) ? NULL : patched_image(debug, code, &patch);
+	struct code *image = is_beyond(code, offset) ? NULL : patched_image(code, &patch);
 	struct sl_error *error = image ? own_symbol(debug, image, address_in(patch, offset), ret) :
 					 own_symbol(debug, code, offset, ret);
 
@@ -338,7 +360,7 @@ struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t off
 			    struct source_line *ret)
 {
 	struct window patch;
-	struct code *image = patched_image(debug, code, &patch);
+	struct code *image = patched_image(code, &patch);
 	bool ok = true;
 
 	*ret = (struct source_line){ .start = offset, .end = UINT64_MAX };

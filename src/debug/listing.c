@@ -265,3 +265,12 @@ struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *t
 	file_unmap(&listing.file);
 	return listing.error;
 }
+
+bool listing_parse_kallsyms(const char *text, size_t size_bytes, struct table *table,
+			    struct arena *arena)
+{
+	struct lines lines = { .at = text, .end = text + size_bytes };
+	uint64_t slide;
+
+	return read_kallsyms(&lines, (struct kernel_anchor){ 0 }, table, arena, &slide);
+}

@@ -18,5 +18,8 @@ struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid, st
  */
 struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *table,
 				       struct arena *arena, uint64_t *slide_ret);
+/* The same from its text, as the kernel wrote it. False when memory runs out. */
+bool listing_parse_kallsyms(const char *text, size_t size_bytes, struct table *table,
+			    struct arena *arena);
 
 #endif

@@ -86,7 +86,9 @@ static bool read_ksymbol(struct reader *body, struct event *event)
 	event->map.executable = true;
 	event->map.start = read_u64(body);
 	event->map.size_bytes = read_u32(body);
-	read_bytes(body, 2); /* ksym_type */
+	/* The kernel gives a type to all code that it announces. */
+	if (!read_u16(body))
+		event->kind = EVENT_SYMBOL;
 	if (read_u16(body) & KSYMBOL_UNREGISTER)
 		event->kind = EVENT_UNMAP;
 	event->map.name = read_string(body);

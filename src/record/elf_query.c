@@ -1,5 +1,22 @@
 #include "record/elf_query.h"
 
+#include "base/reader.h"
+
+struct build_id notes_build_id(const void *notes, size_t notes_bytes)
+{
+	for (struct reader reader = reader_of(notes, notes_bytes); reader.left;) {
+		uint64_t name_bytes = read_u32(&reader), size_bytes = read_u32(&reader);
+		uint32_t type = read_u32(&reader);
+		const uint8_t *name = read_bytes(&reader, (name_bytes + 3) & ~3ULL);
+		const uint8_t *id = read_bytes(&reader, (size_bytes + 3) & ~3ULL);
+
+		if (name && id && type == NT_GNU_BUILD_ID && name_bytes == 4 &&
+		    !memcmp(name, "GNU", 4))
+			return build_id_of(id, size_bytes);
+	}
+	return (struct build_id){ 0 };
+}
+
 const char *elf_file_interpreter(const struct elf_file *file)
 {
 	GElf_Phdr segment;
@@ -12,6 +29,19 @@ const char *elf_file_interpreter(const struct elf_file *file)
 
 		if (data && data->d_size && memchr(data->d_buf, 0, data->d_size))
 			return data->d_buf;
+	}
+	return NULL;
+}
+
+const char *elf_file_next_needed(const struct elf_file *file, int *entry)
+{
+	GElf_Shdr header;
+	Elf_Data *entries = elf_getdata(elf_file_section_of_type(file, SHT_DYNAMIC, &header), NULL);
+	GElf_Dyn item;
+
+	while (entries && gelf_getdyn(entries, (*entry)++, &item)) {
+		if (item.d_tag == DT_NEEDED)
+			return elf_strptr(file->elf, header.sh_link, item.d_un.d_val);
 	}
 	return NULL;
 }

@@ -14,6 +14,7 @@
 #define DEBIAN_SYSROOT "/usr/aarch64-linux-gnu"
 #define HOW_TO_INSTALL \
 	"install Debian 12's qemu-user (7.2) or conda-forge's qemu-execve-aarch64 (10.2)"
+#define HOW_TO_INSTALL_SYSTEM "install Debian 12's qemu-system-arm (7.2)"
 
 /* The plugin is part of this library, so that nothing has to be found at run time. */
 static const uint8_t plugin_image[] = {
@@ -44,16 +45,18 @@ bool search_path(const char *name, char ret[static PATH_MAX])
 	}
 }
 
-/* With @output_fd of -1 the child writes where we do. */
-static struct sl_error *spawn(const char *const *argv, int output_fd, pid_t *ret)
+struct sl_error *emulator_spawn(const char *const *argv, int fd, int child_fd, pid_t *ret)
 {
 	posix_spawn_file_actions_t actions;
 	int errnum = posix_spawn_file_actions_init(&actions);
 
 	if (errnum)
 		return error_no_memory();
-	if (output_fd >= 0)
-		errnum = posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
+	if (fd >= 0)
+		errnum = posix_spawn_file_actions_adddup2(&actions, fd, child_fd);
+	if (fd >= 0 && !errnum)
+		errnum = posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null",
+							  O_RDONLY, 0);
 	if (!errnum)
 		errnum = posix_spawn(ret, argv[0], &actions, NULL, (char *const *)argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
@@ -66,30 +69,47 @@ static void wait_for(pid_t pid)
 		continue;
 }
 
-static struct sl_error *check_version(struct emulator *emulator)
+struct sl_error *emulator_ask(const char *const *argv, char *answer, size_t size_bytes)
 {
-	char text[256] = "", version[32] = "";
 	pid_t pid = 0;
 	int fd;
 	struct sl_error *error = file_open_scratch(&fd);
 
 	if (error)
 		return error;
-	error = spawn((const char *[]){ emulator->path, "--version", NULL }, fd, &pid);
-	if (!error) {
+	error = emulator_spawn(argv, fd, STDOUT_FILENO, &pid);
+	if (!error)
 		wait_for(pid);
-		if (pread(fd, text, sizeof(text) - 1, 0) > 0)
-			sscanf(text, "%*s version %31[0-9.]", version);
-	}
+	ssize_t got = pread(fd, answer, size_bytes - 1, 0);
+
+	answer[MAX(got, 0)] = '\0';
 	close(fd);
-	snprintf(emulator->name, sizeof(emulator->name), "QEMU %s",
-		 version[0] ? version : "of an unknown version");
-	if (error || !strncmp(version, "7.2.", 4) || !strncmp(version, "10.2.", 5))
+	return error;
+}
+
+/* Takes the emulator at @path, if its version is one whose plugin interface is known. */
+static struct sl_error *take_emulator(struct emulator *emulator, const char *path, bool is_system)
+{
+	char text[256], version[32] = "";
+
+	/* The program may change directory before it starts another. */
+	if (!realpath(path, emulator->path))
+		return error_system(errno, "cannot find %s", path);
+	struct sl_error *error = emulator_ask((const char *[]){ emulator->path, "--version", NULL },
+					      text, sizeof(text));
+
+	if (error)
 		return error;
-	return error_create(SL_ERROR_UNSUPPORTED,
-			    "%s is %s, whose plugin interface is not known here; " HOW_TO_INSTALL
-			    " and put it first on PATH",
-			    emulator->path, emulator->name);
+	(void)sscanf(text, is_system ? "QEMU emulator version %31[0-9.]" : "%*s version %31[0-9.]",
+		     version);
+	(void)snprintf(emulator->name, sizeof(emulator->name), "QEMU %s",
+		       version[0] ? version : "of an unknown version");
+	if (!strncmp(version, "7.2.", 4) || (!is_system && !strncmp(version, "10.2.", 5)))
+		return NULL;
+	return error_create(
+		SL_ERROR_UNSUPPORTED,
+		"%s is %s, whose plugin interface is not known here; %s and put it first on PATH",
+		emulator->path, emulator->name, is_system ? HOW_TO_INSTALL_SYSTEM : HOW_TO_INSTALL);
 }
 
 static struct sl_error *find_emulator(struct emulator *emulator)
@@ -99,10 +119,7 @@ static struct sl_error *find_emulator(struct emulator *emulator)
 	if (!search_path("qemu-aarch64", found) && !search_path("qemu-execve-aarch64", found))
 		return error_create(SL_ERROR_UNSUPPORTED,
 				    "qemu-aarch64 is not on PATH; " HOW_TO_INSTALL);
-	/* The program may change directory before it starts another. */
-	if (!realpath(found, emulator->path))
-		return error_system(errno, "cannot find %s", found);
-	return check_version(emulator);
+	return take_emulator(emulator, found, false);
 }
 
 static bool has_file(const char *root, const char *path)
@@ -194,15 +211,35 @@ struct sl_error *emulator_init(struct emulator *emulator, const char *command, c
 	return error ? error : find_program(emulator, command);
 }
 
+struct sl_error *emulator_init_system(struct emulator *emulator, const char *sysroot)
+{
+	char found[PATH_MAX];
+
+	*emulator = (struct emulator){ .channel_fd = -1, .plugin_fd = -1 };
+	if (!search_path("qemu-system-aarch64", found))
+		return error_create(SL_ERROR_UNSUPPORTED,
+				    "qemu-system-aarch64 is not on PATH; " HOW_TO_INSTALL_SYSTEM);
+	struct sl_error *error = take_emulator(emulator, found, true);
+
+	return error ? error : choose_sysroot(emulator, sysroot);
+}
+
+struct sl_error *emulator_load_plugin(struct emulator *emulator, const void *image,
+				      size_t size_bytes)
+{
+	emulator->plugin_fd = memfd_create("sightline-plugin", MFD_CLOEXEC);
+	if (emulator->plugin_fd < 0)
+		return error_system(errno, "cannot make a file for the emulator's plugin");
+	return file_write(emulator->plugin_fd, "the emulator's plugin", image, size_bytes);
+}
+
 /* Emulators open both files through /proc, so the program inherits no descriptor of ours. */
 static struct sl_error *create_channel(struct emulator *emulator)
 {
 	pthread_mutexattr_t attributes;
 
-	emulator->plugin_fd = memfd_create("sightline-plugin", MFD_CLOEXEC);
 	emulator->channel_fd = memfd_create("sightline-channel", MFD_CLOEXEC);
-	if (emulator->plugin_fd < 0 || emulator->channel_fd < 0 ||
-	    ftruncate(emulator->channel_fd, sizeof(struct channel)))
+	if (emulator->channel_fd < 0 || ftruncate(emulator->channel_fd, sizeof(struct channel)))
 		return error_system(errno, "cannot make memory to share with the emulator");
 	struct channel *channel = mmap(NULL, sizeof(*channel), PROT_READ | PROT_WRITE, MAP_SHARED,
 				       emulator->channel_fd, 0);
@@ -224,15 +261,16 @@ static struct sl_error *create_channel(struct emulator *emulator)
 	pthread_mutexattr_destroy(&attributes);
 	if (errnum)
 		return error_system(errnum, "cannot make a lock to share with the emulator");
-	return file_write(emulator->plugin_fd, "the emulator's plugin", plugin_image,
-			  sizeof(plugin_image));
+	return NULL;
 }
 
 struct sl_error *emulator_start(struct emulator *emulator, const char *const *command)
 {
-	struct sl_error *error = create_channel(emulator);
+	struct sl_error *error = emulator_load_plugin(emulator, plugin_image, sizeof(plugin_image));
 	size_t count = 0;
 
+	if (!error)
+		error = create_channel(emulator);
 	if (error)
 		return error;
 	while (command[count])
@@ -244,7 +282,7 @@ struct sl_error *emulator_start(struct emulator *emulator, const char *const *co
 	memcpy((void *)(argv + EMULATOR_ARGUMENTS - 1), (const void *)command,
 	       count * sizeof(*argv));
 	channel_command(emulator->channel, emulator->program, argv);
-	error = spawn(argv, -1, &emulator->pid);
+	error = emulator_spawn(argv, -1, -1, &emulator->pid);
 	free((void *)argv);
 	return error;
 }

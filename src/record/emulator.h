@@ -29,4 +29,14 @@ bool emulator_has_ended(struct emulator *emulator);
 /* Kills the program if it still runs. */
 void emulator_deinit(struct emulator *emulator);
 
+/* Finds qemu-system-aarch64 instead. The caller starts it, with what follows. */
+struct sl_error *emulator_init_system(struct emulator *emulator, const char *sysroot);
+/* Puts a plugin in the file @plugin_fd. */
+struct sl_error *emulator_load_plugin(struct emulator *emulator, const void *image,
+				      size_t size_bytes);
+/* Unless @fd is -1, the child has it as @child_fd, and has no input. */
+struct sl_error *emulator_spawn(const char *const *argv, int fd, int child_fd, pid_t *ret);
+/* Runs a program to its end, for the start of what it prints. */
+struct sl_error *emulator_ask(const char *const *argv, char *answer, size_t size_bytes);
+
 #endif

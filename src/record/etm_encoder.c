@@ -5,6 +5,7 @@ enum header {
 	HEADER_TIMESTAMP = 0x02,
 	HEADER_TRACE_ON = 0x04,
 	HEADER_EXCEPTION = 0x06,
+	HEADER_EXCEPTION_RETURN = 0x07,
 	HEADER_CYCLES_2 = 0x0d,
 	HEADER_CYCLES_1 = 0x0e,
 	HEADER_CYCLES_3 = 0x10,
@@ -238,6 +239,11 @@ void etm_encode_exception(struct etm_encoder *encoder, enum etm_exception_type t
 	/* Bit 0: the address that follows is the preferred return address. */
 	put_byte(encoder, type << 1 | 1);
 	put_address(encoder, return_address);
+}
+
+void etm_encode_exception_return(struct etm_encoder *encoder)
+{
+	begin_packet(encoder, HEADER_EXCEPTION_RETURN);
 }
 
 void etm_encode_timestamp(struct etm_encoder *encoder, uint64_t timestamp)

@@ -15,11 +15,17 @@
 #define ETM_ATOM_STATES 56
 
 enum etm_exception_type {
+	ETM_EXCEPTION_HALT = 1,
 	ETM_EXCEPTION_CALL = 2,
 	ETM_EXCEPTION_TRAP = 3,
+	ETM_EXCEPTION_SYSTEM_ERROR = 4,
+	ETM_EXCEPTION_INSTRUCTION_DEBUG = 6,
+	ETM_EXCEPTION_DATA_DEBUG = 7,
+	ETM_EXCEPTION_ALIGNMENT = 10,
 	ETM_EXCEPTION_INSTRUCTION_FAULT = 11,
 	ETM_EXCEPTION_DATA_FAULT = 12,
 	ETM_EXCEPTION_IRQ = 14,
+	ETM_EXCEPTION_FIQ = 15,
 };
 
 struct etm_features {
@@ -63,6 +69,8 @@ void etm_encode_target(struct etm_encoder *encoder, uint64_t address, bool links
 /* All before @return_address was executed. */
 void etm_encode_exception(struct etm_encoder *encoder, enum etm_exception_type type,
 			  uint64_t return_address);
+/* Follows the atom of an ERET, in ETMv4 but not in ETE. */
+void etm_encode_exception_return(struct etm_encoder *encoder);
 void etm_encode_timestamp(struct etm_encoder *encoder, uint64_t timestamp);
 /* @cycles is at least the threshold. Returns those that did not fit in the packet. */
 uint64_t etm_encode_cycles(struct etm_encoder *encoder, uint64_t cycles);

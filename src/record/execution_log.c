@@ -16,12 +16,12 @@ struct log_tally {
 	struct log_place first;
 	const uint32_t *words;
 	uint32_t length;
-	uint64_t count;
+	uint64_t count, masked_count;
 };
 
 struct log_row {
 	struct log_place place;
-	uint64_t count;
+	uint64_t count, masked_count;
 };
 
 typedef VEC(struct log_row) log_rows;
@@ -85,17 +85,22 @@ static struct log_tally *get_tally(struct execution_log *log, int32_t pid,
 }
 
 bool execution_log_add(struct execution_log *log, const struct task *task,
-		       const struct guest_block *block, unsigned count)
+		       const struct guest_block *block, unsigned count, bool irqs_masked)
 {
 	struct log_tally *tally = get_tally(log, task->pid, block, count);
 
 	if (!tally)
 		return false;
 	tally->count++;
-	if (log->with_order)
-		output_print(&log->output, "run %d %d %" PRIx64 " %u %" PRIx64 " %u %u\n",
-			     task->pid, task->tid, tally->first.address, tally->first.file,
-			     tally->first.offset, tally->first.generation, count);
+	tally->masked_count += irqs_masked;
+	if (!log->with_order)
+		return true;
+	output_print(&log->output, "run %d %d %" PRIx64 " %u %" PRIx64 " %u %u", task->pid,
+		     task->tid, tally->first.address, tally->first.file, tally->first.offset,
+		     tally->first.generation, count);
+	if (log->is_system)
+		output_print(&log->output, " %u %d", task->cpu, irqs_masked);
+	output_print(&log->output, "\n");
 	return true;
 }
 
@@ -112,7 +117,7 @@ static int compare_rows(const void *left, const void *right)
 static bool expand(const struct log_tally *tally, log_rows *rows)
 {
 	for (unsigned i = 0; i < tally->length; i++) {
-		struct log_row row = { tally->first, tally->count };
+		struct log_row row = { tally->first, tally->count, tally->masked_count };
 
 		row.place.address += 4ULL * i;
 		row.place.offset += row.place.file ? 4 * i : 0;
@@ -125,20 +130,24 @@ static bool expand(const struct log_tally *tally, log_rows *rows)
 
 static void print_rows(struct execution_log *log, const log_rows *rows)
 {
-	uint64_t count = 0;
+	uint64_t count = 0, masked_count = 0;
 
 	vec_for_each(row, rows) {
 		const struct log_place *place = &row->place;
 
 		count += row->count;
+		masked_count += row->masked_count;
 		if (row != vec_last(rows) && !compare_rows(row, row + 1))
 			continue;
 		output_print(&log->output,
-			     "insn %d %" PRIx64 " %u %" PRIx64 " %u %08x %" PRIu64 " %" PRIu64 "\n",
+			     "insn %d %" PRIx64 " %u %" PRIx64 " %u %08x %" PRIu64 " %" PRIu64,
 			     place->pid, place->address, place->file, place->offset,
 			     place->generation, place->word, count,
 			     count * model_cycles(place->word));
-		count = 0;
+		if (log->is_system)
+			output_print(&log->output, " %" PRIu64, masked_count);
+		output_print(&log->output, "\n");
+		count = masked_count = 0;
 	}
 }
 

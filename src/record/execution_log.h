@@ -11,6 +11,8 @@
 struct execution_log {
 	struct output output;
 	bool with_order;
+	/* Of a whole machine: lines also say where IRQs were masked. */
+	bool is_system;
 	VEC(struct log_tally) tallies;
 	struct map tally_of_run, file_of_path;
 };
@@ -19,7 +21,7 @@ struct execution_log {
 struct sl_error *execution_log_open(struct execution_log *log, const char *path, bool with_order);
 /* The task ran the first @count instructions of @block. False when memory runs out. */
 bool execution_log_add(struct execution_log *log, const struct task *task,
-		       const struct guest_block *block, unsigned count);
+		       const struct guest_block *block, unsigned count, bool irqs_masked);
 /* The blocks must still exist. */
 struct sl_error *execution_log_finish(struct execution_log *log);
 void execution_log_deinit(struct execution_log *log);

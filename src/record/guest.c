@@ -209,14 +209,7 @@ static bool on_block(struct guest *guest, const struct message *message, const u
 	memcpy(block->words, words, message->payload_bytes);
 	block->number = message->serial;
 	block->generation = guest_memory_generation(&process->memory, message->address);
-	block->stretch = (struct stretch){ .address = message->address,
-					   .count = count,
-					   .words = block->words };
-	for (uint32_t i = 0; i < count; i++)
-		block->stretch.cycles += model_cycles(words[i]);
-	/* QEMU ends a block at every branch and ISB. */
-	isa_decode(ISA_A64, 0, (const uint8_t *)&words[count - 1], sizeof(*words), 0,
-		   &block->stretch.last);
+	block->stretch = stretch_of(message->address, block->words, count);
 	guest->blocks.items[message->serial] = block;
 	return true;
 }

@@ -24,7 +24,7 @@ static ALWAYS_INLINE void account(struct guest *guest, struct thread *thread, un
 	    !guest_memory_prepare(memory, &thread->task, thread->block))
 		guest->out_of_memory = true;
 	if (unlikely(guest->log) &&
-	    !execution_log_add(guest->log, &thread->task, thread->block, count))
+	    !execution_log_add(guest->log, &thread->task, thread->block, count, false))
 		guest->out_of_memory = true;
 }
 
@@ -40,23 +40,9 @@ static void run_part(struct guest *guest, struct thread *thread, unsigned count)
 	if (!count)
 		return;
 	account(guest, thread, count);
-	struct stretch part = thread->block->stretch;
+	struct stretch part = stretch_start(&thread->block->stretch, count);
 
-	while (part.count > count)
-		part.cycles -= model_cycles(part.words[--part.count]);
-	part.last = (struct insn){ .kind = INSN_PLAIN };
 	machine_execute(guest->machine, &thread->task, &part, address_at(&part, count));
-}
-
-static ALWAYS_INLINE bool can_lead_to(const struct stretch *stretch, uint64_t address)
-{
-	const struct insn *last = &stretch->last;
-	uint64_t end = address_at(stretch, stretch->count);
-	bool may_go_on = (last->kind != INSN_DIRECT) | !!(last->flags & INSN_CONDITIONAL);
-
-	/* Without short cuts: which of these holds is as hard to predict as the guest. */
-	return (last->kind == INSN_INDIRECT) | (may_go_on & (address == end)) |
-	       ((last->kind == INSN_DIRECT) & (address == end - 4 + last->displacement));
 }
 
 static enum etm_exception_type fault_type(uint32_t word)
@@ -82,7 +68,7 @@ static NOINLINE void leave_block(struct guest *guest, struct thread *thread, uin
 		signalled |= address != address_at(stretch, at);
 		type = fault_type(stretch->words[at]);
 		run_part(guest, thread, at);
-	} else if (can_lead_to(stretch, address)) {
+	} else if (stretch_can_lead_to(stretch, address)) {
 		run_whole(guest, thread, address);
 	} else {
 		/* Where the last instruction led is not known, so it is not reported. */
@@ -164,7 +150,7 @@ static ALWAYS_INLINE void begin_block(struct guest *guest, struct thread *thread
 
 	if (likely(thread->block)) {
 		if (likely(thread->stopped_at == NOWHERE &&
-			   can_lead_to(&thread->block->stretch, address)))
+			   stretch_can_lead_to(&thread->block->stretch, address)))
 			run_whole(guest, thread, address);
 		else
 			leave_block(guest, thread, address, false);

@@ -6,22 +6,9 @@
 #ifndef RECORD_MACHINE_H
 #define RECORD_MACHINE_H
 
-#include "isa/isa.h"
 #include "record/model.h"
 #include "record/sink.h"
-
-#define NOWHERE UINT16_MAX
-
-/* Consecutive instructions, of which only the last can be a waypoint. */
-struct stretch {
-	uint64_t address;
-	uint32_t cycles;
-	uint16_t count;
-	/* The first instruction inside a range filter, at a start filter and at a stop filter. */
-	uint16_t range_at, start_at, stop_at;
-	struct insn last;
-	const uint32_t *words;
-};
+#include "record/stretch.h"
 
 struct task {
 	int32_t pid, tid;

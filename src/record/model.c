@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "record/event_spec.h"
+#include "record/system/link.h"
 
 #define FORMAT_VERSION 1
 #define PMU_TYPE 10
@@ -66,7 +67,7 @@ static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_fe
 	return NULL;
 }
 
-static struct sl_error *apply_event(struct model *model)
+static struct sl_error *apply_event(struct model *model, bool has_kernel)
 {
 	struct event_spec spec;
 	struct sl_error *error = event_spec_parse(model->event_name, &spec);
@@ -76,29 +77,35 @@ static struct sl_error *apply_event(struct model *model)
 	if (strcmp(spec.pmu, "cs_etm") != 0)
 		return error_create(SL_ERROR_USAGE, "the emulator has no event '%s'; use cs_etm//u",
 				    spec.pmu);
-	if (spec.kernel)
+	if (spec.kernel && !has_kernel)
 		return error_create(
 			SL_ERROR_USAGE,
-			"an emulated program has no kernel to trace; end the event with /u");
+			"an emulated program has no kernel to trace; end the event with /u, or use --emulate=system");
 	if (spec.sink[0])
 		return error_create(SL_ERROR_USAGE, "the emulator has no sink '%s'; leave out @%s",
 				    spec.sink, spec.sink);
+	model->traces_user = spec.user || !spec.kernel;
+	model->traces_kernel = has_kernel && (spec.kernel || !spec.user);
 	return apply_terms(&spec, &model->features);
 }
 
 struct sl_error *model_from_options(const struct sl_record_options *options, struct model *ret)
 {
+	bool is_system = options->source == SL_RECORD_EMULATED_SYSTEM;
+	const char *usual_event = is_system ? "cs_etm//" : "cs_etm//u";
+
 	*ret = (struct model){
-		.event_name = options->event ? options->event : "cs_etm//u",
+		.event_name = options->event ? options->event : usual_event,
+		.cpu_count = is_system ? LINK_CPUS : MODEL_CPUS,
 		.features.context_ids = true,
-		.scope = options->scope,
+		.scope = is_system ? SL_RECORD_CPU_WIDE : options->scope,
 		.ete = options->ete,
 		.time_slice_ns = options->time_slice_ns,
 	};
 	/* A power of two of pages, as the kernel requires. */
 	while (ret->buffer_bytes < options->buffer_bytes)
 		ret->buffer_bytes = MAX(2 * ret->buffer_bytes, BUFFER_MIN_BYTES);
-	struct sl_error *error = apply_event(ret);
+	struct sl_error *error = apply_event(ret, is_system);
 
 	if (!error && ret->scope == SL_RECORD_CPU_WIDE && !ret->features.context_ids)
 		return error_create(
@@ -123,7 +130,8 @@ static struct perf_event_attr common_attr(const struct model *model)
 		.disabled = 1,
 		.inherit = model->scope != SL_RECORD_PER_THREAD,
 		.enable_on_exec = model->scope != SL_RECORD_CPU_WIDE,
-		.exclude_kernel = 1,
+		.exclude_user = !model->traces_user,
+		.exclude_kernel = !model->traces_kernel,
 		.exclude_hv = 1,
 		.sample_id_all = 1,
 	};
@@ -136,8 +144,8 @@ static struct sl_error *open_with_events(const struct model *model, const char *
 	struct perf_event_attr trace = common_attr(model), tracking = trace;
 	uint64_t ids[2][MODEL_CPUS];
 	struct writer_event events[] = {
-		{ .name = model->event_name, .ids = ids[0], .id_count = MODEL_CPUS },
-		{ .name = "dummy:u", .ids = ids[1], .id_count = MODEL_CPUS },
+		{ .name = model->event_name, .ids = ids[0], .id_count = model->cpu_count },
+		{ .name = "dummy:u", .ids = ids[1], .id_count = model->cpu_count },
 	};
 
 	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++) {
@@ -151,7 +159,9 @@ static struct sl_error *open_with_events(const struct model *model, const char *
 	tracking.type = PERF_TYPE_SOFTWARE;
 	tracking.config = PERF_COUNT_SW_DUMMY;
 	tracking.mmap = tracking.mmap2 = tracking.build_id = tracking.text_poke = 1;
-	tracking.comm = tracking.comm_exec = tracking.task = 1;
+	tracking.comm = tracking.comm_exec = tracking.task = tracking.exclude_kernel = 1;
+	tracking.exclude_user = 0;
+	tracking.ksymbol = model->traces_kernel;
 	memcpy(events[0].attr, &trace, WRITER_ATTR_BYTES);
 	memcpy(events[1].attr, &tracking, WRITER_ATTR_BYTES);
 	return perf_writer_open(writer, path, events, ARRAY_SIZE(events));
@@ -189,16 +199,16 @@ static size_t describe_unit(const struct model *model, unsigned cpu, uint64_t *w
 static void describe_units(const struct model *model, struct perf_writer *writer)
 {
 	/* The version, the PMU and its CPUs, and no snapshot mode. */
-	uint64_t words[3 + 12 * MODEL_CPUS] = { 1, (uint64_t)PMU_TYPE << 32 | MODEL_CPUS, 0 };
+	uint64_t words[3 + 12 * MODEL_CPUS] = { 1, (uint64_t)PMU_TYPE << 32 | model->cpu_count, 0 };
 	size_t count = 3;
 
-	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++)
+	for (unsigned cpu = 0; cpu < model->cpu_count; cpu++)
 		count += describe_unit(model, cpu, words + count);
 	perf_write_trace_info(writer, AUXTRACE_CORESIGHT, words, count);
 }
 
-static void describe_machine(const char *emulator, const char *const *command,
-			     struct perf_writer *writer)
+static void describe_machine(const struct model *model, const char *emulator,
+			     const char *const *command, struct perf_writer *writer)
 {
 	char description[256];
 
@@ -207,8 +217,8 @@ static void describe_machine(const char *emulator, const char *const *command,
 	perf_feature_text(writer, WRITER_CPUDESC, description);
 	perf_feature_text(writer, WRITER_ARCH, "aarch64");
 	/* Those present, then those online. */
-	perf_feature_u32(writer, WRITER_NRCPUS, MODEL_CPUS);
-	perf_feature_u32(writer, WRITER_NRCPUS, MODEL_CPUS);
+	perf_feature_u32(writer, WRITER_NRCPUS, model->cpu_count);
+	perf_feature_u32(writer, WRITER_NRCPUS, model->cpu_count);
 	perf_feature_u32(writer, WRITER_PMU_MAPPINGS, 1);
 	perf_feature_u32(writer, WRITER_PMU_MAPPINGS, PMU_TYPE);
 	perf_feature_text(writer, WRITER_PMU_MAPPINGS, "cs_etm");
@@ -228,7 +238,7 @@ struct sl_error *model_open_file(const struct model *model, const char *path, co
 
 	if (error)
 		return error;
-	describe_machine(emulator, command, ret);
+	describe_machine(model, emulator, command, ret);
 	perf_write_clock(ret, &clock);
 	describe_units(model, ret);
 	return perf_writer_check(ret);

@@ -16,7 +16,9 @@ struct model {
 	const char *event_name;
 	struct etm_features features;
 	enum sl_record_scope scope;
-	bool ete;
+	bool ete, traces_user, traces_kernel;
+	/* MODEL_CPUS at most. */
+	unsigned cpu_count;
 	uint64_t buffer_bytes, time_slice_ns;
 };
 

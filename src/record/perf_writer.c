@@ -242,6 +242,12 @@ void perf_write_lost(struct perf_writer *writer, const struct record_origin *ori
 	emit(writer, PERF_RECORD_LOST, 0, origin);
 }
 
+/* Whose address space a record is about. */
+static uint16_t mode_of(const struct record_origin *origin)
+{
+	return origin->pid == ID_UNKNOWN ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+}
+
 void perf_write_comm(struct perf_writer *writer, const struct record_origin *origin,
 		     const char *comm, bool is_exec)
 {
@@ -263,7 +269,7 @@ void perf_write_mapping(struct perf_writer *writer, const struct record_origin *
 {
 	const struct build_id *id = &mapping->build_id;
 	uint8_t identity[24] = { id->size_bytes };
-	uint16_t misc = PERF_RECORD_MISC_USER;
+	uint16_t misc = mode_of(origin);
 
 	misc |= id->size_bytes ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
 	misc |= mapping->prot & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA;
@@ -307,7 +313,16 @@ void perf_write_poke(struct perf_writer *writer, const struct record_origin *ori
 	add_u64(writer, address);
 	add(writer, sizes, sizeof(sizes));
 	add(writer, bytes, size_bytes);
-	emit(writer, PERF_RECORD_TEXT_POKE, PERF_RECORD_MISC_USER, origin);
+	emit(writer, PERF_RECORD_TEXT_POKE, mode_of(origin), origin);
+}
+
+void perf_write_ksymbol(struct perf_writer *writer, const struct record_origin *origin,
+			uint16_t type, uint64_t address, uint32_t size_bytes, const char *name)
+{
+	add_u64(writer, address);
+	add_pair(writer, size_bytes, type);
+	add(writer, name, strlen(name) + 1);
+	emit(writer, PERF_RECORD_KSYMBOL, 0, origin);
 }
 
 void perf_write_itrace_start(struct perf_writer *writer, const struct record_origin *origin)

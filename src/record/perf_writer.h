@@ -107,9 +107,12 @@ void perf_write_kernel_mapping(struct perf_writer *writer, const struct record_o
 /* A KSYMBOL that withdraws the range: perf has no other way to say that code is gone. */
 void perf_write_kernel_unmapping(struct perf_writer *writer, const struct record_origin *origin,
 				 uint64_t start, uint32_t size_bytes, const char *name);
-/* A TEXT_POKE in the origin's process, with no old bytes. */
+/* A TEXT_POKE with no old bytes: in the origin's process, or for ID_UNKNOWN in the kernel. */
 void perf_write_poke(struct perf_writer *writer, const struct record_origin *origin,
 		     uint64_t address, const void *bytes, uint16_t size_bytes);
+/* With a @type of 0 it names a function of the kernel or a module; otherwise, new code. */
+void perf_write_ksymbol(struct perf_writer *writer, const struct record_origin *origin,
+			uint16_t type, uint64_t address, uint32_t size_bytes, const char *name);
 void perf_write_itrace_start(struct perf_writer *writer, const struct record_origin *origin);
 void perf_write_aux(struct perf_writer *writer, const struct record_origin *origin, uint64_t offset,
 		    uint64_t size_bytes, uint64_t flags);

@@ -1,6 +1,7 @@
 #include "record/emulate.h"
 #include "record/live/session.h"
 #include "record/output.h"
+#include "record/system/session.h"
 
 #define BUFFER_MAX_BYTES (1ULL << 32)
 
@@ -20,6 +21,8 @@ static struct sl_error *record_emulated(const struct sl_record_options *options,
 	if (options->log && output_paths_clash(options->log, options->output))
 		return error_create(SL_ERROR_USAGE, "the log and the recording cannot both be %s",
 				    options->log);
+	if (options->source == SL_RECORD_EMULATED_SYSTEM)
+		return emulate_system(options, ret);
 	return emulate_program(options, ret);
 }
 
@@ -51,9 +54,14 @@ static struct sl_error *record(struct sl_record_options *options, struct sl_reco
 				    "--root describes another machine; add --dry-run");
 	if (MAX(options->buffer_bytes, options->ring_bytes) > BUFFER_MAX_BYTES)
 		return error_create(SL_ERROR_USAGE, "a buffer can be 4G at most");
+	if (options->source != SL_RECORD_EMULATED_SYSTEM &&
+	    (options->kernel || options->copies || options->emulator_options))
+		return error_create(SL_ERROR_USAGE,
+				    "--kernel, --copy and --qemu-option need --emulate=system");
 	if (options->source == SL_RECORD_HARDWARE)
 		return record_hardware(options, ret);
-	if (options->source == SL_RECORD_EMULATED_PROGRAM)
+	if (options->source == SL_RECORD_EMULATED_PROGRAM ||
+	    options->source == SL_RECORD_EMULATED_SYSTEM)
 		return record_emulated(options, ret);
 	return error_create(SL_ERROR_UNSUPPORTED, "this libsightline has no such source of trace");
 }

@@ -138,6 +138,8 @@ enum event_kind {
 	EVENT_MAP,
 	/* A kernel symbol was unregistered: @map gives its start and size. */
 	EVENT_UNMAP,
+	/* A function of the kernel or of a module that is mapped: @map gives its place and name. */
+	EVENT_SYMBOL,
 	EVENT_COMM,
 	EVENT_EXEC,
 	EVENT_FORK,

@@ -115,6 +115,8 @@ static struct sl_error *apply_event(struct space *space, struct code_store *stor
 		return error_no_memory();
 	if (event->kind == EVENT_MAP || event->kind == EVENT_UNMAP)
 		return add_map(history, store, change);
+	if (event->kind == EVENT_SYMBOL)
+		return code_store_name(store, &event->map);
 	if (index == HISTORY_KERNEL)
 		return NULL;
 	if (event->kind == EVENT_FORK && event->pid != event->parent.pid)

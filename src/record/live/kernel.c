@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/reader.h"
+#include "record/elf_query.h"
 #include "record/kallsyms.h"
 
 #define IMAGE "[kernel.kallsyms]"
@@ -41,17 +41,7 @@ static const char *text_of(const char_vec *text)
 
 static struct build_id id_in_notes(const char_vec *notes)
 {
-	for (struct reader reader = reader_of(notes->items, notes->count); reader.left;) {
-		uint64_t name_bytes = read_u32(&reader), size_bytes = read_u32(&reader);
-		uint32_t type = read_u32(&reader);
-		const uint8_t *name = read_bytes(&reader, (name_bytes + 3) & ~3ULL);
-		const uint8_t *id = read_bytes(&reader, (size_bytes + 3) & ~3ULL);
-
-		if (name && id && type == NT_GNU_BUILD_ID && name_bytes == 4 &&
-		    !memcmp(name, "GNU", 4))
-			return build_id_of(id, size_bytes);
-	}
-	return (struct build_id){ 0 };
+	return notes_build_id(notes->items, notes->count);
 }
 
 static bool describe_image(struct kernel *kernel)

@@ -1,0 +1,230 @@
+#include "record/system/units.h"
+
+/* Modelled time for writing a record. No cycle count includes it. */
+#define RECORD_NS 100
+
+void units_init(struct units *units, const struct model *model, struct perf_writer *writer)
+{
+	*units = (struct units){ .model = *model,
+				 .writer = writer,
+				 .time_ns = MODEL_START_NS,
+				 .cut_ns = MODEL_START_NS };
+	for (int cpu = 0; cpu < LINK_CPUS; cpu++) {
+		struct unit *unit = &units->cpus[cpu];
+
+		unit->task.cpu = cpu;
+		unit->sink = (struct sink){
+			.raw = model->ete,
+			.capacity_bytes = model->buffer_bytes,
+			.place = { .buffer_index = cpu, .cpu = cpu, .tid = ID_UNKNOWN },
+		};
+		etm_encoder_init(&unit->encoder, &model->features);
+	}
+}
+
+void units_deinit(struct units *units)
+{
+	for (unsigned cpu = 0; cpu < LINK_CPUS; cpu++)
+		sink_deinit(&units->cpus[cpu].sink);
+}
+
+struct record_origin units_origin(const struct units *units, int32_t pid, int32_t tid)
+{
+	return (struct record_origin){ pid, tid, 0, units->cut_ns, model_event_id(0, false) };
+}
+
+static struct record_origin trace_origin(struct units *units, const struct unit *unit)
+{
+	const struct task *task = &unit->task;
+
+	units->time_ns += RECORD_NS;
+	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu, units->time_ns,
+				       model_event_id(task->cpu, true) };
+}
+
+static void stamp(struct unit *unit)
+{
+	if (unit->encoder.features.timestamps)
+		etm_encode_timestamp(&unit->encoder, unit->time_ns - MODEL_COUNTER_ZERO_NS);
+}
+
+static void move_to_sink(struct units *units, struct unit *unit)
+{
+	size_t size_bytes = etm_encoder_take(&unit->encoder);
+
+	if (!sink_add(&unit->sink, unit->encoder.bytes, size_bytes))
+		units->out_of_memory = true;
+}
+
+void units_cut(struct units *units)
+{
+	for (struct unit *unit = units->cpus; unit < units->cpus + LINK_CPUS; unit++) {
+		if (!unit->has_record)
+			continue;
+		stamp(unit);
+		move_to_sink(units, unit);
+		struct record_origin origin = trace_origin(units, unit);
+
+		if (!sink_end_record(&unit->sink, model_trace_id(unit->task.cpu), units->writer,
+				     &origin, &units->totals))
+			units->out_of_memory = true;
+		unit->has_record = unit->is_placed = false;
+	}
+	units->time_ns += RECORD_NS;
+	units->cut_ns = units->time_ns;
+}
+
+static struct etm_context context_of(const struct unit *unit)
+{
+	return (struct etm_context){ (uint32_t)unit->task.tid, unit->exception_level };
+}
+
+static bool is_traced(const struct units *units, const struct unit *unit)
+{
+	return unit->exception_level ? units->model.traces_kernel : units->model.traces_user;
+}
+
+/* Sends whatever must precede the CPU's next waypoint or exception. */
+static NOINLINE void prepare(struct units *units, struct unit *unit)
+{
+	struct etm_encoder *encoder = &unit->encoder;
+
+	if (unit->has_record && etm_sync_due(encoder)) {
+		move_to_sink(units, unit);
+		unit->is_placed = false;
+		if (sink_at_watermark(&unit->sink))
+			units_cut(units);
+		else
+			etm_encode_sync(encoder);
+	} else if (unit->is_placed) {
+		/* The other CPU has moved the clock on: mark both ends of the pause. */
+		stamp(unit);
+	}
+	if (!unit->has_record) {
+		struct record_origin origin = trace_origin(units, unit);
+
+		perf_write_itrace_start(units->writer, &origin);
+		etm_encode_sync(encoder);
+		unit->has_record = true;
+	}
+	if (unit->has_jumped)
+		etm_encode_trace_on(encoder, unit->reported, context_of(unit));
+	else if (!unit->is_placed)
+		etm_encode_position(encoder, unit->reported, context_of(unit));
+	unit->is_placed = true;
+	unit->has_jumped = false;
+	unit->time_ns = units->time_ns;
+	stamp(unit);
+}
+
+static ALWAYS_INLINE void make_ready(struct units *units, struct unit *unit)
+{
+	if (unlikely(!unit->is_placed || unit->time_ns != units->time_ns ||
+		     etm_sync_due(&unit->encoder)))
+		prepare(units, unit);
+}
+
+static ALWAYS_INLINE void count_cycles(struct unit *unit)
+{
+	uint32_t threshold = unit->encoder.features.cycle_threshold;
+
+	if (threshold && unit->cycles >= threshold)
+		unit->cycles = etm_encode_cycles(&unit->encoder, unit->cycles);
+}
+
+void unit_jump(struct unit *unit, uint64_t address)
+{
+	unit->reported = unit->reached = address;
+	unit->exception_level = address >> 63;
+	unit->is_placed = false;
+	unit->has_jumped = true;
+}
+
+/* After an exception or a return from one, which has been traced if its own level is. */
+static void change_level(struct units *units, struct unit *unit, uint64_t address)
+{
+	bool was_traced = is_traced(units, unit);
+
+	unit_jump(unit, address);
+	if (!was_traced)
+		return;
+	if (is_traced(units, unit)) {
+		etm_encode_position(&unit->encoder, address, context_of(unit));
+		unit->is_placed = true;
+		unit->has_jumped = false;
+	} else {
+		etm_encode_context(&unit->encoder, context_of(unit));
+	}
+	stamp(unit);
+}
+
+static void trace_waypoint(struct units *units, struct unit *unit, const struct stretch *stretch,
+			   uint64_t next_address)
+{
+	uint64_t end = stretch->address + 4ULL * stretch->count;
+	unsigned flags = stretch->last.flags;
+
+	etm_encode_atom(&unit->encoder, next_address != end || !(flags & INSN_CONDITIONAL));
+	if (unlikely(flags & INSN_EXCEPTION_RETURN)) {
+		if (!units->model.ete)
+			etm_encode_exception_return(&unit->encoder);
+	} else if (stretch->last.kind == INSN_INDIRECT) {
+		etm_encode_target(&unit->encoder, next_address, flags & INSN_CALL);
+	}
+	if (flags & INSN_CALL)
+		etm_note_call(&unit->encoder, end);
+	count_cycles(unit);
+	unit->reported = next_address;
+}
+
+void unit_execute(struct units *units, struct unit *unit, const struct stretch *stretch,
+		  uint64_t next_address)
+{
+	if (likely(is_traced(units, unit))) {
+		make_ready(units, unit);
+		unit->time_ns += stretch->cycles;
+		unit->cycles += stretch->cycles;
+		if (stretch->last.kind != INSN_PLAIN && stretch->last.kind != INSN_UNDEFINED)
+			trace_waypoint(units, unit, stretch, next_address);
+	}
+	units->time_ns += stretch->cycles;
+	unit->reached = next_address;
+	if (unlikely(stretch->last.flags & INSN_EXCEPTION_RETURN))
+		change_level(units, unit, next_address);
+}
+
+static void trace_exception(struct units *units, struct unit *unit, enum etm_exception_type type)
+{
+	if (!is_traced(units, unit))
+		return;
+	make_ready(units, unit);
+	etm_encode_exception(&unit->encoder, type, unit->reached);
+	count_cycles(unit);
+}
+
+void unit_exception(struct units *units, struct unit *unit, enum etm_exception_type type,
+		    uint64_t vector)
+{
+	trace_exception(units, unit, type);
+	change_level(units, unit, vector);
+}
+
+/* The new context is sent with the position. */
+void unit_switch(struct unit *unit, int32_t pid, int32_t tid)
+{
+	if (unit->task.tid != tid)
+		unit->is_placed = false;
+	unit->task.pid = pid;
+	unit->task.tid = tid;
+}
+
+void units_finish(struct units *units)
+{
+	for (struct unit *unit = units->cpus; unit < units->cpus + LINK_CPUS; unit++) {
+		if (unit->reported != unit->reached)
+			trace_exception(units, unit, ETM_EXCEPTION_HALT);
+	}
+	units_cut(units);
+	for (unsigned cpu = 0; cpu < LINK_CPUS; cpu++)
+		sink_drain(&units->cpus[cpu].sink, units->writer);
+}
