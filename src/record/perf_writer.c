@@ -325,6 +325,14 @@ void perf_write_ksymbol(struct perf_writer *writer, const struct record_origin *
 	emit(writer, PERF_RECORD_KSYMBOL, 0, origin);
 }
 
+void perf_write_trace_id(struct perf_writer *writer, const struct record_origin *origin,
+			 uint8_t trace_id, uint32_t sink_id)
+{
+	/* Minor version 1 has the sink. */
+	add_u64(writer, 1ULL << 56 | (uint64_t)sink_id << 8 | trace_id);
+	emit(writer, PERF_RECORD_AUX_OUTPUT_HW_ID, 0, origin);
+}
+
 void perf_write_itrace_start(struct perf_writer *writer, const struct record_origin *origin)
 {
 	add_pair(writer, origin->pid, origin->tid);

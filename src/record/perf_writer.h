@@ -113,6 +113,9 @@ void perf_write_poke(struct perf_writer *writer, const struct record_origin *ori
 /* With a @type of 0 it names a function of the kernel or a module; otherwise, new code. */
 void perf_write_ksymbol(struct perf_writer *writer, const struct record_origin *origin,
 			uint16_t type, uint64_t address, uint32_t size_bytes, const char *name);
+/* Says which sink the origin's CPU traces into, and under which id. */
+void perf_write_trace_id(struct perf_writer *writer, const struct record_origin *origin,
+			 uint8_t trace_id, uint32_t sink_id);
 void perf_write_itrace_start(struct perf_writer *writer, const struct record_origin *origin);
 void perf_write_aux(struct perf_writer *writer, const struct record_origin *origin, uint64_t offset,
 		    uint64_t size_bytes, uint64_t flags);

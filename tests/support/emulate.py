@@ -39,6 +39,8 @@ class Instruction:
     word: int
     count: int
     cycles: int
+    # In the log of a whole system, how often IRQs were masked when it began.
+    masked: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,9 @@ class Run:
     place: Place
     tid: int
     length: int
+    # Only in the log of a whole system.
+    cpu: int = 0
+    masked: int = 0
 
 
 @dataclass(frozen=True)
@@ -116,10 +121,11 @@ def read_log(path: Path) -> Log:
         if kind == "file":
             files[fields[0]] = os.fsdecode(unquote_to_bytes(fields[1]))
         elif kind == "run":
-            log.runs.append(Run(place(fields[0], *fields[2:6]), int(fields[1]), int(fields[6])))
+            log.runs.append(Run(place(fields[0], *fields[2:6]), int(fields[1]),
+                                *map(int, fields[6:])))
         elif kind == "insn":
             log.instructions.append(Instruction(place(*fields[:5]), int(fields[5], 16),
-                                                int(fields[6]), int(fields[7])))
+                                                *map(int, fields[6:])))
     return log
 
 

@@ -12,7 +12,9 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from tests.support.harness import ROOT, Argument, Result, run_tool, scratch, unavailable
+from tests.support.emulate import Recording, read_log
+from tests.support.harness import (ROOT, Argument, Result, need_tool, run, run_tool, scratch,
+                                   unavailable)
 
 MODULES = ROOT / "tests" / "modules"
 # The harness hides the user's caches from what it runs; this one is worth keeping.
@@ -196,3 +198,16 @@ def run_in_guest(
     if status is not None and result.status != status:
         raise AssertionError(f"the script exited with {result.status}\n{result.stderr}\n{console}")
     return result
+
+
+def record_system(script: str, *options: Argument, copy: Iterable[Path] = ()) -> Recording:
+    """Records a shell script with `record --emulate=system`, with a log."""
+    need_tool("qemu-system-aarch64")
+    # Without the network these skip the test, where the command would fail it.
+    kernel_image()
+    packages("busybox-static")
+    folder = scratch()
+    result = run("record", "--emulate=system", "-o", folder / "perf.data", "--log", folder / "log",
+                 *(f"--copy={path}" for path in copy), *options, "--", "sh", "-ec", script,
+                 env=CACHE_ENVIRONMENT, timeout_seconds=300)
+    return Recording(folder / "perf.data", read_log(folder / "log"), result)

@@ -42,6 +42,9 @@ static struct sl_error *set_up(struct session *session)
 	struct model model;
 	struct sl_error *error = model_from_options(options, &model);
 
+	if (!error)
+		error = model_open_file(&model, options->output, session->qemu.emulator.name,
+					options->command, &session->writer);
 	if (error)
 		return error;
 	units_init(&session->units, &model, &session->writer);
@@ -51,9 +54,7 @@ static struct sl_error *set_up(struct session *session)
 	session->kernel.root = &session->qemu.root;
 	if (!blocks_init(&session->blocks, &session->text, options->log ? &session->log : NULL))
 		return error_no_memory();
-	error = model_open_file(&model, options->output, session->qemu.emulator.name,
-				options->command, &session->writer);
-	if (!error && options->log)
+	if (options->log)
 		error = execution_log_open(&session->log, options->log, options->log_order);
 	session->log.is_system = true;
 	if (!error)

@@ -3,12 +3,18 @@
 /* Modelled time for writing a record. No cycle count includes it. */
 #define RECORD_NS 100
 
+static struct record_origin trace_origin(struct units *units, const struct unit *unit)
+{
+	const struct task *task = &unit->task;
+
+	units->time_ns += RECORD_NS;
+	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu, units->time_ns,
+				       model_event_id(task->cpu, true) };
+}
+
 void units_init(struct units *units, const struct model *model, struct perf_writer *writer)
 {
-	*units = (struct units){ .model = *model,
-				 .writer = writer,
-				 .time_ns = MODEL_START_NS,
-				 .cut_ns = MODEL_START_NS };
+	*units = (struct units){ .model = *model, .writer = writer, .time_ns = MODEL_START_NS };
 	for (int cpu = 0; cpu < LINK_CPUS; cpu++) {
 		struct unit *unit = &units->cpus[cpu];
 
@@ -19,7 +25,12 @@ void units_init(struct units *units, const struct model *model, struct perf_writ
 			.place = { .buffer_index = cpu, .cpu = cpu, .tid = ID_UNKNOWN },
 		};
 		etm_encoder_init(&unit->encoder, &model->features);
+		/* Without this a reader must allow for one sink that holds both CPUs' trace. */
+		struct record_origin origin = trace_origin(units, unit);
+
+		perf_write_trace_id(writer, &origin, model_trace_id(cpu), cpu + 1);
 	}
+	units_cut(units);
 }
 
 void units_deinit(struct units *units)
@@ -31,15 +42,6 @@ void units_deinit(struct units *units)
 struct record_origin units_origin(const struct units *units, int32_t pid, int32_t tid)
 {
 	return (struct record_origin){ pid, tid, 0, units->cut_ns, model_event_id(0, false) };
-}
-
-static struct record_origin trace_origin(struct units *units, const struct unit *unit)
-{
-	const struct task *task = &unit->task;
-
-	units->time_ns += RECORD_NS;
-	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu, units->time_ns,
-				       model_event_id(task->cpu, true) };
 }
 
 static void stamp(struct unit *unit)

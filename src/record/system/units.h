@@ -37,6 +37,7 @@ struct units {
 	struct unit cpus[LINK_CPUS];
 };
 
+/* @writer is open. */
 void units_init(struct units *units, const struct model *model, struct perf_writer *writer);
 /* Ends all trace, and writes it. */
 void units_finish(struct units *units);
