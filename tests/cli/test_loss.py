@@ -37,8 +37,9 @@ class Emulated(unittest.TestCase):
         return again
 
     def test_each_loss_is_reported_and_the_advice_cures_it(self) -> None:
-        command = [emulate.build("sort.c"), "3", "it's $one word"]
-        for reason, options in (("buffer_wrapped", []), ("aux_truncated", ["--ete"])):
+        command = [str(emulate.build("sort.c")), "3", "it's $one word"]
+        sinks: dict[str, list[str]] = {"buffer_wrapped": [], "aux_truncated": ["--ete"]}
+        for reason, options in sinks.items():
             with self.subTest(reason):
                 recording = emulate.record(command, "-m,4K", "--time-slice", 100000, *options)
                 info = run_json("info", "-i", recording.path)
@@ -51,7 +52,7 @@ class Emulated(unittest.TestCase):
                     self.assertLess(loss["earliest_ns"], int(closed_ns))
                 self.assertEqual(Counter(loss["reason"] for loss in info["losses"]), gap_counts(info))
                 self.assertEqual(shlex.split(remedies(info)["larger_buffer"]["command"])[-3:],
-                                 list(map(str, command)))
+                                 command)
                 self.assertLess(info["ledger"]["instructions"], recording.log.total)
                 whole = self.check_advice(info)["ledger"]
                 self.assertEqual(whole["instructions"], recording.log.total)
@@ -73,8 +74,9 @@ class Emulated(unittest.TestCase):
 
     def test_a_filter_is_explained_and_is_no_loss(self) -> None:
         program = emulate.build("sort.c")
-        whole, part = (run_json("info", "-i", emulate.record([program, 5], *options).path, "--strict")
-                       for options in ([], ["--filter", f"filter shuffle @ {program}"]))
+        recordings = (emulate.record([program, 5]),
+                      emulate.record([program, 5], "--filter", f"filter shuffle @ {program}"))
+        whole, part = (run_json("info", "-i", item.path, "--strict") for item in recordings)
         self.assertEqual([pause["reason"] for pause in whole["pauses"]], ["kernel_excluded"])
         self.assertEqual([(pause["reason"], pause["count"]) for pause in part["pauses"]],
                          [("filtered", 4)])
