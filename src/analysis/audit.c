@@ -8,7 +8,7 @@ _Static_assert(GAP_REASON_COUNT <= 64, "a mask of reasons has 64 bits");
 
 /* What a trace unit last did, which says why its next Trace On came. */
 enum activity {
-	/* Nothing since its start or a loss. */
+	/* Nothing that tells, as at its start or after a loss. */
 	ACTIVITY_NONE,
 	ACTIVITY_RAN,
 	ACTIVITY_ENTERED_KERNEL,
@@ -21,7 +21,8 @@ struct stream {
 	const struct thread *thread;
 	int32_t cpu;
 	uint32_t cpu_account, thread_account;
-	bool in_kernel;
+	/* Neither, until the trace has given a level. */
+	bool in_kernel, in_user;
 	enum activity activity;
 	uint64_t time_ns;
 	struct spot last;
@@ -93,18 +94,28 @@ static struct spot end_spot(const struct graph *graph, struct step step, bool is
 	return (struct spot){ block->code, offset, offset + graph->biases.items[step.place] };
 }
 
+static void count_branches(struct auditor *auditor, uint64_t count)
+{
+	if (auditor->stream.in_kernel)
+		auditor->audit->kernel_branches += count;
+	else if (auditor->stream.in_user)
+		auditor->audit->user_branches += count;
+}
+
 static bool take_steps(struct auditor *auditor, size_t first, size_t end)
 {
 	struct audit *audit = auditor->audit;
 	struct stream *stream = &auditor->stream;
 	const struct graph *graph = stream->tape->graph;
 	const struct step *steps = stream->tape->steps.items;
-	uint64_t instructions = 0;
+	uint64_t instructions = 0, branches = 0;
 
 	if (first == end)
 		return true;
-	for (size_t i = first; i < end; i++)
+	for (size_t i = first; i < end; i++) {
 		instructions += graph->path_instructions.items[steps[i].path];
+		branches += graph->paths.items[steps[i].path].edge_count;
+	}
 	while (stream->unresumed < audit->breaks.count)
 		audit->breaks.items[stream->unresumed++].after =
 			end_spot(graph, steps[first], false);
@@ -113,8 +124,7 @@ static bool take_steps(struct auditor *auditor, size_t first, size_t end)
 		end_block(graph, steps[end - 1], true)->last.flags & INSN_EXCEPTION_RETURN ?
 			ACTIVITY_LEFT_KERNEL :
 			ACTIVITY_RAN;
-	*(stream->in_kernel ? &audit->kernel_instructions : &audit->user_instructions) +=
-		instructions;
+	count_branches(auditor, branches);
 	return charge(auditor, (struct account){ .instructions = instructions });
 }
 
@@ -181,8 +191,10 @@ static void take_context(struct stream *stream, const struct context *context)
 	if (context->thread != stream->thread)
 		stream->thread_account = MAP_NONE;
 	stream->thread = context->thread;
-	if (context->has_level)
+	if (context->has_level) {
 		stream->in_kernel = context->exception_level;
+		stream->in_user = !context->exception_level;
+	}
 }
 
 static bool take_mark(struct auditor *auditor, const struct mark *mark)
@@ -198,8 +210,8 @@ static bool take_mark(struct auditor *auditor, const struct mark *mark)
 			set_time(auditor, clock_to_ns(&auditor->recording->clock, mark->value));
 		return true;
 	case MARK_EXCEPTION:
-		if (!stream->in_kernel)
-			stream->activity = ACTIVITY_ENTERED_KERNEL;
+		/* One from the kernel may go to a hypervisor or firmware, which are not traced. */
+		stream->activity = stream->in_kernel ? ACTIVITY_NONE : ACTIVITY_ENTERED_KERNEL;
 		return true;
 	case MARK_EXCEPTION_RETURN:
 		stream->activity = ACTIVITY_LEFT_KERNEL;
@@ -215,6 +227,7 @@ static bool take_mark(struct auditor *auditor, const struct mark *mark)
 	case MARK_GAP:
 		return take_gap(auditor, mark);
 	case MARK_SKIPPED:
+		count_branches(auditor, mark->skipped.count);
 		stream->activity = ACTIVITY_RAN;
 		return charge(auditor, (struct account){ .skipped_branches = mark->skipped.count,
 							 .reasons = REASON_BIT(mark->reason) });

@@ -47,7 +47,8 @@ struct audit {
 	uint64_t losses[GAP_REASON_COUNT], pauses[PAUSE_KIND_COUNT];
 	/* One bit for each reason in the ledger, which also has what no stream shows. */
 	uint64_t reasons;
-	uint64_t user_instructions, kernel_instructions;
+	/* Followed or not. */
+	uint64_t user_branches, kernel_branches;
 };
 
 #define REASON_BIT(reason) (1ULL << (reason))

@@ -71,9 +71,7 @@ static void read_event(struct adviser *adviser)
 	const struct audit *audit = adviser->audit;
 
 	adviser->terms = "";
-	adviser->modifiers = !audit->kernel_instructions ? "u" :
-			     audit->user_instructions	 ? "uk" :
-							   "k";
+	adviser->modifiers = !audit->kernel_branches ? "u" : audit->user_branches ? "uk" : "k";
 	vec_for_each(fact, &adviser->recording->facts) {
 		const char *event =
 			strcmp(fact->name, "events") ? NULL : strstr(fact->value, EVENT_PREFIX);
@@ -132,6 +130,14 @@ static const char *join(struct adviser *adviser, const char *left, const char *r
 	return FORMAT(adviser, "%s%s%s", left, *left && *right ? " " : "", right);
 }
 
+static bool maps_a_kernel(const struct recording *recording)
+{
+	vec_for_each(event, &recording->events)
+		if (event->kind == EVENT_MAP && event->map.kind == MAP_KIND_KERNEL)
+			return true;
+	return false;
+}
+
 static const char *record_command(struct adviser *adviser, const char *options)
 {
 	const struct recording *recording = adviser->recording;
@@ -140,6 +146,9 @@ static const char *record_command(struct adviser *adviser, const char *options)
 
 	/* No file holds its filter, and without that the command would trace something else. */
 	if (!adviser->program || adviser->audit->pauses[PAUSE_FILTER])
+		return NULL;
+	/* Nor the files that an emulated system was given. */
+	if (recording->emulated && maps_a_kernel(recording))
 		return NULL;
 	if (recording->emulated)
 		command = join(adviser, command,
@@ -261,16 +270,15 @@ static void suggest_less_code(struct adviser *adviser, const struct sl_losses *l
 	const struct audit *audit = adviser->audit;
 	const char *filter = NULL;
 
-	if (audit->user_instructions && audit->kernel_instructions) {
-		bool drops_kernel = audit->kernel_instructions <= audit->user_instructions;
+	if (audit->user_branches && audit->kernel_branches) {
+		bool drops_kernel = audit->kernel_branches <= audit->user_branches;
 
 		suggest(adviser, "one_level",
 			event_option(adviser, NULL, "", drops_kernel ? "u" : "k"), "",
 			FORMAT(adviser,
-			       "Trace only user space (u) or only the kernel (k), which ran %.0f%% of what was kept",
-			       100 * (double)audit->kernel_instructions /
-				       (double)(audit->kernel_instructions +
-						audit->user_instructions)));
+			       "Trace only user space (u) or only the kernel (k), which has %.0f%% of the branches kept",
+			       100 * (double)audit->kernel_branches /
+				       (double)(audit->kernel_branches + audit->user_branches)));
 	}
 	for (size_t i = 0; !filter && i < losses->break_count; i++) {
 		filter = filter_for(adviser, &losses->breaks[i]->before);

@@ -28,7 +28,7 @@ static bool is_executable(const char *path)
 	return !stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK);
 }
 
-bool search_path(const char *name, char ret[static PATH_MAX])
+static bool search_path(const char *name, char ret[static PATH_MAX])
 {
 	const char *at = getenv("PATH");
 

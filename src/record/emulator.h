@@ -17,9 +17,6 @@ struct emulator {
 	int wait_status;
 };
 
-/* Looks for the program @name on PATH. */
-bool search_path(const char *name, char ret[static PATH_MAX]);
-
 /* The part of emulator_init() that needs no command: the path, the name and the sysroot. */
 struct sl_error *emulator_find(struct emulator *emulator, const char *sysroot);
 /* Checks all that can be checked before running @command. @sysroot may be NULL. */

@@ -205,8 +205,9 @@ class Causes(unittest.TestCase):
     def test_emulators(self) -> None:
         tree, folder, topics = Tree(1), scratch(), ("emulator", "system_emulator")
         self.assertEqual(set(findings(tree, *topics)), {"no_emulator", "no_system_emulator"})
-        for name in ("qemu-aarch64", "qemu-system-aarch64"):
-            (folder / name).write_text("#!/bin/sh\necho qemu version 5.2.0\n")
+        for name, answer in (("qemu-aarch64", "qemu-aarch64 version 5.2.0"),
+                             ("qemu-system-aarch64", "QEMU emulator version 7.2.1")):
+            (folder / name).write_text(f"#!/bin/sh\necho {answer}\n")
             (folder / name).chmod(0o755)
         found = findings(tree, *topics, path=folder)
         self.assertEqual(set(found), {"no_emulator", "can_emulate_system"})

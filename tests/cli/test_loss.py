@@ -127,6 +127,11 @@ class Stated(unittest.TestCase):
             info = run_json("info", "-i", corpus(f"linux-processes/fib/{name}"))
             self.assertEqual([pause["reason"] for pause in info["pauses"]], ["kernel_excluded"])
 
+    def test_a_kernel_with_no_code_stays_the_subject(self) -> None:
+        info = run_json("info", "-i", corpus("simpleperf-etm/perf_kernel.data"))
+        self.assertEqual([pause["reason"] for pause in info["pauses"]], ["user_excluded"])
+        self.assertIn("cs_etm/@tmc_etr0/k", remedies(info)["other_sink"]["options"])
+
     def test_timestamps_bound_a_loss(self) -> None:
         trace = Encoder(unit("timestamps"))
         recording = PerfData([trace.unit])

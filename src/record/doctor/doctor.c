@@ -4,8 +4,6 @@
 
 #include "record/emulator.h"
 
-#define SYSTEM_EMULATOR "qemu-system-aarch64"
-
 const char *doctor_text(struct doctor *doctor, const char *text)
 {
 	doctor->out_of_memory |= !text;
@@ -157,46 +155,35 @@ static bool check_uprobes(struct doctor *doctor, bool is_admin)
 	return exists && is_admin;
 }
 
-static bool check_emulator(struct doctor *doctor, struct emulator *emulator)
+/* Destroys @error, whose message has the fix after a semicolon. */
+static void report_error(struct doctor *doctor, const char *name, struct sl_error *error)
 {
-	struct sl_error *error = emulator_find(emulator, NULL);
+	const char *message = sl_error_message(error), *end = strrchr(message, ';');
+	size_t length = end ? (size_t)(end - message) : strlen(message);
 
-	doctor->topic = "emulator";
+	doctor_find(doctor, SL_SEVERITY_PROBLEM, name, SAY(doctor, "%.*s", (int)length, message),
+		    SAY(doctor, "%s", end && end[1] ? end + 2 : "check PATH and QEMU_LD_PREFIX"));
+	sl_error_destroy(error);
+}
+
+static bool check_emulator(struct doctor *doctor, bool is_system)
+{
+	struct emulator emulator;
+	struct sl_error *error =
+		is_system ? emulator_init_system(&emulator, NULL) : emulator_find(&emulator, NULL);
+
+	doctor->topic = is_system ? "system_emulator" : "emulator";
 	if (error) {
-		/* Its message has the fix after a semicolon. */
-		const char *message = sl_error_message(error), *end = strrchr(message, ';');
-
-		doctor_find(doctor, SL_SEVERITY_PROBLEM, "no_emulator",
-			    SAY(doctor, "%.*s",
-				(int)(end ? (size_t)(end - message) : strlen(message)), message),
-			    SAY(doctor, "%s",
-				end && end[1] ? end + 2 : "check PATH and QEMU_LD_PREFIX"));
-		sl_error_destroy(error);
+		report_error(doctor, is_system ? "no_system_emulator" : "no_emulator", error);
 		return false;
 	}
-	doctor_find(doctor, SL_SEVERITY_OK, "can_emulate",
-		    SAY(doctor, "%s is %s", emulator->path, emulator->name), NULL);
-	if (!sysfs_exists("%s/lib/ld-linux-aarch64.so.1", emulator->sysroot))
+	doctor_find(doctor, SL_SEVERITY_OK, is_system ? "can_emulate_system" : "can_emulate",
+		    SAY(doctor, "%s is %s", emulator.path, emulator.name), NULL);
+	if (!is_system && !sysfs_exists("%s/lib/ld-linux-aarch64.so.1", emulator.sysroot))
 		doctor_find(doctor, SL_SEVERITY_WARNING, "no_arm64_libc",
 			    "there is no arm64 C library, so only static programs will run",
 			    "`sudo apt install libc6-arm64-cross`, or pass --sysroot DIR");
 	return true;
-}
-
-static bool check_system_emulator(struct doctor *doctor)
-{
-	char path[PATH_MAX];
-	bool exists = search_path(SYSTEM_EMULATOR, path);
-
-	doctor->topic = "system_emulator";
-	if (exists)
-		doctor_find(doctor, SL_SEVERITY_OK, "can_emulate_system",
-			    SAY(doctor, "%s is there to boot a kernel", path), NULL);
-	else
-		doctor_find(doctor, SL_SEVERITY_PROBLEM, "no_system_emulator",
-			    SYSTEM_EMULATOR " is not on PATH, so no kernel can be emulated",
-			    "`sudo apt install qemu-system-arm`");
-	return exists;
 }
 
 static void add_method(struct doctor *doctor, const char *name, bool works, const char *options)
@@ -209,7 +196,6 @@ static void add_method(struct doctor *doctor, const char *name, bool works, cons
 
 struct sl_error *doctor_examine(struct doctor *doctor, const char *root)
 {
-	struct emulator emulator = { 0 };
 	struct rights rights;
 
 	if (*root && !sysfs_exists("%s/sys/.", root))
@@ -223,8 +209,8 @@ struct sl_error *doctor_examine(struct doctor *doctor, const char *root)
 	add_method(doctor, "spe", check_spe(doctor) && rights.opens_events, "-e arm_spe//u ");
 	add_method(doctor, "uprobes", check_uprobes(doctor, rights.is_admin) && rights.opens_events,
 		   "-e sdt_PROVIDER:NAME ");
-	add_method(doctor, "emulator", check_emulator(doctor, &emulator), "--emulate ");
-	add_method(doctor, "system_emulator", check_system_emulator(doctor), "--emulate=system ");
+	add_method(doctor, "emulator", check_emulator(doctor, false), "--emulate ");
+	add_method(doctor, "system_emulator", check_emulator(doctor, true), "--emulate=system ");
 	return doctor->out_of_memory ? error_no_memory() : NULL;
 }
 
