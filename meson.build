@@ -14,7 +14,7 @@ lib_deps = [dependency('threads')]
 features = {}
 
 foreach layer : ['base', 'recording', 'isa', 'input', 'code', 'tape', 'space', 'debug', 'flow',
-                 'etm', 'ocsd', 'run', 'analysis', 'record', 'export', 'api']
+                 'etm', 'ocsd', 'spe', 'run', 'analysis', 'record', 'export', 'api']
   subdir('src' / layer)
 endforeach
 

@@ -12,6 +12,8 @@ static const struct {
 				  "the recorder was killed before it finished the file; stop it with Ctrl-C, not SIGKILL" },
 	[GAP_RECORDS_LOST] = { "records_lost",
 			       "the kernel dropped records, so mappings and names may be missing; record with a larger ring (-m 1024)" },
+	[GAP_SAMPLES_LOST] = { "samples_lost",
+			       "samples were dropped before they reached the file; raise the period (-c N)" },
 	[GAP_TRACE_MISSING] = { "trace_missing",
 				"the kernel announced trace that is not in the file; record again, and do not strip the file" },
 	[GAP_BUFFER_WRAPPED] = { "buffer_wrapped",

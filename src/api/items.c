@@ -2,6 +2,7 @@
 #include "api/recording.h"
 #include "input/input.h"
 #include "run/packets.h"
+#include "spe/packet.h"
 
 struct listing {
 	sl_item_visitor visit;
@@ -50,11 +51,41 @@ static bool show_packet(void *context, const struct listed_packet *packet)
 	return !listing->stopped;
 }
 
+/* False if the listing is to stop. */
+static bool show_spe_packets(const struct listing *listing, const struct fragment *fragment)
+{
+	struct reader rest = reader_of(fragment->bytes, fragment->size_bytes);
+	char text[64];
+	struct sl_item item = { .text = text,
+				.file_offset = fragment->file_offset,
+				.cpu = fragment->cpu,
+				.trace_id = SL_UNKNOWN };
+
+	while (rest.left) {
+		item.bytes = rest.at;
+		item.position = fragment->size_bytes - rest.left;
+		struct spe_packet packet = spe_read_packet(&rest);
+
+		while (packet.kind == SPE_PADDING && rest.left && !*rest.at)
+			read_u8(&rest);
+		if (rest.overrun)
+			packet.kind = SPE_BAD;
+		item.type = spe_describe(&packet, text, sizeof(text));
+		item.size_bytes = fragment->size_bytes - rest.left - item.position;
+		if (!listing->visit(listing->context, &item))
+			return false;
+	}
+	return true;
+}
+
 struct sl_error *sl_visit_packets(struct sl_recording *recording, sl_item_visitor visit,
 				  void *context)
 {
 	struct listing listing = { .visit = visit, .context = context };
 
+	vec_for_each(fragment, &recording->recording.spe.fragments)
+		if (!show_spe_packets(&listing, fragment))
+			return NULL;
 	vec_for_each(fragment, &recording->recording.fragments) {
 		struct sl_error *error;
 

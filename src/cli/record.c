@@ -28,6 +28,9 @@ static const struct flag recording_flags[] = {
 	{ 'a', "all-cpus", NULL, FLAG_SWITCH, AT(all_cpus), "trace CPU-wide" },
 	{ 'm', "mmap-pages", "RING,TRACE", FLAG_TEXT, AT(pages),
 	  "the size of each buffer, in pages or with B, K, M or G" },
+	{ 'd', "data", NULL, FLAG_SWITCH, AT(options.data_addresses),
+	  "add data addresses to samples; with --emulate, sample loads and stores" },
+	{ 'c', "count", "N", FLAG_NUMBER, AT(options.period), "sample every Nth occurrence" },
 	{ 0, "no-capture", NULL, FLAG_SWITCH, AT(options.no_capture),
 	  "leave out code that is in no file, such as a JIT's" },
 	{ 0 },
@@ -39,10 +42,7 @@ static const struct flag hardware_flags[] = {
 	{ 'C', "cpu", "CPUS", FLAG_TEXT, AT(options.cpus), "record these CPUs, as in 0,2-3" },
 	{ 'S', "snapshot", NULL, FLAG_SWITCH, AT(options.snapshot),
 	  "keep only the newest trace, on SIGUSR2 and at the end" },
-	{ 'c', "count", "N", FLAG_NUMBER, AT(options.period), "sample every Nth occurrence" },
 	{ 'F', "freq", "HZ", FLAG_NUMBER, AT(options.frequency_hz), "sample this often" },
-	{ 'd', "data", NULL, FLAG_SWITCH, AT(options.data_addresses),
-	  "add data addresses to every event's samples" },
 	{ 0, "user-regs", NULL, FLAG_SWITCH, AT(options.user_registers),
 	  "add the program's registers to samples" },
 	{ 'N', "no-buildid-cache", NULL, FLAG_SWITCH, AT(options.no_cache),
@@ -238,6 +238,11 @@ static enum status sum_up(const struct sl_record_options *options,
 	warn_of(result->lost_bytes, "bytes of trace lost to a full buffer (raise -m,SIZE)");
 	if (!result->trace_bytes && options->filter)
 		(void)complain(STATUS_DONE, "the program ran no code that the filter selects");
+	if (options->data_addresses)
+		return complain(STATUS_DONE,
+				"took %" PRIu64 " emulated SPE samples, and wrote %" PRIu64
+				" bytes of them to %s",
+				result->samples, result->trace_bytes, options->output);
 	return complain(STATUS_DONE, "wrote %" PRIu64 " bytes of emulated trace to %s",
 			result->trace_bytes, options->output);
 }

@@ -116,14 +116,21 @@ static bool is_filler(const struct fragment *fragment)
 	return true;
 }
 
-static enum framing framing_of(const struct marker *aux)
+static enum framing framing_of(const struct cutter *cutter, const struct marker *aux)
 {
-	return aux->flags & AUX_RAW ? FRAMING_RAW : FRAMING_FRAMES;
+	return aux->flags & AUX_RAW || !cutter->etm ? FRAMING_RAW : FRAMING_FRAMES;
+}
+
+static uint32_t origin_of(const struct cutter *cutter, const struct fragment *fragment)
+{
+	return cutter->etm ? perf_etm_origin(cutter->etm, fragment->framing, fragment->cpu) : 0;
 }
 
 /* Only an ETE writes raw trace, which opens with a sync or filler; frames open with an id. */
 static enum framing guess_framing(const struct cutter *cutter, const struct fragment *fragment)
 {
+	if (!cutter->etm)
+		return FRAMING_RAW;
 	bool is_ete = cutter->recording->sources.items[0].protocol == PROTOCOL_ETE;
 
 	return is_ete && (!fragment->bytes[0] || fragment->bytes[0] == TRBE_FILLER) ?
@@ -157,9 +164,9 @@ static void add_unannounced(struct cutter *cutter, struct progress *progress,
 			continue;
 		if (cutter->buffers->per_thread && progress->latest)
 			fragment.pid = progress->latest->pid;
-		fragment.framing =
-			neighbour ? framing_of(neighbour) : guess_framing(cutter, &fragment);
-		fragment.origin = perf_etm_origin(cutter->etm, fragment.framing, fragment.cpu);
+		fragment.framing = neighbour ? framing_of(cutter, neighbour) :
+					       guess_framing(cutter, &fragment);
+		fragment.origin = origin_of(cutter, &fragment);
 		cutter->unannounced_bytes += fragment.size_bytes;
 		add_fragment(cutter, &fragment, neighbour ? start - boundary : 0);
 	}
@@ -212,7 +219,7 @@ static struct fragment fragment_of(struct cutter *cutter, const struct progress 
 				   const struct marker *aux)
 {
 	struct fragment fragment = {
-		.framing = framing_of(aux),
+		.framing = framing_of(cutter, aux),
 		.cpu = aux->cpu != ID_UNKNOWN ? aux->cpu : buffer_of(cutter, progress)->cpu,
 		.pid = aux->pid,
 		.tid = aux->tid,
@@ -223,7 +230,7 @@ static struct fragment fragment_of(struct cutter *cutter, const struct progress 
 
 	if (cutter->buffers->per_thread && fragment.tid == ID_UNKNOWN)
 		fragment.tid = buffer_of(cutter, progress)->tid;
-	fragment.origin = perf_etm_origin(cutter->etm, fragment.framing, fragment.cpu);
+	fragment.origin = origin_of(cutter, &fragment);
 	opening = opening_marker(cutter, progress, aux,
 				 fragment.framing == FRAMING_FRAMES &&
 					 cutter->is_shared[fragment.origin]);
@@ -344,7 +351,7 @@ struct sl_error *perf_fragments_add(const struct perf_buffers *buffers,
 				    const struct perf_etm *etm, struct recording *recording)
 {
 	struct progress *progress = calloc(buffers->list.count + 1, sizeof(*progress));
-	bool *is_shared = calloc(recording->sinks.count, sizeof(*is_shared));
+	bool *is_shared = calloc(recording->sinks.count + 1, sizeof(*is_shared));
 	struct cutter cutter = { .buffers = buffers,
 				 .timeline = timeline,
 				 .etm = etm,

@@ -8,7 +8,8 @@
 
 /*
  * Adds the fragments, and gaps for the trace that was announced but is not there.
- * @buffers are finished, @timeline is ordered, and @etm has its sinks.
+ * @buffers are finished, @timeline is ordered, and @etm has its sinks. Without
+ * @etm, the buffers hold SPE data: raw, and of no trace unit.
  */
 struct sl_error *perf_fragments_add(const struct perf_buffers *buffers,
 				    const struct perf_timeline *timeline,

@@ -8,6 +8,7 @@
 #include "input/perf_files.h"
 #include "input/perf_fragments.h"
 #include "input/perf_header.h"
+#include "input/perf_spe.h"
 
 #define RECORDS_MAX INT32_MAX
 /* In the cs_etm attribute, where even a recording without features keeps it. */
@@ -24,7 +25,7 @@ struct perf_reading {
 	uint32_t auxtrace_kind;
 	/* perf's types, then simpleperf's. */
 	uint64_t counts[2][RECORD_TYPE_RANGE];
-	uint64_t lost_records;
+	uint64_t lost_records, lost_samples;
 	/* Records that are too short for their type, and where the first is. */
 	uint64_t damaged_records, first_damage_offset;
 };
@@ -55,6 +56,8 @@ static struct sl_error *read_auxtrace_info(struct perf_reading *reading, struct 
 	if (body->overrun || reading->auxtrace_kind == AUXTRACE_CS_ETM)
 		return NULL;
 	reading->auxtrace_kind = kind;
+	if (kind == AUXTRACE_ARM_SPE)
+		return perf_spe_read_info(body, reading->recording);
 	if (kind != AUXTRACE_CS_ETM)
 		return NULL;
 	return perf_etm_read_info(&reading->etm, *body, reading->recording);
@@ -104,6 +107,13 @@ static struct sl_error *read_record(struct perf_reading *reading, struct perf_re
 		read_bytes(body, 8); /* id */
 		reading->lost_records += read_u64(body);
 		return NULL;
+	case RECORD_LOST_SAMPLES:
+		reading->lost_samples += read_u64(body);
+		return NULL;
+	case RECORD_SWITCH_CPU_WIDE:
+		return reading->auxtrace_kind == AUXTRACE_ARM_SPE ?
+			       perf_spe_read_switch(record, &id, recording) :
+			       NULL;
 	case RECORD_TIME_CONV:
 		read_time_conv(body, &recording->clock);
 		return NULL;
@@ -259,6 +269,12 @@ static struct sl_error *report_records(const struct perf_reading *reading)
 			"%s: the kernel dropped %" PRIu64
 			" records, so mappings and thread names may be missing; enlarge the ring (perf record -m SIZE)",
 			recording->path, reading->lost_records);
+	if (!error && reading->lost_samples)
+		error = recording_add_gap(
+			recording, GAP_SAMPLES_LOST, reading->lost_samples, 0,
+			"%s: the kernel or the PMU dropped %" PRIu64
+			" samples; raise the period (-c N) or enlarge the ring (-m SIZE)",
+			recording->path, reading->lost_samples);
 	if (!error && reading->damaged_records)
 		error = recording_add_gap(
 			recording, GAP_FILE_DAMAGED, reading->damaged_records, 0,
@@ -303,7 +319,9 @@ static const char *why_no_trace(const struct perf_reading *reading)
 	case AUXTRACE_INTEL_PT:
 		return "holds Intel PT trace, not Arm CoreSight trace; decode it with perf script --itrace";
 	case AUXTRACE_ARM_SPE:
-		return "holds Arm SPE samples, not CoreSight trace; read it with perf report, or record with -e cs_etm//";
+		return reading->recording->spe.fragments.count ?
+			       "holds Arm SPE samples, not CoreSight trace; read it with report, script or data, or record with -e cs_etm//" :
+			       "has no Arm SPE samples; record for longer, or with a shorter period (-c N)";
 	default:
 		return "holds hardware trace of another kind than Arm CoreSight; decode it with perf script --itrace";
 	}
@@ -314,14 +332,18 @@ static const char *why_no_trace(const struct perf_reading *reading)
 	if (reading->buffers.list.count)
 		return "has trace bytes, but no AUXTRACE_INFO record to say what made them; record again";
 	if (reading->recording->samples)
-		return "holds samples but no CoreSight trace; read it with perf report, or record with -e cs_etm//";
+		return "holds samples but no CoreSight trace; read it with report, script or data, or record with -e cs_etm//";
 	return "holds neither CoreSight trace nor samples; record with -e cs_etm//";
+}
+
+static bool is_compressed(const struct perf_reading *reading)
+{
+	return reading->counts[0][RECORD_COMPRESSED] || reading->counts[0][RECORD_COMPRESSED2];
 }
 
 static struct sl_error *add_trace(struct perf_reading *reading)
 {
 	struct recording *recording = reading->recording;
-	const uint64_t *counts = reading->counts[0];
 	bool snapshot_mode = reading->etm.snapshot_mode;
 	struct sl_error *error;
 
@@ -329,15 +351,29 @@ static struct sl_error *add_trace(struct perf_reading *reading)
 		if (attr->event.type == reading->etm.pmu_type &&
 		    attr->event.config1 & CONFIG1_EMULATED)
 			recording->emulated = true;
-	error = perf_buffers_finish(&reading->buffers,
-				    counts[RECORD_COMPRESSED] || counts[RECORD_COMPRESSED2],
-				    snapshot_mode, recording);
+	error = perf_buffers_finish(&reading->buffers, is_compressed(reading), snapshot_mode,
+				    recording);
 	if (!error)
 		error = perf_etm_add_sinks(&reading->etm, recording);
 	if (!error)
 		error = perf_fragments_add(&reading->buffers, &reading->timeline, &reading->etm,
 					   recording);
 	return error;
+}
+
+static struct sl_error *add_spe(struct perf_reading *reading)
+{
+	struct recording *recording = reading->recording;
+	bool snapshot_mode = false;
+	struct sl_error *error;
+
+	vec_for_each(marker, &reading->timeline.markers)
+		snapshot_mode |= marker->flags & AUX_OVERWRITE;
+	error = perf_buffers_finish(&reading->buffers, is_compressed(reading), snapshot_mode,
+				    recording);
+	if (!error)
+		error = perf_fragments_add(&reading->buffers, &reading->timeline, NULL, recording);
+	return error ? error : perf_spe_finish(recording);
 }
 
 static struct sl_error *read_recording(struct perf_reading *reading)
@@ -354,6 +390,8 @@ static struct sl_error *read_recording(struct perf_reading *reading)
 		error = add_trace(reading);
 	if (!error)
 		error = perf_events_publish(&reading->attrs, &reading->features, recording);
+	if (!error && reading->auxtrace_kind == AUXTRACE_ARM_SPE)
+		error = add_spe(reading);
 	if (error)
 		return error;
 	recording->events_by_time =

@@ -58,6 +58,7 @@ static struct sl_error *set_up(struct session *session)
 					options->command, &session->writer);
 	if (!error && options->log)
 		error = execution_log_open(&session->log, options->log, options->log_order);
+	session->emulator.wants_accesses = model.spe_period;
 	if (!error)
 		error = emulator_start(&session->emulator, options->command);
 	session->guest = (struct guest){
@@ -116,6 +117,7 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 	result->unfinished_processes = guest_stop(&session->guest);
 	machine_drain(&session->machine);
 	result->trace_bytes = session->machine.totals.kept_bytes;
+	result->samples = session->machine.samples;
 	result->lost_bytes = session->machine.totals.lost_bytes;
 	result->untraced_threads = emulator->channel->untraced_threads;
 	result->untraced_programs = emulator->channel->untraced_programs;

@@ -248,6 +248,7 @@ static struct sl_error *create_channel(struct emulator *emulator)
 		return error_system(errno, "cannot map memory to share with the emulator");
 	emulator->channel = channel;
 	channel->recorder_pid = getpid();
+	channel->wants_accesses = emulator->wants_accesses;
 	memcpy(channel->emulator, emulator->path, PATH_MAX);
 	memcpy(channel->sysroot, emulator->sysroot, PATH_MAX);
 	snprintf(channel->plugin_option, sizeof(channel->plugin_option),

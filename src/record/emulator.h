@@ -9,6 +9,8 @@ struct emulator {
 	char path[PATH_MAX], program[PATH_MAX], sysroot[PATH_MAX];
 	/* Such as "QEMU 7.2.22". */
 	char name[64];
+	/* The plugin is to report memory accesses. */
+	bool wants_accesses;
 	/* The rest is set when it starts. */
 	struct channel *channel;
 	int channel_fd, plugin_fd;

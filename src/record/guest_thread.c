@@ -120,6 +120,19 @@ static void enter_kernel(struct guest *guest, struct thread *thread, uint64_t sy
 	}
 }
 
+static void take_access(struct guest *guest, struct thread *thread, uint64_t value)
+{
+	unsigned index = bit_field(value, ACCESS_STORE_SHIFT - 1, ACCESS_INDEX_SHIFT);
+
+	if (!thread->block || index >= thread->block->stretch.count)
+		return;
+	machine_access(guest->machine, &thread->task,
+		       &(struct data_access){ .ip = address_at(&thread->block->stretch, index),
+					      .address = value & ((1ULL << ACCESS_INDEX_SHIFT) - 1),
+					      .word = thread->block->words[index],
+					      .is_store = value >> ACCESS_STORE_SHIFT });
+}
+
 /* False if the note must wait for the queue. */
 static NOINLINE bool take_note(struct guest *guest, struct thread *thread, uint32_t position)
 {
@@ -132,6 +145,9 @@ static NOINLINE bool take_note(struct guest *guest, struct thread *thread, uint3
 		return (int32_t)((uint32_t)value - guest->applied) <= 0;
 	case WORD_STOPPED:
 		thread->stopped_at = thread->block ? value : NOWHERE;
+		break;
+	case WORD_ACCESS:
+		take_access(guest, thread, value);
 		break;
 	case WORD_SIGNAL:
 		if (thread->block)

@@ -7,7 +7,8 @@
 static struct sink new_sink(const struct machine *machine, uint32_t index, int32_t cpu, int32_t tid)
 {
 	return (struct sink){
-		.raw = machine->model.ete,
+		.raw = machine->model.ete || machine->model.spe_period,
+		.is_spe = machine->model.spe_period,
 		.capacity_bytes = machine->model.buffer_bytes,
 		.place = { .buffer_index = index, .cpu = cpu, .tid = tid },
 	};
@@ -118,7 +119,8 @@ static void begin_record(struct machine *machine, struct core *core, struct task
 	core->task = task;
 	core->sink = machine->model.scope == SL_RECORD_PER_THREAD ? &task->sink : &core->own_sink;
 	core->cycles = 0;
-	etm_encode_sync(&core->encoder);
+	if (!machine->model.spe_period)
+		etm_encode_sync(&core->encoder);
 }
 
 void machine_deschedule(struct machine *machine, struct task *task)
@@ -146,9 +148,11 @@ static void place_task(struct machine *machine, struct task *task, unsigned cpu)
 
 void machine_add_task(struct machine *machine, struct task *task, int32_t pid, int32_t tid)
 {
-	unsigned idlest = 0;
+	/* For SPE, threads take CPUs in turn, so that who shares a line does not depend on timing.
+	 */
+	unsigned idlest = machine->model.spe_period ? machine->thread_buffers % MODEL_CPUS : 0;
 
-	for (unsigned cpu = 1; cpu < MODEL_CPUS; cpu++) {
+	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++) {
 		if (machine->cores[cpu].task_count < machine->cores[idlest].task_count)
 			idlest = cpu;
 	}
@@ -292,6 +296,28 @@ void machine_execute(struct machine *machine, struct task *task, const struct st
 {
 	if (unlikely(machine->filtered))
 		trace_filtered(machine, task, stretch, next_address);
+	else if (unlikely(machine->model.spe_period))
+		pass_time(machine, task, stretch->cycles);
 	else
 		trace(machine, task, stretch, next_address);
+}
+
+void machine_access(struct machine *machine, struct task *task, const struct data_access *access)
+{
+	uint64_t period = machine->model.spe_period;
+	uint8_t record[SPE_RECORD_MAX_BYTES];
+
+	if (machine->accesses_to_skip) {
+		machine->accesses_to_skip--;
+		return;
+	}
+	/* Uneven intervals, with the period as their mean, do not fall in step with a loop. */
+	machine->accesses_to_skip = hash_pair(machine->samples, period) % (2 * period - 1);
+	struct core *core = schedule(machine, task);
+	size_t size_bytes =
+		spe_encode(access, task->tid, machine->time_ns - MODEL_COUNTER_ZERO_NS, record);
+
+	if (!sink_add(core->sink, record, size_bytes))
+		machine->out_of_memory = true;
+	machine->samples++;
 }

@@ -8,6 +8,7 @@
 
 #include "record/model.h"
 #include "record/sink.h"
+#include "record/spe_encoder.h"
 #include "record/stretch.h"
 
 struct task {
@@ -47,6 +48,8 @@ struct machine {
 	uint64_t time_ns;
 	uint32_t thread_buffers;
 	struct sink_totals totals;
+	/* For SPE: the records made, and the accesses to pass over until the next. */
+	uint64_t samples, accesses_to_skip;
 	struct core cores[MODEL_CPUS];
 };
 
@@ -62,6 +65,8 @@ void machine_remove_task(struct machine *machine, struct task *task);
 /* The task executed @stretch and went on to @next_address. */
 void machine_execute(struct machine *machine, struct task *task, const struct stretch *stretch,
 		     uint64_t next_address);
+/* The task touched memory, in a stretch that is yet to be executed. Only for SPE. */
+void machine_access(struct machine *machine, struct task *task, const struct data_access *access);
 /* The task entered the kernel. It may come back anywhere. */
 void machine_exception(struct machine *machine, struct task *task, enum etm_exception_type type);
 /* The task leaves its CPU for a while. */

@@ -8,6 +8,9 @@
 #define FORMAT_VERSION 1
 #define PMU_TYPE 10
 #define AUXTRACE_CORESIGHT 3
+#define AUXTRACE_SPE 4
+#define SPE_EVENT "arm_spe_0/ts_enable=1,load_filter=1,store_filter=1/u"
+#define SPE_CONFIG (1 | 3ULL << 33)
 #define CONFIG1_EMULATED (1ULL << 63)
 #define THRESHOLD_DEFAULT 256
 #define THRESHOLD_MIN 4
@@ -89,6 +92,22 @@ static struct sl_error *apply_event(struct model *model, bool has_kernel)
 	return apply_terms(&spec, &model->features);
 }
 
+static struct sl_error *choose_spe(const struct sl_record_options *options, struct model *model)
+{
+	if (options->source == SL_RECORD_EMULATED_SYSTEM)
+		return error_create(SL_ERROR_USAGE,
+				    "--data samples one program; use --emulate without =system");
+	if (options->event || options->filter || options->ete)
+		return error_create(
+			SL_ERROR_USAGE,
+			"--emulate --data records SPE samples in place of trace; leave out -e, --filter and --ete");
+	if (options->period > UINT32_MAX)
+		return error_create(SL_ERROR_USAGE, "-c can be %u at most", UINT32_MAX);
+	model->event_name = SPE_EVENT;
+	model->spe_period = MAX(options->period, 1);
+	return NULL;
+}
+
 struct sl_error *model_from_options(const struct sl_record_options *options, struct model *ret)
 {
 	bool is_system = options->source == SL_RECORD_EMULATED_SYSTEM;
@@ -105,7 +124,8 @@ struct sl_error *model_from_options(const struct sl_record_options *options, str
 	/* A power of two of pages, as the kernel requires. */
 	while (ret->buffer_bytes < options->buffer_bytes)
 		ret->buffer_bytes = MAX(2 * ret->buffer_bytes, BUFFER_MIN_BYTES);
-	struct sl_error *error = apply_event(ret, is_system);
+	struct sl_error *error =
+		options->data_addresses ? choose_spe(options, ret) : apply_event(ret, is_system);
 
 	if (!error && ret->scope == SL_RECORD_CPU_WIDE && !ret->features.context_ids)
 		return error_create(
@@ -119,8 +139,8 @@ static struct perf_event_attr common_attr(const struct model *model)
 	/* As perf chooses them. It looks for a CPU's buffer whenever a record names a CPU. */
 	uint64_t fields = model->scope != SL_RECORD_PER_THREAD ?
 				  PERF_SAMPLE_CPU | PERF_SAMPLE_TIME :
-			  model->features.timestamps ? PERF_SAMPLE_TIME :
-						       0;
+			  model->features.timestamps || model->spe_period ? PERF_SAMPLE_TIME :
+									    0;
 
 	return (struct perf_event_attr){
 		.size = WRITER_ATTR_BYTES,
@@ -156,6 +176,12 @@ static struct sl_error *open_with_events(const struct model *model, const char *
 	trace.config = (features->cycle_threshold != 0) << 12 | features->context_ids << 14 |
 		       features->timestamps << 28 | features->return_stack << 29;
 	trace.config1 = CONFIG1_EMULATED;
+	if (model->spe_period) {
+		trace.config = SPE_CONFIG;
+		trace.config1 = 0;
+		trace.sample_period = model->spe_period;
+		trace.sample_type |= PERF_SAMPLE_DATA_SRC;
+	}
 	tracking.type = PERF_TYPE_SOFTWARE;
 	tracking.config = PERF_COUNT_SW_DUMMY;
 	tracking.mmap = tracking.mmap2 = tracking.build_id = tracking.text_poke = 1;
@@ -221,7 +247,10 @@ static void describe_machine(const struct model *model, const char *emulator,
 	perf_feature_u32(writer, WRITER_NRCPUS, model->cpu_count);
 	perf_feature_u32(writer, WRITER_PMU_MAPPINGS, 1);
 	perf_feature_u32(writer, WRITER_PMU_MAPPINGS, PMU_TYPE);
-	perf_feature_text(writer, WRITER_PMU_MAPPINGS, "cs_etm");
+	perf_feature_text(writer, WRITER_PMU_MAPPINGS, model->spe_period ? "arm_spe_0" : "cs_etm");
+	/* perf reads the core's MIDR for SPE. The implementer 0 is kept for software. */
+	if (model->spe_period)
+		perf_feature_text(writer, WRITER_CPUID, "0x00000000000f0000");
 	perf_feature_command(writer, command);
 }
 
@@ -240,6 +269,11 @@ struct sl_error *model_open_file(const struct model *model, const char *path, co
 		return error;
 	describe_machine(model, emulator, command, ret);
 	perf_write_clock(ret, &clock);
-	describe_units(model, ret);
+	if (model->spe_period)
+		perf_write_trace_info(
+			ret, AUXTRACE_SPE,
+			(uint64_t[]){ PMU_TYPE, model->scope != SL_RECORD_PER_THREAD }, 2);
+	else
+		describe_units(model, ret);
 	return perf_writer_check(ret);
 }

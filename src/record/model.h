@@ -20,6 +20,8 @@ struct model {
 	/* MODEL_CPUS at most. */
 	unsigned cpu_count;
 	uint64_t buffer_bytes, time_slice_ns;
+	/* If not 0 there is no trace: SPE samples one in so many memory accesses. */
+	uint64_t spe_period;
 };
 
 struct sl_error *model_from_options(const struct sl_record_options *options, struct model *ret);

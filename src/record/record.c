@@ -8,12 +8,13 @@
 static struct sl_error *record_emulated(const struct sl_record_options *options,
 					struct sl_record_result *ret)
 {
-	if (options->pids || options->tids || options->cpus || options->period ||
-	    options->frequency_hz || options->data_addresses || options->user_registers ||
-	    options->snapshot || options->dry_run)
+	if (options->pids || options->tids || options->cpus || options->frequency_hz ||
+	    options->user_registers || options->snapshot || options->dry_run)
 		return error_create(
 			SL_ERROR_USAGE,
-			"-p, -t, -C, -c, -F, -d, --user-regs, --snapshot and --dry-run do not work with --emulate");
+			"-p, -t, -C, -F, --user-regs, --snapshot and --dry-run do not work with --emulate");
+	if (options->period && !options->data_addresses)
+		return error_create(SL_ERROR_USAGE, "with --emulate, -c needs --data");
 	if (!options->command)
 		return error_create(SL_ERROR_USAGE, "there is no program to record");
 	if (options->log_order && !options->log)

@@ -88,7 +88,7 @@ bool sink_end_record(struct sink *sink, uint8_t trace_id, struct perf_writer *wr
 		     const struct record_origin *origin, struct sink_totals *totals)
 {
 	size_t size_bytes = sink->open.count;
-	uint64_t flags = sink->raw ? AUX_FLAG_RAW : 0;
+	uint64_t flags = sink->raw && !sink->is_spe ? AUX_FLAG_RAW : 0;
 
 	if (!size_bytes)
 		return true;
@@ -104,7 +104,9 @@ bool sink_end_record(struct sink *sink, uint8_t trace_id, struct perf_writer *wr
 		keep_newest(sink, record, size_bytes);
 		size_bytes = sink->capacity_bytes;
 	}
-	if (sink->dropped_bytes)
+	if (sink->dropped_bytes && sink->is_spe)
+		flags |= PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL;
+	else if (sink->dropped_bytes)
 		flags |= PERF_AUX_FLAG_TRUNCATED | (sink->raw ? PERF_AUX_FLAG_COLLISION : 0);
 	perf_write_aux(writer, origin, sink->place.offset + sink->closed.count, size_bytes, flags);
 	totals->kept_bytes += size_bytes;

@@ -12,6 +12,8 @@
 
 struct sink {
 	bool raw;
+	/* It is raw, and its AUX records have the flags of the SPE driver. */
+	bool is_spe;
 	/* What one AUX record can hold; 0 for no limit. A multiple of 16. */
 	uint64_t capacity_bytes;
 	/* Whose buffer it is, and the offset of @closed in it. */

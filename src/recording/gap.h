@@ -12,6 +12,8 @@ enum gap_reason {
 	GAP_FILE_UNFINISHED,
 	/* The kernel dropped side-band records. */
 	GAP_RECORDS_LOST,
+	/* The kernel or the PMU dropped samples. */
+	GAP_SAMPLES_LOST,
 
 	/* The way from the trace unit to the file. */
 	/* An AUX record whose bytes are not in the file. */

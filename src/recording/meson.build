@@ -1,1 +1,2 @@
 lib_sources += files('frames.c', 'recording.c')
+lib_sources += files('memory.c')

@@ -19,6 +19,9 @@ void recording_deinit(struct recording *recording)
 	vec_deinit(&recording->sampled_events);
 	map_deinit(&recording->event_of_id);
 	vec_deinit(&recording->event_places);
+	vec_deinit(&recording->spe.fragments);
+	map_deinit(&recording->spe.midr_of_cpu);
+	vec_deinit(&recording->spe.switches);
 	names_deinit(&recording->names);
 	arena_deinit(&recording->arena);
 }

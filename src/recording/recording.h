@@ -192,6 +192,26 @@ struct event_place {
 	uint64_t samples_before;
 };
 
+/* A task came to a CPU. */
+struct task_switch {
+	uint64_t cpu, time_ns;
+	int32_t pid, tid;
+};
+
+/* Arm SPE samples, as packets. */
+struct spe_data {
+	VEC(struct fragment) fragments;
+	/* Set if there are fragments. */
+	const struct sampled_event *event;
+	uint32_t pmu_type;
+	/* Which core made them. @midr is for a CPU that is not listed; 0 if there is no telling. */
+	struct map midr_of_cpu;
+	uint32_t midr;
+	bool cores_differ;
+	/* Of a CPU-wide recording, by CPU and then time. */
+	VEC(struct task_switch) switches;
+};
+
 enum recording_kind {
 	RECORDING_PERF,
 	RECORDING_SNAPSHOT,
@@ -235,6 +255,7 @@ struct recording {
 	/* Times order @events. Where they do not, or a sample has none, @event_places does. */
 	bool events_by_time;
 	VEC(struct event_place) event_places;
+	struct spe_data spe;
 
 	/* What the pointers above point into. */
 	VEC(struct mapped_file) files;
@@ -254,6 +275,11 @@ struct sl_error *recording_add_fact(struct recording *recording, const char *nam
 PRINTF_LIKE(5, 6)
 struct sl_error *recording_add_gap(struct recording *recording, enum gap_reason reason,
 				   uint64_t count, uint64_t size_bytes, const char *format, ...);
+
+static inline bool recording_has_samples(const struct recording *recording)
+{
+	return recording->samples || recording->spe.fragments.count;
+}
 
 const char *protocol_name(enum trace_protocol protocol);
 bool source_counts_cycles(const struct trace_source *source);

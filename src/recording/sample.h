@@ -5,6 +5,7 @@
 #include <linux/perf_event.h>
 
 #include "base/reader.h"
+#include "recording/memory.h"
 
 /* An event that may have samples: what its perf_event_attr says about them. */
 struct sampled_event {
@@ -53,6 +54,7 @@ struct sample {
 	uint16_t instruction_weight;
 	/* A union perf_mem_data_src. */
 	uint64_t data_source;
+	struct memory_outcome memory;
 	uint64_t transaction, cgroup, data_page_bytes, code_page_bytes;
 	/* As the event's read_format lays them out. */
 	struct reader counters;

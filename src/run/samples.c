@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "input/perf_samples.h"
+#include "spe/spe.h"
 
 #define SCRATCH_NAME "the scratch file for compressed samples (set TMPDIR to move it)"
 
@@ -12,8 +13,10 @@ struct entry {
 	/* NULL if it is in the scratch file. */
 	const uint8_t *bytes;
 	uint64_t scratch_offset;
+	/* That of a SAMPLE record, or the index of the fragment that has an SPE record. */
 	uint32_t number;
 	uint16_t size_bytes, misc;
+	bool is_spe;
 };
 
 struct walker {
@@ -48,9 +51,13 @@ static void place(struct walker *walker)
 
 static struct sl_error *deliver(struct walker *walker)
 {
+	struct placed_sample *placed = &walker->placed;
+
 	place(walker);
+	if (placed->sample.pid == ID_UNKNOWN)
+		placed->sample.pid = placed->thread->pid;
 	walker->walk->visited++;
-	return walker->walk->visit(walker->walk->context, &walker->placed);
+	return walker->walk->visit(walker->walk->context, placed);
 }
 
 static struct sl_error *postpone(struct walker *walker, const struct perf_record *record,
@@ -90,12 +97,59 @@ static struct sl_error *take_record(void *context, const struct perf_record *rec
 	return walk->in_order ? postpone(walker, record, number) : deliver(walker);
 }
 
+static struct sl_error *take_spe_fragment(struct walker *walker, uint32_t index)
+{
+	struct sample_walk *walk = walker->walk;
+	const struct fragment *fragment = &walk->recording->spe.fragments.items[index];
+	struct spe_cursor cursor = spe_cursor_of(walk->recording, fragment);
+	struct sample *sample = &walker->placed.sample;
+	struct sl_error *error = NULL;
+
+	while (!error && !walk->stop) {
+		struct entry entry = { .bytes = cursor.rest.at, .number = index, .is_spe = true };
+		enum spe_step step = spe_next(&cursor, sample);
+
+		if (step == SPE_STEP_DONE)
+			break;
+		entry.time_ns = sample->time_ns ? sample->time_ns : fragment->time_ns;
+		if (step == SPE_STEP_DAMAGE)
+			walk->damaged++;
+		else if (!walk->in_order)
+			error = deliver(walker);
+		else if (!vec_push(&walker->entries, entry))
+			error = error_no_memory();
+	}
+	return error;
+}
+
 static int compare_entries(const void *left, const void *right)
 {
 	const struct entry *a = left, *b = right;
 
-	return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns) :
-					  COMPARE(a->number, b->number);
+	if (a->time_ns != b->time_ns)
+		return COMPARE(a->time_ns, b->time_ns);
+	if (a->number != b->number)
+		return COMPARE(a->number, b->number);
+	return COMPARE((uintptr_t)a->bytes, (uintptr_t)b->bytes);
+}
+
+static void read_again(const struct recording *recording, const struct entry *entry,
+		       const uint8_t *scratch, struct sample *ret)
+{
+	const uint8_t *bytes = entry->bytes;
+
+	if (entry->is_spe) {
+		struct spe_cursor cursor =
+			spe_cursor_of(recording, &recording->spe.fragments.items[entry->number]);
+
+		read_bytes(&cursor.rest, (uint64_t)(bytes - cursor.rest.at));
+		spe_next(&cursor, ret);
+		return;
+	}
+	if (!bytes && entry->size_bytes)
+		bytes = scratch + entry->scratch_offset;
+	perf_sample_parse(recording, reader_of(bytes, entry->size_bytes), entry->misc,
+			  entry->number, ret);
 }
 
 static struct sl_error *deliver_postponed(struct walker *walker)
@@ -107,13 +161,8 @@ static struct sl_error *deliver_postponed(struct walker *walker)
 		error = file_map_fd(walker->scratch_fd, SCRATCH_NAME, &scratch);
 	vec_sort(&walker->entries, compare_entries);
 	for (size_t i = 0; i < walker->entries.count && !error && !walker->walk->stop; i++) {
-		const struct entry *entry = &walker->entries.items[i];
-		const uint8_t *bytes = entry->bytes;
-
-		if (!bytes && entry->size_bytes)
-			bytes = scratch.bytes + entry->scratch_offset;
-		perf_sample_parse(walker->walk->recording, reader_of(bytes, entry->size_bytes),
-				  entry->misc, entry->number, &walker->placed.sample);
+		read_again(walker->walk->recording, &walker->entries.items[i], scratch.bytes,
+			   &walker->placed.sample);
 		error = deliver(walker);
 	}
 	file_unmap(&scratch);
@@ -126,6 +175,8 @@ struct sl_error *samples_walk(struct sample_walk *walk)
 	struct sl_error *error =
 		perf_samples_visit(walk->recording, take_record, &walker, &walk->stop);
 
+	for (uint32_t i = 0; i < walk->recording->spe.fragments.count && !error; i++)
+		error = take_spe_fragment(&walker, i);
 	if (!error)
 		error = deliver_postponed(&walker);
 	if (walker.scratch_fd >= 0)

@@ -63,7 +63,13 @@ enum ring_word {
 	WORD_SIGNAL,
 	/* The last block ended in the system call of this number. */
 	WORD_SYSCALL,
+	/* An instruction of the last block touched memory: see the ACCESS_* fields. */
+	WORD_ACCESS,
 };
+
+/* From the lowest bit: the address, the instruction's index in its block, and a store. */
+#define ACCESS_INDEX_SHIFT 52
+#define ACCESS_STORE_SHIFT 63
 
 #define NOTE_WORDS 3
 
@@ -115,6 +121,7 @@ struct channel {
 	/* Set before the emulator starts: how to run it on another program. */
 	char emulator[PATH_MAX], sysroot[PATH_MAX], plugin_option[128];
 	int32_t recorder_pid;
+	bool wants_accesses;
 	/* The recorder has stopped reading. */
 	_Atomic bool closed;
 	/* Changed, and woken, when there is much to read. */

@@ -88,6 +88,22 @@ static void on_risk_change(UNUSED unsigned vcpu, void *data)
 	atomic_store_explicit(&self.ring->risky, (uint32_t)(uintptr_t)data, memory_order_relaxed);
 }
 
+/* QEMU reports a pair or a vector in parts. The first part stands for the instruction. */
+static void on_access(UNUSED unsigned vcpu, uint32_t info, uint64_t address, void *data)
+{
+	uint64_t index = (uintptr_t)data;
+
+	if (!self.ring ||
+	    (index == self.access_index && self.ring->cursor.written == self.access_written))
+		return;
+	ring_make_room();
+	ring_note(WORD_ACCESS,
+		  (address & ((1ULL << ACCESS_INDEX_SHIFT) - 1)) | index << ACCESS_INDEX_SHIFT |
+			  (uint64_t)qemu_plugin_mem_is_store(info) << ACCESS_STORE_SHIFT);
+	self.access_index = (uint32_t)index;
+	self.access_written = self.ring->cursor.written;
+}
+
 static bool may_fault(uint32_t word, bool is_last)
 {
 	bool is_branch_or_system = (word & 0x1c000000) == 0x14000000;
@@ -114,6 +130,10 @@ static void watch_for_faults(struct qemu_block *block, const uint32_t *words, si
 		qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_tb_get_insn(block, i),
 						       on_risk_change, QEMU_NO_REGISTERS,
 						       as_data(i + 1));
+		if (channel->wants_accesses)
+			qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(block, i),
+							 on_access, QEMU_NO_REGISTERS,
+							 QEMU_LOADS_AND_STORES, as_data(i));
 		safe_from = i + 1;
 	}
 	if (safe_from && safe_from < count)

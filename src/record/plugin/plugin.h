@@ -17,6 +17,8 @@ struct guest_thread {
 	uint32_t queue_seen;
 	int32_t pid, tid;
 	uint32_t fork_count;
+	/* The index of the last instruction whose access was noted, and the ring's length then. */
+	uint32_t access_index, access_written;
 	/* Of the system call in progress. */
 	uint64_t args[6];
 	/* Where the emulator keeps x0 to x30 and sp; NULL if not yet known. */

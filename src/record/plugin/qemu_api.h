@@ -2,17 +2,20 @@
 #ifndef RECORD_PLUGIN_QEMU_API_H
 #define RECORD_PLUGIN_QEMU_API_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 #define QEMU_EXPORT __attribute__((visibility("default")))
 /* The callback neither reads nor writes registers through the interface. */
 #define QEMU_NO_REGISTERS 0
+#define QEMU_LOADS_AND_STORES 3
 
 struct qemu_block;
 struct qemu_insn;
 
 typedef void qemu_executed_fn(unsigned vcpu, void *data);
+typedef void qemu_accessed_fn(unsigned vcpu, uint32_t info, uint64_t address, void *data);
 typedef void qemu_translated_fn(uint64_t plugin, struct qemu_block *block);
 typedef void qemu_syscall_fn(uint64_t plugin, unsigned vcpu, int64_t number, uint64_t a0,
 			     uint64_t a1, uint64_t a2, uint64_t a3, uint64_t a4, uint64_t a5,
@@ -26,6 +29,9 @@ void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *block, qemu_execute
 					  int flags, void *data);
 void qemu_plugin_register_vcpu_insn_exec_cb(struct qemu_insn *insn, qemu_executed_fn *callback,
 					    int flags, void *data);
+void qemu_plugin_register_vcpu_mem_cb(struct qemu_insn *insn, qemu_accessed_fn *callback, int flags,
+				      int kinds, void *data);
+bool qemu_plugin_mem_is_store(uint32_t info);
 size_t qemu_plugin_tb_n_insns(const struct qemu_block *block);
 uint64_t qemu_plugin_tb_vaddr(const struct qemu_block *block);
 struct qemu_insn *qemu_plugin_tb_get_insn(const struct qemu_block *block, size_t index);

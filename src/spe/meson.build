@@ -1,0 +1,1 @@
+lib_sources += files('packet.c', 'sources.c', 'spe.c')
