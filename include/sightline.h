@@ -229,6 +229,12 @@ struct sl_row {
 	 */
 	const char *block;
 	uint64_t executions;
+	/*
+	 * In a sampled recording, events never share a row. @period is what the samples
+	 * stand for, and @event_period the same for all of the event's, whatever the filter.
+	 */
+	const char *event;
+	uint64_t samples, period, event_period;
 };
 
 /* The kernel's instructions, by whether the CPU could take an interrupt. */
@@ -241,7 +247,7 @@ struct sl_irq_states {
 };
 
 struct sl_report {
-	/* Most cycles first, then most instructions, then by the keys. */
+	/* Most cycles first, then most instructions, then by the keys; or by event and period. */
 	const struct sl_row *const *rows;
 	size_t row_count;
 	/* Of the whole recording, whatever the filter. */
@@ -250,7 +256,7 @@ struct sl_report {
 	const struct sl_irq_states *irq_states;
 };
 
-/* Fails with SL_ERROR_INPUT, and the reason, if the recording has no trace. */
+/* Fails with SL_ERROR_INPUT, and the reason, if the recording has no trace or samples. */
 SL_API struct sl_error *sl_report_create(struct sl_recording *recording,
 					 const struct sl_report_options *options,
 					 struct sl_report **ret);

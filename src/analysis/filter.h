@@ -18,6 +18,8 @@ struct keys {
 	/* A block: its offsets in the dso, and where the symbol that it begins in starts. */
 	uint64_t block_start, block_end, block_base;
 	const char *block_symbol;
+	/* Of a sample. */
+	const struct sampled_event *event;
 };
 
 #define KEYS_UNKNOWN ((struct keys){ .pid = SL_UNKNOWN, .tid = SL_UNKNOWN, .cpu = SL_UNKNOWN })

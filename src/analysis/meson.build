@@ -3,3 +3,4 @@ lib_sources += files('branches.c', 'filter.c', 'gaps.c', 'interned.c', 'overview
                      'ranges.c', 'results.c')
 lib_sources += files('picks.c', 'span.c')
 lib_sources += files('effects.c', 'legs.c', 'masking.c', 'regions.c', 'values.c')
+lib_sources += files('sampling.c')

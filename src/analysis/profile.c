@@ -8,10 +8,11 @@
 
 #include "analysis/filter.h"
 #include "analysis/results.h"
+#include "analysis/sampling.h"
 
 struct group {
 	struct keys keys;
-	uint64_t instructions, cycles, executions;
+	uint64_t instructions, cycles, executions, samples, period;
 };
 
 /* Offsets [start, end) of @code all have these names. */
@@ -32,6 +33,9 @@ struct profile {
 	/* The last ones used: neighbouring rows tend to share them. */
 	struct named_span span;
 	uint32_t group;
+	/* For samples; the periods are by event. */
+	struct sampling sampling;
+	VEC(uint64_t) periods;
 };
 
 static unsigned sort_keys(const struct sl_report_options *options)
@@ -219,6 +223,7 @@ static struct keys only_keys(const struct keys *keys, unsigned mask)
 		.block_end = keys->block_end,
 		.block_base = keys->block_base,
 		.block_symbol = keys->block_symbol,
+		.event = keys->event,
 	};
 }
 
@@ -276,7 +281,7 @@ static int compare_by_keys(const void *left, const void *right, void *context)
 {
 	const struct sl_report_options *options = ((const struct profile *)context)->options;
 	const struct group *a = left, *b = right;
-	int order = 0;
+	int order = COMPARE(a->keys.event, b->keys.event);
 
 	for (size_t i = 0; !order && i < options->key_count; i++)
 		order = compare_key(options->keys[i], &a->keys, &b->keys);
@@ -299,6 +304,8 @@ static void merge_equal_groups(struct profile *profile)
 		groups[last].instructions += groups[i].instructions;
 		groups[last].cycles += groups[i].cycles;
 		groups[last].executions += groups[i].executions;
+		groups[last].samples += groups[i].samples;
+		groups[last].period += groups[i].period;
 	}
 	profile->groups.count = last + 1;
 }
@@ -309,6 +316,10 @@ static int compare_by_weight(const void *left, const void *right)
 	const struct sl_row *a = *(const struct sl_row *const *)left;
 	const struct sl_row *b = *(const struct sl_row *const *)right;
 
+	if (a->event != b->event)
+		return COMPARE(a, b);
+	if (a->period != b->period)
+		return COMPARE(b->period, a->period);
 	if (a->cycles != b->cycles)
 		return COMPARE(b->cycles, a->cycles);
 	if (a->instructions != b->instructions)
@@ -316,7 +327,8 @@ static int compare_by_weight(const void *left, const void *right)
 	return COMPARE(a, b);
 }
 
-static bool make_row(struct arena *arena, const struct group *group, struct sl_row *ret)
+static bool make_row(struct arena *arena, const struct profile *profile, const struct group *group,
+		     struct sl_row *ret)
 {
 	const struct keys *keys = &group->keys;
 
@@ -327,7 +339,13 @@ static bool make_row(struct arena *arena, const struct group *group, struct sl_r
 				.tid = keys->tid,
 				.cpu = keys->cpu,
 				.instructions = group->instructions,
-				.cycles = group->cycles };
+				.cycles = group->cycles,
+				.samples = group->samples,
+				.period = group->period };
+	if (keys->event) {
+		ret->event = keys->event->name;
+		ret->event_period = profile->periods.items[keys->event->index];
+	}
 	if (keys->file)
 		ret->srcline = arena_format(arena, "%s:%u", keys->file, keys->line);
 	if (keys->block_end) {
@@ -350,12 +368,28 @@ static struct sl_error *make_rows(struct arena *arena, const struct profile *pro
 	if (!list)
 		return error_no_memory();
 	for (size_t i = 0; i < count; i++)
-		if (!make_row(arena, &profile->groups.items[i], &rows[i]))
+		if (!make_row(arena, profile, &profile->groups.items[i], &rows[i]))
 			return error_no_memory();
 	qsort(list, count, sizeof(void *), compare_by_weight);
 	ret->rows = list;
 	ret->row_count = count;
 	return NULL;
+}
+
+/* Makes the rows unless there is an @error already, and frees the profile. */
+static struct sl_error *finish(struct arena *arena, struct profile *profile, struct sl_error *error,
+			       struct sl_report *ret)
+{
+	if (!error) {
+		apply_filter(profile);
+		merge_equal_groups(profile);
+		error = make_rows(arena, profile, ret);
+	}
+	vec_deinit(&profile->groups);
+	map_deinit(&profile->group_index);
+	sampling_deinit(&profile->sampling);
+	vec_deinit(&profile->periods);
+	return error;
 }
 
 struct sl_error *profile_rows(struct arena *arena, struct debug *debug, const struct tally *tally,
@@ -368,12 +402,57 @@ struct sl_error *profile_rows(struct arena *arena, struct debug *debug, const st
 
 	for (size_t i = 0; !error && i < tally->rows.count; i++)
 		error = add_row(&profile, &tally->rows.items[i]);
-	if (!error) {
-		apply_filter(&profile);
-		merge_equal_groups(&profile);
-		error = make_rows(arena, &profile, ret);
+	return finish(arena, &profile, error, ret);
+}
+
+static struct sl_error *add_sample(void *context, const struct placed_sample *placed)
+{
+	struct profile *profile = context;
+	const struct sample *sample = &placed->sample;
+	struct placement text = sampling_locate_ip(&profile->sampling, placed);
+	uint64_t period = MAX(sample->period, 1);
+	struct keys keys = sample_keys(placed);
+
+	if (text.code) {
+		struct sl_error *error = find_span(profile, text.code, sample->ip - text.bias);
+
+		if (error)
+			return error;
+		keys.dso = profile->span.dso;
+		keys.symbol = profile->span.symbol;
+		keys.file = profile->span.file;
+		keys.line = profile->span.line;
+		if (profile->needed & KEY_BIT(SL_KEY_SYMBOL) && !keys.symbol)
+			sampling_note_unnamed(&profile->sampling, text.code);
 	}
-	vec_deinit(&profile.groups);
-	map_deinit(&profile.group_index);
-	return error;
+	keys.event = sample->event;
+	keys = only_keys(&keys, profile->needed);
+	struct group *group = find_group(profile, &keys);
+
+	if (!group || !vec_extend(&profile->periods, sample->event->index + 1U))
+		return error_no_memory();
+	group->samples++;
+	group->period += period;
+	profile->periods.items[sample->event->index] += period;
+	return NULL;
+}
+
+struct sl_error *profile_samples(struct arena *arena, struct debug *debug,
+				 const struct run_options *run,
+				 const struct sl_report_options *options, struct sl_report *ret)
+{
+	struct profile profile = { .options = options,
+				   .debug = debug,
+				   .needed = sort_keys(options) | filter_keys(options->filter) };
+	struct sl_error *error;
+
+	if (profile.needed & KEY_BIT(SL_KEY_BLOCK))
+		return error_create(
+			SL_ERROR_INPUT,
+			"%s: holds samples, and only a trace has blocks; sort by srcline instead",
+			run->recording->path);
+	error = sampling_run(&profile.sampling, run, options->time, false, add_sample, &profile);
+	if (!error)
+		error = sampling_ledger(&profile.sampling, arena, &ret->ledger);
+	return finish(arena, &profile, error, ret);
 }

@@ -11,5 +11,9 @@ unsigned profile_splits(const struct sl_report_options *options);
 /* Fills in the rows of @ret, from @arena. The keys in @options are valid. */
 struct sl_error *profile_rows(struct arena *arena, struct debug *debug, const struct tally *tally,
 			      const struct sl_report_options *options, struct sl_report *ret);
+/* Fills in all of @ret from the samples of a recording. */
+struct sl_error *profile_samples(struct arena *arena, struct debug *debug,
+				 const struct run_options *run,
+				 const struct sl_report_options *options, struct sl_report *ret);
 
 #endif

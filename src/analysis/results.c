@@ -137,3 +137,18 @@ struct sl_error *result_ledger(struct arena *arena, const struct recording *reco
 	result->unattributed_cycles = ledger->unattributed_cycles;
 	return add_gaps(arena, ledger, result) ? NULL : error_no_memory();
 }
+
+struct sl_error *result_sample_ledger(struct arena *arena, const struct recording *recording,
+				      const struct ledger *ledger, uint64_t samples,
+				      const struct sl_ledger **ret)
+{
+	struct sl_ledger *result = arena_alloc(arena, sizeof(*result));
+
+	if (!result)
+		return error_no_memory();
+	*ret = result;
+	*result = (struct sl_ledger){ .emulated = recording->emulated,
+				      .sampled = true,
+				      .samples = samples };
+	return add_gaps(arena, ledger, result) ? NULL : error_no_memory();
+}

@@ -13,5 +13,9 @@ void *result_list(struct arena *arena, const void *items, size_t count, size_t i
 /* @ledger in its public form. NULL stands for a recording with no trace to decode. */
 struct sl_error *result_ledger(struct arena *arena, const struct recording *recording,
 			       const struct ledger *ledger, const struct sl_ledger **ret);
+/* The same for a result that was made of so many @samples. */
+struct sl_error *result_sample_ledger(struct arena *arena, const struct recording *recording,
+				      const struct ledger *ledger, uint64_t samples,
+				      const struct sl_ledger **ret);
 
 #endif

@@ -114,7 +114,20 @@ static uint64_t time_at(struct span extent, uint64_t billionths)
 	return extent.start + (uint64_t)(length * billionths / WHOLE);
 }
 
+struct sl_error *spans_read(const char *text, struct spans *ret, bool *in_percent_ret)
+{
+	*in_percent_ret = strchr(text, '%');
+	return parse_list(text, *in_percent_ret, ret);
+}
+
 /* Neighbouring slices share no time, and leave none out. */
+void spans_place(struct spans *spans, struct span extent)
+{
+	for (struct span *span = spans->list; span < spans->list + spans->count; span++)
+		*span = (struct span){ time_at(extent, span->start),
+				       time_at(extent, span->stop) - 1 };
+}
+
 static struct sl_error *place_slices(const struct run_options *run, struct spans *spans)
 {
 	struct span extent;
@@ -125,15 +138,14 @@ static struct sl_error *place_slices(const struct run_options *run, struct spans
 			SL_ERROR_INPUT,
 			"%s: no span of time can be chosen: timestamps were on, but the trace has none that is not 0; start the machine's timestamp generator",
 			run->recording->path);
-	for (struct span *span = spans->list; !error && span < spans->list + spans->count; span++)
-		*span = (struct span){ time_at(extent, span->start),
-				       time_at(extent, span->stop) - 1 };
+	if (!error)
+		spans_place(spans, extent);
 	return error;
 }
 
 struct sl_error *spans_parse(const struct run_options *run, const char *text, struct spans *ret)
 {
-	bool in_percent = text && strchr(text, '%');
+	bool in_percent;
 	const char *why;
 	enum trace_clock clock = trace_clock_of(run->recording, &why);
 	struct sl_error *error;
@@ -141,7 +153,7 @@ struct sl_error *spans_parse(const struct run_options *run, const char *text, st
 	*ret = (struct spans){ 0 };
 	if (!text)
 		return NULL;
-	error = parse_list(text, in_percent, ret);
+	error = spans_read(text, ret, &in_percent);
 	if (error)
 		return error;
 	if (clock == TRACE_CLOCK_NONE)

@@ -20,6 +20,10 @@ struct spans {
 /* @text may be NULL. Percentages take a pass over the trace, to find its first and last times. */
 struct sl_error *spans_parse(const struct run_options *run, const char *text, struct spans *ret);
 
+/* The same in steps, for those who know the first and last times by other means. */
+struct sl_error *spans_read(const char *text, struct spans *ret, bool *in_percent_ret);
+void spans_place(struct spans *spans, struct span extent);
+
 /* Whether something at @time, of so many instructions, is within the spans. */
 static inline bool spans_admit(struct spans *spans, uint64_t time, uint64_t instructions)
 {

@@ -1,11 +1,32 @@
 #include "analysis/overview.h"
 #include "analysis/results.h"
+#include "analysis/sampling.h"
 #include "api/recording.h"
 
 struct owned_info {
 	struct sl_info info;
 	struct arena arena;
 };
+
+static struct sl_error *ignore_sample(UNUSED void *context,
+				      UNUSED const struct placed_sample *sample)
+{
+	return NULL;
+}
+
+/* Only decoding tells how many samples SPE data holds, and whether all are whole. */
+static struct sl_error *count_samples(struct sl_recording *handle, struct owned_info *owned)
+{
+	struct sampling sampling = { 0 };
+	struct sl_error *error =
+		sampling_run(&sampling, &handle->run, NULL, false, ignore_sample, NULL);
+
+	if (!error)
+		error = sampling_ledger(&sampling, &owned->arena, &owned->info.ledger);
+	owned->info.samples = sampling.walk.visited;
+	sampling_deinit(&sampling);
+	return error;
+}
 
 static struct sl_error *fill_info(struct sl_recording *handle, struct owned_info *owned)
 {
@@ -16,7 +37,9 @@ static struct sl_error *fill_info(struct sl_recording *handle, struct owned_info
 
 	if (!error)
 		error = overview_describe(&owned->arena, recording, &tally, &owned->info);
-	if (!error)
+	if (!error && recording_is_sampled(recording))
+		error = count_samples(handle, owned);
+	else if (!error)
 		error = result_ledger(&owned->arena, recording, has_trace ? &tally.ledger : NULL,
 				      &owned->info.ledger);
 	tally_deinit(&tally);

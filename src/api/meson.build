@@ -3,3 +3,4 @@ lib_sources += files('cursor.c', 'info.c', 'items.c', 'options.c', 'recording.c'
                      'version.c')
 lib_sources += files('export.c')
 lib_sources += files('irqs.c')
+lib_sources += files('samples.c')

@@ -62,18 +62,21 @@ struct sl_error *sl_report_create(struct sl_recording *recording,
 {
 	struct sl_report_options options;
 	struct sl_error *error = options_read(given, sizeof(options), &options);
+	bool is_sampled = recording_is_sampled(&recording->recording);
 	struct owned_report *owned;
 
 	if (!error)
 		error = check_keys(&options);
-	if (!error)
+	if (!error && !is_sampled)
 		error = require_trace(recording);
 	if (error)
 		return error;
 	owned = calloc(1, sizeof(*owned));
 	if (!owned)
 		return error_no_memory();
-	error = fill_report(recording, &options, owned);
+	error = is_sampled ? profile_samples(&owned->arena, recording->debug, &recording->run,
+					     &options, &owned->report) :
+			     fill_report(recording, &options, owned);
 	if (error)
 		sl_report_destroy(&owned->report);
 	else

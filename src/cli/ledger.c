@@ -243,13 +243,15 @@ static void note_gap(struct out *notes, const struct sl_gap *gap)
 	out_char(notes, '\n');
 }
 
-static void note_rest(struct out *notes, const struct sl_gap *const *gaps, size_t count)
+static void note_rest(struct out *notes, bool sampled, const struct sl_gap *const *gaps,
+		      size_t count)
 {
 	struct sl_gap sum = sum_gaps(gaps, count);
 
 	out_format(notes, PREFIX "%s", sum.reason);
 	write_extent(notes, &sum);
-	out_format(notes, ": %zu more; `sightline info` lists them all\n", count);
+	out_format(notes, ": %zu more; %s lists them all\n", count,
+		   sampled ? "--format json" : "`sightline info`");
 }
 
 void ledger_note_gaps(struct out *notes, const struct sl_ledger *ledger)
@@ -263,6 +265,7 @@ void ledger_note_gaps(struct out *notes, const struct sl_ledger *ledger)
 		for (size_t i = 0; i < shown; i++)
 			note_gap(notes, ledger->gaps[first + i]);
 		if (shown < count)
-			note_rest(notes, ledger->gaps + first + shown, count - shown);
+			note_rest(notes, ledger->sampled, ledger->gaps + first + shown,
+				  count - shown);
 	}
 }

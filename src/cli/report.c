@@ -29,6 +29,9 @@ enum measure {
 	MEASURE_IPC,
 	MEASURE_BAR,
 	MEASURE_EXECUTIONS,
+	MEASURE_EVENT,
+	MEASURE_SAMPLES,
+	MEASURE_PERIOD,
 	FIELD_COUNT,
 };
 
@@ -40,6 +43,9 @@ static const struct column measure_columns[FIELD_COUNT] = {
 	[MEASURE_IPC] = { "ipc", "IPC", STYLE_PLAIN, "-" },
 	[MEASURE_BAR] = { NULL, "", STYLE_PLAIN, "" },
 	[MEASURE_EXECUTIONS] = { "executions", "executions", STYLE_PLAIN, NULL },
+	[MEASURE_EVENT] = { "event", "event", STYLE_PLAIN, NULL },
+	[MEASURE_SAMPLES] = { "samples", "samples", STYLE_PLAIN, NULL },
+	[MEASURE_PERIOD] = { "period", NULL, STYLE_PLAIN, NULL },
 };
 
 struct settings {
@@ -183,7 +189,15 @@ static struct cell cell_of(const struct sheet *sheet, const struct sl_row *row, 
 		return cell_count(row->executions);
 	case MEASURE_INSTRUCTIONS:
 		return cell_count(row->instructions);
+	case MEASURE_EVENT:
+		return cell_text(row->event);
+	case MEASURE_SAMPLES:
+		return cell_count(row->samples);
+	case MEASURE_PERIOD:
+		return cell_count(row->period);
 	case MEASURE_SHARE:
+		if (ledger->sampled)
+			return cell_quotient(CELL_SHARE, row->period, row->event_period);
 		return cell_quotient(CELL_SHARE, row->instructions, ledger->instructions);
 	case MEASURE_CYCLES:
 		return cell_count(row->cycles);
@@ -192,6 +206,8 @@ static struct cell cell_of(const struct sheet *sheet, const struct sl_row *row, 
 	case MEASURE_IPC:
 		return cell_quotient(CELL_RATIO, row->instructions, row->cycles);
 	default:
+		if (ledger->sampled)
+			return cell_quotient(CELL_BAR, row->period, row->event_period);
 		return ledger->has_cycles ?
 			       cell_quotient(CELL_BAR, row->cycles, ledger->cycles) :
 			       cell_quotient(CELL_BAR, row->instructions, ledger->instructions);
@@ -222,14 +238,18 @@ static void add_key_columns(struct sheet *sheet, const struct settings *settings
 /* People read the measure that orders the rows first, and names, which vary in length, last. */
 static void lay_out_text(struct sheet *sheet, const struct settings *settings, bool graphics)
 {
-	bool has_cycles = sheet->report->ledger->has_cycles;
+	const struct sl_report *report = sheet->report;
+	bool has_cycles = report->ledger->has_cycles;
 
 	add_column(sheet, has_cycles ? MEASURE_CYCLE_SHARE : MEASURE_SHARE);
 	if (graphics)
 		add_column(sheet, MEASURE_BAR);
 	if (has_cycles)
 		add_column(sheet, MEASURE_CYCLES);
-	add_column(sheet, MEASURE_INSTRUCTIONS);
+	add_column(sheet, report->ledger->sampled ? MEASURE_SAMPLES : MEASURE_INSTRUCTIONS);
+	if (report->row_count &&
+	    report->rows[0]->event != report->rows[report->row_count - 1]->event)
+		add_column(sheet, MEASURE_EVENT);
 	if (has_cycles)
 		add_column(sheet, MEASURE_IPC);
 	if (has_key(settings, SL_KEY_BLOCK))
@@ -244,6 +264,12 @@ static void lay_out_data(struct sheet *sheet, const struct settings *settings)
 	unsigned last = sheet->report->ledger->has_cycles ? MEASURE_IPC : MEASURE_SHARE;
 
 	add_key_columns(sheet, settings);
+	if (sheet->report->ledger->sampled) {
+		for (unsigned field = MEASURE_EVENT; field <= MEASURE_PERIOD; field++)
+			add_column(sheet, field);
+		add_column(sheet, MEASURE_SHARE);
+		return;
+	}
 	for (unsigned field = MEASURE_INSTRUCTIONS; field <= last; field++)
 		add_column(sheet, field);
 	if (has_key(settings, SL_KEY_BLOCK))
@@ -255,7 +281,9 @@ static void write_footer(struct view *view, const struct sheet *sheet)
 	const struct sl_report *report = sheet->report;
 	size_t hidden = report->row_count - sheet->row_count;
 
-	if (!report->row_count)
+	if (!report->row_count && report->ledger->sampled)
+		out_text(&view->out, "  No sample passes the filters.\n");
+	else if (!report->row_count)
 		out_text(&view->out, report->ledger->instructions ?
 					     "  No instruction passes the filters.\n" :
 					     "  No instruction could be decoded.\n");

@@ -1,6 +1,9 @@
+#include <sightline_samples.h>
+
 #include "event_rows.h"
 #include "event_text.h"
 #include "job.h"
+#include "sample_rows.h"
 
 struct settings {
 	bool ranges;
@@ -74,6 +77,9 @@ static struct sl_error *work(struct job *job, void *context)
 					     .time = settings->time };
 	struct listing listing = { .view = &job->view, .ranges = settings->ranges };
 	struct sl_cursor *cursor;
+
+	if (!settings->ranges && sl_recording_is_sampled(job->recording))
+		return list_samples(job, settings->time);
 	struct sl_error *error = sl_cursor_create(job->recording, &options, &cursor);
 
 	if (error)

@@ -69,6 +69,13 @@ struct memory_outcome memory_outcome_of(uint64_t data_source)
 	};
 }
 
+const char *memory_operation_name(bool reads, bool writes)
+{
+	static const char *const names[] = { NULL, "load", "store", "atomic" };
+
+	return names[reads + 2 * writes];
+}
+
 const char *memory_level_name(uint32_t level, char room[static LEVEL_NAME_BYTES])
 {
 	static const char *const names[LEVEL_RAW] = {

@@ -75,6 +75,24 @@ struct sl_error *recording_add_gap(struct recording *recording, enum gap_reason 
 	return gap.message && vec_push(&recording->gaps, gap) ? NULL : error_no_memory();
 }
 
+bool recording_is_sampled(const struct recording *recording)
+{
+	return !recording->fragments.count &&
+	       (recording->samples || recording->spe.fragments.count);
+}
+
+uint64_t recording_sample_fields(const struct recording *recording)
+{
+	uint64_t fields = 0;
+
+	if (recording->spe.fragments.count)
+		fields = PERF_SAMPLE_IP | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR |
+			 PERF_SAMPLE_PHYS_ADDR | PERF_SAMPLE_WEIGHT;
+	vec_for_each(event, &recording->sampled_events)
+		fields |= recording->samples ? event->sample_type : 0;
+	return fields;
+}
+
 const char *protocol_name(enum trace_protocol protocol)
 {
 	static const char *const names[] = { [PROTOCOL_ETMV3] = "ETMv3",

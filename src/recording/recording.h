@@ -276,10 +276,10 @@ PRINTF_LIKE(5, 6)
 struct sl_error *recording_add_gap(struct recording *recording, enum gap_reason reason,
 				   uint64_t count, uint64_t size_bytes, const char *format, ...);
 
-static inline bool recording_has_samples(const struct recording *recording)
-{
-	return recording->samples || recording->spe.fragments.count;
-}
+/* Whether it has samples and no trace. */
+bool recording_is_sampled(const struct recording *recording);
+/* The PERF_SAMPLE_* fields that its samples may have. */
+uint64_t recording_sample_fields(const struct recording *recording);
 
 const char *protocol_name(enum trace_protocol protocol);
 bool source_counts_cycles(const struct trace_source *source);

@@ -68,6 +68,11 @@ struct sample {
 	struct register_set user_registers, interrupt_registers;
 };
 
+static inline bool sample_is_guests(const struct sample *sample)
+{
+	return (sample->misc & PERF_RECORD_MISC_CPUMODE_MASK) >= PERF_RECORD_MISC_GUEST_KERNEL;
+}
+
 static inline bool sample_register(const struct register_set *registers, unsigned number,
 				   uint64_t *ret)
 {

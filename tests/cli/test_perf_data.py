@@ -102,7 +102,8 @@ class RealFiles(unittest.TestCase):
                 info = run_json("info", "-i", corpus(f"perf-formats/{name}"))
                 self.assertEqual(info["samples"], samples)
                 self.assertEqual(info["records"], records or info["records"])
-                self.assertEqual(gap_counts(info), {})
+                self.assertEqual(gap_counts(info),
+                                 {"samples_lost": 2} if "lost_samples" in name else {})
 
     def test_aux_records_without_bytes(self) -> None:
         path = corpus("simpleperf-etm/perf_with_missing_aux_data.data")
@@ -258,4 +259,5 @@ class Refusals(unittest.TestCase):
         ):
             with self.subTest(cause):
                 run("info", "-i", saved(data))
-                self.assertIn(cause, run("report", "-i", saved(data), status=1).stderr)
+                result = run("script", "--ranges", "-i", saved(data), status=1)
+                self.assertIn(cause, result.stderr)
