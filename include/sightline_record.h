@@ -97,7 +97,7 @@ struct sl_record_result {
 	size_t size;
 	/* Trace in the file, and trace that did not fit in the buffers. */
 	uint64_t trace_bytes, lost_bytes;
-	/* Threads past the recorder's limit, and programs started that it cannot trace. */
+	/* Threads that the recorder could not follow, and programs started that it cannot trace. */
 	uint64_t untraced_threads, untraced_programs;
 	/* Descendants that were still running when the program ended. */
 	uint64_t unfinished_processes;

@@ -203,15 +203,24 @@ static void warn_of(uint64_t count, const char *what)
 static enum status sum_up_hardware(const struct sl_record_options *options,
 				   const struct sl_record_result *result)
 {
+	warn_of(result->untraced_threads,
+		"new threads and processes, which are not followed with -t or --per-thread");
 	warn_of(result->lost_records,
 		"records lost to a full ring (raise -m SIZE, or record less)");
 	warn_of(result->trace_losses,
 		"times that trace was lost (raise -m,SIZE, or narrow it with --filter)");
 	if (!result->trace_bytes && options->filter)
 		(void)complain(STATUS_DONE, "no code ran that the filter selects");
-	return complain(STATUS_DONE,
-			"wrote %" PRIu64 " samples and %" PRIu64 " bytes of trace to %s",
-			result->samples, result->trace_bytes, options->output);
+	if (!result->samples && !result->trace_bytes)
+		return complain(STATUS_DONE, "wrote %s, which holds no sample and no trace",
+				options->output);
+	if (result->samples)
+		(void)complain(STATUS_DONE, "wrote %" PRIu64 " samples to %s", result->samples,
+			       options->output);
+	if (result->trace_bytes)
+		(void)complain(STATUS_DONE, "wrote %" PRIu64 " bytes of trace to %s",
+			       result->trace_bytes, options->output);
+	return STATUS_DONE;
 }
 
 static enum status sum_up(const struct sl_record_options *options,

@@ -31,6 +31,7 @@ def program() -> Path:
     return path
 
 
+@functools.cache
 def address_of(name: str) -> int:
     return next(int(line.split()[0], 16) for line in run_tool("nm", program()).stdout.splitlines()
                 if line.endswith(f" {name}"))
@@ -99,7 +100,8 @@ class Samples(Case):
         self.assertIn("rw-p", str(self.script("ip", "--show-mmap-events")))
 
     def test_one_buffer_follows_only_the_first_thread(self) -> None:
-        self.record("--per-thread", "-e", "faults:u", "--", program(), "touch", "thread")
+        result = self.record("--per-thread", "-e", "faults:u", "--", program(), "touch", "thread")
+        self.assertRegex(result.stderr, "not followed.*: 1\n")
         self.assertEqual(self.touched(), pages(0))
 
     def test_several_events_with_periods_and_registers(self) -> None:
@@ -140,8 +142,8 @@ class Samples(Case):
     def test_binaries_and_the_vdso_are_kept(self) -> None:
         copy = Path(shutil.copy(program(), scratch()))
         self.record("-e", "faults:u", "--", copy, "touch")
-        listed = dict(reversed(line.split()) for line in
-                      run_tool("perf", "buildid-list", "-i", self.path).stdout.splitlines())
+        lines = run_tool("perf", "buildid-list", "-i", self.path).stdout.splitlines()
+        listed = {name: build_id for build_id, name in map(str.split, lines)}
         self.assertIn(listed[str(copy)], run_tool("readelf", "-n", copy).stdout)
         vdso = Path(self.cache["PERF_BUILDID_DIR"], "[vdso]", listed["[vdso]"], "vdso")
         self.assertIn(listed["[vdso]"], run_tool("readelf", "-n", vdso).stdout)
@@ -256,7 +258,7 @@ class Endings(Case):
     def test_refusals_come_before_anything_runs(self) -> None:
         self.path.write_text("earlier")
         watchpoints = ",".join(f"mem:{4096 + 8 * i}/8:w:u" for i in range(17))
-        for status, message, *arguments in (
+        refusals = (
             (2, "no event or PMU 'nothing'", "-e", "nothing"),
             (2, "names no PMU", "-e", "faults,"),
             (2, "only u and k", "-e", "faults:z"),
@@ -273,9 +275,10 @@ class Endings(Case):
             (2, "4G at most", "-e", "faults", "-m", "5G"),
             (2, "need --emulate", "--ete"),
             (1, "cannot create", "-e", "faults:u", "-o", "absent/perf.data"),
-        ):
+        )
+        for status, message, *arguments in (list(map(str, refusal)) for refusal in refusals):
             with self.subTest(message):
-                result = self.record(*arguments, "--", "touch", "ran", status=status)
+                result = self.record(*arguments, "--", "touch", "ran", status=int(status))
                 self.assertIn(message, result.stderr)
         self.assertIn("cannot run ./absent",
                       self.record("-e", "faults:u", "--", "./absent", status=1).stderr)

@@ -170,6 +170,8 @@ static struct sl_error *choose_targets(struct plan *plan)
 
 	plan->per_thread = options->scope == SL_RECORD_PER_THREAD;
 	plan->cpu_wide = options->scope == SL_RECORD_CPU_WIDE || (options->cpus && !attaches);
+	/* The kernel will not map an inherited event that is bound to no CPU. */
+	plan->inherits = !plan->cpu_wide && !plan->per_thread && (options->pids || !options->tids);
 	if (plan->cpu_wide && attaches)
 		return error_create(SL_ERROR_USAGE,
 				    "-a records every process; leave out -p and -t");
@@ -276,8 +278,6 @@ static struct sl_error *add_side_band(struct plan *plan)
 
 static void complete_attr(const struct plan *plan, struct perf_event_attr *attr)
 {
-	const struct sl_record_options *options = plan->options;
-
 	attr->size = sizeof(union event_attr);
 	attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
 	if (!plan->timeless)
@@ -288,8 +288,7 @@ static void complete_attr(const struct plan *plan, struct perf_event_attr *attr)
 	attr->sample_id_all = 1;
 	attr->read_format = PERF_FORMAT_ID;
 	attr->disabled = 1;
-	/* The kernel will not map an inherited event that is bound to no CPU. */
-	attr->inherit = !plan->cpu_wide && !plan->per_thread && (options->pids || !options->tids);
+	attr->inherit = plan->inherits;
 	attr->enable_on_exec = !plan->cpu_wide && !plan->targets.count;
 }
 

@@ -65,6 +65,8 @@ struct plan {
 	/* The threads to attach to. Empty if the command, or whole CPUs, are recorded. */
 	VEC(struct target) targets;
 	bool cpu_wide, per_thread;
+	/* What a recorded thread starts is recorded too. */
+	bool inherits;
 	/* The last is the one that carries the side band. */
 	VEC(struct live_event *) events;
 

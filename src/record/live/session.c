@@ -64,6 +64,9 @@ static void take_record(void *context, const struct perf_event_header *record)
 	case PERF_RECORD_LOST:
 		result->lost_records += body[1];
 		break;
+	case PERF_RECORD_FORK:
+		result->untraced_threads += !session->plan.cpu_wide && !session->plan.inherits;
+		break;
 	case PERF_RECORD_MMAP2:
 		binaries_note_record(&session->binaries, record);
 		break;

@@ -148,6 +148,7 @@ static struct sl_error *begin_spe(struct plan *plan, struct live_event *event,
 {
 	const struct live_event *first = NULL;
 	uint64_t header_midr = read_midr(plan, cpu_set_next(&plan->online, 0));
+	uint32_t type = event->attr.fields.type;
 	bool mixed = false;
 
 	vec_for_each(item, &plan->events) {
@@ -160,9 +161,8 @@ static struct sl_error *begin_spe(struct plan *plan, struct live_event *event,
 	if (event != first)
 		return NULL;
 	if (mixed)
-		return describe_cpus(plan, event->attr.fields.type, writer);
-	perf_write_trace_info(writer, AUXTRACE_SPE,
-			      (uint64_t[]){ event->attr.fields.type, !plan->per_thread }, 2);
+		return describe_cpus(plan, type, writer);
+	perf_write_trace_info(writer, AUXTRACE_SPE, (uint64_t[]){ type, !plan->per_thread }, 2);
 	return NULL;
 }
 
