@@ -1,7 +1,7 @@
 /*
  * Runs loops, and has tests/modules/fake_etm.c play their trace. Each argument is a step:
  *
- *	FUNCTION=COUNT[xTIMES]	first, second, or third, which is in ./libplayed.so
+ *	FUNCTION=COUNT[xTIMES]	first, second, third (in ./libplayed.so) or anonymous
  *	0xADDRESS=COUNT		any other code
  *	cpu=N			move to that CPU
  *	fork			a child takes the remaining steps
@@ -17,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,8 +44,6 @@ static void play(void *code, long count)
 		usleep(1000);
 	}
 	close(fd);
-	/* Leaving the CPU ends the AUX record. */
-	usleep(100);
 }
 
 static void run(const char *name, const char *amount)
@@ -55,6 +54,13 @@ static void run(const char *name, const char *amount)
 	sscanf(amount, "%ldx%ld", &count, &times);
 	if (!strcmp(name, "third"))
 		function = dlsym(dlopen("./libplayed.so", RTLD_NOW), name);
+	if (!strcmp(name, "anonymous")) {
+		char *copy = mmap(NULL, 12, PROT_READ | PROT_WRITE | PROT_EXEC,
+				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+		function = memcpy(copy, function, 12);
+		__builtin___clear_cache(copy, copy + 12);
+	}
 	while (times--) {
 		if (name[0] != '0')
 			function(count);
