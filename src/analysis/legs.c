@@ -80,10 +80,7 @@ bool legs_cover(struct legs *legs, size_t block_count)
 	    !(vec_push(&legs->list, (struct leg){ 0 }) &&
 	      vec_push(&legs->sites, (struct site){ 0 }) && vec_reserve(&legs->effects.list, 1)))
 		return false;
-	while (legs->of_block.count < block_count)
-		if (!vec_push(&legs->of_block, 0))
-			return false;
-	return true;
+	return vec_extend(&legs->of_block, block_count);
 }
 
 struct sl_error *legs_add(struct legs *legs, const struct block *block, uint32_t index)

@@ -24,8 +24,11 @@ enum suspense {
 	SUSPENSE_NONE,
 	SUSPENSE_EXCEPTION,
 	SUSPENSE_RETURN,
-	/* Tracing stopped after one of those, as it does where only the kernel is traced. */
+	/* Tracing stopped after one of those or in user code, as it does where only the kernel is
+	 * traced. */
 	SUSPENSE_AWAY,
+	/* Tracing stopped at a known address. If it goes on from there, nothing was missed. */
+	SUSPENSE_PAUSE,
 };
 
 struct cpu {
@@ -40,6 +43,8 @@ struct cpu {
 	/* For SUSPENSE_EXCEPTION: its mark, and the context that it interrupted. */
 	struct mark exception;
 	struct context interrupted;
+	/* For SUSPENSE_PAUSE, beside @interrupted. */
+	uint64_t paused_at;
 
 	/* The last leg's end, whether that called or jumped from outside a helper, and who last
 	 * did. */
@@ -49,12 +54,13 @@ struct cpu {
 
 struct masking {
 	struct masking_options *options;
-	struct cpu *cpus;
 	struct memory memory;
 	/* The oldest first. */
 	struct frame frames[FRAMES_MAX];
 	size_t frame_count;
 	bool out_of_memory, must_restart;
+	/* By source. */
+	struct cpu cpus[];
 };
 
 static enum irq_state state_of(const struct masking *masking, const struct cpu *cpu)
@@ -234,6 +240,10 @@ static NOINLINE void end_suspense(struct masking *masking, struct cpu *cpu, stru
 		finish_exception(masking, cpu, place);
 	else if (cpu->suspense == SUSPENSE_AWAY)
 		come_back(masking, cpu, place);
+	else if (cpu->suspense == SUSPENSE_PAUSE &&
+		 (place.address != cpu->paused_at ||
+		  id_of(&cpu->context) != id_of(&cpu->interrupted)))
+		forget(masking, cpu);
 	cpu->suspense = SUSPENSE_NONE;
 }
 
@@ -257,10 +267,22 @@ static void break_off(struct masking *masking, struct cpu *cpu)
 	forget(masking, cpu);
 }
 
+/* Other targets are those of an exception or its return, which the next block shows too. */
+static void take_target(struct cpu *cpu, uint64_t address)
+{
+	if (cpu->suspense != SUSPENSE_NONE || cpu->in_user_code)
+		return;
+	cpu->suspense = SUSPENSE_PAUSE;
+	cpu->paused_at = address;
+	cpu->interrupted = cpu->context;
+}
+
 static void take_trace_on(struct masking *masking, struct cpu *cpu)
 {
-	bool went_away = cpu->suspense != SUSPENSE_NONE;
+	bool went_away = cpu->suspense != SUSPENSE_NONE || cpu->in_user_code;
 
+	if (cpu->suspense == SUSPENSE_PAUSE)
+		return;
 	break_off(masking, cpu);
 	if (went_away)
 		cpu->suspense = SUSPENSE_AWAY;
@@ -287,7 +309,7 @@ static void take_context(struct masking *masking, struct cpu *cpu, const struct 
 		return;
 	if (cpu->suspense == SUSPENSE_RETURN)
 		finish_return(masking, cpu, 0);
-	else if (cpu->state == IRQS_OFF)
+	else if (cpu->state == IRQS_OFF || cpu->suspense == SUSPENSE_PAUSE)
 		forget(masking, cpu);
 	/* An exception's own packet may name the context that it came from. */
 	if (cpu->suspense != SUSPENSE_EXCEPTION)
@@ -302,6 +324,9 @@ static void take_mark(struct masking *masking, struct cpu *cpu, const struct mar
 		break;
 	case MARK_EXCEPTION:
 		take_exception(masking, cpu, mark);
+		break;
+	case MARK_TARGET:
+		take_target(cpu, mark->value);
 		break;
 	case MARK_TRACE_ON:
 		take_trace_on(masking, cpu);
@@ -373,6 +398,7 @@ static struct sl_error *run_block(struct masking *masking, struct cpu *cpu,
 	run.leg = &legs->list.items[run.index];
 	if (unlikely(cpu->suspense))
 		end_suspense(masking, cpu, (struct origin){ run.leg->site, run.address });
+	cpu->time = moment->time;
 	for (;; run.address += run.leg->block.size_bytes, run.leg++, run.index++) {
 		run.taken = run.leg->is_last && EDGE_TAKEN(moment->edge);
 		run.fine_cycles = run.leg->is_last ? cycles_left :
@@ -396,38 +422,41 @@ static struct sl_error *follow_passage(struct masking *masking, const struct pas
 
 	if (!legs_cover(masking->options->legs, passage->block_count))
 		return error_no_memory();
-	if (passage->starts)
-		*cpu = (struct cpu){ .index = index };
+	cpu->index = index;
 	for (size_t i = 0; !error && i < passage->count; i++) {
 		const struct moment *moment = &passage->moments[i];
 
-		cpu->time = moment->time;
+		/* A region that a pause cuts off ends when that began. */
+		if (likely(cpu->suspense != SUSPENSE_PAUSE))
+			cpu->time = moment->time;
 		if (!moment->edge)
 			take_mark(masking, cpu, moment_mark(passage, moment));
 		else if (!cpu->in_user_code)
 			error = run_block(masking, cpu, passage, moment);
 	}
-	if (passage->ends)
+	if (passage->ends && cpu->suspense != SUSPENSE_PAUSE)
 		break_off(masking, cpu);
 	return error || !masking->out_of_memory ? error : error_no_memory();
 }
 
 struct sl_error *masking_follow(struct masking_options *options, struct replay *replay)
 {
-	struct masking *masking = calloc(1, sizeof(*masking));
-	struct cpu *cpus = calloc(options->run->recording->sources.count + 1, sizeof(*cpus));
-	struct sl_error *error = masking && cpus ? NULL : error_no_memory();
+	size_t cpu_count = options->run->recording->sources.count;
+	struct masking *masking = calloc(1, sizeof(*masking) + cpu_count * sizeof(struct cpu));
+	struct sl_error *error = NULL;
 	const struct passage *passage;
 
-	if (!error) {
-		masking->options = options;
-		masking->cpus = cpus;
-		while (!error && !masking->must_restart &&
-		       !(error = replay_next(replay, &passage)) && passage)
-			error = follow_passage(masking, passage);
-		options->uses_priority |= masking->must_restart;
-	}
-	free(cpus);
+	if (!masking)
+		return error_no_memory();
+	masking->options = options;
+	while (!error && !masking->must_restart && !(error = replay_next(replay, &passage)) &&
+	       passage)
+		error = follow_passage(masking, passage);
+	for (size_t i = 0; i < cpu_count; i++)
+		break_off(masking, &masking->cpus[i]);
+	if (!error && masking->out_of_memory)
+		error = error_no_memory();
+	options->uses_priority |= masking->must_restart;
 	free(masking);
 	return error;
 }

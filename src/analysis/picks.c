@@ -24,9 +24,8 @@ static NOINLINE bool find_row(struct picks *picks, const struct pick *pick)
 {
 	uint32_t row = rows_find(&picks->rows, pick->block, pick->thread, pick->cpu);
 
-	while (picks->last_rows.count <= pick->index)
-		if (!vec_push(&picks->last_rows, 0))
-			return false;
+	if (!vec_extend(&picks->last_rows, (size_t)pick->index + 1))
+		return false;
 	picks->last_rows.items[pick->index] = row + 1;
 	return row != MAP_NONE;
 }

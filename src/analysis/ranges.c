@@ -291,9 +291,8 @@ static struct sl_error *next_passage(struct ranges *ranges, event_list *events)
 	ranges->ended = !passage;
 	if (error || !passage)
 		return error;
-	while (ranges->blocks.count < passage->block_count)
-		if (!vec_push(&ranges->blocks, (struct named_block){ 0 }))
-			return error_no_memory();
+	if (!vec_extend(&ranges->blocks, passage->block_count))
+		return error_no_memory();
 	ranges->stream =
 		&ranges->streams[passage->source - ranges->options->recording->sources.items];
 	if (passage->starts)

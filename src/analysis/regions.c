@@ -52,9 +52,8 @@ struct regions {
 static NOINLINE struct visit *add_visit(struct open_region *open, uint32_t leg,
 					const struct thread *thread)
 {
-	while (open->visit_of_leg.count <= leg)
-		if (!vec_push(&open->visit_of_leg, 0))
-			return NULL;
+	if (!vec_extend(&open->visit_of_leg, (size_t)leg + 1))
+		return NULL;
 	open->visit_of_leg.items[leg] = (uint32_t)open->visits.count;
 	return vec_push(&open->visits, (struct visit){ .leg = leg, .thread = thread }) ?
 		       vec_last(&open->visits) :

@@ -20,17 +20,7 @@ void block_table_deinit(struct block_table *table)
 
 static bool cover_graph(struct block_table *table, const struct graph *graph)
 {
-	size_t extra = graph->blocks.count - table->of_graph.count;
-
-	if (!table->blocks.count && !vec_push(&table->blocks, (struct block){ 0 }))
-		return false;
-	if (!extra)
-		return true;
-	if (!vec_reserve(&table->of_graph, extra))
-		return false;
-	memset(table->of_graph.items + table->of_graph.count, 0, extra * sizeof(uint32_t));
-	table->of_graph.count += extra;
-	return true;
+	return vec_extend(&table->blocks, 1) && vec_extend(&table->of_graph, graph->blocks.count);
 }
 
 /* 0 when memory runs out. */

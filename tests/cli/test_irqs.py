@@ -225,9 +225,10 @@ class Exceptions(unittest.TestCase):
         text = "user: svc #0; back: b user" + VECTORS
         whole, kernel_only = Kernel(text), Kernel(text)
         cpu, other = whole.start("user", level=0), kernel_only.start("leave").eret(None)
-        for _ in range(3):
+        for turn in range(3):
             cpu.run("back").exception("call", "user_sync").run("leave").eret("back", 0).run("user")
-            other.resume("user_sync").run("leave").eret(None)
+            # A trace unit may or may not say where the return went.
+            other.resume("user_sync").run("leave").eret("back" if turn else None, 0)
         for kernel in (whole, kernel_only):
             output = irqs(kernel)
             self.assertEqual(regions(output), [("vectors", "leave", 3, 15)])
@@ -274,6 +275,12 @@ class Regions(unittest.TestCase):
         output = irqs(kernel)
         self.assertEqual((regions(output), states(output)), ([("f", None, 1, 3)], (3, 3, 4)))
         self.assertEqual(output["rows"][0]["partial_count"], 1)
+
+    def test_a_region_goes_on_only_if_tracing_resumes_where_it_stopped(self) -> None:
+        for label, expected in (("spin", ("f", "f", 1, 6)), ("again", ("f", None, 1, 3))):
+            kernel = Kernel(self.LOOP)
+            kernel.start("f").run("spin", "EE").resume(label).run("again", "EN")
+            self.assertEqual(regions(irqs(kernel))[-1], expected)
 
     def test_a_tail_call_names_its_caller_and_idling_comes_last(self) -> None:
         kernel = Kernel("f: msr daifclr, #2; bl take; bl drop; bl idle; done: nop\n"

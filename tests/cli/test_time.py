@@ -108,10 +108,11 @@ class Time(unittest.TestCase):
 
     def test_spans(self) -> None:
         path = self.two_cpus()
-        for span, expected in (("1.0000001,1.0000002", {"a": 4}), (",1.00000005", {"a": 2, "b": 4}),
-                               ("1.00000025,", {"a": 2, "b": 4}), ("1.0000003", {"a": 2}),
-                               ("1,1 1.0000003,2", {"a": 4}), ("50%/2", {"a": 2, "b": 4}),
-                               ("0%-10%,60%-70%", {"a": 4}), ("2,3", {})):
+        cases: dict[str, dict[str, int]] = {
+            "1.0000001,1.0000002": {"a": 4}, ",1.00000005": {"a": 2, "b": 4},
+            "1.00000025,": {"a": 2, "b": 4}, "1.0000003": {"a": 2}, "1,1 1.0000003,2": {"a": 4},
+            "50%/2": {"a": 2, "b": 4}, "0%-10%,60%-70%": {"a": 4}, "2,3": {}}
+        for span, expected in cases.items():
             with self.subTest(span):
                 self.assertEqual(by_symbol(run_json("report", "-i", path, "--time", span)), expected)
                 self.assertEqual(sum(row["instructions"] for row in ranges(path, "--time", span)),

@@ -52,17 +52,19 @@ static struct sl_error *print_states(struct sl_recording *handle)
 int main(int count, char **arguments)
 {
 	struct sl_recording *handle = NULL;
-	struct sl_error *error =
-		count == 2 ? sl_recording_open(arguments[1], NULL, &handle) :
-			     error_create(SL_ERROR_USAGE, "usage: irq_states RECORDING");
-	int status;
+	struct sl_error *error;
 
+	if (count != 2) {
+		fputs("usage: irq_states RECORDING\n", stderr);
+		return 2;
+	}
+	error = sl_recording_open(arguments[1], NULL, &handle);
 	if (!error)
 		error = print_states(handle);
-	if (error)
-		fprintf(stderr, "%s\n", sl_error_message(error));
-	status = error != NULL;
-	sl_error_destroy(error);
 	sl_recording_close(handle);
-	return status;
+	if (!error)
+		return 0;
+	fprintf(stderr, "%s\n", sl_error_message(error));
+	sl_error_destroy(error);
+	return 1;
 }

@@ -1,0 +1,108 @@
+"""Comparing inferred interrupt states with the PSTATE that the emulator logged.
+
+`python3 -m tests.support.irq_states SCRIPT [RECORD_OPTION]...` runs a shell script in a guest,
+with locked.ko at hand, and compares every instruction in order. That takes about a minute.
+"""
+
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tests.support.emulate import Recording
+from tests.support.guest import build_module, record_system
+from tests.support.harness import BUILD, run_tool
+
+# An address, a number of instructions from there, and their state.
+Stretch = tuple[int, int, str]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Kernel instructions. The wrong and the unknown are counted by address."""
+
+    right: int
+    wrong: Counter[int]
+    unknown: Counter[int]
+    refuted_regions: int
+
+    @property
+    def known_share(self) -> float:
+        return self.right / (self.right + self.wrong.total() + self.unknown.total())
+
+
+def _inferred(recording: Recording) -> list[str]:
+    return run_tool(BUILD / "tests" / "irq_states", recording.path).stdout.splitlines()
+
+
+def judge_by_address(recording: Recording) -> Verdict:
+    """Quick, but blind to two errors at one address that cancel out."""
+    counts: dict[str, Counter[int]] = {"on": Counter(), "off": Counter(), "unknown": Counter()}
+    refuted = 0
+    for line, times in Counter(_inferred(recording)).items():
+        _, *fields = line.split()
+        if fields == ["refuted"]:
+            refuted += times
+            continue
+        for index in range(int(fields[1])):
+            counts[fields[2]][int(fields[0], 16) + 4 * index] += times
+    known = counts["on"].total() + counts["off"].total()
+    for each in recording.log.instructions:
+        counts["off"][each.place.address] -= each.masked
+        counts["on"][each.place.address] -= each.count - each.masked
+    wrong = +counts["on"] + +counts["off"]
+    return Verdict(known - wrong.total(), wrong, counts["unknown"], refuted)
+
+
+def _pair(logged: list[Stretch], inferred: list[Stretch]) -> Iterator[tuple[int, int, str, str]]:
+    """Cuts both at each other's ends. They must be the same instructions."""
+    truths = iter(logged)
+    at, left, truth = 0, 0, ""
+    for address, count, state in inferred:
+        while count:
+            if not left:
+                at, left, truth = next(truths)
+            if at != address:
+                raise AssertionError(f"the log is at {at:#x}, and the trace at {address:#x}")
+            both = min(count, left)
+            yield address, both, truth, state
+            at = address = address + 4 * both
+            count, left = count - both, left - both
+    if left or list(truths):
+        raise AssertionError("the log goes on after the trace")
+
+
+def judge_in_order(recording: Recording) -> Verdict:
+    """The recording is of a whole system, with --log-order."""
+    logged: defaultdict[int, list[Stretch]] = defaultdict(list)
+    inferred: defaultdict[int, list[Stretch]] = defaultdict(list)
+    for run in recording.log.runs:
+        if run.place.address >> 63:
+            logged[run.cpu].append((run.place.address, run.length, "off" if run.masked else "on"))
+    right = refuted = 0
+    for cpu, *fields in map(str.split, _inferred(recording)):
+        if fields == ["refuted"]:
+            refuted += 1
+        else:
+            inferred[int(cpu)].append((int(fields[0], 16), int(fields[1]), fields[2]))
+    wrong: Counter[int] = Counter()
+    unknown: Counter[int] = Counter()
+    for number in logged | inferred:
+        for address, count, truth, state in _pair(logged[number], inferred[number]):
+            if state == truth:
+                right += count
+            else:
+                (unknown if state == "unknown" else wrong)[address] += count
+    return Verdict(right, wrong, unknown, refuted)
+
+
+def main(script: str, *options: str) -> int:
+    recording = record_system(script, "--log-order", *options, copy=[build_module("locked.c")])
+    verdict = judge_in_order(recording)
+    print(f"{verdict.right:,} right, {verdict.wrong.total():,} wrong, "
+          f"{verdict.unknown.total():,} unknown, {verdict.refuted_regions} regions refuted")
+    return int(bool(verdict.wrong))
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]) if sys.argv[1:] else __doc__)
