@@ -4,3 +4,5 @@ lib_sources += files('branches.c', 'filter.c', 'gaps.c', 'interned.c', 'overview
 lib_sources += files('picks.c', 'span.c')
 lib_sources += files('effects.c', 'legs.c', 'masking.c', 'regions.c', 'values.c')
 lib_sources += files('sampling.c')
+lib_sources += files('call_graph.c', 'call_tree.c', 'calls.c', 'durations.c', 'segments.c',
+                     'stack.c', 'stack_report.c', 'stack_tally.c', 'stacks.c', 'summaries.c')

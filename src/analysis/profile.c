@@ -118,9 +118,8 @@ static unsigned instruction_bytes(const struct block *block, uint64_t offset)
 	return 4;
 }
 
-/* Steps over those of the @left instructions at @offset that start before @border. */
-static uint32_t step_to_border(const struct block *block, uint64_t border, uint32_t left,
-			       uint64_t *offset)
+uint32_t block_step_to_border(const struct block *block, uint64_t border, uint32_t left,
+			      uint64_t *offset)
 {
 	uint32_t count = 0;
 
@@ -196,8 +195,8 @@ static struct sl_error *add_row(struct profile *profile, const struct tally_row 
 		group = find_group(profile, &keys);
 		if (!group)
 			return error_no_memory();
-		count = step_to_border(block, profile->span.end, block->instructions - done,
-				       &offset);
+		count = block_step_to_border(block, profile->span.end, block->instructions - done,
+					     &offset);
 		group->executions += done ? 0 : row->count;
 		done += count;
 		cycles = cycles_until(row, done);

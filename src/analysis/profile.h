@@ -16,4 +16,8 @@ struct sl_error *profile_samples(struct arena *arena, struct debug *debug,
 				 const struct run_options *run,
 				 const struct sl_report_options *options, struct sl_report *ret);
 
+/* Steps over those of the @left instructions at @offset that start before @border; at least one. */
+uint32_t block_step_to_border(const struct block *block, uint64_t border, uint32_t left,
+			      uint64_t *offset);
+
 #endif

@@ -4,3 +4,4 @@ lib_sources += files('cursor.c', 'info.c', 'items.c', 'options.c', 'recording.c'
 lib_sources += files('export.c')
 lib_sources += files('irqs.c')
 lib_sources += files('samples.c')
+lib_sources += files('stacks.c')

@@ -157,3 +157,9 @@ void out_address(struct out *out, uint64_t value)
 	out_text(out, "0x");
 	out_advance(out, put_hex(out_room(out, 16), value));
 }
+
+void out_seconds(struct out *out, uint64_t time_ns)
+{
+	out_decimal(out, time_ns / 1000000000);
+	out_format(out, ".%09u", (unsigned)(time_ns % 1000000000));
+}

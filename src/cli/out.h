@@ -68,6 +68,8 @@ void out_grouped(struct out *out, uint64_t value);
 void out_fixed(struct out *out, double value, unsigned decimals);
 /* As in "384 B" and "1.5 MiB". */
 void out_size(struct out *out, uint64_t size_bytes);
+/* As in 12.000000345. */
+void out_seconds(struct out *out, uint64_t time_ns);
 /* As in 0x1f. */
 void out_address(struct out *out, uint64_t value);
 

@@ -1,6 +1,7 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "call_graph.h"
 #include "irq_states.h"
 #include "ledger.h"
 #include "suggest.h"
@@ -51,6 +52,7 @@ static const struct column measure_columns[FIELD_COUNT] = {
 struct settings {
 	const char *sort, *time;
 	bool irqs_off;
+	struct call_graph_settings call_graph;
 	enum sl_key keys[SORT_KEY_COUNT];
 	size_t key_count;
 };
@@ -71,6 +73,7 @@ static const struct flag flags[] = {
 	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0, "irqs-off", NULL, FLAG_SWITCH, offsetof(struct settings, irqs_off),
 	  "only what the kernel ran with interrupts off" },
+	CALL_GRAPH_FLAGS(offsetof(struct settings, call_graph)),
 	{ 0 },
 };
 
@@ -125,14 +128,10 @@ static enum status parse_keys(void *context)
 	}
 	if (!status && !settings->key_count)
 		return complain(STATUS_USAGE, "--sort needs one or more of " KEY_NAMES);
-	return status;
-}
-
-static const char *last_component(const char *path)
-{
-	const char *slash = path ? strrchr(path, '/') : NULL;
-
-	return slash && slash[1] ? slash + 1 : path;
+	if (!status && settings->irqs_off && call_graph_is_wanted(&settings->call_graph))
+		return complain(STATUS_USAGE,
+				"--irqs-off gives a flat report, with no call stacks");
+	return status ? status : call_graph_check(&settings->call_graph);
 }
 
 static int compare_last_components(const void *left, const void *right)
@@ -279,7 +278,6 @@ static void lay_out_data(struct sheet *sheet, const struct settings *settings)
 static void write_footer(struct view *view, const struct sheet *sheet)
 {
 	const struct sl_report *report = sheet->report;
-	size_t hidden = report->row_count - sheet->row_count;
 
 	if (!report->row_count && report->ledger->sampled)
 		out_text(&view->out, "  No sample passes the filters.\n");
@@ -287,14 +285,7 @@ static void write_footer(struct view *view, const struct sheet *sheet)
 		out_text(&view->out, report->ledger->instructions ?
 					     "  No instruction passes the filters.\n" :
 					     "  No instruction could be decoded.\n");
-	if (!hidden)
-		return;
-	style_begin(view, &view->out, STYLE_FAINT);
-	out_text(&view->out, "  and ");
-	out_grouped(&view->out, hidden);
-	out_text(&view->out, " more");
-	style_end(view, &view->out, STYLE_FAINT);
-	out_char(&view->out, '\n');
+	view_note_hidden(view, report->row_count - sheet->row_count, "");
 }
 
 static void write_report(struct job *job, const struct settings *settings,
@@ -335,8 +326,11 @@ static struct sl_error *work(struct job *job, void *context)
 					     .time = settings->time,
 					     .irqs_off = settings->irqs_off };
 	struct sl_report *report;
-	struct sl_error *error = sl_report_create(job->recording, &options, &report);
+	struct sl_error *error;
 
+	if (call_graph_is_wanted(&settings->call_graph))
+		return call_graph_report(job, &settings->call_graph, &options);
+	error = sl_report_create(job->recording, &options, &report);
 	if (error)
 		return error;
 	write_report(job, settings, report);
@@ -362,6 +356,7 @@ const struct command report_command = {
 	.summary = "where did the instructions and cycles go?",
 	.examples = "  sightline report --symfs ./target --top 20\n"
 		    "  sightline report --sort srcline --symbols main\n"
+		    "  sightline report -g --symbols malloc\n"
 		    "  sightline report --sort comm,cpu --format csv\n",
 	.run = run,
 };

@@ -1,18 +1,23 @@
 #include <sightline_samples.h>
 
+#include "call_trace.h"
 #include "event_rows.h"
 #include "event_text.h"
 #include "job.h"
 #include "sample_rows.h"
 
 struct settings {
-	bool ranges;
+	bool ranges, calls, returns;
 	const char *time;
 };
 
 static const struct flag flags[] = {
 	{ 0, "ranges", NULL, FLAG_SWITCH, offsetof(struct settings, ranges),
 	  "list instruction ranges and all between them, not branches" },
+	{ 0, "call-trace", NULL, FLAG_SWITCH, offsetof(struct settings, calls),
+	  "list calls, indented by their depth" },
+	{ 0, "call-ret-trace", NULL, FLAG_SWITCH, offsetof(struct settings, returns),
+	  "list calls and their ends, with what each took" },
 	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0 },
 };
@@ -78,6 +83,8 @@ static struct sl_error *work(struct job *job, void *context)
 	struct listing listing = { .view = &job->view, .ranges = settings->ranges };
 	struct sl_cursor *cursor;
 
+	if (settings->calls || settings->returns)
+		return list_calls(job, settings->time, settings->returns);
 	if (!settings->ranges && sl_recording_is_sampled(job->recording))
 		return list_samples(job, settings->time);
 	struct sl_error *error = sl_cursor_create(job->recording, &options, &cursor);
@@ -91,6 +98,15 @@ static struct sl_error *work(struct job *job, void *context)
 	return error;
 }
 
+static enum status check_settings(void *context)
+{
+	const struct settings *settings = context;
+
+	if (settings->ranges && (settings->calls || settings->returns))
+		return complain(STATUS_USAGE, "script lists either ranges or calls; choose one");
+	return STATUS_DONE;
+}
+
 static enum status run(const struct command *command, char **arguments)
 {
 	struct settings settings = { 0 };
@@ -99,6 +115,7 @@ static enum status run(const struct command *command, char **arguments)
 		       &(struct job_plan){ .flags = flags,
 					   .settings = &settings,
 					   .takes_filters = true,
+					   .prepare = check_settings,
 					   .work = work });
 }
 

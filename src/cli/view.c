@@ -132,3 +132,15 @@ void style_text(const struct view *view, struct out *out, enum style style, cons
 	escape_terminal(out, text);
 	style_end(view, out, style);
 }
+
+void view_note_hidden(struct view *view, size_t count, const char *advice)
+{
+	if (!count)
+		return;
+	style_begin(view, &view->out, STYLE_FAINT);
+	out_text(&view->out, "  and ");
+	out_grouped(&view->out, count);
+	out_format(&view->out, " more%s", advice);
+	style_end(view, &view->out, STYLE_FAINT);
+	out_char(&view->out, '\n');
+}

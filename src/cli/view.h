@@ -62,10 +62,20 @@ void style_end(const struct view *view, struct out *out, enum style style);
 /* @text in @style, escaped for a terminal. */
 void style_text(const struct view *view, struct out *out, enum style style, const char *text);
 
+/* Under a text table: that @count rows are left out, if any are, and then @advice. */
+void view_note_hidden(struct view *view, size_t count, const char *advice);
+
 /* How many of @count rows to show. */
 static inline size_t view_rows(const struct view *view, size_t count)
 {
 	return count < view->top ? count : (size_t)view->top;
+}
+
+static inline const char *last_component(const char *path)
+{
+	const char *slash = path ? strrchr(path, '/') : NULL;
+
+	return slash && slash[1] ? slash + 1 : path;
 }
 
 /* What text output shows for a name that may be NULL. */

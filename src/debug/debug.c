@@ -316,25 +316,31 @@ struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t o
 	return ret->name ? NULL : error_no_memory();
 }
 
-static bool program_line(struct debug *debug, const struct code *code, uint64_t offset,
-			 struct source_line *ret)
+/* NULL when memory runs out. */
+static struct dwarf_lines *lines_of(struct debug *debug, const struct code *code)
 {
 	struct program *program = program_of(debug, code);
 	const struct code_file *file = code->file;
-	struct window window;
 
-	if (!program)
-		return false;
-	/* A module's DWARF is not relocated. */
-	if (code->kind == MAP_KIND_MODULE || !linked_window(file, offset, &window, &ret->end))
-		return true;
-	if (!program->lines)
+	if (program && !program->lines)
 		program->lines = dwarf_lines_create(
 			debug->store,
 			elf_file_has_lines(&file->elf) ? &file->elf : debug_file_of(program, code),
 			&file->linked);
-	if (!program->lines ||
-	    !dwarf_lines_find(program->lines, address_in(window, offset), &debug->file_names, ret))
+	return program ? program->lines : NULL;
+}
+
+static bool program_line(struct debug *debug, const struct code *code, uint64_t offset,
+			 struct source_line *ret)
+{
+	struct dwarf_lines *lines;
+	struct window window;
+
+	/* A module's DWARF is not relocated. */
+	if (code->kind == MAP_KIND_MODULE || !linked_window(code->file, offset, &window, &ret->end))
+		return true;
+	lines = lines_of(debug, code);
+	if (!lines || !dwarf_lines_find(lines, address_in(window, offset), &debug->file_names, ret))
 		return false;
 	to_offsets(window, &ret->start, &ret->end);
 	return true;
@@ -376,4 +382,26 @@ struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t off
 		to_offsets(patch, &ret->start, &ret->end);
 	}
 	return ok ? NULL : error_no_memory();
+}
+
+struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,
+			       struct inline_chain *ret)
+{
+	struct dwarf_lines *lines;
+	struct window window;
+	uint64_t start = 0;
+
+	ret->count = 0;
+	ret->end = UINT64_MAX;
+	if (is_beyond(code, offset) || code->kind == MAP_KIND_MODULE || !has_program(code) ||
+	    !linked_window(code->file, offset, &window, &ret->end))
+		return NULL;
+	lines = lines_of(debug, code);
+	if (!lines || !dwarf_lines_find_inlines(lines, address_in(window, offset), ret))
+		return error_no_memory();
+	to_offsets(window, &start, &ret->end);
+	for (struct inlined_call *call = ret->calls; call < ret->calls + ret->count; call++)
+		if (call->name && !(call->name = demangle(&debug->demangler, call->name)))
+			return error_no_memory();
+	return NULL;
 }

@@ -26,9 +26,25 @@ struct source_line {
 	uint64_t start, end;
 };
 
+#define INLINE_MAX_DEPTH 64
+
+struct inlined_call {
+	/* Of the function that was inlined, demangled; may be NULL. */
+	const char *name;
+};
+
+/* Outermost first. It holds up to @end, like the results above. */
+struct inline_chain {
+	struct inlined_call calls[INLINE_MAX_DEPTH];
+	size_t count;
+	uint64_t end;
+};
+
 struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
 			      struct symbol *ret);
 struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t offset,
 			    struct source_line *ret);
+struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,
+			       struct inline_chain *ret);
 
 #endif

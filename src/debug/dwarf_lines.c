@@ -8,6 +8,7 @@
 
 #include "base/bisect.h"
 #include "debug/companion.h"
+#include "debug/dwarf_inlines.h"
 
 struct unit {
 	Dwarf_Die die;
@@ -17,6 +18,7 @@ struct unit {
 	/* Below this address, rows of code that the linker discarded are mixed with the real ones.
 	 */
 	uint64_t trusted_from;
+	struct dwarf_inlines inlines;
 };
 
 struct unit_range {
@@ -138,6 +140,8 @@ void dwarf_lines_destroy(struct dwarf_lines *lines)
 	dwarf_end(lines->dwarf);
 	dwarf_end(lines->shared_dwarf);
 	elf_file_deinit(&lines->shared_file);
+	vec_for_each(unit, &lines->units)
+		dwarf_inlines_deinit(&unit->inlines);
 	vec_deinit(&lines->units);
 	vec_deinit(&lines->ranges);
 	free(lines);
@@ -246,4 +250,23 @@ bool dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, struct names 
 	if (!unit->loaded)
 		load_unit(lines, unit);
 	return find_in_unit(unit, address, names, ret);
+}
+
+bool dwarf_lines_find_inlines(struct dwarf_lines *lines, uint64_t address, struct inline_chain *ret)
+{
+	const struct unit_range *range = range_after(lines, address);
+	struct unit *unit;
+
+	ret->end = range ? range->start : UINT64_MAX;
+	if (!range || address < range->start)
+		return true;
+	ret->end = range->end;
+	unit = &lines->units.items[range->unit];
+	if (!unit->loaded)
+		load_unit(lines, unit);
+	if (!unit->inlines.loaded &&
+	    !dwarf_inlines_load(&unit->inlines, &unit->die, unit->trusted_from))
+		return false;
+	dwarf_inlines_find(&unit->inlines, address, ret);
+	return true;
 }

@@ -14,5 +14,8 @@ void dwarf_lines_destroy(struct dwarf_lines *lines);
 /* Like debug_line(), but in addresses. File names go in @names. False when memory runs out. */
 bool dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, struct names *names,
 		      struct source_line *ret);
+/* The same for debug_inlines(). Names are not demangled. */
+bool dwarf_lines_find_inlines(struct dwarf_lines *lines, uint64_t address,
+			      struct inline_chain *ret);
 
 #endif

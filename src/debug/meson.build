@@ -6,3 +6,4 @@ features += {'demangle': libiberty.found(), 'minidebuginfo': lzma.found()}
 lib_deps += [dependency('libdw'), dependency('zlib'), lzma, libiberty]
 lib_sources += files('companion.c', 'debug.c', 'demangle.c', 'dwarf_lines.c', 'jit_lines.c',
                      'listing.c', 'plt.c', 'symtab.c', 'table.c')
+lib_sources += files('dwarf_inlines.c')

@@ -112,8 +112,7 @@ static bool add_mark(struct backlog *backlog, const struct mark *mark)
 	vec_last(&backlog->marks)->at = (uint32_t)backlog->moments.count - 1;
 	if (mark->kind == MARK_CYCLES)
 		close_window(backlog, mark);
-	else if (mark->kind == MARK_TRACE_ON || mark->kind == MARK_GAP ||
-		 mark->kind == MARK_SKIPPED)
+	else if (window_is_spoilt_by(mark))
 		backlog->window_spoilt = true;
 	return true;
 }

@@ -166,3 +166,14 @@ bool ledger_close(struct ledger *ledger, const struct recording *recording,
 	map_deinit(&ledger->gap_index);
 	return true;
 }
+
+bool ledger_copy(const struct ledger *ledger, struct ledger *ret)
+{
+	*ret = *ledger;
+	memset(&ret->gaps, 0, sizeof(ret->gaps));
+	vec_for_each(gap, &ledger->gaps) {
+		if (!vec_push(&ret->gaps, *gap))
+			return false;
+	}
+	return true;
+}

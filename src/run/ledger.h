@@ -43,6 +43,8 @@ bool ledger_add_gap(struct ledger *ledger, const struct ledger_gap *gap);
 /* Counts the exception, cycles or gap that @mark stands for. */
 bool ledger_add_mark(struct ledger *ledger, const struct fragment *fragment,
 		     const struct mark *mark);
+/* Of a closed ledger. The caller deinitialises @ret either way. */
+bool ledger_copy(const struct ledger *ledger, struct ledger *ret);
 bool ledger_merge(struct ledger *ledger, const struct ledger *other);
 /* Adds what the file itself and its jitdumps show to be lost, and sorts the gaps. Nothing may be
  * added after. */

@@ -315,15 +315,9 @@ struct sl_error *replay_next(struct replay *replay, const struct passage **ret)
 
 struct sl_error *replay_ledger(const struct replay *replay, struct ledger *ret)
 {
-	const struct ledger *played = playback_ledger(replay->playback);
-
-	*ret = *played;
-	memset(&ret->gaps, 0, sizeof(ret->gaps));
+	if (!ledger_copy(playback_ledger(replay->playback), ret))
+		return error_no_memory();
 	for (size_t i = 0; i < replay->strand_count; i++)
 		ret->unattributed_cycles += replay->strands[i].backlog.unattributed_cycles;
-	vec_for_each(gap, &played->gaps) {
-		if (!vec_push(&ret->gaps, *gap))
-			return error_no_memory();
-	}
 	return NULL;
 }

@@ -9,6 +9,11 @@
 /* A larger count cannot come from a trace unit, and would overflow the fixed point. */
 #define WINDOW_MAX_CYCLES UINT32_MAX
 
+static inline bool window_is_spoilt_by(const struct mark *mark)
+{
+	return mark->kind == MARK_TRACE_ON || mark->kind == MARK_GAP || mark->kind == MARK_SKIPPED;
+}
+
 static inline bool window_can_spread(const struct mark *mark, uint64_t instructions)
 {
 	return instructions && instructions <= WINDOW_MAX_INSTRUCTIONS &&
