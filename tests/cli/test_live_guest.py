@@ -38,7 +38,8 @@ steps="first=10 second=20 third=30 first=40"
 record function --filter 'filter second @ played' -- ./played $steps
 record library --filter 'filter * @ libplayed.so' -- ./played fork $steps
 record start --filter 'start second @ played, stop first @ played' -- ./played $steps
-record jit -- ./played anonymous=5 first=1
+record jit -- ./played anonymous=5 first=1 sleep
+record uncaptured --no-capture -- ./played anonymous=5 first=1 sleep
 record spe -e arm_spe//u -- ./played first=50
 
 ./played await first=11 >/tmp/waiting &
@@ -167,10 +168,11 @@ class Guest(unittest.TestCase):
         self.assertEqual(re.findall(r"PERF_RECORD_(\w+) .*crc7\]?$", records, re.MULTILINE),
                          ["MMAP", "KSYMBOL"])
 
-    def test_code_in_anonymous_memory_is_a_gap_with_its_remedy(self) -> None:
-        found, gaps = self.decode("jit")
-        self.assertEqual((found, sum(gaps.values())), (loops(first=[1]), 1))
-        self.assertIn("write a jitdump", log("jit"))
+    def test_code_in_anonymous_memory_is_captured(self) -> None:
+        self.assertEqual(self.decode("uncaptured"), (loops(first=[1]), {"anonymous_code": 1}))
+        captured = run_json("report", "--strict", "-i", recordings() / "jit", "--dsos", "[jit]")
+        self.assertEqual([row["instructions"] for row in captured["rows"]], [2 * 5 + 1])
+        self.assertIn("code in anonymous memory was copied", log("jit"))
         self.assertIn("JITDUMP_USE_ARCH_TIMESTAMP=1", (recordings() / "env").read_text())
 
     def test_two_modules_at_one_address_are_not_taken_for_each_other(self) -> None:

@@ -6,6 +6,7 @@
  *	cpu=N			move to that CPU
  *	fork			a child takes the remaining steps
  *	snapshot		signal the parent, which must be on this CPU, and let it finish
+ *	sleep			for long enough that the recorder looks at our code
  *	await			print "ready", and wait for SIGUSR1
  */
 #include <dlfcn.h>
@@ -104,6 +105,9 @@ int main(int argc, char **argv)
 			sched_setscheduler(getppid(), SCHED_FIFO, &(struct sched_param){ 1 });
 			kill(getppid(), SIGUSR2);
 			usleep(100000);
+		} else if (!strcmp(name, "sleep")) {
+			for (int nap = 0; nap < 50; nap++)
+				usleep(20000);
 		} else if (!strcmp(name, "await")) {
 			await();
 		} else {

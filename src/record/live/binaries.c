@@ -10,7 +10,6 @@
 
 #include "base/reader.h"
 #include "code/elf.h"
-#include "code/jit.h"
 
 /* Leaves descriptors for the rest of the recorder, under the usual limit of 1,024. */
 #define HELD_MAX 512
@@ -102,7 +101,8 @@ static bool add_binary(struct binaries *binaries, struct binary binary, uint64_t
 }
 
 struct build_id binaries_note(struct binaries *binaries, pid_t pid,
-			      const struct writer_mapping *mapping, uint64_t inode)
+			      const struct writer_mapping *mapping, uint64_t inode,
+			      uint64_t time_ns)
 {
 	struct binary binary = { .id = mapping->build_id, .fd = -1 };
 
@@ -111,9 +111,7 @@ struct build_id binaries_note(struct binaries *binaries, pid_t pid,
 		/* A process of another word size has another vDSO. */
 		binaries->has_foreign_vdso |= (mapping->start > UINT32_MAX) != (sizeof(long) == 8);
 	}
-	binaries->has_anonymous_code |=
-		mapping->prot & PROT_EXEC && !strcmp(mapping->path, "//anon");
-	binaries->has_jitdump |= jit_is_dump(&(struct map_event){ .name = mapping->path });
+	code_watch_note_mapping(&binaries->watch, pid, mapping, time_ns);
 	if (mapping->path[0] != '/' || mapping->path[1] == '/' || !(mapping->prot & PROT_EXEC))
 		return binary.id;
 	binary.path = names_intern(&binaries->paths, mapping->path, PATH_MAX);
@@ -132,7 +130,8 @@ struct build_id binaries_note(struct binaries *binaries, pid_t pid,
 	return binary.id;
 }
 
-void binaries_note_record(struct binaries *binaries, const struct perf_event_header *record)
+void binaries_note_record(struct binaries *binaries, const struct perf_event_header *record,
+			  uint64_t time_ns)
 {
 	struct reader body = reader_of(record + 1, record->size - sizeof(*record));
 	struct writer_mapping mapping = { 0 };
@@ -150,7 +149,7 @@ void binaries_note_record(struct binaries *binaries, const struct perf_event_hea
 		return;
 	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
 		mapping.build_id = build_id_of(identity + 4, identity[0]);
-	binaries_note(binaries, pid, &mapping, load_u64(identity + 8));
+	binaries_note(binaries, pid, &mapping, load_u64(identity + 8), time_ns);
 }
 
 void binaries_keep(struct binaries *binaries, const struct plan *plan,
@@ -230,10 +229,7 @@ struct sl_error *binaries_finish(struct binaries *binaries, const struct plan *p
 			    "32-bit and 64-bit processes differ in their vDSO, so none was kept");
 	else if (binaries->has_vdso)
 		keep_vdso(binaries, plan, writer);
-	if (plan->wants_code && binaries->has_anonymous_code && !binaries->has_jitdump)
-		plan_notice(
-			plan,
-			"code in anonymous memory cannot be decoded; have the JIT write a jitdump, as `node --perf-prof` does");
+	code_watch_explain(&binaries->watch, plan);
 	return binaries->out_of_memory ? error_no_memory() : NULL;
 }
 
@@ -244,6 +240,7 @@ void binaries_deinit(struct binaries *binaries)
 			close(binary->fd);
 	}
 	vec_deinit(&binaries->list);
+	code_watch_deinit(&binaries->watch);
 	map_deinit(&binaries->by_identity);
 	map_deinit(&binaries->by_path);
 	names_deinit(&binaries->paths);

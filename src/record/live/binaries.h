@@ -6,6 +6,7 @@
 #define RECORD_LIVE_BINARIES_H
 
 #include "record/live/cache.h"
+#include "record/live/code_watch.h"
 #include "record/live/plan.h"
 
 /* All zeros is none. */
@@ -13,15 +14,19 @@ struct binaries {
 	VEC(struct binary) list;
 	struct map by_identity, by_path;
 	struct names paths;
-	bool has_vdso, has_foreign_vdso, has_anonymous_code, has_jitdump;
+	/* The code that is in no file. */
+	struct code_watch watch;
+	bool has_vdso, has_foreign_vdso;
 	bool out_of_memory, cache_failed;
 };
 
 /* Returns the file's build-id, or an empty one. @inode identifies it if @mapping has no id. */
 struct build_id binaries_note(struct binaries *binaries, pid_t pid,
-			      const struct writer_mapping *mapping, uint64_t inode);
+			      const struct writer_mapping *mapping, uint64_t inode,
+			      uint64_t time_ns);
 /* Notes the file that an MMAP2 record names. */
-void binaries_note_record(struct binaries *binaries, const struct perf_event_header *record);
+void binaries_note_record(struct binaries *binaries, const struct perf_event_header *record,
+			  uint64_t time_ns);
 /* Copies to the cache, unless the options forbid it. A failure is a notice, given once. */
 void binaries_keep(struct binaries *binaries, const struct plan *plan,
 		   const struct cache_entry *entry);

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "record/live/mappings.h"
+
 struct describer {
 	const struct plan *plan;
 	struct record_origin origin;
@@ -12,35 +14,17 @@ struct describer {
 	unsigned unreadable;
 };
 
-static char *next_field(char *at)
-{
-	at += strcspn(at, " ");
-	return at + strspn(at, " ");
-}
-
-/* START-END rwxp OFFSET DEVICE INODE PATH */
 static void describe_mapping(struct describer *describer, char *line)
 {
-	struct writer_mapping mapping = { .start = strtoull(line, &line, 16) };
+	struct writer_mapping mapping;
+	uint64_t inode;
 
-	if (*line != '-')
+	if (!mapping_from_line(line, &mapping, &inode))
 		return;
-	mapping.size_bytes = strtoull(line + 1, &line, 16) - mapping.start;
-	line = next_field(line);
-	if (strnlen(line, 4) < 4)
-		return;
-	mapping.prot = (line[0] == 'r' ? PROT_READ : 0) | (line[1] == 'w' ? PROT_WRITE : 0) |
-		       (line[2] == 'x' ? PROT_EXEC : 0);
-	mapping.flags = line[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-	mapping.offset = strtoull(next_field(line), &line, 16);
-	uint64_t inode = strtoull(next_field(next_field(line)), &line, 10);
-
-	line = next_field(line);
-	mapping.path = *line ? line : "//anon";
 	if (!(mapping.prot & PROT_EXEC) && !describer->plan->wants_data_maps)
 		return;
 	mapping.build_id =
-		binaries_note(describer->binaries, describer->origin.pid, &mapping, inode);
+		binaries_note(describer->binaries, describer->origin.pid, &mapping, inode, 0);
 	perf_write_mapping(describer->writer, &describer->origin, &mapping);
 }
 

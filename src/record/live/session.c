@@ -16,6 +16,8 @@
 #define TICK_MS 20
 /* How long a program has to end by itself after a stop signal. */
 #define GRACE_MS 1000
+/* Looking at a JIT's code takes at most one part in this many of our time. */
+#define CAPTURE_PAUSE_FACTOR 10
 /* Trace is on another clock than a jitdump's usual one. This asks a JIT for the counter. */
 #define JIT_CLOCK "JITDUMP_USE_ARCH_TIMESTAMP=1"
 
@@ -36,6 +38,7 @@ struct session {
 	/* The kernel may have disabled a trace event for want of room. */
 	bool trace_stalled;
 	sig_atomic_t snapshots_served;
+	uint64_t next_capture_ms;
 };
 
 static uint64_t time_of(const struct session *session, const struct perf_event_header *record)
@@ -66,9 +69,18 @@ static void take_record(void *context, const struct perf_event_header *record)
 		break;
 	case PERF_RECORD_FORK:
 		result->untraced_threads += !session->plan.cpu_wide && !session->plan.inherits;
+		/* The first word has the pid and its parent's, which are equal for a thread. */
+		if ((pid_t)body[0] != (pid_t)(body[0] >> 32))
+			code_watch_note_process(&session->binaries.watch, (pid_t)body[0],
+						(pid_t)(body[0] >> 32), time_of(session, record));
 		break;
 	case PERF_RECORD_MMAP2:
-		binaries_note_record(&session->binaries, record);
+		binaries_note_record(&session->binaries, record, time_of(session, record));
+		break;
+	case PERF_RECORD_COMM:
+		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
+			code_watch_note_process(&session->binaries.watch, (pid_t)body[0],
+						ID_UNKNOWN, 0);
 		break;
 	case PERF_RECORD_AUX:
 		result->trace_losses +=
@@ -121,6 +133,18 @@ static void serve_rings(struct session *session)
 	}
 }
 
+static struct sl_error *capture_code(struct session *session)
+{
+	uint64_t start_ms = now_ms();
+	struct sl_error *error;
+
+	if (!code_watch_applies(&session->plan) || start_ms < session->next_capture_ms)
+		return NULL;
+	error = code_watch_look(&session->binaries.watch, session->origin, &session->writer);
+	session->next_capture_ms = start_ms + (now_ms() - start_ms) * CAPTURE_PAUSE_FACTOR;
+	return error;
+}
+
 static struct sl_error *tick(struct session *session)
 {
 	/* Not at once: an event that cannot start would fail again as fast as we enable it. */
@@ -129,6 +153,8 @@ static struct sl_error *tick(struct session *session)
 	session->trace_stalled = false;
 	struct sl_error *error = kernel_look(&session->kernel, session->latest_ns);
 
+	if (!error)
+		error = capture_code(session);
 	if (error)
 		return error;
 	if (session->writer.output.size_bytes != session->round_end)
