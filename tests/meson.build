@@ -10,5 +10,6 @@ endforeach
 
 executable('lookup', 'tools/lookup.c', dependencies: sightline_internal)
 executable('opened', 'tools/opened.c', dependencies: sightline_internal)
+executable('naming', 'tools/naming.c', dependencies: sightline_internal)
 executable('classify', 'tools/classify.c', dependencies: sightline_internal)
 executable('irq_states', 'tools/irq_states.c', dependencies: sightline_internal)

@@ -54,6 +54,8 @@ struct access_query {
 
 	bool has_address;
 	uint64_t address;
+	/* The address is the watched one, and need not be the first that was accessed. */
+	bool is_watchpoint;
 	/*
 	 * The executable mappings of files (or of the kernel and its modules) that start
 	 * nearest below and above @address. A file's own headers say where its data lies,

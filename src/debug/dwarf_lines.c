@@ -1,13 +1,10 @@
 #include "debug/dwarf_lines.h"
 
-#include <dwarf.h>
-#include <elfutils/libdw.h>
-#include <elfutils/libdwelf.h>
 #include <limits.h>
 #include <stdio.h>
 
 #include "base/bisect.h"
-#include "debug/companion.h"
+#include "debug/dwarf_file.h"
 #include "debug/dwarf_inlines.h"
 
 struct unit {
@@ -27,37 +24,12 @@ struct unit_range {
 };
 
 struct dwarf_lines {
-	Dwarf *dwarf, *shared_dwarf;
-	struct elf_file shared_file;
+	struct dwarf_file file;
 	const extent_list *text;
 	VEC(struct unit) units;
 	/* From the units themselves: clang writes no .debug_aranges. */
 	VEC(struct unit_range) ranges;
 };
-
-static Dwarf *open_dwarf(const struct elf_file *file)
-{
-	/* libelf rewrites a section's header when it unpacks the section. */
-	if (!file->elf || !elf_file_make_writable(file))
-		return NULL;
-	return dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
-}
-
-static void open_shared_dwarf(struct dwarf_lines *lines, struct code_store *store)
-{
-	const void *id_bytes;
-	const char *path;
-	ssize_t size_bytes = dwelf_dwarf_gnu_debugaltlink(lines->dwarf, &path, &id_bytes);
-	struct build_id id;
-
-	if (size_bytes <= 0)
-		return;
-	id = build_id_of(id_bytes, (size_t)size_bytes);
-	companion_shared_dwarf(store, path, &id, &lines->shared_file);
-	lines->shared_dwarf = open_dwarf(&lines->shared_file);
-	if (lines->shared_dwarf)
-		dwarf_setalt(lines->dwarf, lines->shared_dwarf);
-}
 
 /* The linker moves what it discards to address 0 or 1, or to the very top. */
 static bool is_discarded(const struct dwarf_lines *lines, uint64_t address)
@@ -99,7 +71,7 @@ static bool index_units(struct dwarf_lines *lines)
 	struct unit unit = { 0 };
 	Dwarf_CU *at = NULL;
 
-	while (dwarf_get_units(lines->dwarf, at, &at, NULL, NULL, &unit.die, NULL) == 0) {
+	while (dwarf_get_units(lines->file.dwarf, at, &at, NULL, NULL, &unit.die, NULL) == 0) {
 		struct unit_range range = { .unit = lines->units.count };
 		Dwarf_Addr base;
 
@@ -123,11 +95,8 @@ struct dwarf_lines *dwarf_lines_create(struct code_store *store, const struct el
 	if (!lines)
 		return NULL;
 	lines->text = text;
-	lines->dwarf = open_dwarf(file);
-	if (!lines->dwarf)
-		return lines;
-	open_shared_dwarf(lines, store);
-	if (index_units(lines))
+	dwarf_file_open(store, file, &lines->file);
+	if (!lines->file.dwarf || index_units(lines))
 		return lines;
 	dwarf_lines_destroy(lines);
 	return NULL;
@@ -137,11 +106,9 @@ void dwarf_lines_destroy(struct dwarf_lines *lines)
 {
 	if (!lines)
 		return;
-	dwarf_end(lines->dwarf);
-	dwarf_end(lines->shared_dwarf);
-	elf_file_deinit(&lines->shared_file);
 	vec_for_each(unit, &lines->units)
 		dwarf_inlines_deinit(&unit->inlines);
+	dwarf_file_deinit(&lines->file);
 	vec_deinit(&lines->units);
 	vec_deinit(&lines->ranges);
 	free(lines);

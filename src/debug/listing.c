@@ -210,6 +210,12 @@ static void find_kallsyms(struct code_store *store, struct listing *listing)
 		search_perf_cache(&search, code_build_id(store->kernel), "kallsyms");
 }
 
+static bool is_anchor(struct kernel_anchor anchor, struct text name)
+{
+	return anchor.symbol && strlen(anchor.symbol) == name.length &&
+	       memcmp(anchor.symbol, name.start, name.length) == 0;
+}
+
 static bool read_kallsyms(struct lines *lines, struct kernel_anchor anchor, struct table *table,
 			  struct arena *arena, uint64_t *slide_ret)
 {
@@ -228,8 +234,7 @@ static bool read_kallsyms(struct lines *lines, struct kernel_anchor anchor, stru
 		if (type.length != 1 || !word.length || word.start[0] == '$')
 			continue;
 		kind = type.start[0];
-		if (anchor.symbol && strlen(anchor.symbol) == word.length &&
-		    memcmp(anchor.symbol, word.start, word.length) == 0)
+		if (is_anchor(anchor, word))
 			*slide_ret = anchor.address - address;
 		if ((kind | 0x20) == 't' || (kind | 0x20) == 'w') {
 			name = arena_copy(arena, word.start, word.length);
@@ -273,4 +278,73 @@ bool listing_parse_kallsyms(const char *text, size_t size_bytes, struct table *t
 	uint64_t slide;
 
 	return read_kallsyms(&lines, (struct kernel_anchor){ 0 }, table, arena, &slide);
+}
+
+static int compare_variables(const void *left, const void *right)
+{
+	const struct kernel_variable *a = left, *b = right;
+
+	return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(!b->name, !a->name);
+}
+
+/* The linker's marks, such as __start_rodata and _edata, start with an underscore. */
+static bool is_variable(char kind, struct text name)
+{
+	return kind && strchr("dbr", kind | 0x20) && !strchr("_$.", name.start[0]);
+}
+
+/* Every symbol, since each ends the one before; only a variable has a name. */
+static bool read_variables(struct lines *lines, struct kernel_anchor anchor,
+			   kernel_variable_list *list, struct names *names)
+{
+	struct text line;
+
+	while (lines_next(lines, &line)) {
+		struct kernel_variable entry = { 0 };
+		struct text type, word;
+
+		if (!take_hex(&line, &entry.start) || !entry.start)
+			continue;
+		type = take_word(&line);
+		word = take_word(&line);
+		if (type.length != 1 || !word.length || word.start[0] == '$')
+			continue;
+		if (is_anchor(anchor, word) && entry.start != anchor.address) {
+			list->count = 0;
+			break;
+		}
+		if ((is_variable(type.start[0], word) &&
+		     !(entry.name = names_intern(names, word.start, word.length))) ||
+		    (line.length > 2 &&
+		     !(entry.module = names_intern(names, line.start + 1, line.length - 2))) ||
+		    !vec_push(list, entry))
+			return false;
+	}
+	return true;
+}
+
+struct sl_error *listing_load_kernel_variables(struct code_store *store, kernel_variable_list *list,
+					       struct names *names)
+{
+	struct listing listing = { 0 };
+	size_t kept = 0;
+
+	if (!store->kernel)
+		return NULL;
+	find_kallsyms(store, &listing);
+	if (!listing.error &&
+	    !read_variables(&listing.lines, kernel_anchor_of(store->kernel), list, names))
+		listing.error = error_no_memory();
+	file_unmap(&listing.file);
+	vec_sort(list, compare_variables);
+	vec_for_each(entry, list) {
+		bool has_next = entry != vec_last(list);
+
+		entry->end = has_next ? entry[1].start : UINT64_MAX;
+		entry->is_last = !has_next || entry[1].module != entry->module;
+		if (entry->name)
+			list->items[kept++] = *entry;
+	}
+	list->count = kept;
+	return listing.error;
 }

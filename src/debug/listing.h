@@ -22,4 +22,19 @@ struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *t
 bool listing_parse_kallsyms(const char *text, size_t size_bytes, struct table *table,
 			    struct arena *arena);
 
+struct kernel_variable {
+	/* kallsyms has no sizes: it ends where the next symbol starts. */
+	uint64_t start, end;
+	/* @module is NULL in the kernel image. */
+	const char *name, *module;
+	/* The next symbol is not of the same module, so @end says little. */
+	bool is_last;
+};
+
+typedef VEC(struct kernel_variable) kernel_variable_list;
+
+/* The variables in the same file, by address; none if it is from another boot. */
+struct sl_error *listing_load_kernel_variables(struct code_store *store, kernel_variable_list *list,
+					       struct names *names);
+
 #endif

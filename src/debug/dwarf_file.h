@@ -1,0 +1,20 @@
+/* The DWARF of an ELF file, with the file in which dwz put what it shares with others. */
+#ifndef DEBUG_DWARF_FILE_H
+#define DEBUG_DWARF_FILE_H
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "code/store.h"
+
+/* All zeros is a closed one. */
+struct dwarf_file {
+	Dwarf *dwarf, *shared_dwarf;
+	struct elf_file shared_file;
+};
+
+/* Leaves @ret closed if @file, which outlives it, has no DWARF. */
+void dwarf_file_open(struct code_store *store, const struct elf_file *file, struct dwarf_file *ret);
+void dwarf_file_deinit(struct dwarf_file *file);
+
+#endif
