@@ -139,6 +139,11 @@ class Samples(Case):
         self.assertEqual({int(row[0], 16) for row in rows}, {address_of("counter")})
         self.assertTrue(len(rows) == 1000 or "records lost" in result.stderr)
 
+    def test_more_events_than_the_limit_on_descriptors(self) -> None:
+        result = run_tool("prlimit", "--nofile=16:", SIGHTLINE, "record", "-N", "-e",
+                          ",".join(["dummy:u"] * 16), "--", "sh", "-c", "ulimit -n", cwd=self.folder)
+        self.assertEqual(result.stdout, "16\n")
+
     def test_binaries_and_the_vdso_are_kept(self) -> None:
         copy = Path(shutil.copy(program(), scratch()))
         self.record("-e", "faults:u", "--", copy, "touch")

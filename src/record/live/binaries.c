@@ -11,7 +11,7 @@
 #include "base/reader.h"
 #include "code/elf.h"
 
-/* Leaves descriptors for the rest of the recorder, under the usual limit of 1,024. */
+/* Any more are looked for again at the end, by their paths. */
 #define HELD_MAX 512
 #define VDSO "[vdso]"
 

@@ -9,6 +9,8 @@
 
 /* PERF_FORMAT_LOST. */
 #define FORMAT_LOST (1U << 4)
+/* For the output, and for the binaries that are held open. */
+#define SPARE_DESCRIPTORS 600
 #define SIDE_BAND_BYTES (512U << 10)
 #define SAMPLES_BYTES (8U << 20)
 /* Default sizes shrink, down to SMALL_BYTES, to stay within this on a machine of many CPUs. */
@@ -96,11 +98,12 @@ static bool ask_for_less(struct perf_event_attr *attr)
 	return true;
 }
 
-static bool raise_descriptor_limit(void)
+/* False if it is @needed already, or cannot go higher. */
+static bool raise_descriptor_limit(rlim_t needed)
 {
 	struct rlimit limit;
 
-	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur == limit.rlim_max)
+	if (getrlimit(RLIMIT_NOFILE, &limit) || limit.rlim_cur >= MIN(needed, limit.rlim_max))
 		return false;
 	limit.rlim_cur = limit.rlim_max;
 	return !setrlimit(RLIMIT_NOFILE, &limit);
@@ -117,7 +120,7 @@ static int open_event(struct live_event *event, pid_t tid, int cpu)
 		if (fd >= 0)
 			return fd;
 		if (!(errnum == EINVAL && !event->ids.count && ask_for_less(&event->attr.fields)) &&
-		    !(errnum == EMFILE && raise_descriptor_limit()))
+		    !(errnum == EMFILE && raise_descriptor_limit(RLIM_INFINITY)))
 			return -errnum;
 	}
 }
@@ -250,6 +253,7 @@ struct sl_error *descriptors_open(struct descriptors *descriptors, struct plan *
 		if (!error && !event->ids.count)
 			error = error_create(SL_ERROR_SYSTEM, "the process to record has ended");
 	}
+	raise_descriptor_limit(descriptors->list.count + SPARE_DESCRIPTORS);
 	if (!error)
 		error = map_rings(descriptors, plan);
 	vec_for_each(item, &descriptors->list) {
