@@ -7,12 +7,12 @@ from tests.support.guest import CACHE_ENVIRONMENT
 from tests.support.harness import SIGHTLINE, run
 
 EVENTS = {"plain": "cs_etm//", "timed": "cs_etm/cycacc,timestamp/"}
-COMMAND = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=100000")
+COMMAND = ("dd", "if=/dev/zero", "of=/dev/null", "bs=1", "count=10000")
 
 
 def main() -> None:
     DATA.mkdir(parents=True, exist_ok=True)
-    table("200,000 system calls in an emulated system, in CPU time", "event", "size", "report -j1",
+    table("20,000 system calls in an emulated system, in CPU time", "event", "size", "report -j1",
           "irqs", "its speed", "report --time")
     for name, event in EVENTS.items():
         trace = DATA / f"system-calls-{name}.data"

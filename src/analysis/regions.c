@@ -66,11 +66,13 @@ static bool add_to_region(struct open_region *open, const struct leg_run *run,
 	uint32_t index = run->index < open->visit_of_leg.count ?
 				 open->visit_of_leg.items[run->index] :
 				 UINT32_MAX;
-	struct visit *visit = index < open->visits.count ? &open->visits.items[index] : NULL;
+	bool is_repeat = index < open->visits.count &&
+			 open->visits.items[index].leg == run->index &&
+			 open->visits.items[index].thread == thread;
+	struct visit *visit =
+		is_repeat ? &open->visits.items[index] : add_visit(open, run->index, thread);
 
-	if (!visit || visit->leg != run->index || visit->thread != thread)
-		visit = add_visit(open, run->index, thread);
-	if (!visit)
+	if (!is_repeat && !visit)
 		return false;
 	visit->count++;
 	visit->taken += run->taken;

@@ -4,6 +4,7 @@
 with locked.ko at hand, and compares every instruction in order. That takes about a minute.
 """
 
+import gc
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -97,6 +98,8 @@ def judge_in_order(recording: Recording) -> Verdict:
 
 
 def main(script: str, *options: str) -> int:
+    # The log is millions of objects, none of them garbage.
+    gc.disable()
     recording = record_system(script, "--log-order", *options, copy=[build_module("locked.c")])
     verdict = judge_in_order(recording)
     print(f"{verdict.right:,} right, {verdict.wrong.total():,} wrong, "
