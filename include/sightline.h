@@ -110,9 +110,9 @@ struct sl_recording_options {
 };
 
 /*
- * @path is a perf.data file or directory, a snapshot directory, a sink dump, or
- * "-" for standard input. Damage that leaves something to read is no error: it
- * shows in the ledgers. Reads SIGHTLINE_FAST_PATHS from the environment.
+ * @path is a perf.data file or directory, an archive, a snapshot directory, a sink
+ * dump, or "-" for standard input. Damage that leaves something to read is no error:
+ * it shows in the ledgers. Reads SIGHTLINE_FAST_PATHS from the environment.
  */
 SL_API struct sl_error *sl_recording_open(const char *path,
 					  const struct sl_recording_options *options,

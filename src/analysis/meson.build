@@ -6,3 +6,4 @@ lib_sources += files('effects.c', 'legs.c', 'masking.c', 'regions.c', 'values.c'
 lib_sources += files('sampling.c')
 lib_sources += files('call_graph.c', 'call_tree.c', 'calls.c', 'durations.c', 'segments.c',
                      'stack.c', 'stack_report.c', 'stack_tally.c', 'stacks.c', 'summaries.c')
+lib_sources += files('annotate.c', 'census.c')

@@ -106,7 +106,7 @@ static struct group *find_group(struct profile *profile, const struct keys *keys
 	return &profile->groups.items[index];
 }
 
-static unsigned instruction_bytes(const struct block *block, uint64_t offset)
+unsigned block_instruction_bytes(const struct block *block, uint64_t offset)
 {
 	struct code_span span;
 	struct insn insn;
@@ -126,7 +126,7 @@ uint32_t block_step_to_border(const struct block *block, uint64_t border, uint32
 	if (border >= block->offset + block->size_bytes)
 		return left;
 	do {
-		*offset += instruction_bytes(block, *offset);
+		*offset += block_instruction_bytes(block, *offset);
 		count++;
 	} while (count < left && *offset < border);
 	return count;
@@ -149,8 +149,7 @@ static struct keys keys_of(const struct tally_row *row, const struct named_span 
 	return keys;
 }
 
-/* The cycles of the first @done instructions. Differences of these sum to the row's. */
-static uint64_t cycles_until(const struct tally_row *row, uint32_t done)
+uint64_t row_cycles_until(const struct tally_row *row, uint32_t done)
 {
 	if (done == row->block.instructions)
 		return row->cycles;
@@ -199,7 +198,7 @@ static struct sl_error *add_row(struct profile *profile, const struct tally_row 
 					     &offset);
 		group->executions += done ? 0 : row->count;
 		done += count;
-		cycles = cycles_until(row, done);
+		cycles = row_cycles_until(row, done);
 		group->instructions += row->count * count;
 		group->cycles += cycles - given_cycles;
 		given_cycles = cycles;

@@ -4,6 +4,7 @@
 
 #include "api/options.h"
 #include "base/threads.h"
+#include "code/store.h"
 #include "input/input.h"
 #include "run/replay.h"
 #include "run/survey.h"
@@ -93,24 +94,70 @@ const struct sl_timing *sl_recording_timing(const struct sl_recording *handle)
 	return &handle->timing;
 }
 
+/* What the user names is the only way out of an archive. */
+static bool add_place(struct sl_recording *handle, enum archive_entry kind, const char *path)
+{
+	return !path || (whereabouts_add(&handle->where, kind, path) &&
+			 shelf_allow(handle->recording.shelf, path));
+}
+
+static struct sl_error *locate(struct sl_recording *handle, const char *path,
+			       const struct sl_recording_options *options)
+{
+	struct shelf *shelf = handle->recording.shelf = shelf_create();
+	struct whereabouts *where = &handle->where;
+	struct sl_error *error = shelf ? archive_open(path, shelf, where) : error_no_memory();
+	bool is_archive = shelf_is_sealed(shelf), ok;
+
+	if (error)
+		return error;
+	/* An archive's paths are under the symfs that it was made with, so another is searched. */
+	ok = (is_archive || whereabouts_add(where, ARCHIVE_INPUT, path)) &&
+	     whereabouts_add(where, ARCHIVE_BUFFER, options->buffer) &&
+	     add_place(handle, is_archive ? ARCHIVE_CODE : ARCHIVE_SYMFS, options->symfs) &&
+	     add_place(handle, ARCHIVE_REGISTERS, options->registers) &&
+	     add_place(handle, ARCHIVE_VMLINUX, options->vmlinux) &&
+	     add_place(handle, ARCHIVE_KALLSYMS, options->kallsyms);
+	for (size_t i = 0; ok && i < options->code_path_count; i++)
+		ok = add_place(handle, ARCHIVE_CODE, options->code_paths[i]);
+	for (size_t i = 0; ok && i < options->elf_count; i++)
+		ok = add_place(handle, ARCHIVE_ELF, options->elves[i]);
+	return ok ? NULL : error_no_memory();
+}
+
+static struct sl_error *open_files(struct sl_recording *handle)
+{
+	struct whereabouts *where = &handle->where;
+	struct input_options input = { .buffer = whereabouts_get(where, ARCHIVE_BUFFER),
+				       .registers = whereabouts_get(where, ARCHIVE_REGISTERS),
+				       .elves = where->texts[ARCHIVE_ELF].items,
+				       .elf_count = where->texts[ARCHIVE_ELF].count };
+	struct code_options code = { .symfs = whereabouts_get(where, ARCHIVE_SYMFS),
+				     .vmlinux = whereabouts_get(where, ARCHIVE_VMLINUX),
+				     .kallsyms = whereabouts_get(where, ARCHIVE_KALLSYMS),
+				     .perf_cache = whereabouts_get(where, ARCHIVE_PERF_CACHE),
+				     .paths = where->texts[ARCHIVE_CODE].items,
+				     .path_count = where->texts[ARCHIVE_CODE].count };
+	struct sl_error *error =
+		input_open(whereabouts_get(where, ARCHIVE_INPUT), &input, &handle->recording);
+
+	if (!error)
+		error = code_store_create(&handle->recording, &code, &handle->store);
+	if (!error && !code.perf_cache &&
+	    !whereabouts_add(where, ARCHIVE_PERF_CACHE, handle->store->perf_cache))
+		return error_no_memory();
+	return error;
+}
+
 static struct sl_error *load(struct sl_recording *handle, const char *path,
 			     const struct sl_recording_options *options)
 {
-	struct input_options input = { .buffer = options->buffer,
-				       .registers = options->registers,
-				       .elves = options->elves,
-				       .elf_count = options->elf_count };
-	struct code_options code = { .symfs = options->symfs,
-				     .vmlinux = options->vmlinux,
-				     .kallsyms = options->kallsyms,
-				     .paths = options->code_paths,
-				     .path_count = options->code_path_count };
 	struct sl_error *error = set_run_options(handle, options);
 
 	if (!error)
-		error = input_open(path, &input, &handle->recording);
+		error = locate(handle, path, options);
 	if (!error)
-		error = code_store_create(&handle->recording, &code, &handle->store);
+		error = open_files(handle);
 	if (!error)
 		error = space_create(&handle->recording, handle->store, &handle->space);
 	if (!error)
@@ -153,6 +200,7 @@ void sl_recording_close(struct sl_recording *handle)
 		code_store_destroy(handle->store);
 	vec_deinit(&handle->schedule.entries);
 	recording_deinit(&handle->recording);
+	whereabouts_deinit(&handle->where);
 	free(handle);
 }
 

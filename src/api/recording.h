@@ -3,9 +3,11 @@
 #define API_RECORDING_H
 
 #include "debug/debug.h"
+#include "input/archive.h"
 #include "run/run.h"
 
 struct sl_recording {
+	struct whereabouts where;
 	struct recording recording;
 	struct code_store *store;
 	struct space *space;

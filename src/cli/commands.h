@@ -16,6 +16,8 @@ struct command {
 	enum status (*run)(const struct command *command, char **arguments);
 };
 
+extern const struct command annotate_command;
+extern const struct command archive_command;
 extern const struct command doctor_command;
 extern const struct command dump_command;
 extern const struct command export_command;

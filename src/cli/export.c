@@ -56,18 +56,10 @@ static enum status find_format(void *context)
 
 static void describe(struct job *job, const struct sl_export *result, bool to_standard_output)
 {
-	if (job->view.format != FORMAT_TEXT && !to_standard_output) {
-		table_value(&job->view, "path", cell_text(result->path));
-		table_value(&job->view, "size_bytes", cell_count(result->size_bytes));
-	} else if (!to_standard_output) {
-		out_text(&job->notes, "sightline: wrote ");
-		escape_terminal(&job->notes, result->path);
-		out_text(&job->notes, " (");
-		out_size(&job->notes, result->size_bytes);
-		out_text(&job->notes, ")\n");
-	} else {
+	if (to_standard_output)
 		job->view.format = FORMAT_TEXT;
-	}
+	else
+		job_note_written(job, result->path, result->size_bytes);
 	if (result->note) {
 		out_text(&job->notes, "sightline: ");
 		escape_terminal(&job->notes, result->note);

@@ -4,8 +4,10 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "escape.h"
 #include "ledger.h"
 #include "progress.h"
+#include "table.h"
 
 #define THREADS_UNSET UINT64_MAX
 
@@ -23,7 +25,7 @@ struct input {
 
 static const struct flag input_flags[] = {
 	{ 'i', "input", "PATH", FLAG_TEXT, AT(path),
-	  "a perf.data, a snapshot directory, or -; default perf.data" },
+	  "a perf.data, an archive, a snapshot directory, or -; default perf.data" },
 	{ 0, "buffer", "NAME", FLAG_TEXT, AT(options.buffer),
 	  "one trace buffer of a snapshot directory; default all" },
 	{ 0, "registers", "FILE|LIST", FLAG_TEXT, AT(options.registers),
@@ -73,7 +75,8 @@ static enum status parse(const struct command *command, char **arguments,
 		groups[count++] = (struct flag_group){ "Filters", filter_flags, input };
 	groups[count++] = (struct flag_group){ "Input", input_flags, input };
 	groups[count] = (struct flag_group){ "Output", view_flags, view };
-	status = flags_parse(command, groups, arguments, NULL);
+	status = flags_parse(command, groups, arguments,
+			     plan->takes_functions ? &input->filters[SL_KEY_SYMBOL] : NULL);
 	if (!status && !input->threads)
 		status = complain(STATUS_USAGE, "-j takes a number of threads, from 1 up");
 	if (!status && plan->prepare)
@@ -138,6 +141,8 @@ static enum status work(struct job *job, const struct job_plan *plan)
 	out_deinit(&job->notes);
 	if (error)
 		return check(error);
+	if (job->failed)
+		return STATUS_FAILED;
 	return !status && job->strict && job->has_gaps ? STATUS_INCOMPLETE : status;
 }
 
@@ -148,6 +153,7 @@ enum status job_run(const struct command *command, char **arguments, const struc
 	enum status status = parse(command, arguments, plan, &input, &job.view);
 
 	job.strict = input.strict;
+	job.names_functions = input.filters[SL_KEY_SYMBOL].count;
 	if (!status && plan->takes_filters)
 		status = make_filter(&input, &job.filter);
 	if (!status)
@@ -179,6 +185,20 @@ void job_conclude(struct job *job, const struct sl_ledger *ledger, enum ledger_s
 		ledger_note_gaps(&job->notes, ledger);
 	view_complete(view);
 	job->has_gaps = ledger->gap_count;
+}
+
+void job_note_written(struct job *job, const char *path, uint64_t size_bytes)
+{
+	if (job->view.format != FORMAT_TEXT) {
+		table_value(&job->view, "path", cell_text(path));
+		table_value(&job->view, "size_bytes", cell_count(size_bytes));
+		return;
+	}
+	out_text(&job->notes, "sightline: wrote ");
+	escape_terminal(&job->notes, path);
+	out_text(&job->notes, " (");
+	out_size(&job->notes, size_bytes);
+	out_text(&job->notes, ")\n");
 }
 
 bool job_abandoned(const struct job *job)

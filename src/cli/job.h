@@ -25,6 +25,10 @@ struct job {
 	/* For standard error, once the output and its pager are done. */
 	struct out notes;
 	bool has_gaps;
+	/* Whether the filter has symbols. */
+	bool names_functions;
+	/* Set by a command whose notes say why it has no answer. */
+	bool failed;
 };
 
 struct job_plan {
@@ -32,6 +36,8 @@ struct job_plan {
 	const struct flag *flags;
 	void *settings;
 	bool takes_filters;
+	/* Its operands are as the values of --symbols. */
+	bool takes_functions;
 	/* Looks at @settings before the recording is opened. May be NULL. */
 	enum status (*prepare)(void *settings);
 	/* Looks at them again, once it is open. May be NULL. */
@@ -52,6 +58,9 @@ enum ledger_shown {
 
 /* Ends the output, and gives the rest of @ledger in the way that suits the format. */
 void job_conclude(struct job *job, const struct sl_ledger *ledger, enum ledger_shown shown);
+
+/* Says that the command has written a file. */
+void job_note_written(struct job *job, const char *path, uint64_t size_bytes);
 
 /* Whether the output's reader has gone, and nothing else calls for more decoding. */
 bool job_abandoned(const struct job *job);

@@ -4,6 +4,8 @@ cli_sources += files('escape.c', 'event_rows.c', 'event_text.c', 'flags.c', 'job
 cli_sources += files('call_graph.c', 'call_trace.c')
 
 # One file for each command.
+cli_sources += files('annotate.c')
+cli_sources += files('archive.c')
 cli_sources += files('doctor.c')
 cli_sources += files('dump.c')
 cli_sources += files('export.c')

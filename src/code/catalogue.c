@@ -13,16 +13,37 @@ const char *path_file_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-struct sl_error *catalogue_add_root(struct catalogue *catalogue, const char *path)
+size_t path_shared_components(const char *a, const char *b)
+{
+	size_t i = strlen(a), j = strlen(b), count = 0;
+
+	while (i && j && a[i - 1] == b[j - 1]) {
+		count += a[i - 1] == '/';
+		i--;
+		j--;
+	}
+	return count + ((!i && j && b[j - 1] == '/') || (!j && i && a[i - 1] == '/') || (!i && !j));
+}
+
+static struct sl_error *check_root(const char *path)
 {
 	struct stat status;
-	const char *copy;
 
 	if (stat(path, &status) < 0)
 		return error_system(errno, "--code %s", path);
 	if (!S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode))
 		return error_create(SL_ERROR_INPUT, "--code %s: is neither a file nor a folder",
 				    path);
+	return NULL;
+}
+
+struct sl_error *catalogue_add_root(struct catalogue *catalogue, const char *path)
+{
+	struct sl_error *error = shelf_is_outside(catalogue->shelf, path) ? check_root(path) : NULL;
+	const char *copy;
+
+	if (error)
+		return error;
 	copy = arena_copy(&catalogue->arena, path, strlen(path));
 	return copy && vec_push(&catalogue->roots, copy) ? NULL : error_no_memory();
 }
@@ -61,6 +82,16 @@ static bool list_root(struct catalogue *catalogue, const char *root)
 	return ok;
 }
 
+static bool list_members(struct catalogue *catalogue, const char *root)
+{
+	vec_for_each(member, &catalogue->shelf->members)
+		if (path_under(root, member->path) &&
+		    !vec_push(&catalogue->entries,
+			      (struct catalogue_entry){ .path = member->path }))
+			return false;
+	return true;
+}
+
 static uint64_t hash_name(const char *name)
 {
 	return hash_bytes(name, strlen(name));
@@ -89,7 +120,8 @@ static void list(struct catalogue *catalogue)
 		return;
 	catalogue->listed = true;
 	vec_for_each(root, &catalogue->roots)
-		if (!list_root(catalogue, *root))
+		if ((shelf_is_sealed(catalogue->shelf) && !list_members(catalogue, *root)) ||
+		    (shelf_is_outside(catalogue->shelf, *root) && !list_root(catalogue, *root)))
 			catalogue->out_of_memory = true;
 	for (size_t i = catalogue->entries.count; i--;) {
 		struct catalogue_entry *entry = &catalogue->entries.items[i];
@@ -107,10 +139,14 @@ static void identify(struct catalogue *catalogue)
 	list(catalogue);
 	for (size_t i = catalogue->entries.count; i--;) {
 		struct catalogue_entry *entry = &catalogue->entries.items[i];
+		struct mapped_file mapping;
 		struct elf_file file;
 
-		if (!elf_file_open(&file, entry->path))
+		sl_error_destroy(shelf_peek(catalogue->shelf, entry->path, &mapping));
+		if (!elf_file_init(&file, mapping, 0, mapping.size_bytes)) {
+			file_unmap(&mapping);
 			continue;
+		}
 		entry->build_id = file.build_id;
 		entry->next_by_id = chain(catalogue, &catalogue->by_id, hash_id(&file.build_id), i);
 		elf_file_deinit(&file);

@@ -12,6 +12,7 @@ struct catalogue_entry {
 };
 
 struct catalogue {
+	const struct shelf *shelf;
 	VEC(const char *) roots;
 	VEC(struct catalogue_entry) entries;
 	struct map by_name, by_id;
@@ -21,7 +22,7 @@ struct catalogue {
 	struct arena arena;
 };
 
-/* Fails if there is nothing at @path. */
+/* Fails if @path is outside an archive, and there is nothing there. */
 struct sl_error *catalogue_add_root(struct catalogue *catalogue, const char *path);
 void catalogue_deinit(struct catalogue *catalogue);
 
@@ -37,5 +38,7 @@ const struct catalogue_entry *catalogue_by_id(struct catalogue *catalogue,
 
 /* What follows the last slash. */
 const char *path_file_name(const char *path);
+/* How many whole components the two paths share at their ends. */
+size_t path_shared_components(const char *a, const char *b);
 
 #endif

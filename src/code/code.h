@@ -15,6 +15,8 @@ struct code_options {
 	const char *symfs;
 	const char *vmlinux;
 	const char *kallsyms;
+	/* perf's cache of files by build-id; NULL for the usual place. */
+	const char *perf_cache;
 	/* Files and folders, searched by build-id and then by file name. */
 	const char *const *paths;
 	size_t path_count;
@@ -60,7 +62,15 @@ enum gap_reason code_span_at(struct code *code, uint64_t offset, struct code_spa
 const char *code_problem(struct code *code);
 /* The file that the bytes came from, or NULL. Looks for it like code_problem(). */
 const char *code_found_path(struct code *code);
+/* The link-time address at which its ELF file starts a process, or 0. */
+uint64_t code_entry_point(struct code *code);
 /* The recorded build-id, which may be empty. */
 const struct build_id *code_build_id(const struct code *code);
+/* The same, or if that is empty the one of the file that was found. */
+const struct build_id *code_best_build_id(struct code *code);
+/* The address that its ELF file gives to @offset. False, with @ret unchanged, if there is none. */
+bool code_link_address(struct code *code, uint64_t offset, uint64_t *ret);
+/* The kernel code that @code is a patch of, with @offset moved to be in that; or else @code. */
+struct code *code_unpatched(struct code *code, uint64_t *offset);
 
 #endif

@@ -85,15 +85,22 @@ bool elf_file_init(struct elf_file *file, struct mapped_file mapping, size_t off
 	return true;
 }
 
-bool elf_file_open(struct elf_file *file, const char *path)
+bool elf_file_fetch(struct elf_file *file, struct shelf *shelf, const char *path)
 {
 	struct mapped_file mapping;
 
-	sl_error_destroy(file_map(path, &mapping));
-	if (elf_file_init(file, mapping, 0, mapping.size_bytes))
+	sl_error_destroy(shelf_peek(shelf, path, &mapping));
+	if (elf_file_init(file, mapping, 0, mapping.size_bytes)) {
+		shelf_use(shelf, path, true);
 		return true;
+	}
 	file_unmap(&mapping);
 	return false;
+}
+
+bool elf_file_open(struct elf_file *file, const char *path)
+{
+	return elf_file_fetch(file, NULL, path);
 }
 
 void elf_file_deinit(struct elf_file *file)

@@ -1,7 +1,5 @@
 #include "code/jit.h"
 
-#include <sys/stat.h>
-
 #include "base/reader.h"
 #include "code/load.h"
 
@@ -248,16 +246,15 @@ static bool accept_dump(void *context, const char *path)
 	struct parser *parser = context;
 	struct jit_file *file = parser->file;
 	struct sl_error *error;
-	struct stat status;
 
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+	if (!shelf_has_file(parser->store->recording->shelf, path))
 		return false;
 	file->dump.found_path = arena_copy(&parser->store->arena, path, strlen(path));
 	if (!file->dump.found_path) {
 		parser->out_of_memory = true;
 		return true;
 	}
-	error = file_map(path, &file->mapping);
+	error = shelf_map(parser->store->recording->shelf, path, &file->mapping);
 	if (error)
 		complain(parser, GAP_MISSING_CODE,
 			 arena_format(&parser->store->arena,

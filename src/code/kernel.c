@@ -32,7 +32,7 @@ static void prefer_kcore(struct code *code)
 	extent_list live = { 0 };
 
 	if (!store->kcore.elf && store->kcore_path &&
-	    elf_file_open(&store->kcore, store->kcore_path))
+	    elf_file_fetch(&store->kcore, store->recording->shelf, store->kcore_path))
 		elf_file_text(&store->kcore, &store->kcore_text);
 	if (!extents_copy(&live, &store->kcore_text)) {
 		vec_deinit(&live);

@@ -3,7 +3,6 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "code/module.h"
 #include "code/zip.h"
@@ -161,12 +160,12 @@ static bool succeed(struct code *code, const char *path, const extent_list *text
 
 static bool map_candidate(const struct attempt *attempt, const char *path, struct mapped_file *ret)
 {
+	const struct shelf *shelf = attempt->code->file->store->recording->shelf;
 	struct sl_error *error;
-	struct stat status;
 
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+	if (!shelf_has_file(shelf, path))
 		return false;
-	error = file_map(path, ret);
+	error = shelf_peek(shelf, path, ret);
 	if (!error)
 		return true;
 	refuse(attempt, GAP_MISSING_CODE, "cannot read", sl_error_message(error));
@@ -190,11 +189,13 @@ bool attempt_file(void *context, const char *path)
 	if ((offsets_in_archive && !part.offset) ||
 	    !elf_file_init(&file->elf, mapping, part.offset, part.size_bytes)) {
 		file_unmap(&mapping);
+		shelf_use(file->store->recording->shelf, path, false);
 		return refuse(attempt, GAP_WRONG_CODE, path,
 			      attempt->member || offsets_in_archive ?
 				      "is not an archive that holds this library uncompressed" :
 				      "is not an ELF file");
 	}
+	shelf_use(file->store->recording->shelf, path, true);
 	if (!check_identity(attempt, path) || !read_text(attempt, path)) {
 		elf_file_deinit(&file->elf);
 		return false;
@@ -221,19 +222,6 @@ void attempt_give_up(const struct attempt *attempt, const char *what_happened)
 			  build_id_text(&file->build_id, id));
 }
 
-/* How many whole components the two paths share at their ends. */
-static size_t shared_components(const char *a, const char *b)
-{
-	size_t i = strlen(a), j = strlen(b), count = 0;
-
-	while (i && j && a[i - 1] == b[j - 1]) {
-		count += a[i - 1] == '/';
-		i--;
-		j--;
-	}
-	return count + ((!i && j && b[j - 1] == '/') || (!j && i && a[i - 1] == '/') || (!i && !j));
-}
-
 /* Whether @path holds other code that could equally be what @file was loaded from. */
 static bool is_rival(const struct code_file *file, const char *path)
 {
@@ -241,7 +229,7 @@ static bool is_rival(const struct code_file *file, const char *path)
 	struct elf_file other;
 	bool rival;
 
-	if (!elf_file_open(&other, path))
+	if (!elf_file_fetch(&other, file->store->recording->shelf, path))
 		return false;
 	rival = machine_fits(file->store->recording, other.header.e_machine) &&
 		elf_file_text(&other, &text) == TEXT_PRESENT;
@@ -270,10 +258,10 @@ static bool attempt_namesakes(struct attempt *attempt, const char *path)
 	size_t best = 0;
 
 	while ((entry = catalogue_by_name(catalogue, name, entry)))
-		best = MAX(best, shared_components(entry->path, path));
+		best = MAX(best, path_shared_components(entry->path, path));
 	for (; best && !file->found_path; best--) {
 		while ((entry = catalogue_by_name(catalogue, name, entry))) {
-			if (shared_components(entry->path, path) != best)
+			if (path_shared_components(entry->path, path) != best)
 				continue;
 			if (!file->found_path) {
 				attempt_file(attempt, entry->path);
@@ -359,7 +347,7 @@ static void load_vdso(struct code *code)
 static void load_dump(struct code *code)
 {
 	struct code_file *file = code->file;
-	struct sl_error *error = file_map(file->path, &file->raw);
+	struct sl_error *error = shelf_map(file->store->recording->shelf, file->path, &file->raw);
 	struct extent all = { .bytes = file->raw.bytes, .end = file->raw.size_bytes };
 	extent_list whole = { .items = &all, .count = 1 };
 

@@ -100,3 +100,50 @@ bool search_side_file(const struct search *search, const char *path)
 	       (folder && search_at(search, "%s/%s", folder, name)) ||
 	       (!store->symfs && search_root(search, path));
 }
+
+struct source {
+	struct shelf *shelf;
+	struct mapped_file *text;
+};
+
+static bool accept_source(void *context, const char *path)
+{
+	const struct source *source = context;
+	struct sl_error *error = shelf_map(source->shelf, path, source->text);
+	bool found = !error;
+
+	sl_error_destroy(error);
+	return found;
+}
+
+/* Of the files under --code with that name, the one whose path ends most like @path. */
+static const char *closest_namesake(struct code_store *store, const char *path)
+{
+	const struct catalogue_entry *entry = NULL;
+	const char *best = NULL;
+	size_t most = 0;
+
+	while ((entry = catalogue_by_name(&store->catalogue, path_file_name(path), entry))) {
+		size_t shared = path_shared_components(entry->path, path);
+
+		if (shared >= most)
+			best = shared > most ? entry->path : NULL;
+		most = MAX(most, shared);
+	}
+	return best;
+}
+
+bool search_source(struct code_store *store, const char *path, struct mapped_file *ret)
+{
+	struct source source = { store->recording->shelf, ret };
+	struct search search = { store, accept_source, &source };
+	const char *namesake;
+	bool found;
+
+	*ret = (struct mapped_file){ 0 };
+	pthread_mutex_lock(&store->lock);
+	found = (store->symfs && search_root(&search, path)) || accept_source(&source, path) ||
+		((namesake = closest_namesake(store, path)) && accept_source(&source, namesake));
+	pthread_mutex_unlock(&store->lock);
+	return found;
+}

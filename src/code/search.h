@@ -27,4 +27,7 @@ bool search_root(const struct search *search, const char *path);
  */
 bool search_side_file(const struct search *search, const char *path);
 
+/* Maps the source file that debug information calls @path, if it is found. Takes the lock. */
+bool search_source(struct code_store *store, const char *path, struct mapped_file *ret);
+
 #endif

@@ -8,14 +8,15 @@
 #include "base/bisect.h"
 #include "code/load.h"
 
-static struct sl_error *check_options(const struct code_options *options)
+static struct sl_error *check_options(const struct shelf *shelf, const struct code_options *options)
 {
 	const char *files[] = { options->vmlinux, options->kallsyms };
+	bool has_symfs = options->symfs && !shelf_is_sealed(shelf);
 	struct stat status;
 
-	if (options->symfs && stat(options->symfs, &status) < 0)
+	if (has_symfs && stat(options->symfs, &status) < 0)
 		return error_system(errno, "--symfs %s", options->symfs);
-	if (options->symfs && !S_ISDIR(status.st_mode))
+	if (has_symfs && !S_ISDIR(status.st_mode))
 		return error_create(SL_ERROR_INPUT,
 				    "--symfs %s: is not a folder; pass a single file with --code",
 				    options->symfs);
@@ -23,7 +24,7 @@ static struct sl_error *check_options(const struct code_options *options)
 		struct sl_error *error;
 		int fd;
 
-		if (!files[i])
+		if (!files[i] || !shelf_is_outside(shelf, files[i]))
 			continue;
 		error = file_open_regular(files[i], &fd);
 		if (error)
@@ -43,10 +44,12 @@ static bool set_path(struct code_store *store, const char *first, const char *se
 	return *ret != NULL;
 }
 
-static bool set_perf_cache(struct code_store *store)
+static bool set_perf_cache(struct code_store *store, const char *given)
 {
 	const char *chosen = getenv("PERF_BUILDID_DIR");
 
+	if (given)
+		return set_path(store, given, "", &store->perf_cache);
 	if (store->symfs)
 		return set_path(store, store->symfs, "/.debug", &store->perf_cache);
 	if (chosen && *chosen)
@@ -56,7 +59,7 @@ static bool set_perf_cache(struct code_store *store)
 
 static struct sl_error *copy_options(struct code_store *store, const struct code_options *options)
 {
-	struct sl_error *error = check_options(options);
+	struct sl_error *error = check_options(store->recording->shelf, options);
 
 	for (size_t i = 0; !error && i < options->path_count; i++)
 		error = catalogue_add_root(&store->catalogue, options->paths[i]);
@@ -64,7 +67,8 @@ static struct sl_error *copy_options(struct code_store *store, const struct code
 		return error;
 	if (!set_path(store, options->symfs, "", &store->symfs) ||
 	    !set_path(store, options->vmlinux, "", &store->vmlinux) ||
-	    !set_path(store, options->kallsyms, "", &store->kallsyms) || !set_perf_cache(store) ||
+	    !set_path(store, options->kallsyms, "", &store->kallsyms) ||
+	    !set_perf_cache(store, options->perf_cache) ||
 	    !set_path(store, store->recording->folder, "/kcore_dir/kcore", &store->kcore_path))
 		return error_no_memory();
 	return NULL;
@@ -80,6 +84,7 @@ struct sl_error *code_store_create(const struct recording *recording,
 		return error_no_memory();
 	elf_version(EV_CURRENT);
 	store->recording = recording;
+	store->catalogue.shelf = recording->shelf;
 	pthread_mutex_init(&store->lock, NULL);
 	error = copy_options(store, options);
 	if (error) {
@@ -363,9 +368,40 @@ const char *code_found_path(struct code *code)
 	return code->file ? code_load(code)->found_path : NULL;
 }
 
+uint64_t code_entry_point(struct code *code)
+{
+	return code_found_path(code) ? code->file->elf.header.e_entry : 0;
+}
+
 const struct build_id *code_build_id(const struct code *code)
 {
 	static const struct build_id none;
 
 	return code->file ? &code->file->build_id : &none;
+}
+
+const struct build_id *code_best_build_id(struct code *code)
+{
+	const struct build_id *id = code_build_id(code);
+
+	return !id->size_bytes && code_found_path(code) ? &code->file->elf.build_id : id;
+}
+
+bool code_link_address(struct code *code, uint64_t offset, uint64_t *ret)
+{
+	const struct extent *extent =
+		code->file ? extents_find(&code_load(code)->linked, offset) : NULL;
+
+	if (!extent || offset < extent->start || code->kind == MAP_KIND_MODULE)
+		return false;
+	*ret = extent->address + (offset - extent->start);
+	return true;
+}
+
+struct code *code_unpatched(struct code *code, uint64_t *offset)
+{
+	if (!code->patched)
+		return code;
+	*offset += code->address - code->patched->address;
+	return code->patched;
 }

@@ -1,12 +1,12 @@
 #include "debug/listing.h"
 
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/lines.h"
 #include "code/load.h"
 
 struct listing {
+	struct shelf *shelf;
 	struct mapped_file file;
 	struct lines lines;
 	struct sl_error *error;
@@ -15,11 +15,10 @@ struct listing {
 static bool accept_listing(void *context, const char *path)
 {
 	struct listing *listing = context;
-	struct stat status;
 
-	if (stat(path, &status) < 0 || !S_ISREG(status.st_mode))
+	if (!shelf_has_file(listing->shelf, path))
 		return false;
-	listing->error = file_map(path, &listing->file);
+	listing->error = shelf_map(listing->shelf, path, &listing->file);
 	if (!listing->error)
 		listing->error = lines_init(&listing->lines, path, listing->file.bytes,
 					    listing->file.size_bytes);
@@ -180,7 +179,7 @@ static bool sweep(struct perf_map *map, struct table *table)
 struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid, struct table *table,
 				       struct arena *arena)
 {
-	struct listing listing = { 0 };
+	struct listing listing = { .shelf = store->recording->shelf };
 	struct search search = { store, accept_listing, &listing };
 	struct perf_map map = { .arena = arena };
 	char path[32];
@@ -254,7 +253,7 @@ struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *t
 				       struct arena *arena, uint64_t *slide_ret)
 {
 	struct kernel_anchor anchor = { 0 };
-	struct listing listing = { 0 };
+	struct listing listing = { .shelf = store->recording->shelf };
 
 	*slide_ret = 0;
 	if (store->kernel)

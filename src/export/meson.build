@@ -1,4 +1,4 @@
-lib_sources += files('export.c')
+lib_sources += files('archive.c', 'export.c')
 
 # One line for each format.
 lib_sources += files('folded.c')

@@ -1,10 +1,8 @@
 #include "input/ini.h"
 
 #include <ctype.h>
-#include <dirent.h>
 #include <errno.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/lines.h"
@@ -112,11 +110,12 @@ static struct sl_error *parse_file(struct parser *parser, const struct mapped_fi
 	return error;
 }
 
-struct sl_error *ini_read(const char *path, struct arena *arena, const struct ini_section **ret)
+struct sl_error *ini_read(struct shelf *shelf, const char *path, struct arena *arena,
+			  const struct ini_section **ret)
 {
 	struct parser parser = { .path = path, .arena = arena };
 	struct mapped_file file;
-	struct sl_error *error = file_map(path, &file);
+	struct sl_error *error = shelf_map(shelf, path, &file);
 
 	if (!error)
 		error = parse_file(&parser, &file);
@@ -208,28 +207,28 @@ bool ini_parse_number(const char *text, uint64_t *ret)
 	return !errno && !*end;
 }
 
-/* If there is no file at @path, respells its last part as a file that differs only in case. */
-static void match_letter_case(char *path)
+static bool respell(void *context, const char *name)
 {
-	char *slash = strrchr(path, '/');
-	const struct dirent *entry;
-	DIR *folder;
-
-	if (!slash || access(path, F_OK) == 0)
-		return;
-	*slash = '\0';
-	folder = opendir(path);
-	*slash = '/';
-	if (!folder)
-		return;
-	while ((entry = readdir(folder)) && strcasecmp(entry->d_name, slash + 1) != 0)
-		;
-	if (entry)
-		memcpy(slash + 1, entry->d_name, strlen(slash + 1) + 1);
-	closedir(folder);
+	if (strcasecmp(name, context) != 0)
+		return false;
+	memcpy(context, name, strlen(name) + 1);
+	return true;
 }
 
-const char *ini_file_path(const char *folder, const char *name, struct arena *arena)
+/* If there is no file at @path, respells its last part as a file that differs only in case. */
+static void match_letter_case(const struct shelf *shelf, char *path)
+{
+	char *slash = strrchr(path, '/');
+
+	if (!slash || shelf_has(shelf, path))
+		return;
+	*slash = '\0';
+	shelf_list(shelf, path, respell, slash + 1);
+	*slash = '/';
+}
+
+const char *ini_file_path(const struct shelf *shelf, const char *folder, const char *name,
+			  struct arena *arena)
 {
 	char *path = name[0] == '/' ? arena_format(arena, "%s", name) :
 				      arena_format(arena, "%s/%s", folder, name);
@@ -241,6 +240,6 @@ const char *ini_file_path(const char *folder, const char *name, struct arena *ar
 		if (*at == '\\')
 			*at = '/';
 	}
-	match_letter_case(path);
+	match_letter_case(shelf, path);
 	return path;
 }

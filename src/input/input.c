@@ -1,8 +1,6 @@
 #include "input/input.h"
 
-#include <dirent.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include "input/perf_list.h"
 #include "input/perf_open.h"
@@ -14,29 +12,30 @@ static bool is_snapshot_ini(const char *name)
 	return !strcasecmp(name, "snapshot.ini");
 }
 
-static bool holds_snapshot(const char *path)
+static bool spot_snapshot_ini(void *context, const char *name)
 {
-	DIR *folder = strcmp(path, "-") != 0 ? opendir(path) : NULL;
-	const struct dirent *entry;
+	return *(bool *)context = is_snapshot_ini(name);
+}
+
+static bool holds_snapshot(const struct shelf *shelf, const char *path)
+{
 	bool found = false;
 
-	if (!folder)
-		return false;
-	while (!found && (entry = readdir(folder)))
-		found = is_snapshot_ini(entry->d_name);
-	closedir(folder);
-	return found;
+	return strcmp(path, "-") != 0 && shelf_list(shelf, path, spot_snapshot_ini, &found) &&
+	       found;
 }
 
 /* Sets @ret to the snapshot's folder if @path is that or its snapshot.ini, else to NULL. */
-static struct sl_error *find_snapshot(const char *path, struct arena *arena, const char **ret)
+static struct sl_error *find_snapshot(const char *path, struct recording *recording,
+				      const char **ret)
 {
 	const char *slash = strrchr(path, '/');
 
-	*ret = holds_snapshot(path) ? path : NULL;
-	if (*ret || !is_snapshot_ini(slash ? slash + 1 : path) || access(path, F_OK) < 0)
+	*ret = holds_snapshot(recording->shelf, path) ? path : NULL;
+	if (*ret || !is_snapshot_ini(slash ? slash + 1 : path) ||
+	    !shelf_has(recording->shelf, path))
 		return NULL;
-	*ret = slash ? arena_copy(arena, path, MAX((size_t)(slash - path), 1)) : ".";
+	*ret = slash ? arena_copy(&recording->arena, path, MAX((size_t)(slash - path), 1)) : ".";
 	return *ret ? NULL : error_no_memory();
 }
 
@@ -50,7 +49,7 @@ struct sl_error *input_open(const char *path, const struct input_options *option
 		return error_create(
 			SL_ERROR_USAGE,
 			"--elf gives the code of a bare sink dump, which also needs --registers; for other recordings use --code");
-	error = options->registers ? NULL : find_snapshot(path, &ret->arena, &snapshot);
+	error = options->registers ? NULL : find_snapshot(path, ret, &snapshot);
 	if (error)
 		return error;
 	if (snapshot)

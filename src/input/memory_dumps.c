@@ -3,8 +3,6 @@
 #include <gelf.h>
 #include <inttypes.h>
 #include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* A dump whose file is absent and whose length is not given is named as missing this far. */
 #define UNKNOWN_LENGTH_BYTES 4096
@@ -40,13 +38,11 @@ static struct sl_error *add_map(struct map_event map, int32_t pid, struct record
 	return !map.size_bytes || vec_push(&recording->events, event) ? NULL : error_no_memory();
 }
 
-static uint64_t rest_of_file_bytes(const struct map_event *map)
+static uint64_t rest_of_file_bytes(const struct recording *recording, const struct map_event *map)
 {
-	struct stat status;
+	uint64_t size_bytes = shelf_file_bytes(recording->shelf, map->path);
 
-	if (stat(map->path, &status) < 0 || (uint64_t)status.st_size <= map->offset)
-		return UNKNOWN_LENGTH_BYTES;
-	return (uint64_t)status.st_size - map->offset;
+	return size_bytes > map->offset ? size_bytes - map->offset : UNKNOWN_LENGTH_BYTES;
 }
 
 static struct sl_error *read_dump(const struct ini_section *section, struct recording *recording,
@@ -63,11 +59,11 @@ static struct sl_error *read_dump(const struct ini_section *section, struct reco
 	    (error = ini_number(section, "length", &map->size_bytes)))
 		return error;
 	map->name = names_intern(&recording->names, file, SIZE_MAX);
-	map->path = ini_file_path(recording->folder, file, &recording->arena);
+	map->path = ini_file_path(recording->shelf, recording->folder, file, &recording->arena);
 	if (!map->name || !map->path)
 		return error_no_memory();
 	if (!map->size_bytes)
-		map->size_bytes = rest_of_file_bytes(map);
+		map->size_bytes = rest_of_file_bytes(recording, map);
 	return NULL;
 }
 
@@ -170,10 +166,10 @@ struct sl_error *memory_add_program(const char *argument, int32_t pid, struct re
 	struct map_event map = { 0 };
 	bool placed = at && ini_parse_number(at + 1, &map.start);
 	struct sl_error *error;
-	int fd = -1;
+	struct mapped_file file;
 	Elf *elf;
 
-	if (at && !placed && access(argument, F_OK) < 0)
+	if (at && !placed && !shelf_has(recording->shelf, argument))
 		return error_create(SL_ERROR_USAGE,
 				    "%s: is neither a file nor FILE@ADDRESS, such as app@0x400000",
 				    argument);
@@ -181,15 +177,15 @@ struct sl_error *memory_add_program(const char *argument, int32_t pid, struct re
 					   placed ? (size_t)(at - argument) : SIZE_MAX);
 	if (!map.path)
 		return error_no_memory();
-	error = file_open_regular(map.path, &fd);
+	error = shelf_map(recording->shelf, map.path, &file);
 	if (error)
 		return error;
 	elf_version(EV_CURRENT);
-	elf = elf_begin(fd, ELF_C_READ, NULL);
+	elf = elf_memory((char *)file.bytes, file.size_bytes);
 	if (elf_kind(elf) == ELF_K_ELF) {
 		error = add_segments(elf, map, placed ? &map.start : NULL, pid, recording);
 	} else if (placed) {
-		map.size_bytes = rest_of_file_bytes(&map);
+		map.size_bytes = rest_of_file_bytes(recording, &map);
 		error = add_map(map, pid, recording);
 	} else {
 		error = error_create(SL_ERROR_INPUT,
@@ -197,6 +193,6 @@ struct sl_error *memory_add_program(const char *argument, int32_t pid, struct re
 				     map.path);
 	}
 	elf_end(elf);
-	close(fd);
+	file_unmap(&file);
 	return error;
 }

@@ -7,3 +7,4 @@ lib_sources += files('capture.c', 'ini.c', 'memory_dumps.c', 'registers.c', 'sin
 lib_deps += dependency('libelf')
 lib_sources += files('perf_event_names.c', 'perf_samples.c')
 lib_sources += files('perf_spe.c')
+lib_sources += files('archive.c')

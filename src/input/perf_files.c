@@ -1,6 +1,5 @@
 #include "input/perf_files.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -72,13 +71,13 @@ static struct sl_error *map_directory(struct recording *recording, struct mapped
 
 	if (!data)
 		return error_no_memory();
-	if (access(data, F_OK) < 0 && errno == ENOENT)
+	if (shelf_is_outside(recording->shelf, data) && access(data, F_OK) < 0 && errno == ENOENT)
 		return error_create(
 			SL_ERROR_INPUT,
 			"%s: is a directory with neither a perf recording (data) nor a snapshot (snapshot.ini); pass the recording itself with -i",
 			recording->path);
 	recording->folder = recording->path;
-	return file_map(data, ret);
+	return shelf_map(recording->shelf, data, ret);
 }
 
 static struct sl_error *map_path(struct recording *recording, struct mapped_file *ret)
@@ -87,21 +86,20 @@ static struct sl_error *map_path(struct recording *recording, struct mapped_file
 	const char *slash = strrchr(path, '/');
 	struct stat status;
 
-	if (stat(path, &status) < 0)
-		return error_system(errno, "%s", path);
-	if (S_ISDIR(status.st_mode))
+	if (shelf_has_folder(recording->shelf, path))
 		return map_directory(recording, ret);
-	if (S_ISFIFO(status.st_mode))
+	if (shelf_is_outside(recording->shelf, path) && !stat(path, &status) &&
+	    S_ISFIFO(status.st_mode))
 		return map_fifo(path, ret);
 	if (slash)
 		recording->folder =
 			arena_copy(&recording->arena, path, MAX((size_t)(slash - path), 1));
-	return recording->folder ? file_map(path, ret) : error_no_memory();
+	return recording->folder ? shelf_map(recording->shelf, path, ret) : error_no_memory();
 }
 
 struct sl_error *perf_files_open(const char *path, struct recording *recording)
 {
-	bool is_stdin = !strcmp(path, "-");
+	bool is_stdin = !strcmp(path, "-") && !shelf_is_sealed(recording->shelf);
 	struct mapped_file file = { 0 };
 	struct sl_error *error;
 
@@ -118,14 +116,30 @@ struct sl_error *perf_files_open(const char *path, struct recording *recording)
 	return error;
 }
 
-static int is_part(const struct dirent *entry)
+struct parts {
+	struct arena *arena;
+	VEC(const char *) names;
+	bool out_of_memory;
+};
+
+static bool collect_part(void *context, const char *name)
 {
+	struct parts *parts = context;
 	const char *number;
 
-	if (strncmp(entry->d_name, "data.", strlen("data.")) != 0)
+	if (strncmp(name, "data.", strlen("data.")) != 0)
 		return false;
-	number = entry->d_name + strlen("data.");
-	return *number && !number[strspn(number, "0123456789")];
+	number = name + strlen("data.");
+	if (!*number || number[strspn(number, "0123456789")])
+		return false;
+	name = arena_copy(parts->arena, name, strlen(name));
+	parts->out_of_memory = !name || !vec_push(&parts->names, name);
+	return parts->out_of_memory;
+}
+
+static int compare_parts(const void *a, const void *b)
+{
+	return strverscmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static struct sl_error *open_part(struct recording *recording, const char *name)
@@ -136,24 +150,22 @@ static struct sl_error *open_part(struct recording *recording, const char *name)
 
 	if (!path)
 		return error_no_memory();
-	error = file_map(path, &file);
+	error = shelf_map(recording->shelf, path, &file);
 	return error ? error : recording_keep_file(recording, file);
 }
 
 struct sl_error *perf_files_open_parts(struct recording *recording)
 {
-	struct sl_error *error = NULL;
-	struct dirent **entries;
-	int count = scandir(recording->folder, &entries, is_part, versionsort);
+	struct parts parts = { .arena = &recording->arena };
+	struct sl_error *error;
 
-	if (count < 0)
+	if (!shelf_list(recording->shelf, recording->folder, collect_part, &parts))
 		return error_system(errno, "%s", recording->folder);
-	for (int i = 0; i < count; i++) {
-		if (!error)
-			error = open_part(recording, entries[i]->d_name);
-		free(entries[i]);
-	}
-	free((void *)entries);
+	error = parts.out_of_memory ? error_no_memory() : NULL;
+	vec_sort(&parts.names, compare_parts);
+	for (size_t i = 0; !error && i < parts.names.count; i++)
+		error = open_part(recording, parts.names.items[i]);
+	vec_deinit(&parts.names);
 	recording->record_files = recording->files.count;
 	return error;
 }

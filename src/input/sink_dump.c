@@ -1,7 +1,6 @@
 #include "input/sink_dump.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 #include "input/memory_dumps.h"
 #include "input/registers.h"
@@ -19,14 +18,14 @@ static enum core_profile profile_of(const struct trace_source *source)
 	return PROFILE_A;
 }
 
-static struct sl_error *read_source(const char *argument, struct arena *arena,
+static struct sl_error *read_source(struct shelf *shelf, const char *argument, struct arena *arena,
 				    struct trace_source *source)
 {
-	bool is_list = strchr(argument, '=') && access(argument, F_OK) < 0;
+	bool is_list = strchr(argument, '=') && !shelf_has(shelf, argument);
 	const char *name = is_list ? "the register list" : argument, *type;
 	const struct ini_section *first, *registers;
 	struct sl_error *error = is_list ? ini_read_list(name, argument, arena, &first) :
-					   ini_read(argument, arena, &first);
+					   ini_read(shelf, argument, arena, &first);
 
 	if (error)
 		return error;
@@ -143,8 +142,10 @@ struct sl_error *sink_dump_open(const char *path, const struct input_options *op
 		slash ? names_intern(&recording->names, path, (size_t)(slash - path) + 1) : ".";
 	if (!recording->path || !recording->folder)
 		return error_no_memory();
-	if ((error = read_source(options->registers, &recording->arena, &source)) ||
-	    (error = add_programs(options, recording)) || (error = file_map(path, &capture.file)) ||
+	if ((error = read_source(recording->shelf, options->registers, &recording->arena,
+				 &source)) ||
+	    (error = add_programs(options, recording)) ||
+	    (error = shelf_map(recording->shelf, path, &capture.file)) ||
 	    (error = recording_keep_file(recording, capture.file)))
 		return error;
 	return add_trace(&capture, source, recording);

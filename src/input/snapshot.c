@@ -5,7 +5,6 @@
 #include "input/snapshot.h"
 
 #include <strings.h>
-#include <unistd.h>
 
 #include "input/capture.h"
 #include "input/memory_dumps.h"
@@ -40,8 +39,10 @@ static struct sl_error *read_file(struct snapshot *snapshot, const char *name,
 				  const char **path_ret, const struct ini_section **ret)
 {
 	*ret = NULL;
-	*path_ret = ini_file_path(snapshot->recording->folder, name, &snapshot->arena);
-	return *path_ret ? ini_read(*path_ret, &snapshot->arena, ret) : error_no_memory();
+	*path_ret = ini_file_path(snapshot->recording->shelf, snapshot->recording->folder, name,
+				  &snapshot->arena);
+	return *path_ret ? ini_read(snapshot->recording->shelf, *path_ret, &snapshot->arena, ret) :
+			   error_no_memory();
 }
 
 static struct sl_error *need_section(const struct ini_section *first, const char *path,
@@ -286,14 +287,14 @@ static struct sl_error *map_buffer(const struct ini_section *buffer, struct reco
 
 	if (error)
 		return error;
-	capture->path = ini_file_path(recording->folder, file, &recording->arena);
+	capture->path = ini_file_path(recording->shelf, recording->folder, file, &recording->arena);
 	if (!capture->path)
 		return error_no_memory();
-	if (access(capture->path, F_OK) < 0)
+	if (!shelf_has(recording->shelf, capture->path))
 		return recording_add_gap(recording, GAP_TRACE_MISSING, 1, 0,
 					 "%s: this trace buffer is absent; copy the whole snapshot",
 					 capture->path);
-	error = file_map(capture->path, &capture->file);
+	error = shelf_map(recording->shelf, capture->path, &capture->file);
 	return error ? error : recording_keep_file(recording, capture->file);
 }
 

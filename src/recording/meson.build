@@ -1,2 +1,3 @@
 lib_sources += files('frames.c', 'recording.c')
 lib_sources += files('memory.c')
+lib_sources += files('shelf.c')

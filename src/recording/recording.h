@@ -10,6 +10,7 @@
 #include "base/names.h"
 #include "recording/gap.h"
 #include "recording/sample.h"
+#include "recording/shelf.h"
 
 /* For a pid, tid or cpu. */
 #define ID_UNKNOWN (-1)
@@ -223,6 +224,8 @@ struct recording {
 	const char *path;
 	/* Where side files such as jitdumps and kcore_dir are looked for. */
 	const char *folder;
+	/* What its files, and all others that it needs, are read through. May be NULL. */
+	struct shelf *shelf;
 	/* As uname gives it; NULL if not recorded. */
 	const char *arch;
 	/* Made by an emulator, and any cycles by a model: every result must say so. */

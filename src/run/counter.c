@@ -224,6 +224,9 @@ bool counter_read(struct counter *counter, const struct tape *tape)
 	if (!make_room(counter, pass.counts_cycles))
 		return false;
 	pass.source = &counter->sources[tape->source - counter->recording->sources.items];
+	if (counter->splits & TALLY_JUMPS &&
+	    !jumps_read(&counter->jumps, &pass.source->jumps, tape, counter->splits))
+		return false;
 	if (!change_owner(&pass, 0))
 		return false;
 	vec_for_each(mark, &tape->marks) {
@@ -236,8 +239,12 @@ bool counter_read(struct counter *counter, const struct tape *tape)
 
 void counter_end_stream(struct counter *counter, const struct trace_source *source)
 {
-	if (counter->sources)
-		reset_window(&counter->sources[source - counter->recording->sources.items].window);
+	size_t index = (size_t)(source - counter->recording->sources.items);
+
+	if (!counter->sources)
+		return;
+	reset_window(&counter->sources[index].window);
+	counter->sources[index].jumps = (struct jump_source){ 0 };
 }
 
 void counter_deinit(struct counter *counter)
@@ -246,6 +253,7 @@ void counter_deinit(struct counter *counter)
 		vec_deinit(&counter->sources[i].window.rows);
 	free(counter->sources);
 	rows_deinit(&counter->rows);
+	jumps_deinit(&counter->jumps);
 	vec_deinit(&counter->counts);
 	vec_deinit(&counter->cycles);
 	vec_deinit(&counter->counted_paths);

@@ -12,6 +12,7 @@
 #ifndef RUN_COUNTER_H
 #define RUN_COUNTER_H
 
+#include "run/jumps.h"
 #include "run/rows.h"
 
 /* The part of a window that is on earlier tapes, or under another thread. */
@@ -26,6 +27,7 @@ struct open_window {
 struct counted_source {
 	const struct thread *thread;
 	struct open_window window;
+	struct jump_source jumps;
 };
 
 /* In fixed point: cycles for each instruction of a path, and more for its last block. */
@@ -45,6 +47,7 @@ struct counter {
 	struct ledger *ledger;
 
 	struct rows rows;
+	struct jumps jumps;
 	struct counted_source *sources;
 
 	/* Whose the counts below are. */

@@ -3,3 +3,4 @@ lib_sources += files('counter.c', 'ledger.c', 'packets.c', 'playback.c', 'readin
                      'survey_order.c', 'survey_pair.c', 'survey_trial.c', 'tally.c', 'worker.c')
 lib_sources += files('backlog.c', 'replay.c')
 lib_sources += files('samples.c')
+lib_sources += files('jumps.c')

@@ -54,6 +54,8 @@ struct run_options {
 enum tally_split {
 	TALLY_BY_THREAD = 1 << 0,
 	TALLY_BY_CPU = 1 << 1,
+	/* Also count where indirect branches went. Only run_tally() does. */
+	TALLY_JUMPS = 1 << 2,
 };
 
 struct tally_row {
@@ -66,10 +68,24 @@ struct tally_row {
 	uint64_t cycles;
 };
 
+struct jump_end {
+	/* NULL if the trace did not go straight on into known code. */
+	struct code *code;
+	uint64_t offset;
+};
+
+struct tally_jump {
+	struct jump_end from, to;
+	const struct thread *thread;
+	int32_t cpu;
+	uint64_t count;
+};
+
 /* In no particular order. Unless cycles are traced, a block, thread and cpu may have several rows.
  */
 struct tally {
 	VEC(struct tally_row) rows;
+	VEC(struct tally_jump) jumps;
 	struct ledger ledger;
 };
 

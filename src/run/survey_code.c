@@ -210,22 +210,12 @@ bool survey_is_flush(const struct block *block)
 /* A loader's text is linked at its file offset, and a static program's at its address. */
 static bool is_entry_point(const struct space *space, const struct view *view, uint64_t address)
 {
-	struct mapped_file file;
 	struct placement place;
-	struct sl_error *error;
-	uint64_t entry = 0;
-	const char *path;
+	uint64_t entry;
 
-	if (space_find(space, view, address, &place) || !(path = code_found_path(place.code)))
+	if (space_find(space, view, address, &place))
 		return false;
-	error = file_map(path, &file);
-	if (error) {
-		sl_error_destroy(error);
-		return false;
-	}
-	if (file.size_bytes >= sizeof(Elf64_Ehdr) && !memcmp(file.bytes, ELFMAG, SELFMAG))
-		entry = load_u64(file.bytes + offsetof(Elf64_Ehdr, e_entry));
-	file_unmap(&file);
+	entry = code_entry_point(place.code);
 	return entry && (entry == address || entry == address - place.bias);
 }
 

@@ -51,6 +51,9 @@ static bool can_cut(const struct job *job, uint32_t index)
 	if (job->threads == 1 || job->keep_whole[index] || schedule.next != schedule.end ||
 	    job->options->decoder == DECODER_OPENCSD)
 		return false;
+	/* A seam would part a branch from its target. */
+	if (job->splits & TALLY_JUMPS)
+		return false;
 	vec_for_each(source, &recording->sources) {
 		if (source->protocol < PROTOCOL_ETMV4)
 			return false;
@@ -244,6 +247,8 @@ static struct sl_error *attempt(struct job *job, struct tally *tally, bool *done
 	      ledger_close(&tally->ledger, job->options->recording, job->options->space)))
 		error = error_no_memory();
 	for (struct hand *hand = job->hands; hand < job->hands + job->threads; hand++) {
+		if (!error && *done_ret && !jumps_finish(&hand->counter.jumps, tally))
+			error = error_no_memory();
 		sl_error_destroy(hand->error);
 		vec_deinit(&hand->reports);
 		counter_deinit(&hand->counter);
@@ -284,5 +289,6 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 void tally_deinit(struct tally *tally)
 {
 	vec_deinit(&tally->rows);
+	vec_deinit(&tally->jumps);
 	ledger_deinit(&tally->ledger);
 }

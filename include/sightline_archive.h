@@ -1,0 +1,38 @@
+/* A recording and all that it needs, in one file. sightline.h has the conventions. */
+#ifndef SIGHTLINE_ARCHIVE_H
+#define SIGHTLINE_ARCHIVE_H
+
+#include <sightline.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct sl_archive_options {
+	size_t size;
+	const char *path;
+	/* Also store the source files of the lines that ran. */
+	bool sources;
+};
+
+struct sl_archive {
+	uint64_t size_bytes;
+	size_t file_count;
+	/* What is missing here is missing from the archive too. */
+	const struct sl_ledger *ledger;
+};
+
+/*
+ * Writes a file that sl_recording_open() reads on any machine. It appears whole
+ * or not at all, and only its owner can read it.
+ */
+SL_API struct sl_error *sl_archive_create(struct sl_recording *recording,
+					  const struct sl_archive_options *options,
+					  struct sl_archive **ret);
+SL_API void sl_archive_destroy(struct sl_archive *result);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

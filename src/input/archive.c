@@ -1,0 +1,98 @@
+#include "input/archive.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#include "base/reader.h"
+
+bool whereabouts_add(struct whereabouts *where, enum archive_entry kind, const char *text)
+{
+	const char *copy = text ? arena_copy(&where->arena, text, strlen(text)) : NULL;
+
+	return !text || (copy && vec_push(&where->texts[kind], copy));
+}
+
+const char *whereabouts_get(const struct whereabouts *where, enum archive_entry kind)
+{
+	return where->texts[kind].count ? *vec_last(&where->texts[kind]) : NULL;
+}
+
+void whereabouts_deinit(struct whereabouts *where)
+{
+	for (size_t kind = 0; kind < ARCHIVE_ENTRY_KINDS; kind++)
+		vec_deinit(&where->texts[kind]);
+	arena_deinit(&where->arena);
+}
+
+static struct sl_error *damaged(const struct shelf *shelf)
+{
+	return error_create(SL_ERROR_INPUT,
+			    "%s: the archive is cut short or damaged; copy it again",
+			    shelf->archive_path);
+}
+
+static struct sl_error *read_member(struct reader *reader, const char *path, struct shelf *shelf)
+{
+	struct shelf_member member = { path, reader->at,
+				       ZSTD_findFrameCompressedSize(reader->at, reader->left) };
+
+	if (ZSTD_isError(member.frame_bytes) || !read_bytes(reader, member.frame_bytes) ||
+	    ZSTD_getFrameContentSize(member.frame, member.frame_bytes) >= ZSTD_CONTENTSIZE_ERROR ||
+	    (shelf->members.count && strcmp(vec_last(&shelf->members)->path, path) >= 0))
+		return damaged(shelf);
+	return vec_push(&shelf->members, member) ? NULL : error_no_memory();
+}
+
+static struct sl_error *read_entries(struct reader *reader, struct shelf *shelf,
+				     struct whereabouts *where)
+{
+	uLong crc = 0;
+
+	for (uint8_t kind; (kind = read_u8(reader)) != ARCHIVE_END;) {
+		const char *text = read_string(reader);
+		struct sl_error *error = NULL;
+
+		if (reader->overrun || kind >= ARCHIVE_ENTRY_KINDS)
+			return damaged(shelf);
+		crc = crc32_z(crc, (const uint8_t *)text - 1, strlen(text) + 2);
+		if (kind == ARCHIVE_FILE)
+			error = read_member(reader, text, shelf);
+		else if (!whereabouts_add(where, kind, text))
+			error = error_no_memory();
+		if (error)
+			return error;
+	}
+	if (read_u32(reader) != crc || reader->overrun || reader->left ||
+	    !whereabouts_get(where, ARCHIVE_INPUT))
+		return damaged(shelf);
+	return NULL;
+}
+
+struct sl_error *archive_open(const char *path, struct shelf *shelf, struct whereabouts *where)
+{
+	struct mapped_file file = { 0 };
+	struct reader reader;
+	const uint8_t *magic;
+	uint32_t version;
+
+	/* What cannot be read is left for the other readers to explain. */
+	if (strcmp(path, "-") != 0)
+		sl_error_destroy(file_map(path, &file));
+	reader = reader_of(file.bytes, file.size_bytes);
+	magic = read_bytes(&reader, strlen(ARCHIVE_MAGIC));
+	if (!magic || memcmp(magic, ARCHIVE_MAGIC, strlen(ARCHIVE_MAGIC)) != 0) {
+		file_unmap(&file);
+		return NULL;
+	}
+	shelf->archive = file;
+	shelf->archive_path = names_intern(&shelf->paths, path, SIZE_MAX);
+	if (!shelf->archive_path)
+		return error_no_memory();
+	version = read_u32(&reader);
+	if (!reader.overrun && version != ARCHIVE_VERSION)
+		return error_create(
+			SL_ERROR_UNSUPPORTED,
+			"%s: is an archive of version %u, and this sightline reads version %u; use a newer one",
+			path, version, ARCHIVE_VERSION);
+	return read_entries(&reader, shelf, where);
+}

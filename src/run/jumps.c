@@ -1,0 +1,111 @@
+#include "run/jumps.h"
+
+struct pass {
+	struct jumps *jumps;
+	struct jump_source *source;
+	const struct tape *tape;
+	unsigned splits;
+};
+
+static bool is_same_jump(const struct tally_jump *a, const struct tally_jump *b)
+{
+	return a->from.code == b->from.code && a->from.offset == b->from.offset &&
+	       a->to.code == b->to.code && a->to.offset == b->to.offset && a->thread == b->thread &&
+	       a->cpu == b->cpu;
+}
+
+/* Counts the pending branch as one to @to. */
+static bool arrive(const struct pass *pass, struct jump_end to)
+{
+	struct jumps *jumps = pass->jumps;
+	struct tally_jump jump = {
+		.from = pass->source->pending,
+		.to = to,
+		.thread = pass->splits & TALLY_BY_THREAD ? pass->source->thread : NULL,
+		.cpu = pass->splits & TALLY_BY_CPU ? pass->tape->source->cpu : ID_UNKNOWN,
+		.count = 1,
+	};
+	uint64_t first = (jump.from.offset << 32) + (uintptr_t)jump.from.code + (uint32_t)jump.cpu;
+	uint64_t second = (to.offset << 32) + (uintptr_t)to.code + (uintptr_t)jump.thread;
+	uint32_t index;
+
+	pass->source->pending.code = NULL;
+	for (; (index = map_get(&jumps->index, first, second)) != MAP_NONE; second++) {
+		if (is_same_jump(&jumps->list.items[index], &jump)) {
+			jumps->list.items[index].count++;
+			return true;
+		}
+	}
+	return map_put(&jumps->index, first, second, (uint32_t)jumps->list.count) &&
+	       vec_push(&jumps->list, jump);
+}
+
+static bool read_steps(const struct pass *pass, size_t start, size_t end)
+{
+	const struct graph *graph = pass->tape->graph;
+
+	for (size_t i = start; i < end; i++) {
+		const struct path *path = &graph->paths.items[pass->tape->steps.items[i].path];
+		const uint32_t *edges = graph->edges.items + path->first_edge;
+
+		for (const uint32_t *edge = edges; edge < edges + path->edge_count; edge++) {
+			const struct block *block = &graph->blocks.items[EDGE_BLOCK(*edge)];
+
+			if (pass->source->pending.code &&
+			    !arrive(pass, (struct jump_end){ block->code, block->offset }))
+				return false;
+			if (block->last.kind == INSN_INDIRECT && EDGE_TAKEN(*edge) &&
+			    !(block->last.flags & INSN_EXCEPTION_RETURN))
+				pass->source->pending =
+					(struct jump_end){ block->code,
+							   block->offset + block->size_bytes -
+								   block->last.size_bytes };
+		}
+	}
+	return true;
+}
+
+static bool read_mark(const struct pass *pass, const struct mark *mark)
+{
+	switch (mark->kind) {
+	case MARK_CONTEXT:
+		pass->source->thread = mark->context.thread;
+		return true;
+	case MARK_TRACE_ON:
+	case MARK_EXCEPTION:
+	case MARK_TARGET:
+	case MARK_GAP:
+	case MARK_SKIPPED:
+		return !pass->source->pending.code || arrive(pass, (struct jump_end){ 0 });
+	default:
+		return true;
+	}
+}
+
+bool jumps_read(struct jumps *jumps, struct jump_source *source, const struct tape *tape,
+		unsigned splits)
+{
+	struct pass pass = { jumps, source, tape, splits };
+	size_t done = 0;
+
+	vec_for_each(mark, &tape->marks) {
+		if (!read_steps(&pass, done, mark->at) || !read_mark(&pass, mark))
+			return false;
+		done = mark->at;
+	}
+	return read_steps(&pass, done, tape->steps.count);
+}
+
+bool jumps_finish(const struct jumps *jumps, struct tally *tally)
+{
+	vec_for_each(jump, &jumps->list)
+		if (!vec_push(&tally->jumps, *jump))
+			return false;
+	return true;
+}
+
+void jumps_deinit(struct jumps *jumps)
+{
+	vec_deinit(&jumps->list);
+	map_deinit(&jumps->index);
+}

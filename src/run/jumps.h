@@ -1,0 +1,27 @@
+/* Counting where indirect branches went, for a tally with TALLY_JUMPS. */
+#ifndef RUN_JUMPS_H
+#define RUN_JUMPS_H
+
+#include "run/run.h"
+
+/* All zeros is empty. */
+struct jumps {
+	VEC(struct tally_jump) list;
+	struct map index;
+};
+
+/* What is remembered of one source between tapes. All zeros is the start of a stream. */
+struct jump_source {
+	const struct thread *thread;
+	/* The branch whose target is still to come, if its code is not NULL. */
+	struct jump_end pending;
+};
+
+/* @splits is a mask of enum tally_split. These return false when memory runs out. */
+bool jumps_read(struct jumps *jumps, struct jump_source *source, const struct tape *tape,
+		unsigned splits);
+/* Appends them to the jumps of @tally. */
+bool jumps_finish(const struct jumps *jumps, struct tally *tally);
+void jumps_deinit(struct jumps *jumps);
+
+#endif
