@@ -31,6 +31,8 @@ struct sl_export_options {
 	/* As in struct sl_report_options. A format that cannot apply one refuses it. */
 	const struct sl_filter *filter;
 	const char *time;
+	/* In call stacks, inlined functions have frames of their own. */
+	bool inlined;
 };
 
 struct sl_export {

@@ -63,7 +63,7 @@ struct sl_durations {
 };
 
 /* A key that is unknown, or was not asked for, is NULL or SL_UNKNOWN. */
-struct sl_function {
+struct sl_stack_function {
 	/* Its place in the list. */
 	uint32_t index;
 	enum sl_frame_kind kind;
@@ -78,7 +78,7 @@ struct sl_function {
 
 /* One distinct stack: a function, and the frames that led to it. */
 struct sl_frame {
-	const struct sl_function *function;
+	const struct sl_stack_function *function;
 	/* NULL at depth 0. */
 	const struct sl_frame *caller;
 	uint32_t depth;
@@ -87,7 +87,7 @@ struct sl_frame {
 
 struct sl_stacks {
 	/* By total cycles, then total instructions, largest first. */
-	const struct sl_function *const *functions;
+	const struct sl_stack_function *const *functions;
 	size_t function_count;
 	/* Each is followed by all that it called, in the same order. */
 	const struct sl_frame *const *frames;

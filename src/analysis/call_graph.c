@@ -20,7 +20,7 @@ struct extra {
 };
 
 struct row {
-	struct sl_function function;
+	struct sl_stack_function function;
 	struct sl_costs costs;
 	/* How many of its frames are open, during the walk. */
 	uint32_t open;
@@ -199,8 +199,8 @@ static int compare_names(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
 }
 
-static int compare_entries(const struct sl_costs *a, const struct sl_function *of_a,
-			   const struct sl_costs *b, const struct sl_function *of_b)
+static int compare_entries(const struct sl_costs *a, const struct sl_stack_function *of_a,
+			   const struct sl_costs *b, const struct sl_stack_function *of_b)
 {
 	int order = COMPARE(b->total_cycles, a->total_cycles);
 
@@ -225,8 +225,8 @@ static int compare_siblings(const void *left, const void *right, void *context)
 
 static int compare_functions(const void *left, const void *right)
 {
-	const struct sl_function *a = *(const struct sl_function *const *)left;
-	const struct sl_function *b = *(const struct sl_function *const *)right;
+	const struct sl_stack_function *a = *(const struct sl_stack_function *const *)left;
+	const struct sl_stack_function *b = *(const struct sl_stack_function *const *)right;
 
 	return compare_entries(a->costs, a, b->costs, b);
 }
@@ -323,7 +323,7 @@ static bool publish(struct builder *builder, const struct durations *durations,
 	struct row *rows = arena_alloc(builder->arena, (count + 1) * sizeof(*rows));
 	struct shown_frame *frames =
 		arena_alloc(builder->arena, (builder->order.count + 1) * sizeof(*frames));
-	struct sl_function **functions =
+	struct sl_stack_function **functions =
 		rows ? result_list(builder->arena, rows, count, sizeof(*rows)) : NULL;
 
 	if (!frames || !functions)
@@ -336,7 +336,7 @@ static bool publish(struct builder *builder, const struct durations *durations,
 	qsort((void *)functions, count, sizeof(void *), compare_functions);
 	for (uint32_t i = 0; i < count; i++)
 		functions[i]->index = i;
-	ret->functions = (const struct sl_function *const *)functions;
+	ret->functions = (const struct sl_stack_function *const *)functions;
 	ret->function_count = count;
 	ret->frame_count = builder->order.count;
 	ret->frames = result_list(builder->arena, frames, ret->frame_count, sizeof(*frames));

@@ -50,6 +50,7 @@ static struct call describe(const struct follower *follower, const struct stack 
 	const struct thread_stack *owner = follower->stacks->threads.items[stack->index];
 	const struct function *function =
 		&follower->stacks->functions.list.items[stack->top->function];
+	const struct progress *now = &follower->timelines.items[stack->index].now;
 
 	return (struct call){ .call = { .type = type,
 					.kind = function->kind,
@@ -60,7 +61,10 @@ static struct call describe(const struct follower *follower, const struct stack 
 					.tid = owner->thread->tid,
 					.cpu = owner->cpu,
 					.stack = stack->index,
-					.depth = stack_depth(stack) - 1 },
+					.depth = stack_depth(stack) - 1,
+					.time = now->time },
+			      .thread_instructions = now->instructions,
+			      .thread_cycles = now->cycles,
 			      .function = stack->top->function,
 			      .group = owner->group,
 			      .node = stack->top->node };
@@ -84,7 +88,7 @@ static void open_frame(struct follower *follower, const struct stack *stack,
 	opening.is_shown = opening.is_chosen && stack->weight &&
 			   spans_admit(follower->spans, timeline->now.time, 0);
 	follower->failed |= !vec_push(&timeline->openings, opening);
-	call.call.time = timeline->last_time = timeline->now.time;
+	timeline->last_time = timeline->now.time;
 	if (opening.is_shown)
 		visit(follower, &call);
 }
@@ -198,9 +202,11 @@ static bool take_mark(struct follower *follower, const struct passage *passage,
 	    !move_clock(follower, thread, moment->time))
 		return false;
 	if (mark->kind == MARK_GAP && !mark->gap.repeated && visitor->gap && thread->stack.weight &&
-	    spans_admit(follower->spans, moment->time, 0))
-		follower->stopped |=
-			!visitor->gap(visitor->context, thread->stack.index, moment->time, mark);
+	    spans_admit(follower->spans, moment->time, 0)) {
+		struct call call = describe(follower, &thread->stack, SL_CALL_CUT);
+
+		follower->stopped |= !visitor->gap(visitor->context, &call, mark);
+	}
 	return stacks_take_mark(follower->stacks, passage->source, mark);
 }
 

@@ -9,6 +9,8 @@ struct call {
 	struct sl_call call;
 	/* Indexes into the functions, the groups and the tree of the stacks. */
 	uint32_t function, group, node;
+	/* All that its thread has run so far. */
+	uint64_t thread_instructions, thread_cycles;
 	/* It closes a frame that was seen from its start to its end. */
 	bool is_whole;
 	/* It closes one whose start has a time. */
@@ -18,8 +20,8 @@ struct call {
 /* Each may be NULL, and returns false to stop. */
 struct call_visitor {
 	bool (*call)(void *context, const struct call *call);
-	/* For each gap. @stack is as in struct sl_call. */
-	bool (*gap)(void *context, uint32_t stack, uint64_t time, const struct mark *mark);
+	/* For each gap. Of @call, only who and when mean anything. */
+	bool (*gap)(void *context, const struct call *call, const struct mark *mark);
 	void *context;
 };
 

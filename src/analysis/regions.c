@@ -40,6 +40,7 @@ struct regions {
 	/* With @pooled all regions are one group, and its rows have these splits. */
 	bool pooled;
 	unsigned splits;
+	bool keeps_runs;
 
 	struct legs legs;
 	/* By source. */
@@ -47,6 +48,7 @@ struct regions {
 	VEC(struct group) groups;
 	struct map group_index;
 	struct sl_irq_states states;
+	VEC(struct region_run) runs;
 };
 
 static NOINLINE struct visit *add_visit(struct open_region *open, uint32_t leg,
@@ -138,13 +140,18 @@ static struct group *find_group(struct regions *regions, const struct open_regio
 	return vec_last(&regions->groups);
 }
 
+static uint64_t duration_of(const struct open_region *open, const struct irq_change *end)
+{
+	uint64_t end_time = open->is_cut ? open->end_time : end->time;
+
+	return open->start_time && end_time > open->start_time ? end_time - open->start_time : 0;
+}
+
 static void measure(struct group *group, const struct open_region *open,
 		    const struct irq_change *end, fine_cycles_t cycles, int32_t cpu)
 {
 	struct sl_irq_region *region = &group->region;
-	uint64_t end_time = open->is_cut ? open->end_time : end->time;
-	uint64_t duration =
-		open->start_time && end_time > open->start_time ? end_time - open->start_time : 0;
+	uint64_t duration = duration_of(open, end);
 
 	region->count++;
 	region->partial_count +=
@@ -187,7 +194,11 @@ static bool close_region(struct regions *regions, size_t source, const struct ir
 	}
 	measure(group, open, end, cycles, cpu);
 	regions->states.off_instructions += open->instructions;
-	return true;
+	return !regions->keeps_runs || !open->start_time ||
+	       vec_push(&regions->runs,
+			(struct region_run){ group->region.disabled_at, group->region.enabled_at,
+					     cpu, open->start_time, duration_of(open, end),
+					     open->instructions });
 }
 
 static bool take_change(void *context, size_t source, const struct irq_change *change)
@@ -208,7 +219,7 @@ static bool take_change(void *context, size_t source, const struct irq_change *c
 	return ok;
 }
 
-/* Leaves the first four members as they are. */
+/* Leaves the first five members as they are. */
 static void regions_clear(struct regions *regions)
 {
 	for (size_t i = 0; regions->open && i < regions->run->recording->sources.count; i++) {
@@ -220,9 +231,11 @@ static void regions_clear(struct regions *regions)
 		rows_deinit(&group->rows);
 	vec_deinit(&regions->groups);
 	map_deinit(&regions->group_index);
+	vec_deinit(&regions->runs);
 	legs_deinit(&regions->legs);
-	*regions = (struct regions){ regions->run, regions->spans, regions->pooled, regions->splits,
-				     .legs.debug = regions->legs.debug };
+	*regions = (struct regions){ regions->run,	  regions->spans,
+				     regions->pooled,	  regions->splits,
+				     regions->keeps_runs, .legs.debug = regions->legs.debug };
 }
 
 static struct sl_error *find_regions(struct regions *regions, struct ledger *ledger_ret)
@@ -264,6 +277,22 @@ struct sl_error *regions_tally(const struct run_options *run, struct debug *debu
 		error = error_no_memory();
 	ret->ledger = ledger;
 	*states_ret = regions.states;
+	regions_clear(&regions);
+	return error;
+}
+
+struct sl_error *regions_visit(const struct run_options *run, struct debug *debug,
+			       struct spans *spans,
+			       bool (*visit)(void *, const struct region_run *), void *context)
+{
+	struct regions regions = { run, spans, .keeps_runs = true, .legs.debug = debug };
+	struct ledger ledger = { 0 };
+	struct sl_error *error = find_regions(&regions, &ledger);
+
+	for (size_t i = 0; !error && i < regions.runs.count; i++)
+		if (!visit(context, &regions.runs.items[i]))
+			break;
+	ledger_deinit(&ledger);
 	regions_clear(&regions);
 	return error;
 }

@@ -26,6 +26,7 @@ struct sl_error *sl_export_create(struct sl_recording *recording,
 	if (!owned)
 		return error_no_memory();
 	error = export_write(&(struct export_job){ .options = &options,
+						   .recording = recording,
 						   .run = &recording->run,
 						   .store = recording->store,
 						   .debug = recording->debug,

@@ -63,7 +63,7 @@ static const struct column all_columns[FIELD_COUNT] = {
 };
 
 struct line {
-	const struct sl_function *function;
+	const struct sl_stack_function *function;
 	/* NULL in a table of functions. */
 	const struct sl_frame *frame;
 };
@@ -192,7 +192,7 @@ static struct cell duration_cell(const struct sheet *sheet, const struct sl_dura
 
 static struct cell cell_of(const struct sheet *sheet, struct line line, enum field field)
 {
-	const struct sl_function *function = line.function;
+	const struct sl_stack_function *function = line.function;
 	const struct sl_costs *costs = line.frame ? line.frame->costs : function->costs;
 
 	switch (field) {

@@ -10,6 +10,7 @@
 
 struct settings {
 	const char *format, *path, *time;
+	bool inlined;
 };
 
 static const struct flag flags[] = {
@@ -17,6 +18,8 @@ static const struct flag flags[] = {
 	  "what to write; leave it out for a list" },
 	{ 'o', "output", "PATH", FLAG_TEXT, offsetof(struct settings, path),
 	  "a file, or - for standard output; each format has a default" },
+	{ 0, "inline", NULL, FLAG_SWITCH, offsetof(struct settings, inlined),
+	  "in html, folded and pprof, give inlined functions frames" },
 	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0 },
 };
@@ -88,7 +91,8 @@ static struct sl_error *work(struct job *job, void *context)
 					     .path = settings->path,
 					     .title = job->path,
 					     .filter = job->filter,
-					     .time = settings->time };
+					     .time = settings->time,
+					     .inlined = settings->inlined };
 	struct sl_export *result;
 	struct sl_error *error = sl_export_create(job->recording, &options, &result);
 
@@ -115,6 +119,7 @@ static enum status run(const struct command *command, char **arguments)
 const struct command export_command = {
 	.name = "export",
 	.summary = "write the result for a viewer, a compiler or another tool",
-	.examples = "  sightline export --to folded -o - | flamegraph.pl > flame.svg\n",
+	.examples = "  sightline export --to html -o report.html\n"
+		    "  sightline export --to folded -o - | flamegraph.pl > flame.svg\n",
 	.run = run,
 };

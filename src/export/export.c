@@ -6,7 +6,10 @@
 
 /* In the order in which the help lists them. */
 static const struct export_format *const formats[] = {
+	&html_format,
+	&perfetto_format,
 	&folded_format,
+	&pprof_format,
 };
 
 const struct sl_export_format *sl_export_format(size_t index)

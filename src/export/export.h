@@ -9,6 +9,8 @@
 
 struct export_job {
 	const struct sl_export_options *options;
+	/* For a writer that is made of public results. */
+	struct sl_recording *recording;
 	const struct run_options *run;
 	struct code_store *store;
 	struct debug *debug;
@@ -32,6 +34,9 @@ struct export_format {
 };
 
 extern const struct export_format folded_format;
+extern const struct export_format html_format;
+extern const struct export_format perfetto_format;
+extern const struct export_format pprof_format;
 
 /* Finds the format that @options name, and checks them against it. */
 struct sl_error *export_choose(const struct sl_export_options *options,

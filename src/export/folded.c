@@ -1,46 +1,70 @@
 /* Folded stacks: a line for each stack, its frames parted by semicolons, and then a count. */
 #include <inttypes.h>
 
-#include "analysis/filter.h"
-#include "analysis/profile.h"
-#include "analysis/results.h"
-#include "export/export.h"
+#include "export/frames.h"
+
+struct line {
+	VEC(char) text;
+	/* By depth: where the frame ends. */
+	size_t ends[CALL_GRAPH_MAX_DEPTH + 2];
+};
 
 /* The format has no escapes, so what would end a frame or a line is replaced. */
-static void write_name(struct output *output, const char *name)
+static bool append(struct line *line, const char *name, const char *suffix)
 {
-	for (const char *at = name ? name : "[unknown]"; *at; at++)
-		output_write(output, *at == ';' ? ":" : (unsigned char)*at < ' ' ? "?" : at, 1);
+	if (!name || !vec_reserve(&line->text, strlen(name) + strlen(suffix)))
+		return false;
+	for (; *name; name++)
+		line->text.items[line->text.count++] = (char)(*name == ';'		 ? ':' :
+							      (unsigned char)*name < ' ' ? '?' :
+											   *name);
+	while (*suffix)
+		line->text.items[line->text.count++] = *suffix++;
+	return true;
+}
+
+/* Makes the line that of @frame, from that of a frame before it. */
+static bool move_to(struct line *line, struct arena *arena, const struct sl_frame *frame)
+{
+	const struct sl_stack_function *function = frame->function;
+	bool ok;
+
+	line->text.count = frame->depth ? line->ends[frame->depth - 1] : 0;
+	ok = append(line, frame->depth ? "" : frame_label(arena, NULL, function->comm), ";") &&
+	     append(line, frame_label(arena, function->dso, function->symbol),
+		    function->kind == SL_FRAME_INLINED ? "_[i]" : "");
+	line->ends[frame->depth] = line->text.count;
+	return ok;
 }
 
 static struct sl_error *write_folded(struct export_job *job)
 {
-	static const enum sl_key keys[] = { SL_KEY_COMM, SL_KEY_SYMBOL };
-	struct sl_report_options options = { .keys = keys,
-					     .key_count = ARRAY_SIZE(keys),
-					     .filter = job->options->filter };
-	struct sl_report report = { 0 };
-	struct tally tally = { 0 };
-	struct sl_error *error = run_tally(job->run, profile_splits(&options), &tally);
+	struct sl_stacks stacks;
+	struct sl_error *error = export_stacks(job, &stacks);
+	struct line line = { 0 };
 
-	if (!error)
-		error = profile_rows(job->arena, job->debug, &tally, &options, &report);
-	if (!error)
-		error = result_ledger(job->arena, job->run->recording, &tally.ledger,
-				      &job->result->ledger);
-	for (size_t i = 0; !error && i < report.row_count; i++) {
-		write_name(&job->output, report.rows[i]->comm);
-		output_write(&job->output, ";", 1);
-		write_name(&job->output, report.rows[i]->symbol);
-		output_print(&job->output, " %" PRIu64 "\n", report.rows[i]->instructions);
+	for (size_t i = 0; !error && i < stacks.frame_count; i++) {
+		const struct sl_costs *costs = stacks.frames[i]->costs;
+		uint64_t count = stacks.ledger->cycles ? costs->cycles : costs->instructions;
+
+		if (!move_to(&line, job->arena, stacks.frames[i])) {
+			error = error_no_memory();
+		} else if (count) {
+			output_write(&job->output, line.text.items, line.text.count);
+			output_print(&job->output, " %" PRIu64 "\n", count);
+		}
 	}
-	tally_deinit(&tally);
-	return error;
+	vec_deinit(&line.text);
+	if (error)
+		return error;
+	return export_note(job, stacks.ledger->cycles ? "the counts are cycles" :
+							"the counts are instructions");
 }
 
 const struct export_format folded_format = {
 	.about = { "folded", "stacks as text, for flamegraph.pl and speedscope",
 		   "sightline.folded" },
-	.filter_keys = KEYS_OF_THREAD | KEY_BIT(SL_KEY_CPU),
+	.filter_keys = KEYS_OF_STACKS,
+	.takes_time = true,
 	.write = write_folded,
 };

@@ -1,0 +1,285 @@
+// Draws the report from its JSON. Text from the recording only ever becomes a text node.
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const ledger = data.ledger;
+const unit = ledger.cycles ? "cycles" : "instructions";
+const whole = ledger[unit];
+const ROWS_AT_FIRST = 15;
+const ROWS_AT_ONCE = 200;
+
+// `kind` is a tag and its classes, as in "td.number".
+function make(kind, ...children) {
+  const [tag, ...classes] = kind.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  element.append(...children.flat().filter((child) => child || child === 0));
+  return element;
+}
+
+const grouping = new Intl.NumberFormat("en-US");
+const count = (number) => grouping.format(number);
+const percent = (part, all) => (all ? `${((100 * part) / all).toFixed(2)}%` : "-");
+const baseName = (path) => path?.slice(path.lastIndexOf("/") + 1) ?? "";
+const named = (name) => name ?? "[unknown]";
+const cost = (row) => row[unit];
+const sum = (rows, value) => rows.reduce((total, row) => total + value(row), 0);
+
+function size(bytes) {
+  const power = Math.min(4, Math.floor(Math.log2(bytes || 1) / 10));
+  return `${(bytes / 1024 ** power).toFixed(power ? 1 : 0)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
+}
+
+function meter(part, all) {
+  const bar = make("i");
+  bar.style.width = `${all ? Math.min(100, (100 * part) / all) : 0}%`;
+  return make("span.meter", make("span.track", bar), percent(part, all));
+}
+
+function button(label, action) {
+  return Object.assign(make("button", label), { onclick: action });
+}
+
+function searchBox(placeholder, action) {
+  const input = Object.assign(make("input"), { type: "search", placeholder, ariaLabel: placeholder });
+  input.oninput = () => action(input.value);
+  return input;
+}
+
+// A column has a title, a value to sort by, and may say how to show a row.
+const textColumn = (title, value, show) => ({ title, value, show: show ?? value, kind: "text" });
+const countColumn = (title, value) => ({
+  title,
+  value,
+  show: (row) => (value(row) < 0 ? "-" : count(value(row))),
+  kind: "number",
+});
+const shareColumn = (title, value, all) => ({
+  title,
+  value,
+  show: (row) => meter(value(row), all),
+  kind: "number",
+});
+
+// Only the rows that are shown have elements, so a long table costs no more than a short one.
+class Table {
+  constructor(columns, rows) {
+    Object.assign(this, { columns, rows, limit: ROWS_AT_FIRST, passes: () => true });
+    this.element = make("div.table");
+    this.draw();
+  }
+
+  sort(column) {
+    const first = column.kind === "text" ? 1 : -1;
+    this.direction = this.sorted === column ? -this.direction : first;
+    this.sorted = column;
+    const keyed = this.rows.map((row) => [column.value(row), row]);
+    keyed.sort(([a], [b]) => this.direction * (a < b ? -1 : a > b ? 1 : 0));
+    this.rows = keyed.map(([, row]) => row);
+    this.draw();
+  }
+
+  filter(passes) {
+    this.passes = passes;
+    this.draw();
+  }
+
+  heading(column) {
+    const cell = make(`th.${column.kind}`, button(column.title, () => this.sort(column)));
+    if (column === this.sorted) cell.ariaSort = this.direction > 0 ? "ascending" : "descending";
+    return cell;
+  }
+
+  draw() {
+    const rows = this.rows.filter(this.passes);
+    const line = (row) => make("tr", this.columns.map((c) => make(`td.${c.kind}`, c.show(row))));
+    const more = () => {
+      this.limit += ROWS_AT_ONCE;
+      this.draw();
+    };
+    this.element.replaceChildren(
+      make(
+        "table",
+        make("thead", make("tr", this.columns.map((column) => this.heading(column)))),
+        make("tbody", rows.slice(0, this.limit).map(line)),
+      ),
+      rows.length > this.limit
+        ? make("p.more", button(`Show more (${count(rows.length - this.limit)} left)`, more))
+        : "",
+    );
+  }
+}
+
+const links = make("nav");
+const main = make("main");
+
+function section(id, title, tools, ...content) {
+  links.append(Object.assign(make("a", title), { href: `#${id}` }));
+  const heading = make("div.heading", make("h2", title), tools);
+  main.append(Object.assign(make("section", heading, ...content), { id }));
+}
+
+function drawLedger() {
+  const tile = (value, label) => make("div.tile", make("b", value), label);
+  const doubts = [
+    [ledger.unattributedCycles, "cycles belong to no instruction"],
+    [data.lostStacks, "stacks were lost, and start again from [gap]"],
+    [data.guessedUnwinds, "jumps into a recursive function were taken to be to its innermost frame"],
+  ].filter(([number]) => number);
+  const tiles = ledger.sampled
+    ? [tile(count(ledger.samples), "samples")]
+    : [
+        tile(count(ledger.instructions), "instructions"),
+        ledger.cycles > 0 && tile(count(ledger.cycles), ledger.emulated ? "modelled cycles" : "cycles"),
+        tile(count(ledger.exceptions), "exceptions"),
+        tile(size(ledger.traceBytes), "of trace"),
+      ];
+  const verdict = ledger.gaps.length
+    ? make("div.tile.incomplete", make("b", "Incomplete"), `${count(sum(ledger.gaps, (gap) => gap.count))} gaps, listed below`)
+    : make("div.tile.complete", make("b", "Complete"), "nothing is lost or undecoded");
+  const gaps = [
+    textColumn("Gap", (gap) => gap.reason),
+    countColumn("Count", (gap) => gap.count),
+    { ...countColumn("Share", (gap) => gap.millionths), show: (gap) => (gap.millionths ? percent(gap.millionths, 1e6) : "-") },
+    textColumn("What happened, and what to do", (gap) => gap.message, (gap) => make("span.prose", gap.message)),
+  ];
+  const content = make(
+    "div",
+    make("div.tiles", tiles, verdict),
+    ledger.gaps.length > 0 && make("section", new Table(gaps, ledger.gaps).element),
+    doubts.map(([number, text]) => make("p.note", `${count(number)} ${text}.`)),
+    data.filtered > 0 && make("p.note", "These figures are of the whole recording. Filters chose what follows."),
+  );
+  main.append(Object.assign(content, { id: "ledger" }));
+}
+
+function readFunction([symbol, dso, comm, kind, chosen, calls, ...costs]) {
+  const file = baseName(dso);
+  return {
+    name: symbol ?? (file.startsWith("[") ? file : `[${file || "unknown"}]`),
+    symbol,
+    dso,
+    comm,
+    kind: ["function", "inlined", "marker"][kind],
+    chosen,
+    calls: kind === 1 ? -1 : calls,
+    instructions: costs[0],
+    cycles: costs[1],
+    total: ledger.cycles ? costs[3] : costs[2],
+  };
+}
+
+function drawFlame(functions) {
+  const holder = make("div.flame");
+  const detail = make("p.detail");
+  const found = make("span.found");
+  const flame = new Flame(holder, growTree(data.frames, functions), (frame) =>
+    detail.replaceChildren(
+      make("b", frame.name),
+      make("span", `${count(frame.total)} ${unit}, ${percent(frame.total, whole)}`),
+      frame.fn?.calls > 0 ? make("span", `${count(frame.calls)} ${frame.calls === 1 ? "call" : "calls"}`) : "",
+      make("span", frame.fn?.dso),
+    ),
+  );
+  const search = searchBox("Search frames", (term) => {
+    const total = flame.search(term);
+    found.textContent = term && `${percent(total, whole)} match`;
+  });
+  const kinds = new Set(functions.map((fn) => frameClass({ fn })));
+  const legend = Object.entries(FRAME_HUES)
+    .filter(([kind]) => kinds.has(kind))
+    .map(([kind, hue]) => {
+      const swatch = make("i");
+      swatch.style.background = `hsl(${hue + 13} 75% 70%)`;
+      return make("span.key", swatch, kind);
+    });
+  section(
+    "flame",
+    "Flame graph",
+    [legend, found, search, button("Reset zoom", () => flame.zoom(flame.root))].flat(),
+    detail,
+    holder,
+    data.leastTotal > 1 && make("p.note", `Frames of under ${count(data.leastTotal)} ${unit} count in their callers.`),
+  );
+  return flame;
+}
+
+const fileColumn = textColumn("File", (row) => baseName(row.dso), (row) =>
+  Object.assign(make("span.faint", baseName(row.dso)), { title: row.dso ?? "" }),
+);
+
+function tableSection(id, title, columns, rows, name) {
+  const table = new Table(columns, rows);
+  const filter = (term) => table.filter((row) => name(row).toLowerCase().includes(term.toLowerCase()));
+  section(id, title, [make("span.faint", count(rows.length)), searchBox("Filter by name", filter)], table.element);
+}
+
+function drawFunctions(functions) {
+  const label = (fn) => make("span.name", fn.name, fn.kind === "inlined" && make("span.faint", " inlined"));
+  const columns = [
+    textColumn("Function", (fn) => fn.name, label),
+    fileColumn,
+    functions.some((fn) => fn.comm !== functions[0].comm) && textColumn("Command", (fn) => named(fn.comm)),
+    shareColumn("Self", cost, whole),
+    shareColumn("Total", (fn) => fn.total, whole),
+    countColumn("Calls", (fn) => fn.calls),
+    countColumn("Instructions", (fn) => fn.instructions),
+    ledger.cycles > 0 && countColumn("Cycles", (fn) => fn.cycles),
+  ];
+  const rows = functions.filter((fn) => fn.chosen).sort((a, b) => cost(b) - cost(a));
+  tableSection("functions", "Functions", columns.filter(Boolean), rows, (fn) => fn.name);
+}
+
+function drawSamples(rows) {
+  const name = (row) => named(row.symbol);
+  const columns = [
+    textColumn("Function", name, (row) => make("span.name", name(row))),
+    fileColumn,
+    textColumn("Event", (row) => named(row.event)),
+    countColumn("Samples", (row) => row.samples),
+  ];
+  tableSection("functions", "Functions", columns, rows, name);
+}
+
+function drawIrqs({ on, off, unknown, regions }) {
+  const all = on + off + unknown;
+  const what = (region) =>
+    make(
+      "details",
+      make("summary.name", named(region.functions[0]?.symbol)),
+      region.functions.map((fn) => make("div.name", meter(cost(fn), cost(region)), " ", named(fn.symbol))),
+    );
+  const end = (title, name) => textColumn(title, name, (region) => make("span.name", name(region)));
+  const columns = [
+    end("Disabled at", (region) => named(region.disabledAt) + (region.idle ? " (idle)" : "")),
+    end("Enabled at", (region) => named(region.enabledAt)),
+    countColumn("Times", (region) => region.count),
+    countColumn("Partly seen", (region) => region.partialCount),
+    countColumn(`All ${unit}`, cost),
+    countColumn("Longest", (region) => (ledger.cycles ? region.maxCycles : region.maxInstructions)),
+    textColumn("What ran", (region) => named(region.functions[0]?.symbol), what),
+  ];
+  const summary = `off for ${percent(off, all)} of all kernel instructions, unknown for ${percent(unknown, all)}`;
+  section("irqs", "Interrupts off", make("span.faint", summary), new Table(columns, regions).element);
+}
+
+function drawPage() {
+  const functions = data.functions?.map(readFunction);
+  const emulated = ledger.cycles ? "emulated, with modelled cycles" : "emulated, not from hardware";
+  document.title = `${data.title ?? "report"} - sightline`;
+  drawLedger();
+  const flame = data.frames?.length && drawFlame(functions);
+  if (functions) drawFunctions(functions);
+  if (data.samples) drawSamples(data.samples);
+  if (data.irqs) drawIrqs(data.irqs);
+  document.body.prepend(
+    make("header", make("span.brand", "sightline"), make("h1", data.title), ledger.emulated > 0 && make("span.badge", emulated), links),
+    main,
+    make("footer", `Made by sightline ${data.version}. The flame graph is drawn by d3-flame-graph.`),
+  );
+  if (!flame) return;
+  flame.draw();
+  addEventListener("resize", () => flame.draw());
+}
+
+drawPage();

@@ -1,0 +1,388 @@
+/* A Perfetto trace of track events. Its reader sorts them by time, and keeps the order of ties. */
+
+#include "analysis/gaps.h"
+#include "analysis/regions.h"
+#include "analysis/stack_report.h"
+#include "export/frames.h"
+#include "export/protobuf.h"
+#include "sightline_samples.h"
+
+enum field {
+	TRACE_PACKET = 1,
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE_ID = 10,
+	PACKET_TRACK_EVENT = 11,
+	PACKET_INTERNED_DATA = 12,
+	PACKET_SEQUENCE_FLAGS = 13,
+	PACKET_TRACK_DESCRIPTOR = 60,
+	TRACK_UUID = 1,
+	TRACK_NAME = 2,
+	TRACK_THREAD = 4,
+	THREAD_PID = 1,
+	THREAD_TID = 2,
+	THREAD_NAME = 5,
+	INTERNED_EVENT_NAMES = 2,
+	EVENT_NAME_IID = 1,
+	EVENT_NAME_TEXT = 2,
+	EVENT_ANNOTATIONS = 4,
+	EVENT_TYPE = 9,
+	EVENT_NAME = 10,
+	EVENT_TRACK_UUID = 11,
+	ANNOTATION_UINT = 3,
+	ANNOTATION_STRING = 6,
+	ANNOTATION_NAME = 10,
+};
+
+enum event_type {
+	SLICE_BEGIN = 1,
+	SLICE_END,
+	INSTANT,
+};
+
+enum track_kind {
+	TRACK_OF_THREAD,
+	TRACK_OF_STACK,
+	TRACK_OF_IRQS,
+	TRACK_OF_NOTES,
+};
+
+#define SEQUENCE_ID 1
+#define SEQUENCE_STATE_CLEARED 1
+#define SEQUENCE_NEEDS_STATE 2
+/* About what Perfetto's page still opens with ease. */
+#define MANY_BYTES (500U << 20)
+
+struct timeline {
+	struct export_job *job;
+	const struct sl_timing *timing;
+	struct protobuf message;
+	/* Of the packet and the event that are open. */
+	size_t packet, event;
+	struct map tracks, name_ids;
+	struct names names;
+	/* From a function to the id of its name. */
+	VEC(uint32_t) function_names;
+	/* Stands in for times that are not known. */
+	uint64_t last_time;
+};
+
+static void begin_packet(struct timeline *timeline)
+{
+	timeline->packet = protobuf_begin(&timeline->message, TRACE_PACKET);
+	protobuf_number(&timeline->message, PACKET_SEQUENCE_ID, SEQUENCE_ID);
+	protobuf_number(&timeline->message, PACKET_SEQUENCE_FLAGS,
+			timeline->job->output.size_bytes ? SEQUENCE_NEEDS_STATE :
+							   SEQUENCE_STATE_CLEARED);
+}
+
+/* Returns whether there is any use in going on. */
+static bool end_packet(struct timeline *timeline)
+{
+	struct protobuf *message = &timeline->message;
+
+	protobuf_end(message, timeline->packet);
+	if (!message->failed)
+		output_write(&timeline->job->output, message->bytes.items, message->bytes.count);
+	message->bytes.count = 0;
+	return !message->failed && !timeline->job->output.errnum;
+}
+
+/* The next three may write a packet, so none may be open. A NULL text is memory running out. */
+static uint32_t name_for(struct timeline *timeline, const char *text)
+{
+	struct protobuf *message = &timeline->message;
+	const char *name = text ? names_intern(&timeline->names, text, SIZE_MAX) : NULL;
+	uint32_t id = map_get(&timeline->name_ids, (uintptr_t)name, 0);
+	size_t data, entry;
+
+	if (id != MAP_NONE)
+		return id;
+	id = (uint32_t)timeline->name_ids.count + 1;
+	if (!name || !map_put(&timeline->name_ids, (uintptr_t)name, 0, id)) {
+		message->failed = true;
+		return 0;
+	}
+	begin_packet(timeline);
+	data = protobuf_begin(message, PACKET_INTERNED_DATA);
+	entry = protobuf_begin(message, INTERNED_EVENT_NAMES);
+	protobuf_number(message, EVENT_NAME_IID, id);
+	protobuf_text(message, EVENT_NAME_TEXT, name);
+	protobuf_end(message, entry);
+	protobuf_end(message, data);
+	end_packet(timeline);
+	return id;
+}
+
+static void describe_track(struct protobuf *message, enum track_kind kind, uint64_t key,
+			   const char *name)
+{
+	size_t thread;
+
+	if (kind != TRACK_OF_THREAD) {
+		protobuf_text(message, TRACK_NAME, name);
+		return;
+	}
+	thread = protobuf_begin(message, TRACK_THREAD);
+	protobuf_number(message, THREAD_PID, key >> 32);
+	protobuf_number(message, THREAD_TID, (uint32_t)key);
+	protobuf_text(message, THREAD_NAME, name);
+	protobuf_end(message, thread);
+}
+
+/* The key of a thread is its pid and then its tid. */
+static uint32_t track_for(struct timeline *timeline, enum track_kind kind, uint64_t key,
+			  const char *name)
+{
+	struct protobuf *message = &timeline->message;
+	uint32_t id = map_get(&timeline->tracks, kind, key);
+	size_t track;
+
+	if (id != MAP_NONE)
+		return id;
+	id = (uint32_t)timeline->tracks.count + 1;
+	message->failed |= !map_put(&timeline->tracks, kind, key, id);
+	begin_packet(timeline);
+	track = protobuf_begin(message, PACKET_TRACK_DESCRIPTOR);
+	protobuf_number(message, TRACK_UUID, id);
+	describe_track(message, kind, key, name);
+	protobuf_end(message, track);
+	end_packet(timeline);
+	return id;
+}
+
+static uint32_t thread_track(struct timeline *timeline, int32_t pid, int32_t tid, const char *comm)
+{
+	return track_for(timeline, TRACK_OF_THREAD, (uint64_t)MAX(pid, 0) << 32 | MAX(tid, 0),
+			 comm ? comm : "[unknown]");
+}
+
+static uint32_t call_track(struct timeline *timeline, const struct sl_call *call)
+{
+	uint32_t id = map_get(&timeline->tracks, TRACK_OF_STACK, call->stack);
+	char name[96];
+
+	if (call->pid > 0 && call->tid > 0 && timeline->timing->clock != SL_CLOCK_NONE)
+		return thread_track(timeline, call->pid, call->tid, call->comm);
+	if (id != MAP_NONE)
+		return id;
+	(void)snprintf(name, sizeof(name), "%.32s %d (stack %u)",
+		       call->comm ? call->comm : "[unknown]", call->tid, call->stack);
+	return track_for(timeline, TRACK_OF_STACK, call->stack, name);
+}
+
+/* Annotations may follow. @name is 0 for an end. */
+static void begin_event(struct timeline *timeline, enum event_type type, uint32_t track,
+			uint32_t name, uint64_t time)
+{
+	struct protobuf *message = &timeline->message;
+
+	begin_packet(timeline);
+	protobuf_number(message, PACKET_TIMESTAMP, time);
+	timeline->event = protobuf_begin(message, PACKET_TRACK_EVENT);
+	protobuf_number(message, EVENT_TYPE, type);
+	protobuf_number(message, EVENT_TRACK_UUID, track);
+	if (name)
+		protobuf_number(message, EVENT_NAME, name);
+}
+
+/* Its value is @text, or @number if that is NULL. */
+static void annotate(struct timeline *timeline, const char *name, const char *text, uint64_t number)
+{
+	struct protobuf *message = &timeline->message;
+	size_t start = protobuf_begin(message, EVENT_ANNOTATIONS);
+
+	protobuf_text(message, ANNOTATION_NAME, name);
+	if (text)
+		protobuf_text(message, ANNOTATION_STRING, text);
+	else
+		protobuf_number(message, ANNOTATION_UINT, number);
+	protobuf_end(message, start);
+}
+
+static bool end_event(struct timeline *timeline)
+{
+	protobuf_end(&timeline->message, timeline->event);
+	return end_packet(timeline);
+}
+
+/* With no clock, each thread has one of its own that counts what it has run. */
+static uint64_t time_of(struct timeline *timeline, const struct call *call)
+{
+	if (timeline->timing->clock == SL_CLOCK_NONE)
+		return timeline->timing->has_cycles ? call->thread_cycles :
+						      call->thread_instructions;
+	if (call->call.time != TIME_UNKNOWN)
+		timeline->last_time = call->call.time;
+	return timeline->last_time;
+}
+
+static bool add_call(void *context, const struct call *call)
+{
+	struct timeline *timeline = context;
+	uint32_t track = call_track(timeline, &call->call), *name;
+
+	if (call->call.type > SL_CALL_FOUND) {
+		begin_event(timeline, SLICE_END, track, 0, time_of(timeline, call));
+		if (call->call.type == SL_CALL_CUT)
+			annotate(timeline, "end", "not seen", 0);
+		return end_event(timeline);
+	}
+	if (!vec_extend(&timeline->function_names, (size_t)call->function + 1)) {
+		timeline->message.failed = true;
+		return false;
+	}
+	name = &timeline->function_names.items[call->function];
+	if (!*name)
+		*name = name_for(timeline, frame_label(timeline->job->arena, call->call.dso,
+						       call->call.symbol));
+	begin_event(timeline, SLICE_BEGIN, track, *name, time_of(timeline, call));
+	if (call->call.type == SL_CALL_FOUND)
+		annotate(timeline, "start", "not seen", 0);
+	return end_event(timeline);
+}
+
+static bool add_gap(void *context, const struct call *call, const struct mark *mark)
+{
+	struct timeline *timeline = context;
+	uint32_t track = call_track(timeline, &call->call), name = name_for(timeline, "gap");
+
+	begin_event(timeline, INSTANT, track, name, time_of(timeline, call));
+	annotate(timeline, "reason", gap_reason_name(mark->reason), 0);
+	if (mark->gap.code)
+		annotate(timeline, "dso", code_name(mark->gap.code), 0);
+	return end_event(timeline);
+}
+
+static bool add_region(void *context, const struct region_run *run)
+{
+	struct timeline *timeline = context;
+	const char *from = run->disabled_at, *to = run->enabled_at;
+	uint32_t track, name = name_for(timeline, from ? from : "[unknown]");
+	char title[64];
+
+	(void)snprintf(title, sizeof(title), "interrupts off, CPU %d", run->cpu);
+	track = track_for(timeline, TRACK_OF_IRQS, (uint32_t)run->cpu, title);
+	begin_event(timeline, SLICE_BEGIN, track, name, run->start_time);
+	annotate(timeline, "enabled_at", to ? to : "[unknown]", 0);
+	annotate(timeline, "instructions", NULL, run->instructions);
+	end_event(timeline);
+	begin_event(timeline, SLICE_END, track, 0, run->start_time + run->duration);
+	return end_event(timeline);
+}
+
+static bool add_hit(void *context, const struct sl_sample *sample)
+{
+	struct timeline *timeline = context;
+	uint32_t track, name;
+
+	if (strncmp(sample->event, "sdt_", 4) != 0 || !(sample->fields & SL_SAMPLE_TIME))
+		return true;
+	track = thread_track(timeline, sample->pid, sample->tid, sample->comm);
+	name = name_for(timeline, sample->event);
+	begin_event(timeline, INSTANT, track, name, sample->time_ns);
+	return end_event(timeline);
+}
+
+static struct sl_error *add_trace(struct timeline *timeline)
+{
+	struct export_job *job = timeline->job;
+	struct sl_stacks_options options = { .filter = job->options->filter,
+					     .time = job->options->time };
+	struct sl_stacks stacks = { 0 };
+	struct sl_error *error =
+		stack_visit(job->arena, job->run, job->debug, &options,
+			    &(struct call_visitor){ add_call, add_gap, timeline }, &stacks);
+	struct spans spans;
+
+	job->result->ledger = stacks.ledger;
+	if (error || timeline->timing->clock == SL_CLOCK_NONE)
+		return error;
+	error = spans_parse(job->run, options.time, &spans);
+	return error ? error : regions_visit(job->run, job->debug, &spans, add_region, timeline);
+}
+
+static struct sl_error *add_hits(struct timeline *timeline)
+{
+	struct export_job *job = timeline->job;
+	struct sl_samples_options options = { sizeof(options), job->options->filter,
+					      job->options->time, add_hit, timeline };
+	struct sl_samples *samples;
+	struct sl_error *error = sl_samples_visit(job->recording, &options, &samples);
+
+	if (error)
+		return error;
+	if (!job->result->ledger)
+		error = export_keep_ledger(job, samples->ledger);
+	sl_samples_destroy(samples);
+	return error;
+}
+
+/* The viewer takes all times for nanoseconds. */
+static const char *warning_for(const struct sl_timing *timing)
+{
+	if (timing->clock == SL_CLOCK_TICKS)
+		return "1 ns stands for one tick of the trace's own counter, and probe hits are left out";
+	if (timing->has_cycles)
+		return "the trace has no timestamps, so 1 ns stands for one cycle of each thread; for real time, interrupts-off regions and probe hits, record with -e cs_etm/timestamp/";
+	return "the trace has no timestamps, so 1 ns stands for one instruction of each thread; for real time, interrupts-off regions and probe hits, record with -e cs_etm/timestamp/";
+}
+
+/* The name of a track is what a viewer is sure to show. */
+static void add_remark(struct timeline *timeline, const char *text)
+{
+	uint32_t track = track_for(timeline, TRACK_OF_NOTES, (uintptr_t)text, text);
+	uint32_t name = name_for(timeline, text);
+
+	begin_event(timeline, INSTANT, track, name, timeline->last_time);
+	end_event(timeline);
+}
+
+static struct sl_error *fill_timeline(struct timeline *timeline)
+{
+	struct export_job *job = timeline->job;
+	const struct recording *recording = job->run->recording;
+	bool has_trace = recording->sources.count && recording->fragments.count;
+	bool has_time = !has_trace || timeline->timing->clock == SL_CLOCK_PERF;
+	struct sl_error *error = has_trace ? add_trace(timeline) : NULL;
+
+	if (!error && has_time && (!has_trace || recording->samples))
+		error = add_hits(timeline);
+	if (!error && !has_trace && !timeline->tracks.count)
+		return error_create(
+			SL_ERROR_INPUT,
+			"%s: a timeline shows trace and probe hits, and this has neither",
+			recording->path);
+	if (!error && !has_time) {
+		add_remark(timeline, warning_for(timeline->timing));
+		error = export_note(job, warning_for(timeline->timing));
+	}
+	if (!error && recording->emulated)
+		add_remark(timeline, "emulated, not from hardware: times are modelled");
+	if (!error && job->output.size_bytes > MANY_BYTES)
+		error = export_note(
+			job,
+			"so large a file may not open; choose a part with --time or --symbols");
+	return error;
+}
+
+static struct sl_error *write_perfetto(struct export_job *job)
+{
+	struct timeline timeline = { .job = job, .timing = sl_recording_timing(job->recording) };
+	struct sl_error *error = fill_timeline(&timeline);
+
+	vec_deinit(&timeline.message.bytes);
+	vec_deinit(&timeline.function_names);
+	map_deinit(&timeline.tracks);
+	map_deinit(&timeline.name_ids);
+	names_deinit(&timeline.names);
+	return !error && timeline.message.failed ? error_no_memory() : error;
+}
+
+const struct export_format perfetto_format = {
+	.about = { "perfetto", "a timeline of calls, interrupts-off regions, gaps and probe hits",
+		   "sightline.pftrace" },
+	.filter_keys = KEYS_OF_STACKS,
+	.takes_time = true,
+	.takes_samples = true,
+	.write = write_perfetto,
+};
