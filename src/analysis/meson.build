@@ -7,3 +7,4 @@ lib_sources += files('sampling.c')
 lib_sources += files('call_graph.c', 'call_tree.c', 'calls.c', 'durations.c', 'segments.c',
                      'stack.c', 'stack_report.c', 'stack_tally.c', 'stacks.c', 'summaries.c')
 lib_sources += files('annotate.c', 'census.c')
+lib_sources += files('data.c', 'data_layout.c', 'data_rows.c', 'sharing.c', 'touches.c')

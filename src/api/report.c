@@ -67,7 +67,7 @@ struct sl_error *sl_report_create(struct sl_recording *recording,
 
 	if (!error)
 		error = check_keys(&options);
-	if (!error && !is_sampled)
+	if (!error && (!is_sampled || options.irqs_off))
 		error = require_trace(recording);
 	if (error)
 		return error;

@@ -110,7 +110,7 @@ static void describe(struct listing *listing, const struct sample *sample, struc
 	ret->data_source = sample->data_source;
 	ret->operation = memory_operation_name(memory->reads, memory->writes);
 	ret->level = memory_level_name(memory->level, listing->level);
-	ret->tlb = !memory->has_tlb ? NULL : memory->tlb_miss ? "miss" : "hit";
+	ret->tlb = memory_tlb_name(memory);
 	ret->call_chain = listing->chain.items;
 	ret->call_chain_length = listing->chain.count;
 	ret->branches = listing->branches.items;

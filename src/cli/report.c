@@ -1,11 +1,7 @@
-#include <stdio.h>
-#include <strings.h>
-
 #include "call_graph.h"
 #include "irq_states.h"
 #include "ledger.h"
-#include "suggest.h"
-#include "table.h"
+#include "sort_keys.h"
 
 #define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline, block"
 #define SORT_KEY_COUNT (SL_KEY_BLOCK + 1)
@@ -85,8 +81,10 @@ static bool has_key(const struct settings *settings, enum sl_key key)
 	return false;
 }
 
-static void add_key(struct settings *settings, enum sl_key key)
+static void add_key(void *context, unsigned key)
 {
+	struct settings *settings = context;
+
 	/* A block is told by its place in a dso. */
 	if (key == SL_KEY_BLOCK && !has_key(settings, SL_KEY_DSO))
 		settings->keys[settings->key_count++] = SL_KEY_DSO;
@@ -94,40 +92,13 @@ static void add_key(struct settings *settings, enum sl_key key)
 		settings->keys[settings->key_count++] = key;
 }
 
-static enum status parse_key(struct settings *settings, const char *word)
-{
-	struct suggestion suggestion = { .typed = word };
-
-	for (unsigned key = 0; key < SORT_KEY_COUNT; key++) {
-		if (strcasecmp(word, key_columns[key].name) == 0 ||
-		    (key == SL_KEY_SYMBOL && strcasecmp(word, "sym") == 0)) {
-			add_key(settings, key);
-			return STATUS_DONE;
-		}
-		suggestion_offer(&suggestion, key_columns[key].name);
-	}
-	if (suggestion.best)
-		return complain(STATUS_USAGE, "there is no sort key '%s'; did you mean '%s'?", word,
-				suggestion.best);
-	return complain(STATUS_USAGE, "there is no sort key '%s'; the keys are " KEY_NAMES, word);
-}
-
 static enum status parse_keys(void *context)
 {
 	struct settings *settings = context;
-	const char *at = settings->sort;
-	enum status status = STATUS_DONE;
+	enum status status = sort_keys_parse(
+		&(struct sort_keys){ COLUMNS(key_columns), KEY_NAMES, add_key, settings },
+		settings->sort);
 
-	while (!status && *(at += strspn(at, ", "))) {
-		size_t length = strcspn(at, ", ");
-		char word[64];
-
-		(void)snprintf(word, sizeof(word), "%.*s", (int)length, at);
-		status = parse_key(settings, word);
-		at += length;
-	}
-	if (!status && !settings->key_count)
-		return complain(STATUS_USAGE, "--sort needs one or more of " KEY_NAMES);
 	if (!status && settings->irqs_off && call_graph_is_wanted(&settings->call_graph))
 		return complain(STATUS_USAGE,
 				"--irqs-off gives a flat report, with no call stacks");

@@ -4,7 +4,7 @@
 
 #include "view.h"
 
-#define COLUMNS_MAX 32
+#define COLUMNS_MAX 40
 
 enum cell_kind {
 	/* This row has no such field: JSON leaves it out. */

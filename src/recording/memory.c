@@ -76,6 +76,13 @@ const char *memory_operation_name(bool reads, bool writes)
 	return names[reads + 2 * writes];
 }
 
+const char *memory_tlb_name(const struct memory_outcome *memory)
+{
+	if (!memory->has_tlb)
+		return NULL;
+	return memory->tlb_miss ? "miss" : "hit";
+}
+
 const char *memory_level_name(uint32_t level, char room[static LEVEL_NAME_BYTES])
 {
 	static const char *const names[LEVEL_RAW] = {

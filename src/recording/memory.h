@@ -50,6 +50,8 @@ struct memory_outcome {
 struct memory_outcome memory_outcome_of(uint64_t data_source);
 /* "load", "store", "atomic" or NULL. */
 const char *memory_operation_name(bool reads, bool writes);
+/* "hit", "miss" or NULL. */
+const char *memory_tlb_name(const struct memory_outcome *memory);
 /* Users' scripts rely on these names. NULL for LEVEL_UNKNOWN; @room is used for a raw one. */
 const char *memory_level_name(uint32_t level, char room[static LEVEL_NAME_BYTES]);
 
