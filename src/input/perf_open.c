@@ -320,7 +320,7 @@ static const char *why_no_trace(const struct perf_reading *reading)
 		return "holds Intel PT trace, not Arm CoreSight trace; decode it with perf script --itrace";
 	case AUXTRACE_ARM_SPE:
 		return reading->recording->spe.fragments.count ?
-			       "holds Arm SPE samples, not CoreSight trace; read it with report, script or data, or record with -e cs_etm//" :
+			       "holds Arm SPE samples, not CoreSight trace; read it with data or a plain report or script, or record with -e cs_etm//" :
 			       "has no Arm SPE samples; record for longer, or with a shorter period (-c N)";
 	default:
 		return "holds hardware trace of another kind than Arm CoreSight; decode it with perf script --itrace";
@@ -332,7 +332,7 @@ static const char *why_no_trace(const struct perf_reading *reading)
 	if (reading->buffers.list.count)
 		return "has trace bytes, but no AUXTRACE_INFO record to say what made them; record again";
 	if (reading->recording->samples)
-		return "holds samples but no CoreSight trace; read it with report, script or data, or record with -e cs_etm//";
+		return "holds samples but no CoreSight trace; read it with data or a plain report or script, or record with -e cs_etm//";
 	return "holds neither CoreSight trace nor samples; record with -e cs_etm//";
 }
 

@@ -314,8 +314,10 @@ void machine_access(struct machine *machine, struct task *task, const struct dat
 	/* Uneven intervals, with the period as their mean, do not fall in step with a loop. */
 	machine->accesses_to_skip = hash_pair(machine->samples, period) % (2 * period - 1);
 	struct core *core = schedule(machine, task);
+	/* perf 6.1 fails on a context in a thread's own buffer, which needs none. */
+	int32_t tid = machine->model.scope == SL_RECORD_PER_THREAD ? ID_UNKNOWN : task->tid;
 	size_t size_bytes =
-		spe_encode(access, task->tid, machine->time_ns - MODEL_COUNTER_ZERO_NS, record);
+		spe_encode(access, tid, machine->time_ns - MODEL_COUNTER_ZERO_NS, record);
 
 	if (!sink_add(core->sink, record, size_bytes))
 		machine->out_of_memory = true;

@@ -30,7 +30,8 @@ size_t spe_encode(const struct data_access *access, int32_t tid, uint64_t timest
 	uint8_t *at = record;
 
 	at = put_packet(at, SPE_HEADER_ADDRESS + SPE_ADDRESS_PC, access->ip | SPE_NON_SECURE);
-	at = put_packet(at, SPE_HEADER_CONTEXT, (uint32_t)tid);
+	if (tid >= 0)
+		at = put_packet(at, SPE_HEADER_CONTEXT, (uint32_t)tid);
 	at = put_packet(at, SPE_HEADER_OPERATION + SPE_CLASS_MEMORY, operation_of(access));
 	at = put_packet(at, SPE_HEADER_EVENTS, SPE_RETIRED);
 	at = put_packet(at, SPE_HEADER_ADDRESS + SPE_ADDRESS_DATA, access->address);

@@ -14,7 +14,7 @@ struct data_access {
 	bool is_store;
 };
 
-/* Returns the size of the record. */
+/* Returns the size of the record, which has no context if @tid is negative. */
 size_t spe_encode(const struct data_access *access, int32_t tid, uint64_t timestamp,
 		  uint8_t record[static SPE_RECORD_MAX_BYTES]);
 

@@ -1,0 +1,256 @@
+"""The data command, on real page faults and watchpoints, on emulated SPE and on a trace."""
+
+import functools
+import platform
+import struct
+import unittest
+from collections import Counter
+from pathlib import Path
+
+from tests.support import samples as s
+from tests.support.emulate import PROGRAMS, build
+from tests.support.harness import Argument, Json, corpus, run, run_json, run_tool, scratch
+from tests.support.perfdata import USER, PerfData
+from tests.support.samples import perf_fields, perf_record, spe, spe_recording
+
+TEXT = 0x400000
+COUNT, ROUNDS = 16, 1000
+
+
+def saved(data: PerfData) -> Path:
+    return data.write(scratch() / "perf.data")
+
+
+def table(path: Path, keys: str, *options: Argument, of: str = "samples") -> dict[object, int]:
+    """A count for each row, by its value of the one key or by a tuple of them."""
+    names = keys.split(",")
+    rows = run_json("data", "-i", path, "--sort", keys, *options)["rows"]
+    return {tuple(row[name] for name in names) if names[1:] else row[keys]: row[of] for row in rows}
+
+
+def members(output: Json, *fields: str) -> dict[str, tuple[int, ...]]:
+    return {row["member"]: tuple(row[field] for field in fields)
+            for row in output["rows"] if row["samples"]}
+
+
+def address_of(program: Path, name: str) -> int:
+    lines = run_tool("nm", program).stdout.splitlines()
+    return next(int(line.split()[0], 16) for line in lines if line.endswith(f" {name}"))
+
+
+@functools.cache
+def native(*flags: str) -> Path:
+    program = scratch() / "members"
+    run_tool("cc", "-O2", "-pthread", *flags, "-o", program, PROGRAMS / "members.c")
+    return program
+
+
+@functools.cache
+def faults(program: Path, *options: str) -> Path:
+    return perf_record("-e", "page-faults:u", "-c1", *options, "--", program)
+
+
+@functools.cache
+def emulated(*options: str) -> Path:
+    path = scratch() / "perf.data"
+    run("record", "--emulate", *options, "-o", path, "--", build("members.c", "-pthread"))
+    return path
+
+
+class PageFaults(unittest.TestCase):
+    def assert_all_named(self, path: Path) -> None:
+        found = table(path, "symbol,storage,variable,type,member")
+        self.assertEqual(found["fill_slots", "global", "slots", "struct slot", "stats.hits"], COUNT)
+        self.assertEqual(found["set_key", "pointer", "node", "struct node", "key"], COUNT)
+        self.assertEqual(found["get_value", "pointer", "node", "struct node", "value"], COUNT)
+        self.assertEqual(found["use_frame", "stack", "frame", "struct frame", "deep"], 1)
+
+    def test_globals_locals_and_the_heap_without_registers(self) -> None:
+        path = faults(native("-g"), "-d")
+        self.assert_all_named(path)
+        ways = table(path, "member,way,operation")
+        self.assertEqual(ways["stats.hits", "address", "store"], COUNT)
+        self.assertEqual(ways["value", "instruction", "load"], COUNT)
+
+    def test_the_same_with_registers(self) -> None:
+        path = faults(native("-g"), "-d", "--user-regs")
+        self.assert_all_named(path)
+        self.assertEqual(table(path, "member,way")["key", "registers"], COUNT)
+
+    def test_the_same_from_our_own_recorder(self) -> None:
+        faults(native("-g"), "-d")
+        path = scratch() / "perf.data"
+        run("record", "-e", "page-faults:u", "-o", path, "--", native("-g"))
+        self.assert_all_named(path)
+
+    def test_anonymous_bss_has_its_name_and_indexes(self) -> None:
+        path = faults(native("-g"), "-d")
+        self.assertEqual(table(path, "expression", "--symbols", "fill_slots"),
+                         {f"slots[{i}].stats.hits": 1 for i in range(COUNT)})
+
+    def test_every_sample_is_in_a_row_and_has_a_name_or_a_reason(self) -> None:
+        output = run_json("data", "-i", faults(native("-g"), "-d"))
+        named = sum(row["samples"] for row in output["rows"] if row["way"])
+        reasons = {row["reason"]: row["samples"] for row in output["unresolved"]}
+        self.assertEqual(sum(row["samples"] for row in output["rows"]), output["ledger"]["samples"])
+        self.assertEqual(named + sum(reasons.values()), output["ledger"]["samples"])
+        self.assertIn("instruction_fetch", reasons)
+
+    def test_symbols_alone_give_the_variable_and_say_what_is_missing(self) -> None:
+        path = faults(native(), "-d")
+        self.assertEqual(table(path, "variable,type")["slots", None], COUNT)
+        result = run("data", "-i", path, "--dsos", "members")
+        self.assertRegex(result.stderr, "members: has symbols but no DWARF.*build with -g")
+        self.assertRegex(result.stdout, "no_dwarf .*members .*-g")
+        self.assertIn("needs -g", run("data", "-i", path, "--type", "slot", status=1).stderr)
+
+    def test_a_stripped_program_says_what_to_do(self) -> None:
+        output = run_json("data", "-i", faults(native("-s"), "-d"), "--dsos", "members")
+        first = output["unresolved"][0]
+        self.assertEqual((first["reason"], first["dso"]), ("no_dwarf", str(native("-s"))))
+        self.assertGreaterEqual(first["samples"], 3 * COUNT)
+        self.assertIn("--code", first["message"])
+
+    def test_without_addresses_instructions_still_give_names(self) -> None:
+        path = faults(native("-g"))
+        self.assertEqual(table(path, "type,member")["struct node", "key"], COUNT)
+        self.assertIn("perf record -d", run("data", "-i", path).stderr)
+
+
+class Watchpoints(unittest.TestCase):
+    def test_the_instruction_before_the_ip_is_blamed(self) -> None:
+        program = native("-g", "-no-pie")
+        conn = address_of(program, "conn")
+        path = perf_record("-e", f"mem:{conn + 8:#x}/8:w:u", "-e", f"mem:{conn + 16:#x}/8:w:u",
+                           "-c1", "-d", "--", program)
+        self.assertEqual(table(path, "symbol,expression", of="writes"),
+                         {("count_sent", "conn.sent"): ROUNDS,
+                          ("count_received", "conn.received"): 2 * ROUNDS})
+        if platform.machine() == "x86_64":
+            self.assertEqual(set(table(path, "ip")),
+                             {hex(address_of(program, f"count_{n}")) for n in ("sent", "received")})
+        self.assertEqual(len(run_json("data", "-i", path)["shared_lines"]), 2)
+
+
+class Hardware(unittest.TestCase):
+    def test_pebs_has_perfs_addresses_and_latencies(self) -> None:
+        path = corpus("perf-formats/quipper/perf.data.weight_struct")
+        theirs: Counter[object] = Counter()
+        for address, weight in perf_fields(path, "addr,weight"):
+            theirs[f"0x{address}"] += int(weight)
+        self.assertEqual(table(path, "address", of="latency_cycles"), theirs)
+        self.assertEqual(theirs.total(), 1725)
+
+    def test_a_skidded_sample_is_not_blamed_on_its_instruction(self) -> None:
+        program = build("members.c", "-pthread", "-no-pie")
+        data = s.Sampled(s.ADDR)
+        data.mmap(str(program), TEXT, 0x1000)
+        ip = address_of(program, "set_key")
+        data.sample(ip, 0x7000_0000, misc=USER | s.EXACT_IP)
+        data.sample(ip, 0x7000_0000)
+        data.sample(ip, address_of(program, "total"))
+        self.assertEqual(table(saved(data), "expression,reason"),
+                         {("node->key", None): 1, (None, "skid"): 1, ("total", None): 1})
+
+    def test_ibs_levels_come_from_their_numbers(self) -> None:
+        data = s.Sampled(s.ADDR | s.WEIGHT | s.DATA_SRC)
+        load, hit, remote = 2, 2 << 5, 1 << 37
+        for weight, source in ((10, 2 << 33), (200, 13 << 33), (300, 13 << 33 | remote)):
+            data.sample(TEXT, 0x1000, struct.pack("<QQ", weight, load | hit | source))
+        self.assertEqual(table(saved(data), "level,latency", of="latency_cycles"),
+                         {("remote RAM", 256): 300, ("RAM", 128): 200, ("L2", 8): 10})
+
+    def test_samples_without_addresses_say_how_to_record_them(self) -> None:
+        data = s.Sampled(0)
+        data.sample(TEXT)
+        self.assertIn("perf mem record", run("data", "-i", saved(data), status=1).stderr)
+
+    def test_a_record_that_misses_l1_and_the_tlb_counts_once(self) -> None:
+        data = spe_recording([s.NEOVERSE_V2])
+        events = s.L1_ACCESS | s.L1_REFILL | s.TLB_ACCESS | s.TLB_WALK
+        data.trace(spe(TEXT, 0x1000, events=events, latency=90), flags=0)
+        output = run_json("data", "-i", saved(data))
+        row, = output["rows"]
+        fields = ("samples", "reads", "l1_misses", "tlb_misses", "latency_cycles")
+        self.assertEqual([row[field] for field in fields], [1, 1, 1, 1, 90])
+        self.assertEqual(output["ledger"]["samples"], 1)
+
+    def test_each_core_has_its_own_data_sources(self) -> None:
+        packets = spe(TEXT, 0x10, source=0) + spe(TEXT, 0x20, source=8) + spe(TEXT, 0x30, source=7)
+        expected = {s.NEOVERSE_V2: ["L1", "L2", "source 0x7"],
+                    s.AMPERE_ONE: ["peer core", "L1", "RAM"],
+                    s.UNKNOWN_CORE: ["source 0x0", "source 0x8", "source 0x7"]}
+        mixed = spe_recording(list(expected))
+        for mixed.cpu in range(len(expected)):
+            mixed.trace(packets, flags=0)
+        for cpu, (midr, levels) in enumerate(expected.items()):
+            alone = spe_recording([midr], version=1)
+            alone.trace(packets, flags=0)
+            for found in (table(saved(alone), "address,level"),
+                          table(saved(mixed), "address,level", "--cpu", cpu)):
+                self.assertEqual(list(found), list(zip(("0x10", "0x20", "0x30"), levels)))
+
+
+class Sharing(unittest.TestCase):
+    def shared(self, writes: list[tuple[int, int, int]], *options: Argument) -> set[str]:
+        """The lines that are flagged, given the CPU, thread and address of each write."""
+        data = s.Sampled(s.ADDR | s.DATA_SRC)
+        for data.cpu, data.tid, address in writes:
+            data.sample(TEXT, address, struct.pack("<Q", 4))
+        output = run_json("data", "-i", saved(data), *options)
+        return {row["cacheline"] for row in output["shared_lines"]}
+
+    def test_only_different_writers_at_different_offsets_count(self) -> None:
+        self.assertEqual(self.shared([(0, 1, 0x100), (1, 2, 0x108)]), {"0x100"})
+        self.assertEqual(self.shared([(0, 1, 0x100), (1, 2, 0x100)]), set())
+        self.assertEqual(self.shared([(0, 1, 0x100), (0, 2, 0x108)]), set())
+        self.assertEqual(self.shared([(0, 1, 0x100), (1, 1, 0x108)]), set())
+        self.assertEqual(self.shared([(0, 1, 0x138), (1, 2, 0x140)]), set())
+        self.assertEqual(self.shared([(0, 1, 0x138), (1, 2, 0x140)], "--line-size", 128), {"0x100"})
+        kernel = 0xFFFF_0000_0000_0100
+        self.assertEqual(self.shared([(0, 0, kernel), (1, 0, kernel + 8)]), {hex(kernel)})
+
+    def test_two_threads_that_write_two_members_of_one_line(self) -> None:
+        path = emulated("--data")
+        writers = run_json("data", "-i", path)["shared_lines"][:2]
+        self.assertEqual([(row["expression"], row["offset"], row["writes"]) for row in writers],
+                         [("conn.sent", 8, ROUNDS), ("conn.received", 16, 2 * ROUNDS)])
+        self.assertEqual(writers[0]["cacheline"], writers[1]["cacheline"])
+        text = run("data", "-i", path, "--type", "conn").stdout
+        self.assertRegex(text, r"sent +long.*shared line\n.* received +long.*shared line\n")
+
+
+class Layouts(unittest.TestCase):
+    def test_members_holes_and_lines(self) -> None:
+        output = run_json("data", "-i", emulated("--data"), "--type", "conn")
+        self.assertEqual((output["type"], output["size"]), ("struct conn", 128))
+        self.assertEqual(
+            [(row["member"], row["offset"], row["size"], row["line"]) for row in output["rows"]],
+            [("state", 0, 1, 0), (None, 1, 7, 0), ("sent", 8, 8, 0), ("received", 16, 8, 0),
+             ("ready", 24, 1, 0), ("closing", 24, 1, 0), (None, 25, 3, 0), ("limits", 28, 8, 0),
+             ("limits.low", 28, 2, 0), (None, 30, 2, 0), ("limits.high", 32, 4, 0),
+             ("name", 36, 40, 0), (None, 76, 4, 1), ("apart", 80, 8, 1), (None, 88, 40, 1)])
+        text = run("data", "-i", emulated("--data"), "--type", "struct conn").stdout
+        self.assertRegex(text, r"name .*spans two lines\n.*cache line 1 .*\n.*\(hole\)")
+
+    def test_a_trace_and_every_true_address_give_the_programs_own_counts(self) -> None:
+        expected = {"conn": {"sent": (ROUNDS, ROUNDS), "received": (2 * ROUNDS, 2 * ROUNDS)},
+                    "node": {"key": (0, COUNT), "value": (COUNT, 0)},
+                    "slot": {"stats": (0, COUNT), "stats.hits": (0, COUNT)}}
+        for path in (emulated(), emulated("--data")):
+            for name, counts in expected.items():
+                output = run_json("data", "-i", path, "--type", name)
+                self.assertEqual(members(output, "reads", "writes"), counts)
+
+    def test_what_a_trace_cannot_tell_is_refused(self) -> None:
+        result = run("data", "-i", emulated(), "--sort", "cacheline", status=1)
+        self.assertIn("has no data addresses", result.stderr)
+
+    def test_wrong_usage(self) -> None:
+        for options, cause in ((("--sort", "membr"), "did you mean 'member'"),
+                               (("--type", "conn", "--sort", "cpu"), "leave out --sort"),
+                               (("--line-size", "48"), "power of two")):
+            self.assertIn(cause, run("data", "-i", emulated(), *options, status=2).stderr)
+        for options, cause in ((("--data", "--ete"), "leave out"), (("-c", "2"), "needs --data")):
+            result = run("record", "--emulate", *options, "--", "x", status=2, cwd=scratch())
+            self.assertIn(cause, result.stderr)
