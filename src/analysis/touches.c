@@ -200,6 +200,7 @@ struct sl_error *touch_of_sample(struct toucher *toucher, struct sampling *sampl
 				      .ip = sample->ip,
 				      .precision = precision_of(recording, sample),
 				      .direction = direction_of(sample),
+				      .is_watchpoint = is_watchpoint(sample->event),
 				      .registers = registers_of(sample) };
 
 	query.has_address = sample_data_address(sample, &query.address);

@@ -106,10 +106,11 @@ class PageFaults(unittest.TestCase):
 
     def test_a_stripped_program_says_what_to_do(self) -> None:
         output = run_json("data", "-i", faults(native("-s"), "-d"), "--dsos", "members")
-        first = output["unresolved"][0]
-        self.assertEqual((first["reason"], first["dso"]), ("no_dwarf", str(native("-s"))))
-        self.assertGreaterEqual(first["samples"], 3 * COUNT)
-        self.assertIn("--code", first["message"])
+        reasons = {row["reason"]: row for row in output["unresolved"]}
+        for reason, samples in (("no_dwarf", 2 * COUNT), ("no_symbol", COUNT)):
+            self.assertGreaterEqual(reasons[reason]["samples"], samples)
+            self.assertEqual(reasons[reason]["dso"], str(native("-s")))
+            self.assertIn("--code", reasons[reason]["message"])
 
     def test_without_addresses_instructions_still_give_names(self) -> None:
         path = faults(native("-g"))
