@@ -104,13 +104,50 @@ static void add_event(struct branches *branches, const struct sl_event *event, e
 	}
 }
 
+/*
+ * Goes on from the range @last through those that simply follow it, as nearly all do, with no
+ * branch on whether each was taken. Returns the last of them.
+ */
+static const struct sl_event *add_run(struct branches *branches, const struct sl_event *last,
+				      const struct sl_event *end, event_list *ret)
+{
+	struct sl_event *out = ret->items + ret->count;
+	uint64_t cycles = branches->cycles;
+
+	for (const struct sl_event *next = last + 1; next < end; last = next++) {
+		size_t taken = branched(last);
+
+		if (next->type != SL_EVENT_RANGE || next->context != last->context ||
+		    (next->flags & SL_FLAG_BREAK) || !(taken | (last->end == next->from.address)))
+			break;
+		/* Field by field: a compiler clears a whole struct first, and slowly. */
+		out->type = SL_EVENT_BRANCH;
+		out->flags = last->flags & ~SL_FLAG_BREAK;
+		out->context = last->context;
+		out->from = last->to;
+		out->to = next->from;
+		out->end = out->value = 0;
+		out->name = NULL;
+		out->time = next->time;
+		out->cycles = cycles;
+		out += taken;
+		cycles = (cycles & (taken - 1)) + next->cycles;
+	}
+	ret->count = (size_t)(out - ret->items);
+	branches->cycles = cycles;
+	branches->last = *last;
+	return last;
+}
+
 bool branches_next(struct branches *by_source, const struct trace_source *sources,
 		   const event_list *events, event_list *ret)
 {
+	const struct sl_event *end = events->count ? events->items + events->count : events->items;
+
 	ret->count = 0;
 	if (!vec_reserve(ret, events->count * MOST_PER_EVENT + 1))
 		return false;
-	vec_for_each(event, events) {
+	for (const struct sl_event *event = events->items; event != end; event++) {
 		struct branches *branches = &by_source[context_source(event->context) - sources];
 		size_t first = ret->count;
 
@@ -122,6 +159,8 @@ bool branches_next(struct branches *by_source, const struct trace_source *source
 			branches->cycles = 0;
 		}
 		branches->cycles += event->cycles;
+		if (event->type == SL_EVENT_RANGE)
+			event = add_run(branches, event, end, ret);
 	}
 	return true;
 }

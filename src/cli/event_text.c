@@ -162,12 +162,28 @@ static inline char *put_cycles(char *at, uint64_t cycles)
 	return put_padded(at + sizeof(name), cycles, 0, ' ');
 }
 
+/* In a large program the labels are out of the cache; fetching all at once overlaps the waits. */
+static void prefetch_labels(struct event_text *text, const struct sl_event *const *events,
+			    size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		struct label from = location_label(text, events[i]->from.location);
+		struct label to = location_label(text, events[i]->to.location);
+
+		__builtin_prefetch(text->pool.bytes + from.offset);
+		__builtin_prefetch(text->pool.bytes + from.offset + from.size_bytes);
+		__builtin_prefetch(text->pool.bytes + to.offset);
+		__builtin_prefetch(text->pool.bytes + to.offset + to.size_bytes);
+	}
+}
+
 void event_text_branches(struct event_text *text, const struct sl_event *const *events,
 			 size_t count)
 {
 	static const char arrow[4] = { ' ', '=', '>', ' ' };
 	struct out *out = &text->view->out;
 
+	prefetch_labels(text, events, count);
 	for (size_t i = 0; i < count; i++) {
 		const struct sl_event *event = events[i];
 		struct label who = context_label(text, event->context, true);
