@@ -6,13 +6,14 @@ with locked.ko at hand, and compares every instruction in order. That takes abou
 
 import gc
 import sys
+import unittest
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tests.support.emulate import Recording
 from tests.support.guest import build_module, record_system
-from tests.support.harness import BUILD, run_tool
+from tests.support.harness import BUILD, run_json, run_tool
 
 # An address, a number of instructions from there, and their state.
 Stretch = tuple[int, int, str]
@@ -53,6 +54,19 @@ def judge_by_address(recording: Recording) -> Verdict:
         counts["on"][each.place.address] -= each.count - each.masked
     wrong = +counts["on"] + +counts["off"]
     return Verdict(known - wrong.total(), wrong, counts["unknown"], refuted)
+
+
+def check_irqs(test: unittest.TestCase, recording: Recording, rounds: int) -> None:
+    """For a recording of a whole system in which locked.ko ran so many rounds."""
+    rows = run_json("irqs", "-i", recording.path)["rows"]
+    (region,) = (row for row in rows if row["functions"][0]["symbol"] == "A")
+    inside = {row["symbol"]: row["instructions"] for row in region["functions"]}
+    test.assertEqual((region["disabled_at"], region["enabled_at"], region["count"]),
+                     ("locked_round", "locked_round", rounds))
+    test.assertEqual((inside["A"], inside["B"], inside.get("C")), (6000 * rounds, 2000 * rounds, None))
+    verdict = judge_by_address(recording)
+    test.assertEqual((verdict.wrong, verdict.refuted_regions), (Counter(), 0))
+    test.assertGreater(verdict.known_share, 0.95)
 
 
 def _pair(logged: list[Stretch], inferred: list[Stretch]) -> Iterator[tuple[int, int, str, str]]:
