@@ -8,6 +8,8 @@
 /* Zeros are valid A32 and T32 instructions, but so many in a row are not code. */
 #define PADDING_BYTES 32
 #define A64_BYTES 4
+/* How much code shares one hint. */
+#define HINT_BYTES 256
 /* How many instructions one leaf of the directory covers. */
 #define LEAF_SIZE 32
 
@@ -65,7 +67,6 @@ void flow_set_view(struct flow *flow, const struct view *view, unsigned rules)
 		return;
 	flow->view = *view;
 	flow->rules = rules;
-	flow->recent_count = 0;
 	if (++flow->stamp)
 		return;
 	vec_for_each(place, &flow->places)
@@ -108,21 +109,16 @@ static uint32_t intern_place(struct flow *flow, uint32_t window, uint64_t bias)
 			return fail(flow);
 	}
 	flow->places.items[index].stamp = flow->stamp;
-	flow->recent_places[flow->recent_count++ % FLOW_RECENT_PLACES] = index;
 	return index;
 }
 
-static uint32_t recent_place(const struct flow *flow, uint64_t address)
+static bool place_holds(const struct flow *flow, uint32_t place, uint64_t address)
 {
-	for (unsigned i = 0; i < MIN(flow->recent_count, FLOW_RECENT_PLACES); i++) {
-		uint32_t place = flow->recent_places[i];
-		const struct code_span *span = &flow_window(flow, place)->span;
-		uint64_t offset = address - flow->graph.biases.items[place];
+	uint64_t offset = address - flow->graph.biases.items[place];
 
-		if (offset >= span->start && offset < span->end)
-			return place;
-	}
-	return 0;
+	return flow->places.items[place].stamp == flow->stamp &&
+	       offset >= flow_window(flow, place)->span.start &&
+	       offset < flow_window(flow, place)->span.end;
 }
 
 static struct location look_up(struct flow *flow, uint64_t address)
@@ -155,18 +151,20 @@ static struct location look_up(struct flow *flow, uint64_t address)
 struct location flow_locate(struct flow *flow, uint64_t address)
 {
 	struct dead_end *dead_end = &flow->dead_ends[address / A64_BYTES % FLOW_DEAD_ENDS];
+	uint32_t *hint = &flow->hints[(address / HINT_BYTES ^ address / HINT_BYTES / FLOW_HINTS) %
+				      FLOW_HINTS];
 	struct location found;
 
 	if (!flow->use_links)
 		return look_up(flow, address);
-	found = (struct location){ .place = recent_place(flow, address) };
-	if (found.place) {
-		found.code = flow_window(flow, found.place)->code;
-		return found;
-	}
+	if (!place_holds(flow, *hint, address))
+		*hint = place_holds(flow, flow->last_place, address) ? flow->last_place : 0;
+	if (*hint)
+		return (struct location){ .place = *hint, .code = flow_window(flow, *hint)->code };
 	if (dead_end->address == address && dead_end->stamp == flow->stamp)
 		return (struct location){ .reason = dead_end->reason, .code = dead_end->code };
 	found = look_up(flow, address);
+	*hint = flow->last_place = found.place;
 	if (!found.place)
 		*dead_end = (struct dead_end){ address, found.code, flow->stamp, found.reason };
 	return found;

@@ -22,7 +22,7 @@
 /* No block is longer, and no code has an offset past this: together they fit a 64-bit key. */
 #define BLOCK_MAX_BYTES ((uint32_t)1 << 20)
 #define CODE_MAX_OFFSET ((uint64_t)1 << 40)
-#define FLOW_RECENT_PLACES 4
+#define FLOW_HINTS 8192
 #define FLOW_DEAD_ENDS 1024
 /* The successor of a taken indirect branch. */
 #define LINK_INDIRECT UINT32_MAX
@@ -85,8 +85,8 @@ struct flow {
 	struct view view;
 	unsigned rules;
 	uint32_t stamp;
-	uint32_t recent_places[FLOW_RECENT_PLACES];
-	unsigned recent_count;
+	/* The place last found near each address, by a hash of it; and the very last. */
+	uint32_t hints[FLOW_HINTS], last_place;
 	/* Trace in missing code gives the same few addresses again and again. */
 	struct dead_end dead_ends[FLOW_DEAD_ENDS];
 
