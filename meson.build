@@ -13,8 +13,8 @@ lib_sources = []
 lib_deps = [dependency('threads')]
 features = {}
 
-foreach layer : ['base', 'recording', 'isa', 'input', 'code', 'tape', 'space', 'debug', 'flow',
-                 'etm', 'ocsd', 'spe', 'run', 'analysis', 'record', 'export', 'api']
+foreach layer : ['base', 'recording', 'isa', 'input', 'code', 'tape', 'space', 'debug', 'sdt',
+                 'flow', 'etm', 'ocsd', 'spe', 'run', 'analysis', 'record', 'export', 'api']
   subdir('src' / layer)
 endforeach
 

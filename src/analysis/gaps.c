@@ -48,6 +48,8 @@ static const struct {
 			     "the file found is not the recorded build; pass --symfs DIR or --code PATH with that build" },
 	[GAP_CODE_MISMATCH] = { "code_mismatch",
 				"the trace contradicts the code, which is another build or was patched as it ran, so its counts are in doubt; pass the code that ran with --code PATH, or record the kernel with --kcore" },
+	[GAP_ARGUMENT_UNAVAILABLE] = { "argument_unavailable",
+				       "some arguments were not fetched: perf left them out, they point to no memory, or `sightline probes FILE` says why" },
 	[GAP_AMBIGUOUS] = { "ambiguous",
 			    "the address held different code at different times, and the trace does not tell which ran; record with timestamps" },
 };

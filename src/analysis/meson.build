@@ -8,3 +8,4 @@ lib_sources += files('call_graph.c', 'call_tree.c', 'calls.c', 'durations.c', 's
                      'stack.c', 'stack_report.c', 'stack_tally.c', 'stacks.c', 'summaries.c')
 lib_sources += files('annotate.c', 'census.c')
 lib_sources += files('data.c', 'data_layout.c', 'data_rows.c', 'sharing.c', 'touches.c')
+lib_sources += files('hits.c')

@@ -207,6 +207,12 @@ static enum status sum_up_hardware(const struct sl_record_options *options,
 		"new threads and processes, which are not followed with -t or --per-thread");
 	warn_of(result->lost_records,
 		"records lost to a full ring (raise -m SIZE, or record less)");
+	if (options->event && strstr(options->event, "sdt_")) {
+		warn_of(result->unfinished_processes,
+			"processes that outlive it, probed only until now");
+		return complain(STATUS_DONE, "wrote %" PRIu64 " hits to %s", result->samples,
+				options->output);
+	}
 	warn_of(result->trace_losses,
 		"times that trace was lost (raise -m,SIZE, or narrow it with --filter)");
 	if (!result->trace_bytes && options->filter)

@@ -1,4 +1,5 @@
 #include "call_graph.h"
+#include "hit_rows.h"
 #include "irq_states.h"
 #include "ledger.h"
 #include "sort_keys.h"
@@ -6,7 +7,7 @@
 #define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline, block"
 #define SORT_KEY_COUNT (SL_KEY_BLOCK + 1)
 
-static const struct column key_columns[SORT_KEY_COUNT] = {
+static const struct column key_columns[] = {
 	[SL_KEY_COMM] = { "comm", "comm", STYLE_PLAIN, NULL },
 	[SL_KEY_PID] = { "pid", "pid", STYLE_PLAIN, NULL },
 	[SL_KEY_TID] = { "tid", "tid", STYLE_PLAIN, NULL },
@@ -15,6 +16,9 @@ static const struct column key_columns[SORT_KEY_COUNT] = {
 	[SL_KEY_SYMBOL] = { "symbol", "symbol", STYLE_SYMBOL, NULL },
 	[SL_KEY_SRCLINE] = { "srcline", "srcline", STYLE_PLAIN, NULL },
 	[SL_KEY_BLOCK] = { "block", "block", STYLE_SYMBOL, NULL },
+	/* Only hits have these. */
+	[SORT_KEY_COUNT] = { .name = "probe" },
+	ARGUMENT_COLUMNS,
 };
 
 /* A column is one of the keys, or one of these. */
@@ -47,7 +51,8 @@ static const struct column measure_columns[FIELD_COUNT] = {
 
 struct settings {
 	const char *sort, *time;
-	bool irqs_off;
+	bool irqs_off, probes;
+	uint32_t argument_mask;
 	struct call_graph_settings call_graph;
 	enum sl_key keys[SORT_KEY_COUNT];
 	size_t key_count;
@@ -65,7 +70,8 @@ struct sheet {
 
 static const struct flag flags[] = {
 	{ 's', "sort", "KEYS", FLAG_TEXT, offsetof(struct settings, sort),
-	  KEY_NAMES "; default dso,symbol" },
+	  KEY_NAMES ", probe, argN; default dso,symbol" },
+	PROBES_FLAG(offsetof(struct settings, probes)),
 	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0, "irqs-off", NULL, FLAG_SWITCH, offsetof(struct settings, irqs_off),
 	  "only what the kernel ran with interrupts off" },
@@ -85,6 +91,11 @@ static void add_key(void *context, unsigned key)
 {
 	struct settings *settings = context;
 
+	if (key >= SORT_KEY_COUNT) {
+		settings->probes = true;
+		settings->argument_mask |= 1U << (key - SORT_KEY_COUNT) >> 1;
+		return;
+	}
 	/* A block is told by its place in a dso. */
 	if (key == SL_KEY_BLOCK && !has_key(settings, SL_KEY_DSO))
 		settings->keys[settings->key_count++] = SL_KEY_DSO;
@@ -297,6 +308,9 @@ static struct sl_error *work(struct job *job, void *context)
 					     .time = settings->time,
 					     .irqs_off = settings->irqs_off };
 	struct sl_report *report;
+
+	if (settings->probes || sl_recording_is_of_probes(job->recording))
+		return count_hits(job, &options, settings->argument_mask);
 	struct sl_error *error;
 
 	if (call_graph_is_wanted(&settings->call_graph))

@@ -3,10 +3,12 @@
 #include "call_trace.h"
 #include "event_rows.h"
 #include "event_text.h"
+#include "hit_rows.h"
 #include "job.h"
 #include "sample_rows.h"
 
 struct settings {
+	bool probes;
 	bool ranges, calls, returns;
 	const char *time;
 };
@@ -18,6 +20,7 @@ static const struct flag flags[] = {
 	  "list calls, indented by their depth" },
 	{ 0, "call-ret-trace", NULL, FLAG_SWITCH, offsetof(struct settings, returns),
 	  "list calls and their ends, with what each took" },
+	PROBES_FLAG(offsetof(struct settings, probes)),
 	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0 },
 };
@@ -85,6 +88,8 @@ static struct sl_error *work(struct job *job, void *context)
 
 	if (settings->calls || settings->returns)
 		return list_calls(job, settings->time, settings->returns);
+	if (settings->probes || (!settings->ranges && sl_recording_is_of_probes(job->recording)))
+		return list_hits(job, settings->time);
 	if (!settings->ranges && sl_recording_is_sampled(job->recording))
 		return list_samples(job, settings->time);
 	struct sl_error *error = sl_cursor_create(job->recording, &options, &cursor);

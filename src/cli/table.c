@@ -24,6 +24,9 @@ static void write_data_cell(struct view *view, struct cell cell)
 	case CELL_TEXT:
 		(json ? escape_json : escape_csv)(out, cell.text);
 		break;
+	case CELL_LITERAL:
+		out_text(out, cell.text);
+		break;
 	case CELL_COUNT:
 	case CELL_ID:
 		out_decimal(out, cell.number);
@@ -205,6 +208,8 @@ static const char *show_cell(struct out *scratch, const struct column *column, s
 	case CELL_ADDRESS:
 		out_address(scratch, cell.number);
 		break;
+	case CELL_LITERAL:
+		return cell.text;
 	case CELL_BOOL:
 		return cell.number ? "yes" : "no";
 	case CELL_RATIO:
@@ -255,7 +260,7 @@ static void widen(struct layout *layout, size_t column, const char *text)
 static bool is_number(struct cell cell)
 {
 	return cell.kind == CELL_COUNT || cell.kind == CELL_ID || cell.kind == CELL_RATIO ||
-	       cell.kind == CELL_SHARE;
+	       cell.kind == CELL_SHARE || cell.kind == CELL_LITERAL;
 }
 
 static void measure(const struct table *table, struct layout *layout)

@@ -23,6 +23,8 @@ enum cell_kind {
 	CELL_SHARE,
 	/* A share, drawn. For text only. */
 	CELL_BAR,
+	/* Text that is a number, or for JSON any value, and is written as it is. */
+	CELL_LITERAL,
 	/* An array of rows within a row. For JSON only, and only in the last column. */
 	CELL_TABLE,
 };

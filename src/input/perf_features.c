@@ -183,6 +183,9 @@ struct sl_error *perf_features_read(struct perf_features *features, uint64_t id,
 	if (!body->left)
 		return NULL;
 	switch (id) {
+	case FEATURE_TRACING_DATA:
+		recording->tracing_data = *body;
+		return NULL;
 	case FEATURE_BUILD_ID:
 		return read_build_ids(features, body, recording);
 	case FEATURE_HOSTNAME:

@@ -83,6 +83,16 @@ static struct sl_error *read_side_band(struct perf_reading *reading, struct perf
 	return vec_push(&reading->recording->event_places, place) ? NULL : error_no_memory();
 }
 
+static struct sl_error *read_feature_record(struct perf_reading *reading, struct reader *body)
+{
+	uint64_t id = read_u64(body);
+
+	/* That is kept in place, and this record may not last. A stream has a record for it. */
+	if (id == FEATURE_TRACING_DATA)
+		return NULL;
+	return perf_features_read(&reading->features, id, body, reading->recording);
+}
+
 static struct sl_error *read_record(struct perf_reading *reading, struct perf_record *record)
 {
 	struct sample_id id = perf_attrs_take_trailer(&reading->attrs, record);
@@ -118,7 +128,11 @@ static struct sl_error *read_record(struct perf_reading *reading, struct perf_re
 		read_time_conv(body, &recording->clock);
 		return NULL;
 	case RECORD_FEATURE:
-		return perf_features_read(&reading->features, read_u64(body), body, recording);
+		return read_feature_record(reading, body);
+	case RECORD_TRACING_DATA:
+		if (record->payload)
+			recording->tracing_data = reader_of(record->payload, record->payload_bytes);
+		return NULL;
 	case RECORD_BUILD_ID:
 		return perf_features_read_build_id(&reading->features, record->misc, body,
 						   recording);

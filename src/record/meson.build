@@ -20,4 +20,5 @@ lib_sources += files('elf_query.c', 'emulate.c', 'emulator.c', 'etm_encoder.c', 
 lib_sources += files('folder.c', 'kallsyms.c', 'spe_encoder.c')
 subdir('doctor')
 subdir('live')
+subdir('probes')
 subdir('system')

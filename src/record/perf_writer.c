@@ -80,6 +80,12 @@ static void emit(struct perf_writer *writer, uint32_t type, uint16_t misc,
 	writer->record.count = 0;
 }
 
+void perf_feature_bytes(struct perf_writer *writer, enum writer_feature feature, const void *bytes,
+			size_t size_bytes)
+{
+	put(writer, &writer->features[feature], bytes, size_bytes);
+}
+
 void perf_feature_u32(struct perf_writer *writer, enum writer_feature feature, uint32_t value)
 {
 	put(writer, &writer->features[feature], &value, sizeof(value));
@@ -147,32 +153,47 @@ static void describe_events(struct perf_writer *writer, const struct writer_even
 	}
 }
 
-struct sl_error *perf_writer_open(struct perf_writer *writer, const char *path,
-				  const struct writer_event *events, size_t event_count)
+static void write_attrs(struct perf_writer *writer, const struct writer_event *events, size_t count)
 {
 	struct output *output = &writer->output;
-	struct file_header header = { 0 };
-	struct section ids = { sizeof(header), 0 };
+	struct section ids = { output->size_bytes, 0 };
 
-	*writer = (struct perf_writer){
-		.sample_type =
-			load_u64(events->attr + offsetof(struct perf_event_attr, sample_type)),
-	};
-	struct sl_error *error = output_open(output, path);
-
-	if (error)
-		return error;
-	output_write(output, &header, sizeof(header));
-	for (size_t i = 0; i < event_count; i++)
+	for (size_t i = 0; i < count; i++)
 		output_write(output, events[i].ids, events[i].id_count * sizeof(uint64_t));
 	writer->attrs_offset = output->size_bytes;
-	for (size_t i = 0; i < event_count; i++) {
+	for (size_t i = 0; i < count; i++) {
 		ids.offset += ids.size_bytes;
 		ids.size_bytes = events[i].id_count * sizeof(uint64_t);
 		output_write(output, events[i].attr, sizeof(events[i].attr));
 		output_write(output, &ids, sizeof(ids));
 	}
-	writer->data_offset = output->size_bytes;
+	writer->attrs_bytes = output->size_bytes - writer->attrs_offset;
+}
+
+struct sl_error *perf_writer_open_unlisted(struct perf_writer *writer, const char *path,
+					   uint64_t sample_type)
+{
+	struct file_header header = { 0 };
+
+	*writer = (struct perf_writer){ .sample_type = sample_type, .data_offset = sizeof(header) };
+	struct sl_error *error = output_open(&writer->output, path);
+
+	if (!error)
+		output_write(&writer->output, &header, sizeof(header));
+	return error;
+}
+
+struct sl_error *perf_writer_open(struct perf_writer *writer, const char *path,
+				  const struct writer_event *events, size_t event_count)
+{
+	struct sl_error *error = perf_writer_open_unlisted(
+		writer, path,
+		load_u64(events->attr + offsetof(struct perf_event_attr, sample_type)));
+
+	if (error)
+		return error;
+	write_attrs(writer, events, event_count);
+	writer->data_offset = writer->output.size_bytes;
 	describe_events(writer, events, event_count);
 	return perf_writer_check(writer);
 }
@@ -205,21 +226,31 @@ static uint64_t write_features(struct perf_writer *writer)
 	return present;
 }
 
-struct sl_error *perf_writer_finish(struct perf_writer *writer)
+struct sl_error *perf_writer_finish_listing(struct perf_writer *writer,
+					    const struct writer_event *events, size_t event_count)
 {
 	struct file_header header = {
 		.magic = { 'P', 'E', 'R', 'F', 'I', 'L', 'E', '2' },
 		.header_bytes = sizeof(header),
 		.attr_bytes = WRITER_ATTR_BYTES + sizeof(struct section),
-		.attrs = { writer->attrs_offset, writer->data_offset - writer->attrs_offset },
 		.data = { writer->data_offset, writer->output.size_bytes - writer->data_offset },
 	};
 
+	if (event_count)
+		describe_events(writer, events, event_count);
 	header.features[0] = write_features(writer);
+	if (event_count)
+		write_attrs(writer, events, event_count);
+	header.attrs = (struct section){ writer->attrs_offset, writer->attrs_bytes };
 	output_rewrite_start(&writer->output, &header, sizeof(header));
 	struct sl_error *error = perf_writer_check(writer);
 
 	return error ? error : output_commit(&writer->output, true);
+}
+
+struct sl_error *perf_writer_finish(struct perf_writer *writer)
+{
+	return perf_writer_finish_listing(writer, NULL, 0);
 }
 
 void perf_writer_deinit(struct perf_writer *writer)
@@ -246,6 +277,13 @@ void perf_write_lost(struct perf_writer *writer, const struct record_origin *ori
 static uint16_t mode_of(const struct record_origin *origin)
 {
 	return origin->pid == ID_UNKNOWN ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+}
+
+void perf_write_lost_samples(struct perf_writer *writer, const struct record_origin *origin,
+			     uint64_t count)
+{
+	add_u64(writer, count);
+	emit(writer, PERF_RECORD_LOST_SAMPLES, 0, origin);
 }
 
 void perf_write_comm(struct perf_writer *writer, const struct record_origin *origin,

@@ -12,6 +12,7 @@
 #include "recording/recording.h"
 
 enum writer_feature {
+	WRITER_TRACING_DATA = 1,
 	WRITER_BUILD_ID = 2,
 	WRITER_HOSTNAME = 3,
 	WRITER_OSRELEASE = 4,
@@ -42,7 +43,7 @@ struct perf_writer {
 	struct output output;
 	/* Of the first event; all must agree on the fields of the trailer. */
 	uint64_t sample_type;
-	uint64_t attrs_offset, data_offset;
+	uint64_t attrs_offset, attrs_bytes, data_offset;
 	byte_vec features[WRITER_FEATURE_COUNT];
 	/* The record being put together. */
 	byte_vec record;
@@ -79,9 +80,16 @@ struct sl_error *perf_writer_open(struct perf_writer *writer, const char *path,
 struct sl_error *perf_writer_check(const struct perf_writer *writer);
 /* Completes the file and gives it its name; an earlier one becomes NAME.old. */
 struct sl_error *perf_writer_finish(struct perf_writer *writer);
+/* The same two, for events that are not known until the end. */
+struct sl_error *perf_writer_open_unlisted(struct perf_writer *writer, const char *path,
+					   uint64_t sample_type);
+struct sl_error *perf_writer_finish_listing(struct perf_writer *writer,
+					    const struct writer_event *events, size_t event_count);
 void perf_writer_deinit(struct perf_writer *writer);
 
 /* Each appends to a feature's section. */
+void perf_feature_bytes(struct perf_writer *writer, enum writer_feature feature, const void *bytes,
+			size_t size_bytes);
 void perf_feature_u32(struct perf_writer *writer, enum writer_feature feature, uint32_t value);
 void perf_feature_text(struct perf_writer *writer, enum writer_feature feature, const char *text);
 /* @command ends with NULL. */
@@ -94,6 +102,8 @@ void perf_feature_build_id(struct perf_writer *writer, const char *name, const s
 void perf_write_record(struct perf_writer *writer, const struct perf_event_header *record);
 void perf_write_lost(struct perf_writer *writer, const struct record_origin *origin,
 		     uint64_t count);
+void perf_write_lost_samples(struct perf_writer *writer, const struct record_origin *origin,
+			     uint64_t count);
 void perf_write_comm(struct perf_writer *writer, const struct record_origin *origin,
 		     const char *comm, bool is_exec);
 /* A FORK or an EXIT. @ids are the pid, its parent, the tid and its parent. */

@@ -1,6 +1,7 @@
 #include "record/emulate.h"
 #include "record/live/session.h"
 #include "record/output.h"
+#include "record/probes/session.h"
 #include "record/system/session.h"
 
 #define BUFFER_MAX_BYTES (1ULL << 32)
@@ -17,6 +18,10 @@ static struct sl_error *record_emulated(const struct sl_record_options *options,
 		return error_create(SL_ERROR_USAGE, "with --emulate, -c needs --data");
 	if (!options->command)
 		return error_create(SL_ERROR_USAGE, "there is no program to record");
+	if (names_probes(options->event))
+		return error_create(
+			SL_ERROR_USAGE,
+			"--emulate cannot fetch a probe's arguments; leave out -e, and `sightline script --probes` finds the hits in the trace");
 	if (options->log_order && !options->log)
 		return error_create(SL_ERROR_USAGE, "the order of execution needs a log to go in");
 	if (options->log && output_paths_clash(options->log, options->output))
@@ -41,7 +46,7 @@ static struct sl_error *record_hardware(const struct sl_record_options *options,
 			"name a program, as in `sightline record -- ./program`, or use -p, -t, -C or -a");
 	if (options->period && options->frequency_hz)
 		return error_create(SL_ERROR_USAGE, "-c and -F exclude each other");
-	return record_live(options, ret);
+	return (names_probes(options->event) ? record_probes : record_live)(options, ret);
 }
 
 static struct sl_error *record(struct sl_record_options *options, struct sl_record_result *ret)

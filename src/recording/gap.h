@@ -53,6 +53,9 @@ enum gap_reason {
 	/* The address held different code at different times, and we cannot tell which ran. */
 	GAP_AMBIGUOUS,
 
+	/* A probe was hit, and one of its arguments could not be fetched. */
+	GAP_ARGUMENT_UNAVAILABLE,
+
 	GAP_REASON_COUNT,
 };
 

@@ -253,6 +253,8 @@ struct recording {
 	struct reader first_records;
 
 	VEC(struct sampled_event) sampled_events;
+	/* The formats of tracepoints, as perf stores them; may be empty. */
+	struct reader tracing_data;
 	/* From a sample's id to an index into @sampled_events. */
 	struct map event_of_id;
 	/* Times order @events. Where they do not, or a sample has none, @event_places does. */

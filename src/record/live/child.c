@@ -69,15 +69,26 @@ struct sl_error *child_fork(struct child *child, const char *const *command, con
 	return NULL;
 }
 
-struct sl_error *child_release(struct child *child)
+struct sl_error *child_start(struct child *child)
+{
+	if (send(child->socket, "", 1, MSG_NOSIGNAL) != 1)
+		return error_system(errno, "cannot run %s", child->name);
+	return NULL;
+}
+
+struct sl_error *child_check_started(struct child *child)
 {
 	int errnum = 0;
 
-	if (send(child->socket, "", 1, MSG_NOSIGNAL) != 1)
-		errnum = errno;
-	else
-		TEMP_FAILURE_RETRY(read(child->socket, &errnum, sizeof(errnum)));
+	TEMP_FAILURE_RETRY(read(child->socket, &errnum, sizeof(errnum)));
 	return errnum ? error_system(errnum, "cannot run %s", child->name) : NULL;
+}
+
+struct sl_error *child_release(struct child *child)
+{
+	struct sl_error *error = child_start(child);
+
+	return error ? error : child_check_started(child);
 }
 
 bool child_has_ended(struct child *child)

@@ -22,6 +22,9 @@ struct child {
 struct sl_error *child_fork(struct child *child, const char *const *command, const char *setting);
 /* Returns when the program has replaced the child. */
 struct sl_error *child_release(struct child *child);
+/* Its two halves, for a tracer: that must not wait while the child may be stopped. */
+struct sl_error *child_start(struct child *child);
+struct sl_error *child_check_started(struct child *child);
 bool child_has_ended(struct child *child);
 /* Kills the program if it still runs. */
 void child_deinit(struct child *child);

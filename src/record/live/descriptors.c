@@ -98,8 +98,7 @@ static bool ask_for_less(struct perf_event_attr *attr)
 	return true;
 }
 
-/* False if it is @needed already, or cannot go higher. */
-static bool raise_descriptor_limit(rlim_t needed)
+bool raise_descriptor_limit(rlim_t needed)
 {
 	struct rlimit limit;
 

@@ -2,6 +2,8 @@
 #ifndef RECORD_LIVE_DESCRIPTORS_H
 #define RECORD_LIVE_DESCRIPTORS_H
 
+#include <sys/resource.h>
+
 #include "record/live/plan.h"
 #include "record/live/ring.h"
 
@@ -33,5 +35,8 @@ void descriptors_switch_trace(const struct descriptors *descriptors, bool on);
 /* All the records that found no room; 0 before Linux 6.0, which does not say. */
 uint64_t descriptors_count_lost(const struct descriptors *descriptors);
 void descriptors_deinit(struct descriptors *descriptors);
+
+/* Of open files. False if it is @needed already, or cannot go higher. */
+bool raise_descriptor_limit(rlim_t needed);
 
 #endif

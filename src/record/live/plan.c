@@ -292,7 +292,7 @@ static void complete_attr(const struct plan *plan, struct perf_event_attr *attr)
 	attr->enable_on_exec = !plan->cpu_wide && !plan->targets.count;
 }
 
-struct sl_error *plan_make(const struct sl_record_options *options, struct plan *ret)
+struct sl_error *plan_choose_scope(const struct sl_record_options *options, struct plan *ret)
 {
 	*ret = (struct plan){
 		.options = options,
@@ -300,8 +300,13 @@ struct sl_error *plan_make(const struct sl_record_options *options, struct plan 
 	};
 	struct sl_error *error = choose_cpus(ret);
 
-	if (!error)
-		error = choose_targets(ret);
+	return error ? error : choose_targets(ret);
+}
+
+struct sl_error *plan_make(const struct sl_record_options *options, struct plan *ret)
+{
+	struct sl_error *error = plan_choose_scope(options, ret);
+
 	if (!error)
 		error = add_events(ret, options->event ? options->event : "cs_etm//u");
 	if (!error)

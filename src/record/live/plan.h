@@ -88,6 +88,8 @@ extern const struct live_kind etm_kind, spe_kind, watchpoint_kind, sampled_kind;
 
 /* Deinitialise @ret even after a failure. */
 struct sl_error *plan_make(const struct sl_record_options *options, struct plan *ret);
+/* The same, but only as far as the CPUs and the targets: it has no events. */
+struct sl_error *plan_choose_scope(const struct sl_record_options *options, struct plan *ret);
 void plan_deinit(struct plan *plan);
 
 /* Adds an event of period 1, for user space, on all of the plan's CPUs. NULL without memory. */
