@@ -1,4 +1,4 @@
-"""`sightline data` against `perf mem report`, on a million samples of each of two kinds."""
+"""`sightline data` against `perf mem report`, on three recordings of a million samples."""
 
 import json
 import re
@@ -9,6 +9,7 @@ from tests.support.harness import ROOT, SIGHTLINE
 
 SAMPLES = 1_000_000
 ACCESSES_PER_TRANSFER = 10
+HOT_ACCOUNTS = 4096
 
 
 def compile_with(compiler: str) -> Path:
@@ -17,17 +18,18 @@ def compile_with(compiler: str) -> Path:
     return program
 
 
-def record_faults() -> Path:
+def record_faults(accounts: int) -> Path:
     path = DATA / "faults.data"
     run_once("perf", "record", "-o", path, "-N", "--no-bpf-event", "-m", "16M", "-e",
-             "page-faults:u", "-c1", "-d", "--", compile_with("cc"), SAMPLES // 2, "fault")
+             "page-faults:u", "-c1", "-d", "--", compile_with("cc"), accounts, SAMPLES // 2,
+             "fault")
     return path
 
 
 def record_spe() -> Path:
     path = DATA / "spe.data"
     run_once(SIGHTLINE, "record", "--emulate", "--data", "-o", path, "--",
-             compile_with("aarch64-linux-gnu-gcc"), SAMPLES // ACCESSES_PER_TRANSFER)
+             compile_with("aarch64-linux-gnu-gcc"), HOT_ACCOUNTS, SAMPLES // ACCESSES_PER_TRANSFER)
     return path
 
 
@@ -47,5 +49,6 @@ def compare(name: str, path: Path) -> None:
 def main() -> None:
     table("Memory samples, CPU time", "recording", "samples", "named", "sightline data",
           "perf mem report", "ratio")
-    compare("page faults", record_faults())
-    compare("emulated SPE", record_spe())
+    compare("emulated SPE, 4,096 objects", record_spe())
+    compare("page faults, 4,096 objects", record_faults(HOT_ACCOUNTS))
+    compare("page faults, no address twice", record_faults(SAMPLES))

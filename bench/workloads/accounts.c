@@ -1,13 +1,13 @@
 /*
  * Moves money between accounts, for memory samples.
  *
- * usage: accounts TRANSFERS [fault]    with "fault", every transfer takes two page faults
+ * usage: accounts ACCOUNTS TRANSFERS [fault]    with "fault", a transfer takes two page faults
  */
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#define ACCOUNTS 4096
 #define PAGE_BYTES 4096
+#define RESIDENT_TRANSFERS 2048
 
 struct account {
 	long balance;
@@ -34,17 +34,18 @@ __attribute__((noipa)) static void transfer(struct account *from, struct account
 
 int main(int argc, char **argv)
 {
-	size_t size_bytes = ACCOUNTS * sizeof(struct account);
-	struct account *accounts =
-		mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	long count = argc > 2 ? strtol(argv[1], NULL, 10) : 0;
+	size_t size_bytes = count * sizeof(struct account);
+	struct account *accounts = mmap(NULL, size_bytes, PROT_READ | PROT_WRITE,
+					MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-	if (argc < 2 || accounts == MAP_FAILED)
+	if (count < 2 || accounts == MAP_FAILED)
 		return 2;
 	madvise(accounts, size_bytes, MADV_NOHUGEPAGE);
-	for (long i = 0, count = strtol(argv[1], NULL, 10); i < count; i++) {
-		if (argc > 2 && i % (ACCOUNTS / 2) == 0)
+	for (long i = 0, transfers = strtol(argv[2], NULL, 10); i < transfers; i++) {
+		if (argc > 3 && i % RESIDENT_TRANSFERS == 0)
 			madvise(accounts, size_bytes, MADV_DONTNEED);
-		transfer(&accounts[2 * i % ACCOUNTS], &accounts[(2 * i + 1) % ACCOUNTS], i % 64);
+		transfer(&accounts[2 * i % count], &accounts[(2 * i + 1) % count], i % 64);
 	}
 	return 0;
 }

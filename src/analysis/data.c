@@ -1,21 +1,22 @@
 #include "analysis/data.h"
 
-#include <inttypes.h>
-
 #include "analysis/data_layout.h"
 #include "analysis/picks.h"
 #include "analysis/results.h"
 #include "analysis/sharing.h"
+#include "analysis/verdicts.h"
 
 /* Not a reason to have no name: a symbol gave the variable, and nothing its type. */
 #define LACKS_TYPE TOUCH_REASON_COUNT
 #define NOTES_MAX 2
+/* Every C program has a few variables without types, from its start-up files. */
+#define UNTYPED_PERCENT_MIN 1
 
+/* The samples that lack something for one reason in one code. */
 struct shortfall {
-	uint64_t samples;
-	/* The code with most of them, and how many that is. */
+	unsigned reason;
 	struct code *code;
-	uint64_t code_samples;
+	uint64_t samples;
 };
 
 struct analysis {
@@ -26,12 +27,13 @@ struct analysis {
 	struct data_rows rows;
 	struct place_counts places;
 	struct sharing sharing;
-	struct shortfall shortfalls[LACKS_TYPE + 1];
-	VEC(uint64_t) code_samples;
-	struct map by_reason_and_code;
-	/* Whatever the filter: samples with an address or a name, and those with only the latter.
-	 */
-	uint64_t useful, without_address;
+	VEC(struct shortfall) shortfalls;
+	struct map shortfall_index;
+	/* NULL if verdicts are not to be kept. */
+	struct kept_verdict *verdicts;
+	bool is_second_pass;
+	/* Whatever the filter: some sample had an address or a name, and some only the latter. */
+	bool has_use, lacks_address;
 };
 
 bool data_is_sampled(const struct recording *recording)
@@ -40,133 +42,217 @@ bool data_is_sampled(const struct recording *recording)
 	       recording_sample_fields(recording) & PERF_SAMPLE_ADDR;
 }
 
-static bool note_shortfall(struct analysis *analysis, unsigned reason, struct code *code,
-			   uint64_t count)
+static bool find_shortfall(struct analysis *analysis, unsigned reason, struct code *code,
+			   uint32_t *ret)
 {
-	struct shortfall *shortfall = &analysis->shortfalls[reason];
-	uint32_t index = map_get(&analysis->by_reason_and_code, reason, (uintptr_t)code);
-
-	if (index == MAP_NONE) {
-		index = (uint32_t)analysis->code_samples.count;
-		if (!vec_push(&analysis->code_samples, 0) ||
-		    !map_put(&analysis->by_reason_and_code, reason, (uintptr_t)code, index))
-			return false;
-	}
-	shortfall->samples += count;
-	analysis->code_samples.items[index] += count;
-	if (analysis->code_samples.items[index] > shortfall->code_samples) {
-		shortfall->code_samples = analysis->code_samples.items[index];
-		shortfall->code = code;
-	}
-	return true;
+	*ret = map_get(&analysis->shortfall_index, reason, (uintptr_t)code);
+	if (*ret != MAP_NONE)
+		return true;
+	*ret = (uint32_t)analysis->shortfalls.count;
+	return vec_push(&analysis->shortfalls, (struct shortfall){ reason, code, 0 }) &&
+	       map_put(&analysis->shortfall_index, reason, (uintptr_t)code, *ret);
 }
 
-static bool writes_to_address(const struct touch *touch)
+static struct sl_error *judge(struct analysis *analysis, const struct touch *touch,
+			      struct verdict *ret)
 {
-	return touch->has_address && touch->access.direction & ACCESS_WRITE;
+	const struct data_place *place = touch->access.place;
+	bool ok = !analysis->options->type || place_counts_meet(&analysis->places, touch);
+	struct sl_error *error;
+
+	*ret = VERDICT_NONE;
+	error = ok ? data_rows_find(&analysis->rows, touch, &ret->row) : error_no_memory();
+	if (error || ret->row == MAP_NONE)
+		return error;
+	ret->place = place;
+	ret->way = (uint8_t)touch->access.way;
+	ret->direction = (uint8_t)touch->access.direction;
+	if (!place)
+		ok = find_shortfall(analysis, touch->reason, touch->code, &ret->shortfall);
+	else if (!place->type)
+		ok = find_shortfall(analysis, LACKS_TYPE, place->code, &ret->shortfall);
+	if (ok && touch->has_address && ret->direction & ACCESS_WRITE)
+		ok = analysis->is_second_pass ?
+			     sharing_find_write(&analysis->sharing, touch, ret->row,
+						&analysis->result->names, &ret->shared_write) :
+			     sharing_note(&analysis->sharing, touch);
+	return ok ? NULL : error_no_memory();
 }
 
-/* Gives the counts of the touch's row, NULL if it is filtered out, and of its place, or NULL. */
-static struct sl_error *find_counts(struct analysis *analysis, const struct touch *touch,
-				    struct sl_data_counts **row_ret,
-				    struct sl_data_counts **place_ret)
+/* @sample is NULL in a trace. */
+static ALWAYS_INLINE void add_to(struct sl_data_counts *counts, const struct verdict *verdict,
+				 const struct sample *sample, uint64_t count)
 {
-	struct sl_error *error = data_rows_find(&analysis->rows, touch, row_ret);
+	counts->samples += count;
+	counts->reads += verdict->direction & ACCESS_READ ? count : 0;
+	counts->writes += verdict->direction & ACCESS_WRITE ? count : 0;
+	counts->by_address += verdict->way == WAY_ADDRESS ? count : 0;
+	counts->by_registers += verdict->way == WAY_REGISTERS ? count : 0;
+	counts->by_instruction += verdict->way == WAY_INSTRUCTION ? count : 0;
+	if (!sample)
+		return;
+	counts->timed_samples += sample->weight != 0;
+	counts->latency_cycles += sample->weight;
+	counts->max_latency_cycles = MAX(counts->max_latency_cycles, sample->weight);
+	counts->l1_misses += sample->memory.l1_miss;
+	counts->tlb_misses += sample->memory.tlb_miss;
+}
 
-	*place_ret = NULL;
-	if (!error && analysis->options->type &&
-	    !place_counts_find(&analysis->places, touch, place_ret))
-		return error_no_memory();
-	return error;
+/* NULL unless there is a place, and a type to lay out. */
+static struct sl_data_counts *counts_of_place(const struct analysis *analysis,
+					      const struct data_place *place)
+{
+	return place && analysis->options->type ?
+		       &analysis->places.places.items[place->index].counts :
+		       NULL;
+}
+
+static ALWAYS_INLINE void add_verdict(struct analysis *analysis, const struct verdict *verdict,
+				      const struct sample *sample, uint64_t count)
+{
+	struct sl_data_counts *of_place = counts_of_place(analysis, verdict->place);
+
+	if (verdict->row != MAP_NONE)
+		add_to(&analysis->rows.counts.items[verdict->row], verdict, sample, count);
+	if (of_place)
+		add_to(of_place, verdict, sample, count);
+	if (verdict->shortfall != MAP_NONE)
+		analysis->shortfalls.items[verdict->shortfall].samples += count;
 }
 
 static struct sl_error *count_touch(void *context, const struct touch *touch)
 {
-	struct analysis *analysis = context;
-	const struct data_place *place = touch->access.place;
-	struct sl_data_counts *row, *of_place;
-	struct sl_error *error = find_counts(analysis, touch, &row, &of_place);
-	bool ok = true;
+	struct verdict verdict;
+	struct sl_error *error = judge(context, touch, &verdict);
 
-	if (error || !row)
-		return error;
-	counts_add_touch(row, touch);
-	if (of_place)
-		counts_add_touch(of_place, touch);
-	if (!place)
-		ok = note_shortfall(analysis, touch->reason, touch->code, touch->count);
-	else if (!place->type)
-		ok = note_shortfall(analysis, LACKS_TYPE, place->code, touch->count);
-	if (ok && writes_to_address(touch))
-		ok = sharing_note(&analysis->sharing, touch);
-	return ok ? NULL : error_no_memory();
+	if (!error)
+		add_verdict(context, &verdict, NULL, touch->count);
+	return error;
 }
 
-static struct sl_error *count_sample(void *context, const struct placed_sample *placed)
+/* Sets @may_keep_ret unless the next sample like it has to be looked at too. */
+static NOINLINE struct sl_error *judge_afresh(struct analysis *analysis,
+					      const struct placed_sample *placed,
+					      struct verdict *ret, bool *may_keep_ret)
 {
-	struct analysis *analysis = context;
-	struct sl_data *data = &analysis->result->data;
 	struct touch touch;
+	uint64_t address;
+
+	*ret = VERDICT_NONE;
+	*may_keep_ret = true;
+	if (analysis->is_second_pass && !(sample_data_address(&placed->sample, &address) &&
+					  sharing_is_suspect(&analysis->sharing, placed, address)))
+		return NULL;
 	struct sl_error *error =
 		touch_of_sample(&analysis->toucher, analysis->sampling, placed, &touch);
 
 	if (error)
 		return error;
-	analysis->useful += touch.has_address || touch.access.place;
-	analysis->without_address += !touch.has_address && touch.access.place;
-	data->has_l1_misses |= placed->sample.memory.has_l1;
-	data->has_tlb_misses |= placed->sample.memory.has_tlb;
-	return count_touch(analysis, &touch);
+	/* The ledger counts each sample whose code is missing. */
+	*may_keep_ret = touch.code && touch.reason != UNNAMED_NO_CODE;
+	analysis->has_use |= touch.has_address || touch.access.place;
+	analysis->lacks_address |= !touch.has_address && touch.access.place;
+	return judge(analysis, &touch, ret);
 }
 
-static struct sl_error *count_shared_write(void *context, const struct placed_sample *placed)
+static struct sl_error *count_sample(void *context, const struct placed_sample *placed)
 {
 	struct analysis *analysis = context;
-	struct sl_data_counts *row = NULL, *of_place = NULL;
-	struct touch touch;
-	uint64_t address;
+	const struct sample *sample = &placed->sample;
+	struct likeness likeness = likeness_of(sample, analysis->toucher.lessons);
+	struct kept_verdict *kept = NULL;
+	struct verdict fresh;
+	const struct verdict *verdict = &fresh;
 
-	if (!sample_data_address(&placed->sample, &address) ||
-	    !sharing_is_shared(&analysis->sharing, placed, address))
-		return NULL;
-	struct sl_error *error =
-		touch_of_sample(&analysis->toucher, analysis->sampling, placed, &touch);
+	if (analysis->verdicts && !sample->user_registers.mask && !sample->interrupt_registers.mask)
+		kept = verdict_slot(analysis->verdicts, &likeness);
+	if (kept && is_like(&kept->likeness, &likeness)) {
+		verdict = &kept->verdict;
+	} else {
+		bool may_keep;
+		struct sl_error *error = judge_afresh(analysis, placed, &fresh, &may_keep);
 
-	if (!error && writes_to_address(&touch))
-		error = find_counts(analysis, &touch, &row, &of_place);
-	if (error || !row)
+		if (error)
+			return error;
+		if (kept && may_keep)
+			*kept = (struct kept_verdict){ likeness, fresh };
+	}
+	if (!analysis->is_second_pass)
+		add_verdict(analysis, verdict, sample, 1);
+	else if (verdict->shared_write != MAP_NONE)
+		analysis->sharing.writes.items[verdict->shared_write].count++;
+	analysis->result->data.has_l1_misses |= sample->memory.has_l1;
+	analysis->result->data.has_tlb_misses |= sample->memory.has_tlb;
+	return NULL;
+}
+
+/* Not where samples that are otherwise alike go to different rows. */
+static bool may_keep_verdicts(const struct sl_data_options *options, const struct run_options *run)
+{
+	for (size_t i = 0; i < options->key_count; i++)
+		if (options->keys[i] >= SL_DATA_LATENCY && options->keys[i] <= SL_DATA_TLB)
+			return false;
+	return !(run->fast_paths_off & FAST_LINKS);
+}
+
+static struct sl_error *run_pass(struct analysis *analysis, const struct run_options *run,
+				 struct sampling *sampling)
+{
+	struct sl_error *error;
+
+	if (may_keep_verdicts(analysis->options, run)) {
+		analysis->verdicts = calloc(VERDICT_SLOTS, sizeof(*analysis->verdicts));
+		if (!analysis->verdicts)
+			return error_no_memory();
+	}
+	analysis->sampling = sampling;
+	error = sampling_run(sampling, run, analysis->options->time, false, count_sample, analysis);
+	analysis->sampling = NULL;
+	free(analysis->verdicts);
+	analysis->verdicts = NULL;
+	return error;
+}
+
+static struct sl_error *find_shared_writes(struct analysis *analysis, const struct run_options *run)
+{
+	struct sampling sampling = { 0 };
+	uint64_t all_writes = 0;
+	struct sl_error *error;
+
+	vec_for_each(counts, &analysis->rows.counts)
+		all_writes += counts->writes;
+	analysis->is_second_pass = true;
+	error = run_pass(analysis, run, &sampling);
+	sampling_deinit(&sampling);
+	if (error)
 		return error;
-	row->shared_writes++;
-	if (of_place)
-		of_place->shared_writes++;
-	return sharing_add_writer(&analysis->sharing, &touch, &analysis->result->names) ?
-		       NULL :
-		       error_no_memory();
+	if (!sharing_settle(&analysis->sharing, all_writes))
+		return error_no_memory();
+	vec_for_each(write, &analysis->sharing.writes) {
+		struct sl_data_counts *of_place = counts_of_place(analysis, write->place);
+
+		analysis->rows.counts.items[write->row].shared_writes += write->count;
+		if (of_place)
+			of_place->shared_writes += write->count;
+	}
+	return NULL;
 }
 
 static struct sl_error *read_samples(struct analysis *analysis, const struct run_options *run)
 {
 	struct data_result *result = analysis->result;
-	const char *time = analysis->options->time;
-	struct sampling first = { 0 }, second = { 0 };
-	struct sl_error *error;
+	struct sampling sampling = { 0 };
+	struct sl_error *error = run_pass(analysis, run, &sampling);
 
-	analysis->sampling = &first;
-	error = sampling_run(&first, run, time, false, count_sample, analysis);
-	if (!error && !analysis->useful && analysis->rows.counts.count)
+	if (!error && !analysis->has_use && analysis->rows.counts.count)
 		error = error_create(SL_ERROR_INPUT, "%s: %s", run->recording->path,
 				     touch_reason_advice(UNNAMED_NO_ADDRESS));
 	if (!error)
-		error = sampling_ledger(&first, &result->arena, &result->data.ledger);
-	/* Every sample is to get the same name again. */
-	toucher_forget_threads(&analysis->toucher);
-	analysis->sampling = &second;
-	if (!error && analysis->sharing.has_shared_line)
-		error = sampling_run(&second, run, time, false, count_shared_write, analysis);
-	analysis->sampling = NULL;
-	sampling_deinit(&first);
-	sampling_deinit(&second);
-	return error;
+		error = sampling_ledger(&sampling, &result->arena, &result->data.ledger);
+	sampling_deinit(&sampling);
+	if (error || !analysis->sharing.has_suspect)
+		return error;
+	return find_shared_writes(analysis, run);
 }
 
 static struct sl_error *read_trace(struct analysis *analysis, const struct run_options *run)
@@ -199,6 +285,22 @@ static int compare_unresolved(const void *left, const void *right)
 					  strcmp(a->reason, b->reason);
 }
 
+/* All the samples with @reason, and the code that has most of them. */
+static struct shortfall sum_shortfalls(const struct analysis *analysis, unsigned reason)
+{
+	struct shortfall sum = { .reason = reason };
+	uint64_t most = 0;
+
+	vec_for_each(shortfall, &analysis->shortfalls) {
+		if (shortfall->reason != reason)
+			continue;
+		sum.samples += shortfall->samples;
+		sum.code = shortfall->samples > most ? shortfall->code : sum.code;
+		most = MAX(most, shortfall->samples);
+	}
+	return sum;
+}
+
 static bool publish_unresolved(const struct analysis *analysis, struct arena *arena,
 			       struct sl_data *ret)
 {
@@ -208,13 +310,12 @@ static bool publish_unresolved(const struct analysis *analysis, struct arena *ar
 	if (!list)
 		return false;
 	for (unsigned reason = 0; reason < TOUCH_REASON_COUNT; reason++) {
-		const struct shortfall *shortfall = &analysis->shortfalls[reason];
+		struct shortfall sum = sum_shortfalls(analysis, reason);
 
-		if (shortfall->samples)
+		if (sum.samples)
 			list[count++] = (struct sl_data_unresolved){
 				touch_reason_name(reason), touch_reason_advice(reason),
-				shortfall->code ? code_name(shortfall->code) : NULL,
-				shortfall->samples
+				sum.code ? code_name(sum.code) : NULL, sum.samples
 			};
 	}
 	qsort(list, count, sizeof(*list), compare_unresolved);
@@ -225,18 +326,18 @@ static bool publish_unresolved(const struct analysis *analysis, struct arena *ar
 
 static bool publish_notes(const struct analysis *analysis, struct arena *arena, struct sl_data *ret)
 {
-	const struct shortfall *untyped = &analysis->shortfalls[LACKS_TYPE];
+	struct shortfall untyped = sum_shortfalls(analysis, LACKS_TYPE);
 	const char **notes = (const char **)arena_alloc(arena, NOTES_MAX * sizeof(*notes));
 
 	if (!notes)
 		return false;
 	ret->notes = notes;
-	if (untyped->samples)
+	if (untyped.code && untyped.samples >= ret->total->samples / 100 * UNTYPED_PERCENT_MIN)
 		notes[ret->note_count++] = arena_format(
 			arena,
 			"%s: has symbols but no DWARF for some variables, so their types and members are unknown; build with -g, or pass its debug file with --code PATH",
-			code_name(untyped->code));
-	if (analysis->without_address)
+			code_name(untyped.code));
+	if (analysis->lacks_address)
 		notes[ret->note_count++] =
 			arena_format(arena, "only instructions gave names, since %s",
 				     touch_reason_advice(UNNAMED_NO_ADDRESS));
@@ -287,7 +388,7 @@ struct sl_error *data_analyse(const struct run_options *run, struct debug *debug
 	data_rows_deinit(&analysis.rows);
 	place_counts_deinit(&analysis.places);
 	sharing_deinit(&analysis.sharing);
-	vec_deinit(&analysis.code_samples);
-	map_deinit(&analysis.by_reason_and_code);
+	vec_deinit(&analysis.shortfalls);
+	map_deinit(&analysis.shortfall_index);
 	return error;
 }

@@ -38,18 +38,15 @@ static bool note_code(struct place_counts *counts, struct code *code)
 	return true;
 }
 
-bool place_counts_find(struct place_counts *counts, const struct touch *touch,
-		       struct sl_data_counts **ret)
+bool place_counts_meet(struct place_counts *counts, const struct touch *touch)
 {
 	const struct data_place *place = touch->access.place;
 
-	*ret = NULL;
 	if (!place)
 		return note_code(counts, touch->code);
 	if (!vec_extend(&counts->places, place->index + 1U))
 		return false;
 	counts->places.items[place->index].place = place;
-	*ret = &counts->places.items[place->index].counts;
 	return note_code(counts, place->code);
 }
 

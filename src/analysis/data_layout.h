@@ -17,9 +17,8 @@ struct place_counts {
 };
 
 void place_counts_deinit(struct place_counts *counts);
-/* Gives the counts of the touch's place, or NULL if it has none. False when memory runs out. */
-bool place_counts_find(struct place_counts *counts, const struct touch *touch,
-		       struct sl_data_counts **ret);
+/* Makes room for the counts of the touch's place, if it has one. False when memory runs out. */
+bool place_counts_meet(struct place_counts *counts, const struct touch *touch);
 
 /* The innermost @type around the place, or NULL. */
 const struct data_container *place_container(const struct data_place *place, const char *type);

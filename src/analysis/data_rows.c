@@ -220,8 +220,9 @@ static uint64_t number_of(const struct data_rows *rows, const struct touch *touc
 	}
 }
 
-/* @values are those after the last row's, and become a new row's if none has them. */
-static struct sl_data_counts *row_of(struct data_rows *rows, const uint64_t *values)
+/* @values are those after the last row's, and become a new row's if none has them. MAP_NONE when
+ * memory runs out. */
+static uint32_t row_of(struct data_rows *rows, const uint64_t *values)
 {
 	size_t count = rows->options->key_count;
 	uint64_t hash = 0, collisions = 0;
@@ -231,22 +232,21 @@ static struct sl_data_counts *row_of(struct data_rows *rows, const uint64_t *val
 		hash = hash_pair(hash, values[i]);
 	for (; (index = map_get(&rows->row_of_values, hash, collisions)) != MAP_NONE; collisions++)
 		if (!memcmp(&rows->values.items[index * count], values, count * sizeof(*values)))
-			return &rows->counts.items[index];
+			return index;
 	if (!vec_extend(&rows->counts, rows->counts.count + 1) ||
 	    !map_put(&rows->row_of_values, hash, collisions, (uint32_t)rows->counts.count - 1))
-		return NULL;
+		return MAP_NONE;
 	rows->values.count += count;
-	return vec_last(&rows->counts);
+	return (uint32_t)rows->counts.count - 1;
 }
 
-struct sl_error *data_rows_find(struct data_rows *rows, const struct touch *touch,
-				struct sl_data_counts **ret)
+struct sl_error *data_rows_find(struct data_rows *rows, const struct touch *touch, uint32_t *ret)
 {
 	const struct sl_data_options *options = rows->options;
 	struct site site = { .passes = true };
 	struct sl_error *error = rows->needed & KEYS_OF_CODE ? find_site(rows, touch, &site) : NULL;
 
-	*ret = NULL;
+	*ret = MAP_NONE;
 	if (error || !site.passes ||
 	    (rows->filtered & ~KEYS_OF_CODE &&
 	     !filter_passes(options->filter, ~KEYS_OF_CODE, &touch->keys)))
@@ -260,7 +260,7 @@ struct sl_error *data_rows_find(struct data_rows *rows, const struct touch *touc
 				    (uintptr_t)text_of(rows, touch, &site, options->keys[i]) :
 				    number_of(rows, touch, options->keys[i]);
 	*ret = row_of(rows, values);
-	return *ret && !rows->out_of_memory ? NULL : error_no_memory();
+	return *ret != MAP_NONE && !rows->out_of_memory ? NULL : error_no_memory();
 }
 
 /* What is unknown comes last. */
@@ -319,6 +319,9 @@ struct sl_error *data_rows_publish(const struct data_rows *rows, struct arena *a
 	}
 	qsort(list, count, sizeof(void *), compare_rows);
 	ret->rows = list;
+	/* A row may have been looked up and never counted in. */
+	while (count && !ret->rows[count - 1]->counts->samples)
+		count--;
 	ret->row_count = count;
 	ret->total = total;
 	return NULL;

@@ -31,9 +31,8 @@ struct data_rows {
 
 void data_rows_init(struct data_rows *rows);
 void data_rows_deinit(struct data_rows *rows);
-/* The counts of the row of @touch, until the next call; NULL if the filter leaves it out. */
-struct sl_error *data_rows_find(struct data_rows *rows, const struct touch *touch,
-				struct sl_data_counts **ret);
+/* The index of the row of @touch; MAP_NONE if the filter leaves it out. */
+struct sl_error *data_rows_find(struct data_rows *rows, const struct touch *touch, uint32_t *ret);
 /* Fills in the rows and the total of @ret. */
 struct sl_error *data_rows_publish(const struct data_rows *rows, struct arena *arena,
 				   struct sl_data *ret);

@@ -4,6 +4,13 @@
 #include "analysis/data_rows.h"
 #include "analysis/results.h"
 
+/*
+ * Starting a thread or handing it an object writes a line from two sides too, but only a few
+ * times. So a line needs this many rival writes, or a thousandth of all writes if that is fewer.
+ */
+#define RIVAL_WRITES_MIN 32
+#define RIVAL_WRITES_DIVISOR 1000
+
 enum variety {
 	SEVERAL_CPUS = 1,
 	SEVERAL_THREADS = 2,
@@ -22,7 +29,7 @@ struct line_writer {
 	struct sl_data_writer shown;
 	const struct data_place *place;
 	uint32_t line;
-	/* The line's writes by all but its busiest writer. */
+	/* The line's writes that rival those of its busiest writer; 0 if they are too few. */
 	uint64_t contention;
 };
 
@@ -32,6 +39,8 @@ void sharing_deinit(struct sharing *sharing)
 	map_deinit(&sharing->line_index);
 	vec_deinit(&sharing->writers);
 	map_deinit(&sharing->writer_index);
+	vec_deinit(&sharing->writes);
+	map_deinit(&sharing->write_index);
 }
 
 static bool is_kernels(uint64_t address)
@@ -84,12 +93,12 @@ bool sharing_note(struct sharing *sharing, const struct touch *touch)
 	struct written_line *line = &sharing->lines.items[index];
 
 	line->variety |= variety_of(line, &write, address);
-	sharing->has_shared_line |= line->variety == SHARED;
+	sharing->has_suspect |= line->variety == SHARED;
 	return true;
 }
 
-bool sharing_is_shared(const struct sharing *sharing, const struct placed_sample *placed,
-		       uint64_t address)
+bool sharing_is_suspect(const struct sharing *sharing, const struct placed_sample *placed,
+			uint64_t address)
 {
 	uint32_t index = find_line(sharing, placed, address);
 
@@ -113,7 +122,8 @@ static bool name_writer(struct line_writer *writer, const struct access *access,
 	return writer->shown.expression;
 }
 
-bool sharing_add_writer(struct sharing *sharing, const struct touch *touch, struct names *names)
+static bool find_writer(struct sharing *sharing, const struct touch *touch, struct names *names,
+			uint32_t *ret)
 {
 	struct line_writer new = {
 		.shown = { .line_address = touch->address & -sharing->line_bytes,
@@ -133,21 +143,63 @@ bool sharing_add_writer(struct sharing *sharing, const struct touch *touch, stru
 		    !map_put(&sharing->writer_index, where, who, index))
 			return false;
 	}
-	sharing->writers.items[index].shown.writes++;
+	*ret = index;
 	return name_writer(&sharing->writers.items[index], &touch->access, names);
 }
 
-static int compare_who(const struct line_writer *a, const struct line_writer *b)
+bool sharing_find_write(struct sharing *sharing, const struct touch *touch, uint32_t row,
+			struct names *names, uint32_t *ret)
 {
-	return a->shown.tid != b->shown.tid ? COMPARE(a->shown.tid, b->shown.tid) :
-					      COMPARE(a->shown.cpu, b->shown.cpu);
+	struct shared_write write = { .place = touch->access.place, .row = row };
+
+	if (!find_writer(sharing, touch, names, &write.writer))
+		return false;
+	uint64_t key = (uint64_t)write.writer << 32 | row;
+
+	*ret = map_get(&sharing->write_index, key, (uintptr_t)write.place);
+	if (*ret != MAP_NONE)
+		return true;
+	*ret = (uint32_t)sharing->writes.count;
+	return vec_push(&sharing->writes, write) &&
+	       map_put(&sharing->write_index, key, (uintptr_t)write.place, *ret);
 }
 
-static int compare_by_who(const void *left, const void *right)
+static bool are_rivals(const struct sl_data_writer *a, const struct sl_data_writer *b)
 {
-	const struct line_writer *a = left, *b = right;
+	struct written_line first = { a->cpu, a->tid, (uint16_t)a->offset_bytes, 0 };
+	struct written_line next = { b->cpu, b->tid, (uint16_t)b->offset_bytes, 0 };
 
-	return a->line != b->line ? COMPARE(a->line, b->line) : compare_who(a, b);
+	return variety_of(&first, &next, a->line_address) == SHARED;
+}
+
+bool sharing_settle(struct sharing *sharing, uint64_t all_writes)
+{
+	uint64_t least = MIN(all_writes / RIVAL_WRITES_DIVISOR, RIVAL_WRITES_MIN);
+	struct {
+		const struct sl_data_writer *busiest;
+		uint64_t rival_writes;
+	} *lines = calloc(sharing->lines.count + 1, sizeof(*lines));
+
+	if (!lines)
+		return false;
+	vec_for_each(write, &sharing->writes)
+		sharing->writers.items[write->writer].shown.writes += write->count;
+	vec_for_each(writer, &sharing->writers)
+		if (!lines[writer->line].busiest ||
+		    writer->shown.writes > lines[writer->line].busiest->writes)
+			lines[writer->line].busiest = &writer->shown;
+	vec_for_each(writer, &sharing->writers)
+		if (lines[writer->line].busiest &&
+		    are_rivals(lines[writer->line].busiest, &writer->shown))
+			lines[writer->line].rival_writes += writer->shown.writes;
+	vec_for_each(writer, &sharing->writers)
+		if (lines[writer->line].rival_writes >= least)
+			writer->contention = lines[writer->line].rival_writes;
+	vec_for_each(write, &sharing->writes)
+		if (!sharing->writers.items[write->writer].contention)
+			write->count = 0;
+	free(lines);
+	return true;
 }
 
 static int compare_by_contention(const void *left, const void *right)
@@ -160,48 +212,37 @@ static int compare_by_contention(const void *left, const void *right)
 		return COMPARE(a->line, b->line);
 	if (a->shown.offset_bytes != b->shown.offset_bytes)
 		return COMPARE(a->shown.offset_bytes, b->shown.offset_bytes);
-	return compare_who(a, b);
+	return a->shown.tid != b->shown.tid ? COMPARE(a->shown.tid, b->shown.tid) :
+					      COMPARE(a->shown.cpu, b->shown.cpu);
 }
 
-/* @writers are those of one line, by who they are. Returns 0 if it is not wanted. */
-static uint64_t weigh_line(const struct line_writer *writers, size_t count, const char *type)
+static bool holds_type(const struct line_writer *writers, size_t count, const char *type)
 {
-	uint64_t all = 0, own = 0, most = 0;
-	bool wanted = !type;
-
-	for (size_t i = 0; i < count; i++) {
-		if (i && compare_who(&writers[i - 1], &writers[i]))
-			own = 0;
-		own += writers[i].shown.writes;
-		all += writers[i].shown.writes;
-		most = MAX(most, own);
-		wanted = wanted || (writers[i].place && place_container(writers[i].place, type));
-	}
-	return wanted ? all - most : 0;
+	for (size_t i = 0; i < count; i++)
+		if (writers[i].place && place_container(writers[i].place, type))
+			return true;
+	return false;
 }
 
 struct sl_error *sharing_publish(struct sharing *sharing, const char *type, struct arena *arena,
 				 struct sl_data *ret)
 {
-	struct line_writer *writers = sharing->writers.items;
+	const struct line_writer *writers = sharing->writers.items;
 	size_t count = sharing->writers.count, kept = 0;
+	struct sl_data_writer *shown = arena_alloc(arena, (count + 1) * sizeof(*shown));
 
-	vec_sort(&sharing->writers, compare_by_who);
-	for (size_t first = 0, end = 0; first < count; first = end) {
+	if (!shown)
+		return error_no_memory();
+	vec_sort(&sharing->writers, compare_by_contention);
+	for (size_t first = 0, end = 0; first < count && writers[first].contention; first = end) {
 		while (end < count && writers[end].line == writers[first].line)
 			end++;
-		uint64_t contention = weigh_line(writers + first, end - first, type);
-
+		if (type && !holds_type(writers + first, end - first, type))
+			continue;
 		for (size_t i = first; i < end; i++)
-			writers[i].contention = contention;
-		kept += contention ? end - first : 0;
+			shown[kept++] = writers[i].shown;
 	}
-	vec_sort(&sharing->writers, compare_by_contention);
-	struct sl_data_writer *shown = arena_alloc(arena, (kept + 1) * sizeof(*shown));
-
-	for (size_t i = 0; shown && i < kept; i++)
-		shown[i] = writers[i].shown;
-	ret->writers = shown ? result_list(arena, shown, kept, sizeof(*shown)) : NULL;
+	ret->writers = result_list(arena, shown, kept, sizeof(*shown));
 	ret->writer_count = kept;
 	return ret->writers ? NULL : error_no_memory();
 }

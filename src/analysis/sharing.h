@@ -1,29 +1,45 @@
 /*
  * Cache lines that several CPUs write at different offsets. A first pass over the
- * writes finds the lines, which are few, and a second collects who wrote what in them.
+ * writes finds lines that may be such, which are few, and a second collects who wrote what in them.
  */
 #ifndef ANALYSIS_SHARING_H
 #define ANALYSIS_SHARING_H
 
 #include "analysis/touches.h"
 
+/* A writer's writes that are counted in one row and one place. */
+struct shared_write {
+	const struct data_place *place;
+	uint32_t writer, row;
+	uint64_t count;
+};
+
 /* Set @line_bytes, and zero the rest. */
 struct sharing {
 	uint64_t line_bytes;
 	VEC(struct written_line) lines;
 	struct map line_index;
-	bool has_shared_line;
+	bool has_suspect;
 	VEC(struct line_writer) writers;
 	struct map writer_index;
+	VEC(struct shared_write) writes;
+	struct map write_index;
 };
 
 void sharing_deinit(struct sharing *sharing);
 
 /* Those that take a touch take a sample's write to an address, and fail when memory runs out. */
 bool sharing_note(struct sharing *sharing, const struct touch *touch);
-bool sharing_is_shared(const struct sharing *sharing, const struct placed_sample *placed,
-		       uint64_t address);
-bool sharing_add_writer(struct sharing *sharing, const struct touch *touch, struct names *names);
+bool sharing_is_suspect(const struct sharing *sharing, const struct placed_sample *placed,
+			uint64_t address);
+/* Gives an index into @writes, whose count is the caller's to raise. */
+bool sharing_find_write(struct sharing *sharing, const struct touch *touch, uint32_t row,
+			struct names *names, uint32_t *ret);
+/*
+ * Once all are counted: zeroes the counts of those in lines that were hardly fought
+ * for, among @all_writes. False when memory runs out.
+ */
+bool sharing_settle(struct sharing *sharing, uint64_t all_writes);
 /* Fills in the writers of @ret: of all shared lines, or of those that hold a @type. */
 struct sl_error *sharing_publish(struct sharing *sharing, const char *type, struct arena *arena,
 				 struct sl_data *ret);

@@ -16,16 +16,11 @@ struct vicinity {
 	bool filled;
 };
 
-void toucher_forget_threads(struct toucher *toucher)
-{
-	vec_deinit(&toucher->bases);
-	map_deinit(&toucher->base_of_owner);
-}
-
 void toucher_deinit(struct toucher *toucher)
 {
 	free(toucher->vicinities);
-	toucher_forget_threads(toucher);
+	vec_deinit(&toucher->bases);
+	map_deinit(&toucher->base_of_owner);
 }
 
 const char *touch_reason_name(unsigned reason)
@@ -165,8 +160,10 @@ static struct sl_error *ask(struct toucher *toucher, const struct placed_sample 
 	query->thread_base = index == MAP_NONE ? 0 : toucher->bases.items[index];
 	struct sl_error *error = namer_sample(toucher->namer, query, ret);
 
-	if (error || !ret->thread_base || id == ID_UNKNOWN)
+	if (error || !ret->thread_base || ret->thread_base == query->thread_base ||
+	    id == ID_UNKNOWN)
 		return error;
+	toucher->lessons++;
 	if (index != MAP_NONE)
 		toucher->bases.items[index] = ret->thread_base;
 	else if (!vec_push(&toucher->bases, ret->thread_base) ||
@@ -204,15 +201,16 @@ struct sl_error *touch_of_sample(struct toucher *toucher, struct sampling *sampl
 				      .registers = registers_of(sample) };
 
 	query.has_address = sample_data_address(sample, &query.address);
-	*ret = (struct touch){ .access.direction = query.direction,
-			       .reason = plain_reason(recording, sample, &query),
-			       .count = 1,
-			       .keys = sample_keys(placed),
-			       .code = text.code,
-			       .placed = placed,
-			       .address = query.address,
-			       .has_address = query.has_address };
-	if (!ret->reason) {
+	ret->reason = plain_reason(recording, sample, &query);
+	ret->count = 1;
+	ret->keys = sample_keys(placed);
+	ret->code = text.code;
+	ret->placed = placed;
+	ret->address = query.address;
+	ret->has_address = query.has_address;
+	if (ret->reason) {
+		ret->access = (struct access){ .direction = query.direction };
+	} else {
 		if (query.has_address && !find_neighbours(toucher, &placed->view, &query))
 			return error_no_memory();
 		struct sl_error *error = ask(toucher, placed, &query, &ret->access);
@@ -279,28 +277,6 @@ touches_of_tally(struct toucher *toucher, const struct tally *tally,
 		if (tally->rows.items[i].count)
 			error = touches_of_row(toucher, &tally->rows.items[i], visit, context);
 	return error;
-}
-
-void counts_add_touch(struct sl_data_counts *counts, const struct touch *touch)
-{
-	const struct access *access = &touch->access;
-	uint64_t count = touch->count;
-
-	counts->samples += count;
-	counts->reads += access->direction & ACCESS_READ ? count : 0;
-	counts->writes += access->direction & ACCESS_WRITE ? count : 0;
-	counts->by_address += access->way == WAY_ADDRESS ? count : 0;
-	counts->by_registers += access->way == WAY_REGISTERS ? count : 0;
-	counts->by_instruction += access->way == WAY_INSTRUCTION ? count : 0;
-	if (!touch->placed)
-		return;
-	const struct sample *sample = &touch->placed->sample;
-
-	counts->timed_samples += sample->weight != 0;
-	counts->latency_cycles += sample->weight;
-	counts->max_latency_cycles = MAX(counts->max_latency_cycles, sample->weight);
-	counts->l1_misses += sample->memory.l1_miss;
-	counts->tlb_misses += sample->memory.tlb_miss;
 }
 
 void counts_add(struct sl_data_counts *counts, const struct sl_data_counts *more)

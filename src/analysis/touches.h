@@ -38,11 +38,11 @@ struct toucher {
 	/* Thread pointers and per-CPU offsets, as accesses have given them away. */
 	VEC(uint64_t) bases;
 	struct map base_of_owner;
+	/* How often those have changed. */
+	uint32_t lessons;
 };
 
 void toucher_deinit(struct toucher *toucher);
-/* Drops what earlier samples have taught it. */
-void toucher_forget_threads(struct toucher *toucher);
 
 /* False if the sample has no data address. */
 bool sample_data_address(const struct sample *sample, uint64_t *ret);
@@ -57,8 +57,6 @@ struct sl_error *touches_of_tally(struct toucher *toucher, const struct tally *t
 const char *touch_reason_name(unsigned reason);
 const char *touch_reason_advice(unsigned reason);
 
-/* Adds all but @shared_writes. */
-void counts_add_touch(struct sl_data_counts *counts, const struct touch *touch);
 void counts_add(struct sl_data_counts *counts, const struct sl_data_counts *more);
 
 #endif

@@ -211,9 +211,20 @@ class Sharing(unittest.TestCase):
         kernel = 0xFFFF_0000_0000_0100
         self.assertEqual(self.shared([(0, 0, kernel), (1, 0, kernel + 8)]), {hex(kernel)})
 
+    def test_handing_an_object_over_is_not_sharing(self) -> None:
+        busy = [(1, 2, 0x108), (2, 3, 0x200)] * 2000
+        self.assertEqual(self.shared([(0, 1, 0x100), *busy]), set())
+        self.assertEqual(self.shared([(0, 1, 0x100)] * 4 + busy), {"0x100"})
+
+    def test_kept_verdicts_change_nothing(self) -> None:
+        for options in (("--sort", "expression,tid,symbol,reason"), ("--type", "conn")):
+            command = ("data", "-i", emulated("--data"), "--format", "json", *options)
+            self.assertEqual(run(*command).stdout,
+                             run(*command, env={"SIGHTLINE_FAST_PATHS": "none"}).stdout)
+
     def test_two_threads_that_write_two_members_of_one_line(self) -> None:
         path = emulated("--data")
-        writers = run_json("data", "-i", path)["shared_lines"][:2]
+        writers = run_json("data", "-i", path)["shared_lines"]
         self.assertEqual([(row["expression"], row["offset"], row["writes"]) for row in writers],
                          [("conn.sent", 8, ROUNDS), ("conn.received", 16, 2 * ROUNDS)])
         self.assertEqual(writers[0]["cacheline"], writers[1]["cacheline"])
