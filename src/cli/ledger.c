@@ -137,6 +137,8 @@ static struct sl_gap sum_gaps(const struct sl_gap *const *gaps, size_t count)
 static void write_verdict(struct view *view, const struct sl_ledger *ledger)
 {
 	struct out *out = &view->out;
+	/* One reason's share must not read as that of all. */
+	bool has_shares = ledger->gap_count && sum_gaps(ledger->gaps, ledger->gap_count).share > 0;
 
 	if (!ledger->gap_count) {
 		style_text(view, out, STYLE_GOOD, "complete");
@@ -154,6 +156,8 @@ static void write_verdict(struct view *view, const struct sl_ledger *ledger)
 			out_text(out, " (");
 			write_share(out, sum.share);
 			out_char(out, ')');
+		} else if (has_shares) {
+			out_text(out, " (amount unknown)");
 		}
 	}
 	out_char(out, '\n');

@@ -372,7 +372,12 @@ void load_code(struct code *code)
 {
 	switch (code->kind) {
 	case MAP_KIND_FILE:
-		load_program(code);
+		if (code->file->was_replaced)
+			load_fail(
+				code, GAP_WRONG_CODE,
+				"an earlier file of this name ran too, and the recording does not identify it; link with --build-id, and record with `sightline record` or `perf record --buildid-mmap`");
+		else
+			load_program(code);
 		break;
 	case MAP_KIND_VDSO:
 		load_vdso(code);

@@ -208,6 +208,7 @@ static bool same_identity(const struct code *a, const struct code *b)
 		       (a->bytes && b->bytes && memcmp(a->bytes, b->bytes, a->size_bytes) == 0);
 	return strcmp(a->name, b->name) == 0 && a->file->map_offset == b->file->map_offset &&
 	       build_id_equal(&a->file->build_id, &b->file->build_id) &&
+	       a->file->was_replaced == b->file->was_replaced &&
 	       (a->kind != MAP_KIND_DUMP || strcmp(a->file->path, b->file->path) == 0);
 }
 
@@ -274,6 +275,7 @@ struct sl_error *code_store_get(struct code_store *store, const struct map_event
 	struct code_file file = {
 		.store = store,
 		.build_id = build_id_of(map->build_id.bytes, map->build_id.size_bytes),
+		.was_replaced = map->was_replaced,
 	};
 	struct code wanted = {
 		.name = map->name ? map->name : "[unknown]",

@@ -14,6 +14,7 @@
 struct code_file {
 	struct code_store *store;
 	struct build_id build_id;
+	bool was_replaced;
 	/* A dump's path. */
 	const char *path;
 	/* Of the map, for the kernel image and for an archive. */

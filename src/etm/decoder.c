@@ -147,7 +147,8 @@ static void feed(struct decoder *base, const uint8_t *bytes, size_t size_bytes)
 	stream_feed(&decoder->stream, bytes, size_bytes, base->position);
 	base->position += size_bytes;
 	if (decoder->stream.config.traces_data) {
-		walker_lose(decoder->walker, GAP_UNSUPPORTED, size_bytes);
+		decoder->skip_reason = GAP_UNSUPPORTED;
+		report_skipped(decoder, size_bytes);
 		return;
 	}
 	for (;;) {

@@ -4,6 +4,10 @@
 
 /* The type of an element that was traced before we synchronised: it only takes up a commit. */
 #define ELEMENT_UNSEEN PACKET_IGNORE
+/* How many elements that are not P0 a cancel or a correction may reach past: a bound on time. */
+#define REACH_MAX 256
+/* A unit that speculates commits long before it has traced so many elements. */
+#define UNCOMMITTED_MAX 64
 
 static uint32_t count_p0(const struct etm_config *config, const struct packet *packet)
 {
@@ -68,7 +72,9 @@ static void apply_trace_info(struct elements *elements, const struct element *el
 	follow_forget_returns(elements->walker);
 	if (element->is_sync)
 		write_mark(elements, MARK_SYNC,
-			   hash_pair(follow_digest(elements->walker), elements->speculative));
+			   hash_pair(follow_digest(elements->walker),
+				     elements->speculative << 2 | elements->saw_commit << 1 |
+					     elements->saw_timestamp_marker));
 }
 
 /* Of atoms, it applies only the oldest @p0_count. */
@@ -189,12 +195,12 @@ static void sweep(struct elements *elements, size_t first)
 
 static bool cancel(struct elements *elements, uint32_t count)
 {
-	size_t at = elements->queue.count;
+	size_t at = elements->queue.count, reach = (size_t)count * REACH_MAX;
 
 	if (count > elements->speculative)
 		return false;
 	elements->speculative -= count;
-	while (count) {
+	for (; count && reach; reach--) {
 		struct element *element = &elements->queue.items[--at];
 		uint32_t part = MIN(count, element->p0_count);
 
@@ -204,13 +210,14 @@ static bool cancel(struct elements *elements, uint32_t count)
 			element->packet.type = PACKET_BAD;
 	}
 	sweep(elements, at);
-	return true;
+	return !count;
 }
 
 /* Turns the newest atom, and drops the targets that it had led to. */
 static bool mispredict(struct elements *elements)
 {
-	for (size_t at = elements->queue.count; at > elements->head;) {
+	for (size_t at = elements->queue.count;
+	     at > elements->head && elements->queue.count - at < REACH_MAX;) {
 		struct element *element = &elements->queue.items[--at];
 		struct packet *packet = &element->packet;
 
@@ -283,6 +290,8 @@ static bool resolve(struct elements *elements, const struct element *element)
 	const struct packet *packet = &element->packet;
 	struct element atoms = *element;
 
+	elements->saw_commit |= packet->elements &&
+				(packet->type == PACKET_COMMIT || packet->type == PACKET_CYCLES);
 	switch (packet->type) {
 	case PACKET_COMMIT:
 		return commit(elements, packet->elements);
@@ -351,6 +360,8 @@ void elements_finish(struct elements *elements)
 		element->packet.has_context = false;
 		apply(elements, element, 0);
 	}
+	if (!elements->saw_commit && elements->speculative > UNCOMMITTED_MAX)
+		walker_lose(elements->walker, GAP_UNSUPPORTED, 0);
 	elements_clear(elements);
-	elements->saw_timestamp_marker = false;
+	elements->saw_timestamp_marker = elements->saw_commit = false;
 }

@@ -33,6 +33,7 @@ struct elements {
 	bool needs_address;
 	/* Timestamps mean nothing on some units until their first marker. */
 	bool saw_timestamp_marker;
+	bool saw_commit;
 };
 
 static inline bool elements_idle(const struct elements *elements)

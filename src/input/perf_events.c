@@ -51,6 +51,8 @@ static void read_mmap2_fields(struct perf_record *record, struct map_event *map)
 	if (identity && record->misc & MISC_MMAP_BUILD_ID) {
 		map->build_id.size_bytes = MIN(identity[0], sizeof(map->build_id.bytes));
 		memcpy(map->build_id.bytes, identity + 4, map->build_id.size_bytes);
+	} else if (identity) {
+		map->inode = load_u64(identity + 8);
 	}
 	/* Recorders leave it 0 in some of the records that they make up. */
 	if (protection)
@@ -194,4 +196,30 @@ struct sl_error *perf_events_add(struct recording *recording, struct perf_record
 	    !vec_push(&recording->events, event))
 		return error_no_memory();
 	return NULL;
+}
+
+struct sl_error *perf_events_mark_replaced(struct recording *recording)
+{
+	struct event *events = recording->events.items;
+	/* From a process and a name to its last mapping. */
+	struct map latest = { 0 };
+	bool fits = true;
+
+	for (size_t i = recording->events.count; fits && i--;) {
+		struct map_event *map = &events[i].map;
+		uint64_t name;
+		uint32_t last;
+
+		if (events[i].kind != EVENT_MAP || map->kind != MAP_KIND_FILE || !map->executable ||
+		    !map->inode)
+			continue;
+		name = hash_bytes(map->name, strlen(map->name));
+		last = map_get(&latest, (uint32_t)events[i].pid, name);
+		if (last == MAP_NONE)
+			fits = map_put(&latest, (uint32_t)events[i].pid, name, (uint32_t)i);
+		else
+			map->was_replaced = map->inode != events[last].map.inode;
+	}
+	map_deinit(&latest);
+	return fits ? NULL : error_no_memory();
 }

@@ -11,5 +11,7 @@
  */
 struct sl_error *perf_events_add(struct recording *recording, struct perf_record *record,
 				 const struct sample_id *id);
+/* Sets was_replaced in the recording's maps, which are in order. */
+struct sl_error *perf_events_mark_replaced(struct recording *recording);
 
 #endif

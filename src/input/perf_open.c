@@ -406,6 +406,8 @@ static struct sl_error *read_recording(struct perf_reading *reading)
 		error = perf_events_publish(&reading->attrs, &reading->features, recording);
 	if (!error && reading->auxtrace_kind == AUXTRACE_ARM_SPE)
 		error = add_spe(reading);
+	if (!error)
+		error = perf_events_mark_replaced(recording);
 	if (error)
 		return error;
 	recording->events_by_time =

@@ -202,6 +202,7 @@ static void announce(struct guest_memory *memory, const struct task *task, struc
 		.offset = region->path ? region->offset : region->start,
 		.prot = region->prot,
 		.flags = region->flags,
+		.inode = region->path ? region->inode : 0,
 		.path = region->path ? region->path : "//anon",
 	};
 

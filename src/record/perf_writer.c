@@ -311,7 +311,10 @@ void perf_write_mapping(struct perf_writer *writer, const struct record_origin *
 
 	misc |= id->size_bytes ? PERF_RECORD_MISC_MMAP_BUILD_ID : 0;
 	misc |= mapping->prot & PROT_EXEC ? 0 : PERF_RECORD_MISC_MMAP_DATA;
-	memcpy(identity + 4, id->bytes, id->size_bytes);
+	if (id->size_bytes)
+		memcpy(identity + 4, id->bytes, id->size_bytes);
+	else
+		memcpy(identity + 8, &mapping->inode, sizeof(mapping->inode));
 	add_pair(writer, origin->pid, origin->tid);
 	add_u64(writer, mapping->start);
 	add_u64(writer, mapping->size_bytes);

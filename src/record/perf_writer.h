@@ -60,6 +60,8 @@ struct writer_mapping {
 	uint64_t start, size_bytes, offset;
 	uint32_t prot, flags;
 	struct build_id build_id;
+	/* Written only if there is no build-id; 0 if unknown. */
+	uint64_t inode;
 	const char *path;
 };
 

@@ -125,7 +125,11 @@ enum map_kind {
 struct map_event {
 	enum map_kind kind;
 	bool executable;
+	/* The process later mapped another file of this name, and no build-id tells them apart. */
+	bool was_replaced;
 	struct build_id build_id;
+	/* 0 if not recorded. */
+	uint64_t inode;
 	uint64_t start, size_bytes, offset;
 	/* As recorded. */
 	const char *name;

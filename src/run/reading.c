@@ -2,10 +2,12 @@
 
 /* How far to look for the frame that last named a trace id. */
 #define ID_SEARCH_BYTES ((size_t)16 << 10)
+#define HOLE_BYTES 512
 
 bool reading_init(struct reading *reading, const struct recording *recording, bool vector)
 {
 	reading->recording = recording;
+	reading->fragment = NULL;
 	reading->frames = frames_create(vector);
 	return reading->frames;
 }
@@ -15,11 +17,22 @@ void reading_deinit(struct reading *reading)
 	free(reading->frames);
 }
 
+static size_t count_used_bytes(const struct recording *recording, const struct fragment *fragment)
+{
+	size_t used = fragment->size_bytes;
+
+	while (recording->kind != RECORDING_PERF && used && !fragment->bytes[used - 1])
+		used--;
+	return used ? used : fragment->size_bytes;
+}
+
 void reading_start(struct reading *reading, const struct fragment *fragment, size_t offset)
 {
 	size_t search_bytes = MIN(offset, ID_SEARCH_BYTES);
 	uint8_t *id = &reading->frames->id;
 
+	if (fragment != reading->fragment)
+		reading->used_bytes = count_used_bytes(reading->recording, fragment);
 	reading->fragment = fragment;
 	reading->offset = offset;
 	*id = TRACE_ID_NONE;
@@ -60,6 +73,27 @@ static void sort_frames(struct reading *reading)
 	}
 }
 
+/*
+ * Padding is a few frames long. More zeros than that are a hole, as a crash or a broken copy
+ * leaves. Only the unused end of a sink's own buffer is rightly empty.
+ */
+static void add_holes(struct reading *reading, size_t start, size_t end)
+{
+	const struct fragment *fragment = reading->fragment;
+	size_t hole_bytes = 0;
+
+	for (size_t at = (start + HOLE_BYTES - 1) / HOLE_BYTES * HOLE_BYTES;
+	     at < end && at + HOLE_BYTES <= reading->used_bytes; at += HOLE_BYTES) {
+		const uint8_t *bytes = fragment->bytes + at;
+
+		if (unlikely(!load_u64(bytes)) && !memcmp(bytes, bytes + 1, HOLE_BYTES - 1))
+			hole_bytes += HOLE_BYTES;
+	}
+	if (hole_bytes)
+		reading->pieces[reading->piece_count++] =
+			(struct piece){ SOURCE_UNKNOWN, NULL, hole_bytes, GAP_FILE_DAMAGED };
+}
+
 bool reading_next(struct reading *reading, size_t end)
 {
 	const struct fragment *fragment = reading->fragment;
@@ -84,6 +118,7 @@ bool reading_next(struct reading *reading, size_t end)
 			add_lost(reading, bytes, used, GAP_CUT_PACKET);
 		}
 	}
+	add_holes(reading, reading->offset, reading->offset + used);
 	reading->offset += used;
 	return used;
 }
@@ -104,10 +139,6 @@ void reading_list_sources(struct reading *reading, const struct fragment *fragme
 			  struct source_list *ret)
 {
 	ret->count = 0;
-	if (fragment->framing == FRAMING_RAW) {
-		add_source(ret, fragment->origin);
-		return;
-	}
 	reading_start(reading, fragment, 0);
 	while (reading_next(reading, fragment->size_bytes)) {
 		for (unsigned i = 0; i < reading->piece_count; i++)

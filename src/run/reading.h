@@ -19,6 +19,8 @@ struct reading {
 	const struct fragment *fragment;
 	struct frames *frames;
 	size_t offset;
+	/* The fragment's size, less the empty end of a buffer that did not fill. */
+	size_t used_bytes;
 
 	/* The last chunk, and whether the sink lost trace after it. */
 	struct piece pieces[TRACE_ID_COUNT];

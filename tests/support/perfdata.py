@@ -154,13 +154,16 @@ class PerfData:
         offset: int = 0,
         *,
         build_id: bytes = b"",
+        inode: int = 0,
         executable: bool = True,
         kernel: bool = False,
         time_ns: int | None = None,
     ) -> None:
         pid, tid = (-1, 0) if kernel else (self.pid, self.tid)
         body = struct.pack("<iiQQQ", pid, tid, start, size, offset)
-        body += struct.pack("<B3x20sII", len(build_id), build_id, 5 if executable else 3, 2)
+        identity = struct.pack("<B3x20s", len(build_id), build_id)
+        body += struct.pack("<8xQ8x", inode) if inode else identity
+        body += struct.pack("<II", 5 if executable else 3, 2)
         misc = (KERNEL if kernel else USER) | (not executable) << 13 | bool(build_id) << 14
         self.add(10, body + name.encode() + b"\0", misc, time_ns=time_ns)
 

@@ -57,6 +57,11 @@ static const char *parse_host_mapping(char *line, struct message *ret)
 	if (!path)
 		return NULL;
 	path[strcspn(path, "\n")] = '\0';
+	/* The kernel writes a newline in a name in octal. */
+	for (char *escape = path; (escape = strstr(escape, "\\012"));) {
+		*escape++ = '\n';
+		memmove(escape, escape + 3, strlen(escape + 3) + 1);
+	}
 	*ret = (struct message){
 		.kind = MESSAGE_MAP,
 		.address = start - guest_base,
