@@ -66,6 +66,22 @@ static bool explain_stride(struct landing *landing, uint64_t stride)
 	return found;
 }
 
+/* The factor 3 in an element of 24 bytes can hide in shifts and masks. */
+static bool hides_factor(struct landing *landing, const struct value *address)
+{
+	const struct type_path *path = &landing->path;
+
+	for (size_t i = 0; i < path->step_count && !address->is_walk && address->stride > 1; i++) {
+		if (path->steps[i].member)
+			continue;
+		landing->first_known_step = path->step_count;
+		landing->is_indexed = true;
+		return !path->steps[i].index &&
+		       path->steps[i].from->target->size_bytes % (uint64_t)address->stride == 0;
+	}
+	return false;
+}
+
 static enum access_reason land_in_scalars(struct data_object *object, uint64_t size_bytes,
 					  struct landing *ret)
 {
@@ -109,7 +125,8 @@ static enum access_reason land(struct image *image, const struct value *address,
 				   whole_bytes);
 	}
 	landing_init(ret, &object, size_bytes);
-	if (address->stride && !explain_stride(ret, (uint64_t)address->stride) && !steps_whole)
+	if (address->stride && !explain_stride(ret, (uint64_t)address->stride) && !steps_whole &&
+	    !hides_factor(ret, address))
 		return miss;
 	return is_pointer && type_path_is_padding(&ret->path) ? miss : UNNAMED_NONE;
 }
@@ -120,7 +137,7 @@ static bool are_one_place(const struct landing *a, const struct landing *b)
 	       (!a->object.type || type_paths_agree(&a->path, &b->path));
 }
 
-/* With an index from 1, as in a[i - 1], the constant part lies one stride before the array. */
+/* In a[i - 1] and a[i - 2], the constant part of the address lies before the array. */
 enum access_reason value_land(struct image *image, const struct value *address, uint64_t size_bytes,
 			      struct landing *ret)
 {
@@ -130,9 +147,13 @@ enum access_reason value_land(struct image *image, const struct value *address, 
 
 	if (!address->stride || address->kind <= VALUE_NUMBER)
 		return reason;
+	next.is_walk = true;
 	next.offset += (uint64_t)address->stride;
-	if (land(image, &next, size_bytes, &other))
-		return reason;
+	if (land(image, &next, size_bytes, &other)) {
+		next.offset += (uint64_t)address->stride;
+		if (!reason || address->stride == 1 || land(image, &next, size_bytes, &other))
+			return reason;
+	}
 	if (reason) {
 		*ret = other;
 		return UNNAMED_NONE;

@@ -3,6 +3,8 @@
 
 /* A longer name for a pointer says less than its type. */
 #define MAX_POINTER_NAME 60
+/* In instructions. */
+#define HINDSIGHT 16
 
 /* An instruction's results. The first two are those that it loads or that a call returns. */
 enum result {
@@ -48,38 +50,51 @@ static void learn(const struct step *step, const struct value *before, struct va
 	const struct graph *graph = step->flow->graph;
 	const struct graph_instruction *maker;
 
-	if (at >= graph->instructions.count || result >= RESULT_EFFECT ||
-	    before->kind != VALUE_NUMBER)
+	if (at >= graph->instructions.count || result >= RESULT_EFFECT)
 		return;
 	maker = &graph->instructions.items[at];
 	if (maker->block != step->instruction->block && !maker->callee.allocates)
 		return;
-	claim.offset -= before->offset;
+	claim.offset -= (uint64_t)(int64_t)before->drift;
 	value_refine(&step->flow->findings[at].later[result], &claim);
 	step->flow->has_learnt = true;
 }
 
 static void refine_copy(struct value *copy, const struct value *before, struct value claim)
 {
-	if (copy->id != before->id || copy->kind != before->kind || copy->type != before->type ||
-	    copy->stride != before->stride)
+	if (copy->id != before->id)
 		return;
-	claim.offset += copy->offset - before->offset;
-	value_refine(copy, &claim);
+	claim.offset += (uint64_t)((int64_t)copy->drift - before->drift);
+	value_enlarge(copy, &claim);
+}
+
+/* The same holds for the accesses just before, if no branch lies between. */
+static void refine_earlier(const struct step *step, const struct value *before,
+			   const struct value *claim)
+{
+	const struct graph *graph = step->flow->graph;
+	size_t at = (size_t)(step->instruction - graph->instructions.items);
+	size_t count = MIN(at - graph->blocks.items[step->instruction->block].first, HINDSIGHT);
+
+	for (struct finding *finding = step->finding - count; finding < step->finding; finding++)
+		for (size_t part = 0; part < ARRAY_SIZE(finding->targets); part++)
+			refine_copy(&finding->targets[part], before, *claim);
 }
 
 static void apply_claim(const struct step *step, unsigned number, struct value claim)
 {
 	struct flow_state *state = step->state;
-	struct value before = state->registers[number];
+	struct value *value = &state->registers[number], before = *value;
 
-	if (!value_refine(&state->registers[number], &claim))
+	value_refine(value, &claim);
+	if (!value->id || value->type == before.type || value->type != claim.type)
 		return;
 	for (unsigned i = 0; i < REGISTER_LOADED; i++)
 		if (i != number)
 			refine_copy(&state->registers[i], &before, claim);
 	for (unsigned i = 0; i < state->slot_count; i++)
 		refine_copy(&state->slots[i].value, &before, claim);
+	refine_earlier(step, &before, &claim);
 	learn(step, &before, claim);
 }
 
@@ -140,6 +155,7 @@ static void try_other_pointers(const struct step *step, uint64_t distance, struc
 		if (claim.offset < claim.type->size_bytes)
 			value_refine(&found, &claim);
 	}
+	found.id = 0;
 	if (found.kind == VALUE_POINTER)
 		*target = found;
 }
@@ -301,9 +317,9 @@ static struct value with_hindsight(const struct step *step, unsigned result, str
 {
 	const struct value *later = &step->finding->later[result];
 
-	if (later->kind == VALUE_POINTER && !later->is_contested && value_is_unknown(&value) &&
+	if (later->kind == VALUE_POINTER && !later->is_contested &&
 	    value.id == step->first_id + result)
-		value_refine(&value, later);
+		value_enlarge(&value, later);
 	return value;
 }
 
@@ -315,8 +331,7 @@ static void access_memory(const struct step *step, struct value loaded[2])
 				       value_unknown(id) :
 				       evaluate(step, &memory->address, memory->address.scale, id);
 
-	for (unsigned part = 0; part < memory->count;
-	     part++, address.offset += memory->size_bytes) {
+	for (unsigned part = 0; part < memory->count; part++) {
 		struct value *target = &step->finding->targets[part];
 		unsigned number = memory->registers[part];
 		struct landing landing;
@@ -335,6 +350,8 @@ static void access_memory(const struct step *step, struct value loaded[2])
 			learn_from_store(step, &landing, number);
 		if (memory->flags & MEMORY_WRITE)
 			store(step, &address, memory->flags & MEMORY_READ ? NO_REGISTER : number);
+		address = value_add(step->image, address,
+				    value_exact(VALUE_NUMBER, memory->size_bytes, 0), id);
 	}
 }
 

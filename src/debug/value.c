@@ -82,6 +82,8 @@ static struct value add_number(struct value a, struct value number, uint32_t id)
 		a.id = id;
 	}
 	a.offset += as_index(number).offset;
+	a.drift = (int32_t)((uint64_t)a.drift + number.offset);
+	a.is_walk |= number.is_walk;
 	return a;
 }
 
@@ -180,6 +182,22 @@ static bool are_alike(const struct type *a, const struct type *b)
 	return a == b || (a && b && !type_has_members(a) && a->name == b->name);
 }
 
+/* Two members of one type, as in `&node->left` and `&node->right`, still have that type. */
+static bool find_common_leaf(struct image *image, struct value *value, const struct value *other)
+{
+	struct landing a, b;
+
+	value->is_ambiguous = true;
+	if (value_land(image, value, 0, &a) || value_land(image, other, 0, &b) || !a.object.type ||
+	    !b.object.type || a.path.offset_bytes || b.path.offset_bytes ||
+	    a.path.leaf->kind != TYPE_POINTER || !are_alike(a.path.leaf, b.path.leaf))
+		return false;
+	*value = value_pointer(a.path.leaf, NULL, value->id);
+	value->stride = (int32_t)a.path.leaf->size_bytes;
+	value->is_ambiguous = true;
+	return true;
+}
+
 /* False if nothing is left. */
 static bool merge(struct image *image, struct value *value, const struct value *other, bool is_loop)
 {
@@ -191,15 +209,14 @@ static bool merge(struct image *image, struct value *value, const struct value *
 	if (!are_alike(value->type, other->type)) {
 		value->is_ambiguous = true;
 		if (value->stride || other->stride || !find_common_struct(value, other))
-			return false;
+			return find_common_leaf(image, value, other);
 		distance = 0;
 	}
 	if (distance && value->kind != VALUE_NUMBER &&
 	    !(is_loop && (value->id == other->id || other->stride)) &&
-	    !share_array(image, value, other)) {
-		value->is_ambiguous = true;
-		return false;
-	}
+	    !share_array(image, value, other))
+		return find_common_leaf(image, value, other);
+	value->is_walk |= other->is_walk || distance;
 	value->stride =
 		common_stride(common_stride(value->stride, other->stride), (int64_t)distance);
 	value->name = value->name == other->name ? value->name : NULL;
@@ -211,7 +228,7 @@ static bool are_same(const struct value *a, const struct value *b)
 {
 	return a->kind == b->kind && a->offset == b->offset && a->stride == b->stride &&
 	       a->id == b->id && a->type == b->type && a->name == b->name && a->frame == b->frame &&
-	       a->is_contested == b->is_contested;
+	       a->is_contested == b->is_contested && a->drift == b->drift;
 }
 
 /* Code does not follow a NULL pointer, so where it follows one, it is the other. */
@@ -237,15 +254,19 @@ bool value_join(struct image *image, struct value *value, const struct value *ot
 	}
 	value->is_ambiguous |= other->is_ambiguous;
 	value->id = id;
+	value->drift = 0;
 	return !are_same(value, &before);
 }
 
 static void adopt(struct value *value, const struct value *claim)
 {
-	uint32_t id = value->id;
+	/* A multiple of a number has that number's id, but is no copy of it. */
+	uint32_t id = value->kind == VALUE_NUMBER && value->stride != 1 ? 0 : value->id;
+	int32_t drift = value->drift;
 
 	*value = *claim;
 	value->id = id;
+	value->drift = drift;
 }
 
 /* Whether the bytes there have no type of their own: a buffer, or a flexible tail. */
@@ -267,62 +288,68 @@ static void contest(struct value *value, const struct value *claim)
 	value->is_ambiguous = value->is_contested = true;
 }
 
-static bool refine_struct(struct value *value, const struct value *claim)
+static bool is_inside(const struct value *value, const struct value *claim)
+{
+	return !value->stride &&
+	       type_contains(claim->type, claim->offset - value->offset, value->type);
+}
+
+static void refine_struct(struct value *value, const struct value *claim)
 {
 	/* Where the claimed object starts in the known one. */
 	uint64_t start = value->offset - claim->offset;
 	bool overlap = type_covers(value->type, start) || type_covers(claim->type, -start);
 
 	if (value->stride != 1 && type_contains(value->type, start, claim->type))
-		return false;
-	if (!value->stride && type_contains(claim->type, -start, value->type)) {
-		adopt(value, claim);
-		return true;
-	}
-	if (overlap && !value->stride && !is_raw_storage(value->type, start)) {
+		return;
+	if (!is_inside(value, claim) && overlap && !value->stride &&
+	    !is_raw_storage(value->type, start)) {
 		if (!is_raw_storage(claim->type, -start))
 			contest(value, claim);
-	} else if (type_covers(claim->type, claim->offset) &&
-		   (overlap || !type_covers(value->type, value->offset))) {
+	} else if (is_inside(value, claim) ||
+		   (type_covers(claim->type, claim->offset) &&
+		    (overlap || !type_covers(value->type, value->offset)))) {
 		adopt(value, claim);
 	}
-	return false;
 }
 
-static bool refine_pointer(struct value *value, const struct value *claim)
+static void refine_pointer(struct value *value, const struct value *claim)
 {
 	struct type *type = value->type;
 
 	if (are_alike(type, claim->type) && is_multiple(value->offset - claim->offset, type)) {
 		if (value->offset != claim->offset)
 			value->stride = common_stride(value->stride, (int64_t)type->size_bytes);
-		else if (value->stride && !is_multiple((uint64_t)value->stride, type))
+		if (value->stride && !is_multiple((uint64_t)value->stride, type))
 			value->stride = 0;
 		value->offset = claim->offset;
 		value->name = claim->name;
 	} else if (type_has_members(claim->type) && type_has_members(type)) {
-		return refine_struct(value, claim);
+		refine_struct(value, claim);
 	} else if (type_has_members(claim->type) ||
 		   (!claim->offset && (type_has_members(type) ? !type_covers(type, value->offset) :
 								claim->type->size_bytes != 1))) {
 		adopt(value, claim);
 	}
-	return false;
 }
 
-bool value_refine(struct value *value, const struct value *claim)
+void value_refine(struct value *value, const struct value *claim)
 {
-	bool was_unknown = value_is_unknown(value), is_struct = type_has_members(claim->type);
+	bool is_struct = type_has_members(claim->type);
 
 	if (value->is_contested || value_is_null(value))
-		return false;
+		return;
 	if (value->kind == VALUE_POINTER)
-		return refine_pointer(value, claim);
+		refine_pointer(value, claim);
 	/* A scalar at some distance from the register says nothing of what else is near. */
-	if (value->kind <= VALUE_NUMBER ? is_struct || !claim->offset :
-					  is_struct && value->stride == 1) {
+	else if (value->kind <= VALUE_NUMBER ? is_struct || !claim->offset :
+					       is_struct && value->stride == 1)
 		adopt(value, claim);
-		return was_unknown;
-	}
-	return false;
+}
+
+void value_enlarge(struct value *value, const struct value *claim)
+{
+	if (value_is_unknown(value) ||
+	    (value->kind == VALUE_POINTER && value->type != claim->type && is_inside(value, claim)))
+		value_refine(value, claim);
 }

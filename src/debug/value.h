@@ -32,13 +32,16 @@ struct value {
 	struct type *type;
 	/* For VALUE_POINTER, what the source calls the pointer, or NULL. */
 	const char *name;
-	/* Values with one id came from one result, and differ as their offsets and strides do. */
+	/* Values with one id, other than 0, came from one result. @drift was added since. */
 	uint32_t id;
+	int32_t drift;
 	/* For VALUE_FRAME: 0 for the CFA, or the id of the stack pointer's new value. */
 	uint32_t frame;
 	/* Negative only in a number. */
 	int32_t stride;
 	uint8_t kind;
+	/* The stride is the step of a loop, or the distance between choices: it hides no factor. */
+	bool is_walk;
 	/* Two types were possible; what they have in common is left. */
 	bool is_ambiguous;
 	/* Nothing that DWARF says of it can be believed any more. */
@@ -86,11 +89,10 @@ struct value value_narrow(struct value value, uint32_t id);
 /* Makes @value hold for @other too, which may come round a loop. Returns whether it changed. */
 bool value_join(struct image *image, struct value *value, const struct value *other, bool is_loop,
 		uint32_t id);
-/*
- * Adds DWARF's @claim, a pointer, to @value. Returns whether that told more of the same
- * object, so that the claim also holds for copies of the value.
- */
-bool value_refine(struct value *value, const struct value *claim);
+/* Adds DWARF's @claim, a pointer, to @value. */
+void value_refine(struct value *value, const struct value *claim);
+/* The same for a claim about another copy: it may add to what is known, but not overrule it. */
+void value_enlarge(struct value *value, const struct value *claim);
 
 /* Where an access of @size_bytes to @address lands, or why that cannot be told. */
 enum access_reason value_land(struct image *image, const struct value *address, uint64_t size_bytes,

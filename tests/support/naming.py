@@ -121,7 +121,8 @@ def judge(access: Access, parts: list[tuple[Part, int]]) -> str:
     if not access.storage or (not access.member and access.storage == "pointer"):
         return "unnamed"
     paths = [(part.type, _path(parts[depth + 1:])) for depth, (part, _) in enumerate(parts)]
-    is_right = access.storage == "pointer" and (_bare(access.type), access.member) in paths
+    member = re.sub(r"^_vptr.*", "_vptr", access.member)
+    is_right = access.storage == "pointer" and (_bare(access.type), member) in paths
     return "right" if is_right else "wrong"
 
 
