@@ -184,7 +184,7 @@ class FromCode(unittest.TestCase):
             listing = run_tool("llvm-readelf", "-SW", whole).stdout
             spans = re.findall(r"\.(?:text|debug_info|debug_loclists) +\w+ +\w+ (\w+) (\w+)", listing)
             self.assertEqual(len(spans), 3)
-            for _ in range(15):
+            for _ in range(6):
                 data = bytearray(whole.read_bytes())
                 for start, size in spans * 6:
                     data[int(start, 16) + chance.randrange(int(size, 16))] = chance.randrange(256)

@@ -2,7 +2,7 @@
  * Touches each thing once, on a page that is new, so that each touch is a page fault.
  * It prints the address of each, and what the source calls it.
  */
-#include <stdint.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
@@ -18,6 +18,7 @@ struct counters {
 	long hits;
 	APART(more);
 	int sizes[4];
+	APART(last);
 };
 
 struct session {
@@ -34,6 +35,7 @@ struct session {
 	struct {
 		short port;
 	};
+	APART(end);
 };
 
 struct watched {
@@ -123,7 +125,7 @@ int main(int one, __attribute__((unused)) char **arguments)
 	EXPECT("matrix", &matrix[5][100]);
 	EXPECT("rodata", &in_rodata[40].hits);
 	EXPECT("member", &sessions->counters.hits);
-	EXPECT("bits", &sessions->more[-1]);
+	EXPECT("bits", (char *)sessions + offsetof(struct session, more) - 1);
 	EXPECT("union", &sessions->value);
 	EXPECT("anonymous", &sessions->port);
 	EXPECT("chain", &sessions[2].counters.sizes[3]);
