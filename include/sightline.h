@@ -110,7 +110,7 @@ struct sl_recording_options {
 };
 
 /*
- * @path is a perf.data file or directory, an archive, a snapshot directory, a sink
+ * @path is a perf.data file or directory, an archive, a profile, a snapshot directory, a sink
  * dump, or "-" for standard input. Damage that leaves something to read is no error:
  * it shows in the ledgers. Reads SIGHTLINE_FAST_PATHS from the environment.
  */
@@ -431,7 +431,7 @@ struct sl_code {
 };
 
 struct sl_info {
-	/* "perf", "snapshot" or "sink_dump". */
+	/* "perf", "snapshot", "sink_dump" or "profile". */
 	const char *kind;
 	/* NULL if there is trace; otherwise why there is none. */
 	const char *no_trace;

@@ -40,7 +40,7 @@ struct sl_export {
 	uint64_t size_bytes;
 	/* Of the whole recording, whatever the filter. */
 	const struct sl_ledger *ledger;
-	/* For people: what the file lacks, or what to do with it. May be NULL. */
+	/* For people: what the file lacks, or what to do with it, in lines. May be NULL. */
 	const char *note;
 };
 

@@ -9,3 +9,4 @@ lib_sources += files('call_graph.c', 'call_tree.c', 'calls.c', 'durations.c', 's
 lib_sources += files('annotate.c', 'census.c')
 lib_sources += files('data.c', 'data_layout.c', 'data_rows.c', 'sharing.c', 'touches.c')
 lib_sources += files('hits.c')
+lib_sources += files('summary.c', 'summary_tally.c')

@@ -221,7 +221,8 @@ struct sl_error *overview_describe(struct arena *arena, const struct recording *
 {
 	static const char *const kinds[] = { [RECORDING_PERF] = "perf",
 					     [RECORDING_SNAPSHOT] = "snapshot",
-					     [RECORDING_SINK_DUMP] = "sink_dump" };
+					     [RECORDING_SINK_DUMP] = "sink_dump",
+					     [RECORDING_PROFILE] = "profile" };
 
 	ret->kind = kinds[recording->kind];
 	ret->no_trace = recording->no_trace_message;

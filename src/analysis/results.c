@@ -122,7 +122,8 @@ struct sl_error *result_ledger(struct arena *arena, const struct recording *reco
 		return error_no_memory();
 	*ret = result;
 	result->emulated = recording->emulated;
-	result->sampled = !recording->sources.count && !recording->fragments.count;
+	result->sampled = !recording->sources.count && !recording->fragments.count &&
+			  recording->kind != RECORDING_PROFILE;
 	result->samples = recording->samples;
 	if (!ledger)
 		return add_input_gaps(arena, recording, result) ? NULL : error_no_memory();

@@ -156,6 +156,8 @@ struct sl_error *spans_parse(const struct run_options *run, const char *text, st
 	error = spans_read(text, ret, &in_percent);
 	if (error)
 		return error;
+	if (run->stored)
+		return error_create(SL_ERROR_INPUT, "%s", run->recording->no_trace_message);
 	if (clock == TRACE_CLOCK_NONE)
 		return error_create(SL_ERROR_INPUT, "%s: no span of time can be chosen: %s",
 				    run->recording->path, why);

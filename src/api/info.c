@@ -31,7 +31,7 @@ static struct sl_error *count_samples(struct sl_recording *handle, struct owned_
 static struct sl_error *fill_info(struct sl_recording *handle, struct owned_info *owned)
 {
 	const struct recording *recording = &handle->recording;
-	bool has_trace = recording->fragments.count;
+	bool has_trace = recording->fragments.count || handle->run.stored;
 	struct tally tally = { 0 };
 	struct sl_error *error = has_trace ? run_tally(&handle->run, 0, &tally) : NULL;
 

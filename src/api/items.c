@@ -29,6 +29,8 @@ struct sl_error *sl_visit_records(struct sl_recording *recording, sl_item_visito
 {
 	struct listing listing = { .visit = visit, .context = context };
 
+	if (recording->run.stored)
+		return error_create(SL_ERROR_INPUT, "%s", recording->recording.no_trace_message);
 	if (recording->recording.kind != RECORDING_PERF)
 		return NULL;
 	return input_visit_records(&recording->recording, show_record, &listing);
@@ -83,6 +85,8 @@ struct sl_error *sl_visit_packets(struct sl_recording *recording, sl_item_visito
 {
 	struct listing listing = { .visit = visit, .context = context };
 
+	if (recording->run.stored)
+		return error_create(SL_ERROR_INPUT, "%s", recording->recording.no_trace_message);
 	vec_for_each(fragment, &recording->recording.spe.fragments)
 		if (!show_spe_packets(&listing, fragment))
 			return NULL;

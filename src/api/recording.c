@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "analysis/summary_tally.h"
 #include "api/options.h"
 #include "base/threads.h"
 #include "code/store.h"
@@ -165,6 +166,10 @@ static struct sl_error *load(struct sl_recording *handle, const char *path,
 	handle->run.space = handle->space;
 	handle->timing = describe_timing(&handle->recording);
 	handle->run.schedule = &handle->schedule;
+	if (!error && handle->recording.kind == RECORDING_PROFILE) {
+		handle->run.stored = &handle->stored;
+		return summary_load(&handle->recording, handle->store, &handle->stored);
+	}
 	return error ? error : survey_run(&handle->run, &handle->schedule);
 }
 
@@ -200,6 +205,7 @@ void sl_recording_close(struct sl_recording *handle)
 		code_store_destroy(handle->store);
 	vec_deinit(&handle->schedule.entries);
 	recording_deinit(&handle->recording);
+	tally_deinit(&handle->stored);
 	whereabouts_deinit(&handle->where);
 	free(handle);
 }
@@ -208,7 +214,7 @@ struct sl_error *require_trace(const struct sl_recording *handle)
 {
 	const struct recording *recording = &handle->recording;
 
-	if (recording->fragments.count)
+	if (recording->fragments.count || handle->run.stored)
 		return NULL;
 	return error_create(SL_ERROR_INPUT, "%s",
 			    recording->no_trace_message ? recording->no_trace_message :

@@ -13,11 +13,12 @@ struct sl_recording {
 	struct space *space;
 	struct debug *debug;
 	struct schedule schedule;
+	struct tally stored;
 	struct run_options run;
 	struct sl_timing timing;
 };
 
-/* An error with the reason, if there is no trace to decode. */
+/* An error with the reason, if there is no trace to decode, nor the counts of one. */
 struct sl_error *require_trace(const struct sl_recording *handle);
 
 #endif

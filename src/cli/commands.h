@@ -25,6 +25,7 @@ extern const struct command export_command;
 extern const struct command info_command;
 extern const struct command irqs_command;
 extern const struct command probes_command;
+extern const struct command merge_command;
 extern const struct command record_command;
 extern const struct command report_command;
 extern const struct command script_command;

@@ -63,10 +63,16 @@ static void describe(struct job *job, const struct sl_export *result, bool to_st
 		job->view.format = FORMAT_TEXT;
 	else
 		job_note_written(job, result->path, result->size_bytes);
-	if (result->note) {
+	for (const char *line = result->note; line && *line;) {
+		size_t length = strcspn(line, "\n");
+		struct out copy = { .fd = OUT_MEMORY };
+
+		out_bytes(&copy, line, length);
 		out_text(&job->notes, "sightline: ");
-		escape_terminal(&job->notes, result->note);
+		escape_terminal(&job->notes, out_take(&copy));
 		out_char(&job->notes, '\n');
+		out_deinit(&copy);
+		line += length + (line[length] == '\n');
 	}
 	job_conclude(job, result->ledger, SHOWN_NOTHING);
 }

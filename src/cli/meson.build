@@ -6,6 +6,7 @@ cli_sources += files('call_graph.c', 'call_trace.c')
 # One file for each command.
 cli_sources += files('annotate.c')
 cli_sources += files('archive.c')
+cli_sources += files('merge.c')
 cli_sources += files('doctor.c')
 cli_sources += files('dump.c')
 cli_sources += files('export.c')

@@ -298,20 +298,26 @@ static struct sl_error *own_symbol(struct debug *debug, struct code *code, uint6
 	return code->size_bytes ? kallsyms_symbol(debug, code, offset, ret) : NULL;
 }
 
-struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
-			      struct symbol *ret)
+struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
+				     struct symbol *ret)
 {
 	struct window patch;
 	struct code *image = is_beyond(code, offset) ? NULL : patched_image(code, &patch);
 	struct sl_error *error = image ? own_symbol(debug, image, address_in(patch, offset), ret) :
 					 own_symbol(debug, code, offset, ret);
 
-	if (error)
-		return error;
-	if (image)
+	if (!error && image)
 		to_offsets(patch, &ret->start, &ret->end);
-	if (!ret->name)
-		return NULL;
+	return error;
+}
+
+struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
+			      struct symbol *ret)
+{
+	struct sl_error *error = debug_linker_symbol(debug, code, offset, ret);
+
+	if (error || !ret->name)
+		return error;
 	ret->name = demangle(&debug->demangler, ret->name);
 	return ret->name ? NULL : error_no_memory();
 }
@@ -392,6 +398,7 @@ struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t 
 	uint64_t start = 0;
 
 	ret->count = 0;
+	ret->function = (struct inlined_call){ 0 };
 	ret->end = UINT64_MAX;
 	if (is_beyond(code, offset) || code->kind == MAP_KIND_MODULE || !has_program(code) ||
 	    !linked_window(code->file, offset, &window, &ret->end))

@@ -24,6 +24,7 @@ struct source_line {
 	const char *file;
 	uint32_t line;
 	uint64_t start, end;
+	uint32_t discriminator;
 };
 
 #define INLINE_MAX_DEPTH 64
@@ -31,17 +32,28 @@ struct source_line {
 struct inlined_call {
 	/* Of the function that was inlined, demangled; may be NULL. */
 	const char *name;
+	/* The same, as the compiler has it. */
+	const char *linkage_name;
+	/* Where it is declared, and where it was called; 0 if unknown. */
+	uint32_t first_line, call_line, call_discriminator;
+	/* Tells it from the other calls in its function. */
+	uint32_t instance;
 };
 
 /* Outermost first. It holds up to @end, like the results above. */
 struct inline_chain {
 	struct inlined_call calls[INLINE_MAX_DEPTH];
 	size_t count;
+	/* The real function that they are in, not demangled; zeros if there is none. */
+	struct inlined_call function;
 	uint64_t end;
 };
 
 struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
 			      struct symbol *ret);
+/* The same, but not demangled. */
+struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
+				     struct symbol *ret);
 struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t offset,
 			    struct source_line *ret);
 struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,

@@ -7,6 +7,9 @@
 /* Of any kind of entry: namespaces, functions, blocks and inlined calls. */
 #define MAX_NESTING 256
 
+/* An attribute that elfutils has no name for. */
+#define GNU_DISCRIMINATOR 0x2136
+
 struct range {
 	uint64_t start, end;
 	uint32_t scope;
@@ -27,17 +30,45 @@ static const char *name_of(Dwarf_Die *die)
 	return name ? name : dwarf_diename(die);
 }
 
+static uint32_t number_of(Dwarf_Attribute *attribute)
+{
+	Dwarf_Word value;
+
+	return dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value : 0;
+}
+
+static struct inlined_call describe_call(Dwarf_Die *die, uint32_t instance)
+{
+	struct inlined_call call = { .name = name_of(die), .instance = instance };
+	Dwarf_Attribute attribute;
+
+	call.linkage_name = call.name;
+	call.first_line = number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
+	call.call_line = number_of(dwarf_attr(die, DW_AT_call_line, &attribute));
+	call.call_discriminator = number_of(dwarf_attr(die, GNU_DISCRIMINATOR, &attribute));
+	return call;
+}
+
+static bool is_scope(Dwarf_Die *die, int tag)
+{
+	return tag == DW_TAG_inlined_subroutine ||
+	       (tag == DW_TAG_subprogram &&
+		(dwarf_hasattr(die, DW_AT_low_pc) || dwarf_hasattr(die, DW_AT_ranges)));
+}
+
 /* Changes @scope from the one outside @die to its own. */
 static bool add_scope(struct loader *loader, Dwarf_Die *die, uint32_t *scope)
 {
 	struct dwarf_inlines *inlines = loader->inlines;
-	uint32_t depth = *scope ? inlines->scopes.items[*scope - 1].depth + 1 : 0;
+	uint32_t depth = (*scope ? inlines->scopes.items[*scope - 1].depth : 0) +
+			 (dwarf_tag(die) == DW_TAG_inlined_subroutine);
 	struct range range = { .scope = (uint32_t)inlines->scopes.count + 1 };
 	Dwarf_Addr base;
 
-	if (depth == INLINE_MAX_DEPTH)
+	if (depth > INLINE_MAX_DEPTH)
 		return true;
-	if (!vec_push(&inlines->scopes, (struct inlined_scope){ { name_of(die) }, *scope, depth }))
+	if (!vec_push(&inlines->scopes,
+		      (struct inlined_scope){ describe_call(die, range.scope), *scope, depth }))
 		return false;
 	*scope = range.scope;
 	for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &range.start, &range.end)) > 0;)
@@ -59,7 +90,7 @@ static bool collect(struct loader *loader, Dwarf_Die *unit)
 		int tag = dwarf_tag(&level->die);
 		uint32_t scope = tag == DW_TAG_subprogram ? 0 : level->outer;
 
-		if (tag == DW_TAG_inlined_subroutine && !add_scope(loader, &level->die, &scope))
+		if (is_scope(&level->die, tag) && !add_scope(loader, &level->die, &scope))
 			return false;
 		if (level + 1 < levels + MAX_NESTING &&
 		    dwarf_child(&level->die, &level[1].die) == 0) {
@@ -128,9 +159,11 @@ void dwarf_inlines_find(const struct dwarf_inlines *inlines, uint64_t address,
 		return;
 	ret->end = MIN(ret->end, inlines->pieces.items[at].end);
 	scope = inlines->pieces.items[at].scope;
-	ret->count = scope ? inlines->scopes.items[scope - 1].depth + 1 : 0;
+	ret->count = scope ? inlines->scopes.items[scope - 1].depth : 0;
 	for (size_t i = ret->count; i--; scope = inlines->scopes.items[scope - 1].outer)
 		ret->calls[i] = inlines->scopes.items[scope - 1].call;
+	if (scope)
+		ret->function = inlines->scopes.items[scope - 1].call;
 }
 
 void dwarf_inlines_deinit(struct dwarf_inlines *inlines)

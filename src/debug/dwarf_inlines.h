@@ -9,8 +9,9 @@
 
 struct inlined_scope {
 	struct inlined_call call;
-	/* An index, plus 1; 0 if it is right inside a real function. */
+	/* An index, plus 1; 0 for a real function. */
 	uint32_t outer;
+	/* How many inlined calls lead to it. */
 	uint32_t depth;
 };
 

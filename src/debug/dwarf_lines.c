@@ -199,6 +199,7 @@ static bool find_in_unit(struct unit *unit, uint64_t address, struct names *name
 		return true;
 	ret->start = row_address(unit, after - 1);
 	ret->line = (uint32_t)number;
+	dwarf_linediscriminator(row, &ret->discriminator);
 	ret->file = full_path(unit, path, names);
 	return ret->file != NULL;
 }

@@ -13,6 +13,3 @@ lib_sources += files('access.c', 'dwarf_index.c', 'function.c', 'graph.c', 'imag
                      'objects.c', 'place.c', 'pool.c', 'relocate.c', 'spelling.c', 'spot.c',
                      'type_path.c', 'typeflow.c', 'typeflow_step.c', 'types.c', 'value.c')
 lib_sources += files('disassembler.c', 'sources.c')
-capstone = dependency('capstone', required: get_option('capstone'), include_type: 'system')
-features += {'capstone': capstone.found()}
-lib_deps += capstone

@@ -78,7 +78,7 @@ static struct sl_error *ask_about_trace(const struct archive_job *job, const str
 static struct sl_error *use_files(const struct archive_job *job, const struct sl_ledger **ret)
 {
 	const struct recording *recording = job->run->recording;
-	bool has_trace = recording->fragments.count;
+	bool has_trace = recording->fragments.count || job->run->stored;
 	/* Samples can point anywhere, and the sizes of dumps shape the address space. */
 	bool needs_all = !has_trace || recording->samples || recording->kind != RECORDING_PERF;
 	struct tally tally = { 0 };

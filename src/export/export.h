@@ -7,6 +7,12 @@
 #include "run/run.h"
 #include "sightline_export.h"
 
+/* Where export_note() gathers the lines of a result's note. */
+struct note_text {
+	char *text;
+	size_t used_bytes, capacity_bytes;
+};
+
 struct export_job {
 	const struct sl_export_options *options;
 	/* For a writer that is made of public results. */
@@ -21,6 +27,7 @@ struct export_job {
 	struct output output;
 	/* The writer sets its ledger, and may set its note. */
 	struct sl_export *result;
+	struct note_text notes;
 };
 
 struct export_format {
@@ -33,6 +40,9 @@ struct export_format {
 	struct sl_error *(*write)(struct export_job *job);
 };
 
+extern const struct export_format profile_format;
+extern const struct export_format autofdo_format, bolt_format, lcov_format, llvm_format,
+	perf_format;
 extern const struct export_format folded_format;
 extern const struct export_format html_format;
 extern const struct export_format perfetto_format;

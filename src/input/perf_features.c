@@ -1,7 +1,5 @@
 #include "input/perf_features.h"
 
-#define EMULATOR_CPUDESC "sightline emulator"
-
 /* A u32 size, then that many bytes: text, a NUL and padding. */
 static const char *read_sized_string(struct reader *body)
 {

@@ -6,6 +6,9 @@
 #include "input/perf_format.h"
 #include "recording/recording.h"
 
+/* How the description of an emulated CPU begins. */
+#define EMULATOR_CPUDESC "sightline emulator"
+
 /* All zeros is empty. */
 struct perf_features {
 	/* Records are also in the files data.N. */

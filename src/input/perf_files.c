@@ -26,7 +26,8 @@ static struct sl_error *copy_stream(int from, const char *name, int to)
 			return got ? error_system(errno, "%s: cannot read", name) : NULL;
 		error = file_write(to, SPOOL_NAME, chunk, (size_t)got);
 		compared = MIN((size_t)got, PERF_MAGIC_BYTES - magic_bytes);
-		if (error || memcmp(chunk, &PERF_MAGIC[magic_bytes], compared) != 0)
+		if (error || (memcmp(chunk, &PERF_MAGIC[magic_bytes], compared) != 0 &&
+			      memcmp(chunk, &PROFILE_MAGIC[magic_bytes], compared) != 0))
 			return error;
 		magic_bytes += compared;
 	}

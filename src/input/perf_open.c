@@ -420,6 +420,24 @@ static struct sl_error *read_recording(struct perf_reading *reading)
 	return recording->no_trace_message ? NULL : error_no_memory();
 }
 
+static bool is_profile(const struct mapped_file *file)
+{
+	return file->size_bytes >= strlen(PROFILE_MAGIC) &&
+	       !memcmp(file->bytes, PROFILE_MAGIC, strlen(PROFILE_MAGIC));
+}
+
+static struct sl_error *take_as_profile(struct recording *recording)
+{
+	recording->kind = RECORDING_PROFILE;
+	recording->folder = NULL;
+	recording->record_files = 0;
+	recording->no_trace_message = arena_format(
+		&recording->arena,
+		"%s: is a profile, which keeps counts but no threads, CPUs, time or order; use the recording that it was made from",
+		recording->path);
+	return recording->no_trace_message ? NULL : error_no_memory();
+}
+
 struct sl_error *perf_open(const char *path, struct recording *ret)
 {
 	struct perf_reading reading = { .recording = ret };
@@ -428,7 +446,8 @@ struct sl_error *perf_open(const char *path, struct recording *ret)
 	ret->kind = RECORDING_PERF;
 	error = perf_files_open(path, ret);
 	if (!error)
-		error = read_recording(&reading);
+		error = is_profile(ret->files.items) ? take_as_profile(ret) :
+						       read_recording(&reading);
 	perf_attrs_deinit(&reading.attrs);
 	perf_features_deinit(&reading.features);
 	perf_etm_deinit(&reading.etm);

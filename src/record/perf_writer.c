@@ -183,18 +183,26 @@ struct sl_error *perf_writer_open_unlisted(struct perf_writer *writer, const cha
 	return error;
 }
 
-struct sl_error *perf_writer_open(struct perf_writer *writer, const char *path,
-				  const struct writer_event *events, size_t event_count)
+void perf_writer_begin(struct perf_writer *writer, const struct writer_event *events,
+		       size_t event_count)
 {
-	struct sl_error *error = perf_writer_open_unlisted(
-		writer, path,
-		load_u64(events->attr + offsetof(struct perf_event_attr, sample_type)));
-
-	if (error)
-		return error;
+	writer->sample_type =
+		load_u64(events->attr + offsetof(struct perf_event_attr, sample_type));
+	output_write(&writer->output, &(struct file_header){ 0 }, sizeof(struct file_header));
 	write_attrs(writer, events, event_count);
 	writer->data_offset = writer->output.size_bytes;
 	describe_events(writer, events, event_count);
+}
+
+struct sl_error *perf_writer_open(struct perf_writer *writer, const char *path,
+				  const struct writer_event *events, size_t event_count)
+{
+	*writer = (struct perf_writer){ 0 };
+	struct sl_error *error = output_open(&writer->output, path);
+
+	if (error)
+		return error;
+	perf_writer_begin(writer, events, event_count);
 	return perf_writer_check(writer);
 }
 
@@ -243,12 +251,17 @@ struct sl_error *perf_writer_finish_listing(struct perf_writer *writer,
 		write_attrs(writer, events, event_count);
 	header.attrs = (struct section){ writer->attrs_offset, writer->attrs_bytes };
 	output_rewrite_start(&writer->output, &header, sizeof(header));
-	struct sl_error *error = perf_writer_check(writer);
+	return perf_writer_check(writer);
+}
+
+struct sl_error *perf_writer_finish(struct perf_writer *writer)
+{
+	struct sl_error *error = perf_writer_end(writer);
 
 	return error ? error : output_commit(&writer->output, true);
 }
 
-struct sl_error *perf_writer_finish(struct perf_writer *writer)
+struct sl_error *perf_writer_end(struct perf_writer *writer)
 {
 	return perf_writer_finish_listing(writer, NULL, 0);
 }

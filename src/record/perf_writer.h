@@ -87,6 +87,10 @@ struct sl_error *perf_writer_open_unlisted(struct perf_writer *writer, const cha
 					   uint64_t sample_type);
 struct sl_error *perf_writer_finish_listing(struct perf_writer *writer,
 					    const struct writer_event *events, size_t event_count);
+/* In place of opening and finishing, for a zeroed writer that is given an open output. */
+void perf_writer_begin(struct perf_writer *writer, const struct writer_event *events,
+		       size_t event_count);
+struct sl_error *perf_writer_end(struct perf_writer *writer);
 void perf_writer_deinit(struct perf_writer *writer);
 
 /* Each appends to a feature's section. */

@@ -221,7 +221,11 @@ enum recording_kind {
 	RECORDING_PERF,
 	RECORDING_SNAPSHOT,
 	RECORDING_SINK_DUMP,
+	/* Counts from `export --to profile`. The input layer only maps its file. */
+	RECORDING_PROFILE,
 };
+
+#define PROFILE_MAGIC "SIGHTPRO"
 
 struct recording {
 	enum recording_kind kind;

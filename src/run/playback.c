@@ -32,9 +32,12 @@ struct playback {
 
 struct sl_error *playback_create(const struct run_options *options, struct playback **ret)
 {
-	struct playback *playback = calloc(1, sizeof(*playback));
+	struct playback *playback;
 	struct sl_error *error;
 
+	if (options->stored)
+		return error_create(SL_ERROR_INPUT, "%s", options->recording->no_trace_message);
+	playback = calloc(1, sizeof(*playback));
 	if (!playback)
 		return error_no_memory();
 	playback->options = *options;

@@ -37,6 +37,8 @@ struct run_options {
 	const struct space *space;
 	/* May be NULL. */
 	const struct schedule *schedule;
+	/* For a profile, which has no trace: the one tally that can be had. Otherwise NULL. */
+	const struct tally *stored;
 	enum decoder_choice decoder;
 	enum mismatch_rule on_mismatch;
 	/* 0 for all cores. */

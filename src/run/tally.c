@@ -257,6 +257,22 @@ static struct sl_error *attempt(struct job *job, struct tally *tally, bool *done
 	return error;
 }
 
+static struct sl_error *copy_stored(const struct run_options *options, unsigned splits,
+				    struct tally *ret)
+{
+	const struct tally *stored = options->stored;
+	bool ok;
+
+	if (splits & ~TALLY_JUMPS)
+		return error_create(SL_ERROR_INPUT, "%s", options->recording->no_trace_message);
+	ok = ledger_merge(&ret->ledger, &stored->ledger);
+	vec_for_each(row, &stored->rows)
+		ok = ok && vec_push(&ret->rows, *row);
+	vec_for_each(jump, &stored->jumps)
+		ok = ok && vec_push(&ret->jumps, *jump);
+	return ok ? NULL : error_no_memory();
+}
+
 struct sl_error *run_tally(const struct run_options *options, unsigned splits, struct tally *ret)
 {
 	struct job job = { .options = options, .splits = splits, .last_rows = rows_append };
@@ -264,6 +280,8 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 	struct sl_error *error = NULL;
 
 	*ret = (struct tally){ 0 };
+	if (options->stored)
+		return copy_stored(options, splits, ret);
 	vec_for_each(fragment, &options->recording->fragments)
 		job.total_bytes += fragment->size_bytes;
 	vec_for_each(source, &options->recording->sources) {

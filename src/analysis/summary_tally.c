@@ -1,0 +1,280 @@
+#include "analysis/summary_tally.h"
+
+#include "analysis/gaps.h"
+#include "code/load.h"
+
+/* A profile has no addresses, so the kernel's code is put here; and no code is larger. */
+#define KERNEL_ADDRESS 0xffff800000000000ULL
+#define MAX_CODE_BYTES ((uint64_t)1 << 40)
+#define MAX_BLOCK_BYTES ((uint64_t)1 << 21)
+
+_Static_assert(ISA_T32 == 2 && INSN_DIRECT == 1 && INSN_INDIRECT == 2 && INSN_UNDEFINED == 4 &&
+		       INSN_CONDITIONAL == 1 && INSN_CALL == 2 && INSN_RETURN == 4,
+	       "a block's shape is stored in profiles");
+
+/*
+ * From bit 0: the instruction set (2 bits); of the last instruction, its kind (3), whether it
+ * has two bytes (1), its flags (5), and its displacement, with the sign as the lowest bit.
+ */
+static uint64_t shape_of(const struct block *block)
+{
+	const struct insn *last = &block->last;
+	uint32_t distance = last->kind == INSN_DIRECT ? (uint32_t)last->displacement : 0;
+
+	distance = distance << 1 ^ -(distance >> 31);
+	return block->isa | last->kind << 2 | (last->size_bytes == 2) << 5 |
+	       (last->flags & 0x1f) << 6 | (uint64_t)distance << 11;
+}
+
+static void set_shape(struct block *block, uint64_t shape)
+{
+	uint32_t distance = (uint32_t)(shape >> 11);
+
+	block->isa = (uint8_t)bit_field(shape, 1, 0);
+	block->last = (struct insn){ .kind = (uint8_t)bit_field(shape, 4, 2),
+				     .size_bytes = bit_field(shape, 5, 5) ? 2 : 4,
+				     .flags = (uint8_t)bit_field(shape, 10, 6),
+				     .displacement = (int32_t)(distance >> 1 ^ -(distance & 1)) };
+}
+
+/* MAP_NONE when memory runs out. @code may be NULL. */
+static uint32_t add_code(struct summary *summary, struct code *code)
+{
+	static const enum summary_kind kinds[] = {
+		[MAP_KIND_FILE] = SUMMARY_FILE,		  [MAP_KIND_VDSO] = SUMMARY_VDSO,
+		[MAP_KIND_ANONYMOUS] = SUMMARY_GENERATED, [MAP_KIND_KERNEL] = SUMMARY_KERNEL,
+		[MAP_KIND_MODULE] = SUMMARY_MODULE,	  [MAP_KIND_KSYMBOL] = SUMMARY_GENERATED,
+		[MAP_KIND_DUMP] = SUMMARY_FILE,		  [MAP_KIND_BYTES] = SUMMARY_GENERATED,
+	};
+	struct summary_binary binary = { .name = "" };
+
+	if (!code)
+		return summary_add_binary(summary, binary);
+	code = code_unpatched(code, &(uint64_t){ 0 });
+	binary =
+		(struct summary_binary){ kinds[code->kind], code->file ? code->file->map_offset : 0,
+					 *code_best_build_id(code), code_name(code) };
+	if (code->kind == MAP_KIND_KERNEL && binary.map_offset)
+		binary.map_offset -= code->address;
+	if (code->bytes) {
+		uint64_t hash = hash_bytes(code->bytes, code->size_bytes);
+
+		binary.build_id = build_id_of(&hash, sizeof(hash));
+	}
+	return summary_add_binary(summary, binary);
+}
+
+/* @symbol is the last that was added. */
+static struct sl_error *take_symbols(struct summary *summary, struct debug *debug, uint32_t index,
+				     const struct binary *binary, const struct block *block,
+				     struct symbol *symbol)
+{
+	while (symbol->end < block->offset + block->size_bytes) {
+		struct sl_error *error = debug_linker_symbol(
+			debug, binary->code, MAX(symbol->end, block->offset), symbol);
+		struct summary_entry entry = { index,
+					       ENTRY_SYMBOL,
+					       { symbol->start, symbol->end - symbol->start },
+					       .text = symbol->name };
+
+		if (error || (symbol->name && !summary_add(summary, entry)))
+			return error ? error : error_no_memory();
+	}
+	return NULL;
+}
+
+static struct sl_error *take_binary(struct summary *summary, struct debug *debug,
+				    const struct binary *binary)
+{
+	uint32_t index = add_code(summary, binary->code);
+	struct symbol symbol = { 0 };
+	bool ok = true;
+
+	vec_for_each(row, &binary->rows) {
+		const struct block *block = &row->block;
+		struct sl_error *error =
+			take_symbols(summary, debug, index, binary, block, &symbol);
+		struct summary_entry entry = { index,
+					       ENTRY_BLOCK,
+					       { block->offset, block->size_bytes,
+						 block->instructions, shape_of(block) },
+					       .values = { row->count, row->taken, row->cycles } };
+
+		if (error)
+			return error;
+		ok = ok && summary_add(summary, entry);
+	}
+	vec_for_each(jump, &binary->jumps)
+		ok = ok &&
+		     summary_add(summary, (struct summary_entry){ index,
+								  ENTRY_JUMP,
+								  { jump->from + 1, jump->to + 1 },
+								  .values = { jump->count } });
+	return ok ? NULL : error_no_memory();
+}
+
+struct sl_error *summary_take(struct summary *summary, struct debug *debug,
+			      const struct census *census, const struct ledger *ledger)
+{
+	struct summary_entry totals = { add_code(summary, NULL), ENTRY_TOTALS,
+					.values = { ledger->trace_bytes, ledger->exceptions,
+						    ledger->cycles, ledger->unattributed_cycles } };
+	bool ok = summary_add(summary, totals);
+	struct sl_error *error;
+
+	vec_for_each(gap, &ledger->gaps) {
+		struct summary_entry entry = { add_code(summary, gap->code), ENTRY_GAP,
+					       .text = gap_reason_name(gap->reason),
+					       .values = { gap->count, gap->size_bytes,
+							   gap->branches, gap->instructions } };
+
+		ok = ok && summary_add(summary, entry);
+	}
+	error = ok ? NULL : error_no_memory();
+	for (size_t i = 0; !error && i < census->binaries.count; i++)
+		error = take_binary(summary, debug, &census->binaries.items[i]);
+	return error;
+}
+
+struct loader {
+	struct recording *recording;
+	struct code_store *store;
+	struct tally *tally;
+	/* Beside the summary's binaries; NULL for the whole. */
+	VEC(struct code *) codes;
+};
+
+static bool load_code_of(struct loader *loader, const struct summary_binary *binary)
+{
+	static const enum map_kind kinds[] = { [SUMMARY_FILE] = MAP_KIND_FILE,
+					       [SUMMARY_VDSO] = MAP_KIND_VDSO,
+					       [SUMMARY_KERNEL] = MAP_KIND_KERNEL,
+					       [SUMMARY_MODULE] = MAP_KIND_MODULE,
+					       [SUMMARY_GENERATED] = MAP_KIND_ANONYMOUS };
+	struct code_file file = { .store = loader->store,
+				  .build_id = binary->build_id,
+				  .map_offset = binary->map_offset };
+	struct code wanted = { .name = names_intern(&loader->recording->names, binary->name,
+						    SIZE_MAX),
+			       .file = &file,
+			       .address = KERNEL_ADDRESS,
+			       .size_bytes = MAX_CODE_BYTES,
+			       .pid = ID_UNKNOWN,
+			       .kind = kinds[binary->kind] };
+	struct code *code;
+
+	if (binary->kind == SUMMARY_WHOLE)
+		return vec_push(&loader->codes, NULL);
+	if (binary->kind == SUMMARY_KERNEL)
+		file.map_offset += KERNEL_ADDRESS;
+	code = wanted.name ? code_store_add(loader->store, &wanted) : NULL;
+	return code && vec_push(&loader->codes, code);
+}
+
+/* A binary that is at hand knows better than the profile, and also what never ran. */
+static bool load_symbol(struct loader *loader, struct code *code, const struct summary_entry *entry)
+{
+	struct map_event symbol = { .start = code->address + entry->keys[0],
+				    .size_bytes = MIN(entry->keys[1], MAX_CODE_BYTES) };
+	const struct map_event *kept;
+
+	if (entry->keys[0] >= MAX_CODE_BYTES ||
+	    (code->kind != MAP_KIND_MODULE && !code_load(code)->gap && code->file->linked.count))
+		return true;
+	symbol.name = names_intern(&loader->recording->names, entry->text, SIZE_MAX);
+	kept = arena_copy(&loader->recording->arena, &symbol, sizeof(symbol));
+	return symbol.name && kept && vec_push(&code->file->symbols, kept);
+}
+
+static bool load_gap(struct loader *loader, struct code *code, const struct summary_entry *entry)
+{
+	struct ledger_gap gap = { .reason = GAP_UNSUPPORTED,
+				  .code = code,
+				  .count = entry->values[0],
+				  .size_bytes = entry->values[1],
+				  .branches = entry->values[2],
+				  .instructions = entry->values[3] };
+
+	for (unsigned reason = GAP_NONE + 1; reason < GAP_REASON_COUNT; reason++)
+		if (!strcmp(entry->text, gap_reason_name(reason)))
+			gap.reason = reason;
+	return ledger_add_gap(&loader->tally->ledger, &gap);
+}
+
+static bool load_block(struct tally *tally, struct code *code, const struct summary_entry *entry)
+{
+	struct tally_row row = { .block = { code, entry->keys[0], (uint32_t)entry->keys[1],
+					    (uint32_t)entry->keys[2] },
+				 .cpu = ID_UNKNOWN,
+				 .count = entry->values[0],
+				 .taken = entry->values[1],
+				 .cycles = entry->values[2] };
+
+	set_shape(&row.block, entry->keys[3]);
+	tally->ledger.instructions += row.count * row.block.instructions;
+	tally->ledger.branches += row.count;
+	return vec_push(&tally->rows, row);
+}
+
+static bool load_entry(struct loader *loader, const struct summary_entry *entry)
+{
+	struct code *code = loader->codes.items[entry->binary];
+	struct tally *tally = loader->tally;
+
+	switch (entry->type) {
+	case ENTRY_TOTALS:
+		tally->ledger.trace_bytes = entry->values[0];
+		tally->ledger.exceptions = entry->values[1];
+		tally->ledger.cycles = entry->values[2];
+		tally->ledger.unattributed_cycles = entry->values[3];
+		return true;
+	case ENTRY_GAP:
+		return load_gap(loader, code, entry);
+	case ENTRY_SYMBOL:
+		return load_symbol(loader, code, entry);
+	case ENTRY_BLOCK:
+		return load_block(tally, code, entry);
+	default:
+		return vec_push(
+			&tally->jumps,
+			(struct tally_jump){ { entry->keys[0] ? code : NULL, entry->keys[0] - 1 },
+					     { entry->keys[1] ? code : NULL, entry->keys[1] - 1 },
+					     .cpu = ID_UNKNOWN,
+					     .count = entry->values[0] });
+	}
+}
+
+static bool is_valid(const struct summary_entry *entry)
+{
+	const uint64_t *keys = entry->keys;
+
+	return entry->type != ENTRY_BLOCK ||
+	       (keys[0] < MAX_CODE_BYTES && keys[1] < MAX_BLOCK_BYTES && keys[2] &&
+		keys[2] <= keys[1] / 2 && bit_field(keys[3], 1, 0) <= ISA_T32 &&
+		entry->values[1] <= entry->values[0]);
+}
+
+struct sl_error *summary_load(struct recording *recording, struct code_store *store,
+			      struct tally *ret)
+{
+	struct loader loader = { .recording = recording, .store = store, .tally = ret };
+	struct summary summary = { 0 };
+	struct sl_error *error = summary_read(&summary, recording->path, recording->files.items[0]);
+
+	recording->emulated = summary.flags & SUMMARY_EMULATED;
+	for (size_t i = 0; !error && i < summary.binaries.count; i++)
+		if (!load_code_of(&loader, &summary.binaries.items[i]))
+			error = error_no_memory();
+	for (size_t i = 0; !error && i < summary.entries.count; i++) {
+		if (!is_valid(&summary.entries.items[i]))
+			error = error_create(
+				SL_ERROR_INPUT,
+				"%s: the profile has a block that cannot be; export it again",
+				recording->path);
+		else if (!load_entry(&loader, &summary.entries.items[i]))
+			error = error_no_memory();
+	}
+	vec_deinit(&loader.codes);
+	summary_deinit(&summary);
+	return error;
+}

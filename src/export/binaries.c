@@ -1,0 +1,204 @@
+#include "export/binaries.h"
+
+#include <stdarg.h>
+
+#include "analysis/profile.h"
+#include "analysis/results.h"
+#include "code/store.h"
+
+struct sl_error *export_census(struct export_job *job, unsigned splits, struct tally *tally,
+			       struct census *ret)
+{
+	const struct sl_filter *filter = job->options->filter;
+	struct sl_error *error = run_tally(
+		job->run, splits | profile_splits(&(struct sl_report_options){ .filter = filter }),
+		tally);
+
+	*ret = (struct census){ 0 };
+	if (!error)
+		error = result_ledger(job->arena, job->run->recording, &tally->ledger,
+				      &job->result->ledger);
+	return error ? error : census_take(tally, filter, ret);
+}
+
+struct sl_error *export_note(struct export_job *job, const char *format, ...)
+{
+	struct note_text *notes = &job->notes;
+	va_list args;
+	char *line;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&line, format, args);
+	va_end(args);
+	if (length < 0)
+		return error_no_memory();
+	if (notes->used_bytes + (size_t)length + 2 > notes->capacity_bytes) {
+		notes->capacity_bytes = 2 * (notes->used_bytes + (size_t)length + 2);
+		notes->text = arena_alloc(job->arena, notes->capacity_bytes);
+		if (notes->text && notes->used_bytes)
+			memcpy(notes->text, job->result->note, notes->used_bytes);
+	}
+	if (notes->text)
+		notes->used_bytes +=
+			(size_t)snprintf(notes->text + notes->used_bytes, (size_t)length + 2,
+					 "%s%s", notes->used_bytes ? "\n" : "", line);
+	free(line);
+	job->result->note = notes->text;
+	return notes->text ? NULL : error_no_memory();
+}
+
+void export_plain(struct output *output, const char *text, const char *banned)
+{
+	for (; *text; text++)
+		output_write(output,
+			     (unsigned char)*text < ' ' || strchr(banned, *text) ? "?" : text, 1);
+}
+
+struct sl_error *export_check_linked(struct export_job *job, const struct binary *binary, bool *ret)
+{
+	struct code *code = binary->code;
+	uint64_t address;
+
+	*ret = code_link_address(code, binary->rows.items[0].block.offset, &address);
+	if (*ret || !code->file || code->kind == MAP_KIND_KSYMBOL)
+		return NULL;
+	if (code_load(code)->gap)
+		return export_note(job, "left out %s", code_problem(code));
+	return export_note(job, "left out %s: it is no linked ELF file", code_name(code));
+}
+
+uint64_t binary_address(const struct binary *binary, uint64_t offset)
+{
+	uint64_t address = 0;
+
+	code_link_address(binary->code, offset, &address);
+	return address;
+}
+
+struct sl_error *export_check_lines(struct export_job *job, const struct binary *binary)
+{
+	vec_for_each(row, &binary->rows) {
+		struct source_line line;
+		struct sl_error *error =
+			debug_line(job->debug, binary->code, row->block.offset, &line);
+
+		if (error || line.file)
+			return error;
+	}
+	return export_note(
+		job,
+		"warning: %s has no line information; build it with -g, or pass its debug file with --code",
+		code_name(binary->code));
+}
+
+static bool is_program(const struct binary *binary)
+{
+	struct code *code = binary->code;
+
+	return code->kind == MAP_KIND_FILE && !strstr(path_file_name(code_name(code)), ".so") &&
+	       code_entry_point(code);
+}
+
+struct batch {
+	struct export_job *job;
+	binary_writer write;
+	/* By the hash of a file name: how many binaries have had it. */
+	struct map namesakes;
+	/* Those that get a profile, the program first. */
+	VEC(struct binary *) chosen;
+};
+
+static struct sl_error *choose(struct batch *batch, struct census *census)
+{
+	vec_for_each(binary, &census->binaries) {
+		bool is_linked;
+		struct sl_error *error = export_check_linked(batch->job, binary, &is_linked);
+
+		if (error || (is_linked && !vec_push(&batch->chosen, binary)))
+			return error ? error : error_no_memory();
+		if (is_linked && is_program(binary) && !is_program(batch->chosen.items[0])) {
+			*vec_last(&batch->chosen) = batch->chosen.items[0];
+			batch->chosen.items[0] = binary;
+		}
+	}
+	if (batch->chosen.count)
+		return NULL;
+	return error_create(
+		SL_ERROR_INPUT,
+		"%s: no decoded code that passes the filters is in an ELF file at hand; `sightline info` lists what is needed",
+		batch->job->run->recording->path);
+}
+
+static struct sl_error *write_one(struct batch *batch, struct binary *binary, struct output *output)
+{
+	if (!binary_find_spots(binary) || !binary_add_direct_jumps(binary))
+		return error_no_memory();
+	return batch->write(batch->job, binary, output);
+}
+
+/* NULL when memory runs out. */
+static const char *path_beside(struct batch *batch, const struct binary *binary)
+{
+	const char *name = path_file_name(code_name(binary->code));
+	struct export_job *job = batch->job;
+	uint64_t hash = hash_bytes(name, strlen(name));
+	uint32_t earlier = map_get(&batch->namesakes, hash, 0) + 1;
+
+	if (!map_put(&batch->namesakes, hash, 0, earlier))
+		return NULL;
+	return earlier ?
+		       arena_format(job->arena, "%s.%s~%u", job->result->path, name, earlier + 1) :
+		       arena_format(job->arena, "%s.%s", job->result->path, name);
+}
+
+static struct sl_error *write_beside(struct batch *batch, struct binary *binary)
+{
+	const char *path = path_beside(batch, binary);
+	struct output output = { 0 };
+	struct sl_error *error = path ? output_open_result(&output, path) : error_no_memory();
+
+	if (!error)
+		error = write_one(batch, binary, &output);
+	if (!error)
+		error = output_commit(&output, false);
+	output_deinit(&output);
+	return error ? error :
+		       export_note(batch->job, "%s is for %s", path, code_name(binary->code));
+}
+
+static struct sl_error *write_all(struct batch *batch)
+{
+	struct export_job *job = batch->job;
+	struct binary **chosen = batch->chosen.items;
+	struct sl_error *error = write_one(batch, chosen[0], &job->output);
+
+	if (error || batch->chosen.count == 1)
+		return error;
+	if (job->output.streams)
+		return export_note(
+			job, "that is only for %s; name a plain file with -o to get the others",
+			code_name(chosen[0]->code));
+	error = export_note(job, "%s is for %s", job->result->path, code_name(chosen[0]->code));
+	for (size_t i = 1; !error && i < batch->chosen.count; i++)
+		error = write_beside(batch, chosen[i]);
+	return error;
+}
+
+struct sl_error *export_each_binary(struct export_job *job, binary_writer write)
+{
+	struct batch batch = { .job = job, .write = write };
+	struct census census;
+	struct tally tally;
+	struct sl_error *error = export_census(job, TALLY_JUMPS, &tally, &census);
+
+	if (!error)
+		error = choose(&batch, &census);
+	if (!error)
+		error = write_all(&batch);
+	map_deinit(&batch.namesakes);
+	vec_deinit(&batch.chosen);
+	census_deinit(&census);
+	tally_deinit(&tally);
+	return error;
+}

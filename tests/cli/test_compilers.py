@@ -1,0 +1,156 @@
+"""Each format for compilers and coverage, read by the tool that it is for."""
+
+import functools
+import re
+import unittest
+from pathlib import Path
+
+from tests.support import emulate
+from tests.support.harness import (Argument, Result, corpus, need_tool, run, run_json, run_tool,
+                                   scratch)
+
+SOURCE = emulate.PROGRAMS / "profiled.c"
+CLANG = ("--target=aarch64-linux-gnu", "-O2", "-gdwarf-4", "-fdebug-info-for-profiling")
+
+
+@functools.cache
+def recorded(program: Path) -> Path:
+    return emulate.record([program]).path
+
+
+@functools.cache
+def by_clang() -> Path:
+    """Not position-independent, so that its addresses are not its offsets."""
+    program = scratch() / "profiled"
+    run_tool("clang", *CLANG, "-no-pie", "-Wl,--build-id", "-o", program, SOURCE)
+    return program
+
+
+def export(form: str, recording: Path, *options: Argument) -> tuple[Path, Result]:
+    path = scratch() / "out"
+    return path, run("export", "--to", form, "-i", recording, "-o", path, *options)
+
+
+def locations(profile: str) -> dict[tuple[str, ...], list[str]]:
+    """The counts and callees in a sample profile, by the inlined calls that lead to them."""
+    found: dict[tuple[str, ...], list[str]] = {}
+    stack: list[str] = []
+    for line in profile.splitlines():
+        del stack[len(line) - len(line.lstrip()):]
+        if re.match(r" +[\d.]+: \d", line):
+            place, *counts = line.split()
+            found[(*stack, place)] = counts
+        else:
+            stack.append(re.sub(r"(:\d+)+$", "", line.strip()))
+    return found
+
+
+class Compilers(unittest.TestCase):
+    def test_llvm_profile_is_used_by_clang(self) -> None:
+        path, _ = export("llvm", recorded(by_clang()))
+        shown = run_tool("llvm-profdata", "show", "--sample", path).stdout
+        self.assertRegex(shown, r"Function: common: \d+, 996, ")
+        self.assertRegex(shown, r"inlined callee: scale(.|\n)*inlined callee: clamp")
+        self.assertRegex(shown, r"1000, calls: common:996 rare:4")
+        result = run_tool("clang", *CLANG, f"-fprofile-sample-use={path}", "-S", "-emit-llvm",
+                          "-Rpass-analysis=sample-profile", "-o", "-", SOURCE)
+        self.assertIn('"function_entry_count", i64 997', result.stdout)
+        self.assertRegex(result.stderr, r"profiled.c:40:\d+: remark: Applied 1000 samples")
+
+    def test_llvm_profile_equals_that_of_create_llvm_prof(self) -> None:
+        ours, _ = export("llvm", recorded(by_clang()))
+        ranges, _ = export("autofdo", recorded(by_clang()))
+        theirs = ranges.with_name("theirs")
+        run_tool("create_llvm_prof", "--profiler=text", f"--profile={ranges}",
+                 f"--binary={by_clang()}", f"--out={theirs}")
+        text = run_tool("llvm-profdata", "merge", "--sample", "--text", "-o", "-", theirs).stdout
+        expected = {place: counts for place, counts in locations(text).items()
+                    if counts[0] != "0" and place[0] in ("main", "common")}
+        self.assertGreater(len(expected), 5)
+        found = locations(ours.read_text())
+        self.assertEqual({place: found.get(place) for place in expected}, expected)
+
+    def test_each_binary_gets_a_profile_and_one_without_lines_a_warning(self) -> None:
+        path, result = export("llvm", recorded(by_clang()))
+        self.assertIn(f"{path} is for {by_clang()}\n", result.stderr)
+        self.assertRegex(result.stderr, r"warning: \S+/libc.so.6 has no line information")
+        self.assertNotIn(f"warning: {by_clang()}", result.stderr)
+        shown = run_tool("llvm-profdata", "show", "--sample", f"{path}.libc.so.6").stdout
+        self.assertRegex(shown, r"Function: \w*printf: \d+, 4, ")
+        alone, _ = export("llvm", recorded(by_clang()), "--dsos", "profiled")
+        self.assertEqual(list(alone.parent.iterdir()), [alone])
+        self.assertEqual(alone.read_text(), path.read_text())
+
+    def test_autofdo_is_read_by_create_gcov(self) -> None:
+        for linking in ("-no-pie", "-pie"):
+            program = emulate.build("profiled.c", "-gdwarf-4", linking)
+            path, _ = export("autofdo", recorded(program))
+            gcov = path.with_name("afdo")
+            run_tool("create_gcov", "--profiler=text", f"--profile={path}", f"--binary={program}",
+                     f"--gcov={gcov}", "--gcov_version=2")
+            dump = run_tool("dump_gcov", "--gcov_version=2", gcov).stdout
+            self.assertRegex(dump, r"common total:\d+ head:996")
+            self.assertIn("common:996", dump)
+
+    def test_ranges_and_branches_equal_those_of_simpleperf(self) -> None:
+        folder = corpus("simpleperf-etm")
+        for recording, expected in (("perf_etm", "perf_inject"),
+                                    ("perf_for_small_binary", "perf_inject_small")):
+            path, _ = export("autofdo", folder / f"{recording}.data", "--symfs", folder / "symfs")
+            text = (folder / "expected" / f"{expected}.data").read_text()
+            ours, theirs = path.read_text().split(), text[:text.index("//")].split()
+            # simpleperf gives 0 for every indirect target, and this return goes to traced code.
+            self.assertEqual(ours, [line.replace("1088->0:", "1088->10a4:") for line in theirs])
+
+    def test_bolt_profile_is_read_by_perf2bolt(self) -> None:
+        program = emulate.build("profiled.c", "-no-pie", "-Wl,--emit-relocs")
+        path, _ = export("bolt", recorded(program))
+        fdata = path.with_name("fdata")
+        # It tells by its own name what it is to do.
+        tool = path.with_name("perf2bolt")
+        tool.symlink_to(need_tool("perf2bolt-16"))
+        result = run_tool(tool, "--pa", "-p", path, "-o", fdata, program)
+        # BOLT has no blocks for the PLT, which the program goes through seven times.
+        self.assertRegex(result.stdout, r"traces mismatching disassembled function contents: [0-7] ")
+        self.assertRegex(fdata.read_text(), r"1 main \w+ 1 common/\S+ 0 0 996\n")
+        # The loop's test of argc always goes the same way.
+        self.assertRegex(fdata.read_text(), r"1 main \w+ 1 main \w+ 0 1000\n")
+
+    def test_coverage_equals_that_of_gcov(self) -> None:
+        counted = emulate.build("profiled.c", "-O0", "--coverage")
+        run_tool("qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", counted)
+        listing = run_tool("aarch64-linux-gnu-gcov", "--stdout", "-b", "-c",
+                           *counted.parent.glob("*.gcda")).stdout
+        expected = {int(line): 0 if "#" in count else int(count) for count, line
+                    in re.findall(r"^ *([\d#]+)\*?: *(\d+):", listing, re.MULTILINE)}
+        path, _ = export("lcov", recorded(emulate.build("profiled.c", "-O0")))
+        text = path.read_text()
+        found = {int(line): int(count) for line, count in re.findall(r"\bDA:(\d+),(\d+)", text)}
+        self.assertEqual({line: found.get(line) for line in expected}, expected)
+        lines = SOURCE.read_text().splitlines()
+        self.assertLessEqual({lines[line - 1] for line in found.keys() - expected.keys()}, set("{}"))
+        branches = re.findall(r"branch +\d+ (?:taken (\d+)|never)", listing)
+        self.assertCountEqual(re.findall(r"BRDA:\d+,0,\d+,(\d*)", text), branches)
+        summary = run_tool("genhtml", "--branch-coverage", "-o", path.with_name("html"), path).stdout
+        self.assertIn("(5 of 6 functions)", summary)
+        self.assertIn(f"of {len(branches)} branches", summary)
+
+    def test_perf_data_equals_what_perf_synthesises(self) -> None:
+        recording = recorded(emulate.build("profiled.c", "-static"))
+        path, _ = export("perf", recording)
+
+        def samples(*options: Argument) -> list[list[str]]:
+            text = run_tool("perf", "script", "-F", "comm,ip,sym,brstack", *options).stdout
+            return [re.sub(r"(0x\w+/0x\w+)\S*", r"\1", line).split() for line in text.splitlines()]
+
+        ours, theirs = samples("-i", path), samples("-i", recording, "--itrace=i1000il64")
+        self.assertGreater(len(ours), 20)
+        self.assertEqual([int(sample[1], 16) for sample in ours],
+                         emulate.perf_addresses(recording)[999::1000])
+        self.assertGreater(sum(len(sample) == 3 + 64 for sample in ours), 15)
+        for our, their in zip(ours[:10], theirs):
+            self.assertEqual(our[:3], their[:3])
+            # perf also lists the branch that ends the sampled block, which has yet to run.
+            self.assertIn(" ".join(our[3:-1]), " ".join(their[3:]))
+        ledger = run_json("report", "-i", path)["ledger"]
+        self.assertEqual((ledger["samples"], ledger["emulated"]), (len(ours), True))
