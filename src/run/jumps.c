@@ -40,6 +40,7 @@ static bool arrive(const struct pass *pass, struct jump_end to)
 	       vec_push(&jumps->list, jump);
 }
 
+/* A taken indirect branch has no link to a next block, so it always ends its path. */
 static bool read_steps(const struct pass *pass, size_t start, size_t end)
 {
 	const struct graph *graph = pass->tape->graph;
@@ -47,20 +48,18 @@ static bool read_steps(const struct pass *pass, size_t start, size_t end)
 	for (size_t i = start; i < end; i++) {
 		const struct path *path = &graph->paths.items[pass->tape->steps.items[i].path];
 		const uint32_t *edges = graph->edges.items + path->first_edge;
+		const struct block *first = &graph->blocks.items[EDGE_BLOCK(edges[0])];
+		uint32_t edge = edges[path->edge_count - 1];
+		const struct block *block = &graph->blocks.items[EDGE_BLOCK(edge)];
 
-		for (const uint32_t *edge = edges; edge < edges + path->edge_count; edge++) {
-			const struct block *block = &graph->blocks.items[EDGE_BLOCK(*edge)];
-
-			if (pass->source->pending.code &&
-			    !arrive(pass, (struct jump_end){ block->code, block->offset }))
-				return false;
-			if (block->last.kind == INSN_INDIRECT && EDGE_TAKEN(*edge) &&
-			    !(block->last.flags & INSN_EXCEPTION_RETURN))
-				pass->source->pending =
-					(struct jump_end){ block->code,
-							   block->offset + block->size_bytes -
-								   block->last.size_bytes };
-		}
+		if (pass->source->pending.code &&
+		    !arrive(pass, (struct jump_end){ first->code, first->offset }))
+			return false;
+		if (block->last.kind == INSN_INDIRECT && EDGE_TAKEN(edge) &&
+		    !(block->last.flags & INSN_EXCEPTION_RETURN))
+			pass->source->pending =
+				(struct jump_end){ block->code, block->offset + block->size_bytes -
+									block->last.size_bytes };
 	}
 	return true;
 }

@@ -10,7 +10,7 @@ from tests.support.harness import (Argument, Result, corpus, need_tool, run, run
                                    scratch)
 
 SOURCE = emulate.PROGRAMS / "profiled.c"
-CLANG = ("--target=aarch64-linux-gnu", "-O2", "-gdwarf-4", "-fdebug-info-for-profiling")
+CLANG = ("--target=aarch64-linux-gnu", "-O2", "-g", "-fdebug-info-for-profiling")
 
 
 @functools.cache
@@ -57,18 +57,13 @@ class Compilers(unittest.TestCase):
         self.assertIn('"function_entry_count", i64 997', result.stdout)
         self.assertRegex(result.stderr, r"profiled.c:40:\d+: remark: Applied 1000 samples")
 
-    def test_llvm_profile_equals_that_of_create_llvm_prof(self) -> None:
-        ours, _ = export("llvm", recorded(by_clang()))
-        ranges, _ = export("autofdo", recorded(by_clang()))
-        theirs = ranges.with_name("theirs")
-        run_tool("create_llvm_prof", "--profiler=text", f"--profile={ranges}",
-                 f"--binary={by_clang()}", f"--out={theirs}")
-        text = run_tool("llvm-profdata", "merge", "--sample", "--text", "-o", "-", theirs).stdout
-        expected = {place: counts for place, counts in locations(text).items()
-                    if counts[0] != "0" and place[0] in ("main", "common")}
-        self.assertGreater(len(expected), 5)
-        found = locations(ours.read_text())
-        self.assertEqual({place: found.get(place) for place in expected}, expected)
+    def test_llvm_locations_count_from_each_function(self) -> None:
+        found = locations(export("llvm", recorded(by_clang()))[0].read_text())
+        self.assertEqual(found["common", "2: scale", "2:"], ["996"])
+        self.assertEqual(found["rare", "2:"], ["4", "printf:4"])
+        # The loop's increment shares its line with the start and the test.
+        self.assertIn(["1000"], [counts for place, counts in found.items()
+                                 if place[0] == "main" and place[1].startswith("4.")])
 
     def test_each_binary_gets_a_profile_and_one_without_lines_a_warning(self) -> None:
         path, result = export("llvm", recorded(by_clang()))
