@@ -21,7 +21,7 @@ struct sl_error *export_census(struct export_job *job, unsigned splits, struct t
 	return error ? error : census_take(tally, filter, ret);
 }
 
-struct sl_error *export_note(struct export_job *job, const char *format, ...)
+struct sl_error *export_note_line(struct export_job *job, const char *format, ...)
 {
 	struct note_text *notes = &job->notes;
 	va_list args;
@@ -64,8 +64,8 @@ struct sl_error *export_check_linked(struct export_job *job, const struct binary
 	if (*ret || !code->file || code->kind == MAP_KIND_KSYMBOL)
 		return NULL;
 	if (code_load(code)->gap)
-		return export_note(job, "left out %s", code_problem(code));
-	return export_note(job, "left out %s: it is no linked ELF file", code_name(code));
+		return export_note_line(job, "left out %s", code_problem(code));
+	return export_note_line(job, "left out %s: it is no linked ELF file", code_name(code));
 }
 
 uint64_t binary_address(const struct binary *binary, uint64_t offset)
@@ -86,7 +86,7 @@ struct sl_error *export_check_lines(struct export_job *job, const struct binary 
 		if (error || line.file)
 			return error;
 	}
-	return export_note(
+	return export_note_line(
 		job,
 		"warning: %s has no line information; build it with -g, or pass its debug file with --code",
 		code_name(binary->code));
@@ -164,7 +164,7 @@ static struct sl_error *write_beside(struct batch *batch, struct binary *binary)
 		error = output_commit(&output, false);
 	output_deinit(&output);
 	return error ? error :
-		       export_note(batch->job, "%s is for %s", path, code_name(binary->code));
+		       export_note_line(batch->job, "%s is for %s", path, code_name(binary->code));
 }
 
 static struct sl_error *write_all(struct batch *batch)
@@ -176,10 +176,11 @@ static struct sl_error *write_all(struct batch *batch)
 	if (error || batch->chosen.count == 1)
 		return error;
 	if (job->output.streams)
-		return export_note(
+		return export_note_line(
 			job, "that is only for %s; name a plain file with -o to get the others",
 			code_name(chosen[0]->code));
-	error = export_note(job, "%s is for %s", job->result->path, code_name(chosen[0]->code));
+	error = export_note_line(job, "%s is for %s", job->result->path,
+				 code_name(chosen[0]->code));
 	for (size_t i = 1; !error && i < batch->chosen.count; i++)
 		error = write_beside(batch, chosen[i]);
 	return error;

@@ -7,7 +7,7 @@
 #include "run/run.h"
 #include "sightline_export.h"
 
-/* Where export_note() gathers the lines of a result's note. */
+/* Where export_note_line() gathers the lines of a result's note. */
 struct note_text {
 	char *text;
 	size_t used_bytes, capacity_bytes;

@@ -274,7 +274,7 @@ static struct sl_error *write_binary(struct export_job *job, const struct binary
 	if (!error)
 		put_tree(output, tree.nodes.items);
 	if (!error && tree.lacks_declarations)
-		error = export_note(
+		error = export_note_line(
 			job,
 			"warning: %s does not say on which line some functions begin; build it with -g or -fdebug-info-for-profiling",
 			code_name(binary->code));
