@@ -162,6 +162,8 @@ static struct sl_error *load(struct sl_recording *handle, const char *path,
 	if (!error)
 		error = space_create(&handle->recording, handle->store, &handle->space);
 	if (!error)
+		error = code_store_check_kernel(handle->store, &handle->recording);
+	if (!error)
 		error = debug_create(handle->store, &handle->debug);
 	handle->run.space = handle->space;
 	handle->timing = describe_timing(&handle->recording);

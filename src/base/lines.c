@@ -51,3 +51,36 @@ bool lines_next(struct lines *lines, struct text *ret)
 	}
 	return false;
 }
+
+struct text text_take_word(struct text *line)
+{
+	struct text word = { line->start, 0 };
+
+	while (word.length < line->length && word.start[word.length] != ' ' &&
+	       word.start[word.length] != '\t')
+		word.length++;
+	*line = text_trim((struct text){ line->start + word.length, line->length - word.length });
+	return word;
+}
+
+bool text_take_hex(struct text *line, uint64_t *ret)
+{
+	struct text word = text_take_word(line);
+	size_t at =
+		word.length > 2 && word.start[0] == '0' && (word.start[1] | 0x20) == 'x' ? 2 : 0;
+
+	for (*ret = 0; at < word.length; at++) {
+		unsigned digit = (unsigned)word.start[at] - '0';
+		unsigned letter = ((unsigned)word.start[at] | 0x20) - 'a';
+
+		if ((digit > 9 && letter > 5) || *ret >> 60)
+			return false;
+		*ret = *ret << 4 | (digit <= 9 ? digit : letter + 10);
+	}
+	return word.length > 0;
+}
+
+bool text_equals(struct text text, const char *string)
+{
+	return strlen(string) == text.length && !memcmp(string, text.start, text.length);
+}

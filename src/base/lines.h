@@ -23,5 +23,9 @@ struct sl_error *lines_init(struct lines *lines, const char *name, const void *b
 /* The next line that is not blank, without the spaces around it. False at the end. */
 bool lines_next(struct lines *lines, struct text *ret);
 struct text text_trim(struct text text);
+/* Each takes the first word off @line. */
+struct text text_take_word(struct text *line);
+bool text_take_hex(struct text *line, uint64_t *ret);
+bool text_equals(struct text text, const char *string);
 
 #endif

@@ -37,6 +37,12 @@ struct sl_error *code_store_get(struct code_store *store, const struct map_event
 /* Gives the kernel code that was last mapped there a function. @symbol must last. */
 struct sl_error *code_store_name(struct code_store *store, const struct map_event *symbol);
 
+/*
+ * Once all is mapped: adds a gap for each kernel file that the user gave and that is of
+ * another build, where live text would hide that.
+ */
+struct sl_error *code_store_check_kernel(struct code_store *store, struct recording *recording);
+
 /* Dense, from 0, in the order of creation. */
 uint32_t code_index(const struct code *code);
 /* The path or name as recorded: what reports show as the dso. */

@@ -1,6 +1,9 @@
 /* The bytes of the kernel image, of modules and of generated kernel code. */
 #include "code/load.h"
 
+#include <limits.h>
+#include <stdio.h>
+
 /* Turns file offsets into distances from the start of @code, for a file moved by @slide. */
 static void place(extent_list *extents, const struct code *code, uint64_t slide)
 {
@@ -74,8 +77,7 @@ struct kernel_anchor kernel_anchor_of(const struct code *image)
 				       address };
 }
 
-/* How far the kernel ran from where it was linked. */
-static bool find_slide(const struct code *code, uint64_t *ret)
+bool kernel_find_slide(const struct code *code, uint64_t *ret)
 {
 	struct kernel_anchor anchor = kernel_anchor_of(code);
 	uint64_t linked;
@@ -94,7 +96,7 @@ static void load_image(struct code *code)
 
 	if (!find_vmlinux(&attempt)) {
 		attempt_give_up(&attempt, "the kernel image was not found");
-	} else if (!file->gap && find_slide(code, &slide)) {
+	} else if (!file->gap && kernel_find_slide(code, &slide)) {
 		place(&file->linked, code, slide);
 		place(&file->text, code, slide);
 	} else if (!file->gap) {
@@ -106,26 +108,62 @@ static void load_image(struct code *code)
 	}
 }
 
+/* Under --code, as @stem with any of the endings that a module's file has. */
+static bool search_module_names(const struct search *search, const char *stem)
+{
+	static const char *const endings[] = { "", ".xz", ".zst", ".gz" };
+	char name[NAME_MAX + sizeof(".ko.zst")];
+
+	for (size_t i = 0; i < ARRAY_SIZE(endings); i++) {
+		(void)snprintf(name, sizeof(name), "%s.ko%s", stem, endings[i]);
+		if (search_by_name(search, name))
+			return true;
+	}
+	return false;
+}
+
+/* The recorded name is a path, or the kernel's name for the module, in brackets. */
+static bool search_module(const struct search *search, const char *recorded)
+{
+	bool is_path = recorded[0] != '[';
+	const char *start = is_path ? path_file_name(recorded) : recorded + 1;
+	const char *end = strstr(start, is_path ? ".ko" : "]");
+	char stem[NAME_MAX];
+
+	if (!end || snprintf(stem, sizeof(stem), "%.*s", (int)(end - start), start) >= NAME_MAX)
+		return false;
+	if (search_module_names(search, stem))
+		return true;
+	if (is_path)
+		return search_root(search, recorded);
+	/* The kernel writes '_' for a file name's '-'. */
+	for (char *at = stem; (at = strchr(at, '_'));) {
+		*at = '-';
+		if (search_module_names(search, stem))
+			return true;
+	}
+	return false;
+}
+
 static void load_module(struct code *code)
 {
-	struct attempt attempt = { .code = code, .remedy = "--code PATH (an uncompressed .ko)" };
+	struct attempt attempt = { .code = code, .remedy = "--code PATH" };
 	struct code_file *file = code->file;
 	struct search search = { file->store, attempt_file, &attempt };
-	const char *name = path_file_name(code->name), *extension = strrchr(name, '.');
 	const char *found_path;
 
 	if (!search_caches(&search, &file->build_id, "elf") &&
-	    !search_by_id(&search, &file->build_id) &&
-	    !(extension && strcmp(extension, ".ko") == 0 &&
-	      (search_by_name(&search, name) || search_root(&search, code->name))))
+	    !search_by_id(&search, &file->build_id) && !search_module(&search, code->name))
 		attempt_give_up(&attempt, "the module was not found");
 	if (file->gap)
 		return;
 	/* There are bytes, but not all of them. */
 	found_path = file->found_path;
 	load_fail(
-		code, GAP_NONE,
-		"its file gives neither the targets of its calls into the kernel nor the place of every section; " USE_KCORE);
+		code, GAP_NONE, "%s " USE_KCORE,
+		file->has_unresolved_calls ?
+			"its file does not say where its calls into the kernel lead; pass --kallsyms FILE or --vmlinux FILE, or" :
+			"its file does not say where the kernel put every part of it;");
 	file->found_path = found_path;
 }
 
@@ -138,5 +176,30 @@ void load_kernel_code(struct code *code)
 	else
 		load_fail(code, GAP_MISSING_CODE,
 			  "the kernel generated this code, and it was not saved; " USE_KCORE);
+	if (code->file->gap == GAP_WRONG_CODE)
+		code->file->refusal = code->file->problem;
 	prefer_kcore(code);
+}
+
+struct sl_error *code_store_check_kernel(struct code_store *store, struct recording *recording)
+{
+	struct sl_error *error = NULL;
+
+	for (size_t i = 0; !error && i < store->codes.count; i++) {
+		struct code *code = store->codes.items[i];
+		bool is_given = code->kind == MAP_KIND_KERNEL ?
+					store->vmlinux != NULL :
+					code->kind == MAP_KIND_MODULE &&
+						code->file->symbols.count &&
+						store->catalogue.roots.count;
+		const struct code_file *file = is_given ? code_load(code) : NULL;
+
+		/* Where the file was the only source of code, the trace itself reports it. */
+		if (file && file->refusal && (!file->gap || file->symbols.count))
+			error = recording_add_gap(
+				recording, GAP_WRONG_CODE, 1, 0,
+				"%s. The recording's live text is decoded, and has no source lines",
+				file->refusal);
+	}
+	return error;
 }

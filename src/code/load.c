@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "code/module.h"
+#include "code/unpack.h"
 #include "code/zip.h"
 
 static bool ends_with(const char *text, const char *end)
@@ -119,7 +120,7 @@ static bool link_module(const struct attempt *attempt, const char *path)
 	struct code_file *file = attempt->code->file;
 
 	if (file->elf.header.e_type == ET_REL && file->elf.header.e_machine == EM_AARCH64 &&
-	    module_link(&file->elf, &file->linked, &file->text) == TEXT_PRESENT)
+	    module_link(attempt->code) == TEXT_PRESENT)
 		return true;
 	if (explains_more(attempt->code, GAP_MISSING_CODE))
 		load_fail(attempt->code, GAP_MISSING_CODE,
@@ -166,11 +167,17 @@ static bool map_candidate(const struct attempt *attempt, const char *path, struc
 	if (!shelf_has_file(shelf, path))
 		return false;
 	error = shelf_peek(shelf, path, ret);
-	if (!error)
+	if (error) {
+		refuse(attempt, GAP_MISSING_CODE, "cannot read", sl_error_message(error));
+		sl_error_destroy(error);
+		return false;
+	}
+	const char *damage = attempt->code->kind == MAP_KIND_MODULE ? unpack(ret) : NULL;
+
+	if (!damage)
 		return true;
-	refuse(attempt, GAP_MISSING_CODE, "cannot read", sl_error_message(error));
-	sl_error_destroy(error);
-	return false;
+	file_unmap(ret);
+	return refuse(attempt, GAP_MISSING_CODE, path, damage);
 }
 
 bool attempt_file(void *context, const char *path)

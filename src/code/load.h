@@ -16,8 +16,10 @@ struct kernel_anchor {
 };
 
 struct kernel_anchor kernel_anchor_of(const struct code *image);
+/* How far the kernel ran from where its open vmlinux was linked. */
+bool kernel_find_slide(const struct code *code, uint64_t *ret);
 
-#define USE_KCORE "record with `perf record --kcore`"
+#define USE_KCORE "save the live text: record with `sightline record` or `perf record --kcore`"
 
 /* What the kernel appends to the name of a file that has been unlinked. */
 #define DELETED_SUFFIX " (deleted)"

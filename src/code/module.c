@@ -1,11 +1,19 @@
 #include "code/module.h"
 
+#include "code/exports.h"
+
 /* The address of a section whose place is not known. */
 #define UNPLACED (1ULL << 48)
 /* No kernel's PLT entry is larger, or its PLT more strictly aligned. */
 #define PLT_ENTRY_MAX_BYTES 20
 #define PLT_ALIGN_MAX_BYTES 256
 #define TRAMPOLINE_MAX_ENTRIES 2
+/* Since Linux 5.0 the PLT is aligned to a cache line, and an entry is ADRP, ADD and BR. */
+#define PLT_SINCE_LINUX 5
+#define PLT_ALIGN_BYTES 64
+#define PLT_ENTRY_WORDS 3
+/* How far a branch with 26 bits reaches, either way. */
+#define BRANCH_REACH_BYTES (1ULL << 27)
 
 typedef VEC(uint64_t) offset_list;
 
@@ -17,6 +25,39 @@ typedef VEC(uint64_t) offset_list;
 struct layout {
 	uint64_t least, most;
 };
+
+struct linker {
+	struct code_store *store;
+	const struct elf_file *file;
+	uint64_t base;
+	/* Of the kernel that it was built for. The version is 0 if the file does not say. */
+	long linux_version;
+	bool can_unload;
+	Elf_Data *symbols;
+	size_t names_section;
+	/* From the module's start, or UNPLACED. */
+	uint64_t plt_offset;
+	VEC(uint32_t) plt;
+	uint64_t last_plt_target;
+	/* The offsets of branches that lead to an unknown place. */
+	offset_list unresolved;
+};
+
+/* Reads the text "vermagic=6.1.0-9-arm64 SMP mod_unload ...". */
+static void read_version(struct linker *linker)
+{
+	static const char key[] = "vermagic=";
+	GElf_Shdr header;
+	const char *all = elf_file_section(linker->file, ".modinfo", &header) ?
+				  (const char *)elf_file_contents(linker->file, &header) :
+				  NULL;
+	const char *at = all ? memmem(all, header.sh_size, key, strlen(key)) : NULL;
+
+	if (!at || all[header.sh_size - 1])
+		return;
+	linker->linux_version = strtol(at + strlen(key), NULL, 10);
+	linker->can_unload = strstr(at, " mod_unload ");
+}
 
 static uint64_t aligned(uint64_t value, uint64_t alignment)
 {
@@ -57,13 +98,15 @@ static uint64_t plt_max_bytes(const struct elf_file *file)
 
 /* Sections follow each other in the file's order, but some have a size that only the loader knows.
  */
-static uint64_t place_section(struct layout *layout, const char *name, const GElf_Shdr *header,
-			      uint64_t plt_bytes)
+static uint64_t place_section(struct linker *linker, struct layout *layout, const char *name,
+			      const GElf_Shdr *header, uint64_t plt_bytes)
 {
 	bool is_plt = strcmp(name, PLT_NAME) == 0;
 	uint64_t address = aligned(layout->least, header->sh_addralign);
 	uint64_t latest = aligned(layout->most, header->sh_addralign);
 
+	if (is_plt && linker->linux_version >= PLT_SINCE_LINUX && layout->least == layout->most)
+		linker->plt_offset = aligned(layout->least, PLT_ALIGN_BYTES);
 	if (is_plt || strcmp(name, TRAMPOLINE_NAME) == 0) {
 		layout->least += is_plt;
 		layout->most = aligned(layout->most, PLT_ALIGN_MAX_BYTES) +
@@ -75,14 +118,15 @@ static uint64_t place_section(struct layout *layout, const char *name, const GEl
 		return UNPLACED;
 	layout->most = latest + header->sh_size;
 	/* A kernel that cannot unload modules leaves these out. */
-	if (strncmp(name, ".exit", 5) == 0)
+	if (strncmp(name, ".exit", 5) == 0 && !linker->can_unload)
 		return UNPLACED;
 	layout->least = address + header->sh_size;
 	return address == latest && address < UNPLACED ? address : UNPLACED;
 }
 
-static enum text_status place_sections(const struct elf_file *file, extent_list *placed)
+static enum text_status place_sections(struct linker *linker, extent_list *placed)
 {
+	const struct elf_file *file = linker->file;
 	uint64_t plt_bytes = plt_max_bytes(file);
 	struct layout layout = { 0 };
 	GElf_Shdr header;
@@ -92,13 +136,15 @@ static enum text_status place_sections(const struct elf_file *file, extent_list 
 
 		if (!gelf_getshdr(at, &header))
 			continue;
-		header.sh_addr = place_section(&layout, elf_file_section_name(file, &header),
-					       &header, plt_bytes);
+		uint64_t offset = place_section(
+			linker, &layout, elf_file_section_name(file, &header), &header, plt_bytes);
+
+		header.sh_addr = offset == UNPLACED ? UNPLACED : linker->base + offset;
 		gelf_update_shdr(at, &header);
-		if (header.sh_addr == UNPLACED || header.sh_type == SHT_NOBITS || !header.sh_size)
+		if (offset == UNPLACED || header.sh_type == SHT_NOBITS || !header.sh_size)
 			continue;
-		extent = (struct extent){ elf_file_contents(file, &header), header.sh_addr,
-					  header.sh_addr + header.sh_size, header.sh_addr };
+		extent = (struct extent){ elf_file_contents(file, &header), offset,
+					  offset + header.sh_size, header.sh_addr };
 		if (!extent.bytes)
 			return TEXT_TRUNCATED;
 		if (!vec_push(placed, extent))
@@ -124,46 +170,177 @@ static uint32_t branch_field(uint64_t type)
 	}
 }
 
-/* False if the place of the target is not known. */
-static bool relocate_branch(const struct elf_file *file, Elf_Data *symbols,
-			    const GElf_Rela *relocation, const GElf_Shdr *section)
+static bool symbol_of(const struct linker *linker, const GElf_Rela *relocation, GElf_Sym *ret)
 {
-	uint8_t *bytes = (uint8_t *)file->bytes + section->sh_offset + relocation->r_offset;
-	uint32_t field = branch_field(GELF_R_TYPE(relocation->r_info)), word;
-	uint64_t distance;
-	GElf_Shdr target;
+	return gelf_getsym(linker->symbols, (int)GELF_R_SYM(relocation->r_info), ret);
+}
+
+/* False if its place is not known. */
+static bool find_target(struct linker *linker, const GElf_Rela *relocation, uint64_t *ret)
+{
+	GElf_Shdr section;
 	GElf_Sym symbol;
 
-	if (!gelf_getsym(symbols, (int)GELF_R_SYM(relocation->r_info), &symbol) ||
-	    !gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &target) || !is_code(&target) ||
-	    target.sh_addr == UNPLACED)
+	if (!symbol_of(linker, relocation, &symbol))
 		return false;
-	distance = target.sh_addr + symbol.st_value + (uint64_t)relocation->r_addend -
-		   (section->sh_addr + relocation->r_offset);
-	word = (load_u32(bytes) & ~field) |
-	       ((uint32_t)(distance >> 2 << __builtin_ctz(field)) & field);
+	if (symbol.st_shndx == SHN_UNDEF) {
+		const char *name =
+			elf_strptr(linker->file->elf, linker->names_section, symbol.st_name);
+		uint64_t address = name ? exports_find(linker->store, name) : 0;
+
+		*ret = address + (uint64_t)relocation->r_addend;
+		return address;
+	}
+	if (!gelf_getshdr(elf_getscn(linker->file->elf, symbol.st_shndx), &section))
+		return false;
+	*ret = section.sh_addr + symbol.st_value + (uint64_t)relocation->r_addend;
+	return is_code(&section) && section.sh_addr != UNPLACED;
+}
+
+/* The address of an entry that leads to @target; 0 when memory runs out. */
+static uint64_t plt_entry(struct linker *linker, uint64_t target)
+{
+	uint64_t next = linker->base + linker->plt_offset + linker->plt.count * sizeof(uint32_t);
+	uint64_t pages = (target >> 12) - (next >> 12);
+
+	if (linker->plt.count && target == linker->last_plt_target)
+		return next - PLT_ENTRY_WORDS * sizeof(uint32_t);
+	linker->last_plt_target = target;
+	/* By way of x16. */
+	return vec_push(&linker->plt,
+			0x90000010 | bit_field(pages, 1, 0) << 29 | bit_field(pages, 20, 2) << 5) &&
+			       vec_push(&linker->plt, 0x91000210 | bit_field(target, 11, 0)
+									   << 10) &&
+			       vec_push(&linker->plt, 0xd61f0200) ?
+		       next :
+		       0;
+}
+
+/* False when memory runs out. */
+static bool relocate_branch(struct linker *linker, const GElf_Rela *relocation,
+			    const GElf_Shdr *section)
+{
+	uint32_t field = branch_field(GELF_R_TYPE(relocation->r_info));
+	uint64_t address = section->sh_addr + relocation->r_offset, target = 0;
+
+	if (!field || relocation->r_offset > section->sh_size - 4)
+		return true;
+	bool is_known = find_target(linker, relocation, &target);
+	bool is_far = target - address + BRANCH_REACH_BYTES >= 2 * BRANCH_REACH_BYTES;
+
+	if (!is_known || (is_far && linker->plt_offset == UNPLACED))
+		return vec_push(&linker->unresolved, address - linker->base);
+	if (is_far && !(target = plt_entry(linker, target)))
+		return false;
+	uint8_t *bytes = (uint8_t *)linker->file->bytes + section->sh_offset + relocation->r_offset;
+	uint32_t word = (load_u32(bytes) & ~field) |
+			((uint32_t)((target - address) >> 2 << __builtin_ctz(field)) & field);
+
 	memcpy(bytes, &word, sizeof(word));
 	return true;
 }
 
-static bool relocate(const struct elf_file *file, offset_list *unresolved)
+static bool leaves_section(const struct linker *linker, const GElf_Rela *relocation, size_t section)
 {
-	GElf_Shdr section;
-	Elf_Data *symbols = elf_getdata(elf_file_section_of_type(file, SHT_SYMTAB, &section), NULL);
+	uint64_t type = GELF_R_TYPE(relocation->r_info);
+	GElf_Sym symbol;
+
+	return (type == R_AARCH64_JUMP26 || type == R_AARCH64_CALL26) &&
+	       symbol_of(linker, relocation, &symbol) && symbol.st_shndx != section;
+}
+
+static int compare_targets(const void *left, const void *right)
+{
+	const GElf_Rela *a = left, *b = right;
+
+	return a->r_info != b->r_info ? COMPARE(a->r_info, b->r_info) :
+					COMPARE(a->r_addend, b->r_addend);
+}
+
+/*
+ * The order of the PLT is that in which the loader takes the branches that leave a section.
+ * It gathers them from both ends of the list and sorts them, except for one at which the
+ * two ends meet: that comes last.
+ */
+static size_t gather_calls(const struct linker *linker, GElf_Rela *all, size_t count,
+			   size_t section)
+{
+	size_t gathered = 0;
+
+	for (size_t end = count; gathered + 1 < end;) {
+		GElf_Rela first = all[gathered];
+
+		if (leaves_section(linker, &first, section)) {
+			gathered++;
+		} else if (!leaves_section(linker, &all[end - 1], section)) {
+			end--;
+		} else {
+			all[gathered] = all[end - 1];
+			all[end - 1] = first;
+		}
+	}
+	return gathered;
+}
+
+static bool relocate_code(struct linker *linker, Elf_Data *data, const GElf_Shdr *section,
+			  size_t index)
+{
+	VEC(GElf_Rela) all = { 0 };
 	GElf_Rela relocation;
+	bool ok = true;
 
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
-		Elf_Data *relocations = code_relocations(file, at, &section);
+	for (int i = 0; ok && gelf_getrela(data, i, &relocation); i++)
+		ok = vec_push(&all, relocation);
+	if (all.count)
+		qsort(all.items, gather_calls(linker, all.items, all.count, index),
+		      sizeof(*all.items), compare_targets);
+	vec_for_each(each, &all)
+		ok = ok && relocate_branch(linker, each, section);
+	vec_deinit(&all);
+	return ok;
+}
 
-		if (!relocations || section.sh_addr == UNPLACED || section.sh_size < 4 ||
-		    !elf_file_contents(file, &section))
+/* DWARF refers to code by address, and to its own sections by offset. */
+static void relocate_dwarf(struct linker *linker, Elf_Data *data, const GElf_Shdr *section)
+{
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+		uint64_t type = GELF_R_TYPE(relocation.r_info), value = UNPLACED;
+		size_t size_bytes = type == R_AARCH64_ABS64 ? 8 : 4;
+
+		if (section->sh_size < size_bytes ||
+		    relocation.r_offset > section->sh_size - size_bytes)
 			continue;
-		for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
-			if (branch_field(GELF_R_TYPE(relocation.r_info)) &&
-			    relocation.r_offset <= section.sh_size - 4 &&
-			    !relocate_branch(file, symbols, &relocation, &section) &&
-			    !vec_push(unresolved, section.sh_addr + relocation.r_offset))
-				return false;
+		if (type == R_AARCH64_ABS32 && symbol_of(linker, &relocation, &symbol))
+			value = symbol.st_value + (uint64_t)relocation.r_addend;
+		else if (type == R_AARCH64_ABS64)
+			find_target(linker, &relocation, &value);
+		else
+			continue;
+		memcpy((uint8_t *)linker->file->bytes + section->sh_offset + relocation.r_offset,
+		       &value, size_bytes);
+	}
+}
+
+static bool relocate(struct linker *linker)
+{
+	const struct elf_file *file = linker->file;
+	GElf_Shdr header = { 0 }, section;
+
+	linker->symbols = elf_getdata(elf_file_section_of_type(file, SHT_SYMTAB, &header), NULL);
+	linker->names_section = header.sh_link;
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
+		if (!gelf_getshdr(at, &header) || header.sh_type != SHT_RELA ||
+		    !gelf_getshdr(elf_getscn(file->elf, header.sh_info), &section) ||
+		    section.sh_size < 4 || !elf_file_contents(file, &section))
+			continue;
+		if (!(section.sh_flags & (SHF_ALLOC | SHF_COMPRESSED)))
+			relocate_dwarf(linker, elf_getdata(at, NULL), &section);
+		else if (section.sh_addr != UNPLACED &&
+			 !relocate_code(linker, elf_getdata(at, NULL), &section, header.sh_info))
+			return false;
 	}
 	return true;
 }
@@ -183,8 +360,9 @@ static bool leave_out(const extent_list *placed, const offset_list *holes, exten
 			uint64_t end = has_hole ? holes->items[next++] : whole->end;
 
 			if (at < end &&
-			    !vec_push(text, (struct extent){ whole->bytes + (at - whole->start), at,
-							     end, at }))
+			    !vec_push(text,
+				      (struct extent){ whole->bytes + (at - whole->start), at, end,
+						       whole->address + (at - whole->start) }))
 				return false;
 			at = MAX(at, end + 4);
 		}
@@ -192,21 +370,45 @@ static bool leave_out(const extent_list *placed, const offset_list *holes, exten
 	return true;
 }
 
-enum text_status module_link(struct elf_file *file, extent_list *placed, extent_list *text)
+static bool add_plt(const struct linker *linker, extent_list *text)
 {
-	offset_list unresolved = { 0 };
+	size_t size_bytes = linker->plt.count * sizeof(uint32_t);
+
+	if (!size_bytes)
+		return true;
+	struct extent plt = { arena_copy(&linker->store->arena, linker->plt.items, size_bytes),
+			      linker->plt_offset, linker->plt_offset + size_bytes,
+			      linker->base + linker->plt_offset };
+
+	if (!plt.bytes || !vec_push(text, plt))
+		return false;
+	extents_normalise(text);
+	return true;
+}
+
+enum text_status module_link(const struct code *code)
+{
+	struct code_file *file = code->file;
+	struct linker linker = { .store = file->store,
+				 .file = &file->elf,
+				 .base = code->address,
+				 .plt_offset = UNPLACED };
 	enum text_status status;
 
-	if (!elf_file_make_writable(file))
+	if (!elf_file_make_writable(&file->elf))
 		return TEXT_NO_MEMORY;
-	status = place_sections(file, placed);
-	if (status == TEXT_PRESENT && !relocate(file, &unresolved))
+	read_version(&linker);
+	status = place_sections(&linker, &file->linked);
+	if (status == TEXT_PRESENT && !relocate(&linker))
 		status = TEXT_NO_MEMORY;
-	vec_sort(&unresolved, compare_offsets);
-	if (status == TEXT_PRESENT && !leave_out(placed, &unresolved, text))
+	vec_sort(&linker.unresolved, compare_offsets);
+	if (status == TEXT_PRESENT && !(leave_out(&file->linked, &linker.unresolved, &file->text) &&
+					add_plt(&linker, &file->text)))
 		status = TEXT_NO_MEMORY;
-	vec_deinit(&unresolved);
+	file->has_unresolved_calls = linker.unresolved.count;
+	vec_deinit(&linker.unresolved);
+	vec_deinit(&linker.plt);
 	if (status != TEXT_PRESENT)
-		placed->count = text->count = 0;
+		file->linked.count = file->text.count = 0;
 	return status;
 }

@@ -2,14 +2,14 @@
 #ifndef CODE_MODULE_H
 #define CODE_MODULE_H
 
-#include "code/elf.h"
+#include "code/store.h"
 
 /*
- * Does what the kernel's loader does to the executable sections of @file, as far as the file
- * settles it, and sets their addresses. Offsets and addresses count from the module's start.
- * @placed gets those sections, and @text the same without the branches that lead elsewhere.
- * Both start empty.
+ * Does what the kernel's loader does to the open file of @code, as far as that is known: gives
+ * the executable sections their addresses, resolves branches, and makes the PLT. The file's
+ * @linked gets those sections, and its @text the same with the PLT and without the branches
+ * whose targets are not known. Both start empty. The caller holds the store's lock.
  */
-enum text_status module_link(struct elf_file *file, extent_list *placed, extent_list *text);
+enum text_status module_link(const struct code *code);
 
 #endif

@@ -124,6 +124,8 @@ void code_store_destroy(struct code_store *store)
 	arena_deinit(&store->arena);
 	elf_file_deinit(&store->kcore);
 	vec_deinit(&store->kcore_text);
+	map_deinit(&store->export_of_name);
+	vec_deinit(&store->exports);
 	pthread_mutex_destroy(&store->lock);
 	free(store);
 }
@@ -308,6 +310,15 @@ struct sl_error *code_store_get(struct code_store *store, const struct map_event
 	return note_mapped(store, *ret, map->start) ? NULL : error_no_memory();
 }
 
+const struct code_file *code_load_locked(struct code *code)
+{
+	if (!atomic_load_explicit(&code->file->ready, memory_order_relaxed)) {
+		load_code(code);
+		atomic_store_explicit(&code->file->ready, true, memory_order_release);
+	}
+	return code->file;
+}
+
 const struct code_file *code_load(struct code *code)
 {
 	struct code_file *file = code->file;
@@ -315,10 +326,7 @@ const struct code_file *code_load(struct code *code)
 	if (atomic_load_explicit(&file->ready, memory_order_acquire))
 		return file;
 	pthread_mutex_lock(&file->store->lock);
-	if (!atomic_load_explicit(&file->ready, memory_order_relaxed)) {
-		load_code(code);
-		atomic_store_explicit(&file->ready, true, memory_order_release);
-	}
+	code_load_locked(code);
 	pthread_mutex_unlock(&file->store->lock);
 	return file;
 }

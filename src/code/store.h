@@ -28,6 +28,10 @@ struct code_file {
 	enum gap_reason gap;
 	const char *problem;
 	const char *found_path;
+	/* For the kernel's code: why a file was taken for another build, even if live text was
+	 * found. */
+	const char *refusal;
+	bool has_unresolved_calls;
 	extent_list text;
 	/* Where names come from, and how offsets become its addresses. Both may be empty. */
 	struct elf_file elf;
@@ -103,11 +107,18 @@ struct code_store {
 	const char *kcore_path;
 	struct elf_file kcore;
 	extent_list kcore_text;
+	/* The kernel's functions, once a module has needed them: by the hash and length of a name.
+	 */
+	bool has_exports;
+	struct map export_of_name;
+	VEC(uint64_t) exports;
 };
 
 /* Adds a copy of @code, equal to no other. NULL when memory runs out. */
 struct code *code_store_add(struct code_store *store, const struct code *code);
 /* Looks for the file of @code, which has one, if that has not been done. */
 const struct code_file *code_load(struct code *code);
+/* The same, for a caller that holds the store's lock. */
+const struct code_file *code_load_locked(struct code *code);
 
 #endif

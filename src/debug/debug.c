@@ -342,8 +342,7 @@ static bool program_line(struct debug *debug, const struct code *code, uint64_t 
 	struct dwarf_lines *lines;
 	struct window window;
 
-	/* A module's DWARF is not relocated. */
-	if (code->kind == MAP_KIND_MODULE || !linked_window(code->file, offset, &window, &ret->end))
+	if (!linked_window(code->file, offset, &window, &ret->end))
 		return true;
 	lines = lines_of(debug, code);
 	if (!lines || !dwarf_lines_find(lines, address_in(window, offset), &debug->file_names, ret))
@@ -400,7 +399,7 @@ struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t 
 	ret->count = 0;
 	ret->function = (struct inlined_call){ 0 };
 	ret->end = UINT64_MAX;
-	if (is_beyond(code, offset) || code->kind == MAP_KIND_MODULE || !has_program(code) ||
+	if (is_beyond(code, offset) || !has_program(code) ||
 	    !linked_window(code->file, offset, &window, &ret->end))
 		return NULL;
 	lines = lines_of(debug, code);

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "base/lines.h"
+#include "code/exports.h"
 #include "code/load.h"
 
 struct listing {
@@ -23,35 +23,6 @@ static bool accept_listing(void *context, const char *path)
 		listing->error = lines_init(&listing->lines, path, listing->file.bytes,
 					    listing->file.size_bytes);
 	return true;
-}
-
-/* Takes the first word off @line. */
-static struct text take_word(struct text *line)
-{
-	struct text word = { line->start, 0 };
-
-	while (word.length < line->length && word.start[word.length] != ' ' &&
-	       word.start[word.length] != '\t')
-		word.length++;
-	*line = text_trim((struct text){ line->start + word.length, line->length - word.length });
-	return word;
-}
-
-static bool take_hex(struct text *line, uint64_t *ret)
-{
-	struct text word = take_word(line);
-	size_t at =
-		word.length > 2 && word.start[0] == '0' && (word.start[1] | 0x20) == 'x' ? 2 : 0;
-
-	for (*ret = 0; at < word.length; at++) {
-		unsigned digit = (unsigned)word.start[at] - '0';
-		unsigned letter = ((unsigned)word.start[at] | 0x20) - 'a';
-
-		if ((digit > 9 && letter > 5) || *ret >> 60)
-			return false;
-		*ret = *ret << 4 | (digit <= 9 ? digit : letter + 10);
-	}
-	return word.length > 0;
 }
 
 /* The start or the end of one line of a perf map. */
@@ -107,8 +78,8 @@ static bool read_edges(struct perf_map *map, struct lines *lines)
 	while (lines_next(lines, &line)) {
 		uint32_t name;
 
-		if (!take_hex(&line, &start) || !take_hex(&line, &size_bytes) || !line.length ||
-		    !size_bytes || size_bytes > ~start)
+		if (!text_take_hex(&line, &start) || !text_take_hex(&line, &size_bytes) ||
+		    !line.length || !size_bytes || size_bytes > ~start)
 			continue;
 		name = intern_name(map, line);
 		if (name == MAP_NONE || !vec_push(&map->edges, (struct edge){ start, name, 1 }) ||
@@ -198,49 +169,28 @@ struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid, st
 	return listing.error;
 }
 
-static void find_kallsyms(struct code_store *store, struct listing *listing)
-{
-	struct search search = { store, accept_listing, listing };
-	const char *folder = store->recording->folder;
-
-	if (store->kallsyms)
-		search_at(&search, "%s", store->kallsyms);
-	else if (!(folder && search_at(&search, "%s/kcore_dir/kallsyms", folder)) && store->kernel)
-		search_perf_cache(&search, code_build_id(store->kernel), "kallsyms");
-}
-
 static bool is_anchor(struct kernel_anchor anchor, struct text name)
 {
-	return anchor.symbol && strlen(anchor.symbol) == name.length &&
-	       memcmp(anchor.symbol, name.start, name.length) == 0;
+	return anchor.symbol && text_equals(name, anchor.symbol);
 }
 
 static bool read_kallsyms(struct lines *lines, struct kernel_anchor anchor, struct table *table,
 			  struct arena *arena, uint64_t *slide_ret)
 {
-	struct text line;
-	uint64_t address;
+	struct kallsyms_line line;
 
-	while (lines_next(lines, &line)) {
-		struct text type, word;
+	while (kallsyms_next(lines, &line)) {
 		const char *name = NULL;
-		char kind;
+		char kind = line.kind;
 
-		if (!take_hex(&line, &address) || !address)
-			continue;
-		type = take_word(&line);
-		word = take_word(&line);
-		if (type.length != 1 || !word.length || word.start[0] == '$')
-			continue;
-		kind = type.start[0];
-		if (is_anchor(anchor, word))
-			*slide_ret = anchor.address - address;
+		if (is_anchor(anchor, line.name))
+			*slide_ret = anchor.address - line.address;
 		if ((kind | 0x20) == 't' || (kind | 0x20) == 'w') {
-			name = arena_copy(arena, word.start, word.length);
+			name = arena_copy(arena, line.name.start, line.name.length);
 			if (!name)
 				return false;
 		}
-		if (!table_add(table, address, UINT32_MAX, name,
+		if (!table_add(table, line.address, UINT32_MAX, name,
 			       kind == 'T' ? NAME_STRONG | NAME_GLOBAL :
 			       kind == 't' ? NAME_STRONG :
 					     0))
@@ -258,7 +208,7 @@ struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *t
 	*slide_ret = 0;
 	if (store->kernel)
 		anchor = kernel_anchor_of(store->kernel);
-	find_kallsyms(store, &listing);
+	kallsyms_search(&(struct search){ store, accept_listing, &listing });
 	if (!listing.error && !read_kallsyms(&listing.lines, anchor, table, arena, slide_ret))
 		listing.error = error_no_memory();
 	if (!listing.error && store->kallsyms && !table->entries.count)
@@ -296,26 +246,19 @@ static bool is_variable(char kind, struct text name)
 static bool read_variables(struct lines *lines, struct kernel_anchor anchor,
 			   kernel_variable_list *list, struct names *names)
 {
-	struct text line;
+	struct kallsyms_line line;
 
-	while (lines_next(lines, &line)) {
-		struct kernel_variable entry = { 0 };
-		struct text type, word;
+	while (kallsyms_next(lines, &line)) {
+		struct kernel_variable entry = { .start = line.address };
 
-		if (!take_hex(&line, &entry.start) || !entry.start)
-			continue;
-		type = take_word(&line);
-		word = take_word(&line);
-		if (type.length != 1 || !word.length || word.start[0] == '$')
-			continue;
-		if (is_anchor(anchor, word) && entry.start != anchor.address) {
+		if (is_anchor(anchor, line.name) && entry.start != anchor.address) {
 			list->count = 0;
 			break;
 		}
-		if ((is_variable(type.start[0], word) &&
-		     !(entry.name = names_intern(names, word.start, word.length))) ||
-		    (line.length > 2 &&
-		     !(entry.module = names_intern(names, line.start + 1, line.length - 2))) ||
+		if ((is_variable(line.kind, line.name) &&
+		     !(entry.name = names_intern(names, line.name.start, line.name.length))) ||
+		    (line.module.length && !(entry.module = names_intern(names, line.module.start,
+									 line.module.length))) ||
 		    !vec_push(list, entry))
 			return false;
 	}
@@ -325,12 +268,12 @@ static bool read_variables(struct lines *lines, struct kernel_anchor anchor,
 struct sl_error *listing_load_kernel_variables(struct code_store *store, kernel_variable_list *list,
 					       struct names *names)
 {
-	struct listing listing = { 0 };
+	struct listing listing = { .shelf = store->recording->shelf };
 	size_t kept = 0;
 
 	if (!store->kernel)
 		return NULL;
-	find_kallsyms(store, &listing);
+	kallsyms_search(&(struct search){ store, accept_listing, &listing });
 	if (!listing.error &&
 	    !read_variables(&listing.lines, kernel_anchor_of(store->kernel), list, names))
 		listing.error = error_no_memory();

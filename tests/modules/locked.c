@@ -11,16 +11,16 @@
 #include <linux/spinlock.h>
 
 /* In assembly, so that no compiler changes the counts. */
-#define BUSY_FUNCTION(name, padding, instructions) \
-	void name(void); \
-	asm(".pushsection .text\n" \
-	    ".type " #name ", %function\n" #name ":\n" \
+#define BUSY_FUNCTION(name, padding, instructions)                     \
+	void name(void);                                               \
+	asm(".pushsection .text\n"                                     \
+	    ".type " #name ", %function\n" #name ":\n"                 \
 	    "	mov x0, #(" #instructions " - 2 - " #padding ") / 2\n" \
-	    "	.rept " #padding "; nop; .endr\n" \
-	    "1:	subs x0, x0, #1\n" \
-	    "	b.ne 1b\n" \
-	    "	ret\n" \
-	    ".size " #name ", . - " #name "\n" \
+	    "	.rept " #padding "; nop; .endr\n"                      \
+	    "1:	subs x0, x0, #1\n"                                     \
+	    "	b.ne 1b\n"                                               \
+	    "	ret\n"                                                   \
+	    ".size " #name ", . - " #name "\n"                         \
 	    ".popsection")
 
 #ifdef SWAPPED

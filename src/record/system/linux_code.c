@@ -62,11 +62,30 @@ static bool read_module(struct linux_kernel *kernel, uint64_t address, struct el
 	return true;
 }
 
+/* A module from the host goes by its path there, so that a reader finds its source lines. */
+static const char *module_path(struct linux_kernel *kernel, const struct build_id *id,
+			       const char *name, const char *suffix)
+{
+	char bracketed[MODULE_NAME_BYTES + sizeof("[.init]")];
+
+	vec_for_each(source, &kernel->root->files) {
+		if (id->size_bytes && build_id_equal(id, &source->build_id) &&
+		    strstr(source->host_path, ".ko"))
+			return names_intern(&kernel->names, source->host_path, SIZE_MAX);
+	}
+	(void)snprintf(bracketed, sizeof(bracketed), "[%s%s]", name, suffix);
+	return names_intern(&kernel->names, bracketed, SIZE_MAX);
+}
+
 /* The code that stays, or the code that is freed once the module has started. */
 static bool map_module_part(struct linux_kernel *kernel, const struct elf_file *file,
 			    const char *name, bool is_init)
 {
-	struct text_region region = { .start = UINT64_MAX, .path = name };
+	/* A reader would take a map that leads to the file for the start of the module. */
+	struct build_id id = is_init ? (struct build_id){ 0 } : file->build_id;
+	struct text_region region = {
+		.start = UINT64_MAX, .path = module_path(kernel, &id, name, is_init ? ".init" : "")
+	};
 	GElf_Shdr header;
 
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
@@ -79,16 +98,14 @@ static bool map_module_part(struct linux_kernel *kernel, const struct elf_file *
 	}
 	if (!region.end)
 		return true;
-	bool ok = symtab_load(&region.symbols, file, SHT_SYMTAB, true);
+	bool ok = region.path && symtab_load(&region.symbols, file, SHT_SYMTAB, true);
 
 	vec_for_each(entry, &region.symbols.entries) {
 		entry->name = names_intern(&kernel->names, entry->name, SYMBOL_NAME_BYTES);
 		ok = ok && entry->name;
 	}
-	/* A reader would take a map with the build-id for the start of the module. */
 	if (ok && table_finish(&region.symbols))
-		return map_file(kernel, region, 0,
-				is_init ? (struct build_id){ 0 } : file->build_id);
+		return map_file(kernel, region, 0, id);
 	table_deinit(&region.symbols);
 	return false;
 }
@@ -96,18 +113,15 @@ static bool map_module_part(struct linux_kernel *kernel, const struct elf_file *
 /* module_finalize(file, sections, module) */
 bool linux_loaded_module(struct linux_kernel *kernel, const uint64_t *arguments)
 {
-	char name[MODULE_NAME_BYTES], bracketed[MODULE_NAME_BYTES + 2];
+	char name[MODULE_NAME_BYTES];
 	struct elf_file file;
 
 	remote_text(kernel->remote, arguments[2] + kernel->offsets[MODULE_NAME], name,
 		    sizeof(name));
-	(void)snprintf(bracketed, sizeof(bracketed), "[%s]", name);
-	const char *path = names_intern(&kernel->names, bracketed, SIZE_MAX);
-
-	if (!path || !read_module(kernel, arguments[0], &file))
+	if (!read_module(kernel, arguments[0], &file))
 		return false;
-	bool ok = !file.elf || (map_module_part(kernel, &file, path, false) &&
-				map_module_part(kernel, &file, path, true));
+	bool ok = !file.elf || (map_module_part(kernel, &file, name, false) &&
+				map_module_part(kernel, &file, name, true));
 
 	elf_file_deinit(&file);
 	return ok;

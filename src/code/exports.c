@@ -1,0 +1,112 @@
+#include "code/exports.h"
+
+#include "code/load.h"
+
+bool kallsyms_search(const struct search *search)
+{
+	const struct code_store *store = search->store;
+	const char *folder = store->recording->folder;
+
+	if (store->kallsyms)
+		return search_at(search, "%s", store->kallsyms);
+	return (folder && search_at(search, "%s/kcore_dir/kallsyms", folder)) ||
+	       (store->kernel &&
+		search_perf_cache(search, code_build_id(store->kernel), "kallsyms"));
+}
+
+bool kallsyms_next(struct lines *lines, struct kallsyms_line *ret)
+{
+	struct text line;
+
+	while (lines_next(lines, &line)) {
+		if (!text_take_hex(&line, &ret->address) || !ret->address)
+			continue;
+		struct text kind = text_take_word(&line);
+
+		ret->name = text_take_word(&line);
+		if (kind.length != 1 || !ret->name.length || ret->name.start[0] == '$')
+			continue;
+		ret->kind = kind.start[0];
+		ret->module = line.length > 2 ? (struct text){ line.start + 1, line.length - 2 } :
+						(struct text){ 0 };
+		return true;
+	}
+	return false;
+}
+
+/* Without memory for it, calls to the function are gaps, as for any that is not known. */
+static void add(struct code_store *store, struct text name, uint64_t address)
+{
+	if (vec_push(&store->exports, address))
+		map_put(&store->export_of_name, hash_bytes(name.start, name.length), name.length,
+			store->exports.count - 1);
+}
+
+/* How much higher the recorded kernel ran than the listed one. */
+static uint64_t slide_of(const struct code_store *store, struct lines lines)
+{
+	struct kernel_anchor anchor =
+		store->kernel ? kernel_anchor_of(store->kernel) : (struct kernel_anchor){ 0 };
+	struct kallsyms_line line;
+
+	while (anchor.symbol && kallsyms_next(&lines, &line)) {
+		if (text_equals(line.name, anchor.symbol))
+			return anchor.address - line.address;
+	}
+	return 0;
+}
+
+static bool add_listed(void *context, const char *path)
+{
+	struct code_store *store = context;
+	struct mapped_file file = { 0 };
+	struct kallsyms_line line;
+	struct lines lines;
+	struct sl_error *error = shelf_map(store->recording->shelf, path, &file);
+
+	if (!error)
+		error = lines_init(&lines, path, file.bytes, file.size_bytes);
+	uint64_t slide = error ? 0 : slide_of(store, lines);
+
+	/* In another boot the image moved as a whole, but modules went anywhere. */
+	while (!error && kallsyms_next(&lines, &line)) {
+		if ((line.kind == 'T' || line.kind == 'W') && !(slide && line.module.length))
+			add(store, line.name, line.address + slide);
+	}
+	sl_error_destroy(error);
+	file_unmap(&file);
+	return store->exports.count;
+}
+
+static void add_linked(struct code_store *store)
+{
+	const struct code_file *file = code_load_locked(store->kernel);
+	GElf_Shdr header;
+	GElf_Sym symbol;
+	uint64_t slide;
+
+	if (!file->linked.count || !kernel_find_slide(store->kernel, &slide))
+		return;
+	Elf_Data *symbols =
+		elf_getdata(elf_file_section_of_type(&file->elf, SHT_SYMTAB, &header), NULL);
+
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = elf_strptr(file->elf.elf, header.sh_link, symbol.st_name);
+
+		if (name && symbol.st_shndx != SHN_UNDEF &&
+		    GELF_ST_BIND(symbol.st_info) != STB_LOCAL)
+			add(store, (struct text){ name, strlen(name) }, symbol.st_value + slide);
+	}
+}
+
+uint64_t exports_find(struct code_store *store, const char *name)
+{
+	if (!store->has_exports && !kallsyms_search(&(struct search){ store, add_listed, store }) &&
+	    store->kernel)
+		add_linked(store);
+	store->has_exports = true;
+	uint32_t index =
+		map_get(&store->export_of_name, hash_bytes(name, strlen(name)), strlen(name));
+
+	return index == MAP_NONE ? 0 : store->exports.items[index];
+}

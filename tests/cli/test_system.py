@@ -1,0 +1,248 @@
+"""`record --emulate=system`, and reading a real kernel's code. One boot serves nearly all."""
+
+import functools
+import gzip
+import lzma
+import re
+import struct
+import unittest
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from tests.support.emulate import Recording, build
+from tests.support.guest import CACHE_ENVIRONMENT, build_module, record_system
+from tests.support.harness import (SIGHTLINE, Argument, Json, gap_counts, need_feature, need_tool,
+                                   run, run_json, run_tool, scratch)
+from tests.support.lookup import CROSS, put
+from tests.support.perfdata import zstd
+
+KERNEL = "[kernel.kallsyms]_stext"
+MMAP2, KSYMBOL, TEXT_POKE, AUXTRACE = 10, 17, 20, 71
+# A record that says nothing about code.
+THROTTLE = 5
+
+SCRIPT = """
+insmod locked.ko; taskset 1 sh -c 'echo 100 >/proc/locked'; cat /proc/modules; rmmod locked
+insmod swapped.ko; taskset 2 sh -c 'echo 200 >/proc/locked'; cat /proc/modules
+echo 1 >/proc/sys/kernel/sched_schedstats
+kernel_work
+dd if=/dev/urandom of=/dev/null bs=64k count=8
+echo "it's" '$HOME'; exit 7
+"""
+
+
+def locked() -> Path:
+    return build_module("locked.c")
+
+
+def swapped() -> Path:
+    return build_module("locked.c", "-DSWAPPED", name="swapped")
+
+
+@functools.cache
+def recording() -> Recording:
+    return record_system(SCRIPT, "-e", "cs_etm/cycacc,timestamp,retstack/",
+                         copy=[locked(), swapped(), build("kernel_work.c", "-pthread")])
+
+
+@functools.cache
+def report_by(keys: str = "cpu,comm,dso,symbol") -> Json:
+    return recording().report("--sort", keys)
+
+
+def totals(report: Json, key: str, dso: str | Path | None = None) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for row in report["rows"]:
+        if dso is None or row["dso"] == str(dso):
+            counts[row[key]] += row["instructions"]
+    return counts
+
+
+def records(data: bytes) -> Iterator[tuple[int, int]]:
+    """The type and the file offset of each record."""
+    at, size = struct.unpack_from("<QQ", data, 40)
+    end = at + size
+    while at < end:
+        kind, _, size, trace_bytes = struct.unpack_from("<IHHQ", data, at)
+        yield kind, at
+        at += size + (trace_bytes if kind == AUXTRACE else 0)
+
+
+def module_address() -> int:
+    return int(re.findall(r"^locked .* 0x(\w+)", recording().result.stdout, re.MULTILINE)[0], 16)
+
+
+class Recorded(unittest.TestCase):
+    def test_every_instruction_of_the_log_is_decoded_in_its_file(self) -> None:
+        report, logged = report_by(), Counter[str | None]()
+        for instruction in recording().log.instructions:
+            logged[instruction.place.path] += instruction.count
+        self.assertEqual(gap_counts(report), {})
+        self.assertTrue(report["ledger"]["emulated"])
+        self.assertEqual(totals(report, "dso"), logged)
+
+    def test_libopencsd_agrees(self) -> None:
+        need_feature("opencsd")
+        theirs, ours = recording().report("--decoder", "opencsd"), report_by()
+        self.assertEqual(theirs["ledger"], ours["ledger"])
+        self.assertEqual(totals(theirs, "symbol"), totals(ours, "symbol"))
+
+    def test_cycles_are_those_of_the_model(self) -> None:
+        modelled = sum(instruction.cycles for instruction in recording().log.instructions)
+        # Each CPU may end with fewer than the threshold uncounted.
+        self.assertIn(modelled - report_by()["ledger"]["cycles"], range(2 * 256))
+
+    def test_the_cipher_is_on_top(self) -> None:
+        self.assertEqual(totals(report_by(), "symbol").most_common(1)[0][0], "chacha_permute")
+
+    def test_a_module_and_the_one_that_takes_its_place(self) -> None:
+        self.assertRegex(recording().result.stdout, rf"(?m)^swapped .* {module_address():#x}")
+        report = report_by()
+        found = {(row["cpu"], row["dso"], row["symbol"]): row["instructions"]
+                 for row in report["rows"] if len(row["symbol"] or "") == 1}
+        first, second = str(locked()), str(swapped())
+        self.assertEqual(found, {
+            (0, first, "A"): 600_000, (0, first, "B"): 200_000, (0, first, "C"): 100_000,
+            (1, second, "X"): 400_000, (1, second, "Y"): 1_200_000, (1, second, "Z"): 200_000})
+        self.assertIn("init_module", totals(report_by(), "symbol", "[locked.init]"))
+
+    def test_the_log_knows_where_interrupts_were_off(self) -> None:
+        masked = sum(each.masked for each in recording().log.instructions
+                     if each.place.path == str(locked()) and each.place.offset < 0x30)
+        self.assertEqual(masked, 600_000 + 200_000)
+
+    def test_a_module_has_source_lines(self) -> None:
+        start = re.findall(r"(\w+) t locked_write", run_tool(CROSS + "nm", locked()).stdout)[0]
+        line = run_tool(CROSS + "addr2line", "-e", locked(), "-j", ".text", start).stdout.strip()
+        self.assertIn(line, totals(recording().report("--sort", "dso,srcline"), "srcline", locked()))
+
+    def test_the_kernel_patched_itself_meanwhile(self) -> None:
+        words: dict[int, set[int]] = {}
+        for each in recording().log.instructions:
+            if each.place.path == KERNEL:
+                words.setdefault(each.place.address, set()).add(each.word)
+        self.assertTrue(any(len(versions) > 1 for versions in words.values()))
+
+    def test_generated_code_the_vdso_and_threads_have_names(self) -> None:
+        report = report_by()
+        programs = [count for name, count in totals(report, "symbol").items()
+                    if re.fullmatch(r"bpf_prog_\w+_seven", name or "")]
+        self.assertEqual([count % 100 for count in programs], [0])
+        self.assertIn("[generated]", totals(report, "dso"))
+        self.assertIn("__kernel_clock_gettime", totals(report, "symbol", "[vdso]"))
+        self.assertIn("clock reader", totals(report, "comm", "[vdso]"))
+        self.assertIn("main", totals(report, "symbol", build("kernel_work.c", "-pthread")))
+        self.assertLessEqual({"swapper", "dd", "insmod"}, set(totals(report, "comm", KERNEL)))
+
+    def test_output_and_status_come_back(self) -> None:
+        self.assertTrue(recording().result.stdout.endswith("\nit's $HOME\n"))
+        self.assertIn("sh exited with status 7", recording().result.stderr)
+
+    def test_a_vmlinux_of_another_build_says_so(self) -> None:
+        report = recording().report("--vmlinux", build("kernel_work.c", "-pthread"))
+        self.assertEqual(gap_counts(report), {"wrong_code": 1})
+        self.assertRegex(report["ledger"]["gaps"][0]["message"], r"build-id \w+ was recorded, but")
+        self.assertEqual(totals(report, "symbol"), totals(report_by(), "symbol"))
+
+
+@functools.cache
+def without_module_text() -> tuple[Path, Path]:
+    """The recording as perf would have the modules, and a kallsyms for it."""
+    data = bytearray(recording().path.read_bytes())
+    symbols = {}
+    for kind, at in list(records(bytes(data))):
+        address = struct.unpack_from("<Q", data, at + (16 if kind == MMAP2 else 8))[0]
+        name_at = at + (72 if kind == MMAP2 else 24)
+        name = data[name_at:data.find(0, name_at)].decode(errors="replace")
+        in_module = 0 <= address - module_address() < 4096
+        if kind == MMAP2 and name == KERNEL:
+            symbols["_stext"] = address
+        elif kind == MMAP2 and in_module:
+            struct.pack_into(f"{len(name)}s", data, name_at, f"[{Path(name).stem}]".encode())
+        elif kind in (KSYMBOL, TEXT_POKE) and in_module:
+            struct.pack_into("<I", data, at, THROTTLE)
+        elif kind == KSYMBOL:
+            symbols[name] = address
+    # What never ran has no record. Any distinct address in the kernel will do for it.
+    for i, name in enumerate(run_tool(CROSS + "nm", "-uj", locked()).stdout.split()):
+        symbols.setdefault(name, symbols["_stext"] + 4 * i)
+    kallsyms = "".join(f"{address:x} T {name}\n" for name, address in symbols.items())
+    folder = scratch()
+    return put(folder / "perf.data", bytes(data)), put(folder / "kallsyms", kallsyms.encode())
+
+
+def report_from_files(*options: Argument) -> Json:
+    return run_json("report", "-i", without_module_text()[0], *options)
+
+
+class FromFiles(unittest.TestCase):
+    def check_blocks(self, *files: tuple[str, bytes]) -> None:
+        """Blocks include those of the PLT, so it must be laid out as the kernel did it."""
+        def blocks(report: Json, dso: str | Path) -> list[tuple[str, int]]:
+            return sorted((str(row["block"]), row["executions"])
+                          for row in report["rows"] if row["dso"] == str(dso))
+
+        folder = scratch()
+        for name, contents in files:
+            put(folder / name, contents)
+        report = report_from_files("--sort", "dso,block", "--code", folder,
+                                   "--kallsyms", without_module_text()[1])
+        self.assertEqual(gap_counts(report), {})
+        for module in locked(), swapped():
+            live = blocks(report_by("dso,block"), module)
+            self.assertGreater(len(live), 15)
+            self.assertEqual(blocks(report, f"[{module.stem}]"), live)
+
+    def test_plain_and_gzip(self) -> None:
+        self.check_blocks(("renamed", locked().read_bytes()),
+                          ("swapped.ko.gz", gzip.compress(swapped().read_bytes())))
+
+    def test_xz_and_zstd(self) -> None:
+        need_feature("minidebuginfo")
+        self.check_blocks(("locked.ko.xz", lzma.compress(locked().read_bytes())),
+                          ("swapped.ko.zst", zstd(swapped().read_bytes())))
+
+    def test_without_the_kernels_addresses_calls_are_gaps(self) -> None:
+        report = report_from_files("--code", locked(), "--code", swapped())
+        gap, = (gap for gap in report["ledger"]["gaps"] if gap["dso"] == "[locked]")
+        self.assertEqual(gap["reason"], "missing_code")
+        self.assertIn("pass --kallsyms", gap["message"])
+
+    def test_a_wrong_or_damaged_module_says_so(self) -> None:
+        folder = scratch()
+        put(folder / "locked.ko", build("kernel_work.c", "-pthread"))
+        put(folder / "swapped.ko.gz", gzip.compress(swapped().read_bytes())[:-100])
+        report = report_from_files("--code", folder)
+        for dso, reason, words in (
+                ("[locked]", "wrong_code", r"build-id \w+ was recorded, but .*locked.ko"),
+                ("[swapped]", "missing_code", "swapped.ko.gz is damaged")):
+            gap, = (gap for gap in report["ledger"]["gaps"] if gap["dso"] == dso)
+            self.assertEqual(gap["reason"], reason)
+            self.assertRegex(gap["message"], words)
+            self.assertEqual(totals(report, "symbol", dso), {})
+
+
+class Refused(unittest.TestCase):
+    def test_bad_requests_leave_no_file(self) -> None:
+        need_tool("qemu-system-aarch64")
+        folder = scratch()
+        text, twin = put(folder / "a/data", b"text"), put(folder / "b/data", b"more")
+        program = build("kernel_work.c", "-pthread")
+        cases: list[tuple[list[Argument], int, str]] = [
+            (["--copy", folder / "absent"], 1, "cannot copy"),
+            (["--copy", folder], 1, str(folder)),
+            (["--copy", text, "--copy", twin], 2, "would both be /root/data"),
+            (["--copy", program, "--sysroot", folder], 1, "needs ld-linux-aarch64.so.1"),
+            (["--kernel", program], 1, "is not an arm64 kernel image"),
+            (["--per-thread"], 2, "do not work with --emulate=system"),
+            (["--emulate", "--copy", text], 2, "need --emulate=system"),
+        ]
+        if b"\xb7\0" != SIGHTLINE.read_bytes()[18:20]:
+            cases.append((["--copy", SIGHTLINE], 1, "is not for arm64"))
+        for options, status, words in cases:
+            with self.subTest(words):
+                result = run("record", "--emulate=system", *options, "--", "true", status=status,
+                             cwd=folder, env=CACHE_ENVIRONMENT)
+                self.assertIn(words, result.stderr)
+                self.assertFalse((folder / "perf.data").exists())
