@@ -5,6 +5,7 @@
 #include "analysis/results.h"
 #include "analysis/sharing.h"
 #include "analysis/verdicts.h"
+#include "base/pages.h"
 
 /* Not a reason to have no name: a symbol gave the variable, and nothing its type. */
 #define LACKS_TYPE TOUCH_REASON_COUNT
@@ -64,17 +65,17 @@ static struct sl_error *judge(struct analysis *analysis, const struct touch *tou
 	error = ok ? data_rows_find(&analysis->rows, touch, &ret->row) : error_no_memory();
 	if (error || ret->row == MAP_NONE)
 		return error;
-	ret->place = place;
+	ret->place = place ? place->index : MAP_NONE;
 	ret->way = (uint8_t)touch->access.way;
 	ret->direction = (uint8_t)touch->access.direction;
-	if (!place)
-		ok = find_shortfall(analysis, touch->reason, touch->code, &ret->shortfall);
-	else if (!place->type)
-		ok = find_shortfall(analysis, LACKS_TYPE, place->code, &ret->shortfall);
+	if (!analysis->is_second_pass && !place)
+		ok = find_shortfall(analysis, touch->reason, touch->code, &ret->entry);
+	else if (!analysis->is_second_pass && !place->type)
+		ok = find_shortfall(analysis, LACKS_TYPE, place->code, &ret->entry);
 	if (ok && touch->has_address && ret->direction & ACCESS_WRITE)
 		ok = analysis->is_second_pass ?
 			     sharing_find_write(&analysis->sharing, touch, ret->row,
-						&analysis->result->names, &ret->shared_write) :
+						&analysis->result->names, &ret->entry) :
 			     sharing_note(&analysis->sharing, touch);
 	return ok ? NULL : error_no_memory();
 }
@@ -99,11 +100,10 @@ static ALWAYS_INLINE void add_to(struct sl_data_counts *counts, const struct ver
 }
 
 /* NULL unless there is a place, and a type to lay out. */
-static struct sl_data_counts *counts_of_place(const struct analysis *analysis,
-					      const struct data_place *place)
+static struct sl_data_counts *counts_of_place(const struct analysis *analysis, uint32_t place)
 {
-	return place && analysis->options->type ?
-		       &analysis->places.places.items[place->index].counts :
+	return place != MAP_NONE && analysis->options->type ?
+		       &analysis->places.places.items[place].counts :
 		       NULL;
 }
 
@@ -116,8 +116,8 @@ static ALWAYS_INLINE void add_verdict(struct analysis *analysis, const struct ve
 		add_to(&analysis->rows.counts.items[verdict->row], verdict, sample, count);
 	if (of_place)
 		add_to(of_place, verdict, sample, count);
-	if (verdict->shortfall != MAP_NONE)
-		analysis->shortfalls.items[verdict->shortfall].samples += count;
+	if (verdict->entry != MAP_NONE)
+		analysis->shortfalls.items[verdict->entry].samples += count;
 }
 
 static struct sl_error *count_touch(void *context, const struct touch *touch)
@@ -179,8 +179,8 @@ static struct sl_error *count_sample(void *context, const struct placed_sample *
 	}
 	if (!analysis->is_second_pass)
 		add_verdict(analysis, verdict, sample, 1);
-	else if (verdict->shared_write != MAP_NONE)
-		analysis->sharing.writes.items[verdict->shared_write].count++;
+	else if (verdict->entry != MAP_NONE)
+		analysis->sharing.writes.items[verdict->entry].count++;
 	analysis->result->data.has_l1_misses |= sample->memory.has_l1;
 	analysis->result->data.has_tlb_misses |= sample->memory.has_tlb;
 	return NULL;
@@ -201,14 +201,14 @@ static struct sl_error *run_pass(struct analysis *analysis, const struct run_opt
 	struct sl_error *error;
 
 	if (may_keep_verdicts(analysis->options, run)) {
-		analysis->verdicts = calloc(VERDICT_SLOTS, sizeof(*analysis->verdicts));
+		analysis->verdicts = pages_alloc(VERDICT_SLOTS * sizeof(*analysis->verdicts));
 		if (!analysis->verdicts)
 			return error_no_memory();
 	}
 	analysis->sampling = sampling;
 	error = sampling_run(sampling, run, analysis->options->time, false, count_sample, analysis);
 	analysis->sampling = NULL;
-	free(analysis->verdicts);
+	pages_free(analysis->verdicts, VERDICT_SLOTS * sizeof(*analysis->verdicts));
 	analysis->verdicts = NULL;
 	return error;
 }

@@ -150,18 +150,19 @@ static bool find_writer(struct sharing *sharing, const struct touch *touch, stru
 bool sharing_find_write(struct sharing *sharing, const struct touch *touch, uint32_t row,
 			struct names *names, uint32_t *ret)
 {
-	struct shared_write write = { .place = touch->access.place, .row = row };
+	const struct data_place *place = touch->access.place;
+	struct shared_write write = { .row = row, .place = place ? place->index : MAP_NONE };
 
 	if (!find_writer(sharing, touch, names, &write.writer))
 		return false;
 	uint64_t key = (uint64_t)write.writer << 32 | row;
 
-	*ret = map_get(&sharing->write_index, key, (uintptr_t)write.place);
+	*ret = map_get(&sharing->write_index, key, write.place);
 	if (*ret != MAP_NONE)
 		return true;
 	*ret = (uint32_t)sharing->writes.count;
 	return vec_push(&sharing->writes, write) &&
-	       map_put(&sharing->write_index, key, (uintptr_t)write.place, *ret);
+	       map_put(&sharing->write_index, key, write.place, *ret);
 }
 
 static bool are_rivals(const struct sl_data_writer *a, const struct sl_data_writer *b)

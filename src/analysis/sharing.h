@@ -9,8 +9,8 @@
 
 /* A writer's writes that are counted in one row and one place. */
 struct shared_write {
-	const struct data_place *place;
-	uint32_t writer, row;
+	/* Indexes; that of the place may be MAP_NONE. */
+	uint32_t writer, row, place;
 	uint64_t count;
 };
 

@@ -9,14 +9,14 @@
 
 /* Where a touch is counted. Each index may be MAP_NONE; a filter makes them all so. */
 struct verdict {
-	const struct data_place *place;
-	uint32_t row, shortfall, shared_write;
+	uint32_t place, row;
+	/* In the first pass a shortfall, and in the second a shared write. */
+	uint32_t entry;
 	/* An enum access_way, and a mask of enum access_direction. */
 	uint8_t way, direction;
 };
 
-#define VERDICT_NONE \
-	((struct verdict){ .row = MAP_NONE, .shortfall = MAP_NONE, .shared_write = MAP_NONE })
+#define VERDICT_NONE ((struct verdict){ .place = MAP_NONE, .row = MAP_NONE, .entry = MAP_NONE })
 
 /* All that a name depends on, where there are no registers. */
 struct likeness {
@@ -29,6 +29,8 @@ struct kept_verdict {
 	struct likeness likeness;
 	struct verdict verdict;
 };
+
+_Static_assert(sizeof(struct kept_verdict) == 64, "a lookup reads one cache line");
 
 #define VERDICT_SLOTS 65536
 

@@ -160,7 +160,7 @@ static void read_last_fields(struct reader *body, struct sample *sample)
 		sample->weight = (uint32_t)sample->weight;
 	}
 	sample->data_source = read_if(body, fields & PERF_SAMPLE_DATA_SRC);
-	if (sample->data_source)
+	if (sample->data_source && sample->event->type != PERF_TYPE_SOFTWARE)
 		sample->memory = memory_outcome_of(sample->data_source);
 	sample->transaction = read_if(body, fields & PERF_SAMPLE_TRANSACTION);
 	if (fields & PERF_SAMPLE_REGS_INTR)
