@@ -122,12 +122,7 @@ static struct sl_error *choose(struct batch *batch, struct census *census)
 			batch->chosen.items[0] = binary;
 		}
 	}
-	if (batch->chosen.count)
-		return NULL;
-	return error_create(
-		SL_ERROR_INPUT,
-		"%s: no decoded code that passes the filters is in an ELF file at hand; `sightline info` lists what is needed",
-		batch->job->run->recording->path);
+	return NULL;
 }
 
 static struct sl_error *write_one(struct batch *batch, struct binary *binary, struct output *output)
@@ -171,8 +166,14 @@ static struct sl_error *write_all(struct batch *batch)
 {
 	struct export_job *job = batch->job;
 	struct binary **chosen = batch->chosen.items;
-	struct sl_error *error = write_one(batch, chosen[0], &job->output);
+	struct sl_error *error;
 
+	if (!batch->chosen.count)
+		return error_create(
+			SL_ERROR_INPUT,
+			"%s: no decoded code that passes the filters is in an ELF file at hand; `sightline info` lists what is needed",
+			job->run->recording->path);
+	error = write_one(batch, chosen[0], &job->output);
 	if (error || batch->chosen.count == 1)
 		return error;
 	if (job->output.streams)
