@@ -132,7 +132,8 @@ static struct sl_error *write_traced(struct export_job *job, struct json *json)
 	if (error)
 		return error;
 	write_stacks(json, &stacks);
-	return shows_kernel(&stacks) ? html_irqs(job, json) : NULL;
+	error = html_source(job, json);
+	return !error && shows_kernel(&stacks) ? html_irqs(job, json) : error;
 }
 
 static struct sl_error *write_sampled(struct export_job *job, struct json *json)

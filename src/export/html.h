@@ -6,6 +6,7 @@
 #include "export/json.h"
 
 /* Each writes nothing if the recording has nothing of the kind. */
+struct sl_error *html_source(struct export_job *job, struct json *json);
 struct sl_error *html_irqs(struct export_job *job, struct json *json);
 
 #endif

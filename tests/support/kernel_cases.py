@@ -64,7 +64,7 @@ class Cpu:
         self.trace = etm.Encoder(etm.unit(*kernel.features))
         self.context = context
         self.at = self._block = kernel.address(label)
-        self._returns: list[int] = []
+        self.returns: list[int] = []
         self._counts_cycles = "cycles" in kernel.features
         self.trace.start(self.at, context, threshold=4 * self._counts_cycles)
         if self._counts_cycles:
@@ -82,10 +82,10 @@ class Cpu:
             (word,) = struct.unpack_from("<I", self.kernel.code.data, self.at - BASE)
             after, taken = self.at + 4, True
             if word == RET:
-                target = self._returns.pop()
+                target = self.returns.pop()
             elif word & 0x7C000000 == 0x14000000:
                 target = self.at + 4 * _signed(word, 0, 26)
-                self._returns += [after] * (word >> 31)
+                self.returns += [after] * (word >> 31)
             elif word & 0x7C000000 == 0x34000000 or word >> 24 == 0x54:
                 taken = left.pop(0) == "E"
                 bits = 14 if word & 0x7E000000 == 0x36000000 else 19

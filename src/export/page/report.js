@@ -241,6 +241,59 @@ function drawSamples(rows) {
   tableSection("functions", "Functions", columns, rows, name);
 }
 
+// A row of a listing, shaded by its part of the hottest.
+function heated(part, most, ...cells) {
+  const row = make("tr", cells);
+  if (part) row.style.background = `hsl(22 95% 55% / ${0.06 + (0.4 * part) / most})`;
+  return row;
+}
+
+function listing(titles, rows, cells) {
+  const most = rows.reduce((top, row) => Math.max(top, cost(row)), 1);
+  const line = (row) =>
+    heated(
+      cost(row),
+      most,
+      make("td.number", cost(row) > 0 && percent(cost(row), whole)),
+      make("td.number", row.hasCode && count(row.executions)),
+      ...cells(row),
+    );
+  const head = ["Share", "Runs", ...titles].map((title, at, all) => make(at + 1 < all.length ? "th.number" : "th", title));
+  return make("div.listing", make("table", make("thead", make("tr", head)), make("tbody", rows.map(line))));
+}
+
+function readLine([file, number, text, hasCode, executions, instructions, cycles]) {
+  return { file, number, text, hasCode: hasCode > 0, executions, instructions, cycles };
+}
+
+function readInstruction([address, text, target, executions, cycles, taken]) {
+  return { address, text, target, hasCode: true, executions, instructions: executions, cycles, taken };
+}
+
+function drawListings(functions) {
+  const holder = make("div.listings");
+  const show = ({ lines, code, isCut }) =>
+    holder.replaceChildren(
+      lines.length
+        ? listing(["Line", "Source"], lines.map(readLine), (line) => [
+            make("td.number.faint", `${line.file}:${line.number}`),
+            make("td.code", line.text ?? "(the file was not found)"),
+          ])
+        : "",
+      listing(["Taken", "Address", "Instruction"], code.map(readInstruction), (row) => [
+        make("td.number", row.taken !== undefined && percent(row.taken, row.executions)),
+        make("td.number.faint", row.address),
+        make("td.code", row.text, row.target && make("span.faint", `  ${row.target}`)),
+      ]),
+      isCut ? make("p.note", "This function is cut short here; sightline annotate shows all of it.") : "",
+    );
+  const choice = make("select", functions.map((fn) => make("option", `${fn.symbol}  (${percent(cost(fn), whole)})`)));
+  choice.ariaLabel = "Function";
+  choice.onchange = () => show(functions[choice.selectedIndex]);
+  show(functions[0]);
+  section("source", "Source", choice, holder);
+}
+
 function drawIrqs({ on, off, unknown, regions }) {
   const all = on + off + unknown;
   const what = (region) =>
@@ -271,6 +324,8 @@ function drawPage() {
   const flame = data.frames?.length && drawFlame(functions);
   if (functions) drawFunctions(functions);
   if (data.samples) drawSamples(data.samples);
+  if (data.listings?.length) drawListings(data.listings);
+  if (data.noListings) section("source", "Source", "", make("p.note", data.noListings));
   if (data.irqs) drawIrqs(data.irqs);
   document.body.prepend(
     make("header", make("span.brand", "sightline"), make("h1", data.title), ledger.emulated > 0 && make("span.badge", emulated), links),

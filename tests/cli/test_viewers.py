@@ -1,0 +1,234 @@
+"""The exports for viewers, each read by its own consumer. Perfetto's is its schema, with protoc."""
+
+import functools
+import re
+import unittest
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+from xml.etree import ElementTree
+
+from tests.support import example
+from tests.support.browser import evaluate
+from tests.support.emulate import build, record
+from tests.support.etm import Context, Encoder
+from tests.support.harness import ROOT, Argument, run, run_json, run_tool, scratch, unavailable
+from tests.support.kernel_cases import Kernel
+
+FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
+HOSTILE = ("<script>", "</script><img src=x onerror=alert(1)>", "a;b 7", "<!--&amp;'")
+
+
+def export(path: Path, to: str, *options: Argument) -> Path:
+    output = scratch() / f"out.{to}"
+    run("export", "-i", path, "--to", to, "-o", output, *options)
+    return output
+
+
+@functools.cache
+def program() -> Path:
+    return record([build("stacks.c", "-static"), "spread", "library"], "-e",
+                  "cs_etm/cycacc,timestamp/u").path
+
+
+def calling(names: tuple[str, ...]) -> Path:
+    """A recording of a function that calls one of each name; the last of them runs longest."""
+    source = "top:\n" + "".join(f'bl "{name}"\n' for name in names)
+    source += "ret\n.type top, %function; .size top, . - top\n"
+    for name in names:
+        size = 400_000 if name == names[-1] and len(names) > 100 else 4
+        source += (f'"{name}": .fill {size // 4 - 1}, 4, 0xd503201f; ret\n'
+                   f'.type "{name}", %function; .size "{name}", {size}\n')
+    trace = Encoder()
+    trace.start(example.TEXT, Context())
+    for index in range(len(names)):
+        trace.atoms("EE")
+        trace.address(example.TEXT + 4 * index + 4)
+    trace.overflow()
+    return example.record(trace, path=example.link(source))
+
+
+def masked() -> Path:
+    kernel = Kernel("f: msr daifclr, #2; b 1f; 1: bl lock; bl hot; msr daifclr, #2; b 2f\n"
+                    " 2: done: nop\nlock: msr daifset, #2; ret\nhot: nop; nop; ret\nvector: b 1f; 1: hot_end: nop", "timestamps")
+    cpu = kernel.start("f").stamp(1000).run("hot").stamp(2000).run("done").stamp(3000)
+    cpu.exception("irq", "vector").run("hot_end")
+    return kernel.write()
+
+
+class Output(unittest.TestCase):
+    def test_a_failure_leaves_the_earlier_file(self) -> None:
+        output = scratch() / "out"
+        output.write_text("earlier")
+        run("export", "-i", example.record_loop(), "--to", "html", "-o", output, "--time", "1,2",
+            status=1)
+        self.assertEqual([(p.name, p.read_text()) for p in output.parent.iterdir()],
+                         [("out", "earlier")])
+
+    def test_mistakes(self) -> None:
+        path = example.record_loop()
+        for options, status, text in (((), 2, "--to folded"),
+                                      (("--to", "foldd"), 2, "did you mean 'folded'"),
+                                      (("--to", "folded", "-o", path), 2, "the recording itself"),
+                                      (("--to", "folded", "-o", path.parent), 2, "name a file"),
+                                      (("--to", "folded", "-o", path.parent / "no/x"), 1, "no/x"),
+                                      (("--to", "pprof", "--srcline", "a.c"), 2, "source line")):
+            self.assertIn(text, run("export", "-i", path, *options, status=status).stderr)
+
+
+class Folded(unittest.TestCase):
+    def test_lines(self) -> None:
+        self.assertEqual(run("export", "-i", example.record_loop(), "--to", "folded", "-o", "-").stdout,
+                         "example;_start 11\nexample;_start;tail 6\nexample;_start;work 6\n")
+        self.assertIn("example;top;a:b 7 1\n", export(calling(HOSTILE), "folded").read_text())
+
+    def test_flamegraph_pl(self) -> None:
+        if not FLAMEGRAPH.exists():
+            unavailable("libdevel-nytprof-perl is not installed")
+        result = run_tool("perl", FLAMEGRAPH, export(program(), "folded"))
+        titles = [title.text or "" for title in
+                  ElementTree.fromstring(result.stdout_bytes).iterfind(".//{*}title")]
+        (row,) = run_json("report", "-i", program(), "--children", "-S", "spread")["rows"]
+        (title,) = (title for title in titles if title.startswith("spread "))
+        self.assertEqual(result.stderr, "")
+        self.assertAlmostEqual(int(title.split()[1].strip("(").replace(",", "")),
+                               row["total_cycles"], delta=2)
+
+
+class Pprof(unittest.TestCase):
+    def test_pprof_shows_our_counts(self) -> None:
+        profile = export(program(), "pprof")
+        rows = run_json("report", "-i", program(), "--children")["rows"]
+        for measure in "instructions", "cycles":
+            text = run_tool("go", "tool", "pprof", "-top", "-nodefraction=0", "-symbolize=none",
+                            f"-sample_index={measure}", profile).stdout
+            found = {name: (int(flat), int(total)) for flat, total, name in
+                     re.findall(r"^ *(\d+) +\S+ +\S+ +(\d+) +\S+ +(.*)$", text, re.MULTILINE)}
+            self.assertIn("emulated", text)
+            for row in rows:
+                if row["symbol"] and row[f"total_{measure}"]:
+                    self.assertEqual(found[row["symbol"]], (row[measure], row[f"total_{measure}"]))
+
+
+@dataclass
+class Slice:
+    name: str
+    depth: int
+    start: int
+    end: int
+    notes: dict[str, str] = field(default_factory=dict)
+
+
+def read_timeline(path: Path) -> dict[str, list[Slice]]:
+    """By the name of their track. It fails on an unknown field, or slices that do not nest."""
+    support = ROOT / "tests" / "support"
+    text = run_tool("protoc", f"-I{support}", "--decode=Trace", support / "perfetto.proto",
+                    stdin=path.read_bytes()).stdout
+    if re.search(r"^ *\d+[: ]", text, re.MULTILINE):
+        raise AssertionError("there is a field that the schema lacks")
+    names, tracks = {}, {}
+    events = []
+    for packet in text.split("\npacket {"):
+        fields = dict(re.findall(r'(\w+): "?(.*?)"?\n', packet))
+        if "iid" in fields:
+            names[fields["iid"]] = fields["name"]
+        elif "uuid" in fields:
+            tracks[fields["uuid"]] = fields.get("thread_name") or fields["name"]
+        else:
+            notes = re.findall(r'_value: "?(.*?)"?\n +name: "(.*)"', packet)
+            events.append((int(fields["timestamp"]), tracks[fields["track_uuid"]], fields["type"],
+                           names[fields["name_iid"]] if "name_iid" in fields else "", notes))
+    slices: defaultdict[str, list[Slice]] = defaultdict(list)
+    open_slices: defaultdict[str, list[Slice]] = defaultdict(list)
+    for time, track, kind, name, notes in sorted(events, key=lambda event: event[0]):
+        if kind != "TYPE_SLICE_END":
+            slices[track].append(Slice(name, len(open_slices[track]), time, time))
+            open_slices[track].append(slices[track][-1])
+        open_slices[track][-1].notes.update((key, value) for value, key in notes)
+        if kind != "TYPE_SLICE_BEGIN":
+            open_slices[track].pop().end = time
+    if any(open_slices.values()):
+        raise AssertionError("a slice has no end")
+    return slices
+
+
+class Perfetto(unittest.TestCase):
+    def test_slices_are_the_calls(self) -> None:
+        timeline = read_timeline(export(program(), "perfetto", "-S", "main"))
+        ends = [row for row in run_json("script", "-i", program(), "--call-trace")["rows"]
+                if "duration_ns" in row and row["symbol"] == "leaf"]
+        self.assertEqual([(s.start, s.end) for s in timeline["stacks"] if s.name == "leaf"],
+                         [(row["time_ns"] - row["duration_ns"], row["time_ns"]) for row in ends])
+        self.assertEqual((len(ends), timeline["stacks"][0].name), (101, "main"))
+        self.assertIn("emulated, not from hardware: times are modelled", timeline)
+
+    def test_a_gap_in_a_trace_without_timestamps(self) -> None:
+        timeline = read_timeline(export(calling(("f", "g")), "perfetto"))
+        self.assertEqual(timeline["example 1000 (stack 0)"], [
+            Slice("top", 0, 0, 4, {"end": "not seen"}), Slice("f", 1, 1, 2),
+            Slice("g", 1, 3, 4, {"end": "not seen"}), Slice("gap", 2, 4, 4, {"reason": "overflow"})])
+        self.assertTrue(any("one instruction" in track for track in timeline))
+
+    def test_interrupts_off(self) -> None:
+        path = masked()
+        (row,) = (row for row in run_json("irqs", "-i", path)["rows"] if row["disabled_at"] == "lock")
+        (region,) = (s for s in read_timeline(export(path, "perfetto"))["interrupts off, CPU 0"]
+                     if s.name == "lock")
+        self.assertEqual((region.start, region.notes), (row["longest_time_ns"], {
+            "enabled_at": "f", "instructions": str(row["instructions"])}))
+        self.assertTrue(1000 < region.start < 2000 < region.end <= 3000, region)
+
+
+class Html(unittest.TestCase):
+    def test_zoom_search_sorting_and_source(self) -> None:
+        page = export(program(), "html")
+        self.assertNotRegex(page.read_text(), r"<[^>]* (src|href)=")
+        seen = evaluate(page, """
+            const frames = () => all(".flame g.frame").map((g) => g.getAttribute("name"));
+            const seen = { header: $("header").textContent, ledger: texts(".tile b"), all: frames() };
+            click($('.flame g[name="spread"]'));
+            seen.zoomed = frames();
+            type($("#flame input"), "LEAF");
+            seen.match = $(".found").textContent;
+            click(all("#functions th button").find((b) => b.textContent === "Calls"));
+            seen.mostCalled = cells("#functions tbody tr")[0];
+            const choice = $("#source select");
+            choice.selectedIndex = texts("#source option").findIndex((t) => t.startsWith("leaf"));
+            choice.dispatchEvent(new Event("change"));
+            seen.source = cells("#source tbody tr");
+            return seen;""")
+        report = run_json("report", "-i", program(), "--children")
+        (leaf,) = (row for row in report["rows"] if row["symbol"] == "leaf")
+        self.assertIn("emulated, with modelled cycles", seen["header"])
+        self.assertEqual((seen["ledger"][0], seen["ledger"][-1]),
+                         (f"{report['ledger']['instructions']:,}", "Complete"))
+        self.assertIn("library", seen["all"])
+        self.assertEqual(seen["zoomed"][-3:], ["main", "spread", "leaf"])
+        self.assertNotIn("library", seen["zoomed"])
+        self.assertEqual(seen["match"], f"{leaf['cycles'] / report['ledger']['cycles']:.2%} match")
+        self.assertEqual(seen["mostCalled"][4], f"{max(row['calls'] for row in report['rows']):,}")
+        self.assertIn(("1,555", "sink++;"), [(row[1], row[-1].strip()) for row in seen["source"]])
+
+    def test_names_stay_text_among_50000_functions(self) -> None:
+        names = (*(f"f{index}" for index in range(50_000)), *HOSTILE[::-1])
+        seen = evaluate(export(calling(names), "html"), """
+            const seen = { elements: all("*").length, images: all("img").length,
+                           frames: all(".flame g.frame").map((g) => g.getAttribute("name")),
+                           gaps: cells("#ledger tbody tr").map((row) => row[0]) };
+            type($("#functions input"), "<");
+            seen.hostile = cells("#functions tbody tr").map((row) => row[0]);
+            type($("#functions input"), "f49999");
+            seen.last = cells("#functions tbody tr").map((row) => row[0]);
+            return seen;""")
+        self.assertEqual(seen["frames"], ["example", "top", "<script>"])
+        self.assertEqual(sorted(seen["hostile"]), sorted(name for name in HOSTILE if "<" in name))
+        self.assertEqual((seen["images"], seen["gaps"], seen["last"]), (0, ["overflow"], ["f49999"]))
+        self.assertLess(seen["elements"], 10_000)
+
+    def test_interrupts_off(self) -> None:
+        rows = evaluate(export(masked(), "html"), 'return cells("#irqs tbody tr");')
+        self.assertIn(["lock", "f", "1", "0", "6", "6"], [row[:6] for row in rows])
+
+
+if __name__ == "__main__":
+    unittest.main()
