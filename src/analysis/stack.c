@@ -100,8 +100,11 @@ static void push(struct stack *stack, uint32_t function, unsigned traits, enum s
 	tree->nodes.items[node].calls += type == SL_CALL_ENTER ? stack->weight : 0;
 	if (traits & TRAIT_SETJMP)
 		stack->top->setjmp_return = stack->top->resume;
-	if (traits & TRAIT_RETHROWS)
+	if (traits & TRAIT_RETHROWS) {
 		stack->top->rethrown = true;
+		/* It never returns, and a landing pad may follow the call. */
+		stack->top->resume = NO_ADDRESS;
+	}
 	*++stack->top = frame_for(node, function, traits);
 	tell(stack, type);
 }

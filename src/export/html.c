@@ -175,6 +175,8 @@ static struct sl_error *write_data(struct export_job *job)
 	json_number(&json, "filtered", filter_keys(job->options->filter) || job->options->time);
 	error = sl_recording_is_sampled(job->recording) ? write_sampled(job, &json) :
 							  write_traced(job, &json);
+	if (!error)
+		error = html_layouts(job, &json);
 	if (error)
 		return error;
 	write_ledger(&json, job->result->ledger);

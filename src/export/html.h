@@ -7,6 +7,7 @@
 
 /* Each writes nothing if the recording has nothing of the kind. */
 struct sl_error *html_source(struct export_job *job, struct json *json);
+struct sl_error *html_layouts(struct export_job *job, struct json *json);
 struct sl_error *html_irqs(struct export_job *job, struct json *json);
 
 #endif

@@ -2,9 +2,12 @@
 
 #include "export/html.h"
 #include "sightline_annotate.h"
+#include "sightline_data.h"
 #include "sightline_irqs.h"
 
 #define REGION_MAX_FUNCTIONS 12
+/* Each takes a pass over the recording. */
+#define MAX_LAYOUTS 4
 #define SOURCE_MAX_FUNCTIONS 25
 /* Of each kind, in one function. The page says when there are more. */
 #define SOURCE_MAX_ROWS 1000
@@ -133,4 +136,84 @@ struct sl_error *html_irqs(struct export_job *job, struct json *json)
 	}
 	sl_irqs_destroy(irqs);
 	return NULL;
+}
+
+static void write_layout(struct json *json, const struct sl_data *data)
+{
+	const struct sl_data_layout *layout = data->layout;
+
+	json_open(json, NULL, '{');
+	json_text(json, "type", layout->type);
+	json_number(json, "sizeBytes", layout->size_bytes);
+	json_number(json, "lineBytes", data->line_bytes);
+	json_number(json, "samples", layout->counts->samples);
+	json_open(json, "members", '[');
+	for (size_t i = 0; i < layout->member_count; i++) {
+		const struct sl_data_member *member = layout->members[i];
+
+		json_open(json, NULL, '{');
+		json_text(json, "name", member->name);
+		json_text(json, "type", member->type);
+		json_number(json, "offset", member->offset_bytes);
+		json_number(json, "size", member->size_bytes);
+		json_number(json, "samples", member->counts->samples);
+		json_number(json, "reads", member->counts->reads);
+		json_number(json, "writes", member->counts->writes);
+		json_number(json, "sharedWrites", member->counts->shared_writes);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_close(json, '}');
+}
+
+/* @ret is NULL if the recording cannot tell, or the type is none that has a layout. */
+static struct sl_error *ask_data(struct export_job *job, const char *type, struct sl_data **ret)
+{
+	static const enum sl_data_key keys[] = { SL_DATA_TYPE };
+	struct sl_data_options options = { .size = sizeof(options),
+					   .keys = keys,
+					   .key_count = ARRAY_SIZE(keys),
+					   .filter = job->options->filter,
+					   .time = job->options->time,
+					   .type = type };
+	struct sl_error *error = sl_data_create(job->recording, &options, ret);
+
+	if (!error || sl_error_kind(error) <= SL_ERROR_SYSTEM)
+		return error;
+	sl_error_destroy(error);
+	*ret = NULL;
+	return NULL;
+}
+
+static bool has_members(const char *type)
+{
+	return type && !strpbrk(type, "*[") &&
+	       (!strncmp(type, "struct ", 7) || !strncmp(type, "class ", 6) ||
+		!strncmp(type, "union ", 6));
+}
+
+struct sl_error *html_layouts(struct export_job *job, struct json *json)
+{
+	struct sl_data *types;
+	struct sl_error *error = ask_data(job, NULL, &types);
+	size_t asked = 0;
+
+	if (error || !types)
+		return error;
+	json_open(json, "layouts", '[');
+	for (size_t i = 0; !error && i < types->row_count && asked < MAX_LAYOUTS; i++) {
+		const char *type = types->rows[i]->values[0].text;
+		struct sl_data *data = NULL;
+
+		if (!has_members(type))
+			continue;
+		asked++;
+		error = ask_data(job, type, &data);
+		if (data && data->layout)
+			write_layout(json, data);
+		sl_data_destroy(data);
+	}
+	json_close(json, ']');
+	sl_data_destroy(types);
+	return error;
 }

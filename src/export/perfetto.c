@@ -1,11 +1,13 @@
 /* A Perfetto trace of track events. Its reader sorts them by time, and keeps the order of ties. */
 
+#include <inttypes.h>
+
 #include "analysis/gaps.h"
 #include "analysis/regions.h"
 #include "analysis/stack_report.h"
 #include "export/frames.h"
 #include "export/protobuf.h"
-#include "sightline_samples.h"
+#include "sightline_probes.h"
 
 enum field {
 	TRACE_PACKET = 1,
@@ -270,16 +272,34 @@ static bool add_region(void *context, const struct region_run *run)
 	return end_event(timeline);
 }
 
-static bool add_hit(void *context, const struct sl_sample *sample)
+static void annotate_argument(struct timeline *timeline, size_t index, const struct sl_value *value)
+{
+	char name[24], text[32];
+
+	(void)snprintf(name, sizeof(name), "arg%zu", index + 1);
+	if (value->kind == SL_VALUE_UNAVAILABLE)
+		return;
+	if (value->kind == SL_VALUE_SIGNED)
+		(void)snprintf(text, sizeof(text), "%" PRId64, (int64_t)value->integer);
+	else if (value->kind == SL_VALUE_UNSIGNED)
+		(void)snprintf(text, sizeof(text), "%" PRIu64, value->integer);
+	else
+		(void)snprintf(text, sizeof(text), "%.17g", value->real);
+	annotate(timeline, name, value->string ? value->string : text, 0);
+}
+
+static bool add_hit(void *context, const struct sl_hit *hit)
 {
 	struct timeline *timeline = context;
 	uint32_t track, name;
 
-	if (strncmp(sample->event, "sdt_", 4) != 0 || !(sample->fields & SL_SAMPLE_TIME))
+	if (!hit->time_ns)
 		return true;
-	track = thread_track(timeline, sample->pid, sample->tid, sample->comm);
-	name = name_for(timeline, sample->event);
-	begin_event(timeline, INSTANT, track, name, sample->time_ns);
+	track = thread_track(timeline, hit->pid, hit->tid, hit->comm);
+	name = name_for(timeline, hit->event);
+	begin_event(timeline, INSTANT, track, name, hit->time_ns);
+	for (size_t i = 0; i < hit->argument_count; i++)
+		annotate_argument(timeline, i, hit->arguments[i]);
 	return end_event(timeline);
 }
 
@@ -304,16 +324,24 @@ static struct sl_error *add_trace(struct timeline *timeline)
 static struct sl_error *add_hits(struct timeline *timeline)
 {
 	struct export_job *job = timeline->job;
-	struct sl_samples_options options = { sizeof(options), job->options->filter,
-					      job->options->time, add_hit, timeline };
-	struct sl_samples *samples;
-	struct sl_error *error = sl_samples_visit(job->recording, &options, &samples);
+	struct sl_hits_options options = { .size = sizeof(options),
+					   .filter = job->options->filter,
+					   .time = job->options->time,
+					   .visit = add_hit,
+					   .context = timeline };
+	struct sl_hits *hits;
+	struct sl_error *error = sl_hits_create(job->recording, &options, &hits);
 
+	/* A trace need not have gone through any probe. */
+	if (error && job->result->ledger && sl_error_kind(error) == SL_ERROR_INPUT) {
+		sl_error_destroy(error);
+		return NULL;
+	}
 	if (error)
 		return error;
 	if (!job->result->ledger)
-		error = export_keep_ledger(job, samples->ledger);
-	sl_samples_destroy(samples);
+		error = export_keep_ledger(job, hits->ledger);
+	sl_hits_destroy(hits);
 	return error;
 }
 
@@ -345,7 +373,7 @@ static struct sl_error *fill_timeline(struct timeline *timeline)
 	bool has_time = !has_trace || timeline->timing->clock == SL_CLOCK_PERF;
 	struct sl_error *error = has_trace ? add_trace(timeline) : NULL;
 
-	if (!error && has_time && (!has_trace || recording->samples))
+	if (!error && has_time)
 		error = add_hits(timeline);
 	if (!error && !has_trace && !timeline->tracks.count)
 		return error_create(

@@ -160,6 +160,10 @@ class Perfetto(unittest.TestCase):
         self.assertEqual([(s.start, s.end) for s in timeline["stacks"] if s.name == "leaf"],
                          [(row["time_ns"] - row["duration_ns"], row["time_ns"]) for row in ends])
         self.assertEqual((len(ends), timeline["stacks"][0].name), (101, "main"))
+        slices = read_timeline(export(program(), "perfetto"))["stacks"]
+        (hit,), (call,) = ([s for s in slices if s.name == name]
+                           for name in ("sdt_stacks:spread", "spread"))
+        self.assertTrue(call.start <= hit.start < call.end)
         self.assertIn("emulated, not from hardware: times are modelled", timeline)
 
     def test_a_gap_in_a_trace_without_timestamps(self) -> None:
@@ -196,6 +200,7 @@ class Html(unittest.TestCase):
             choice.selectedIndex = texts("#source option").findIndex((t) => t.startsWith("leaf"));
             choice.dispatchEvent(new Event("change"));
             seen.source = cells("#source tbody tr");
+            seen.members = cells("#layouts tbody tr");
             return seen;""")
         report = run_json("report", "-i", program(), "--children")
         (leaf,) = (row for row in report["rows"] if row["symbol"] == "leaf")
@@ -207,6 +212,7 @@ class Html(unittest.TestCase):
         self.assertNotIn("library", seen["zoomed"])
         self.assertEqual(seen["match"], f"{leaf['cycles'] / report['ledger']['cycles']:.2%} match")
         self.assertEqual(seen["mostCalled"][4], f"{max(row['calls'] for row in report['rows']):,}")
+        self.assertIn(("8", "balance", "1"), [(row[0], row[3], row[7]) for row in seen["members"]])
         self.assertIn(("1,555", "sink++;"), [(row[1], row[-1].strip()) for row in seen["source"]])
 
     def test_names_stay_text_among_50000_functions(self) -> None:

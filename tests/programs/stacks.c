@@ -129,8 +129,20 @@ static inline __attribute__((always_inline)) void outer(void)
 	inner();
 }
 
+struct account {
+	char state;
+	long balance;
+};
+
+volatile struct account account;
+
 APART void spread(void)
 {
+	account.balance = 1;
+	/* The note that <sys/sdt.h> would make for the probe stacks:spread. */
+	asm volatile("1: nop\n.pushsection .note.stapsdt, \"\", %note\n.balign 4\n"
+		     ".4byte 8, 3f - 2f, 3\n.asciz \"stapsdt\"\n2: .8byte 1b, 0, 0\n"
+		     ".asciz \"stacks\", \"spread\", \"\"\n3: .balign 4\n.popsection");
 	for (unsigned i = 1; i <= 100; i++)
 		leaf(i == 40 ? 1000 : i % 10 + 1);
 	outer();

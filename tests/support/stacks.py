@@ -54,7 +54,7 @@ class _Thread:
     def returns_to(self, function: Function, landings: dict[str, list[int]]) -> None:
         if not self.callers:
             self.counts = Counter({(function, *stack): n for stack, n in self.counts.items()})
-        elif self.callers[-1] == function:
+        elif self.callers[-1] == function and self.function[1] != "_Unwind_Resume":
             self.callers.pop()
         elif self.callers[-1] != SIGNAL:
             self.lands_in(function, landings)
@@ -88,6 +88,14 @@ def logged_stacks(log: Log, landings: Mapping[str, Sequence[int]]) -> Counter[tu
         raise AssertionError(f"these jumps were not made: {left}")
     return Counter({(tid, stack): count for tid, thread in threads.items()
                     for stack, count in thread.counts.items()})
+
+
+def only_named(counts: Counter[tuple[int, Stack]], *names: str) -> Counter[tuple[int, Stack]]:
+    """With all other frames nameless, for C++, whose names the log's side does not demangle."""
+    kept: Counter[tuple[int, Stack]] = Counter()
+    for (tid, stack), count in counts.items():
+        kept[tid, tuple((dso, name if name in names else None) for dso, name in stack)] += count
+    return kept
 
 
 def frames_of(report: Json) -> list[list[Json]]:

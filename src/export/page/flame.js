@@ -102,6 +102,11 @@ class Flame {
     const canvas = document.createElement("div");
     this.holder.replaceChildren(canvas);
     d3.select(canvas).datum(this.visible((this.focus.total * MIN_FRAME_PIXELS) / width)).call(chart);
+    // The library would let the boxes grow from nothing, at every zoom and every key.
+    for (const box of canvas.querySelectorAll("g.frame")) {
+      box.querySelector("rect").setAttribute("width", box.getAttribute("width"));
+      box.querySelector("div").textContent = box.getAttribute("name");
+    }
     this.describe(this.focus);
   }
 }

@@ -316,6 +316,22 @@ function drawIrqs({ on, off, unknown, regions }) {
   section("irqs", "Interrupts off", make("span.faint", summary), new Table(columns, regions).element);
 }
 
+function drawLayout({ type, sizeBytes, lineBytes, samples, members }) {
+  const columns = [
+    countColumn("Offset", (member) => member.offset),
+    countColumn("Size", (member) => member.size),
+    countColumn("Cache line", (member) => Math.floor(member.offset / lineBytes)),
+    textColumn("Member", (member) => member.name ?? "", (member) => make(member.name ? "span.name" : "span.faint", member.name ?? "hole")),
+    textColumn("Type", (member) => member.type ?? "", (member) => make("span.faint", member.type)),
+    shareColumn("Accesses", (member) => member.samples, samples),
+    countColumn("Reads", (member) => member.reads),
+    countColumn("Writes", (member) => member.writes),
+    ledger.sampled > 0 && countColumn("In a shared line", (member) => member.sharedWrites),
+  ];
+  const about = make("span.faint", ` ${count(sizeBytes)} bytes, ${count(samples)} accesses`);
+  return make("div", make("h3", type, about), new Table(columns.filter(Boolean), members).element);
+}
+
 function drawPage() {
   const functions = data.functions?.map(readFunction);
   const emulated = ledger.cycles ? "emulated, with modelled cycles" : "emulated, not from hardware";
@@ -327,6 +343,7 @@ function drawPage() {
   if (data.listings?.length) drawListings(data.listings);
   if (data.noListings) section("source", "Source", "", make("p.note", data.noListings));
   if (data.irqs) drawIrqs(data.irqs);
+  if (data.layouts?.length) section("layouts", "Struct layouts", "", ...data.layouts.map(drawLayout));
   document.body.prepend(
     make("header", make("span.brand", "sightline"), make("h1", data.title), ledger.emulated > 0 && make("span.badge", emulated), links),
     main,
