@@ -47,7 +47,7 @@ static const struct {
 	[GAP_WRONG_CODE] = { "wrong_code",
 			     "the file found is not the recorded build; pass --symfs DIR or --code PATH with that build" },
 	[GAP_CODE_MISMATCH] = { "code_mismatch",
-				"the trace contradicts the code, which is another build or was patched as it ran, so its counts are in doubt; pass the code that ran with --code PATH, or record the kernel with --kcore" },
+				"the trace contradicts the code, which is another build or was patched as it ran, so its counts are in doubt; pass the code that ran with --code PATH, or for the kernel save the live text: record with `sightline record` or `perf record --kcore`" },
 	[GAP_ARGUMENT_UNAVAILABLE] = { "argument_unavailable",
 				       "some arguments were not fetched: perf left them out, they point to no memory, or `sightline probes FILE` says why" },
 	[GAP_AMBIGUOUS] = { "ambiguous",
