@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.support.guest import packages, run_in_guest
-from tests.support.harness import run, run_tool, scratch
+from tests.support.harness import SIGHTLINE, run, run_tool, scratch
 from tests.support.naming import Access, accesses, compile_program, naming, samples, score
 
 PYTHON_WORK = r"""
@@ -33,8 +33,8 @@ task=$(sed -n 's/.*parent=//p' trace | head -n 1)
 cd - >/dev/null
 text=0x$(sed -n 's/ T _stext$//p' /proc/kallsyms)
 perf record -q -N -a -c 1 -d -o perf.data -e mem:$(printf %#x $((text + {forks})))/8:w \
-    -e mem:$(printf %#x $((task + {switches})))/8:w -- sleep 3 &
-for turn in 1 2 3 4 5 6 7 8 9 10; do sleep 1; done
+    -e mem:$(printf %#x $((task + {switches})))/8:w -- sh -c 'sleep 5; touch done' &
+until [ -e done ]; do sleep 0.5; done
 wait
 """
 
@@ -61,8 +61,9 @@ def survey_programs() -> None:
 def survey_python() -> None:
     root = packages("python3.11-minimal", depends=True)
     program, recording = root / "usr/bin/python3.11", scratch() / "perf.data"
-    run("record", "--emulate", "--data", "-c", "499", "-o", recording, "--", program, "-S", "-c",
-        PYTHON_WORK, env={"QEMU_LD_PREFIX": str(root)})
+    run_tool(SIGHTLINE, "record", "--emulate", "--data", "-c", "499", "-o", recording, "--",
+             program, "-S", "-c", PYTHON_WORK, env={"QEMU_LD_PREFIX": str(root)},
+             timeout_seconds=900)
     found = samples(recording, program, packages("python3.11-dbg") / "usr/lib/debug")
     show("samples", Counter(outcome(access) for access, _ in found))
     show("globals that the instruction also names", Counter(

@@ -149,7 +149,7 @@ static void rank_from(struct graph *graph, uint32_t root, struct visit *stack)
 
 static bool rank_blocks(struct graph *graph, struct pool *pool, uint32_t entry)
 {
-	struct visit *stack = calloc(graph->blocks.count, sizeof(*stack));
+	struct visit *stack = calloc(graph->blocks.count + 1, sizeof(*stack));
 	bool ok = pool_check(pool, stack && vec_reserve(&graph->order, graph->blocks.count));
 
 	if (ok)

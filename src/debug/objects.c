@@ -59,7 +59,7 @@ static bool find(struct image *image, const variable_list *variables, const stru
 	struct table_answer symbol;
 
 	*ret = variable ? described(image, variable) : (struct data_object){ 0 };
-	if (ret->type) {
+	if (variable && ret->type) {
 		ret->offset_bytes = address - variable->start + variable->piece_offset_bytes;
 		if (ret->offset_bytes < ret->type->size_bytes &&
 		    (!variable->piece_bytes || address - variable->start < variable->piece_bytes))
@@ -69,7 +69,7 @@ static bool find(struct image *image, const variable_list *variables, const stru
 	if (!symbol.name)
 		return false;
 	/* Only its symbol knows how far a flexible array goes. */
-	if (ret->type && ret->type->is_open && symbol.start == variable->start)
+	if (variable && ret->type && ret->type->is_open && symbol.start == variable->start)
 		return true;
 	*ret = object_declared(image, symbol.name);
 	ret->offset_bytes = address - symbol.start;

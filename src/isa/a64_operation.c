@@ -52,7 +52,7 @@ static struct sum address_of(uint64_t address)
 /* A run of ones, rotated within an element that is repeated. */
 static uint64_t logical_immediate(uint32_t word)
 {
-	unsigned sizes = bit(word, 22) << 6 | (~bit_field(word, 15, 10) & 0x3f);
+	unsigned sizes = (bit(word, 22) ? 0x40 : 0) | (~bit_field(word, 15, 10) & 0x3f);
 	unsigned width = 1U << (31 - __builtin_clz(sizes | 2));
 	unsigned last = bit_field(word, 15, 10) & (width - 1);
 	unsigned turn = bit_field(word, 21, 16) & (width - 1);

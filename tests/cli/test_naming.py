@@ -76,9 +76,9 @@ class Recorded(unittest.TestCase):
 
     def test_page_faults(self) -> None:
         for compiler in "host gcc", "host clang":
-            for way, options, index in ("instruction", [], ""), ("registers", ["--intr-regs"], "20"):
+            for way, option, index in ("instruction", "-d", ""), ("registers", "--intr-regs", "20"):
                 with self.subTest(compiler=compiler, way=way):
-                    found = self.faults(compiler, *options)
+                    found = self.faults(compiler, option)
                     found.pop("watched", None)
                     self.assertEqual(found, {
                         "data": ("in_data.sizes[2]", "address", "w"),
