@@ -23,7 +23,7 @@ done
 
 mkfifo /tmp/notes
 cp {life} /tmp/later
-for ending in INT KILL; do
+for ending in TERM KILL; do
     PATH=/tmp "$(which sightline)" record -a -o all -e sdt_life:step 2>/tmp/notes &
     exec 3</tmp/notes
     read -r ready <&3
