@@ -138,7 +138,9 @@ struct sl_error *hit_file_finish(struct hit_file *file)
 		if (!events || !describe_event(file->sites.items[i], &arena, &events[i]))
 			return error_no_memory();
 	hit_format_describe(&file->writer, file->sites.items, count);
-	return perf_writer_finish_listing(&file->writer, events, count);
+	struct sl_error *error = perf_writer_finish_listing(&file->writer, events, count);
+
+	return error ? error : output_commit(&file->writer.output, true);
 }
 
 void hit_file_deinit(struct hit_file *file)
