@@ -27,11 +27,11 @@ class Search(unittest.TestCase):
         cls.right, cls.wrong = library(1), library(2)
         cls.right_id = build_id(cls.right)
 
-    def test_spans_are_the_executable_sections(self) -> None:
+    def test_the_executable_sections_and_their_alignment_make_one_span(self) -> None:
         answer, data = lookup(self.right), self.right.read_bytes()
-        self.assertEqual({at for start, end, _ in answer.of("span") for at in range(start, end)},
-                         {at for section in text_sections(self.right)
-                          for at in range(section.offset, section.offset + section.size)})
+        sections = text_sections(self.right)
+        self.assertEqual([(start, end) for start, end, _ in answer.of("span")],
+                         [(sections[0].offset, sections[-1].offset + sections[-1].size)])
         for start, end, text in answer.of("span"):
             self.assertEqual(text, data[start:end][:16].hex())
 
