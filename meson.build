@@ -71,7 +71,8 @@ cli_sources = []
 subdir('src/cli')
 # The command sees only the public headers, and is linked statically so that it starts sooner.
 sightline = executable('sightline', cli_sources, include_directories: public_include,
-                       implicit_include_directories: false, link_with: libsightline, install: true)
+                       implicit_include_directories: false, link_with: libsightline, install: true,
+                       link_args: get_option('prefer_static') ? '-static' : [])
 
 if get_option('tests')
   subdir('tests')
