@@ -64,7 +64,7 @@ static void begin(struct stack *stack)
 	stack->owns_root = tree->nodes.count < MAX_NODES_TO_OWN_ROOT;
 	if (stack->owns_root)
 		root = call_tree_add(tree, root, MARKER_NONE);
-	stack->frames[0] = frame_for(root, MARKER_NONE, 0);
+	frame_init(stack->frames, root, MARKER_NONE, 0);
 }
 
 static void begin_anew(struct stack *stack)
@@ -105,7 +105,7 @@ static void push(struct stack *stack, uint32_t function, unsigned traits, enum s
 		/* It never returns, and a landing pad may follow the call. */
 		stack->top->resume = NO_ADDRESS;
 	}
-	*++stack->top = frame_for(node, function, traits);
+	frame_init(++stack->top, node, function, traits);
 	tell(stack, type);
 }
 
@@ -126,7 +126,7 @@ static void find_caller(struct stack *stack, uint32_t function, unsigned traits)
 		uint32_t root = call_tree_add(tree, tree->nodes.items[old].parent, MARKER_NONE);
 
 		call_tree_settle(tree, old, root, function);
-		stack->frames[0] = frame_for(root, MARKER_NONE, 0);
+		frame_init(stack->frames, root, MARKER_NONE, 0);
 	}
 	push(stack, function, traits, SL_CALL_FOUND);
 }

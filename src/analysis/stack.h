@@ -32,14 +32,20 @@ struct frame {
 	uint8_t interruption, pending;
 };
 
-static inline struct frame frame_for(uint32_t node, uint32_t function, unsigned traits)
+/*
+ * Member by member: gcc builds a compound literal on its own stack and copies it with
+ * wide loads, which wait for the narrow stores. That took a third of a call graph's time.
+ */
+static inline void frame_init(struct frame *frame, uint32_t node, uint32_t function,
+			      unsigned traits)
 {
-	return (struct frame){ .resume = NO_ADDRESS,
-			       .setjmp_return = NO_ADDRESS,
-			       .node = node,
-			       .leaf = node,
-			       .function = function,
-			       .traits = (uint8_t)traits };
+	frame->resume = frame->setjmp_return = NO_ADDRESS;
+	frame->call_return = 0;
+	frame->node = frame->leaf = node;
+	frame->function = function;
+	frame->traits = (uint8_t)traits;
+	frame->rethrown = false;
+	frame->interruption = frame->pending = 0;
 }
 
 struct stack;

@@ -53,7 +53,7 @@ static ALWAYS_INLINE bool take_common(struct stack *stack, struct call_tree *tre
 			     (segment->traits & (TRAIT_SETJMP | TRAIT_RETHROWS))))
 			return false;
 		tree->nodes.items[node].calls += stack->weight;
-		frame[1] = frame_for(node, segment->function, segment->traits);
+		frame_init(frame + 1, node, segment->function, segment->traits);
 		*top = frame + 1;
 		return true;
 	}
