@@ -4,22 +4,42 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "habits.h"
 #include "out.h"
 #include "suggest.h"
 
 #define HELP_COLUMN 30
+#define HELP_WIDTH 80
+#define SPELLING_MAX 64
 
 struct parser {
 	const struct command *command;
 	const struct flag_group *groups;
 	/* The next argument. */
 	char **rest;
+	/* If the last argument was a switch that has a value in perf: its spelling, and the advice.
+	 */
+	const char *switch_word;
+	const struct habit *switch_habit;
 };
 
 struct found_flag {
 	const struct flag *flag;
 	void *target;
 };
+
+/* Starts at HELP_COLUMN. */
+static void show_wrapped(struct out *out, const char *text)
+{
+	const size_t room = HELP_WIDTH - HELP_COLUMN;
+	const char *space;
+
+	while (strlen(text) > room && (space = memrchr(text, ' ', room + 1))) {
+		out_format(out, "%.*s\n%*s", (int)(space - text), text, HELP_COLUMN, "");
+		text = space + 1;
+	}
+	out_format(out, "%s\n", text);
+}
 
 static void show_flag(struct out *out, const struct flag *flag)
 {
@@ -34,7 +54,8 @@ static void show_flag(struct out *out, const struct flag *flag)
 			   flag->value);
 	if (spelling.used + 2 > HELP_COLUMN)
 		out_format(&spelling, "\n%*s", HELP_COLUMN, "");
-	out_format(out, "%-*s%s\n", HELP_COLUMN, out_take(&spelling), flag->help);
+	out_format(out, "%-*s", HELP_COLUMN, out_take(&spelling));
+	show_wrapped(out, flag->help);
 	out_deinit(&spelling);
 }
 
@@ -136,22 +157,43 @@ static struct found_flag find_flag(const struct parser *parser, char letter,
 	return (struct found_flag){ 0 };
 }
 
-static enum status parse_flag(struct parser *parser, const char *word)
+static struct found_flag find_named(const struct parser *parser, const char *name)
+{
+	return find_flag(parser, '\0', &(struct suggestion){ .typed = name });
+}
+
+static enum status refuse(const struct parser *parser, const char *word, const struct habit *habit)
+{
+	return complain(STATUS_USAGE, "perf's `%s %s`: %s", parser->command->name, word,
+			habit->advice);
+}
+
+/* @word is what to call the option in a message. */
+static enum status follow_habit(struct parser *parser, const struct habit *habit, const char *word,
+				const char *value)
+{
+	if (habit->effect == HABIT_REFUSED)
+		return refuse(parser, word, habit);
+	if (habit->takes_value && !value && *parser->rest)
+		parser->rest++;
+	if (habit->effect == HABIT_IGNORED)
+		return complain(STATUS_DONE, "%s is ignored: %s", word, habit->advice);
+	if (habit->effect == HABIT_ACCEPTED)
+		return STATUS_DONE;
+	struct found_flag found = find_named(parser, habit->advice);
+
+	if (!value && *parser->rest)
+		value = *parser->rest++;
+	return found.flag ? store(parser, found, value) : STATUS_DONE;
+}
+
+static enum status reject_option(const struct parser *parser, const char *word, const char *name)
 {
 	const char *command = parser->command->name;
-	bool is_long = word[1] == '-';
-	const char *start = word + 1 + is_long, *end = start + strcspn(start, "=");
-	char name[64] = "";
 	struct suggestion suggestion = { .typed = name };
-	struct found_flag found;
 
-	if ((size_t)(end - start) < sizeof(name))
-		memcpy(name, start, (size_t)(end - start));
-	found = find_flag(parser, is_long ? '\0' : word[1], &suggestion);
-	if (found.flag && is_long)
-		return store(parser, found, *end ? end + 1 : NULL);
-	if (found.flag)
-		return store(parser, found, word[2] ? word + 2 : NULL);
+	if (find_flag(parser, '\0', &suggestion).flag)
+		suggestion.best = name;
 	if (suggestion.best)
 		return complain(STATUS_USAGE, "%s has no option '%s'; did you mean '--%s'?",
 				command, word, suggestion.best);
@@ -159,35 +201,122 @@ static enum status parse_flag(struct parser *parser, const char *word)
 			command, word, command);
 }
 
+/* Copies @word up to its "=", or nothing if that is longer than any option. */
+static void copy_spelling(const char *word, char ret[static SPELLING_MAX])
+{
+	size_t length = strcspn(word, "=");
+
+	length = length < SPELLING_MAX ? length : 0;
+	memset(ret, 0, SPELLING_MAX);
+	memcpy(ret, word, length);
+}
+
+static enum status parse_long(struct parser *parser, const char *word)
+{
+	const char *equals = strchr(word, '='), *value = equals ? equals + 1 : NULL;
+	char spelling[SPELLING_MAX];
+
+	copy_spelling(word, spelling);
+	const char *name = spelling + 2;
+	const struct habit *habit = habit_of_option(parser->command->name, spelling, value);
+	struct found_flag found = find_named(parser, name);
+
+	if (found.flag && found.flag->kind == FLAG_SWITCH && habit) {
+		if (value)
+			return refuse(parser, word, habit);
+		parser->switch_word = word;
+		parser->switch_habit = habit;
+	}
+	if (found.flag)
+		return store(parser, found, value);
+	if (habit)
+		return follow_habit(parser, habit, word, value);
+	if (!value && strncmp(name, "no-", 3) == 0)
+		found = find_named(parser, name + 3);
+	if (!found.flag || found.flag->kind != FLAG_SWITCH)
+		return reject_option(parser, word, name);
+	*(bool *)found.target = false;
+	return STATUS_DONE;
+}
+
+/* Switches may share a dash, and the last letter may take a value: -ad, -ao FILE or -j4. */
+static enum status parse_letters(struct parser *parser, const char *word)
+{
+	enum status status = STATUS_DONE;
+	char name[SPELLING_MAX];
+
+	copy_spelling(word + 1, name);
+	/* With one dash, "-vmlinux" and "-format" would be taken for letters of perf's. */
+	if (find_named(parser, name).flag &&
+	    !find_flag(parser, word[1], &(struct suggestion){ .typed = "" }).flag)
+		return reject_option(parser, word, name);
+	for (const char *at = word + 1; !status && *at; at++) {
+		const char spelling[] = { '-', *at, '\0' }, *value = at[1] ? at + 1 : NULL;
+		const struct habit *habit = habit_of_option(parser->command->name, spelling, NULL);
+		struct found_flag found =
+			find_flag(parser, *at, &(struct suggestion){ .typed = "" });
+
+		if (found.flag && found.flag->kind != FLAG_SWITCH)
+			return store(parser, found, value);
+		if (found.flag && habit && value)
+			return refuse(parser, word, habit);
+		if (found.flag) {
+			parser->switch_word = word;
+			parser->switch_habit = habit;
+			status = store(parser, found, NULL);
+		} else if (habit && habit->effect == HABIT_RENAMED) {
+			return follow_habit(parser, habit, spelling, value);
+		} else if (habit) {
+			status = follow_habit(parser, habit, spelling, value);
+		} else {
+			return reject_option(parser, word, name);
+		}
+	}
+	return status;
+}
+
 static enum status add_operand(const struct parser *parser, const char *word,
 			       struct words *operands)
 {
-	if (!operands)
-		return complain(STATUS_USAGE,
-				"%s did not expect '%s'; a recording is given as -i PATH",
-				parser->command->name, word);
-	add_word(operands, word);
-	return STATUS_DONE;
+	const char *command = parser->command->name;
+
+	if (operands) {
+		add_word(operands, word);
+		return STATUS_DONE;
+	}
+	if (parser->switch_habit && access(word, F_OK))
+		return refuse(parser, parser->switch_word, parser->switch_habit);
+	if (!find_named(parser, "input").flag)
+		return complain(STATUS_USAGE, "%s did not expect '%s'; it takes only options",
+				command, word);
+	return complain(STATUS_USAGE, "%s did not expect '%s'; a recording is given as -i PATH",
+			command, word);
 }
 
 enum status flags_parse(const struct command *command, const struct flag_group *groups,
 			char **arguments, struct words *operands)
 {
-	struct parser parser = { command, groups, arguments };
+	struct parser parser = { .command = command, .groups = groups, .rest = arguments };
+	bool runs_program = command->operands && strncmp(command->operands, "-- ", 3) == 0;
 	enum status status = STATUS_DONE;
 	bool flags_ended = false;
 
 	while (!status && *parser.rest) {
 		const char *word = *parser.rest++;
 
-		if (flags_ended || word[0] != '-' || !word[1])
+		if (flags_ended || word[0] != '-' || !word[1]) {
 			status = add_operand(&parser, word, operands);
-		else if (strcmp(word, "--") == 0)
+			flags_ended |= runs_program;
+			continue;
+		}
+		parser.switch_habit = NULL;
+		if (strcmp(word, "--") == 0)
 			flags_ended = true;
 		else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
 			status = show_help(&parser);
 		else
-			status = parse_flag(&parser, word);
+			status = word[1] == '-' ? parse_long(&parser, word) :
+						  parse_letters(&parser, word);
 	}
 	return status;
 }

@@ -49,7 +49,8 @@ struct flag_group {
 /*
  * Stores the flags in @arguments, and answers --help. @groups ends with one that
  * has no flags. @operands gets the other words, and all after "--"; it may be
- * NULL if the command takes none.
+ * NULL if the command takes none. If the command's operands begin with "-- ", they
+ * are a program's command line, which its first word starts too.
  */
 enum status flags_parse(const struct command *command, const struct flag_group *groups,
 			char **arguments, struct words *operands);

@@ -42,7 +42,8 @@ static const struct flag input_flags[] = {
 	  "default auto: native where it knows the protocol" },
 	{ 0, "on-mismatch", "auto|stop|follow", FLAG_CHOICE, AT(on_mismatch),
 	  "where the trace contradicts the code; auto follows only in a snapshot" },
-	{ 'j', "threads", "N", FLAG_NUMBER, AT(threads), "default all cores" },
+	{ 'j', "threads", "N", FLAG_NUMBER, AT(threads),
+	  "how many threads decode; default all cores" },
 	{ 0, "strict", NULL, FLAG_SWITCH, AT(strict),
 	  "exit with 3 if anything was lost, undecoded or ambiguous" },
 	{ 0 },
@@ -115,7 +116,7 @@ static enum status open_recording(const struct input *input, struct job *job)
 	if (!input->path && access(job->path, F_OK) && errno == ENOENT)
 		return complain(
 			STATUS_FAILED,
-			"there is no perf.data in this folder; name a recording with -i PATH");
+			"there is no perf.data in this folder; name a recording with -i PATH, or make one with `sightline record`");
 	options.size = sizeof(options);
 	options.code_paths = input->code.items;
 	options.code_path_count = input->code.count;

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "commands.h"
+#include "habits.h"
 #include "out.h"
 #include "suggest.h"
 
@@ -20,8 +21,14 @@ static enum status show_help(int fd)
 		       "usage: sightline COMMAND [OPTIONS]\n\n");
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		out_format(&out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
-	out_text(&out, "\n`sightline COMMAND --help` lists a command's options, and\n"
-		       "`sightline --version` the features of this build.\n");
+	out_text(
+		&out,
+		"\nExamples:\n"
+		"  sightline record -- ./program              on an Arm board\n"
+		"  sightline record --emulate -- ./program    anywhere, for an arm64 program\n"
+		"  sightline report                           reads perf.data, from perf too\n"
+		"\n`sightline help COMMAND` lists a command's options, `sightline help --all` those\n"
+		"of every command, and `sightline --version` the features of this build.\n");
 	return out_close(&out);
 }
 
@@ -35,20 +42,53 @@ static enum status show_version(void)
 	return out_close(&out);
 }
 
+static enum status show_all_help(void)
+{
+	enum status status = show_help(STDOUT_FILENO);
+
+	for (size_t i = 0; status != STATUS_FAILED && i < COUNT_OF(commands); i++) {
+		struct out out = { .fd = STDOUT_FILENO };
+
+		out_char(&out, '\n');
+		status = out_close(&out);
+		if (!status)
+			status = commands[i]->run(commands[i], (char *[]){ "--help", NULL });
+	}
+	return status;
+}
+
 static enum status run_command(const char *name, char **arguments)
 {
 	struct suggestion suggestion = { .typed = name };
+	const char *advice = habit_of_command(name);
 
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		if (strcmp(name, commands[i]->name) == 0)
 			return commands[i]->run(commands[i], arguments);
 		suggestion_offer(&suggestion, commands[i]->name);
 	}
+	if (advice)
+		return complain(STATUS_USAGE, "'%s' is a command of perf; %s", name, advice);
 	if (suggestion.best)
 		return complain(STATUS_USAGE, "there is no command '%s'; did you mean '%s'?", name,
 				suggestion.best);
+	if (name[0] == '-')
+		return complain(
+			STATUS_USAGE,
+			"options such as '%s' follow the command: `sightline report OPTIONS`",
+			name);
+	if (!access(name, F_OK))
+		return complain(
+			STATUS_USAGE,
+			"there is no command '%s'; read a recording with `sightline report -i PATH`, or trace a program with `sightline record -- PROGRAM`",
+			name);
 	return complain(STATUS_USAGE, "there is no command '%s'; `sightline --help` lists them",
 			name);
+}
+
+static bool asks_for_help(const char *word)
+{
+	return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0;
 }
 
 static enum status dispatch(char **arguments)
@@ -59,12 +99,15 @@ static enum status dispatch(char **arguments)
 		(void)show_help(STDERR_FILENO);
 		return STATUS_USAGE;
 	}
-	if (strcmp(first, "--version") == 0 || strcmp(first, "version") == 0)
+	if (strcmp(first, "--version") == 0 || strcmp(first, "-v") == 0 ||
+	    strcmp(first, "version") == 0)
 		return show_version();
-	if (strcmp(first, "--help") != 0 && strcmp(first, "-h") != 0 && strcmp(first, "help") != 0)
+	if (!asks_for_help(first))
 		return run_command(first, arguments + 1);
-	if (!arguments[1])
+	if (!arguments[1] || asks_for_help(arguments[1]) || strcmp(arguments[1], "version") == 0)
 		return show_help(STDOUT_FILENO);
+	if (strcmp(arguments[1], "--all") == 0)
+		return show_all_help();
 	return run_command(arguments[1], (char *[]){ "--help", NULL });
 }
 

@@ -19,13 +19,15 @@ struct settings {
 };
 
 static const struct flag recording_flags[] = {
-	{ 'o', "output", "FILE", FLAG_TEXT, AT(options.output), "where to write (perf.data)" },
+	{ 'o', "output", "FILE", FLAG_TEXT, AT(options.output),
+	  "where to write; default perf.data" },
 	{ 'e', "event", "EVENT", FLAG_LIST, AT(events),
-	  "what to record (cs_etm//u); may be repeated" },
+	  "what to record, as in perf; default cs_etm//u; may be repeated" },
 	{ 0, "filter", "FILTER", FLAG_LIST, AT(filters),
 	  "trace only some code, as in 'filter main @ ./program'" },
-	{ 0, "per-thread", NULL, FLAG_SWITCH, AT(per_thread), "a buffer for each thread" },
-	{ 'a', "all-cpus", NULL, FLAG_SWITCH, AT(all_cpus), "trace CPU-wide" },
+	{ 0, "per-thread", NULL, FLAG_SWITCH, AT(per_thread),
+	  "a buffer for each thread, not for each CPU" },
+	{ 'a', "all-cpus", NULL, FLAG_SWITCH, AT(all_cpus), "trace all that runs, on every CPU" },
 	{ 'm', "mmap-pages", "RING,TRACE", FLAG_TEXT, AT(pages),
 	  "the size of each buffer, in pages or with B, K, M or G" },
 	{ 'd', "data", NULL, FLAG_SWITCH, AT(options.data_addresses),
@@ -57,19 +59,21 @@ static const struct flag hardware_flags[] = {
 static const struct flag emulation_flags[] = {
 	{ 0, "emulate", "none|program|system", FLAG_OPTIONAL_CHOICE, AT(emulate),
 	  "run an arm64 program under QEMU, or a whole guest with its kernel" },
-	{ 0, "kernel", "IMAGE", FLAG_TEXT, AT(options.kernel), "the guest's kernel (Debian's)" },
+	{ 0, "kernel", "IMAGE", FLAG_TEXT, AT(options.kernel),
+	  "the guest's kernel; default Debian's" },
 	{ 0, "copy", "FILE", FLAG_LIST, AT(copies),
 	  "put a file where the guest's command starts; may be repeated" },
 	{ 0, "qemu-option", "WORD", FLAG_LIST, AT(qemu_options),
 	  "one more argument for the guest's QEMU; may be repeated" },
 	{ 0, "sysroot", "DIR", FLAG_TEXT, AT(options.sysroot),
-	  "where its loader and libraries are" },
+	  "where the program's arm64 loader and libraries are" },
 	{ 0, "ete", NULL, FLAG_SWITCH, AT(options.ete),
 	  "model ETE and TRBE, not ETMv4 and an ETR" },
 	{ 0, "time-slice", "NS", FLAG_NUMBER, AT(options.time_slice_ns),
 	  "move each thread to the next CPU this often" },
 	{ 0, "log", "FILE", FLAG_TEXT, AT(options.log), "also write what was executed, as text" },
-	{ 0, "log-order", NULL, FLAG_SWITCH, AT(options.log_order), "and in which order" },
+	{ 0, "log-order", NULL, FLAG_SWITCH, AT(options.log_order),
+	  "with --log, also write the order of execution" },
 	{ 0 },
 };
 
@@ -169,6 +173,9 @@ static enum status settle(struct settings *settings, struct words *command)
 							 SL_RECORD_EMULATED_SYSTEM };
 	struct sl_record_options *options = &settings->options;
 
+	if (!command->count && sources[settings->emulate] == SL_RECORD_EMULATED_SYSTEM)
+		return complain(STATUS_USAGE,
+				"name a command, as in `sightline record --emulate=system -- ls`");
 	if (!command->count && settings->emulate)
 		return complain(STATUS_USAGE,
 				"name a program, as in `sightline record --emulate -- ./program`");
@@ -312,12 +319,13 @@ static enum status run(const struct command *command, char **arguments)
 
 const struct command record_command = {
 	.name = "record",
-	.summary = "trace a program",
+	.summary = "trace a program: on hardware, under emulation, or at SDT probes",
 	.operands = "-- PROGRAM [ARGUMENTS]",
 	.examples =
 		"  sightline record -- ./program\n"
 		"  sightline record -e cs_etm/cycacc/k -a -- sleep 1\n"
 		"  sightline record -e page-faults -p 412\n"
+		"  sightline record -e 'sdt_python:*' -- python3 job.py\n"
 		"  sightline record --emulate -- ./program\n"
 		"  sightline record --emulate -e cs_etm/cycacc,timestamp/u -- ./program\n"
 		"  sightline record --emulate --filter 'filter parse @ ./program' -- ./program\n"

@@ -70,7 +70,7 @@ struct sheet {
 
 static const struct flag flags[] = {
 	{ 's', "sort", "KEYS", FLAG_TEXT, offsetof(struct settings, sort),
-	  KEY_NAMES ", probe, argN; default dso,symbol" },
+	  "what tells rows apart: " KEY_NAMES ", probe, argN; default dso,symbol" },
 	PROBES_FLAG(offsetof(struct settings, probes)),
 	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0, "irqs-off", NULL, FLAG_SWITCH, offsetof(struct settings, irqs_off),

@@ -15,11 +15,11 @@ enum color_choice {
 
 const struct flag view_flags[] = {
 	{ 0, "format", "text|json|csv", FLAG_CHOICE, offsetof(struct view, format),
-	  "default text" },
+	  "how to print the rows; default text" },
 	{ 0, "top", "N", FLAG_NUMBER, offsetof(struct view, top), "show only the first N rows" },
 	{ 0, "color", "auto|always|never", FLAG_OPTIONAL_CHOICE,
 	  offsetof(struct view, color_choice),
-	  "default auto: on a terminal, unless NO_COLOR is set" },
+	  "auto, the default, colours a terminal unless NO_COLOR is set" },
 	{ 0, "no-pager", NULL, FLAG_SWITCH, offsetof(struct view, no_pager),
 	  "do not page the output on a terminal" },
 	{ 0 },

@@ -19,10 +19,12 @@ class Usage(unittest.TestCase):
     def test_help(self) -> None:
         overview = run("--help").stdout
         self.assertEqual(run(status=2).stderr, overview)
-        for command in re.findall(r"^  (\w+) ", overview, re.MULTILINE):
+        everything = run("help", "--all").stdout
+        for command in re.findall(r"^  (\w+)  ", overview, re.MULTILINE):
             text = run(command, "--help").stdout
             self.assertIn(f"usage: sightline {command}", text)
             self.assertEqual(run("help", command).stdout, text)
+            self.assertIn(text, everything)
 
     def test_every_flag_is_in_the_manual(self) -> None:
         manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
@@ -37,6 +39,11 @@ class Usage(unittest.TestCase):
         cases = {
             "reprot": "did you mean 'report'",
             "frobnicate": "`sightline --help` lists them",
+            "--no-pager report": "follow the command",
+            "/dev/null": "`sightline report -i PATH`",
+            "mem report": "`sightline data`",
+            "doctor now": "only options",
+            "report -vmlinux": "did you mean '--vmlinux'",
             "report --sort dso,symbl": "did you mean 'symbol'",
             "report --sort colour": "the keys are comm, pid",
             "report --sort ,": "--sort needs",
