@@ -17,6 +17,11 @@ from typing import Any, NoReturn
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / os.environ.get("SIGHTLINE_BUILD", "build")
 SIGHTLINE = BUILD / "sightline"
+# The same, unless the tests run on the arm64 build: then SIGHTLINE starts an emulator.
+HOST_SIGHTLINE = Path(os.environ.get("SIGHTLINE_HOST_COMMAND", SIGHTLINE))
+CROSS = HOST_SIGHTLINE != SIGHTLINE
+# Multiplies every time limit, for a slow or busy machine.
+PATIENCE = float(os.environ.get("SIGHTLINE_PATIENCE", 10 if CROSS else 1))
 CORPUS = ROOT / os.environ.get("SIGHTLINE_CORPUS", "../shared/corpus")
 
 # Distinct from the command's own statuses, so that a report never passes for an expected failure.
@@ -67,6 +72,12 @@ def need_tool(name: str) -> str:
     return shutil.which(name) or unavailable(f"{name} is not installed")
 
 
+def need_native(reason: str) -> None:
+    """Skips the test if the command runs under qemu-aarch64."""
+    if CROSS:
+        raise unittest.SkipTest(f"under qemu-aarch64, {reason}")
+
+
 def need_feature(name: str) -> None:
     """Skips the test unless the build has an optional feature, such as "opencsd"."""
     if f"#define HAVE_{name.upper()} 1" not in (BUILD / "config.h").read_text():
@@ -114,7 +125,7 @@ def run_tool(
     command = [need_tool(program) if isinstance(program, str) else str(program)]
     command += map(str, arguments)
     done = subprocess.run(command, input=stdin, capture_output=True, cwd=cwd,
-                          env=environment(env), timeout=timeout_seconds, check=False)
+                          env=environment(env), timeout=timeout_seconds * PATIENCE, check=False)
     result = Result(done.returncode, done.stdout, done.stderr.decode(errors="backslashreplace"))
     crashed = result.status < 0 or result.status == SANITIZER_STATUS
     if crashed if status is None else result.status != status:
