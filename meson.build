@@ -73,6 +73,7 @@ subdir('src/cli')
 sightline = executable('sightline', cli_sources, include_directories: public_include,
                        implicit_include_directories: false, link_with: libsightline, install: true,
                        link_args: get_option('prefer_static') ? '-static' : [])
+subdir('packaging')
 
 if get_option('tests')
   subdir('tests')
