@@ -55,6 +55,14 @@ enum trace_protocol protocol_of_registers(const struct ini_section *registers)
 	return PROTOCOL_ETMV4;
 }
 
+/* Of the ETMv4 units with 32-bit addresses, only those of M-profile cores lack context ids. */
+enum core_profile profile_of_registers(const struct trace_source *source)
+{
+	if (source->protocol == PROTOCOL_ETMV4 && bit_field(source->etm4.idr2, 9, 0) == 4)
+		return PROFILE_M;
+	return PROFILE_A;
+}
+
 static struct sl_error *read_wanted(const struct ini_section *registers, const char *path,
 				    const struct wanted *wanted, size_t count)
 {

@@ -23,5 +23,7 @@ enum register_rule {
  */
 struct sl_error *registers_read(const struct ini_section *registers, const char *path,
 				enum register_rule rule, struct trace_source *source);
+/* For a unit whose registers have been read, and whose core is not described. */
+enum core_profile profile_of_registers(const struct trace_source *source);
 
 #endif

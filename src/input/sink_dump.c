@@ -10,14 +10,6 @@
 /* Room for ", 0x10" for every trace id. */
 #define ID_LIST_BYTES (TRACE_ID_COUNT * 6)
 
-/* Of the ETMv4 units with 32-bit addresses, only those of M-profile cores lack context ids. */
-static enum core_profile profile_of(const struct trace_source *source)
-{
-	if (source->protocol == PROTOCOL_ETMV4 && bit_field(source->etm4.idr2, 9, 0) == 4)
-		return PROFILE_M;
-	return PROFILE_A;
-}
-
 static struct sl_error *read_source(struct shelf *shelf, const char *argument, struct arena *arena,
 				    struct trace_source *source)
 {
@@ -38,7 +30,7 @@ static struct sl_error *read_source(struct shelf *shelf, const char *argument, s
 				    "%s: describes a %.40s; give the file of an ETM, ETE or PTM",
 				    name, type);
 	error = registers_read(registers, name, REGISTERS_OF_SINK_DUMP, source);
-	source->profile = profile_of(source);
+	source->profile = profile_of_registers(source);
 	return error;
 }
 
