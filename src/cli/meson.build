@@ -1,7 +1,7 @@
 cli_sources += files('escape.c', 'event_rows.c', 'event_text.c', 'flags.c', 'job.c', 'ledger.c',
                      'main.c', 'messages.c', 'out.c', 'pager.c', 'progress.c', 'suggest.c',
                      'table.c', 'view.c')
-cli_sources += files('call_graph.c', 'call_trace.c', 'habits.c')
+cli_sources += files('call_graph.c', 'call_trace.c', 'habits.c', 'unnamed.c')
 
 # One file for each command.
 cli_sources += files('annotate.c')

@@ -3,6 +3,7 @@
 #include "irq_states.h"
 #include "ledger.h"
 #include "sort_keys.h"
+#include "unnamed.h"
 
 #define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline, block"
 #define SORT_KEY_COUNT (SL_KEY_BLOCK + 1)
@@ -113,6 +114,11 @@ static enum status parse_keys(void *context)
 	if (!status && settings->irqs_off && call_graph_is_wanted(&settings->call_graph))
 		return complain(STATUS_USAGE,
 				"--irqs-off gives a flat report, with no call stacks");
+	if (!status && settings->probes && call_graph_is_wanted(&settings->call_graph))
+		return complain(STATUS_USAGE, "hits of probes have no call stacks");
+	if (!status && settings->probes && settings->irqs_off)
+		return complain(STATUS_USAGE,
+				"--irqs-off selects instructions, not hits of probes");
 	return status ? status : call_graph_check(&settings->call_graph);
 }
 
@@ -294,6 +300,8 @@ static void write_report(struct job *job, const struct settings *settings,
 					   .context = &sheet });
 	if (view->format == FORMAT_TEXT) {
 		write_footer(view, &sheet);
+		if (has_key(settings, SL_KEY_SYMBOL))
+			unnamed_write_advice(view, report, has_key(settings, SL_KEY_DSO));
 		ledger_write_cycle_advice(view, report->ledger);
 	}
 }
@@ -309,13 +317,12 @@ static struct sl_error *work(struct job *job, void *context)
 					     .irqs_off = settings->irqs_off };
 	struct sl_report *report;
 
-	if (settings->probes || sl_recording_is_of_probes(job->recording))
-		return count_hits(job, &options, settings->argument_mask);
-	struct sl_error *error;
-
 	if (call_graph_is_wanted(&settings->call_graph))
 		return call_graph_report(job, &settings->call_graph, &options);
-	error = sl_report_create(job->recording, &options, &report);
+	if (settings->probes || sl_recording_is_of_probes(job->recording))
+		return count_hits(job, &options, settings->argument_mask);
+	struct sl_error *error = sl_report_create(job->recording, &options, &report);
+
 	if (error)
 		return error;
 	write_report(job, settings, report);

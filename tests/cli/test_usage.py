@@ -9,7 +9,8 @@ from pathlib import Path
 
 from tests.support import example
 from tests.support.etm import Encoder
-from tests.support.harness import (ROOT, SIGHTLINE, Argument, environment, run, run_json, scratch)
+from tests.support.harness import (ROOT, SIGHTLINE, Argument, environment, run, run_json, run_tool,
+                                   scratch)
 from tests.support.perfdata import PerfData
 
 READERS = ("report", "script", "info", "dump")
@@ -46,6 +47,9 @@ class Usage(unittest.TestCase):
             "report -vmlinux": "did you mean '--vmlinux'",
             "report --sort dso,symbl": "did you mean 'symbol'",
             "report --sort colour": "the keys are comm, pid",
+            "report --probes -g": "no call stacks",
+            "report --sort arg1 --children": "no call stacks",
+            "report --probes --irqs-off": "not hits of probes",
             "report --sort ,": "--sort needs",
             "report --symf x": "did you mean '--symfs'",
             "report -strict": "no sort key 'trict'",
@@ -75,6 +79,19 @@ class Usage(unittest.TestCase):
     def test_absent_recording(self) -> None:
         self.assertIn("-i PATH", run("report", cwd=scratch(), status=1).stderr)
         self.assertIn("absent.data", run("report", "-i", "absent.data", status=1).stderr)
+
+    def test_a_report_says_why_rows_have_no_symbol(self) -> None:
+        self.assertNotIn("no symbol", run("report", "-i", example.record_loop()).stdout)
+        stripped, trace = scratch() / "stripped", Encoder()
+        run_tool("aarch64-linux-gnu-objcopy", "--strip-symbol=tail", example.program(), stripped)
+        example.loop(trace, 3)
+        path = example.record(trace, path=stripped)
+        # tail is 6 of the 23 instructions.
+        self.assertIn(f"26.09% has no symbol, in {stripped}; if it is stripped, install",
+                      run("report", "-i", path).stdout)
+        self.assertIn("26.09% has no symbol; --sort dso,symbol",
+                      run("report", "-i", path, "-s", "symbol").stdout)
+        self.assertNotIn("no symbol", run("report", "-i", path, "-s", "dso").stdout)
 
     def test_standard_input(self) -> None:
         result = run("report", "-i", "-", stdin=example.record_loop().read_bytes())
