@@ -4,7 +4,6 @@ Packages are fetched once into the user's cache. The guest sees every scratch() 
 the cache at the host's own paths, so a path in a recording means the same on both sides.
 """
 
-import fcntl
 import functools
 import os
 import shlex
@@ -13,8 +12,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tests.support.emulate import Recording, read_log
-from tests.support.harness import (ROOT, Argument, Result, need_tool, run, run_tool, scratch,
-                                   unavailable)
+from tests.support.harness import (BUILD, CROSS, ROOT, Argument, Result, need_tool, run, run_tool,
+                                   scratch, unavailable)
 
 MODULES = ROOT / "tests" / "modules"
 # The harness hides the user's caches from what it runs; this one is worth keeping.
@@ -22,7 +21,6 @@ CACHE_ENVIRONMENT = {
     "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
 }
 
-_LIBRARIES = ("libdw-dev", "libelf-dev", "liblzma-dev", "libzstd-dev", "zlib1g-dev")
 _SHARING_MODULES = ("virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci", "netfs",
                     "fscache", "9pnet", "9pnet_virtio", "9p")
 
@@ -44,23 +42,6 @@ PATH={job}:$PATH sh -e {job}/script </dev/null >{job}/stdout 2>{job}/stderr
 echo $? >{job}/status
 sync
 poweroff -f
-"""
-
-_CROSS_FILE = """[binaries]
-c = [{launcher}'aarch64-linux-gnu-gcc', '--sysroot={root}']
-ar = 'aarch64-linux-gnu-ar'
-strip = 'aarch64-linux-gnu-strip'
-pkgconfig = 'pkg-config'
-
-[properties]
-sys_root = '{root}'
-pkg_config_libdir = '{root}/usr/lib/aarch64-linux-gnu/pkgconfig'
-
-[host_machine]
-system = 'linux'
-cpu_family = 'aarch64'
-cpu = 'aarch64'
-endian = 'little'
 """
 
 
@@ -119,26 +100,21 @@ def build_module(source: str, *flags: str, name: str | None = None) -> Path:
 
 def cross_libraries() -> Path:
     """The root that the arm64 sightline is linked against."""
-    return packages(*_LIBRARIES, depends=True)
+    return packages(*(ROOT / "packaging/arm64-libraries.txt").read_text().split(), depends=True)
 
 
 @functools.cache
 def cross_build() -> Path:
-    """An arm64 sightline without optional libraries, kept up to date in build-arm64."""
-    root = cross_libraries()
-    folder = ROOT / "build-arm64"
-    folder.mkdir(exist_ok=True)
-    with (folder / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / "build.ninja").exists():
-            launcher = "'ccache', " if shutil.which("ccache") else ""
-            (folder / "cross.ini").write_text(_CROSS_FILE.format(root=root, launcher=launcher))
-            run_tool("meson", "setup", folder, ROOT, "--cross-file", folder / "cross.ini",
-                     "-Dauto_features=disabled", "-Dtests=false", "-Doptimization=0",
-                     "-Ddebug=false", env=CACHE_ENVIRONMENT)
-        run_tool("ninja", "-C", folder, "-j2", "sightline", env=CACHE_ENVIRONMENT,
-                 timeout_seconds=900)
-        return Path(shutil.copy(folder / "sightline", scratch()))
+    """The arm64 sightline under test, or else a quick build of it in build-guest."""
+    if CROSS:
+        return Path(shutil.copy(BUILD.parent / "sightline", scratch()))
+    need_tool("aarch64-linux-gnu-gcc")
+    cross_libraries()
+    copy = scratch() / "sightline"
+    run_tool(ROOT / "scripts/build-arm64", "-o", copy, "-Dtests=false", "-Doptimization=0",
+             "-Ddebug=false", env={**CACHE_ENVIRONMENT, "SIGHTLINE_BUILD": "build-guest"},
+             timeout_seconds=900)
+    return copy
 
 
 def _archive(files: dict[str, bytes | None]) -> bytes:
@@ -173,7 +149,7 @@ def run_in_guest(
     (job / "script").write_text(script)
     if sightline:
         (job / "sightline").symlink_to(cross_build())
-    root = packages("linux-perf", depends=True) if perf else packages(*_LIBRARIES, depends=True)
+    root = packages("linux-perf", depends=True) if perf else cross_libraries()
     paths = {"scratch": job.parent, "cache": root.parent, "root": root, "folder": folder, "job": job}
     init = _INIT.format(modules=" ".join(_SHARING_MODULES),
                         **{name: shlex.quote(str(path)) for name, path in paths.items()})
