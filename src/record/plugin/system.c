@@ -45,6 +45,8 @@ static uint64_t plugin_id;
 static bool reports_blocks, reports_masks;
 static uint32_t buffer[BUFFER_WORDS], buffer_count, block_count;
 static unsigned current_cpu;
+/* The data of the last call of on_block(). */
+static void *last_block;
 static void *cpus[LINK_CPUS];
 static struct byte_array *register_bytes;
 static uint64_t watches[LINK_WATCHES_MAX];
@@ -163,12 +165,26 @@ static void on_block(unsigned cpu, void *data)
 {
 	uint32_t word = (uint32_t)(uintptr_t)data;
 
+	last_block = data;
 	enter_cpu(cpu);
 	if (unlikely(reports_masks) && read_register(cpu, REGISTER_PSTATE) & PSTATE_IRQ_MASK)
 		word++;
 	buffer[buffer_count++] = word;
 	if (unlikely(buffer_count == BUFFER_WORDS))
 		flush();
+}
+
+/*
+ * While it counts instructions, QEMU gives up a block where that touches a device, and runs
+ * that instruction as a block of its own, for which it reports nothing but the access.
+ */
+static void on_lone_access(unsigned cpu, UNUSED uint32_t info, UNUSED uint64_t address, void *data)
+{
+	if (data == last_block)
+		return;
+	enter_cpu(cpu);
+	put_note((struct link_note){ .kind = NOTE_RESTART, .count = (uintptr_t)data / 2 }, NULL);
+	on_block(cpu, data);
 }
 
 static void on_watched(unsigned cpu, void *data)
@@ -277,6 +293,11 @@ static void send_block(uint64_t address, const uint8_t *bytes, size_t count)
 		NULL);
 }
 
+static bool is_load_or_store(uint32_t word)
+{
+	return (word & 0x0a000000) == 0x08000000;
+}
+
 /* A block's callbacks run in the order in which they are registered. */
 static void on_translation(UNUSED uint64_t plugin, struct qemu_block *block)
 {
@@ -295,7 +316,14 @@ static void on_translation(UNUSED uint64_t plugin, struct qemu_block *block)
 	if (!reports_blocks)
 		return;
 	send_block(address, bytes, count);
-	call_at(block, on_block, 2ULL * block_count++);
+	uintptr_t word = 2ULL * block_count++;
+
+	call_at(block, on_block, word);
+	if (count == 1 && is_load_or_store(load_u32(bytes)))
+		qemu_plugin_register_vcpu_mem_cb(
+			qemu_plugin_tb_get_insn(block, 0), on_lone_access, QEMU_NO_REGISTERS,
+			QEMU_LOADS_AND_STORES,
+			(void *)word); /* NOLINT(performance-no-int-to-ptr) */
 	for (unsigned i = 0; i < watch_count; i++) {
 		if (watches[i] == address)
 			call_at(block, on_watched, address);

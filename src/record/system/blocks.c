@@ -134,6 +134,13 @@ static void take_exception(struct blocks *blocks, const struct link_note *note)
 	unit_exception(blocks->text->units, blocks->cpu->unit, type, note->vector);
 }
 
+static void take_restart(struct blocks *blocks, uint64_t number)
+{
+	if (blocks->is_recording && blocks->cpu->block && number < blocks->all.count &&
+	    stop_at(blocks, blocks->all.items[number]->stretch.address))
+		blocks->cpu->block = NULL;
+}
+
 static bool add_page(struct blocks *blocks, uint32_t slot, const void *bytes)
 {
 	uint64_t hash = hash_bytes(bytes, LINK_PAGE_BYTES);
@@ -175,6 +182,8 @@ void blocks_note(struct blocks *blocks, const struct link_note *note, const void
 		blocks->out_of_memory |= !add_page(blocks, note->slot, payload);
 	else if (note->kind == NOTE_BLOCK)
 		blocks->out_of_memory |= !add_block(blocks, note);
+	else if (note->kind == NOTE_RESTART)
+		take_restart(blocks, note->count);
 	else if (blocks->is_recording)
 		take_exception(blocks, note);
 }

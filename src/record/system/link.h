@@ -33,6 +33,8 @@ enum link_note_kind {
 	NOTE_PAGE,
 	/* The next block number is for @count instructions at @address, in the page in @slot. */
 	NOTE_BLOCK,
+	/* The CPU gave up its block at the instruction that is all of block @count. */
+	NOTE_RESTART,
 	/* The CPU is at @vector, and would return to @address. */
 	NOTE_EXCEPTION,
 	/* Stopped at the watched @address, whose block has begun. The payload is x0 to x7. */
