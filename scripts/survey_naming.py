@@ -33,7 +33,7 @@ task=$(sed -n 's/.*parent=//p' trace | head -n 1)
 cd - >/dev/null
 text=0x$(sed -n 's/ T _stext$//p' /proc/kallsyms)
 perf record -q -N -a -c 1 -d -o perf.data -e mem:$(printf %#x $((text + {forks})))/8:w \
-    -e mem:$(printf %#x $((task + {switches})))/8:w -- sh -c 'sleep 5; touch done' &
+    -e mem:$(printf %#x $((task + {queued})))/4:w -- sh -c 'sleep 5; touch done' &
 until [ -e done ]; do sleep 0.5; done
 wait
 """
@@ -76,7 +76,7 @@ def survey_guest(vmlinux: Path) -> None:
     at = {name: int(value, 16) for value, name in re.findall(r"(\w+) . (_stext|total_forks)\n", table)}
     offsets = {row[0]: row[2] for row in naming("layout", vmlinux, "task_struct")[1:]}
     folder = scratch()
-    run_in_guest(GUEST_WORK.format(parent=offsets["real_parent"], switches=offsets["nvcsw"],
+    run_in_guest(GUEST_WORK.format(parent=offsets["real_parent"], queued=offsets["on_rq"],
                                    forks=at["total_forks"] - at["_stext"]), folder, perf=True)
     print(run("data", "-i", folder / "perf.data", "--vmlinux", vmlinux).stdout)
 

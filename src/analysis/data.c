@@ -46,6 +46,7 @@ bool data_is_sampled(const struct recording *recording)
 static bool find_shortfall(struct analysis *analysis, unsigned reason, struct code *code,
 			   uint32_t *ret)
 {
+	code = code ? code_unpatched(code, &(uint64_t){ 0 }) : NULL;
 	*ret = map_get(&analysis->shortfall_index, reason, (uintptr_t)code);
 	if (*ret != MAP_NONE)
 		return true;

@@ -104,13 +104,26 @@ static bool path_has(const char *path, const char *part)
 	return false;
 }
 
+/* The innermost member that has both @first and @last, or is both; else the count of members. */
+static size_t member_around(const struct type_layout *type, size_t first, size_t last)
+{
+	uint32_t depth = UINT32_MAX;
+
+	for (size_t i = last + 1; i--;) {
+		if (i <= first && type->members[i].depth < depth)
+			return i;
+		depth = MIN(depth, type->members[i].depth);
+	}
+	return type->member_count;
+}
+
 /*
- * The member at @offset_bytes; in a union or among bit-fields, the one that @path names.
- * The count of members if there is no one such.
+ * The member at @offset_bytes; in a union or among bit-fields, the one that @path names, or else
+ * what is around them all. The count of members if there is no one such.
  */
 static size_t find_member(const struct type_layout *type, uint64_t offset_bytes, const char *path)
 {
-	size_t named = type->member_count, only = type->member_count, candidates = 0;
+	size_t none = type->member_count, named = none, first = none, last = none;
 
 	for (size_t i = 0; i < type->member_count; i++) {
 		const struct layout_member *member = &type->members[i];
@@ -123,11 +136,15 @@ static size_t find_member(const struct type_layout *type, uint64_t offset_bytes,
 		if (member->name && path_has(path, member->name))
 			named = i;
 		if (!member->is_opened && member->size_bytes) {
-			only = i;
-			candidates++;
+			first = MIN(first, i);
+			last = i;
 		}
 	}
-	return named == type->member_count && candidates == 1 ? only : named;
+	size_t around = first == none ? none : member_around(type, first, last);
+
+	if (named == none || around == none)
+		return MIN(named, around);
+	return first == last ? named : MAX(named, around);
 }
 
 static struct sl_error *count_members(const struct place_counts *counts, struct namer *namer,

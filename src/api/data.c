@@ -20,8 +20,11 @@ static struct sl_error *check_options(const struct sl_recording *handle,
 				    LINE_MIN_BYTES, LINE_MAX_BYTES);
 	if (options->key_count > DATA_KEY_COUNT)
 		return error_create(SL_ERROR_USAGE, "there can be %d keys at most", DATA_KEY_COUNT);
-	if (!is_sampled && !handle->recording.fragments.count)
-		return require_trace(handle);
+	struct sl_error *error =
+		is_sampled || handle->recording.fragments.count ? NULL : require_trace(handle);
+
+	if (error)
+		return error;
 	for (size_t i = 0; i < options->key_count; i++) {
 		if ((unsigned)options->keys[i] >= DATA_KEY_COUNT)
 			return error_create(SL_ERROR_USAGE, "there is no key %u",

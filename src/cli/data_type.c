@@ -39,8 +39,10 @@ static const char *label_of(struct out *label, const struct sl_data_member *memb
 	out_spaces(label, 2 * (size_t)member->depth);
 	if (!member->name)
 		out_text(label, "(hole)");
+	else if (dot && member->depth && strcmp(member->name, member->type) != 0)
+		out_text(label, dot);
 	else
-		out_text(label, dot && member->depth ? dot : member->name);
+		out_text(label, member->name);
 	if (member->bit_count)
 		out_format(label, ":%u at bit %u", member->bit_count, member->bit_offset);
 	return out_take(label);
@@ -107,15 +109,25 @@ static void list_entries(struct drawing *drawing, size_t member_count)
 static void write_summary(struct view *view, const struct sl_data *data)
 {
 	const struct sl_data_layout *layout = data->layout;
-	uint64_t hole_bytes = 0;
+	uint64_t hole_bytes = 0, strays = layout->counts->samples;
 
-	for (size_t i = 0; i < layout->member_count; i++)
-		hole_bytes += layout->members[i]->name ? 0 : layout->members[i]->size_bytes;
+	for (size_t i = 0; i < layout->member_count; i++) {
+		const struct sl_data_member *member = layout->members[i];
+
+		hole_bytes += member->name ? 0 : member->size_bytes;
+		strays -= member->depth ? 0 : member->counts->samples;
+	}
 	style_text(view, &view->out, STYLE_HEADING, layout->type);
 	out_format(&view->out, ": %" PRIu64 " bytes, %" PRIu64 " of them in holes; ",
 		   layout->size_bytes, hole_bytes);
 	out_grouped(&view->out, layout->counts->samples);
-	out_text(&view->out, data->ledger->sampled ? " samples\n" : " accesses\n");
+	out_text(&view->out, data->ledger->sampled ? " samples" : " accesses");
+	if (strays) {
+		out_text(&view->out, ", ");
+		out_grouped(&view->out, strays);
+		out_text(&view->out, " of them to no one member (see --sort type,member)");
+	}
+	out_text(&view->out, "\n");
 }
 
 void write_layout(struct view *view, const struct sl_data *data)

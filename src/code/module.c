@@ -300,30 +300,6 @@ static bool relocate_code(struct linker *linker, Elf_Data *data, const GElf_Shdr
 	return ok;
 }
 
-/* DWARF refers to code by address, and to its own sections by offset. */
-static void relocate_dwarf(struct linker *linker, Elf_Data *data, const GElf_Shdr *section)
-{
-	GElf_Rela relocation;
-	GElf_Sym symbol;
-
-	for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
-		uint64_t type = GELF_R_TYPE(relocation.r_info), value = UNPLACED;
-		size_t size_bytes = type == R_AARCH64_ABS64 ? 8 : 4;
-
-		if (section->sh_size < size_bytes ||
-		    relocation.r_offset > section->sh_size - size_bytes)
-			continue;
-		if (type == R_AARCH64_ABS32 && symbol_of(linker, &relocation, &symbol))
-			value = symbol.st_value + (uint64_t)relocation.r_addend;
-		else if (type == R_AARCH64_ABS64)
-			find_target(linker, &relocation, &value);
-		else
-			continue;
-		memcpy((uint8_t *)linker->file->bytes + section->sh_offset + relocation.r_offset,
-		       &value, size_bytes);
-	}
-}
-
 static bool relocate(struct linker *linker)
 {
 	const struct elf_file *file = linker->file;
@@ -336,10 +312,8 @@ static bool relocate(struct linker *linker)
 		    !gelf_getshdr(elf_getscn(file->elf, header.sh_info), &section) ||
 		    section.sh_size < 4 || !elf_file_contents(file, &section))
 			continue;
-		if (!(section.sh_flags & (SHF_ALLOC | SHF_COMPRESSED)))
-			relocate_dwarf(linker, elf_getdata(at, NULL), &section);
-		else if (section.sh_addr != UNPLACED &&
-			 !relocate_code(linker, elf_getdata(at, NULL), &section, header.sh_info))
+		if (section.sh_addr != UNPLACED &&
+		    !relocate_code(linker, elf_getdata(at, NULL), &section, header.sh_info))
 			return false;
 	}
 	return true;

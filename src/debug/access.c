@@ -37,6 +37,8 @@ static const struct {
 				 "a saved register, a spill or an argument: stack that is no variable" },
 	[UNNAMED_NO_SYMBOL] = { "no_symbol",
 				"a literal, a table of the compiler or linker, or a variable of a stripped file; pass its debug file with --code" },
+	[UNNAMED_PATCHED] = { "patched",
+			      "the kernel wrote this instruction over the one that its debug information describes" },
 };
 
 const char *access_reason_name(enum access_reason reason)
@@ -92,11 +94,13 @@ static struct sl_error *outcome(const struct namer *namer)
 	return namer->shop.pool.is_exhausted ? error_no_memory() : NULL;
 }
 
-/* @code may be NULL. */
+/* @code may be NULL. A piece of the kernel's live text has the image that it is part of. */
 static struct image *image_of(struct namer *namer, struct code *code)
 {
 	struct image *image = NULL;
 
+	if (code && code->patched)
+		code = code->patched;
 	if (!code || memo_get(&namer->images, code->index, 0, &image))
 		return image;
 	image = image_create(&namer->shop, code);
@@ -105,6 +109,29 @@ static struct image *image_of(struct namer *namer, struct code *code)
 	if (image)
 		image_deinit(image);
 	return NULL;
+}
+
+static uint64_t offset_in_image(struct code *code, uint64_t offset)
+{
+	if (code)
+		code_unpatched(code, &offset);
+	return offset;
+}
+
+static void take_live_word(struct spot *spot, struct code *code, uint64_t offset)
+{
+	struct code_span span;
+
+	if (!code_span_at(code, offset, &span) && span.end - offset >= sizeof(uint32_t))
+		spot_set_live_word(spot, load_u32(span.bytes + (offset - span.start)));
+}
+
+static void start_spot(struct namer *namer, struct code *code, uint64_t offset, bool is_after,
+		       struct spot *ret)
+{
+	spot_init(ret, image_of(namer, code), offset_in_image(code, offset), is_after);
+	if (ret->image && ret->image->is_kernel && ret->image->is_a64)
+		take_live_word(ret, code, offset);
 }
 
 static struct spot *spot_of(struct namer *namer, const struct access_query *query)
@@ -119,7 +146,7 @@ static struct spot *spot_of(struct namer *namer, const struct access_query *quer
 	spot = pool_alloc(&namer->shop.pool, sizeof(*spot));
 	if (!spot)
 		return NULL;
-	spot_init(spot, image_of(namer, code), offset, query->precision == IP_AFTER);
+	start_spot(namer, code, offset, query->precision == IP_AFTER, spot);
 	memo_put(&namer->shop.pool, &namer->spots, key, offset, spot);
 	return spot;
 }
@@ -149,10 +176,10 @@ static bool name_in_file(struct namer *namer, const struct mapped_code *mapped, 
 {
 	struct image *image = image_of(namer, mapped->code);
 	struct data_object object;
-	uint64_t slide;
+	uint64_t bias = mapped->bias - offset_in_image(mapped->code, 0), slide;
 
-	if (!image || image->is_module || !image->text.count ||
-	    !find_slide(image, mapped->bias, &slide) || !span_has(image->loaded, address - slide))
+	if (!image || image->is_module || !image->text.count || !find_slide(image, bias, &slide) ||
+	    !span_has(image->loaded, address - slide))
 		return false;
 	if (object_at(image, address - slide, &object))
 		name_object(namer, image->code, &object, ret);
@@ -257,7 +284,9 @@ struct sl_error *namer_instruction(struct namer *namer, struct code *code, uint6
 {
 	struct spot spot;
 
-	spot_init(&spot, image_of(namer, code), offset, false);
+	start_spot(namer, code, offset, false, &spot);
+	if (!spot.image)
+		take_live_word(&spot, code, offset);
 	spot_name_all(&spot, ret);
 	return outcome(namer);
 }

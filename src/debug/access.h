@@ -90,6 +90,8 @@ enum access_reason {
 	UNNAMED_STACK_SLOT,
 	/* The GOT, a jump table, a literal: a file's data that is no variable. */
 	UNNAMED_NO_SYMBOL,
+	/* The kernel wrote another instruction over the one in its file. */
+	UNNAMED_PATCHED,
 	UNNAMED_REASON_COUNT,
 };
 
@@ -171,7 +173,10 @@ struct instruction_accesses {
 	struct access items[INSTRUCTION_MAX_ACCESSES];
 };
 
-/* Every access of the instruction at @offset, from the code alone. No @ip is set. */
+/*
+ * Every access of the instruction at @offset, from the code alone. Code that is in no ELF file
+ * is taken for A64. No @ip is set.
+ */
 struct sl_error *namer_instruction(struct namer *namer, struct code *code, uint64_t offset,
 				   struct instruction_accesses *ret);
 

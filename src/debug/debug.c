@@ -7,6 +7,7 @@
 #include "debug/dwarf_lines.h"
 #include "debug/jit_lines.h"
 #include "debug/listing.h"
+#include "debug/relocate.h"
 #include "debug/symtab.h"
 
 /* What has been loaded about one ELF file. */
@@ -322,18 +323,32 @@ struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t o
 	return ret->name ? NULL : error_no_memory();
 }
 
+/* False when memory runs out. */
+static bool link_dwarf(const struct code *module, const struct elf_file *described)
+{
+	struct module_layout layout = { 0 };
+	bool ok = module_lay_out(module, &layout);
+
+	if (ok)
+		module_relocate_dwarf(&layout, described);
+	map_deinit(&layout.sections);
+	return ok;
+}
+
 /* NULL when memory runs out. */
 static struct dwarf_lines *lines_of(struct debug *debug, const struct code *code)
 {
 	struct program *program = program_of(debug, code);
 	const struct code_file *file = code->file;
 
-	if (program && !program->lines)
-		program->lines = dwarf_lines_create(
-			debug->store,
-			elf_file_has_lines(&file->elf) ? &file->elf : debug_file_of(program, code),
-			&file->linked);
-	return program ? program->lines : NULL;
+	if (!program || program->lines)
+		return program ? program->lines : NULL;
+	const struct elf_file *described =
+		elf_file_has_lines(&file->elf) ? &file->elf : debug_file_of(program, code);
+
+	if (code->kind != MAP_KIND_MODULE || link_dwarf(code, described))
+		program->lines = dwarf_lines_create(debug->store, described, &file->linked);
+	return program->lines;
 }
 
 static bool program_line(struct debug *debug, const struct code *code, uint64_t offset,
@@ -389,18 +404,14 @@ struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t off
 	return ok ? NULL : error_no_memory();
 }
 
-struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,
-			       struct inline_chain *ret)
+static struct sl_error *program_inlines(struct debug *debug, struct code *code, uint64_t offset,
+					struct inline_chain *ret)
 {
 	struct dwarf_lines *lines;
 	struct window window;
 	uint64_t start = 0;
 
-	ret->count = 0;
-	ret->function = (struct inlined_call){ 0 };
-	ret->end = UINT64_MAX;
-	if (is_beyond(code, offset) || !has_program(code) ||
-	    !linked_window(code->file, offset, &window, &ret->end))
+	if (!has_program(code) || !linked_window(code->file, offset, &window, &ret->end))
 		return NULL;
 	lines = lines_of(debug, code);
 	if (!lines || !dwarf_lines_find_inlines(lines, address_in(window, offset), ret))
@@ -410,4 +421,24 @@ struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t 
 		if (call->name && !(call->name = demangle(&debug->demangler, call->name)))
 			return error_no_memory();
 	return NULL;
+}
+
+struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,
+			       struct inline_chain *ret)
+{
+	struct window patch;
+	struct code *image = patched_image(code, &patch);
+	struct sl_error *error;
+	uint64_t start = 0;
+
+	ret->count = 0;
+	ret->function = (struct inlined_call){ 0 };
+	ret->end = UINT64_MAX;
+	if (is_beyond(code, offset))
+		return NULL;
+	if (!image)
+		return program_inlines(debug, code, offset, ret);
+	error = program_inlines(debug, image, address_in(patch, offset), ret);
+	to_offsets(patch, &start, &ret->end);
+	return error;
 }

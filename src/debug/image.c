@@ -85,13 +85,13 @@ struct image *image_create(struct workshop *shop, struct code *code)
 		.index.pool = &shop->pool,
 		.types.index = &image->index,
 	};
+	pool_check(&shop->pool, extents_copy(&image->text, &file->linked));
 	if (image->is_module) {
-		module_lay_out(&shop->pool, image->file, &image->module);
+		pool_check(&shop->pool, module_lay_out(code, &image->module));
 		module_relocate_text(&shop->pool, &image->module, image->file, &image->text);
-		image->loaded =
-			(struct address_span){ MODULE_START, image->module.end - MODULE_START };
+		image->loaded = (struct address_span){ image->module.start,
+						       image->module.end - image->module.start };
 	} else {
-		pool_check(&shop->pool, extents_copy(&image->text, &file->linked));
 		read_segments(image);
 	}
 	image->per_cpu = section_span(image, ".data..percpu");

@@ -1,6 +1,6 @@
 #include "debug/relocate.h"
 
-/* Distances from MODULE_START, all within reach of a branch. */
+/* Distances from the module's start, all within reach of a branch. */
 #define DATA_DISTANCE (32U << 20)
 #define OUTSIDE_DISTANCE (120U << 20)
 /* Between sections, so that an address just past one is in no other. */
@@ -13,38 +13,42 @@ static uint64_t name_key(const struct elf_file *file, const GElf_Shdr *header)
 	return hash_bytes(name, strlen(name));
 }
 
-static bool is_placed(const GElf_Shdr *header)
+static bool is_placed(const struct module_layout *layout, const GElf_Shdr *header)
 {
-	return (header->sh_flags & SHF_EXECINSTR) && header->sh_addr < DATA_DISTANCE;
+	return (header->sh_flags & SHF_EXECINSTR) &&
+	       header->sh_addr - layout->start < DATA_DISTANCE;
 }
 
-void module_lay_out(struct pool *pool, const struct elf_file *file, struct module_layout *ret)
+bool module_lay_out(const struct code *code, struct module_layout *ret)
 {
+	const struct elf_file *file = &code->file->elf;
 	uint64_t next = DATA_DISTANCE;
 	GElf_Shdr header;
 
+	ret->start = ret->end = code->address;
 	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
 		if (!gelf_getshdr(at, &header) || !(header.sh_flags & SHF_ALLOC) ||
 		    header.sh_size >= OUTSIDE_DISTANCE - MIN(next, OUTSIDE_DISTANCE))
 			continue;
-		pool_check(pool,
-			   map_put(&ret->sections, name_key(file, &header), 0,
-				   MODULE_START + (is_placed(&header) ? header.sh_addr : next)));
-		if (!is_placed(&header))
+		if (!map_put(&ret->sections, name_key(file, &header), 0,
+			     is_placed(ret, &header) ? header.sh_addr - ret->start : next))
+			return false;
+		if (!is_placed(ret, &header))
 			next += (header.sh_size / GAP_BYTES + 2) * GAP_BYTES;
 	}
-	ret->end = MODULE_START + next;
+	ret->end += next;
+	return true;
 }
 
 uint64_t module_section_address(const struct module_layout *layout, const struct elf_file *file,
 				size_t section)
 {
-	uint32_t address = MAP_NONE;
+	uint32_t distance = MAP_NONE;
 	GElf_Shdr header;
 
 	if (gelf_getshdr(elf_getscn(file->elf, section), &header))
-		address = map_get(&layout->sections, name_key(file, &header), 0);
-	return address == MAP_NONE ? 0 : address;
+		distance = map_get(&layout->sections, name_key(file, &header), 0);
+	return distance == MAP_NONE ? 0 : layout->start + distance;
 }
 
 static uint32_t with_field(uint32_t word, unsigned low, unsigned width, uint64_t value)
@@ -98,7 +102,7 @@ static void apply(const struct module_layout *layout, const struct elf_file *fil
 	GElf_Sym symbol;
 
 	for (int i = 0; bytes && gelf_getrela(relocations, i, &entry); i++) {
-		uint64_t type = GELF_R_TYPE(entry.r_info), value = MODULE_START + OUTSIDE_DISTANCE;
+		uint64_t type = GELF_R_TYPE(entry.r_info), value = layout->start + OUTSIDE_DISTANCE;
 		size_t width = type == (is_a64 ? R_AARCH64_ABS64 : R_X86_64_64) ? 8 : 4;
 
 		if (entry.r_offset > size_bytes || size_bytes - entry.r_offset < width ||
@@ -131,22 +135,24 @@ void module_relocate_text(struct pool *pool, const struct module_layout *layout,
 {
 	GElf_Shdr header;
 
-	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
-		uint8_t *copy;
-
-		if (!target_of(file, at, &header) || !is_placed(&header) ||
-		    !elf_file_contents(file, &header))
-			continue;
-		copy = pool_copy(pool, elf_file_contents(file, &header), header.sh_size);
-		apply(layout, file, elf_getdata(at, NULL), copy, header.sh_size,
-		      MODULE_START + header.sh_addr);
-		if (copy)
-			pool_push(pool, text,
-				  (struct extent){ copy, header.sh_addr,
-						   header.sh_addr + header.sh_size,
-						   MODULE_START + header.sh_addr });
+	vec_for_each(extent, text) {
+		extent->bytes = pool_copy(pool, extent->bytes, extent->end - extent->start);
+		if (!extent->bytes) {
+			text->count = 0;
+			return;
+		}
 	}
-	extents_normalise(text);
+	for (Elf_Scn *at = NULL; (at = elf_nextscn(file->elf, at));) {
+		if (!target_of(file, at, &header) || !is_placed(layout, &header))
+			continue;
+		uint64_t offset = header.sh_addr - layout->start;
+		const struct extent *extent = extents_find(text, offset);
+
+		if (extent && extent->start <= offset && header.sh_size <= extent->end - offset)
+			apply(layout, file, elf_getdata(at, NULL),
+			      (uint8_t *)extent->bytes + (offset - extent->start), header.sh_size,
+			      header.sh_addr);
+	}
 }
 
 void module_relocate_dwarf(const struct module_layout *layout, const struct elf_file *file)

@@ -1,29 +1,27 @@
 /*
- * Links a kernel module at made-up addresses, so that its DWARF and its instructions agree
- * on where each variable is. Where its data really lay, no recording says.
+ * Finishes linking a kernel module, so that its DWARF and its instructions agree on where each
+ * variable is. Its code stays where it ran. Where its data lay no recording says, so those
+ * addresses are made up.
  */
 #ifndef DEBUG_RELOCATE_H
 #define DEBUG_RELOCATE_H
 
-#include "code/elf.h"
+#include "code/store.h"
 #include "debug/pool.h"
-
-/* The address of the code at offset 0. */
-#define MODULE_START 0x40000000ULL
 
 /* All zeros is an empty one. */
 struct module_layout {
-	/* Addresses, by name: a separate debug file may number its sections otherwise. */
+	/* Distances from @start, by name: a debug file may number its sections otherwise. */
 	struct map sections;
-	uint64_t end;
+	uint64_t start, end;
 };
 
-/* @file is as module_link() left it. */
-void module_lay_out(struct pool *pool, const struct elf_file *file, struct module_layout *ret);
+/* For a module that module_link() has linked. False when memory runs out. */
+bool module_lay_out(const struct code *code, struct module_layout *ret);
 /* 0 for a section that is not loaded. @file is the module or its debug file. */
 uint64_t module_section_address(const struct module_layout *layout, const struct elf_file *file,
 				size_t section);
-/* Adds relocated copies of the sections whose offsets are known to @text. */
+/* Replaces the extents of @text, which are the module's @linked, with relocated copies. */
 void module_relocate_text(struct pool *pool, const struct module_layout *layout,
 			  const struct elf_file *file, extent_list *text);
 /* In place. */

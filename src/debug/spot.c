@@ -52,6 +52,25 @@ void spot_init(struct spot *spot, struct image *image, uint64_t offset, bool is_
 	spot->problem = find_instruction(spot, offset, is_after);
 }
 
+/* Constants are left out, since a module's depend on where it was loaded. */
+static bool is_same_use(const struct memory_use *a, const struct memory_use *b)
+{
+	return a->count == b->count && a->size_bytes == b->size_bytes && a->flags == b->flags &&
+	       a->address.base == b->address.base && a->address.index == b->address.index;
+}
+
+void spot_set_live_word(struct spot *spot, uint32_t word)
+{
+	struct operation live;
+
+	a64_operation(word, spot->address, &live);
+	if (!live.memory.count)
+		spot->problem = UNNAMED_NO_ACCESS;
+	else if (spot->image && !is_same_use(&spot->memory, &live.memory))
+		spot->problem = UNNAMED_PATCHED;
+	spot->memory = live.memory;
+}
+
 struct access spot_unnamed(const struct spot *spot, enum access_reason reason)
 {
 	struct access access = {

@@ -33,6 +33,8 @@ struct spot {
 
 /* @image may be NULL. @is_after says that the access was made by the instruction before. */
 void spot_init(struct spot *spot, struct image *image, uint64_t offset, bool is_after);
+/* Takes the A64 instruction that really ran, which the file may lack or have otherwise. */
+void spot_set_live_word(struct spot *spot, uint32_t word);
 /* An access with no name, with the direction and size that the instruction has. */
 struct access spot_unnamed(const struct spot *spot, enum access_reason reason);
 /* Names a sample by its registers or by the instruction. */

@@ -245,6 +245,12 @@ class Layouts(unittest.TestCase):
         text = run("data", "-i", emulated("--data"), "--type", "struct conn").stdout
         self.assertRegex(text, r"name .*spans two lines\n.*cache line 1 .*\n.*\(hole\)")
 
+    def test_a_union_counts_for_itself_and_bit_fields_for_no_member(self) -> None:
+        text = run("data", "-i", emulated(), "--type", "cell").stdout
+        self.assertIn("3 accesses, 2 of them to no one member", text)
+        self.assertRegex(text, r"% +1 +0 +1 +value .*\n.*% +1 +0 +1 +union {...} +union {...}\n"
+                               r" +8 +8 +\.whole ")
+
     def test_a_trace_and_every_true_address_give_the_programs_own_counts(self) -> None:
         expected = {"conn": {"sent": (ROUNDS, ROUNDS), "received": (2 * ROUNDS, 2 * ROUNDS)},
                     "node": {"key": (0, COUNT), "value": (COUNT, 0)},

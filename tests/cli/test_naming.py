@@ -8,7 +8,6 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from tests.support.guest import build_module
 from tests.support.harness import need_feature, need_tool, run_tool, scratch, unavailable
 from tests.support.naming import Access, accesses, compile_program, naming, samples, score
 
@@ -143,17 +142,6 @@ class FromCode(unittest.TestCase):
         run_tool("llvm-objcopy", "--strip-debug", whole, stripped)
         self.assertEqual(by_function(stripped)["in_the_tail"], {"no_dwarf"})
         self.assertEqual(by_function(stripped, folder), by_function(whole))
-
-    def test_a_kernel_module(self) -> None:
-        found = {(access.text, access.storage, access.type)
-                 for access in accesses("file", build_module("ledger.c", "-g")) if access.text}
-        self.assertEqual(found, {
-            ("ledger.entries[]", "global", "struct ledger"),
-            ("ledger.owner", "global", "struct ledger"),
-            ("ledger_visits", "thread", "long int"),
-            ("ledger.owner->pid", "pointer", "struct task_struct"),
-            ("current->prio", "pointer", "struct task_struct"),
-        })
 
     def test_layout(self) -> None:
         for compiler, flag in ("arm64 gcc", "-gdwarf-5"), ("arm64 gcc", "-gdwarf-4"), \

@@ -14,6 +14,7 @@ from tests.support.emulate import Recording, build
 from tests.support.guest import CACHE_ENVIRONMENT, build_module, record_system
 from tests.support.harness import (SIGHTLINE, Argument, Json, gap_counts, need_feature, need_tool,
                                    run, run_json, run_tool, scratch)
+from tests.support.irq_states import check_irqs
 from tests.support.lookup import CROSS, put
 from tests.support.perfdata import zstd
 
@@ -25,6 +26,7 @@ THROTTLE = 5
 SCRIPT = """
 insmod locked.ko; taskset 1 sh -c 'echo 100 >/proc/locked'; cat /proc/modules; rmmod locked
 insmod swapped.ko; taskset 2 sh -c 'echo 200 >/proc/locked'; cat /proc/modules
+insmod ledger.ko
 echo 1 >/proc/sys/kernel/sched_schedstats
 kernel_work
 dd if=/dev/urandom of=/dev/null bs=64k count=8
@@ -40,10 +42,14 @@ def swapped() -> Path:
     return build_module("locked.c", "-DSWAPPED", name="swapped")
 
 
+def ledger() -> Path:
+    return build_module("ledger.c")
+
+
 @functools.cache
 def recording() -> Recording:
     return record_system(SCRIPT, "-e", "cs_etm/cycacc,timestamp,retstack/",
-                         copy=[locked(), swapped(), build("kernel_work.c", "-pthread")])
+                         copy=[locked(), swapped(), ledger(), build("kernel_work.c", "-pthread")])
 
 
 @functools.cache
@@ -112,10 +118,40 @@ class Recorded(unittest.TestCase):
                      if each.place.path == str(locked()) and each.place.offset < 0x30)
         self.assertEqual(masked, 600_000 + 200_000)
 
+    def test_the_inferred_interrupt_state_is_the_guests(self) -> None:
+        check_irqs(self, recording(), rounds=100)
+
+    def test_an_instruction_that_touches_a_device_runs_once(self) -> None:
+        """QEMU restarts its block there, and in this function a return follows."""
+        rows = [row for row in report_by("symbol,block")["rows"] if row["symbol"] == "gic_eoi_irq"]
+        runs: Counter[int] = Counter()
+        for row in rows:
+            start, end = (int(at, 16) for at in row["block"].partition("+")[2].split(".."))
+            runs.update(dict.fromkeys(range(start, end, 4), row["executions"]))
+        self.assertEqual(max(runs.values()), runs[0])
+
+    def test_a_modules_data_is_named_and_counted(self) -> None:
+        output = run_json("data", "-i", recording().path, "--dsos", ledger(),
+                          "--sort", "expression,storage,type,reason,srcline")
+        found: dict[object, tuple[int, int]] = {}
+        for row in output["rows"]:
+            key = row["reason"] or (row["expression"], row["storage"], row["type"])
+            reads, writes = found.get(key, (0, 0))
+            found[key] = reads + row["reads"], writes + row["writes"]
+            self.assertRegex(row["srcline"], r"\.[ch]:\d+$")
+        self.assertEqual(found, {
+            ("ledger.entries[]", "global", "struct ledger"): (100, 100),
+            ("ledger.owner", "global", "struct ledger"): (100, 0),
+            ("ledger_visits", "thread", "long int"): (100, 100),
+            ("ledger.owner->pid", "pointer", "struct task_struct"): (100, 0),
+            ("current->prio", "pointer", "struct task_struct"): (100, 0),
+            "patched": (0, 1),
+        })
+
     def test_a_module_has_source_lines(self) -> None:
         start = re.findall(r"(\w+) t locked_write", run_tool(CROSS + "nm", locked()).stdout)[0]
         line = run_tool(CROSS + "addr2line", "-e", locked(), "-j", ".text", start).stdout.strip()
-        self.assertIn(line, totals(recording().report("--sort", "dso,srcline"), "srcline", locked()))
+        self.assertIn(line, totals(report_by("dso,srcline"), "srcline", locked()))
 
     def test_the_kernel_patched_itself_meanwhile(self) -> None:
         words: dict[int, set[int]] = {}
@@ -202,6 +238,16 @@ class FromFiles(unittest.TestCase):
         need_feature("minidebuginfo")
         self.check_blocks(("locked.ko.xz", lzma.compress(locked().read_bytes())),
                           ("swapped.ko.zst", zstd(swapped().read_bytes())))
+
+    def test_lines_from_a_separate_debug_file(self) -> None:
+        folder = scratch()
+        run_tool(CROSS + "objcopy", "--strip-debug", locked(), folder / "locked.ko")
+        run_tool(CROSS + "objcopy", "--only-keep-debug", "--compress-debug-sections", locked(),
+                 folder / "locked.debug")
+        report = report_from_files("--sort", "dso,srcline", "--code", folder,
+                                   "--kallsyms", without_module_text()[1])
+        self.assertEqual(totals(report, "srcline", "[locked]"),
+                         totals(report_by("dso,srcline"), "srcline", locked()))
 
     def test_without_the_kernels_addresses_calls_are_gaps(self) -> None:
         report = report_from_files("--code", locked(), "--code", swapped())

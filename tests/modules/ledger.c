@@ -1,7 +1,10 @@
-/* A module's own variables, and a member reached through the kernel's pointers. */
+/* While it loads, it touches its own variables and the kernel's, each a known number of times. */
+#include <asm/alternative.h>
 #include <linux/module.h>
 #include <linux/percpu.h>
 #include <linux/sched.h>
+
+#define ROUNDS 100
 
 struct ledger {
 	long opened, entries[4];
@@ -19,5 +22,23 @@ int ledger_note(int slot)
 	return ledger.owner->pid + current->prio;
 }
 
+/* The loader takes the file's load away, and puts a store where the file has none. */
+noinline void ledger_patched(struct ledger *book);
+void ledger_patched(struct ledger *book)
+{
+	asm volatile(ALTERNATIVE("ldr xzr, [%0]", "nop", ARM64_ALWAYS_SYSTEM)::"r"(book));
+	asm volatile(ALTERNATIVE("nop", "str xzr, [%0]", ARM64_ALWAYS_SYSTEM)::"r"(book));
+}
+
+static int __init ledger_init(void)
+{
+	ledger.owner = current;
+	for (int i = 0; i < ROUNDS; i++)
+		ledger.opened += ledger_note(i % 4);
+	ledger_patched(&ledger);
+	return 0;
+}
+
+module_init(ledger_init);
 MODULE_DESCRIPTION("Variables to be named");
 MODULE_LICENSE("Apache-2.0");

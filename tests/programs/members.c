@@ -45,6 +45,16 @@ struct conn {
 	long apart;
 } __attribute__((aligned(64)));
 
+struct cell {
+	unsigned char dirty : 1, locked : 1;
+	struct {
+		union {
+			long whole;
+			double real;
+		};
+	} value;
+};
+
 /* Far larger than the page that .bss shares with the file. */
 struct slot slots[COUNT];
 struct conn conn;
@@ -64,6 +74,12 @@ APART static void set_key(struct node *node, long key)
 APART static long get_value(const struct node *node)
 {
 	return node->value;
+}
+
+APART static void fill_cell(struct cell *cell)
+{
+	cell->dirty = 1;
+	cell->value.whole = 1;
 }
 
 APART static long use_frame(void)
@@ -106,6 +122,7 @@ int main(void)
 	if (!nodes)
 		return 1;
 	fill_slots();
+	fill_cell(&(struct cell){ 0 });
 	for (int i = 0; i < COUNT; i++) {
 		set_key(&nodes[i], i);
 		total += get_value(&nodes[i]);

@@ -14,6 +14,8 @@
 #include "isa/operation.h"
 #include "run/samples.h"
 
+#define MODULE_ADDRESS 0xffffffffa0000000
+
 struct session {
 	struct recording recording;
 	struct code_store *store;
@@ -110,6 +112,7 @@ static struct code *open_code(struct session *session, const char *path)
 
 	if (elf_file_open(&file, path) && file.header.e_type == ET_REL) {
 		map.kind = MAP_KIND_MODULE;
+		map.start = MODULE_ADDRESS;
 	} else if (file.elf && elf_file_find_symbol(&file, "_stext", &map.start)) {
 		map.kind = MAP_KIND_KERNEL;
 		map.name = "[kernel.kallsyms]_stext";
