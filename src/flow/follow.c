@@ -426,6 +426,7 @@ void follow_source_address(struct walker *walker, uint64_t address, bool is_thum
 	walker_range(walker, start, address + block.last.size_bytes, block.isa, 0, block.last,
 		     true);
 	walker->block = index;
+	note_exception_return(walker, true);
 	pass_block(walker, true);
 }
 

@@ -238,6 +238,7 @@ static void give_source_address(struct core *core)
 	flush(core);
 	put_source_address(&core->packets, waypoint);
 	speculate(core, 1);
+	core->opencsd_differs |= !!(waypoint->traits & LEAVES_EXCEPTION);
 	pass(core, waypoint, true);
 }
 
