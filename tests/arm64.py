@@ -37,7 +37,7 @@ def wrap(build: Path) -> Path:
     folder = build / "emulated"
     shutil.rmtree(folder, ignore_errors=True)
     emulator = [need_tool("qemu-aarch64"), "-L", str(guest.cross_libraries())]
-    for program in [build / "sightline", *build.glob("tests/*"), *build.glob("bench/*")]:
+    for program in [build / "sightline", *build.glob("tests/**/*"), *build.glob("bench/*")]:
         if not program.is_file() or not os.access(program, os.X_OK):
             continue
         script = folder / program.relative_to(build)
