@@ -93,6 +93,9 @@ static void write_verdict(struct view *view, const struct sl_diagnosis *diagnosi
 			out_format(&view->out, "%s %s", others++ ? "," : " What works here:",
 				   diagnosis->methods[i]->name);
 	out_text(&view->out, others ? ".\n" : "\n");
+	if (!can_trace)
+		out_text(&view->out,
+			 "Reading a recording that was made elsewhere needs none of this.\n");
 }
 
 static void write_finding(struct view *view, const struct sl_finding *finding)

@@ -135,6 +135,10 @@ class Causes(unittest.TestCase):
         self.assertIn("| use a kernel with", advice())
         tree.write("proc/sys/kernel/arch", "x86_64")
         self.assertRegex(advice(), "this is x86_64.*--emulate")
+        # Bare metal would not help there.
+        guest = sysfs.virtual_machine()
+        guest.write("proc/sys/kernel/arch", "x86_64")
+        self.assertNotIn("virtual_machine", findings(guest, "machine"))
 
     def test_no_sink(self) -> None:
         tree = sysfs.etb_board()

@@ -73,7 +73,7 @@ static void check_machine(struct doctor *doctor)
 			    SAY(doctor, "Linux %s%s%s", host->release, host->arch[0] ? " on " : "",
 				host->arch),
 			    NULL);
-	if (host->hypervisor[0])
+	if (host->is_arm && host->hypervisor[0])
 		doctor_find(doctor, SL_SEVERITY_NOTE, "virtual_machine",
 			    SAY(doctor, "this is a virtual machine (%s)", host->hypervisor),
 			    "for CoreSight and SPE, use the host or a bare-metal instance");
@@ -91,8 +91,10 @@ static void explain_no_spe(struct doctor *doctor)
 	const char *fix = doctor_driver_fix(doctor, drivers);
 
 	if (!host->is_arm) {
-		doctor_find(doctor, SL_SEVERITY_PROBLEM, "no_spe", "SPE is part of Arm processors",
-			    "record on a core that has it, such as a Neoverse");
+		doctor_find(
+			doctor, SL_SEVERITY_PROBLEM, "no_spe",
+			"SPE, which samples loads and stores, is part of Arm processors",
+			"record on a core that has it, such as a Neoverse; here, `sightline record -e page-faults` gives data addresses");
 	} else if (!(host->described & DESCRIBES_SPE) && host->hypervisor[0]) {
 		doctor_find(doctor, SL_SEVERITY_PROBLEM, "spe_in_vm",
 			    "the hypervisor does not give this virtual machine SPE",
