@@ -175,6 +175,16 @@ static bool is_zero(const uint8_t *bytes, size_t size_bytes)
 	return !(size_bytes == 4 ? load_u32(bytes) : load_u16(bytes));
 }
 
+/* Passes over plain A64 instructions quickly, but leaves one for the block to end with. */
+static uint64_t skip_plain(const struct code_span *span, uint64_t at, uint64_t end)
+{
+	end = MIN(end, span->end);
+	while (at + 2 * A64_BYTES <= end &&
+	       a64_is_surely_plain(load_u32(span->bytes + (at - span->start))))
+		at += A64_BYTES;
+	return at;
+}
+
 /* Extends @block by whole instructions up to the offset @end, or to its first waypoint. */
 static void decode_block(const struct window *window, uint64_t end, bool to_waypoint,
 			 struct block *block)
@@ -184,6 +194,10 @@ static void decode_block(const struct window *window, uint64_t end, bool to_wayp
 	unsigned conditional = 0, zero_bytes = 0;
 	struct insn insn;
 
+	if (block->isa == ISA_A64) {
+		at = skip_plain(span, at, end);
+		block->instructions += (at - block->offset) / A64_BYTES;
+	}
 	while (at < end && isa_decode(block->isa, window->rules, span->bytes + (at - span->start),
 				      span->end - at, at, &insn)) {
 		if (conditional) {

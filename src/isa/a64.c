@@ -60,8 +60,8 @@ static const struct encoding encodings[] = {
 
 struct insn a64_decode(unsigned rules, uint32_t word)
 {
-	/* Every waypoint is in the group "branches, exception generating and system". */
-	if (bit_field(word, 28, 26) == 5)
-		return encoding_match(encodings, ARRAY_SIZE(encodings), rules, word, 4);
-	return (struct insn){ .kind = word >> 16 ? INSN_PLAIN : INSN_UNDEFINED, .size_bytes = 4 };
+	if (a64_is_surely_plain(word) || !(word >> 16))
+		return (struct insn){ .kind = word >> 16 ? INSN_PLAIN : INSN_UNDEFINED,
+				      .size_bytes = 4 };
+	return encoding_match(encodings, ARRAY_SIZE(encodings), rules, word, 4);
 }

@@ -58,4 +58,13 @@ struct insn {
 bool isa_decode(enum isa isa, unsigned rules, const uint8_t *bytes, size_t size_bytes,
 		uint64_t address, struct insn *ret);
 
+/*
+ * Whether an A64 instruction is sure to be INSN_PLAIN: it is not UDF, and not in the group
+ * "branches, exception generating and system", which holds every waypoint.
+ */
+static inline bool a64_is_surely_plain(uint32_t word)
+{
+	return (word >> 26 & 7) != 5 && word >> 16;
+}
+
 #endif
