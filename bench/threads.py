@@ -11,7 +11,9 @@ PAIRS = 11
 
 def main() -> None:
     cases = [(workload.name, workload.trace(workload.large)) for workload in traces.WORKLOADS]
-    table("`report` on two threads, on emulated traces, in wall time", "trace", "-j1", "-j2", "ratio")
+    table(
+        "`report` on two threads, on emulated traces, in wall time", "trace", "-j1", "-j2", "ratio"
+    )
     for name, trace in cases:
         # In turns, so that a drift in the machine's speed meets both alike.
         pairs = [

@@ -10,8 +10,19 @@ from collections.abc import Iterator
 from pathlib import Path
 
 # A layer may include those of earlier groups.
-GROUPS = ("base", "recording isa", "input code", "tape space debug sdt", "flow", "etm ocsd spe", "run",
-          "analysis record", "export", "api", "cli")
+GROUPS = (
+    "base",
+    "recording isa",
+    "input code",
+    "tape space debug sdt",
+    "flow",
+    "etm ocsd spe",
+    "run",
+    "analysis record",
+    "export",
+    "api",
+    "cli",
+)
 RANK = {layer: rank for rank, group in enumerate(GROUPS) for layer in group.split()}
 WITHIN_A_GROUP = {("record", "analysis")}
 

@@ -82,7 +82,7 @@ struct sl_error *perf_writer_open(struct perf_writer *writer, const char *path,
 struct sl_error *perf_writer_check(const struct perf_writer *writer);
 /* Completes the file and gives it its name; an earlier one becomes NAME.old. */
 struct sl_error *perf_writer_finish(struct perf_writer *writer);
-/* The same two, for events that are not known until the end. */
+/* For events that are not known until the end. The caller then commits the output. */
 struct sl_error *perf_writer_open_unlisted(struct perf_writer *writer, const char *path,
 					   uint64_t sample_type);
 struct sl_error *perf_writer_finish_listing(struct perf_writer *writer,

@@ -46,7 +46,9 @@ def tables() -> dict[Path, dict[str, dict[int, Figures]]]:
     """For each snapshot and version of OpenCSD, the figures of each trace id."""
     found: dict[Path, dict[str, dict[int, Figures]]] = {}
     for folder in (corpus("opencsd"), corpus("linux-processes")):
-        for row in csv.DictReader((folder / "expected.tsv").read_text().splitlines(), delimiter="\t"):
+        for row in csv.DictReader(
+            (folder / "expected.tsv").read_text().splitlines(), delimiter="\t"
+        ):
             versions = found.setdefault(folder / row.pop("case"), {"1.3.3": {}, "1.8.0": {}})
             del row["packets"]
             versions[row.pop("opencsd")][int(row.pop("trace_id"), 0)] = row
@@ -83,7 +85,9 @@ def lister_lines(kind: str, text: str) -> list[str]:
     if kind == "INSTR_RANGE":
         fields = re.search(r"num_i\((\d+)\).*ISA=(\w+)\) ([EN])", text)
         assert fields, text
-        return [flow.range_line(numbers[0], numbers[1], int(fields[1]), fields[3] == "E", fields[2])]
+        return [
+            flow.range_line(numbers[0], numbers[1], int(fields[1]), fields[3] == "E", fields[2])
+        ]
     if kind == "PE_CONTEXT":
         return ["context" + "".join(f" el{level}" for level in re.findall(r"EL(\d)", text))]
     if kind == "EXCEPTION":

@@ -101,7 +101,9 @@ class Machines(unittest.TestCase):
         need_tool("qemu-aarch64")
         report = run("doctor", "--format", "json").json()
         self.assertIn(os.uname().release, report["rows"][0]["message"])
-        self.assertIn("emulator", [method["name"] for method in report["methods"] if method["works"]])
+        self.assertIn(
+            "emulator", [method["name"] for method in report["methods"] if method["works"]]
+        )
 
     def test_it_changes_nothing(self) -> None:
         tree = sysfs.etb_board()
@@ -200,7 +202,9 @@ class Causes(unittest.TestCase):
         ):
             with self.subTest(paranoia=paranoia, capabilities=capabilities):
                 log_in(tree, paranoia, capabilities)
-                self.assertEqual((set(findings(tree, "permissions")), working(tree)), (names, methods))
+                self.assertEqual(
+                    (set(findings(tree, "permissions")), working(tree)), (names, methods)
+                )
         tree.write("proc/self/uid_map", "0 1000 1")
         found = findings(tree, "permissions")
         self.assertIn("perf_denied", found)

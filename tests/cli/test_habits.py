@@ -115,9 +115,24 @@ class Options(unittest.TestCase):
     def test_record_goes_on_without_call_chains_and_leaves_the_program_its_options(self) -> None:
         need_tool("qemu-aarch64")
         folder = scratch()
-        result = run("record", "--emulate", "-g", "--call-graph", "dwarf", "--kcore", "-Tao", "ours",
-                     emulate.build("sort.c"), "-o", "theirs", "--help", cwd=folder)
+        result = run(
+            "record",
+            "--emulate",
+            "-g",
+            "--call-graph",
+            "dwarf",
+            "--kcore",
+            "-Tao",
+            "ours",
+            emulate.build("sort.c"),
+            "-o",
+            "theirs",
+            "--help",
+            cwd=folder,
+        )
         self.assertEqual(re.findall(r"(\S+) is ignored", result.stderr),
                          ["-g", "--call-graph", "--kcore"])
         self.assertEqual([path.name for path in folder.iterdir()], ["ours"])
-        self.assertIn("main", run("report", "-g", "--percent-limit=0", "-i", folder / "ours").stdout)
+        self.assertIn(
+            "main", run("report", "-g", "--percent-limit=0", "-i", folder / "ours").stdout
+        )

@@ -66,7 +66,9 @@ class Dump(unittest.TestCase):
         self.assertEqual(run_json("dump", "-i", path)["rows"], records + packets)
         self.assertEqual(run_json("dump", "-i", path, "--top", 7)["rows"], records + packets[:1])
         # One blank line and one heading part the two.
-        self.assertEqual(len(run("dump", "-i", path).stdout.splitlines()), len(records + packets) + 2)
+        self.assertEqual(
+            len(run("dump", "-i", path).stdout.splitlines()), len(records + packets) + 2
+        )
 
 
 class Gaps(unittest.TestCase):

@@ -112,8 +112,11 @@ class Samples(Case):
         self.assertEqual(counts[watchpoint()], 1000)
         self.assertGreater(counts["task-clock:u"], 0)
         # Each CPU counts to 8 by itself.
-        self.assertAlmostEqual(counts["faults/period=8/u"],
-                               counts["software/config=2,period=1/u"] / 8, delta=os.cpu_count() or 1)
+        self.assertAlmostEqual(
+            counts["faults/period=8/u"],
+            counts["software/config=2,period=1/u"] / 8,
+            delta=os.cpu_count() or 1,
+        )
         for row in self.script("ip,uregs"):
             registers = dict(word.lower().split(":") for word in row if ":" in word)
             self.assertEqual(int(registers.get("ip") or registers["pc"], 16), int(row[0], 16))
@@ -140,8 +143,20 @@ class Samples(Case):
         self.assertTrue(len(rows) == 1000 or "records lost" in result.stderr)
 
     def test_more_events_than_the_limit_on_descriptors(self) -> None:
-        result = run_tool("prlimit", "--nofile=16:", SIGHTLINE, "record", "-N", "-e",
-                          ",".join(["dummy:u"] * 16), "--", "sh", "-c", "ulimit -n", cwd=self.folder)
+        result = run_tool(
+            "prlimit",
+            "--nofile=16:",
+            SIGHTLINE,
+            "record",
+            "-N",
+            "-e",
+            ",".join(["dummy:u"] * 16),
+            "--",
+            "sh",
+            "-c",
+            "ulimit -n",
+            cwd=self.folder,
+        )
         self.assertEqual(result.stdout, "16\n")
 
     def test_binaries_and_the_vdso_are_kept(self) -> None:

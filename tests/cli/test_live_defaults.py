@@ -104,7 +104,9 @@ class Defaults(unittest.TestCase):
         tree.add_spe(0, "0-3")
         tree.add_spe(1, "4-5")
         config = [1 | 1 << 16 | 3 << 33, 0, 0, 0]
-        self.assertEqual(events(tree, "-e", "arm_spe//u"), [("0-3", 20, config), ("4-5", 21, config)])
+        self.assertEqual(
+            events(tree, "-e", "arm_spe//u"), [("0-3", 20, config), ("4-5", 21, config)]
+        )
         self.assertEqual(events(tree, "-e", "arm_spe_1/load_filter,min_latency=30,jitter=0/u"),
                          [("4-5", 21, [1 | 1 << 33, 0, 30, 0])])
 

@@ -50,14 +50,18 @@ class Emulated(unittest.TestCase):
                 self.assertEqual([loss["cpu"] for loss in losses], [int(cpu) for cpu, _ in flagged])
                 for loss, (_, closed_ns) in zip(losses, flagged):
                     self.assertLess(loss["earliest_ns"], int(closed_ns))
-                self.assertEqual(Counter(loss["reason"] for loss in info["losses"]), gap_counts(info))
+                self.assertEqual(
+                    Counter(loss["reason"] for loss in info["losses"]), gap_counts(info)
+                )
                 self.assertEqual(shlex.split(remedies(info)["larger_buffer"]["command"])[-3:],
                                  command)
                 self.assertLess(info["ledger"]["instructions"], recording.log.total)
                 whole = self.check_advice(info)["ledger"]
                 self.assertEqual(whole["instructions"], recording.log.total)
                 # The recorder counts some lost bytes before they would have been framed.
-                (lost_bytes,) = re.findall(r"lost to a full buffer.*: (\d+)", recording.result.stderr)
+                (lost_bytes,) = re.findall(
+                    r"lost to a full buffer.*: (\d+)", recording.result.stderr
+                )
                 self.assertAlmostEqual(info["ledger"]["trace_bytes"] + int(lost_bytes),
                                        whole["trace_bytes"], delta=whole["trace_bytes"] / 10)
 

@@ -363,7 +363,9 @@ class Damage(unittest.TestCase):
 
     def test_a_killed_recorder_leaves_its_records(self) -> None:
         recording = opened(small_recording().to_bytes(finished=False))
-        self.assertEqual((pieces(recording), recording["gaps"]), ([A, B, C], [["unfinished", 1, 0]]))
+        self.assertEqual(
+            (pieces(recording), recording["gaps"]), ([A, B, C], [["unfinished", 1, 0]])
+        )
 
     def test_a_finished_file_without_records_is_not_unfinished(self) -> None:
         self.assertEqual(opened(PerfData([]))["gaps"], [])

@@ -4,11 +4,11 @@ import shutil
 import unittest
 from pathlib import Path
 
-from tests.cli.test_code_cases import FIRST, MAP_BYTES, WITH_CONTEXT_IDS, counts, entry, library, visits
 from tests.support import emulate
 from tests.support.harness import Json, gap_counts, run_json, scratch
 from tests.support.perfdata import PerfData
 from tests.support.snapshots import copy_fib, edit
+from tests.support.visits import FIRST, MAP_BYTES, WITH_CONTEXT_IDS, counts, entry, library, visits
 
 
 def report(data: PerfData) -> Json:

@@ -76,7 +76,9 @@ class Pager(unittest.TestCase):
 
     def test_choice(self) -> None:
         self.assertRegex(self.report(PAGER="sed s/^/one:/"), "^one:")
-        self.assertRegex(self.report(PAGER="sed s/^/one:/", SIGHTLINE_PAGER="sed s/^/two:/"), "^two:")
+        self.assertRegex(
+            self.report(PAGER="sed s/^/one:/", SIGHTLINE_PAGER="sed s/^/two:/"), "^two:"
+        )
         self.assertNotIn("one:", self.report(PAGER="sed s/^/one:/", SIGHTLINE_PAGER=""))
         self.assertNotIn("one:", self.report("--no-pager", PAGER="sed s/^/one:/"))
         piped = run("report", "-i", example.record_loop(), env={"PAGER": "sed s/^/one:/"})
@@ -87,7 +89,9 @@ class Pager(unittest.TestCase):
         self.assertRegex(self.report(PAGER="echo $LESS; cat", LESS="S"), "^S\n")
 
     def test_gaps_come_after_the_pager_has_ended(self) -> None:
-        self.assertRegex(self.report(PAGER="cat; sleep 0.1; echo bye"), "bye\nsightline: missing_code")
+        self.assertRegex(
+            self.report(PAGER="cat; sleep 0.1; echo bye"), "bye\nsightline: missing_code"
+        )
 
     def test_leaving_early_is_no_error(self) -> None:
         shown = on_terminal("script", "-i", example.record_loop(5000), env={"PAGER": "head -n 1"})

@@ -66,7 +66,10 @@ static void print_fragment(const struct recording *recording, const struct fragm
 
 static void print_event(UNUSED const struct recording *recording, const struct event *event)
 {
-	static const char *const kinds[] = { "map", "unmap", "comm", "exec", "fork", "exit" };
+	static const char *const kinds[] = {
+		[EVENT_UNMAP] = "unmap", [EVENT_SYMBOL] = "symbol", [EVENT_COMM] = "comm",
+		[EVENT_EXEC] = "exec",	 [EVENT_FORK] = "fork",	    [EVENT_EXIT] = "exit",
+	};
 	static const char *const maps[] = { "file",   "vdso",	 "anonymous", "kernel",
 					    "module", "ksymbol", "dump",      "bytes" };
 	const struct map_event *map = &event->map;
