@@ -262,6 +262,8 @@ struct sl_error *hits_walk(struct hit_walk *walk, struct arena *arena, const str
 
 	vec_for_each(event, &recording->sampled_events)
 		has_probes |= is_probe(event);
+	if (walk->run->stored)
+		return error_create(SL_ERROR_INPUT, "%s", recording->no_trace_message);
 	if (!has_probes && !recording->fragments.count)
 		return error_create(
 			SL_ERROR_INPUT,

@@ -1,7 +1,5 @@
 #include "export/binaries.h"
 
-#include <stdarg.h>
-
 #include "analysis/profile.h"
 #include "analysis/results.h"
 #include "code/store.h"
@@ -21,33 +19,6 @@ struct sl_error *export_census(struct export_job *job, unsigned splits, struct t
 	return error ? error : census_take(tally, filter, ret);
 }
 
-struct sl_error *export_note_line(struct export_job *job, const char *format, ...)
-{
-	struct note_text *notes = &job->notes;
-	va_list args;
-	char *line;
-	int length;
-
-	va_start(args, format);
-	length = vasprintf(&line, format, args);
-	va_end(args);
-	if (length < 0)
-		return error_no_memory();
-	if (notes->used_bytes + (size_t)length + 2 > notes->capacity_bytes) {
-		notes->capacity_bytes = 2 * (notes->used_bytes + (size_t)length + 2);
-		notes->text = arena_alloc(job->arena, notes->capacity_bytes);
-		if (notes->text && notes->used_bytes)
-			memcpy(notes->text, job->result->note, notes->used_bytes);
-	}
-	if (notes->text)
-		notes->used_bytes +=
-			(size_t)snprintf(notes->text + notes->used_bytes, (size_t)length + 2,
-					 "%s%s", notes->used_bytes ? "\n" : "", line);
-	free(line);
-	job->result->note = notes->text;
-	return notes->text ? NULL : error_no_memory();
-}
-
 void export_plain(struct output *output, const char *text, const char *banned)
 {
 	for (; *text; text++)
@@ -64,8 +35,8 @@ struct sl_error *export_check_linked(struct export_job *job, const struct binary
 	if (*ret || !code->file || code->kind == MAP_KIND_KSYMBOL)
 		return NULL;
 	if (code_load(code)->gap)
-		return export_note_line(job, "left out %s", code_problem(code));
-	return export_note_line(job, "left out %s: it is no linked ELF file", code_name(code));
+		return export_note(job, "left out %s", code_problem(code));
+	return export_note(job, "left out %s: it is no linked ELF file", code_name(code));
 }
 
 uint64_t binary_address(const struct binary *binary, uint64_t offset)
@@ -86,7 +57,7 @@ struct sl_error *export_check_lines(struct export_job *job, const struct binary 
 		if (error || line.file)
 			return error;
 	}
-	return export_note_line(
+	return export_note(
 		job,
 		"warning: %s has no line information; build it with -g, or pass its debug file with --code",
 		code_name(binary->code));
@@ -159,7 +130,7 @@ static struct sl_error *write_beside(struct batch *batch, struct binary *binary)
 		error = output_commit(&output, false);
 	output_deinit(&output);
 	return error ? error :
-		       export_note_line(batch->job, "%s is for %s", path, code_name(binary->code));
+		       export_note(batch->job, "%s is for %s", path, code_name(binary->code));
 }
 
 static struct sl_error *write_all(struct batch *batch)
@@ -177,11 +148,10 @@ static struct sl_error *write_all(struct batch *batch)
 	if (error || batch->chosen.count == 1)
 		return error;
 	if (job->output.streams)
-		return export_note_line(
+		return export_note(
 			job, "that is only for %s; name a plain file with -o to get the others",
 			code_name(chosen[0]->code));
-	error = export_note_line(job, "%s is for %s", job->result->path,
-				 code_name(chosen[0]->code));
+	error = export_note(job, "%s is for %s", job->result->path, code_name(chosen[0]->code));
 	for (size_t i = 1; !error && i < batch->chosen.count; i++)
 		error = write_beside(batch, chosen[i]);
 	return error;

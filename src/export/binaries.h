@@ -11,9 +11,6 @@
 /* Takes the job's census, and sets its ledger. The caller deinitialises both even on failure. */
 struct sl_error *export_census(struct export_job *job, unsigned splits, struct tally *tally,
 			       struct census *ret);
-/* Adds a line to the job's note. */
-PRINTF_LIKE(2, 3)
-struct sl_error *export_note_line(struct export_job *job, const char *format, ...);
 /* Writes a name for a format that has no escapes: '?' replaces control characters and @banned. */
 void export_plain(struct output *output, const char *text, const char *banned);
 

@@ -1,5 +1,6 @@
 #include "export/export.h"
 
+#include <stdarg.h>
 #include <strings.h>
 
 #include "analysis/filter.h"
@@ -47,6 +48,33 @@ struct sl_error *export_choose(const struct sl_export_options *options,
 			return check_filters(options, formats[i]);
 	}
 	return error_create(SL_ERROR_USAGE, "there is no format '%s'", options->format);
+}
+
+struct sl_error *export_note(struct export_job *job, const char *format, ...)
+{
+	struct note_text *notes = &job->notes;
+	va_list args;
+	char *line;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(&line, format, args);
+	va_end(args);
+	if (length < 0)
+		return error_no_memory();
+	if (notes->used_bytes + (size_t)length + 2 > notes->capacity_bytes) {
+		notes->capacity_bytes = 2 * (notes->used_bytes + (size_t)length + 2);
+		notes->text = arena_alloc(job->arena, notes->capacity_bytes);
+		if (notes->text && notes->used_bytes)
+			memcpy(notes->text, job->result->note, notes->used_bytes);
+	}
+	if (notes->text)
+		notes->used_bytes +=
+			(size_t)snprintf(notes->text + notes->used_bytes, (size_t)length + 2,
+					 "%s%s", notes->used_bytes ? "\n" : "", line);
+	free(line);
+	job->result->note = notes->text;
+	return notes->text ? NULL : error_no_memory();
 }
 
 struct sl_error *export_write(struct export_job *job, const struct export_format *format)

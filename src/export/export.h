@@ -7,7 +7,7 @@
 #include "run/run.h"
 #include "sightline_export.h"
 
-/* Where export_note_line() gathers the lines of a result's note. */
+/* Where export_note() gathers the lines of a result's note. */
 struct note_text {
 	char *text;
 	size_t used_bytes, capacity_bytes;
@@ -25,7 +25,7 @@ struct export_job {
 
 	/* A writer need not check its writes to it. It can seek, even for standard output. */
 	struct output output;
-	/* The writer sets its ledger, and may set its note. */
+	/* The writer sets its ledger, and may add to its note. */
 	struct sl_export *result;
 	struct note_text notes;
 };
@@ -47,6 +47,10 @@ extern const struct export_format folded_format;
 extern const struct export_format html_format;
 extern const struct export_format perfetto_format;
 extern const struct export_format pprof_format;
+
+/* Adds a line to the note of the job's result. */
+PRINTF_LIKE(2, 3)
+struct sl_error *export_note(struct export_job *job, const char *format, ...);
 
 /* Finds the format that @options name, and checks them against it. */
 struct sl_error *export_choose(const struct sl_export_options *options,

@@ -12,15 +12,15 @@ struct line {
 /* The format has no escapes, so what would end a frame or a line is replaced. */
 static bool append(struct line *line, const char *name, const char *suffix)
 {
-	if (!name || !vec_reserve(&line->text, strlen(name) + strlen(suffix)))
-		return false;
-	for (; *name; name++)
-		line->text.items[line->text.count++] = (char)(*name == ';'		 ? ':' :
-							      (unsigned char)*name < ' ' ? '?' :
-											   *name);
-	while (*suffix)
-		line->text.items[line->text.count++] = *suffix++;
-	return true;
+	bool ok = name;
+
+	for (; ok && *name; name++)
+		ok = vec_push(&line->text, (char)(*name == ';'		     ? ':' :
+						  (unsigned char)*name < ' ' ? '?' :
+									       *name));
+	for (; ok && *suffix; suffix++)
+		ok = vec_push(&line->text, *suffix);
+	return ok;
 }
 
 /* Makes the line that of @frame, from that of a frame before it. */
@@ -57,8 +57,8 @@ static struct sl_error *write_folded(struct export_job *job)
 	vec_deinit(&line.text);
 	if (error)
 		return error;
-	return export_note(job, stacks.ledger->cycles ? "the counts are cycles" :
-							"the counts are instructions");
+	return export_note(job, "the counts are %s",
+			   stacks.ledger->cycles ? "cycles" : "instructions");
 }
 
 const struct export_format folded_format = {

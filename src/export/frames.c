@@ -34,16 +34,6 @@ struct sl_error *export_keep_ledger(struct export_job *job, const struct sl_ledg
 	return copy->gaps ? NULL : error_no_memory();
 }
 
-struct sl_error *export_note(struct export_job *job, const char *sentence)
-{
-	const char *before = job->result->note;
-
-	if (sentence)
-		job->result->note = arena_format(job->arena, "%s%s%s", before ? before : "",
-						 before ? "; " : "", sentence);
-	return sentence && job->result->note ? NULL : error_no_memory();
-}
-
 struct sl_error *export_stacks(struct export_job *job, struct sl_stacks *ret)
 {
 	static const enum sl_key keys[] = { SL_KEY_COMM };
@@ -57,12 +47,13 @@ struct sl_error *export_stacks(struct export_job *job, struct sl_stacks *ret)
 	*ret = (struct sl_stacks){ 0 };
 	error = stack_report(job->arena, job->run, job->debug, &options, ret);
 	job->result->ledger = ret->ledger;
-	if (error || !(ret->lost_stacks || ret->guessed_unwinds))
-		return error;
-	return export_note(job, arena_format(job->arena,
-					     "stacks that start again from [gap]: %" PRIu64
-					     ", jumps whose frame is a guess: %" PRIu64,
-					     ret->lost_stacks, ret->guessed_unwinds));
+	if (!error && ret->lost_stacks)
+		error = export_note(job, "stacks that start again from [gap]: %" PRIu64,
+				    ret->lost_stacks);
+	if (!error && ret->guessed_unwinds)
+		error = export_note(job, "jumps whose frame is a guess: %" PRIu64,
+				    ret->guessed_unwinds);
+	return error;
 }
 
 const char *frame_label(struct arena *arena, const char *dso, const char *symbol)

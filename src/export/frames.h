@@ -12,8 +12,6 @@
 struct sl_error *export_stacks(struct export_job *job, struct sl_stacks *ret);
 /* Gives the job's result a copy of @ledger, which belongs to another result. */
 struct sl_error *export_keep_ledger(struct export_job *job, const struct sl_ledger *ledger);
-/* Adds a sentence to the result's note. */
-struct sl_error *export_note(struct export_job *job, const char *sentence);
 /* The symbol, or else the file's name in brackets. NULL when memory runs out. */
 const char *frame_label(struct arena *arena, const char *dso, const char *symbol);
 

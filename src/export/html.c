@@ -1,6 +1,7 @@
 /* One page that needs nothing else: the data as JSON, and the files of page/ that draw it. */
 #include "export/html.h"
 
+#include "sightline_probes.h"
 #include "sightline_samples.h"
 
 /* More would only make the page slow: they are far too narrow to see. */
@@ -136,12 +137,25 @@ static struct sl_error *write_traced(struct export_job *job, struct json *json)
 	return !error && shows_kernel(&stacks) ? html_irqs(job, json) : error;
 }
 
-static struct sl_error *write_sampled(struct export_job *job, struct json *json)
+static const enum sl_key function_keys[] = { SL_KEY_DSO, SL_KEY_SYMBOL };
+
+static void write_count(struct json *json, const char *symbol, const char *dso, const char *event,
+			uint64_t samples)
 {
-	static const enum sl_key keys[] = { SL_KEY_DSO, SL_KEY_SYMBOL };
+	json_open(json, NULL, '{');
+	json_text(json, "symbol", symbol);
+	json_text(json, "dso", dso);
+	json_text(json, "event", event);
+	json_number(json, "samples", samples);
+	json_close(json, '}');
+}
+
+/* For samples and for a fleet's profile, which have no stacks. */
+static struct sl_error *write_flat(struct export_job *job, struct json *json)
+{
 	struct sl_report_options options = { .size = sizeof(options),
-					     .keys = keys,
-					     .key_count = ARRAY_SIZE(keys),
+					     .keys = function_keys,
+					     .key_count = ARRAY_SIZE(function_keys),
 					     .filter = job->options->filter,
 					     .time = job->options->time };
 	struct sl_report *report;
@@ -149,18 +163,45 @@ static struct sl_error *write_sampled(struct export_job *job, struct json *json)
 
 	if (error)
 		return error;
-	json_open(json, "samples", '[');
+	json_open(json, report->ledger->sampled ? "samples" : "functions", '[');
 	for (size_t i = 0; i < report->row_count; i++) {
-		json_open(json, NULL, '{');
-		json_text(json, "symbol", report->rows[i]->symbol);
-		json_text(json, "dso", report->rows[i]->dso);
-		json_text(json, "event", report->rows[i]->event);
-		json_number(json, "samples", report->rows[i]->samples);
-		json_close(json, '}');
+		const struct sl_row *row = report->rows[i];
+		struct sl_costs costs = { .instructions = row->instructions,
+					  .cycles = row->cycles };
+
+		if (report->ledger->sampled)
+			write_count(json, row->symbol, row->dso, row->event, row->samples);
+		else
+			write_function(json, &(struct sl_stack_function){ .dso = row->dso,
+									  .symbol = row->symbol,
+									  .chosen = true,
+									  .costs = &costs });
 	}
 	json_close(json, ']');
 	error = export_keep_ledger(job, report->ledger);
 	sl_report_destroy(report);
+	return error || !job->run->stored ? error : html_source(job, json);
+}
+
+static struct sl_error *write_hits(struct export_job *job, struct json *json)
+{
+	struct sl_hits_options options = { .size = sizeof(options),
+					   .keys = function_keys,
+					   .key_count = ARRAY_SIZE(function_keys),
+					   .filter = job->options->filter,
+					   .time = job->options->time };
+	struct sl_hits *hits;
+	struct sl_error *error = sl_hits_create(job->recording, &options, &hits);
+
+	if (error)
+		return error;
+	json_open(json, "samples", '[');
+	for (size_t i = 0; i < hits->row_count; i++)
+		write_count(json, hits->rows[i]->symbol, hits->rows[i]->dso, hits->rows[i]->event,
+			    hits->rows[i]->count);
+	json_close(json, ']');
+	error = export_keep_ledger(job, hits->ledger);
+	sl_hits_destroy(hits);
 	return error;
 }
 
@@ -173,8 +214,12 @@ static struct sl_error *write_data(struct export_job *job)
 	json_text(&json, "title", job->options->title);
 	json_text(&json, "version", sl_version());
 	json_number(&json, "filtered", filter_keys(job->options->filter) || job->options->time);
-	error = sl_recording_is_sampled(job->recording) ? write_sampled(job, &json) :
-							  write_traced(job, &json);
+	if (sl_recording_is_of_probes(job->recording))
+		error = write_hits(job, &json);
+	else if (sl_recording_is_sampled(job->recording) || job->run->stored)
+		error = write_flat(job, &json);
+	else
+		error = write_traced(job, &json);
 	if (!error)
 		error = html_layouts(job, &json);
 	if (error)
@@ -197,9 +242,9 @@ static struct sl_error *write_html(struct export_job *job)
 	struct output *output = &job->output;
 	struct sl_error *error;
 
-	if (!job->run->recording->fragments.count && !sl_recording_is_sampled(job->recording))
-		return error_create(SL_ERROR_INPUT, "%s: %s", job->run->recording->path,
-				    job->run->recording->no_trace_message);
+	if (!job->run->recording->fragments.count && !job->run->stored &&
+	    !sl_recording_is_sampled(job->recording))
+		return error_create(SL_ERROR_INPUT, "%s", job->run->recording->no_trace_message);
 	output_print(output,
 		     "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 		     "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "

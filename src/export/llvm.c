@@ -174,11 +174,29 @@ static struct sl_error *add_call(struct tree *tree, const struct jump *jump, uin
 	return NULL;
 }
 
+/* To the compiler a count of 0 means cold, and no count means unknown. */
+static struct sl_error *add_idle_code(struct tree *tree, struct symbol function)
+{
+	for (struct spot idle = { .offset = function.start }; idle.offset < function.end;
+	     idle.offset = MIN(tree->line.end, tree->chain.end)) {
+		struct sl_error *error = look_at(tree, idle.offset);
+		uint32_t location;
+
+		if (error)
+			return error;
+		if (tree->line.file && tree->chain.function.first_line && function_name(tree) &&
+		    !add_spot(tree, &idle, &location))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
 static struct sl_error *grow(struct tree *tree)
 {
 	const struct binary *binary = tree->binary;
 	const struct jump *jumps = binary->jumps.items;
 	struct sl_error *error = NULL;
+	uint64_t function_end = 0;
 	size_t next = 0;
 
 	if (!vec_push(&tree->nodes, (struct node){ .name = "" }))
@@ -191,6 +209,11 @@ static struct sl_error *grow(struct tree *tree)
 		if (!error && function_name(tree) && !is_plt(function_name(tree)) &&
 		    !add_spot(tree, spot, &location))
 			error = error_no_memory();
+		if (!error && spot->offset >= function_end && tree->symbol.name &&
+		    tree->chain.function.first_line) {
+			function_end = tree->symbol.end;
+			error = add_idle_code(tree, tree->symbol);
+		}
 		while (!error && next < binary->jumps.count && jumps[next].from <= spot->offset)
 			error = add_call(tree, &jumps[next++], location);
 	}
@@ -274,7 +297,7 @@ static struct sl_error *write_binary(struct export_job *job, const struct binary
 	if (!error)
 		put_tree(output, tree.nodes.items);
 	if (!error && tree.lacks_declarations)
-		error = export_note_line(
+		error = export_note(
 			job,
 			"warning: %s does not say on which line some functions begin; build it with -g or -fdebug-info-for-profiling",
 			code_name(binary->code));

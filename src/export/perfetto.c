@@ -382,7 +382,7 @@ static struct sl_error *fill_timeline(struct timeline *timeline)
 			recording->path);
 	if (!error && !has_time) {
 		add_remark(timeline, warning_for(timeline->timing));
-		error = export_note(job, warning_for(timeline->timing));
+		error = export_note(job, "%s", warning_for(timeline->timing));
 	}
 	if (!error && recording->emulated)
 		add_remark(timeline, "emulated, not from hardware: times are modelled");

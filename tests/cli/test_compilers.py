@@ -1,6 +1,7 @@
 """Each format for compilers and coverage, read by the tool that it is for."""
 
 import functools
+import json
 import re
 import unittest
 from pathlib import Path
@@ -14,8 +15,12 @@ CLANG = ("--target=aarch64-linux-gnu", "-O2", "-g", "-fdebug-info-for-profiling"
 
 
 @functools.cache
+def logged(program: Path) -> emulate.Recording:
+    return emulate.record([program])
+
+
 def recorded(program: Path) -> Path:
-    return emulate.record([program]).path
+    return logged(program).path
 
 
 @functools.cache
@@ -45,6 +50,29 @@ def locations(profile: str) -> dict[tuple[str, ...], list[str]]:
     return found
 
 
+def symbolized(recording: emulate.Recording, program: Path,
+               functions: tuple[str, ...]) -> dict[tuple[str, ...], int]:
+    """The most executions of an instruction at each location, keyed as by locations()."""
+    executed = {instruction.place.address: instruction.count
+                for instruction in recording.log.instructions
+                if instruction.place.path == str(program)}
+    listing = run_tool("llvm-objdump", f"--disassemble-symbols={','.join(functions)}", program)
+    addresses = [f"0x{text}" for text in re.findall(r"(?m)^ +(\w+): ", listing.stdout)]
+    counts: dict[tuple[str, ...], int] = {}
+    for answer in json.loads(run_tool("llvm-symbolizer", "--output-style=JSON", "-e", program,
+                                      *addresses).stdout):
+        frames = answer["Symbol"][::-1]
+        if not frames[-1]["Line"]:
+            continue
+        path = [frames[0]["FunctionName"]]
+        for frame, callee in zip(frames, [*(f" {f['FunctionName']}" for f in frames[1:]), ""]):
+            base = 0 if frame["Discriminator"] & 1 else frame["Discriminator"] >> 1 & 31
+            path.append(f"{frame['Line'] - frame['StartLine']}{f'.{base}' if base else ''}:{callee}")
+        counts[tuple(path)] = max(counts.get(tuple(path), 0),
+                                  executed.get(int(answer["Address"], 16), 0))
+    return counts
+
+
 class Compilers(unittest.TestCase):
     def test_llvm_profile_is_used_by_clang(self) -> None:
         path, _ = export("llvm", recorded(by_clang()))
@@ -57,13 +85,15 @@ class Compilers(unittest.TestCase):
         self.assertIn('"function_entry_count", i64 997', result.stdout)
         self.assertRegex(result.stderr, r"profiled.c:40:\d+: remark: Applied 1000 samples")
 
-    def test_llvm_locations_count_from_each_function(self) -> None:
-        found = locations(export("llvm", recorded(by_clang()))[0].read_text())
-        self.assertEqual(found["common", "2: scale", "2:"], ["996"])
+    def test_llvm_counts_are_those_of_the_log_placed_by_llvm_symbolizer(self) -> None:
+        recording = logged(by_clang())
+        found = locations(export("llvm", recording.path)[0].read_text())
+        functions = ("main", "common", "rare")
+        expected = symbolized(recording, by_clang(), functions)
+        self.assertEqual({place: int(counts[0]) for place, counts in found.items()
+                          if place[0] in functions}, expected)
+        self.assertEqual((expected["common", "2: scale", "2:"], expected["main", "7:"]), (996, 0))
         self.assertEqual(found["rare", "2:"], ["4", "printf:4"])
-        # The loop's increment shares its line with the start and the test.
-        self.assertIn(["1000"], [counts for place, counts in found.items()
-                                 if place[0] == "main" and place[1].startswith("4.")])
 
     def test_each_binary_gets_a_profile_and_one_without_lines_a_warning(self) -> None:
         path, result = export("llvm", recorded(by_clang()))

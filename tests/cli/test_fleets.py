@@ -92,8 +92,11 @@ class Fleets(unittest.TestCase):
     def test_what_a_profile_cannot_tell_is_refused(self) -> None:
         profile = export("profile", example.record_loop())
         for command in (["script"], ["report", "--sort", "tid"], ["report", "--time", "0%-50%"],
-                        ["dump"], ["export", "--to", "perf", "-o", "-"]):
-            self.assertIn("is a profile", run(*command, "-i", profile, status=1).stderr)
+                        ["dump"], ["report", "--probes"], ["report", "-g"],
+                        *(["export", "--to", form, "-o", "-"]
+                          for form in ("perf", "perfetto", "folded", "pprof"))):
+            self.assertRegex(run(*command, "-i", profile, status=1).stderr,
+                             f"^sightline: {re.escape(str(profile))}: is a profile")
 
     def test_bad_input_is_named_and_nothing_is_written(self) -> None:
         good = export("profile", example.record_loop())

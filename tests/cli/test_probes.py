@@ -48,6 +48,12 @@ class Listing(unittest.TestCase):
             with self.subTest(pattern):
                 self.assertGreater(self.check_against_readelf(next(root.rglob(pattern))), 5)
 
+    def test_every_operand_of_this_machines_packages(self) -> None:
+        runtime = run_tool("gcc", "-print-file-name=libstdc++.so.6").stdout.strip()
+        for path in Path(runtime), Path("/usr/bin/python3"):
+            with self.subTest(path):
+                self.assertGreater(self.check_against_readelf(path), 5)
+
     def test_every_operand_of_the_corpus(self) -> None:
         # This libc is stripped, and one of its operands has a label that the code does not give away.
         for name, sites, unavailable in ("ld-2.31.so", 12, 0), ("libc-2.31.so", 41, 1):

@@ -40,8 +40,8 @@ class WithBreakpoints(unittest.TestCase):
         self.wrapper: list[Argument] = [life(), "unprivileged"]
 
     def record(self, event: str, *command: Argument, status: int = 0) -> Result:
-        program, *words = [*self.wrapper, SIGHTLINE, "record", "-o", self.path, "-e", event, "--", *command]
-        result = run_tool(Path(str(program)), *words, status=status)
+        words = [*self.wrapper, SIGHTLINE, "record", "-o", self.path, "-e", event, "--", *command]
+        result = run_tool(Path(str(words[0])), *words[1:], status=status)
         if not status:
             self.assertEqual("using breakpoints" in result.stderr, self.uses_breakpoints)
         return result
@@ -57,6 +57,8 @@ class WithBreakpoints(unittest.TestCase):
         self.record("sdt_hand:*", build("probe_operands"))
         self.assertEqual(hits(self.path), probes.HAND_WRITTEN)
         self.assertEqual(gap_counts(run_json("script", "-i", self.path)), {"argument_unavailable": 2})
+        self.assertIn('"argument_unavailable"',
+                      run("export", "--to", "html", "-i", self.path, "-o", "-").stdout)
         self.assertIn(" arg1=29 arg2=unavailable arg3=30\n", run("script", "-i", self.path).stdout)
 
     def test_threads_children_and_libraries(self) -> None:

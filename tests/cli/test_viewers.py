@@ -196,9 +196,7 @@ class Html(unittest.TestCase):
             seen.match = $(".found").textContent;
             click(all("#functions th button").find((b) => b.textContent === "Calls"));
             seen.mostCalled = cells("#functions tbody tr")[0];
-            const choice = $("#source select");
-            choice.selectedIndex = texts("#source option").findIndex((t) => t.startsWith("leaf"));
-            choice.dispatchEvent(new Event("change"));
+            all("#functions a").find((link) => link.textContent === "leaf").onclick();
             seen.source = cells("#source tbody tr");
             seen.members = cells("#layouts tbody tr");
             return seen;""")
@@ -230,6 +228,15 @@ class Html(unittest.TestCase):
         self.assertEqual(sorted(seen["hostile"]), sorted(name for name in HOSTILE if "<" in name))
         self.assertEqual((seen["images"], seen["gaps"], seen["last"]), (0, ["overflow"], ["f49999"]))
         self.assertLess(seen["elements"], 10_000)
+
+    def test_a_fleets_profile_has_functions_and_source(self) -> None:
+        seen = evaluate(export(export(example.record_loop(), "profile"), "html"), """
+            const choice = $("#source select");
+            choice.selectedIndex = texts("#source option").findIndex((t) => t.startsWith("work"));
+            choice.dispatchEvent(new Event("change"));
+            return [texts("nav a"), cells("#functions tbody tr")[0], cells("#source tbody tr")[0]];""")
+        self.assertEqual(seen, [["Functions", "Source"], ["_start", "example", "47.83%", "11"],
+                                ["26.09%", "3", "7", "work:\tnop; nop"]])
 
     def test_interrupts_off(self) -> None:
         rows = evaluate(export(masked(), "html"), 'return cells("#irqs tbody tr");')

@@ -215,14 +215,19 @@ function tableSection(id, title, columns, rows, name) {
 }
 
 function drawFunctions(functions) {
-  const label = (fn) => make("span.name", fn.name, fn.kind === "inlined" && make("span.faint", " inlined"));
+  const name = (fn) => {
+    const at = data.listings?.findIndex(({ symbol, dso }) => symbol === fn.symbol && dso === fn.dso);
+    if (!(at >= 0) || fn.kind !== "function") return fn.name;
+    return Object.assign(make("a", fn.name), { href: "#source", onclick: () => showListing(at) });
+  };
+  const label = (fn) => make("span.name", name(fn), fn.kind === "inlined" && make("span.faint", " inlined"));
   const columns = [
     textColumn("Function", (fn) => fn.name, label),
     fileColumn,
     functions.some((fn) => fn.comm !== functions[0].comm) && textColumn("Command", (fn) => named(fn.comm)),
     shareColumn("Self", cost, whole),
-    shareColumn("Total", (fn) => fn.total, whole),
-    countColumn("Calls", (fn) => fn.calls),
+    data.frames && shareColumn("Total", (fn) => fn.total, whole),
+    data.frames && countColumn("Calls", (fn) => fn.calls),
     countColumn("Instructions", (fn) => fn.instructions),
     ledger.cycles > 0 && countColumn("Cycles", (fn) => fn.cycles),
   ];
@@ -259,7 +264,9 @@ function listing(titles, rows, cells) {
       ...cells(row),
     );
   const head = ["Share", "Runs", ...titles].map((title, at, all) => make(at + 1 < all.length ? "th.number" : "th", title));
-  return make("div.listing", make("table", make("thead", make("tr", head)), make("tbody", rows.map(line))));
+  const lines = rows.map(line);
+  lines[rows.findIndex((row) => cost(row) === most)]?.classList.add("hottest");
+  return make("div.listing", make("table", make("thead", make("tr", head)), make("tbody", lines)));
 }
 
 function readLine([file, number, text, hasCode, executions, instructions, cycles]) {
@@ -270,28 +277,39 @@ function readInstruction([address, text, target, executions, cycles, taken]) {
   return { address, text, target, hasCode: true, executions, instructions: executions, cycles, taken };
 }
 
-function drawListings(functions) {
-  const holder = make("div.listings");
-  const show = ({ lines, code, isCut }) =>
-    holder.replaceChildren(
-      lines.length
-        ? listing(["Line", "Source"], lines.map(readLine), (line) => [
-            make("td.number.faint", `${line.file}:${line.number}`),
-            make("td.code", line.text ?? "(the file was not found)"),
-          ])
-        : "",
-      listing(["Taken", "Address", "Instruction"], code.map(readInstruction), (row) => [
-        make("td.number", row.taken !== undefined && percent(row.taken, row.executions)),
-        make("td.number.faint", row.address),
-        make("td.code", row.text, row.target && make("span.faint", `  ${row.target}`)),
-      ]),
-      isCut ? make("p.note", "This function is cut short here; sightline annotate shows all of it.") : "",
-    );
-  const choice = make("select", functions.map((fn) => make("option", `${fn.symbol}  (${percent(cost(fn), whole)})`)));
-  choice.ariaLabel = "Function";
-  choice.onchange = () => show(functions[choice.selectedIndex]);
-  show(functions[0]);
-  section("source", "Source", choice, holder);
+const listings = make("div.listings");
+const choice = Object.assign(make("select"), { ariaLabel: "Function" });
+
+// The section has to be in the document, so that its hottest rows can be scrolled to.
+function showListing(at) {
+  const { lines, code, isCut } = data.listings[at];
+  const source = lines.map(readLine);
+  const hasOneFile = source.every((line) => line.file === source[0].file);
+  choice.selectedIndex = at;
+  listings.replaceChildren(
+    source.length
+      ? listing(["Line", hasOneFile ? source[0].file : "Source"], source, (line) => [
+          make("td.number.faint", hasOneFile ? line.number : `${line.file}:${line.number}`),
+          make("td.code", line.text ?? "(the file was not found)"),
+        ])
+      : "",
+    listing(["Taken", "Address", "Instruction"], code.map(readInstruction), (row) => [
+      make("td.number", row.taken !== undefined && percent(row.taken, row.executions)),
+      make("td.number.faint", row.address),
+      make("td.code", row.text, row.target && make("span.faint", `  ${row.target}`)),
+    ]),
+    isCut ? make("p.note", "This function is cut short here; sightline annotate shows all of it.") : "",
+  );
+  for (const row of listings.querySelectorAll(".hottest")) {
+    const pane = row.closest(".listing");
+    pane.scrollTop = row.offsetTop - pane.clientHeight / 2;
+  }
+}
+
+function drawListings() {
+  choice.append(...data.listings.map((fn) => make("option", `${fn.symbol}  (${percent(cost(fn), whole)})`)));
+  choice.onchange = () => showListing(choice.selectedIndex);
+  section("source", "Source", choice, listings);
 }
 
 function drawIrqs({ on, off, unknown, regions }) {
@@ -340,7 +358,7 @@ function drawPage() {
   const flame = data.frames?.length && drawFlame(functions);
   if (functions) drawFunctions(functions);
   if (data.samples) drawSamples(data.samples);
-  if (data.listings?.length) drawListings(data.listings);
+  if (data.listings?.length) drawListings();
   if (data.noListings) section("source", "Source", "", make("p.note", data.noListings));
   if (data.irqs) drawIrqs(data.irqs);
   if (data.layouts?.length) section("layouts", "Struct layouts", "", ...data.layouts.map(drawLayout));
@@ -349,6 +367,7 @@ function drawPage() {
     main,
     make("footer", `Made by sightline ${data.version}. The flame graph is drawn by d3-flame-graph.`),
   );
+  if (data.listings?.length) showListing(Math.max(0, data.listings.findIndex((fn) => fn.lines.length)));
   if (!flame) return;
   flame.draw();
   addEventListener("resize", () => flame.draw());
