@@ -15,7 +15,7 @@ bool stack_init(struct stack *stack)
 		return false;
 	stack->end = stack->frames + FIRST_FRAMES;
 	stack->pending = TRANSFER_START;
-	stack->target = NO_ADDRESS;
+	stack->target = stack->first_address = NO_ADDRESS;
 	return true;
 }
 
@@ -138,9 +138,12 @@ static struct frame *search_floor(const struct stack *stack)
 
 static bool resumes_at(const struct frame *frame, uint64_t address)
 {
-	/* A system call that is restarted goes back to its instruction. */
+	/* A system call may be restarted, and the kernel may carry out an instruction that traps.
+	 */
 	return frame->resume == address ||
-	       (frame->interruption == MARKER_SYSCALL && frame->resume - address <= 4);
+	       (frame->interruption == MARKER_SYSCALL && frame->resume - address <= 4) ||
+	       (frame->interruption == MARKER_EXCEPTION && frame->resume != NO_ADDRESS &&
+		address - frame->resume <= 4);
 }
 
 /* The innermost frame that waits for execution to come to @segment, or NULL. */
@@ -281,6 +284,9 @@ static void take_surprise(struct stack *stack, const struct segment *segment)
 		stack_close(stack);
 		stack->was_lost = false;
 		begin(stack);
+	} else if (is_hidden && stack_depth(stack) == 1 &&
+		   segment->address == stack->first_address) {
+		pop(stack, SL_CALL_TAIL);
 	} else if (segment->traits & TRAIT_AT_START) {
 		if (top->interruption && !is_hidden)
 			push(stack, MARKER_SIGNAL, 0, SL_CALL_ENTER);
@@ -409,10 +415,14 @@ static void arrive_at_exception(struct stack *stack, uint64_t address)
 	if (stack->paused && stack->pending < TRANSFER_EXCEPTION_RETURN && address != stack->target)
 		stack->pending == TRANSFER_ONWARD ? stack_lose(stack) : stack_hide(stack);
 	stack->paused = false;
-	if (stack->pending == TRANSFER_EXCEPTION_RETURN && !leave_exception(stack))
+	if (stack->pending == TRANSFER_EXCEPTION_RETURN && !leave_exception(stack)) {
 		find_caller(stack, MARKER_NOT_TRACED, 0);
-	if (stack->pending == TRANSFER_START)
+		stack->first_address = address;
+	}
+	if (stack->pending == TRANSFER_START) {
 		stack_hide(stack);
+		stack->first_address = address;
+	}
 	if (stack->pending == TRANSFER_RETURN && stack->top[-1].resume == address) {
 		pop(stack, SL_CALL_RETURN);
 		stack->pending = TRANSFER_ONWARD;
@@ -441,9 +451,15 @@ void stack_exception(struct stack *stack, enum marker marker, uint64_t address)
 	stack->pending = TRANSFER_EXCEPTION;
 }
 
+void stack_switch_in(struct stack *stack)
+{
+	stack->paused &= !stack->was_switched_out || stack->pending != TRANSFER_CALL;
+}
+
 void stack_pause(struct stack *stack)
 {
 	if (stack->pending == TRANSFER_EXCEPTION)
 		stack->pending = TRANSFER_RESUME;
 	stack->paused = true;
+	stack->was_switched_out = false;
 }

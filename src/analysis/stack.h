@@ -77,6 +77,10 @@ struct stack {
 	/* Something may have run unseen since the last segment, which led to @target. */
 	bool paused;
 	uint64_t target;
+	/* It was paused by a switch of threads, while tracing went on. */
+	bool was_switched_out;
+	/* Where an exception came before any frame was known, so that "[not traced]" stands in. */
+	uint64_t first_address;
 };
 
 /* Zero all but the first three, then call this. False when memory runs out. */
@@ -90,6 +94,8 @@ void stack_arrive(struct stack *stack, const struct segment *segment);
 void stack_exception(struct stack *stack, enum marker marker, uint64_t address);
 /* Tracing stopped, or went over to another thread. */
 void stack_pause(struct stack *stack);
+/* Tracing went over to this thread without a break. */
+void stack_switch_in(struct stack *stack);
 /* Execution went into code that cannot be followed. */
 void stack_hide(struct stack *stack);
 /* Trace was lost: closes all frames. */

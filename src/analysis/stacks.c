@@ -120,8 +120,10 @@ void stacks_leave(struct stacks *stacks, const struct trace_source *source)
 {
 	struct stack_lane *lane = stacks_lane(stacks, source);
 
-	if (lane->has_run)
+	if (lane->has_run) {
 		stack_pause(&lane->current->stack);
+		lane->current->stack.was_switched_out = lane->is_unbroken;
+	}
 	lane->is_shared |= lane->has_run;
 	lane->has_run = false;
 }
@@ -137,6 +139,8 @@ static bool take_context(struct stacks *stacks, const struct trace_source *sourc
 	if (next == lane->current)
 		return true;
 	stacks_leave(stacks, source);
+	if (lane->is_unbroken)
+		stack_switch_in(&next->stack);
 	lane->current = next;
 	next->cpu = source->cpu;
 	next->stack.weight = next->passes && filter_passes(stacks->filter, KEY_BIT(SL_KEY_CPU),
@@ -153,7 +157,7 @@ struct thread_stack *stacks_running(struct stacks *stacks, const struct trace_so
 		stack_lose(&thread->stack);
 	thread->shared_losses = stacks->shared_losses;
 	lane->after_loss = false;
-	lane->has_run = true;
+	lane->has_run = lane->is_unbroken = true;
 	return thread;
 }
 
@@ -200,6 +204,7 @@ bool stacks_take_mark(struct stacks *stacks, const struct trace_source *source,
 				mark->exception.has_address ? mark->exception.address : NO_ADDRESS);
 	else if (mark->kind == MARK_TRANSACTION && mark->value == TRANSACTION_FAIL)
 		stack_lose(&lane->current->stack);
+	lane->is_unbroken &= mark->kind != MARK_GAP && mark->kind != MARK_TRACE_ON;
 	return true;
 }
 
@@ -210,5 +215,5 @@ void stacks_end_stream(struct stacks *stacks, const struct trace_source *source)
 	if (lane->has_run)
 		stack_pause(&lane->current->stack);
 	lane->current = NULL;
-	lane->has_run = lane->after_loss = false;
+	lane->has_run = lane->after_loss = lane->is_unbroken = false;
 }

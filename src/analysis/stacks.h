@@ -25,6 +25,8 @@ struct stack_lane {
 	bool has_run, is_shared;
 	/* Trace was lost, and nothing has run since. */
 	bool after_loss;
+	/* Tracing has not stopped since something last ran. */
+	bool is_unbroken;
 };
 
 struct stacks {

@@ -29,7 +29,7 @@ static bool move_to(struct line *line, struct arena *arena, const struct sl_fram
 	const struct sl_stack_function *function = frame->function;
 	bool ok;
 
-	line->text.count = frame->depth ? line->ends[frame->depth - 1] : 0;
+	line->text.count = MIN(line->text.count, frame->depth ? line->ends[frame->depth - 1] : 0);
 	ok = append(line, frame->depth ? "" : frame_label(arena, NULL, function->comm), ";") &&
 	     append(line, frame_label(arena, function->dso, function->symbol),
 		    function->kind == SL_FRAME_INLINED ? "_[i]" : "");

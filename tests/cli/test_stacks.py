@@ -267,6 +267,32 @@ class KernelTraces(unittest.TestCase):
                 "user;task;[interrupt];vectors;work": 2,
                 "user;task;[interrupt];vectors;work;switch_to": 3})
 
+    def test_a_switch_just_after_a_call_hides_nothing(self) -> None:
+        kernel = Kernel(KERNEL)
+        cpu = kernel.start("work").run("switch_to").switch(1001)
+        cpu.returns.append(kernel.address("work"))
+        cpu.run("work").run("switch_to").switch(1000).run("moved")
+        self.assertEqual(folded(graph(kernel.write(), "--tid", 1000)),
+                         {"work": 1, "work;switch_to": 1})
+
+    def test_an_instruction_that_the_kernel_carries_out(self) -> None:
+        kernel = Kernel(KERNEL)
+        cpu = kernel.start("user", 0).run("task").exception("trap", "vectors").run("exit")
+        cpu.eret("hit", 0).run("end").exception("call", "vectors")
+        report = graph(kernel.write())
+        self.assertEqual((report["lost_stacks"], folded(report)["user;task"]), (0, 2))
+
+    def test_a_fault_before_the_first_instruction_leaves_no_frame(self) -> None:
+        for start, exceptions in ("user", 1), ("vectors", 2):
+            kernel = Kernel(KERNEL)
+            cpu = kernel.start(start, int(start == "vectors"))
+            if start == "vectors":
+                cpu.run("exit").eret("user", 0)
+            cpu.exception("instruction_fault", "vectors").run("exit").eret("user", 0).run("end")
+            stacks = folded(graph(kernel.write()))
+            self.assertEqual((stacks["user;task"], stacks["[not traced];[exception];vectors"]),
+                             (3, 2 * exceptions))
+
     def test_a_trace_that_begins_in_an_exception(self) -> None:
         kernel = Kernel(KERNEL)
         kernel.start("vectors").run("exit").eret("user", 0).run("end")
