@@ -3,6 +3,8 @@
 
 #include "export/frames.h"
 
+#define FIRST_LINE_BYTES 4096
+
 struct line {
 	VEC(char) text;
 	/* By depth: where the frame ends. */
@@ -29,7 +31,7 @@ static bool move_to(struct line *line, struct arena *arena, const struct sl_fram
 	const struct sl_stack_function *function = frame->function;
 	bool ok;
 
-	line->text.count = MIN(line->text.count, frame->depth ? line->ends[frame->depth - 1] : 0);
+	line->text.count = frame->depth ? line->ends[frame->depth - 1] : 0;
 	ok = append(line, frame->depth ? "" : frame_label(arena, NULL, function->comm), ";") &&
 	     append(line, frame_label(arena, function->dso, function->symbol),
 		    function->kind == SL_FRAME_INLINED ? "_[i]" : "");
@@ -43,6 +45,8 @@ static struct sl_error *write_folded(struct export_job *job)
 	struct sl_error *error = export_stacks(job, &stacks);
 	struct line line = { 0 };
 
+	if (!error && !vec_reserve(&line.text, FIRST_LINE_BYTES))
+		error = error_no_memory();
 	for (size_t i = 0; !error && i < stacks.frame_count; i++) {
 		const struct sl_costs *costs = stacks.frames[i]->costs;
 		uint64_t count = stacks.ledger->cycles ? costs->cycles : costs->instructions;

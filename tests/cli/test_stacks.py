@@ -74,9 +74,9 @@ class AgainstTheLog(unittest.TestCase):
                                        status=3).stderr)
 
     def test_threads_that_move_and_share_cpus(self) -> None:
-        for options in (("--time-slice", 300), ("-a", "--time-slice", 300), ("--per-thread",)):
+        for options in "--time-slice 300", "-a --time-slice 300", "--per-thread":
             with self.subTest(options):
-                self.check(record([static(), "threads"], "--log-order", *options), {})
+                self.check(record([static(), "threads"], "--log-order", *options.split()), {})
 
 
 class Programs(unittest.TestCase):
@@ -261,7 +261,7 @@ class KernelTraces(unittest.TestCase):
         later.returns += first.returns
         later.run("exit").eret("hit", 0).run("end").stamp(400)
         options = ("report", "-i", kernel.write(), "-g", "--tid", 1001, "--format", "json")
-        for env in {}, SLOW_WAY:
+        for env in None, SLOW_WAY:
             self.assertEqual(folded(run(*options, env=env).json()), {
                 "user": 1, "user;task": 3, "user;task;[interrupt];vectors": 2,
                 "user;task;[interrupt];vectors;work": 2,

@@ -67,12 +67,14 @@ class Output(unittest.TestCase):
 
     def test_mistakes(self) -> None:
         path = example.record_loop()
-        for options, status, text in (((), 2, "--to folded"),
-                                      (("--to", "foldd"), 2, "did you mean 'folded'"),
-                                      (("--to", "folded", "-o", path), 2, "the recording itself"),
-                                      (("--to", "folded", "-o", path.parent), 2, "name a file"),
-                                      (("--to", "folded", "-o", path.parent / "no/x"), 1, "no/x"),
-                                      (("--to", "pprof", "--srcline", "a.c"), 2, "source line")):
+        mistakes: list[tuple[list[Argument], int, str]] = [
+            ([], 2, "--to folded"),
+            (["--to", "foldd"], 2, "did you mean 'folded'"),
+            (["--to", "folded", "-o", path], 2, "the recording itself"),
+            (["--to", "folded", "-o", path.parent], 2, "name a file"),
+            (["--to", "folded", "-o", path.parent / "no/x"], 1, "no/x"),
+            (["--to", "pprof", "--srcline", "a.c"], 2, "source line")]
+        for options, status, text in mistakes:
             self.assertIn(text, run("export", "-i", path, *options, status=status).stderr)
 
 
