@@ -137,9 +137,13 @@ static struct sl_error *open_code(struct source *source, const char *path)
 				 .build_id = source->file.build_id,
 				 .name = path };
 	uint64_t offset;
-	struct sl_error *error = code_store_create(&source->no_recording,
-						   &(struct code_options){ 0 }, &source->store);
+	struct sl_error *error;
 
+	source->no_recording.shelf = shelf_create();
+	if (!source->no_recording.shelf)
+		return error_no_memory();
+	error = code_store_create(&source->no_recording, &(struct code_options){ 0 },
+				  &source->store);
 	if (!error)
 		error = debug_create(source->store, &source->debug);
 	return error ? error : code_store_get(source->store, &map, 0, &offset, &source->code);
@@ -156,6 +160,7 @@ static struct sl_error *add_source(struct listing *listing, struct source *sourc
 		error = open_code(source, path);
 	for (size_t i = 0; !error && i < notes->sites.count; i++)
 		error = add_site(listing, source, &notes->sites.items[i]);
+	error = shelf_check(source->no_recording.shelf, error);
 	if (error || !notes->damaged)
 		return error;
 	return add_gap(listing, "damaged_note", source->dso, notes->damaged,
@@ -167,6 +172,7 @@ static void source_deinit(struct source *source)
 {
 	debug_destroy(source->debug);
 	code_store_destroy(source->store);
+	shelf_destroy(source->no_recording.shelf);
 	sdt_notes_deinit(&source->notes);
 	elf_file_deinit(&source->file);
 }

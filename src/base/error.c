@@ -1,5 +1,6 @@
 #include "base/error.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -49,8 +50,9 @@ struct sl_error *error_system(int errnum, const char *format, ...)
 	va_end(args);
 	if (length < 0)
 		return error_no_memory();
-	error = error_create(SL_ERROR_SYSTEM, "%s: %s", what,
-			     strerror_r(errnum, cause, sizeof(cause)));
+	error = errnum == ENOMEM ? error_create(SL_ERROR_MEMORY, "%s: out of memory", what) :
+				   error_create(SL_ERROR_SYSTEM, "%s: %s", what,
+						strerror_r(errnum, cause, sizeof(cause)));
 	free(what);
 	return error;
 }

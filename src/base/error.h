@@ -10,7 +10,7 @@
 NEVER_NULL struct sl_error *error_no_memory(void);
 NEVER_NULL PRINTF_LIKE(2, 3) struct sl_error *error_create(enum sl_error_kind kind,
 							   const char *format, ...);
-/* An SL_ERROR_SYSTEM whose message ends with ": " and the text for @errnum. */
+/* Its message ends with ": " and the cause. It is an SL_ERROR_SYSTEM, unless memory ran out. */
 NEVER_NULL PRINTF_LIKE(2, 3) struct sl_error *error_system(int errnum, const char *format, ...);
 
 #endif

@@ -110,7 +110,7 @@ static uint32_t chain(struct catalogue *catalogue, struct map *map, uint64_t has
 	uint32_t next = map_get(map, hash, 0);
 
 	if (!map_put(map, hash, 0, (uint32_t)index))
-		catalogue->out_of_memory = true;
+		shelf_note_no_memory(catalogue->shelf);
 	return next;
 }
 
@@ -122,7 +122,7 @@ static void list(struct catalogue *catalogue)
 	vec_for_each(root, &catalogue->roots)
 		if ((shelf_is_sealed(catalogue->shelf) && !list_members(catalogue, *root)) ||
 		    (shelf_is_outside(catalogue->shelf, *root) && !list_root(catalogue, *root)))
-			catalogue->out_of_memory = true;
+			shelf_note_no_memory(catalogue->shelf);
 	for (size_t i = catalogue->entries.count; i--;) {
 		struct catalogue_entry *entry = &catalogue->entries.items[i];
 

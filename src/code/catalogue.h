@@ -18,7 +18,6 @@ struct catalogue {
 	struct map by_name, by_id;
 	/* Folders are walked at the first question, and files opened at the first about an id. */
 	bool listed, identified;
-	bool out_of_memory;
 	struct arena arena;
 };
 

@@ -34,12 +34,12 @@ bool kallsyms_next(struct lines *lines, struct kallsyms_line *ret)
 	return false;
 }
 
-/* Without memory for it, calls to the function are gaps, as for any that is not known. */
 static void add(struct code_store *store, struct text name, uint64_t address)
 {
-	if (vec_push(&store->exports, address))
-		map_put(&store->export_of_name, hash_bytes(name.start, name.length), name.length,
-			store->exports.count - 1);
+	if (!vec_push(&store->exports, address) ||
+	    !map_put(&store->export_of_name, hash_bytes(name.start, name.length), name.length,
+		     store->exports.count - 1))
+		shelf_note_no_memory(store->recording->shelf);
 }
 
 /* How much higher the recorded kernel ran than the listed one. */

@@ -35,11 +35,12 @@ static void prefer_kcore(struct code *code)
 	extent_list live = { 0 };
 
 	if (!store->kcore.elf && store->kcore_path &&
-	    elf_file_fetch(&store->kcore, store->recording->shelf, store->kcore_path))
-		elf_file_text(&store->kcore, &store->kcore_text);
+	    elf_file_fetch(&store->kcore, store->recording->shelf, store->kcore_path) &&
+	    elf_file_text(&store->kcore, &store->kcore_text) == TEXT_NO_MEMORY)
+		load_fail_no_memory(code);
 	if (!extents_copy(&live, &store->kcore_text)) {
 		vec_deinit(&live);
-		load_fail(code, GAP_MISSING_CODE, "out of memory");
+		load_fail_no_memory(code);
 	}
 	place(&live, code, 0);
 	if (!live.count) {

@@ -25,6 +25,15 @@ size_t length_without_deleted(const char *name)
 	return strlen(name) - (ends_with(name, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0);
 }
 
+bool load_fail_no_memory(struct code *code)
+{
+	shelf_note_no_memory(code->file->store->recording->shelf);
+	code->file->gap = GAP_MISSING_CODE;
+	code->file->found_path = NULL;
+	code->file->problem = "out of memory while looking for code";
+	return false;
+}
+
 void load_fail(struct code *code, enum gap_reason gap, const char *format, ...)
 {
 	struct code_file *file = code->file;
@@ -41,7 +50,7 @@ void load_fail(struct code *code, enum gap_reason gap, const char *format, ...)
 	}
 	va_end(args);
 	if (!file->problem)
-		file->problem = "out of memory while looking for code";
+		load_fail_no_memory(code);
 }
 
 static const char *machine_name(unsigned machine)
@@ -117,11 +126,15 @@ static bool check_identity(const struct attempt *attempt, const char *path)
 
 static bool link_module(const struct attempt *attempt, const char *path)
 {
-	struct code_file *file = attempt->code->file;
+	const GElf_Ehdr *header = &attempt->code->file->elf.header;
+	enum text_status status = header->e_type == ET_REL && header->e_machine == EM_AARCH64 ?
+					  module_link(attempt->code) :
+					  TEXT_ABSENT;
 
-	if (file->elf.header.e_type == ET_REL && file->elf.header.e_machine == EM_AARCH64 &&
-	    module_link(attempt->code) == TEXT_PRESENT)
+	if (status == TEXT_PRESENT)
 		return true;
+	if (status == TEXT_NO_MEMORY)
+		return load_fail_no_memory(attempt->code);
 	if (explains_more(attempt->code, GAP_MISSING_CODE))
 		load_fail(attempt->code, GAP_MISSING_CODE,
 			  "%s does not tell where the kernel put its code; " USE_KCORE, path);
@@ -133,7 +146,6 @@ static bool read_text(const struct attempt *attempt, const char *path)
 	static const char *const reasons[] = {
 		[TEXT_ABSENT] = "holds no instructions (it may be a separate debug file)",
 		[TEXT_TRUNCATED] = "is truncated",
-		[TEXT_NO_MEMORY] = "could not be read: out of memory",
 	};
 	struct code_file *file = attempt->code->file;
 	enum text_status status;
@@ -143,6 +155,8 @@ static bool read_text(const struct attempt *attempt, const char *path)
 	if (file->elf.header.e_type == ET_REL)
 		return refuse(attempt, GAP_MISSING_CODE, path, "is an object file, not yet linked");
 	status = elf_file_text(&file->elf, &file->linked);
+	if (status == TEXT_NO_MEMORY)
+		return load_fail_no_memory(attempt->code);
 	return status == TEXT_PRESENT || refuse(attempt, GAP_MISSING_CODE, path, reasons[status]);
 }
 
@@ -155,7 +169,7 @@ static bool succeed(struct code *code, const char *path, const extent_list *text
 	file->problem = NULL;
 	file->found_path = arena_copy(&file->store->arena, path, strlen(path));
 	if (!file->found_path || (!file->text.count && !extents_copy(&file->text, text)))
-		load_fail(code, GAP_MISSING_CODE, "out of memory");
+		load_fail_no_memory(code);
 	return true;
 }
 
@@ -177,6 +191,8 @@ static bool map_candidate(const struct attempt *attempt, const char *path, struc
 	if (!damage)
 		return true;
 	file_unmap(ret);
+	if (damage == unpack_no_memory)
+		return load_fail_no_memory(attempt->code);
 	return refuse(attempt, GAP_MISSING_CODE, path, damage);
 }
 
@@ -219,9 +235,7 @@ void attempt_give_up(const struct attempt *attempt, const char *what_happened)
 	const struct code_file *file = attempt->code->file;
 	char id[BUILD_ID_TEXT_BYTES];
 
-	if (file->store->catalogue.out_of_memory)
-		load_fail(attempt->code, GAP_MISSING_CODE, "out of memory while listing --code");
-	else if (!file->gap)
+	if (!file->gap)
 		load_fail(attempt->code, GAP_MISSING_CODE, "%s; pass %s with %s%s", what_happened,
 			  attempt->remedy,
 			  file->build_id.size_bytes ? "build-id " :
@@ -233,13 +247,17 @@ void attempt_give_up(const struct attempt *attempt, const char *what_happened)
 static bool is_rival(const struct code_file *file, const char *path)
 {
 	extent_list text = { 0 };
+	enum text_status status;
 	struct elf_file other;
 	bool rival;
 
 	if (!elf_file_fetch(&other, file->store->recording->shelf, path))
 		return false;
+	status = elf_file_text(&other, &text);
+	if (status == TEXT_NO_MEMORY)
+		shelf_note_no_memory(file->store->recording->shelf);
 	rival = machine_fits(file->store->recording, other.header.e_machine) &&
-		elf_file_text(&other, &text) == TEXT_PRESENT;
+		status == TEXT_PRESENT;
 	if (rival && text.count == file->linked.count) {
 		rival = false;
 		for (size_t i = 0; i < text.count; i++) {
@@ -319,10 +337,13 @@ static bool attempt_copy(const struct attempt *attempt)
 	const char *path = attempt->code->file->store->recording->path;
 	struct code_file *file = attempt->code->file;
 	struct mapped_file mapping;
-	uint8_t *bytes = file->copy.bytes ? file_allocate(file->copy.size_bytes, &mapping) : NULL;
+	uint8_t *bytes;
 
-	if (!bytes)
+	if (!file->copy.bytes)
 		return false;
+	bytes = file_allocate(file->copy.size_bytes, &mapping);
+	if (!bytes)
+		return load_fail_no_memory(attempt->code);
 	memcpy(bytes, file->copy.bytes, mapping.size_bytes);
 	if (!elf_file_init(&file->elf, mapping, 0, mapping.size_bytes))
 		file_unmap(&mapping);

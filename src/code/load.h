@@ -32,6 +32,8 @@ bool is_archive_name(const char *name);
 
 /* Records why there are no bytes. The message is given the code's name as a prefix. */
 PRINTF_LIKE(3, 4) void load_fail(struct code *code, enum gap_reason gap, const char *format, ...);
+/* The same, and makes the recording's results fail. Returns false. */
+bool load_fail_no_memory(struct code *code);
 
 /* One search for an ELF file. The most telling refusal is kept as the code's problem. */
 struct attempt {

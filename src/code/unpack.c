@@ -15,6 +15,8 @@
 #define UNPACKED_MAX_BYTES ((size_t)1 << 30)
 #define GZIP_WINDOW_BITS (16 + MAX_WBITS)
 
+const char unpack_no_memory[] = "could not be unpacked: out of memory";
+
 /* Each returns how many bytes it wrote, or 0 if @file is damaged or holds too many. */
 typedef size_t unpack_fn(const struct mapped_file *file, uint8_t *to);
 
@@ -65,7 +67,7 @@ static const char *unpack_with(unpack_fn *method, struct mapped_file *file)
 	uint8_t *bytes = file_allocate(UNPACKED_MAX_BYTES, &room);
 
 	if (!bytes)
-		return "could not be unpacked: out of memory";
+		return unpack_no_memory;
 	size_t size_bytes = method(file, bytes);
 
 	if (!size_bytes || mremap(bytes, room.size_bytes, size_bytes, 0) == MAP_FAILED) {

@@ -9,5 +9,7 @@
  * what is wrong, in words that follow the file's name; @file is then as it was.
  */
 const char *unpack(struct mapped_file *file);
+/* What that returns when the fault is not the file's. */
+extern const char unpack_no_memory[];
 
 #endif

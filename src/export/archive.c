@@ -108,6 +108,10 @@ static struct sl_error *put_file(struct packer *packer, const char *path, struct
 	uint8_t chunk[1 << 16];
 	size_t left_bytes;
 
+	if (file.size_bytes > (uint64_t)SHELF_MEMBER_MAX_GIB << 30)
+		return error_create(SL_ERROR_INPUT,
+				    "%s: is larger than an archive's limit of %d GiB for a file",
+				    path, SHELF_MEMBER_MAX_GIB);
 	put_entry(packer, ARCHIVE_FILE, path);
 	do {
 		ZSTD_outBuffer to = { chunk, sizeof(chunk), 0 };

@@ -40,6 +40,11 @@ static struct sl_error *read_member(struct reader *reader, const char *path, str
 	    ZSTD_getFrameContentSize(member.frame, member.frame_bytes) >= ZSTD_CONTENTSIZE_ERROR ||
 	    (shelf->members.count && strcmp(vec_last(&shelf->members)->path, path) >= 0))
 		return damaged(shelf);
+	if (ZSTD_getFrameContentSize(member.frame, member.frame_bytes) >
+	    (uint64_t)SHELF_MEMBER_MAX_GIB << 30)
+		return error_create(SL_ERROR_INPUT,
+				    "%s: its copy of %s is larger than the limit of %d GiB",
+				    shelf->archive_path, path, SHELF_MEMBER_MAX_GIB);
 	return vec_push(&shelf->members, member) ? NULL : error_no_memory();
 }
 
@@ -74,10 +79,12 @@ struct sl_error *archive_open(const char *path, struct shelf *shelf, struct wher
 	struct reader reader;
 	const uint8_t *magic;
 	uint32_t version;
+	struct sl_error *error = strcmp(path, "-") != 0 ? file_map(path, &file) : NULL;
 
+	if (error && sl_error_kind(error) == SL_ERROR_MEMORY)
+		return error;
 	/* What cannot be read is left for the other readers to explain. */
-	if (strcmp(path, "-") != 0)
-		sl_error_destroy(file_map(path, &file));
+	sl_error_destroy(error);
 	reader = reader_of(file.bytes, file.size_bytes);
 	magic = read_bytes(&reader, strlen(ARCHIVE_MAGIC));
 	if (!magic || memcmp(magic, ARCHIVE_MAGIC, strlen(ARCHIVE_MAGIC)) != 0) {

@@ -32,6 +32,8 @@ static struct sl_error *find_snapshot(const char *path, struct recording *record
 	const char *slash = strrchr(path, '/');
 
 	*ret = holds_snapshot(recording->shelf, path) ? path : NULL;
+	if (shelf_check(recording->shelf, NULL))
+		return error_no_memory();
 	if (*ret || !is_snapshot_ini(slash ? slash + 1 : path) ||
 	    !shelf_has(recording->shelf, path))
 		return NULL;

@@ -77,6 +77,26 @@ struct sl_error *output_open(struct output *output, const char *path)
 	return attach(output, open_unnamed(output, PRIVATE_MODE));
 }
 
+/*
+ * Renaming would replace a link, so it is done where the link leads. Those such as /dev/stdout
+ * stand for an open file, whose name does not matter.
+ */
+static struct sl_error *follow_link(struct output *output)
+{
+	char target[PATH_MAX];
+	struct stat status;
+
+	if (lstat(output->path, &status) || !S_ISLNK(status.st_mode) ||
+	    !strncmp(output->path, "/dev/", strlen("/dev/")) ||
+	    !strncmp(output->path, "/proc/", strlen("/proc/")) || !realpath(output->path, target))
+		return NULL;
+	output->target = strdup(target);
+	if (!output->target)
+		return error_no_memory();
+	output->path = output->target;
+	return NULL;
+}
+
 struct sl_error *output_open_result(struct output *output, const char *path)
 {
 	struct stat status;
@@ -86,8 +106,10 @@ struct sl_error *output_open_result(struct output *output, const char *path)
 	*output = (struct output){ .path = path, .streams = !strcmp(path, "-") };
 	if (!output->streams && (!*path || (!stat(path, &status) && S_ISDIR(status.st_mode))))
 		return error_create(SL_ERROR_USAGE, "cannot write to '%s': name a file", path);
-	/* Renaming would replace a link, such as /dev/stdout, and not what it leads to. */
-	output->streams |= !lstat(path, &status) && !S_ISREG(status.st_mode);
+	error = output->streams ? NULL : follow_link(output);
+	if (error)
+		return error;
+	output->streams |= !lstat(output->path, &status) && !S_ISREG(status.st_mode);
 	if (!output->streams)
 		return attach(output, open_unnamed(output, RESULT_MODE));
 	error = file_open_scratch(&fd);
@@ -183,8 +205,8 @@ static struct sl_error *copy_out(const struct output *output)
 		fd = open(output->path, O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, RESULT_MODE);
 	error = fd < 0 ? error_system(errno, "cannot open %s", name) :
 			 file_write(fd, name, whole.bytes, whole.size_bytes);
-	if (!is_standard && fd >= 0)
-		close(fd);
+	if (!is_standard && fd >= 0 && close(fd) && !error)
+		error = error_system(errno, "%s: cannot write", name);
 	file_unmap(&whole);
 	return error;
 }
@@ -200,7 +222,8 @@ struct sl_error *output_replace(const char *from, const char *path, bool keep_ol
 
 struct sl_error *output_commit(struct output *output, bool keep_old)
 {
-	if (fflush(output->stream))
+	/* A network file system may keep a failure to itself until a descriptor is closed. */
+	if (fflush(output->stream) || close(fcntl(fileno(output->stream), F_DUPFD_CLOEXEC, 0)))
 		note_failure(output);
 	struct sl_error *error = output_check(output);
 
@@ -224,5 +247,6 @@ void output_deinit(struct output *output)
 	if (output->temporary)
 		unlink(output->temporary);
 	free(output->temporary);
+	free(output->target);
 	*output = (struct output){ 0 };
 }

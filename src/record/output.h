@@ -9,6 +9,8 @@
 struct output {
 	FILE *stream;
 	const char *path;
+	/* Holds @path, if the one that was given is a link. */
+	char *target;
 	/* Its name until it is whole, where the file system has no nameless files. */
 	char *temporary;
 	/* It is kept in a scratch file, and copied to a pipe or a device once it is whole. */

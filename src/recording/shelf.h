@@ -10,9 +10,12 @@
 #define RECORDING_SHELF_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/file.h"
 #include "base/names.h"
+
+#define SHELF_MEMBER_MAX_GIB 64
 
 struct shelf_member {
 	const char *path;
@@ -34,18 +37,27 @@ struct shelf {
 	/* In strcmp() order of their paths. */
 	VEC(struct shelf_member) members;
 	VEC(const char *) allowed;
+	/* Like a lock, it may change in a shelf that is const. */
+	atomic_bool out_of_memory;
 
 	/* Guards all that follows. */
 	pthread_mutex_t lock;
 	VEC(struct shelf_use) uses;
 	struct map use_of_path;
 	struct names paths;
-	bool out_of_memory;
 };
 
 /* NULL when memory runs out. */
 struct shelf *shelf_create(void);
 void shelf_destroy(struct shelf *shelf);
+
+/*
+ * Files are looked for lazily, by code that takes a failure for an absence. One that was for want
+ * of memory is noted here, and from then on every result of the recording is an error.
+ */
+void shelf_note_no_memory(const struct shelf *shelf);
+/* Returns @error, which may be NULL, or destroys it and returns that one. */
+struct sl_error *shelf_check(const struct shelf *shelf, struct sl_error *error);
 
 bool shelf_is_sealed(const struct shelf *shelf);
 /* Lets a sealed shelf read the file or folder @path of this machine. False without memory. */

@@ -49,7 +49,8 @@ static bool add_steps(struct backlog *backlog, const struct tape *tape, size_t s
 	const struct graph *graph = tape->graph;
 	uint32_t *known = backlog->table->of_graph.items;
 
-	for (const struct step *step = tape->steps.items + start; start < end; start++, step++) {
+	for (; start < end; start++) {
+		const struct step *step = &tape->steps.items[start];
 		struct path path = graph->paths.items[step->path];
 		const uint32_t *edges = graph->edges.items + path.first_edge;
 		uint64_t bias = graph->biases.items[step->place];

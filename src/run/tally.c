@@ -301,7 +301,7 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 	vec_deinit(&job.parts);
 	free(job.keep_whole);
 	free(job.hands);
-	return error;
+	return shelf_check(options->recording->shelf, error);
 }
 
 void tally_deinit(struct tally *tally)

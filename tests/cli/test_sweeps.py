@@ -1,0 +1,93 @@
+"""Each allocation failing in turn, every truncation, and seeded damage."""
+
+import unittest
+
+from tests.support import example, mutations, repeat, subjects
+from tests.support.etm import Encoder
+from tests.support.harness import Argument, gap_counts
+from tests.support.subjects import changed, subject
+
+
+class Allocations(unittest.TestCase):
+    def sweep(self, *arguments: Argument, first: int = 1) -> None:
+        whole = repeat.run(*arguments)
+        self.assertEqual(whole.status, 0, whole.stderr)
+        failures = 0
+        for failing in range(first, whole.allocations + 1):
+            outcome = repeat.run(*arguments, failing=failing)
+            if outcome.answer() == whole.answer():
+                continue
+            failures += 1
+            self.assertEqual(outcome.status, 1, f"allocation {failing} changes the answer")
+            self.assertIn("out of memory", outcome.stderr, f"allocation {failing}")
+            self.assertIn(outcome.files, ({}, whole.files), f"allocation {failing}")
+        self.assertGreater(failures, 0)
+
+    def test_every_command_on_every_kind_of_recording(self) -> None:
+        for name in subjects.NAMES:
+            # All commands open the recording alike, so only the first is swept from the start.
+            opening = repeat.run("archive", "-o", "", *subject(name).options)
+            self.assertIn("cannot write to ''", opening.stderr)
+            for index, command in enumerate(subject(name).commands):
+                with self.subTest(name, command=command):
+                    self.sweep(*subject(name).arguments(command, "text" if index % 2 else "json"),
+                               first=opening.allocations - 12 if index else 1)
+
+    def test_merge(self) -> None:
+        self.sweep("merge", "-o", repeat.output(), *subject("profile").files * 2)
+
+    def test_probes(self) -> None:
+        self.sweep("probes", subject("hits").files[1])
+
+    def test_threads(self) -> None:
+        trace = Encoder()
+        example.loop(trace, 3)
+        trace.data[:0] = bytes(1 << 19)
+        self.sweep("report", "-j2", "-i", example.record(trace))
+
+
+class Truncations(unittest.TestCase):
+    def sweep(self, name: str, command: str = "report") -> None:
+        """A cut is refused or leaves a gap, and what is counted was there in the whole."""
+        arguments, path = subject(name).arguments(command), subject(name).files[0]
+        content, whole = path.read_bytes(), repeat.run(*arguments).json()
+        self.assertEqual(gap_counts(whole), {})
+        field = "samples" if "samples" in whole["ledger"] else "instructions"
+        most = {row["symbol"]: row[field] for row in whole["rows"]}
+        for size in range(len(content)):
+            with changed(path, content[:size]):
+                outcome = repeat.run(*arguments)
+            where = f"{name}, cut at {size} of {len(content)}: {outcome.stderr}"
+            if outcome.status:
+                self.assertEqual((outcome.status, outcome.stdout), (1, ""), where)
+                self.assertRegex(outcome.stderr, "truncated|cut short" if size >= 8 else str(path),
+                                 where)
+                continue
+            output = outcome.json()
+            self.assertTrue(gap_counts(output), where)
+            for row in output["rows"]:
+                self.assertLessEqual(row[field], most.get(row["symbol"], 0), where)
+
+    def test_trace(self) -> None:
+        self.sweep("plain")
+
+    def test_samples(self) -> None:
+        self.sweep("samples")
+
+    def test_probe_hits(self) -> None:
+        self.sweep("hits", "report --sort symbol")
+
+    def test_archive(self) -> None:
+        self.sweep("archive")
+
+    def test_profile(self) -> None:
+        self.sweep("profile")
+
+    def test_jitdump(self) -> None:
+        self.sweep("jitdump")
+
+
+class Mutations(unittest.TestCase):
+    def test_damage_is_read_or_refused(self) -> None:
+        statuses = {mutations.run_seed(seed) for seed in range(400)}
+        self.assertLessEqual({0, 1}, statuses)
