@@ -4,7 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "code/lent.h"
 #include "code/module.h"
+#include "code/server.h"
 #include "code/unpack.h"
 #include "code/zip.h"
 
@@ -236,8 +238,8 @@ void attempt_give_up(const struct attempt *attempt, const char *what_happened)
 	char id[BUILD_ID_TEXT_BYTES];
 
 	if (!file->gap)
-		load_fail(attempt->code, GAP_MISSING_CODE, "%s; pass %s with %s%s", what_happened,
-			  attempt->remedy,
+		load_fail(attempt->code, GAP_MISSING_CODE, "%s%s; pass %s with %s%s", what_happened,
+			  server_remark(file->store, &file->build_id), attempt->remedy,
 			  file->build_id.size_bytes ? "build-id " :
 						      "a copy from the traced machine",
 			  build_id_text(&file->build_id, id));
@@ -328,7 +330,8 @@ static void load_program(struct code *code)
 	 */
 	if (deleted && !id->size_bytes)
 		attempt_give_up(&attempt, "it was deleted while in use");
-	else if (store->symfs || !search_root(&search, path))
+	else if ((store->symfs || !search_root(&search, path)) &&
+		 !search_server(&search, id, SERVED_EXECUTABLE))
 		attempt_give_up(&attempt, store->symfs ? "not found under --symfs" : "not found");
 }
 
@@ -369,7 +372,8 @@ static void load_vdso(struct code *code)
 		if ((store->symfs && search_root(&search, names[i])) ||
 		    attempt_namesakes(&attempt, names[i]))
 			return;
-	attempt_give_up(&attempt, "the traced kernel's vDSO was not found");
+	if (!search_server(&search, id, SERVED_EXECUTABLE))
+		attempt_give_up(&attempt, "the traced kernel's vDSO was not found");
 }
 
 static void load_dump(struct code *code)
@@ -411,7 +415,7 @@ void load_code(struct code *code)
 		load_vdso(code);
 		break;
 	case MAP_KIND_DUMP:
-		load_dump(code);
+		(code->file->lent ? load_lent_code : load_dump)(code);
 		break;
 	case MAP_KIND_ANONYMOUS:
 		load_fail(

@@ -1,3 +1,9 @@
 lib_deps += dependency('libelf')
 lib_sources += files('catalogue.c', 'elf.c', 'exports.c', 'jit.c', 'kernel.c', 'load.c',
                      'module.c', 'search.c', 'store.c', 'unpack.c', 'zip.c')
+lib_sources += files('lent.c', 'server.c')
+
+# libdebuginfod is loaded when first needed, so the build takes only its header.
+have_debuginfod = cc.has_header('elfutils/debuginfod.h', required: get_option('debuginfod'))
+features += {'debuginfod': have_debuginfod}
+lib_deps += have_debuginfod ? dependency('dl') : []

@@ -45,20 +45,25 @@ static bool search_caches_for(const struct search *search, const char *hex, cons
 	       search_at(search, "%s/usr/lib/debug/.build-id/%.2s/%s.debug", root, hex, hex + 2);
 }
 
+bool search_drop_padding(char *hex)
+{
+	size_t digits = strlen(hex);
+
+	if (digits < 16 || strcmp(hex + digits - 8, "00000000") != 0)
+		return false;
+	hex[digits - 8] = '\0';
+	return true;
+}
+
 bool search_caches(const struct search *search, const struct build_id *id, const char *cached_as)
 {
 	char hex[BUILD_ID_TEXT_BYTES];
-	size_t digits = strlen(build_id_text(id, hex));
 
-	if (!digits)
+	if (!*build_id_text(id, hex))
 		return false;
-	/* An id that was padded with zeros may be filed under its own length. */
-	while (!search_caches_for(search, hex, cached_as)) {
-		if (digits < 16 || strcmp(hex + digits - 8, "00000000") != 0)
+	while (!search_caches_for(search, hex, cached_as))
+		if (!search_drop_padding(hex))
 			return false;
-		digits -= 8;
-		hex[digits] = '\0';
-	}
 	return true;
 }
 

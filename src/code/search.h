@@ -27,6 +27,9 @@ bool search_root(const struct search *search, const char *path);
  */
 bool search_side_file(const struct search *search, const char *path);
 
+/* A build-id that was padded may be filed under its own length: drops four zero bytes, if any. */
+bool search_drop_padding(char *hex);
+
 /* Maps the source file that debug information calls @path, if it is found. Takes the lock. */
 bool search_source(struct code_store *store, const char *path, struct mapped_file *ret);
 

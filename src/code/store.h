@@ -17,6 +17,8 @@ struct code_file {
 	bool was_replaced;
 	/* A dump's path. */
 	const char *path;
+	/* Or else where the library's caller has its bytes. */
+	const struct lent_code *lent;
 	/* Of the map, for the kernel image and for an archive. */
 	uint64_t map_offset;
 	/* What the recording itself holds: names of its functions, and a copy of a vDSO. */
@@ -102,6 +104,8 @@ struct code_store {
 	/* Held while looking for a file; guards all that follows. */
 	pthread_mutex_t lock;
 	struct catalogue catalogue;
+	/* NULL until a debuginfod server is needed. */
+	struct server *server;
 	struct arena arena;
 	/* The copy of live kernel text that `perf record --kcore` makes. */
 	const char *kcore_path;

@@ -4,7 +4,7 @@
 #include <zlib.h>
 
 #include "base/reader.h"
-#include "code/search.h"
+#include "code/server.h"
 #include "config.h"
 
 #if HAVE_MINIDEBUGINFO
@@ -92,8 +92,8 @@ void companion_debug_file(const struct code *code, struct elf_file *ret)
 	*ret = (struct elf_file){ 0 };
 	pthread_mutex_lock(&store->lock);
 	if (!search_caches(&search, wanted.id, "debug") &&
-	    !search_debug_link(&search, code, &wanted))
-		search_by_id(&search, wanted.id);
+	    !search_debug_link(&search, code, &wanted) && !search_by_id(&search, wanted.id))
+		search_server(&search, wanted.id, SERVED_DEBUG_FILE);
 	pthread_mutex_unlock(&store->lock);
 }
 
@@ -105,8 +105,9 @@ void companion_shared_dwarf(struct code_store *store, const char *path, const st
 
 	*ret = (struct elf_file){ 0 };
 	pthread_mutex_lock(&store->lock);
-	if (!search_caches(&search, id, "debug") && !search_root(&search, path))
-		search_by_id(&search, id);
+	if (!search_caches(&search, id, "debug") && !search_root(&search, path) &&
+	    !search_by_id(&search, id))
+		search_server(&search, id, SERVED_DEBUG_FILE);
 	pthread_mutex_unlock(&store->lock);
 }
 

@@ -200,9 +200,13 @@ static struct sl_error *put_all(struct packer *packer, const struct archive_job 
 
 struct sl_error *archive_write(const struct archive_job *job, struct sl_archive *ret)
 {
-	struct packer packer = { .zstd = ZSTD_createCCtx() };
+	struct packer packer = { 0 };
 	struct sl_error *error;
 
+	if (!whereabouts_get(job->where, ARCHIVE_INPUT))
+		return error_create(SL_ERROR_USAGE,
+				    "a recording in memory has no files to archive");
+	packer.zstd = ZSTD_createCCtx();
 	if (!packer.zstd)
 		return error_no_memory();
 	ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_checksumFlag, 1);
