@@ -7,8 +7,9 @@ guest. Its clock there counts instructions, and its one CPU runs the recorder to
 import unittest
 from pathlib import Path
 
+from bench.measure import row, run_once, table
 from tests.support.guest import run_in_guest
-from tests.support.harness import SIGHTLINE, gap_counts, run_json, run_tool, scratch
+from tests.support.harness import SIGHTLINE, Argument, gap_counts, run_json, scratch
 from tests.support.probes import life, need_uprobes
 
 HITS = 1_000_000
@@ -28,14 +29,14 @@ def show(way: str, recording: Path, cost: str) -> None:
     output = run_json("report", "-i", recording, "--sort", "probe")
     gaps = gap_counts(output)
     lost = gaps.get("samples_lost", 0) + gaps.get("records_lost", 0)
-    print(f"{way:28}{output['ledger']['samples']:>10,}{lost:>6,}  {cost}")
+    row(way, f"{output['ledger']['samples']:,}", f"{lost:,}", cost)
 
 
-def on_this_machine(way: str, hits: int, *wrapper: str | Path) -> None:
+def on_this_machine(way: str, hits: int, *wrapper: Argument) -> None:
     recording = scratch() / "perf.data"
-    program, *words = [*wrapper, SIGHTLINE, "record", "-o", recording, "-e", EVENT, "--", life()]
-    loop_ns = int(run_tool(program, *words, "loop", hits).stdout)
-    show(way, recording, f"{loop_ns / hits / 1000:.2f} us")
+    command = (SIGHTLINE, "record", "-o", recording, "-e", EVENT, "--", life(), "loop", hits)
+    loop_ns = int(run_once(*wrapper, *command, keep_output=True).output)
+    show(way, recording, f"{loop_ns / hits / 1000:.2f} µs")
 
 
 def in_the_guest() -> None:
@@ -45,16 +46,17 @@ def in_the_guest() -> None:
                           qemu_options=("-icount", "shift=0,sleep=off"), timeout_seconds=900)
     ours, perfs = (int(word) / GUEST_HITS for word in result.stdout.split())
     show("emulated arm64, perf", folder / "perfs", f"{perfs:,.0f} instructions")
-    show("emulated arm64, uprobes", folder / "ours", f"{ours:,.0f} instructions, {ours / perfs:.2f} of perf's")
+    show("emulated arm64, uprobes", folder / "ours",
+         f"{ours:,.0f} instructions, {ours / perfs:.2f} of perf's")
 
 
 def main() -> None:
-    print(f"{'':28}{'hits':>10}{'lost':>6}  cost of a hit")
+    table("A probe with two arguments in a tight loop", "recorder", "hits", "lost", "cost of a hit")
     try:
         need_uprobes()
         on_this_machine("this machine, uprobes", HITS)
     except unittest.SkipTest as reason:
-        print(f"this machine: {reason}")
+        row("this machine, uprobes", "", "", str(reason))
     on_this_machine("this machine, breakpoints", BREAKPOINT_HITS, life(), "unprivileged")
     in_the_guest()
 

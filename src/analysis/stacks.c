@@ -37,6 +37,7 @@ void stacks_deinit(struct stacks *stacks)
 	vec_deinit(&stacks->threads);
 	vec_deinit(&stacks->groups);
 	map_deinit(&stacks->thread_index);
+	map_deinit(&stacks->latest_of_tid);
 	map_deinit(&stacks->group_index);
 	functions_deinit(&stacks->functions);
 	call_tree_deinit(&stacks->world.tree);
@@ -128,6 +129,19 @@ void stacks_leave(struct stacks *stacks, const struct trace_source *source)
 	lane->has_run = false;
 }
 
+/* The frames that it had under another name end here, or they would overlap with the new ones. */
+static bool take_tid(struct stacks *stacks, const struct thread_stack *thread)
+{
+	uint64_t tid = (uint32_t)thread->thread->tid;
+	uint32_t latest = map_get(&stacks->latest_of_tid, tid, 0);
+
+	if (thread->thread->tid <= 0 || latest == thread->stack.index)
+		return true;
+	if (latest != MAP_NONE && stacks->threads.items[latest]->thread != thread->thread)
+		stack_close(&stacks->threads.items[latest]->stack);
+	return map_put(&stacks->latest_of_tid, tid, 0, thread->stack.index);
+}
+
 static bool take_context(struct stacks *stacks, const struct trace_source *source,
 			 const struct context *context)
 {
@@ -145,7 +159,7 @@ static bool take_context(struct stacks *stacks, const struct trace_source *sourc
 	next->cpu = source->cpu;
 	next->stack.weight = next->passes && filter_passes(stacks->filter, KEY_BIT(SL_KEY_CPU),
 							   &(struct keys){ .cpu = source->cpu });
-	return true;
+	return take_tid(stacks, next);
 }
 
 struct thread_stack *stacks_running(struct stacks *stacks, const struct trace_source *source)

@@ -39,6 +39,8 @@ struct stacks {
 
 	VEC(struct thread_stack *) threads;
 	struct map thread_index;
+	/* By tid: the one that ran last. Each name of a thread has a stack of its own. */
+	struct map latest_of_tid;
 	VEC(struct keys) groups;
 	struct map group_index;
 	/* Beside the recording's sources. */

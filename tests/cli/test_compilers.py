@@ -67,7 +67,8 @@ def symbolized(recording: emulate.Recording, program: Path,
         path = [frames[0]["FunctionName"]]
         for frame, callee in zip(frames, [*(f" {f['FunctionName']}" for f in frames[1:]), ""]):
             base = 0 if frame["Discriminator"] & 1 else frame["Discriminator"] >> 1 & 31
-            path.append(f"{frame['Line'] - frame['StartLine']}{f'.{base}' if base else ''}:{callee}")
+            offset = frame["Line"] - frame["StartLine"]
+            path.append(f"{offset}.{base}:{callee}" if base else f"{offset}:{callee}")
         counts[tuple(path)] = max(counts.get(tuple(path), 0),
                                   executed.get(int(answer["Address"], 16), 0))
     return counts
@@ -136,7 +137,8 @@ class Compilers(unittest.TestCase):
         tool.symlink_to(need_tool("perf2bolt-16"))
         result = run_tool(tool, "--pa", "-p", path, "-o", fdata, program)
         # BOLT has no blocks for the PLT, which the program goes through seven times.
-        self.assertRegex(result.stdout, r"traces mismatching disassembled function contents: [0-7] ")
+        self.assertRegex(result.stdout,
+                         r"traces mismatching disassembled function contents: [0-7] ")
         self.assertRegex(fdata.read_text(), r"1 main \w+ 1 common/\S+ 0 0 996\n")
         # The loop's test of argc always goes the same way.
         self.assertRegex(fdata.read_text(), r"1 main \w+ 1 main \w+ 0 1000\n")
@@ -153,10 +155,12 @@ class Compilers(unittest.TestCase):
         found = {int(line): int(count) for line, count in re.findall(r"\bDA:(\d+),(\d+)", text)}
         self.assertEqual({line: found.get(line) for line in expected}, expected)
         lines = SOURCE.read_text().splitlines()
-        self.assertLessEqual({lines[line - 1] for line in found.keys() - expected.keys()}, set("{}"))
+        self.assertLessEqual({lines[line - 1] for line in found.keys() - expected.keys()},
+                             set("{}"))
         branches = re.findall(r"branch +\d+ (?:taken (\d+)|never)", listing)
         self.assertCountEqual(re.findall(r"BRDA:\d+,0,\d+,(\d*)", text), branches)
-        summary = run_tool("genhtml", "--branch-coverage", "-o", path.with_name("html"), path).stdout
+        summary = run_tool("genhtml", "--branch-coverage", "-o", path.with_name("html"),
+                           path).stdout
         self.assertIn("(5 of 6 functions)", summary)
         self.assertIn(f"of {len(branches)} branches", summary)
 

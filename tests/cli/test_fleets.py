@@ -75,7 +75,8 @@ class Fleets(unittest.TestCase):
         rows = run_json("report", "-i", total)["rows"]
         self.assertEqual({row["dso"] for row in rows}, {str(copies[0])})
         self.assertIn("common", [row["symbol"] for row in rows])
-        self.assertIn("ELF file", run("export", "--to", "llvm", "-i", total, "-o", "-", status=1).stderr)
+        self.assertIn("ELF file",
+                      run("export", "--to", "llvm", "-i", total, "-o", "-", status=1).stderr)
         self.assertRegex(export("llvm", total, "--code", program.parent).read_text(),
                          r"(?m)^common:\d+:1992$")
 
@@ -106,7 +107,8 @@ class Fleets(unittest.TestCase):
                             (whole[:8] + b"\2" + whole[9:], "version 2"), (b"", "not a profile"),
                             (example.record_loop().read_bytes(), "not a profile")):
             bad.write_bytes(data)
-            self.assertIn(cause, run("merge", "-o", bad.with_name("sum"), good, bad, status=1).stderr)
+            self.assertIn(cause,
+                          run("merge", "-o", bad.with_name("sum"), good, bad, status=1).stderr)
             self.assertEqual(list(bad.parent.iterdir()), [bad])
         run("merge", good, status=2)
 

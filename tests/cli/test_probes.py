@@ -11,8 +11,8 @@ from tests.support.guest import packages
 from tests.support.harness import Json, corpus, gap_counts, run, run_json, run_tool, scratch
 from tests.support.probes import build, library, life, passed
 
-NOTE = re.compile(r"Provider: (.*)\n\s*Name: (.*)\n\s*Location: (\w+), Base: \w+, Semaphore: (\w+)\n"
-                  r"\s*Arguments: ?(.*)")
+NOTE = re.compile(r"Provider: (.*)\n\s*Name: (.*)\n"
+                  r"\s*Location: (\w+), Base: \w+, Semaphore: (\w+)\n\s*Arguments: ?(.*)")
 
 
 def specs(row: Json) -> list[str]:
@@ -34,7 +34,8 @@ class Listing(unittest.TestCase):
         notes = NOTE.findall(run_tool("readelf", "-n", path).stdout)
         self.assertEqual(
             sorted((row["provider"], row["name"], int(row["address"], 16),
-                    int(row["semaphore"] or "0", 16), " ".join(specs(row))) for row in output["rows"]),
+                    int(row["semaphore"] or "0", 16), " ".join(specs(row)))
+                   for row in output["rows"]),
             sorted((provider, name, int(address, 16), int(semaphore, 16), text)
                    for provider, name, address, semaphore, text in notes))
         arguments = [argument for row in output["rows"] for argument in row["args"]]
@@ -55,7 +56,7 @@ class Listing(unittest.TestCase):
                 self.assertGreater(self.check_against_readelf(path), 5)
 
     def test_every_operand_of_the_corpus(self) -> None:
-        # This libc is stripped, and one of its operands has a label that the code does not give away.
+        # This libc is stripped, and its code does not give away the label of one operand.
         for name, sites, unavailable in ("ld-2.31.so", 12, 0), ("libc-2.31.so", 41, 1):
             path = next(corpus("linux-processes").rglob(name))
             self.assertGreater(self.check_against_readelf(path, unavailable), sites)
@@ -71,12 +72,14 @@ class Listing(unittest.TestCase):
                 self.assertIn(f"(values, {row['name']}", text)
 
     def test_a_process_with_its_libraries(self) -> None:
-        with subprocess.Popen([life(), "serve"], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        with subprocess.Popen([life(), "serve"], stdin=subprocess.PIPE,
+                              stdout=subprocess.PIPE) as server:
             assert server.stdout
             server.stdout.readline()
             rows = run_json("probes", "-p", server.pid)["rows"]
         self.assertEqual({(row["name"], row["dso"]) for row in rows if row["provider"] == "life"},
-                         {("library", str(library(1))), ("step", str(life())), ("text", str(life()))})
+                         {("library", str(library(1))), ("step", str(life())),
+                          ("text", str(life()))})
 
     def test_garbage_ends_the_arguments_with_one_error(self) -> None:
         program = changed(build("probe_operands", arch="aarch64"),
@@ -89,17 +92,20 @@ class Listing(unittest.TestCase):
 
     def test_definitions_leave_out_what_the_kernel_cannot_fetch(self) -> None:
         text = run("probes", "--definitions", build("probe_operands", arch="aarch64")).stdout
-        self.assertRegex(text, r"p:sdt_hand/vector /\S+:0x\w+ arg1=%x29:u64 arg3=%x30:u64 # .* arg2\n")
+        self.assertRegex(text,
+                         r"p:sdt_hand/vector /\S+:0x\w+ arg1=%x29:u64 arg3=%x30:u64 # .* arg2\n")
         self.assertIn(" arg4=+112(%sp):s64 ", text)
 
     def test_a_stripped_symbol_is_unavailable(self) -> None:
         program = build("probe_values", "-O2", "-s", arch="x86_64")
-        self.assertRegex(run("probes", program).stdout, r"values:lone arg1 .* is unavailable: .*stripped")
+        self.assertRegex(run("probes", program).stdout,
+                         r"values:lone arg1 .* is unavailable: .*stripped")
 
     def test_files_with_nothing_to_list(self) -> None:
         self.assertIn("has no SDT probes", run("probes", "/bin/true").stderr)
         self.assertIn("is not an ELF file", run("probes", __file__, status=1).stderr)
-        self.assertIn("is not linked", run("probes", build("probe_operands", "-c"), status=1).stderr)
+        self.assertIn("is not linked",
+                      run("probes", build("probe_operands", "-c"), status=1).stderr)
         self.assertIn("there is no process", run("probes", "-p", 2**30, status=1).stderr)
         run("probes", status=2)
         cut = scratch() / "cut"
@@ -135,7 +141,8 @@ class InTrace(unittest.TestCase):
         expected = passed(run("record", "--emulate", "-o", recording, "--", program).stdout)
         rows = run_json("script", "--probes", "-i", recording)["rows"]
         self.assertEqual([(row["event"], row["args"]) for row in rows],
-                         [(f"sdt_values:{name}", [None] * len(values)) for name, values in expected])
+                         [(f"sdt_values:{name}", [None] * len(values))
+                          for name, values in expected])
         self.assertEqual({row["comm"] for row in rows}, {"probe_values"})
         self.assertNotIn("arg1", run("script", "--probes", "-i", recording).stdout)
         top = run_json("report", "--probes", "-i", recording)["rows"][0]

@@ -14,11 +14,13 @@ for how in uprobes breakpoints; do
     [ $how = uprobes ] && as= || as="{life} unprivileged"
     number=0
     for program in {programs}; do
-        $as sightline record -o $how.$number -e 'sdt_values:*' -- $program >passed.$number 2>$how.log
+        $as sightline record -o $how.$number -e 'sdt_values:*' -- $program \\
+            >passed.$number 2>$how.log
         number=$((number + 1))
     done
     $as sightline record -o $how.hand -e 'sdt_hand:*' -- {hand}
-    $as sightline record -o $how.family -e 'sdt_life:step,sdt_life:library' -- {life} family {library}
+    $as sightline record -o $how.family -e 'sdt_life:step,sdt_life:library' \\
+        -- {life} family {library}
 done
 
 mkfifo /tmp/notes
@@ -75,7 +77,8 @@ class InGuest(unittest.TestCase):
         self.assertEqual(probes.hits(self.folder / "all"), [("step", [0, i]) for i in range(4)])
 
     def test_a_killed_recorder_leaves_nothing(self) -> None:
-        self.assertEqual([(self.folder / name).read_text() for name in ("semaphore", "left")], ["0\n", ""])
+        self.assertEqual([(self.folder / name).read_text() for name in ("semaphore", "left")],
+                         ["0\n", ""])
 
     def test_perfs_recording_of_our_definitions(self) -> None:
         recording = self.folder / "perf.data"

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tests.support import probes
-from tests.support.harness import (SIGHTLINE, Argument, Result, environment, gap_counts, run, run_json,
-                                   run_tool, scratch, unavailable)
+from tests.support.harness import (SIGHTLINE, Argument, Result, environment, gap_counts, run,
+                                   run_json, run_tool, scratch, unavailable)
 from tests.support.probes import build, hits, library, life
 
 
@@ -56,16 +56,19 @@ class WithBreakpoints(unittest.TestCase):
     def test_hand_written_operands(self) -> None:
         self.record("sdt_hand:*", build("probe_operands"))
         self.assertEqual(hits(self.path), probes.HAND_WRITTEN)
-        self.assertEqual(gap_counts(run_json("script", "-i", self.path)), {"argument_unavailable": 2})
+        self.assertEqual(gap_counts(run_json("script", "-i", self.path)),
+                         {"argument_unavailable": 2})
         self.assertIn('"argument_unavailable"',
                       run("export", "--to", "html", "-i", self.path, "-o", "-").stdout)
         self.assertIn(" arg1=29 arg2=unavailable arg3=30\n", run("script", "-i", self.path).stdout)
 
     def test_threads_children_and_libraries(self) -> None:
-        self.record("sdt_life:st?p,sdt_*:library", "sh", "-c", '"$0" family "$1"; true', life(), library(2))
+        self.record("sdt_life:st?p,sdt_*:library", "sh", "-c", '"$0" family "$1"; true', life(),
+                    library(2))
         self.assertEqual(probes.by_first_argument(self.path), probes.FAMILY)
         rows = run_json("report", "-i", self.path, "--sort", "arg1,comm")["rows"]
-        self.assertEqual({(row["event"][9:], row["arg1"]): row["samples"] for row in rows}, probes.FAMILY)
+        self.assertEqual({(row["event"][9:], row["arg1"]): row["samples"] for row in rows},
+                         probes.FAMILY)
         self.assertEqual({row["comm"] for row in rows}, {"probe_life"})
         rows = run_json("report", "-i", self.path, "--symbols", "announce")["rows"]
         self.assertEqual([(row["dso"], row["hits"]) for row in rows],
@@ -76,7 +79,8 @@ class WithBreakpoints(unittest.TestCase):
         self.assertEqual([row["strings"][1] for row in run_json("script", "-i", self.path)["rows"]],
                          ['say "hi"\n\033[2J', "far", None, "x" * 255])
         self.assertNotIn("\033", run("script", "-i", self.path).stdout)
-        table = csv.DictReader(run("script", "-i", self.path, "--format", "csv").stdout.splitlines())
+        text = run("script", "-i", self.path, "--format", "csv").stdout
+        table = csv.DictReader(text.splitlines())
         self.assertEqual([(row["arg1"], row["arg2"]) for row in table][1], ("1", "far"))
 
     def test_pythons_function_entry(self) -> None:
@@ -85,21 +89,23 @@ class WithBreakpoints(unittest.TestCase):
             unavailable("Debian's python3 is not installed")
         # Python 3.11 fires it only while there is a profile or trace function.
         self.record("sdt_python:function__entry/string=1,string=2/", python, "-ISc",
-                    "import sys; sys.setprofile(lambda *_: None)\ndef marker(): pass\nfor _ in range(3): marker()")
+                    "import sys; sys.setprofile(lambda *_: None)\n"
+                    "def marker(): pass\nfor _ in range(3): marker()")
         rows = run_json("report", "-i", self.path, "--sort", "arg1,arg2,arg3")["rows"]
-        self.assertEqual([(row["arg1"], row["arg3"], row["hits"]) for row in rows if row["arg2"] == "marker"],
+        self.assertEqual([(row["arg1"], row["arg3"], row["hits"])
+                          for row in rows if row["arg2"] == "marker"],
                          [("<string>", 2, 3)])
 
     def test_a_survivor_is_left_as_it_was(self) -> None:
-        with started(*self.wrapper, SIGHTLINE, "record", "-o", self.path, "-e", "sdt_life:step", "--",
-                     life(), "daemon") as recorder:
+        with started(*self.wrapper, SIGHTLINE, "record", "-o", self.path, "-e", "sdt_life:step",
+                     "--", life(), "daemon") as recorder:
             answer(recorder)
             self.assertEqual(recorder.wait(60), 0)
             self.assertEqual(answer(recorder, "step\n"), 0)
 
     def test_a_stop_signal_keeps_the_hits(self) -> None:
-        with started(*self.wrapper, SIGHTLINE, "record", "-o", self.path, "-e", "sdt_life:step", "--",
-                     life(), "serve") as recorder:
+        with started(*self.wrapper, SIGHTLINE, "record", "-o", self.path, "-e", "sdt_life:step",
+                     "--", life(), "serve") as recorder:
             self.assertEqual([answer(recorder), answer(recorder, "step\n")], [1, 1])
             recorder.send_signal(signal.SIGINT)
             recorder.wait(60)
@@ -139,7 +145,8 @@ class WithUprobes(WithBreakpoints):
                                  {("step", 0): 1, ("library", 2): 1, ("step", 1): 100})
 
     def test_lost_hits_are_counted(self) -> None:
-        run("record", "-o", self.path, "-m", "4K", "-e", "sdt_life:step", "--", life(), "loop", 20000)
+        run("record", "-o", self.path, "-m", "4K", "-e", "sdt_life:step", "--", life(), "loop",
+            20000)
         output = run("report", "-i", self.path, "--format", "json", "--strict", status=3).json()
         self.assertEqual(output["rows"][0]["samples"] + gap_counts(output)["samples_lost"], 20000)
 

@@ -12,6 +12,7 @@ from tests.support.emulate import PROGRAMS, Recording, build, record
 from tests.support.etm import Context, Encoder
 from tests.support.harness import Argument, Json, corpus, run, run_json, run_tool, scratch
 from tests.support.kernel_cases import Kernel
+from tests.support.perfdata import PerfData
 from tests.support.stacks import folded, logged_stacks, only_named, reported_stacks
 
 CASES = ("tail", "recursion", "library", "longjmp", "signals", "spread", "fork")
@@ -62,7 +63,8 @@ class AgainstTheLog(unittest.TestCase):
 
     def test_exceptions_through_destructors(self) -> None:
         program = scratch() / "throws"
-        run_tool("aarch64-linux-gnu-g++", "-O2", "-static", "-Wl,--eh-frame-hdr", "-o", program,
+        # With plain -static, the first throw sorts every frame description, in a long log.
+        run_tool("aarch64-linux-gnu-g++", "-O2", "-static-pie", "-o", program,
                  PROGRAMS / "throws.cc")
         recording = record([program], "--log-order")
         report = graph(recording.path, "--sort", "tid")
@@ -149,8 +151,8 @@ class Programs(unittest.TestCase):
         filtered = record([program, "library"], "--filter", f"filter * @ {program}")
         missing = graph(record([program, "library"]).path, "--symfs", scratch(), "--code", program)
         for report in graph(filtered.path), missing:
-            self.assertEqual({stack for stack in below(folded(report), "library") if "?" not in stack},
-                             expected)
+            stacks = below(folded(report), "library")
+            self.assertEqual({stack for stack in stacks if "?" not in stack}, expected)
 
     def test_text_and_csv(self) -> None:
         path = example.record_loop()
@@ -159,7 +161,8 @@ class Programs(unittest.TestCase):
             "  100.00%  47.83%            23      1  example  _start",
             "   26.09%  26.09%             6      3  example    tail",
             "   26.09%  26.09%             6      3  example    work"])
-        rows = csv.DictReader(run("report", "-i", path, "-g", "--format", "csv").stdout.splitlines())
+        text = run("report", "-i", path, "-g", "--format", "csv").stdout
+        rows = csv.DictReader(text.splitlines())
         self.assertEqual([(row["depth"], row["symbol"]) for row in rows],
                          [("0", "_start"), ("1", "tail"), ("1", "work")])
         lines = run("script", "-i", path, "--call-ret-trace", "--top", 4).stdout.splitlines()
@@ -204,15 +207,32 @@ class WrittenTraces(unittest.TestCase):
         trace.atoms("E")
         path = example.record(trace, path=example.link(NESTED))
         report = graph(path)
-        self.assertEqual(folded(report), {"a": 1, "a;b": 1, "a;b;c": 1, "[gap];x": 2, "[gap];x;y": 2})
+        self.assertEqual(folded(report),
+                         {"a": 1, "a;b": 1, "a;b;c": 1, "[gap];x": 2, "[gap];x;y": 2})
         self.assertEqual((report["lost_stacks"], folded(report, "calls")),
                          (1, {"a": 1, "a;b": 1, "a;b;c": 1}))
         self.assertEqual([(row["type"], row["symbol"])
                           for row in run_json("script", "-i", path, "--call-trace")["rows"]],
                          [("call", "a"), ("call", "b"), ("call", "c"), ("cut", "c"), ("cut", "b"),
-                          ("cut", "a"), ("found", "y"), ("return", "y"), ("found", "x"), ("cut", "x")])
-        self.assertEqual({row["max"] for row in run_json("report", "-i", path, "--durations")["rows"]},
+                          ("cut", "a"), ("found", "y"), ("return", "y"), ("found", "x"),
+                          ("cut", "x")])
+        self.assertEqual({row["max"]
+                          for row in run_json("report", "-i", path, "--durations")["rows"]},
                          {None})
+
+    def test_the_frames_of_a_thread_end_when_it_takes_another_name(self) -> None:
+        recording = PerfData()
+        example.map_program(recording, example.link(NESTED))
+        for name, start in ("first", A), ("second", B), ("first", X):
+            trace = Encoder()
+            trace.start(start, Context())
+            trace.atoms("E")
+            recording.comm(name)
+            recording.trace(bytes(trace.data))
+        report = run_json("script", "-i", recording.write(scratch() / "perf.data"), "--call-trace")
+        self.assertEqual([f"{row['comm']} {row['type']} {row['symbol']}" for row in report["rows"]],
+                         ["first call a", "first cut a", "second call b", "second cut b",
+                          "first call x", "first cut x"])
 
     def test_a_return_that_no_frame_expects_loses_the_stack(self) -> None:
         trace = Encoder()
@@ -247,7 +267,8 @@ class KernelTraces(unittest.TestCase):
         cpu.exception("data_fault", "vectors").run("exit").eret("moved").run("exit").eret("hit", 0)
         cpu.run("end").exception("call", "vectors").run("exit").eret("handler", 0).run("caught")
         entry = {"vectors": 2, "vectors;work": 2, "vectors;work;switch_to": 3}
-        places = ("user;task;[interrupt]", "user;task;[interrupt];vectors;work;switch_to;[exception]",
+        places = ("user;task;[interrupt]",
+                  "user;task;[interrupt];vectors;work;switch_to;[exception]",
                   "user;[syscall]")
         self.assertEqual(folded(graph(kernel.write())), {
             "user": 2, "user;task": 3, "user;[signal];handler": 2,

@@ -50,7 +50,8 @@ def calling(names: tuple[str, ...]) -> Path:
 
 def masked() -> Path:
     kernel = Kernel("f: msr daifclr, #2; b 1f; 1: bl lock; bl hot; msr daifclr, #2; b 2f\n"
-                    " 2: done: nop\nlock: msr daifset, #2; ret\nhot: nop; nop; ret\nvector: b 1f; 1: hot_end: nop", "timestamps")
+                    " 2: done: nop\nlock: msr daifset, #2; ret\nhot: nop; nop; ret\n"
+                    "vector: b 1f; 1: hot_end: nop", "timestamps")
     cpu = kernel.start("f").stamp(1000).run("hot").stamp(2000).run("done").stamp(3000)
     cpu.exception("irq", "vector").run("hot_end")
     return kernel.write()
@@ -80,7 +81,8 @@ class Output(unittest.TestCase):
 
 class Folded(unittest.TestCase):
     def test_lines(self) -> None:
-        self.assertEqual(run("export", "-i", example.record_loop(), "--to", "folded", "-o", "-").stdout,
+        result = run("export", "-i", example.record_loop(), "--to", "folded", "-o", "-")
+        self.assertEqual(result.stdout,
                          "example;_start 11\nexample;_start;tail 6\nexample;_start;work 6\n")
         self.assertIn("example;top;a:b 7 1\n", export(calling(HOSTILE), "folded").read_text())
 
@@ -172,12 +174,14 @@ class Perfetto(unittest.TestCase):
         timeline = read_timeline(export(calling(("f", "g")), "perfetto"))
         self.assertEqual(timeline["example 1000 (stack 0)"], [
             Slice("top", 0, 0, 4, {"end": "not seen"}), Slice("f", 1, 1, 2),
-            Slice("g", 1, 3, 4, {"end": "not seen"}), Slice("gap", 2, 4, 4, {"reason": "overflow"})])
+            Slice("g", 1, 3, 4, {"end": "not seen"}),
+            Slice("gap", 2, 4, 4, {"reason": "overflow"})])
         self.assertTrue(any("one instruction" in track for track in timeline))
 
     def test_interrupts_off(self) -> None:
         path = masked()
-        (row,) = (row for row in run_json("irqs", "-i", path)["rows"] if row["disabled_at"] == "lock")
+        (row,) = (row for row in run_json("irqs", "-i", path)["rows"]
+                  if row["disabled_at"] == "lock")
         (region,) = (s for s in read_timeline(export(path, "perfetto"))["interrupts off, CPU 0"]
                      if s.name == "lock")
         self.assertEqual((region.start, region.notes), (row["longest_time_ns"], {
@@ -191,7 +195,8 @@ class Html(unittest.TestCase):
         self.assertNotRegex(page.read_text(), r"<[^>]* (src|href)=")
         seen = evaluate(page, """
             const frames = () => all(".flame g.frame").map((g) => g.getAttribute("name"));
-            const seen = { header: $("header").textContent, ledger: texts(".tile b"), all: frames() };
+            const seen = { header: $("header").textContent, ledger: texts(".tile b"),
+                           all: frames() };
             click($('.flame g[name="spread"]'));
             seen.zoomed = frames();
             type($("#flame input"), "LEAF");
@@ -228,7 +233,8 @@ class Html(unittest.TestCase):
             return seen;""")
         self.assertEqual(seen["frames"], ["example", "top", "<script>"])
         self.assertEqual(sorted(seen["hostile"]), sorted(name for name in HOSTILE if "<" in name))
-        self.assertEqual((seen["images"], seen["gaps"], seen["last"]), (0, ["overflow"], ["f49999"]))
+        self.assertEqual((seen["images"], seen["gaps"], seen["last"]),
+                         (0, ["overflow"], ["f49999"]))
         self.assertLess(seen["elements"], 10_000)
 
     def test_a_fleets_profile_has_functions_and_source(self) -> None:
@@ -236,7 +242,8 @@ class Html(unittest.TestCase):
             const choice = $("#source select");
             choice.selectedIndex = texts("#source option").findIndex((t) => t.startsWith("work"));
             choice.dispatchEvent(new Event("change"));
-            return [texts("nav a"), cells("#functions tbody tr")[0], cells("#source tbody tr")[0]];""")
+            return [texts("nav a"), cells("#functions tbody tr")[0],
+                    cells("#source tbody tr")[0]];""")
         self.assertEqual(seen, [["Functions", "Source"], ["_start", "example", "47.83%", "11"],
                                 ["26.09%", "3", "7", "work:\tnop; nop"]])
 

@@ -35,7 +35,8 @@ def evaluate(page: Path, script: str) -> Any:
         try {{ result = {{ value: (() => {{ {script} }})() }}; }}
         catch (error) {{ result = {{ error: error.stack }}; }}
         document.documentElement.replaceChildren(
-            Object.assign(document.createElement("output"), {{ textContent: JSON.stringify(result) }}));
+            Object.assign(document.createElement("output"),
+                          {{ textContent: JSON.stringify(result) }}));
     }}</script>""".encode())
     dom = chromium("--dump-dom", copy.as_uri()).stdout
     result = json.loads(html.unescape(re.findall(r"<output>(.*)</output>", dom, re.DOTALL)[0]))

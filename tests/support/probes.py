@@ -42,7 +42,8 @@ def _headers() -> Path:
 @functools.cache
 def build(name: str, *flags: str, arch: str = HOST, compiler: str = "gcc") -> Path:
     output = scratch() / name
-    command = ["clang", f"--target={arch}-linux-gnu"] if compiler == "clang" else [f"{arch}-linux-gnu-gcc"]
+    command = (["clang", f"--target={arch}-linux-gnu"] if compiler == "clang"
+               else [f"{arch}-linux-gnu-gcc"])
     run_tool(command[0], *command[1:], "-g", "-idirafter", _headers(),
              ROOT / "tests" / "programs" / f"{name}.c", *flags, "-o", output)
     return output
@@ -60,7 +61,8 @@ def life(arch: str = HOST) -> Path:
 def value_programs(arch: str = HOST) -> dict[str, Path]:
     ways = [("gcc", "-O0"), ("gcc", "-O2"), ("clang", "-O0"), ("clang", "-O2"),
             ("gcc", "-O2", "-fno-pie", "-no-pie", "-DSTAP_SDT_ARG_CONSTRAINT=g")]
-    return {" ".join(way): build("probe_values", *way[1:], arch=arch, compiler=way[0]) for way in ways}
+    return {" ".join(way): build("probe_values", *way[1:], arch=arch, compiler=way[0])
+            for way in ways}
 
 
 def passed(output: str) -> Hits:
