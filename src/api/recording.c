@@ -105,9 +105,9 @@ static bool add_place(struct sl_recording *handle, enum archive_entry kind, cons
 static struct sl_error *locate(struct sl_recording *handle, const char *path,
 			       const struct sl_recording_options *options)
 {
-	struct shelf *shelf = handle->recording.shelf = shelf_create();
+	struct shelf *shelf = handle->recording.shelf;
 	struct whereabouts *where = &handle->where;
-	struct sl_error *error = shelf ? archive_open(path, shelf, where) : error_no_memory();
+	struct sl_error *error = archive_open(path, shelf, where);
 	bool is_archive = shelf_is_sealed(shelf), ok;
 
 	if (error)
@@ -150,15 +150,23 @@ static struct sl_error *open_files(struct sl_recording *handle)
 	return error;
 }
 
-static struct sl_error *load(struct sl_recording *handle, const char *path,
+static struct sl_error *read_path(struct sl_recording *handle, const void *path,
+				  const struct sl_recording_options *options)
+{
+	struct sl_error *error = path ? locate(handle, path, options) :
+					error_create(SL_ERROR_USAGE, "name the recording to open");
+
+	return error ? error : open_files(handle);
+}
+
+static struct sl_error *load(struct sl_recording *handle, input_reader read, const void *input,
 			     const struct sl_recording_options *options)
 {
 	struct sl_error *error = set_run_options(handle, options);
 
+	handle->recording.shelf = shelf_create();
 	if (!error)
-		error = locate(handle, path, options);
-	if (!error)
-		error = open_files(handle);
+		error = handle->recording.shelf ? read(handle, input, options) : error_no_memory();
 	if (!error)
 		error = space_create(&handle->recording, handle->store, &handle->space);
 	if (!error)
@@ -175,8 +183,8 @@ static struct sl_error *load(struct sl_recording *handle, const char *path,
 	return error ? error : survey_run(&handle->run, &handle->schedule);
 }
 
-struct sl_error *sl_recording_open(const char *path, const struct sl_recording_options *given,
-				   struct sl_recording **ret)
+struct sl_error *recording_open(input_reader read, const void *input,
+				const struct sl_recording_options *given, struct sl_recording **ret)
 {
 	struct sl_recording_options options;
 	struct sl_error *error = options_read(given, sizeof(options), &options);
@@ -187,12 +195,18 @@ struct sl_error *sl_recording_open(const char *path, const struct sl_recording_o
 	handle = calloc(1, sizeof(*handle));
 	if (!handle)
 		return error_no_memory();
-	error = load(handle, path, &options);
+	error = load(handle, read, input, &options);
 	if (error)
 		sl_recording_close(handle);
 	else
 		*ret = handle;
 	return error;
+}
+
+struct sl_error *sl_recording_open(const char *path, const struct sl_recording_options *options,
+				   struct sl_recording **ret)
+{
+	return recording_open(read_path, path, options, ret);
 }
 
 void sl_recording_close(struct sl_recording *handle)

@@ -18,6 +18,15 @@ struct sl_recording {
 	struct sl_timing timing;
 };
 
+/* Fills in the recording and the store of @handle. */
+typedef struct sl_error *(*input_reader)(struct sl_recording *handle, const void *input,
+					 const struct sl_recording_options *options);
+
+/* As sl_recording_open(), of whatever @read finds in @input. */
+struct sl_error *recording_open(input_reader read, const void *input,
+				const struct sl_recording_options *given,
+				struct sl_recording **ret);
+
 /* An error with the reason, if there is no trace to decode, nor the counts of one. */
 struct sl_error *require_trace(const struct sl_recording *handle);
 

@@ -30,7 +30,7 @@ void load_lent_code(struct code *code)
 	if (extent.end > lent->size_bytes)
 		extent.end = 0;
 	if (!extent.bytes || (extent.end && !vec_push(&file->text, extent)))
-		load_fail(code, GAP_MISSING_CODE, "out of memory");
+		load_fail_no_memory(code);
 	else if (extent.end < lent->size_bytes)
 		load_fail(code, extent.end ? GAP_NONE : GAP_MISSING_CODE,
 			  "the code reader gave %" PRIu64 " of the %" PRIu64 " bytes at 0x%" PRIx64,
