@@ -5,17 +5,35 @@
  * cursor (what happened, in order) or its info (what it holds). Each result
  * has a ledger, which says what is missing from it and why.
  *
- * How the interface grows without breaking its callers:
- * - An options struct starts with its size. Zero it, set @size to its sizeof,
- *   and fill in what you need. Zero is every field's default, and a NULL
- *   pointer stands for all the defaults.
- * - Result structs belong to the library and gain fields at their ends, so
- *   lists of them are arrays of pointers.
- * - Enums gain values: pass over those that you do not know.
+ * These rules hold for every sightline header.
  *
- * A recording, with all that is made from it, is for one thread at a time.
- * Destroy results and cursors before their recording. Strings come from the
- * recording as they are: they may hold control characters and invalid UTF-8.
+ * Ownership
+ * - What a function gives through @ret is the caller's to destroy, with the
+ *   function named for it, and that takes NULL too. All that it points to is
+ *   read-only and lasts as long. On an error there is nothing to destroy.
+ * - Destroy results and cursors before their recording.
+ * - Arguments need last only for the call, unless a comment says otherwise. No
+ *   pointer may be NULL but options, and those where a comment allows it.
+ * - Strings come from the recording as they are: they may hold control
+ *   characters and invalid UTF-8. Messages are for people, and may change.
+ *
+ * Threads
+ * - A recording, with all that is made from it, is for one thread at a time.
+ *   Different recordings are independent. A filter that is no longer being added
+ *   to can be shared.
+ * - A call may start threads, which have ended when it returns. Callbacks run on
+ *   the caller's thread unless a comment says otherwise. They must return, and
+ *   not use the recording.
+ *
+ * Growth: a program works with any later library of the same soname.
+ * - A struct that the caller fills starts with its size. Zero it, set @size to
+ *   its sizeof, and fill in what you need. Zero is every field's default, and
+ *   NULL options stand for all the defaults. Setting a field that the library
+ *   does not have is an SL_ERROR_UNSUPPORTED.
+ * - The library's structs gain fields at their ends, so lists of them are arrays
+ *   of pointers, and a caller makes none. Three say that they never grow.
+ * - Enums, masks and sets of stable names gain values: pass over those that you
+ *   do not know.
  */
 #ifndef SIGHTLINE_H
 #define SIGHTLINE_H
@@ -33,6 +51,7 @@ extern "C" {
 /* For a pid, tid, cpu or trace id. */
 #define SL_UNKNOWN (-1)
 
+/* That of the library, as "MAJOR.MINOR.PATCH". */
 SL_API const char *sl_version(void);
 /* The optional parts of this build, such as "opencsd: on". */
 SL_API const char *sl_features(void);
@@ -42,7 +61,6 @@ SL_API const char *sl_features(void);
 /*
  * A function that can fail returns an error object, or NULL on success, and
  * gives its result through its last parameter. The caller destroys the error.
- * Every function that destroys something accepts NULL.
  */
 struct sl_error;
 
@@ -59,6 +77,7 @@ enum sl_error_kind {
 };
 
 SL_API enum sl_error_kind sl_error_kind(const struct sl_error *error);
+/* What happened, where, and what to do next. It lasts as long as @error. */
 SL_API const char *sl_error_message(const struct sl_error *error);
 SL_API void sl_error_destroy(struct sl_error *error);
 
@@ -104,7 +123,7 @@ struct sl_recording_options {
 	enum sl_mismatch on_mismatch;
 	/* 0 for all cores. No result depends on it. */
 	unsigned threads;
-	/* Called now and then while trace is decoded, on the caller's thread. */
+	/* Called now and then while trace is decoded, for as long as the recording is open. */
 	void (*progress)(void *context, uint64_t done_bytes, uint64_t total_bytes);
 	void *progress_context;
 };
@@ -112,7 +131,9 @@ struct sl_recording_options {
 /*
  * @path is a perf.data file or directory, an archive, a profile, a snapshot directory, a sink
  * dump, or "-" for standard input. Damage that leaves something to read is no error:
- * it shows in the ledgers. Reads SIGHTLINE_FAST_PATHS from the environment.
+ * it shows in the ledgers. Files are mapped, so they must not change until it is closed.
+ * Code is looked for when a result first needs it, on debuginfod servers too if the
+ * environment has DEBUGINFOD_URLS.
  */
 SL_API struct sl_error *sl_recording_open(const char *path,
 					  const struct sl_recording_options *options,
@@ -225,8 +246,7 @@ struct sl_row {
 	const char *srcline;
 	int32_t pid, tid, cpu;
 	uint64_t instructions, cycles;
-	/* "SYMBOL+0x10..0x2c", or offsets in the dso if there is no symbol; and how often it ran.
-	 */
+	/* "SYMBOL+0x10..0x2c", or without a symbol offsets in the dso; and how often it ran. */
 	const char *block;
 	uint64_t executions;
 	/*
@@ -292,7 +312,7 @@ struct sl_location {
 	uint64_t symbol_offset;
 };
 
-/* @location is NULL if there is no address. */
+/* @location is NULL if there is no address. This struct never grows. */
 struct sl_point {
 	uint64_t address;
 	const struct sl_location *location;
@@ -381,9 +401,12 @@ struct sl_cursor;
 SL_API struct sl_error *sl_cursor_create(struct sl_recording *recording,
 					 const struct sl_cursor_options *options,
 					 struct sl_cursor **ret);
-/* @ret is NULL at the end. The batch lasts until the next call. */
+/*
+ * @ret is NULL at the end. A batch is never empty, is the cursor's, and lasts until the
+ * next call. After an error, every later call fails too.
+ */
 SL_API struct sl_error *sl_cursor_next(struct sl_cursor *cursor, const struct sl_batch **ret);
-/* NULL until the cursor has reached the end. */
+/* NULL until the cursor has reached the end. It lasts as long as the cursor. */
 SL_API const struct sl_ledger *sl_cursor_ledger(const struct sl_cursor *cursor);
 SL_API void sl_cursor_destroy(struct sl_cursor *cursor);
 
@@ -431,7 +454,7 @@ struct sl_code {
 };
 
 struct sl_info {
-	/* "perf", "snapshot", "sink_dump" or "profile". */
+	/* "perf", "snapshot", "sink_dump" (also for trace in memory) or "profile". */
 	const char *kind;
 	/* NULL if there is trace; otherwise why there is none. */
 	const char *no_trace;
@@ -474,6 +497,7 @@ struct sl_item {
 /* Returns false to stop the listing. @item lasts until it returns. */
 typedef bool (*sl_item_visitor)(void *context, const struct sl_item *item);
 
+/* Only a perf.data has records. */
 SL_API struct sl_error *sl_visit_records(struct sl_recording *recording, sl_item_visitor visit,
 					 void *context);
 SL_API struct sl_error *sl_visit_packets(struct sl_recording *recording, sl_item_visitor visit,

@@ -1,8 +1,8 @@
-/* Functions, by instruction and by source line. sightline.h has the conventions. */
+/* libsightline: functions, by instruction and by source line. */
 #ifndef SIGHTLINE_ANNOTATE_H
 #define SIGHTLINE_ANNOTATE_H
 
-#include <sightline.h>
+#include "sightline.h"
 
 #ifdef __cplusplus
 extern "C" {

@@ -1,8 +1,8 @@
-/* A recording and all that it needs, in one file. sightline.h has the conventions. */
+/* libsightline: a recording and all that it needs, in one file. */
 #ifndef SIGHTLINE_ARCHIVE_H
 #define SIGHTLINE_ARCHIVE_H
 
-#include <sightline.h>
+#include "sightline.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -10,6 +10,7 @@ extern "C" {
 
 struct sl_archive_options {
 	size_t size;
+	/* Required. */
 	const char *path;
 	/* Also store the source files of the lines that ran. */
 	bool sources;
@@ -29,6 +30,7 @@ struct sl_archive {
 SL_API struct sl_error *sl_archive_create(struct sl_recording *recording,
 					  const struct sl_archive_options *options,
 					  struct sl_archive **ret);
+/* The file stays. */
 SL_API void sl_archive_destroy(struct sl_archive *result);
 
 #ifdef __cplusplus

@@ -70,7 +70,7 @@ struct sl_data_counts {
 	uint64_t l1_misses, tlb_misses;
 };
 
-/* Unless it is @known, @text is NULL. */
+/* Unless it is @known, @text is NULL. This struct never grows. */
 struct sl_data_value {
 	bool known;
 	const char *text;

@@ -1,8 +1,8 @@
-/* Writing a recording in the formats of other tools. sightline.h has the conventions. */
+/* libsightline: writing a recording in the formats of other tools. */
 #ifndef SIGHTLINE_EXPORT_H
 #define SIGHTLINE_EXPORT_H
 
-#include <sightline.h>
+#include "sightline.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -17,12 +17,12 @@ struct sl_export_format {
 	const char *default_path;
 };
 
-/* The formats, from 0; NULL past the last. */
+/* The formats, from 0; NULL past the last. They last for ever, in no promised order. */
 SL_API const struct sl_export_format *sl_export_format(size_t index);
 
 struct sl_export_options {
 	size_t size;
-	/* The name of a format. */
+	/* The name of a format; required. */
 	const char *format;
 	/* NULL for the format's default, and "-" for standard output. */
 	const char *path;
@@ -48,6 +48,7 @@ struct sl_export {
 SL_API struct sl_error *sl_export_create(struct sl_recording *recording,
 					 const struct sl_export_options *options,
 					 struct sl_export **ret);
+/* The file stays. */
 SL_API void sl_export_destroy(struct sl_export *result);
 
 #ifdef __cplusplus

@@ -1,4 +1,4 @@
-/* libsightline: where an AArch64 kernel ran with interrupts off. The rules of sightline.h apply. */
+/* libsightline: where an AArch64 kernel ran with interrupts off. */
 #ifndef SIGHTLINE_IRQS_H
 #define SIGHTLINE_IRQS_H
 

@@ -3,9 +3,6 @@
 #define SIGHTLINE_RECORD_H
 
 #include <signal.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 #include "sightline.h"
 
@@ -31,12 +28,9 @@ enum sl_record_scope {
 	SL_RECORD_CPU_WIDE,
 };
 
-/* Zero or NULL is the default for every field but @size. */
 struct sl_record_options {
-	/* sizeof(struct sl_record_options). */
 	size_t size;
-	/* The program and its arguments, ending with NULL. With other targets, it sets the
-	 * duration. */
+	/* The program and its arguments, ending with NULL. Other targets are recorded as long. */
 	const char *const *command;
 	/* Default perf.data. An earlier file is kept, with ".old" added to its name. */
 	const char *output;
@@ -63,11 +57,9 @@ struct sl_record_options {
 	bool ete;
 	/* Leave out code that is in no file. */
 	bool no_capture;
-	/* For an emulated system: the kernel's Image; by default Debian's, which is fetched once.
-	 */
+	/* For an emulated system: the kernel's Image; by default Debian's, fetched once. */
 	const char *kernel;
-	/* Files to put where the command starts, and more arguments for QEMU. Both end with NULL.
-	 */
+	/* Files to put where the command starts, and more arguments for QEMU; NULL ends each. */
 	const char *const *copies, *const *emulator_options;
 
 	/* These are for hardware. What to record, as lists such as "0,2-3" or "412,977". */
@@ -87,7 +79,7 @@ struct sl_record_options {
 	bool dry_run;
 	/* For @dry_run: a folder that holds a copy of another machine's /sys. */
 	const char *system_root;
-	/* Gets each line that the user should see, such as a limit that was met. */
+	/* Gets each line that the user should see, such as a limit that was met; on any thread. */
 	void (*notice)(void *context, const char *message);
 	void *notice_context;
 };
@@ -111,7 +103,10 @@ struct sl_record_result {
 
 /*
  * Records until the command, or else the targets, have ended, and writes the recording, whole or
- * not at all. A program that fails or crashes is not an error: see the result.
+ * not at all. A program that fails or crashes is not an error: see @ret, which is the caller's.
+ *
+ * The command is a child of the calling process, with its environment and standard streams, so
+ * nothing else there may reap it or ignore SIGCHLD. The soft limit on open files may be raised.
  */
 SL_API struct sl_error *sl_record(const struct sl_record_options *options,
 				  struct sl_record_result *ret);

@@ -1,5 +1,4 @@
-/* libsightline: the samples of a recording, from SAMPLE records or Arm SPE, in the order of time.
- */
+/* libsightline: the samples of a recording, from SAMPLE records or Arm SPE, by time. */
 #ifndef SIGHTLINE_SAMPLES_H
 #define SIGHTLINE_SAMPLES_H
 
@@ -20,6 +19,7 @@ enum sl_sample_field {
 	SL_SAMPLE_BRANCHES = 1 << 6,
 };
 
+/* This struct never grows. */
 struct sl_sampled_branch {
 	struct sl_point from, to;
 };
@@ -51,7 +51,7 @@ struct sl_samples_options {
 	const struct sl_filter *filter;
 	/* As in struct sl_report_options. */
 	const char *time;
-	/* Returns false to stop. @sample lasts until it returns. */
+	/* Required. Returns false to stop. @sample lasts until it returns. */
 	bool (*visit)(void *context, const struct sl_sample *sample);
 	void *context;
 };

@@ -1,4 +1,4 @@
-/* libsightline: call stacks, followed through the trace. The rules of sightline.h apply. */
+/* libsightline: call stacks, followed through the trace. */
 #ifndef SIGHTLINE_STACKS_H
 #define SIGHTLINE_STACKS_H
 
@@ -152,7 +152,8 @@ struct sl_calls_options {
 
 /*
  * Visits the opening and the closing of every frame, in each thread's order. The
- * result has no functions and no frames, and no ledger if the visitor stopped.
+ * result, for sl_stacks_destroy(), has no functions and no frames, and no ledger
+ * if the visitor stopped.
  */
 SL_API struct sl_error *sl_visit_calls(struct sl_recording *recording,
 				       const struct sl_calls_options *options,

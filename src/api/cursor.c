@@ -7,7 +7,7 @@
 
 struct sl_cursor {
 	const struct recording *recording;
-	bool filters_code, ended;
+	bool filters_code, ended, failed;
 	struct interned interned;
 	struct ranges *ranges;
 	/* By source; NULL if ranges are wanted. */
@@ -121,9 +121,8 @@ static struct sl_error *make_ledger(struct sl_cursor *cursor)
 	return error;
 }
 
-struct sl_error *sl_cursor_next(struct sl_cursor *cursor, const struct sl_batch **ret)
+static struct sl_error *advance(struct sl_cursor *cursor, const struct sl_batch **ret)
 {
-	*ret = NULL;
 	while (!cursor->ended) {
 		struct sl_error *error = fill_batch(cursor);
 
@@ -135,6 +134,18 @@ struct sl_error *sl_cursor_next(struct sl_cursor *cursor, const struct sl_batch 
 		}
 	}
 	return cursor->ledger ? NULL : make_ledger(cursor);
+}
+
+struct sl_error *sl_cursor_next(struct sl_cursor *cursor, const struct sl_batch **ret)
+{
+	struct sl_error *error;
+
+	*ret = NULL;
+	if (cursor->failed)
+		return error_create(SL_ERROR_USAGE, "the cursor has failed, and cannot go on");
+	error = advance(cursor, ret);
+	cursor->failed = error != NULL;
+	return error;
 }
 
 const struct sl_ledger *sl_cursor_ledger(const struct sl_cursor *cursor)
