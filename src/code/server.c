@@ -48,8 +48,10 @@ static struct server *server_of(struct code_store *store)
 		return store->server;
 	server = arena_alloc(&store->arena, sizeof(*server));
 	archived = arena_alloc(&store->arena, (count + 1) * sizeof(*archived));
-	if (!server || !archived)
+	if (!server || !archived) {
+		shelf_note_no_memory(shelf);
 		return NULL;
+	}
 	*server = (struct server){ .archived = archived };
 	for (size_t i = 0; i < count; i++)
 		if (was_served(shelf->members.items[i].path))
