@@ -1,0 +1,98 @@
+"""The library as another project gets it: installed, and found with pkg-config."""
+
+import functools
+import json
+import re
+import shlex
+import unittest
+from pathlib import Path
+
+from tests.support import example
+from tests.support.harness import BUILD, ROOT, run_tool, scratch
+
+STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
+
+
+def option(name: str) -> str:
+    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
+    return next(str(entry["value"]) for entry in options if entry["name"] == name)
+
+
+@functools.cache
+def stage() -> Path:
+    folder = scratch()
+    run_tool("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", folder)
+    return folder
+
+
+def installed(name: str) -> Path:
+    return next(stage().rglob(name))
+
+
+def need_library(kind: str) -> None:
+    if option("default_library") not in (kind, "both"):
+        raise unittest.SkipTest(f"this build has no {kind} library")
+
+
+def pkg_config(*flags: str) -> list[str]:
+    return shlex.split(run_tool("pkg-config", *flags, "sightline", env={
+        "PKG_CONFIG_PATH": str(installed("sightline.pc").parent),
+        "PKG_CONFIG_SYSROOT_DIR": str(stage())}).stdout)
+
+
+def build(source: Path, *flags: str) -> Path:
+    program = scratch() / source.stem
+    sanitizers = [] if option("b_sanitize") == "none" else ["-fsanitize=" + option("b_sanitize")]
+    run_tool("cc", "-std=c99", *STRICT, *sanitizers, source, "-o", program, *flags)
+    return program
+
+
+def defined(*arguments: str | Path) -> set[str]:
+    listing = run_tool("nm", "--defined-only", "--extern-only", *arguments).stdout
+    return set(re.findall(r"(?m)^\w+ [^A] (\S+)$", listing))
+
+
+class Installed(unittest.TestCase):
+    def check_examples(self, flags: list[str], env: dict[str, str]) -> None:
+        calls = build(ROOT / "examples/calls.c", *flags)
+        self.assertEqual(run_tool(calls, example.record_loop(3), env=env).stdout,
+                         "_start -> work\n" * 3)
+        self.assertIn("absent", run_tool(calls, "absent", env=env, status=1).stderr)
+        from_memory = build(ROOT / "examples/from_memory.c", *flags)
+        self.assertEqual(run_tool(from_memory, env=env).stdout.splitlines(), [
+            "2 x firmware 0x4..0xc", "1 x firmware 0x0..0xc", "1 x firmware 0xc..0x10"])
+
+    def test_examples_with_the_shared_library(self) -> None:
+        need_library("shared")
+        library = installed("libsightline.so.0")
+        self.assertIn("soname: [libsightline.so.0]", run_tool("readelf", "-d", library).stdout)
+        self.check_examples(pkg_config("--cflags", "--libs"),
+                            {"LD_LIBRARY_PATH": str(library.parent)})
+
+    def test_examples_with_the_static_library(self) -> None:
+        need_library("static")
+        flags = pkg_config("--static", "--cflags", "--libs")
+        if option("b_sanitize") == "none":
+            flags.append("-static")
+        else:
+            flags[flags.index("-lsightline")] = "-l:libsightline.a"
+        self.check_examples(flags, {})
+
+    def test_only_the_declared_functions_are_exported(self) -> None:
+        text = "".join(path.read_text() for path in stage().rglob("sightline*.h"))
+        declared = set(re.findall(r"(?m)^SL_API [^(;]*?(sl_\w+)\(", text))
+        self.assertIn("sl_recording_open", declared)
+        if option("default_library") != "shared":
+            self.assertEqual(defined(installed("libsightline.a")), declared)
+        if option("default_library") != "static":
+            exported = defined("--dynamic", installed("libsightline.so"))
+            self.assertEqual({re.sub("@@SIGHTLINE_.*", "()", name) for name in exported},
+                             {name + "()" for name in declared})
+
+    def test_each_header_compiles_alone(self) -> None:
+        folder = installed("sightline.h").parent
+        headers = sorted(folder.glob("*.h"))
+        self.assertEqual([path.name for path in headers],
+                         sorted(path.name for path in (ROOT / "include").iterdir()))
+        for language, standard in (("c", "c99"), ("c", "c11"), ("c++", "c++11")):
+            run_tool("cc", "-x", language, f"-std={standard}", *STRICT, "-fsyntax-only", *headers)
