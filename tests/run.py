@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tests.support.guest import CACHE_ENVIRONMENT
-from tests.support.harness import BUILD, ROOT, environment, in_ci
+from tests.support.harness import BUILD, PATIENCE, ROOT, environment, in_ci
 
-TIMEOUT_SECONDS = 600
+TIMEOUT_SECONDS = 600 * PATIENCE
 
 PLAN = re.compile(r"^1\.\.(\d+)$", re.MULTILINE)
 RESULT = re.compile(r"^(ok|not ok) \d+ - .*?(?: # SKIP (.*))?$", re.MULTILINE)

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tests.support.harness import SIGHTLINE, Argument, need_feature, run, run_tool
+from tests.support.harness import HOST_SIGHTLINE, Argument, need_feature, run, run_tool
 
 Version = tuple[int, ...]
 
@@ -103,6 +103,6 @@ def assert_same(expected: Sequence[str], actual: Sequence[str]) -> None:
 def opencsd_version() -> Version:
     """The version of the libopencsd that the command loads. Skips the test if it has none."""
     need_feature("opencsd")
-    loaded = re.search(r"libopencsd_c_api\S* => (\S+)", run_tool("ldd", SIGHTLINE).stdout)
+    loaded = re.search(r"libopencsd_c_api\S* => (\S+)", run_tool("ldd", HOST_SIGHTLINE).stdout)
     assert loaded, "the command does not load libopencsd as a shared library"
     return tuple(map(int, Path(loaded[1]).resolve().name.split(".so.")[1].split(".")))
