@@ -78,8 +78,7 @@ class Debuginfod(unittest.TestCase):
 
     def test_code_and_names_are_fetched_once(self) -> None:
         self.serve()
-        for flags in ([], [f"--symfs={scratch()}"]):
-            output = self.report(record(), *flags)
+        for output in (self.report(record()), self.report(record(), "--symfs", scratch())):
             self.assertEqual((symbols(output), gap_counts(output)), (self.NAMED, {}))
         self.assertIn("code.s:", self.report(record(), "--sort", "srcline")["rows"][0]["srcline"])
         self.assertEqual(self.asked, [f"{ID}/executable", f"{ID}/debuginfo"])
