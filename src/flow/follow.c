@@ -436,6 +436,20 @@ static bool find_straight_end(struct walker *walker, uint32_t count, uint64_t ne
 	struct insn insn = { 0 };
 
 	*ret = walker->point.address;
+	/* By blocks as far as can be, or a damaged count would step through megabytes of zeros. */
+	for (;;) {
+		uint32_t place,
+			index = walker_block_at(
+				walker, (struct code_point){ *ret, walker->point.isa }, &place);
+		const struct block *block = &walker->flow->graph.blocks.items[index];
+
+		if (!index || block->instructions >= count)
+			break;
+		if (!block->continues && block->last.kind != INSN_BARRIER)
+			return false;
+		*ret += block->size_bytes;
+		count -= block->instructions;
+	}
 	for (; count; count--) {
 		uint8_t bytes[4];
 		size_t size_bytes = walker_read(walker, *ret, bytes, sizeof(bytes));

@@ -14,10 +14,14 @@
 /* Of devices, of buffers, and of the lines that link them. Each is looked up by name. */
 #define LIST_MAX 1024
 #define LIST_MAX_BYTES 16384
+/* Each is looked for in the list of buffers. */
+#define METADATA_SECTIONS_MAX 4096
 
 struct device {
 	const struct ini_section *sections;
 	const char *name, *type;
+	/* The buffers that it feeds, as a list; NULL if none is given. */
+	const char *buffers;
 	/* Its place among the cores, or ID_UNKNOWN if it is not one. */
 	int32_t cpu;
 	/* Its index in the recording's sources, once a buffer has needed it. */
@@ -102,6 +106,7 @@ static struct sl_error *add_device(struct snapshot *snapshot, const char *file)
 	if (find_device(snapshot, device.name))
 		return error_create(SL_ERROR_INPUT, "%s: another device is called %s; rename one",
 				    path, device.name);
+	device.buffers = ini_value(snapshot->source_buffers, device.name);
 	device.type = ini_value(about, "type");
 	if (!device.type)
 		device.type = "";
@@ -191,12 +196,10 @@ static struct sl_error *identify(struct snapshot *snapshot, struct device *unit,
 
 static bool feeds(const struct snapshot *snapshot, const struct device *unit, const char *buffer)
 {
-	const char *buffers = ini_value(snapshot->source_buffers, unit->name);
-
 	/* With one buffer, the links may be left out. */
 	if (!snapshot->source_buffers)
 		return unit->cpu == ID_UNKNOWN && snapshot->buffers.count == 1;
-	return buffers && ini_list_has(buffers, buffer);
+	return unit->buffers && ini_list_has(unit->buffers, buffer);
 }
 
 /* Makes @model's origin a sink that knows the sources of its buffer. */
@@ -375,10 +378,15 @@ static struct sl_error *add_buffers(struct snapshot *snapshot, const char *chose
 static struct sl_error *list_buffers(struct snapshot *snapshot, const struct ini_section *first,
 				     const char *listed)
 {
+	size_t sections = 0;
+
 	for (const struct ini_section *at = first; at; at = at->next) {
 		struct sl_error *error;
 		const char *name;
 
+		if (++sections > METADATA_SECTIONS_MAX)
+			return error_create(SL_ERROR_INPUT, "%s: is past the limit of %d sections",
+					    at->path, METADATA_SECTIONS_MAX);
 		if (!ini_list_has(listed, at->name))
 			continue;
 		error = ini_require(at, "name", &name);

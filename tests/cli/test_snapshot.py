@@ -186,6 +186,7 @@ class Changed(unittest.TestCase):
             ("snapshot.ini", "etm_0.ini", "cpu_0.ini", "another device is called cpu_0"),
             ("snapshot.ini", "version=1.0", "version", "snapshot.ini:2: expected a [section]"),
             ("snapshot.ini", "device1=", "d=e\n" * 1024 + "f=", "past the limit of 1024"),
+            ("trace.ini", "[source_buffers]", "[x]\n" * 4096 + "[y]", "limit of 4096 sections"),
             ("snapshot.ini", "version", " " * 2**22 + "version", "is over 4 MiB"),
             ("trace.ini", "=coresight", "=morse", 'has the format "morse"'),
             ("trace.ini", "[buffer0]", "[other]", "needs a section for each of the buffers"),

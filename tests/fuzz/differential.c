@@ -11,6 +11,7 @@
 
 #define RETURN_STACK_DEPTH 15
 #define ATOMS_MAX 64
+#define EXCEPTION_IRQ 14
 #define COMPARED_MARKS                                                                         \
 	(1 << MARK_CONTEXT | 1 << MARK_TRACE_ON | 1 << MARK_EXCEPTION |                        \
 	 1 << MARK_EXCEPTION_RETURN | 1 << MARK_TIMESTAMP | 1 << MARK_CYCLES | 1 << MARK_GAP | \
@@ -22,6 +23,9 @@ enum feature {
 	COUNTS_CYCLES = 1 << 2,
 	HAS_TIMESTAMPS = 1 << 3,
 	TRACES_WAITS = 1 << 4,
+	BROADCASTS = 1 << 5,
+	CYCLES_COMMIT = 1 << 6,
+	HAS_Q = 1 << 7,
 };
 
 /* A core and its trace unit. */
@@ -41,6 +45,8 @@ struct core {
 	unsigned speculative;
 	const struct instruction *returns[RETURN_STACK_DEPTH];
 	size_t return_count;
+	/* The return stack gave @at, and nothing has run since. */
+	bool is_predicted;
 
 	flow_list expected;
 	/* The trace has something that tests/cases marks with "opencsd". */
@@ -124,6 +130,7 @@ static void expect_range(struct core *core, const struct instruction *last, bool
 {
 	expect(core, FLOW_RANGE, core->at->address, last->address + last->size_bytes,
 	       (uint64_t)(last + 1 - core->at), last->isa * 2U + taken);
+	core->is_predicted = false;
 }
 
 static void push_return(struct core *core, const struct instruction *place)
@@ -155,6 +162,7 @@ static void branch_indirectly(struct core *core, const struct instruction *branc
 		leave_exception(core);
 	} else if (can_return(core) && choose(&core->choices, 4) < 3) {
 		core->at = core->returns[--core->return_count];
+		core->is_predicted = true;
 		core->opencsd_differs |= !!(branch->traits & CALLS);
 	} else {
 		core->at = choose_place(core, is_64_bit(core));
@@ -170,6 +178,10 @@ static void pass(struct core *core, const struct instruction *waypoint, bool tak
 		branch_indirectly(core, waypoint);
 	else
 		core->at = taken && waypoint->target ? waypoint->target : waypoint + 1;
+	if (taken && waypoint->target && core->features & BROADCASTS) {
+		flush(core);
+		put_address(&core->packets, core->at);
+	}
 	if (taken && waypoint->traits & CALLS && core->features & HAS_RETURN_STACK)
 		push_return(core, waypoint + 1);
 }
@@ -237,6 +249,7 @@ static void give_source_address(struct core *core)
 		waypoint = next_waypoint(core, waypoint + 1);
 	flush(core);
 	put_source_address(&core->packets, waypoint);
+	core->opencsd_differs |= core->is_predicted;
 	speculate(core, 1);
 	core->opencsd_differs |= !!(waypoint->traits & LEAVES_EXCEPTION);
 	pass(core, waypoint, true);
@@ -264,8 +277,58 @@ static void take_exception(struct core *core)
 	go_elsewhere(core);
 }
 
+/* One address serves as the target of an indirect branch, and to return to. */
+static void interrupt_at_target(struct core *core)
+{
+	const struct instruction *waypoint = next_waypoint(core, core->at);
+
+	if ((waypoint->traits & ~CONDITIONAL) != INDIRECT)
+		return;
+	add_atom(core, true);
+	expect_range(core, waypoint, true);
+	core->at = choose_place(core, is_64_bit(core));
+	flush(core);
+	put_count(&core->packets, 0x06, 0x40 | EXCEPTION_IRQ << 1);
+	put_address(&core->packets, core->at);
+	speculate(core, 1);
+	core->opencsd_differs |= !!(core->features & HAS_RETURN_STACK);
+	expect(core, MARK_EXCEPTION, EXCEPTION_IRQ, core->at->address);
+	go_elsewhere(core);
+}
+
+/* As a write to CONTEXTIDR does. */
+static void change_context_id(struct core *core)
+{
+	const struct instruction *waypoint = next_waypoint(core, core->at);
+
+	if (!(waypoint->traits & BARRIER))
+		return;
+	run_blocks(core, 3);
+	flush(core);
+	core->context_id += read_u8(&core->choices);
+	put_context(&core->packets, core->at, core->level, core->context_id);
+	expect(core, MARK_CONTEXT, core->level * 2U + is_64_bit(core), core->context_id);
+}
+
+/* A Q element for a block, in place of its atom. Its path is the only one that there is. */
+static void count_instructions(struct core *core)
+{
+	const struct instruction *waypoint = next_waypoint(core, core->at);
+
+	if (!(core->features & HAS_Q) || core->features & HAS_RETURN_STACK || !waypoint->target)
+		return;
+	flush(core);
+	put_count(&core->packets, 0xac, (uint64_t)(waypoint + 1 - core->at));
+	put_address(&core->packets, waypoint->target);
+	speculate(core, 1);
+	expect_range(core, waypoint, true);
+	core->at = waypoint->target;
+	core->opencsd_differs |= core->max_speculation > 0;
+}
+
 static void count_cycles(struct core *core)
 {
+	unsigned commits;
 	uint32_t extra;
 
 	if (!(core->features & COUNTS_CYCLES))
@@ -273,7 +336,14 @@ static void count_cycles(struct core *core)
 	flush(core);
 	extra = read_u8(&core->choices);
 	extra <<= choose(&core->choices, 12);
-	put_cycles(&core->packets, extra);
+	if (core->features & CYCLES_COMMIT) {
+		commits = choose(&core->choices, core->speculative + 1);
+		put_committing_cycles(&core->packets, extra, commits, core->max_speculation);
+		core->speculative -= commits;
+		core->opencsd_differs |= commits > 0;
+	} else {
+		put_cycles(&core->packets, extra);
+	}
 	expect(core, MARK_CYCLES, CYCLE_THRESHOLD + extra);
 }
 
@@ -339,12 +409,34 @@ static void overflow(struct core *core)
 	restart(core);
 }
 
+/* The unit gives up what it has not committed. */
+static void discard(struct core *core)
+{
+	come_to_rest(core);
+	put_atoms(&core->packets, 0, choose(&core->choices, core->max_speculation + 1));
+	put_count(&core->packets, 0x00, 0x03);
+	restart(core);
+}
+
 static void run(struct core *core)
 {
 	static void (*const happenings[])(struct core *) = {
-		mispredict,	cancel_wrong_path, commit_some,		 give_source_address,
-		take_exception, count_cycles,	   stamp_time,		 signal_event,
-		resume,		restart,	   synchronise_in_place, overflow,
+		mispredict,
+		cancel_wrong_path,
+		commit_some,
+		give_source_address,
+		take_exception,
+		count_cycles,
+		stamp_time,
+		signal_event,
+		resume,
+		restart,
+		synchronise_in_place,
+		overflow,
+		interrupt_at_target,
+		change_context_id,
+		count_instructions,
+		discard,
 	};
 
 	restart(core);
@@ -367,8 +459,11 @@ static struct trace_source source_of(const struct core *core)
 
 	source.etm4.configr = 0x41 | (features & COUNTS_CYCLES ? 1 << 4 : 0) |
 			      (features & HAS_TIMESTAMPS ? 1 << 11 : 0) |
-			      (features & HAS_RETURN_STACK ? 1 << 12 : 0);
-	source.etm4.idr0 = 0x28000ea1;
+			      (features & HAS_RETURN_STACK ? 1 << 12 : 0) |
+			      (features & BROADCASTS ? 1 << 3 : 0) |
+			      (features & HAS_Q ? 3 << 13 : 0);
+	source.etm4.idr0 = 0x08000ea1 | (features & CYCLES_COMMIT ? 0 : 1 << 29) |
+			   (features & HAS_Q ? 3 << 15 : 0);
 	source.etm4.idr1 = features & IS_ETE ? 0x4100fff0 : 0x4100f433;
 	source.etm4.idr2 = 0x488 | (features & TRACES_WAITS ? 1U << 31 : 0);
 	source.etm4.idr8 = core->max_speculation;
@@ -391,7 +486,8 @@ void fuzz_differential(struct reader input)
 	struct rig rig = { 0 };
 
 	core.features = read_u8(&core.choices);
-	core.max_speculation = speculation_limits[core.features >> 5];
+	core.max_speculation =
+		speculation_limits[choose(&core.choices, ARRAY_SIZE(speculation_limits))];
 	program_make(&core.choices, core.images);
 	run(&core);
 	for (const struct image *image = core.images; image < core.images + IMAGE_COUNT; image++)

@@ -37,12 +37,12 @@ static byte_list spread_over_frames(struct reader trace, size_t empty_frames)
 {
 	byte_list frames = { 0 };
 
-	for (size_t i = 0; i < empty_frames + trace.left; i++) {
-		uint8_t frame[FRAME_BYTES] = { 0 };
+	append_uint(&frames, TRACE_ID_PADDING << 1 | 1, 1);
+	REQUIRE(vec_extend(&frames, empty_frames * FRAME_BYTES));
+	for (size_t i = 0; i < trace.left; i++) {
+		uint8_t frame[FRAME_BYTES] = { TRACE_ID << 1 | 1, trace.at[i],
+					       TRACE_ID_PADDING << 1 | 1 };
 
-		frame[0] = (i < empty_frames ? TRACE_ID_PADDING : TRACE_ID) << 1 | 1;
-		frame[1] = i < empty_frames ? 0 : trace.at[i - empty_frames];
-		frame[2] = TRACE_ID_PADDING << 1 | 1;
 		append(&frames, frame, sizeof(frame));
 	}
 	return frames;
@@ -54,7 +54,7 @@ static flow_list decode_in_frames(struct rig *rig, struct run_options options, s
 	const size_t frames_in_chunk = FRAMES_CHUNK_BYTES / FRAME_BYTES;
 	struct fragment *fragment = rig->recording.fragments.items;
 	byte_list frames = spread_over_frames(reader_of(fragment->bytes, fragment->size_bytes),
-					      -cut % frames_in_chunk);
+					      frames_in_chunk - cut % frames_in_chunk);
 	struct trace_sink sink;
 	flow_list flow;
 

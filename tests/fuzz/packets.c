@@ -13,12 +13,17 @@ void put_byte(struct packets *packets, unsigned byte)
 	append_uint(&packets->bytes, byte, 1);
 }
 
-void put_count(struct packets *packets, unsigned header, uint64_t count)
+static void put_varint(struct packets *packets, uint64_t count)
 {
-	put_byte(packets, header);
 	for (; count >= 0x80; count >>= 7)
 		put_byte(packets, (unsigned)count | 0x80);
 	put_byte(packets, (unsigned)count);
+}
+
+void put_count(struct packets *packets, unsigned header, uint64_t count)
+{
+	put_byte(packets, header);
+	put_varint(packets, count);
 }
 
 void put_sync(struct packets *packets, bool counts_cycles)
@@ -115,20 +120,33 @@ void put_source_address(struct packets *packets, const struct instruction *at)
 	put_any_form(packets, at, 0xb0, (const uint8_t[]){ 0xb4, 0xb4, 0xb6, 0xb8 });
 }
 
+static void put_context_fields(struct packets *packets, const struct instruction *at,
+			       unsigned level, uint32_t context_id)
+{
+	put_byte(packets, 0xa0 | (at->isa == ISA_A64) << 4 | level);
+	append_uint(&packets->bytes, context_id, sizeof(context_id));
+}
+
+void put_context(struct packets *packets, const struct instruction *at, unsigned level,
+		 uint32_t context_id)
+{
+	put_byte(packets, 0x81);
+	put_context_fields(packets, at, level, context_id);
+}
+
 void put_address_and_context(struct packets *packets, const struct instruction *at, unsigned level,
 			     uint32_t context_id)
 {
 	unsigned choice = read_u8(packets->choices);
 
-	if (choice & 1)
-		put_byte(packets, 0x81);
-	else
-		put_bits(packets, at, choice & 2 ? LONG_64 : LONG_32,
-			 (const uint8_t[]){ 0, 0, 0x82, 0x85 });
-	put_byte(packets, 0xa0 | (at->isa == ISA_A64) << 4 | level);
-	append_uint(&packets->bytes, context_id, sizeof(context_id));
-	if (choice & 1)
+	if (choice & 1) {
+		put_context(packets, at, level, context_id);
 		put_address(packets, at);
+		return;
+	}
+	put_bits(packets, at, choice & 2 ? LONG_64 : LONG_32,
+		 (const uint8_t[]){ 0, 0, 0x82, 0x85 });
+	put_context_fields(packets, at, level, context_id);
 }
 
 void put_timestamp(struct packets *packets, uint64_t value, bool with_cycles)
@@ -154,4 +172,23 @@ void put_cycles(struct packets *packets, uint32_t over_threshold)
 		put_byte(packets, 0x10 | over_threshold);
 	else
 		put_count(packets, format > 1 && over_threshold < 16 ? 0x0c : 0x0e, over_threshold);
+}
+
+void put_committing_cycles(struct packets *packets, uint32_t over_threshold, unsigned commits,
+			   unsigned max_speculation)
+{
+	unsigned format = 1 + choose(packets->choices, 3);
+
+	if (format == 3 && over_threshold < 4 && commits - 1 < 4) {
+		put_byte(packets, 0x10 | (commits - 1) << 2 | over_threshold);
+	} else if (format > 1 && over_threshold < 16 && commits - 1 < 16) {
+		put_byte(packets, 0x0c);
+		put_byte(packets, (commits - 1) << 4 | over_threshold);
+	} else if (format > 1 && over_threshold < 16 && commits && max_speculation - commits < 16) {
+		put_byte(packets, 0x0d);
+		put_byte(packets, (commits + 15 - max_speculation) << 4 | over_threshold);
+	} else {
+		put_count(packets, 0x0e, commits);
+		put_varint(packets, over_threshold);
+	}
 }

@@ -26,11 +26,15 @@ void put_sync(struct packets *packets, bool counts_cycles);
 void put_atoms(struct packets *packets, uint64_t atoms, unsigned count);
 void put_address(struct packets *packets, const struct instruction *at);
 void put_source_address(struct packets *packets, const struct instruction *at);
+void put_context(struct packets *packets, const struct instruction *at, unsigned level,
+		 uint32_t context_id);
 /* As one packet or as two. */
 void put_address_and_context(struct packets *packets, const struct instruction *at, unsigned level,
 			     uint32_t context_id);
 void put_timestamp(struct packets *packets, uint64_t value, bool with_cycles);
 /* For a unit whose cycle counts commit nothing. */
 void put_cycles(struct packets *packets, uint32_t over_threshold);
+void put_committing_cycles(struct packets *packets, uint32_t over_threshold, unsigned commits,
+			   unsigned max_speculation);
 
 #endif

@@ -1,4 +1,5 @@
 /* Every question that the public headers can ask of a recording. */
+#include "api/recording.h"
 #include "fuzz.h"
 #include "sightline_annotate.h"
 #include "sightline_data.h"
@@ -65,7 +66,7 @@ static void check_report(struct sl_recording *recording, const struct sl_info *i
 		REQUIRE(instructions <= report->ledger->instructions);
 	} else {
 		REQUIRE_EQUAL(instructions, report->ledger->instructions);
-		REQUIRE_EQUAL(samples, report->ledger->samples);
+		REQUIRE_EQUAL(samples, report->ledger->sampled ? report->ledger->samples : 0);
 	}
 	sl_report_destroy(report);
 }
@@ -77,6 +78,25 @@ static void ask_reports(struct sl_recording *recording, const struct sl_info *in
 
 	check_report(recording, info, OPTIONS(sl_report_options, KEYS(names)));
 	check_report(recording, info, OPTIONS(sl_report_options, KEYS(tasks)));
+}
+
+static void ask_without_fast_paths(struct sl_recording *recording, const struct sl_info *info)
+{
+	struct sl_info *slow;
+
+	recording->run.fast_paths_off = FAST_VECTOR | FAST_PATHS | FAST_LINKS;
+	require_ok(sl_info_create(recording, &slow));
+	recording->run.fast_paths_off = 0;
+	check_ledger(slow->ledger, info);
+	REQUIRE(slow->ledger->gap_count == info->ledger->gap_count);
+	for (size_t i = 0; i < slow->ledger->gap_count; i++) {
+		const struct sl_gap *gap = slow->ledger->gaps[i], *fast = info->ledger->gaps[i];
+
+		REQUIRE(!strcmp(gap->reason, fast->reason));
+		REQUIRE_EQUAL(gap->count, fast->count);
+		REQUIRE_EQUAL(gap->branches, fast->branches);
+	}
+	sl_info_destroy(slow);
 }
 
 static void ask_blocks(struct sl_recording *recording, const struct sl_info *info)
@@ -259,8 +279,9 @@ static void check_info(const struct sl_info *info)
 void question(struct sl_recording *recording)
 {
 	static void (*const questions[])(struct sl_recording *, const struct sl_info *) = {
-		ask_reports, ask_blocks, ask_events,  ask_items, ask_annotation, ask_losses,
-		ask_irqs,    ask_stacks, ask_samples, ask_data,	 ask_hits,
+		ask_reports,	ask_blocks, ask_events, ask_items,
+		ask_annotation, ask_losses, ask_irqs,	ask_stacks,
+		ask_samples,	ask_data,   ask_hits,	ask_without_fast_paths,
 	};
 	const struct sl_export_format *format;
 	struct sl_info *info;
