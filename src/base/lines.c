@@ -1,17 +1,25 @@
 #include "base/lines.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* By its mark, or by zeros among its first bytes. A file of only zeros is merely empty. */
+static bool is_wide(const char *start, size_t size_bytes)
+{
+	if (size_bytes < 2)
+		return false;
+	return load_u16(start) == 0xfeff || load_u16(start) == 0xfffe || !start[0] != !start[1] ||
+	       (size_bytes >= 4 && !start[0] && start[3]);
+}
+
 struct sl_error *lines_init(struct lines *lines, const char *name, const void *bytes,
 			    size_t size_bytes)
 {
 	const char *start = size_bytes ? bytes : "";
 
 	*lines = (struct lines){ .at = start, .end = start + size_bytes };
-	if (size_bytes >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0)
-		lines->at += 3;
-	if (size_bytes >= 2 &&
-	    (load_u16(start) == 0xfeff || load_u16(start) == 0xfffe || !start[0] != !start[1]))
+	if (is_wide(start, size_bytes))
 		return error_create(SL_ERROR_INPUT,
-				    "%s: is UTF-16 or binary; save it as UTF-8 text", name);
+				    "%s: is UTF-16, UTF-32 or binary; save it as UTF-8 text", name);
 	return NULL;
 }
 
@@ -45,6 +53,9 @@ bool lines_next(struct lines *lines, struct text *ret)
 		if (lines->at < lines->end && *lines->at == '\n')
 			lines->at++;
 		lines->number++;
+		/* Files that were joined have one at the start of each. */
+		if (stop - start >= 3 && memcmp(start, BYTE_ORDER_MARK, 3) == 0)
+			start += 3;
 		*ret = text_trim((struct text){ start, (size_t)(stop - start) });
 		if (ret->length)
 			return true;

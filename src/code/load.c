@@ -128,10 +128,8 @@ static bool check_identity(const struct attempt *attempt, const char *path)
 
 static bool link_module(const struct attempt *attempt, const char *path)
 {
-	const GElf_Ehdr *header = &attempt->code->file->elf.header;
-	enum text_status status = header->e_type == ET_REL && header->e_machine == EM_AARCH64 ?
-					  module_link(attempt->code) :
-					  TEXT_ABSENT;
+	bool is_object = attempt->code->file->elf.header.e_type == ET_REL;
+	enum text_status status = is_object ? module_link(attempt->code) : TEXT_ABSENT;
 
 	if (status == TEXT_PRESENT)
 		return true;

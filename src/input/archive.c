@@ -35,13 +35,14 @@ static struct sl_error *read_member(struct reader *reader, const char *path, str
 {
 	struct shelf_member member = { path, reader->at,
 				       ZSTD_findFrameCompressedSize(reader->at, reader->left) };
+	uint64_t size_bytes = ZSTD_getFrameContentSize(reader->at, reader->left);
 
+	/* A zstd block takes at least 4 bytes. The sizes that stand for errors are huge. */
 	if (ZSTD_isError(member.frame_bytes) || !read_bytes(reader, member.frame_bytes) ||
-	    ZSTD_getFrameContentSize(member.frame, member.frame_bytes) >= ZSTD_CONTENTSIZE_ERROR ||
+	    size_bytes / ZSTD_BLOCKSIZE_MAX > member.frame_bytes / 4 ||
 	    (shelf->members.count && strcmp(vec_last(&shelf->members)->path, path) >= 0))
 		return damaged(shelf);
-	if (ZSTD_getFrameContentSize(member.frame, member.frame_bytes) >
-	    (uint64_t)SHELF_MEMBER_MAX_GIB << 30)
+	if (size_bytes > (uint64_t)SHELF_MEMBER_MAX_GIB << 30)
 		return error_create(SL_ERROR_INPUT,
 				    "%s: its copy of %s is larger than the limit of %d GiB",
 				    shelf->archive_path, path, SHELF_MEMBER_MAX_GIB);

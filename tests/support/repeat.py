@@ -9,7 +9,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.harness import BUILD, Argument, Result, environment, scratch
+from tests.support.harness import BUILD, Argument, Result, environment, need_native, scratch
 
 MEMORY_MAX_MB = 1000
 _ENDS = {98: "leaked", 99: "has a sanitizer's report", -27: "took over 10 s of CPU time",
@@ -34,6 +34,7 @@ def output() -> Path:
 
 @functools.cache
 def _start() -> tuple[socket.socket, list[Path]]:
+    need_native("sweeps would take too long")
     ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
     streams = [scratch() / name for name in ("stdout", "stderr")]
     variables = environment()

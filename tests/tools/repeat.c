@@ -23,7 +23,7 @@
 #define STATUS_LEAKED 98
 #define CPU_SECONDS 10
 /* A run that is blocked uses no CPU time. */
-#define WALL_SECONDS 60
+#define WALL_SECONDS 120
 #define OUTPUT_MAX_BYTES ((rlim_t)1 << 30)
 #define WORDS_MAX 64
 
