@@ -201,6 +201,11 @@ static enum status settle(struct settings *settings, struct words *command)
 	return STATUS_DONE;
 }
 
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
 static void warn_of(uint64_t count, const char *what)
 {
 	if (count)
@@ -217,8 +222,8 @@ static enum status sum_up_hardware(const struct sl_record_options *options,
 	if (options->event && strstr(options->event, "sdt_")) {
 		warn_of(result->unfinished_processes,
 			"processes that outlive it, probed only until now");
-		return complain(STATUS_DONE, "wrote %" PRIu64 " hits to %s", result->samples,
-				options->output);
+		return complain(STATUS_DONE, "wrote %" PRIu64 " hit%s to %s", result->samples,
+				plural(result->samples), options->output);
 	}
 	warn_of(result->trace_losses,
 		"times that trace was lost (raise -m,SIZE, or narrow it with --filter)");
@@ -228,8 +233,8 @@ static enum status sum_up_hardware(const struct sl_record_options *options,
 		return complain(STATUS_DONE, "wrote %s, which holds no sample and no trace",
 				options->output);
 	if (result->samples)
-		(void)complain(STATUS_DONE, "wrote %" PRIu64 " samples to %s", result->samples,
-			       options->output);
+		(void)complain(STATUS_DONE, "wrote %" PRIu64 " sample%s to %s", result->samples,
+			       plural(result->samples), options->output);
 	if (result->trace_bytes)
 		(void)complain(STATUS_DONE, "wrote %" PRIu64 " bytes of trace to %s",
 			       result->trace_bytes, options->output);
