@@ -22,7 +22,8 @@ LEFT_OUT = {
     "test_live.py": "qemu-aarch64 has no perf_event_open",
     "test_probes_record.py": "qemu-aarch64 has no uprobes or ptrace",
     "test_record.py": "the host's QEMU cannot load an arm64 plugin",
-    "test_install.py": "it builds for the host",
+    "test_install.py": "it runs the installed command in the host's shells",
+    "test_installed_library.py": "it builds programs for the host",
 }
 
 RECORD_ON_THE_HOST = """case "$1: $* " in
