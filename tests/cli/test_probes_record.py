@@ -82,6 +82,8 @@ class WithBreakpoints(unittest.TestCase):
         text = run("script", "-i", self.path, "--format", "csv").stdout
         table = csv.DictReader(text.splitlines())
         self.assertEqual([(row["arg1"], row["arg2"]) for row in table][1], ("1", "far"))
+        self.assertIn("past the last argument, which is number 2",
+                      self.record("sdt_life:text/string=3/", life(), "texts").stderr)
 
     def test_pythons_function_entry(self) -> None:
         python = Path("/usr/bin/python3")

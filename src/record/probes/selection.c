@@ -126,6 +126,7 @@ static bool is_wanted(struct selection *selection, const struct stat *status,
 		     (pattern->device != status->st_dev || pattern->inode != status->st_ino)))
 			continue;
 		wanted = pattern->matched = true;
+		pattern->most_arguments = MAX(pattern->most_arguments, note->operand_count);
 		site->strings |= pattern->strings & ((1U << note->operand_count) - 1);
 	}
 	return wanted;
@@ -161,7 +162,7 @@ static struct sl_error *add_site(struct selection *selection, struct candidate *
 			sdt_nop_bytes(HOST_ARCH, text->bytes + (note->offset - text->start),
 				      text->end - note->offset);
 	/* A trap in the middle of an instruction would change what the program does. */
-	if (!site.nop_bytes)
+	if (!text || !site.nop_bytes)
 		return error_create(
 			SL_ERROR_INPUT,
 			"%s: is damaged: the note of %s does not point to a nop; copy or build it again",
@@ -350,6 +351,11 @@ struct sl_error *selection_check(const struct selection *selection)
 	vec_for_each(pattern, &selection->patterns) {
 		if (!pattern->matched)
 			return explain_unmatched(selection, pattern);
+		if (pattern->strings >> pattern->most_arguments)
+			return error_create(
+				SL_ERROR_INPUT,
+				"event '%s' asks for a string past the last argument, which is number %u; `sightline probes FILE` lists them",
+				pattern->text, pattern->most_arguments);
 	}
 	return NULL;
 }

@@ -59,6 +59,8 @@ struct pattern {
 	const char *path;
 	uint64_t device, inode;
 	bool matched;
+	/* Of the sites that have matched. */
+	unsigned most_arguments;
 };
 
 /* Set @plan, and zero the rest. */
