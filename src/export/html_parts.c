@@ -53,6 +53,42 @@ static void write_instruction(struct json *json, const struct sl_instruction *in
 	json_close(json, ']');
 }
 
+/* Where to start among @count rows, so that row @hottest is in the middle of those shown. */
+static size_t first_row(size_t count, size_t hottest)
+{
+	size_t first = hottest - MIN(hottest, SOURCE_MAX_ROWS / 2);
+
+	return MIN(first, count - MIN(count, SOURCE_MAX_ROWS));
+}
+
+static void write_lines(struct json *json, const struct sl_source_line *const *lines, size_t count)
+{
+	size_t hottest = 0, first;
+
+	for (size_t i = 0; i < count; i++)
+		if (lines[i]->instructions > lines[hottest]->instructions)
+			hottest = i;
+	first = first_row(count, hottest);
+	json_open(json, "lines", '[');
+	for (size_t i = first; i < MIN(count, first + SOURCE_MAX_ROWS); i++)
+		write_line(json, lines[i]);
+	json_close(json, ']');
+}
+
+static void write_code(struct json *json, const struct sl_instruction *const *code, size_t count)
+{
+	size_t hottest = 0, first;
+
+	for (size_t i = 0; i < count; i++)
+		if (code[i]->executions > code[hottest]->executions)
+			hottest = i;
+	first = first_row(count, hottest);
+	json_open(json, "code", '[');
+	for (size_t i = first; i < MIN(count, first + SOURCE_MAX_ROWS); i++)
+		write_instruction(json, code[i]);
+	json_close(json, ']');
+}
+
 static void write_listing(struct json *json, const struct sl_function *function)
 {
 	json_open(json, NULL, '{');
@@ -62,14 +98,8 @@ static void write_listing(struct json *json, const struct sl_function *function)
 	json_number(json, "cycles", function->cycles);
 	json_number(json, "isCut",
 		    MAX(function->line_count, function->instruction_count) > SOURCE_MAX_ROWS);
-	json_open(json, "lines", '[');
-	for (size_t i = 0; i < MIN(function->line_count, SOURCE_MAX_ROWS); i++)
-		write_line(json, function->lines[i]);
-	json_close(json, ']');
-	json_open(json, "code", '[');
-	for (size_t i = 0; i < MIN(function->instruction_count, SOURCE_MAX_ROWS); i++)
-		write_instruction(json, function->instructions[i]);
-	json_close(json, ']');
+	write_lines(json, function->lines, function->line_count);
+	write_code(json, function->instructions, function->instruction_count);
 	json_close(json, '}');
 }
 

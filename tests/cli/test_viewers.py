@@ -1,6 +1,7 @@
 """The exports for viewers, each read by its own consumer. Perfetto's is its schema, with protoc."""
 
 import functools
+import json
 import re
 import unittest
 from collections import defaultdict
@@ -236,6 +237,16 @@ class Html(unittest.TestCase):
         self.assertEqual((seen["images"], seen["gaps"], seen["last"]),
                          (0, ["overflow"], ["f49999"]))
         self.assertLess(seen["elements"], 10_000)
+
+    def test_a_long_function_shows_its_hottest_part(self) -> None:
+        source = "f:\n" + "nop\n" * 3000 + "1: b.ne 1b\nret\n.type f, %function; .size f, . - f\n"
+        trace = Encoder()
+        trace.start(example.TEXT, Context())
+        trace.atoms("EENE")
+        page = export(example.record(trace, path=example.link(source)), "html").read_text()
+        (listing,) = json.loads(re.findall(r'id="data">(.*?)</script>', page, re.S)[0])["listings"]
+        self.assertEqual((len(listing["lines"]), len(listing["code"])), (1000, 1000))
+        self.assertEqual((listing["lines"][-2][2], listing["code"][-2][3]), ("1: b.ne 1b", 3))
 
     def test_a_fleets_profile_has_functions_and_source(self) -> None:
         seen = evaluate(export(export(example.record_loop(), "profile"), "html"), """

@@ -19,6 +19,7 @@ function make(kind, ...children) {
 
 const grouping = new Intl.NumberFormat("en-US");
 const count = (number) => grouping.format(number);
+const counted = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 const percent = (part, all) => (all ? `${((100 * part) / all).toFixed(2)}%` : "-");
 const baseName = (path) => path?.slice(path.lastIndexOf("/") + 1) ?? "";
 const named = (name) => name ?? "[unknown]";
@@ -122,9 +123,9 @@ function section(id, title, tools, ...content) {
 function drawLedger() {
   const tile = (value, label) => make("div.tile", make("b", value), label);
   const doubts = [
-    [ledger.unattributedCycles, "cycles belong to no instruction"],
-    [data.lostStacks, "stacks were lost, and start again from [gap]"],
-    [data.guessedUnwinds, "jumps into a recursive function were taken to be to its innermost frame"],
+    [ledger.unattributedCycles, "Cycles that belong to no instruction"],
+    [data.lostStacks, "Stacks that were lost, and start again from [gap]"],
+    [data.guessedUnwinds, "Jumps into a recursive function, taken to be to its innermost frame"],
   ].filter(([number]) => number);
   const tiles = ledger.sampled
     ? [tile(count(ledger.samples), "samples")]
@@ -135,7 +136,7 @@ function drawLedger() {
         tile(size(ledger.traceBytes), "of trace"),
       ];
   const verdict = ledger.gaps.length
-    ? make("div.tile.incomplete", make("b", "Incomplete"), `${count(sum(ledger.gaps, (gap) => gap.count))} gaps, listed below`)
+    ? make("div.tile.incomplete", make("b", "Incomplete"), `${counted(sum(ledger.gaps, (gap) => gap.count), "gap")}, listed below`)
     : make("div.tile.complete", make("b", "Complete"), "nothing is lost or undecoded");
   const gaps = [
     textColumn("Gap", (gap) => gap.reason),
@@ -147,7 +148,7 @@ function drawLedger() {
     "div",
     make("div.tiles", tiles, verdict),
     ledger.gaps.length > 0 && make("section", new Table(gaps, ledger.gaps).element),
-    doubts.map(([number, text]) => make("p.note", `${count(number)} ${text}.`)),
+    doubts.map(([number, text]) => make("p.note", `${text}: ${count(number)}`)),
     data.filtered > 0 && make("p.note", "These figures are of the whole recording. Filters chose what follows."),
   );
   main.append(Object.assign(content, { id: "ledger" }));
@@ -177,7 +178,7 @@ function drawFlame(functions) {
     detail.replaceChildren(
       make("b", frame.name),
       make("span", `${count(frame.total)} ${unit}, ${percent(frame.total, whole)}`),
-      frame.fn?.calls > 0 ? make("span", `${count(frame.calls)} ${frame.calls === 1 ? "call" : "calls"}`) : "",
+      frame.fn?.calls > 0 ? make("span", counted(frame.calls, "call")) : "",
       make("span", frame.fn?.dso),
     ),
   );
@@ -298,7 +299,7 @@ function showListing(at) {
       make("td.number.faint", row.address),
       make("td.code", row.text, row.target && make("span.faint", `  ${row.target}`)),
     ]),
-    isCut ? make("p.note", "This function is cut short here; sightline annotate shows all of it.") : "",
+    isCut ? make("p.note", "This is the hottest part of a long function; sightline annotate shows all of it.") : "",
   );
   for (const row of listings.querySelectorAll(".hottest")) {
     const pane = row.closest(".listing");
