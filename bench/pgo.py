@@ -18,7 +18,7 @@ def main() -> None:
     row(f"`{' '.join(inject)}`", seconds(theirs), "")
     for form in ("llvm", "autofdo", "bolt", "profile", "perf"):
         command = ("export", "-j1", "--to", form, "-i", trace, "-o", output)
-        ours = run_median(SIGHTLINE, *command, runs=3).cpu_s
+        ours = run_median(SIGHTLINE, *command).cpu_s
         row(f"`export --to {form}`", seconds(ours), times(theirs / ours))
     for path in DATA.glob("exported*"):
         path.unlink()

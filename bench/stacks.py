@@ -9,7 +9,7 @@ def main() -> None:
     table("CPU time of a call graph, on one thread", "workload", "report", "report -g", "ratio")
     for workload in WORKLOADS:
         command = (SIGHTLINE, "report", "-j1", "-i", workload.trace(workload.large))
-        flat, graph = (run_median(*command, *more, runs=3).cpu_s for more in ((), ("-g",)))
+        flat, graph = (run_median(*command, *more).cpu_s for more in ((), ("-g",)))
         row(workload.name, seconds(flat), seconds(graph), times(graph / flat))
 
 
