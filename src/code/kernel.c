@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "code/server.h"
+
 /* Turns file offsets into distances from the start of @code, for a file moved by @slide. */
 static void place(extent_list *extents, const struct code *code, uint64_t slide)
 {
@@ -65,7 +67,8 @@ static bool find_vmlinux(struct attempt *attempt)
 	return search_caches(&search, id, "elf") ||
 	       (store->symfs &&
 		(search_root(&search, "/vmlinux") || search_root(&search, "/boot/vmlinux"))) ||
-	       search_by_id(&search, id) || search_by_name(&search, "vmlinux");
+	       search_by_id(&search, id) || search_by_name(&search, "vmlinux") ||
+	       search_server(&search, id, SERVED_EXECUTABLE);
 }
 
 /* The map's name ends with the symbol's, and its address is the map's offset or else its start. */
@@ -154,7 +157,8 @@ static void load_module(struct code *code)
 	const char *found_path;
 
 	if (!search_caches(&search, &file->build_id, "elf") &&
-	    !search_by_id(&search, &file->build_id) && !search_module(&search, code->name))
+	    !search_by_id(&search, &file->build_id) && !search_module(&search, code->name) &&
+	    !search_server(&search, &file->build_id, SERVED_EXECUTABLE))
 		attempt_give_up(&attempt, "the module was not found");
 	if (file->gap)
 		return;

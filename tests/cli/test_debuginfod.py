@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.support import example
 from tests.support.etm import Encoder
 from tests.support.harness import Argument, Json, gap_counts, need_feature, run, run_tool, scratch
-from tests.support.lookup import CROSS
+from tests.support.lookup import CROSS, build, lookup
 from tests.support.perfdata import PerfData
 
 ID = "5e" * 20
@@ -116,6 +116,17 @@ class Debuginfod(unittest.TestCase):
         output = self.report(record(str(files()[0])))
         self.assertEqual((output["ledger"]["instructions"], len(output["rows"])), (23, 1))
         self.assertIn(f"{ID}/debuginfo", self.asked)
+
+    def test_the_kernel_and_its_modules(self) -> None:
+        start = 0xffff800008000000
+        for name, kind, flag in (("[kernel.kallsyms]_text", "kernel", "-static"),
+                                 ("[extra]", "module", "-r")):
+            identity = kind.encode().hex().ljust(40, "f")
+            self.served[f"{identity}/executable"] = build(
+                ".globl _text; _text: nop; ret", flag, "-nostdlib", "-e_text",
+                f"-Wl,--build-id=0x{identity}", suffix=".s")
+            answer = lookup(name, self.env, kind=kind, start=start, offset=start, build_id=identity)
+            self.assertEqual(answer.of("span"), [(0, 8, "1f2003d5c0035fd6")])
 
     def test_a_short_build_id_that_was_padded(self) -> None:
         self.serve(ID[:32], ID[:32])
