@@ -1,6 +1,8 @@
 #include "debug/dwarf_file.h"
 
 #include <elfutils/libdwelf.h>
+#include <limits.h>
+#include <stdio.h>
 
 #include "debug/companion.h"
 
@@ -19,7 +21,7 @@ void dwarf_file_open(struct code_store *store, const struct elf_file *file, stru
 	struct build_id id;
 	const char *path;
 
-	*ret = (struct dwarf_file){ .dwarf = open_dwarf(file) };
+	*ret = (struct dwarf_file){ .dwarf = open_dwarf(file), .shelf = store->recording->shelf };
 	size_bytes = ret->dwarf ? dwelf_dwarf_gnu_debugaltlink(ret->dwarf, &path, &id_bytes) : 0;
 	if (size_bytes <= 0)
 		return;
@@ -28,6 +30,34 @@ void dwarf_file_open(struct code_store *store, const struct elf_file *file, stru
 	ret->shared_dwarf = open_dwarf(&ret->shared_file);
 	if (ret->shared_dwarf)
 		dwarf_setalt(ret->dwarf, ret->shared_dwarf);
+	else
+		/* libdw would open the path itself, even a FIFO. This is our private copy. */
+		*(char *)path = '\0';
+}
+
+static const char *text_of(Dwarf_Die *die, unsigned name)
+{
+	Dwarf_Attribute attribute;
+
+	return dwarf_formstring(dwarf_attr(die, name, &attribute));
+}
+
+/* libdw opens the file itself, so what it would open is checked first. */
+void dwarf_file_follow_split(const struct dwarf_file *file, Dwarf_Die *unit)
+{
+	const char *name = text_of(unit, DW_AT_dwo_name), *folder = text_of(unit, DW_AT_comp_dir);
+	char path[PATH_MAX];
+	Dwarf_Die split;
+
+	name = name ? name : text_of(unit, DW_AT_GNU_dwo_name);
+	if (!name || (name[0] != '/' && !folder))
+		return;
+	if ((name[0] == '/' ? snprintf(path, sizeof(path), "%s", name) :
+			      snprintf(path, sizeof(path), "%s/%s", folder, name)) >= PATH_MAX ||
+	    !shelf_is_outside(file->shelf, path) || !shelf_has_file(file->shelf, path))
+		return;
+	if (!dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr)
+		*unit = split;
 }
 
 void dwarf_file_deinit(struct dwarf_file *file)

@@ -11,10 +11,13 @@
 struct dwarf_file {
 	Dwarf *dwarf, *shared_dwarf;
 	struct elf_file shared_file;
+	const struct shelf *shelf;
 };
 
 /* Leaves @ret closed if @file, which outlives it, has no DWARF. */
 void dwarf_file_open(struct code_store *store, const struct elf_file *file, struct dwarf_file *ret);
 void dwarf_file_deinit(struct dwarf_file *file);
+/* Replaces a skeleton @unit by the full one in its .dwo file, if that is at hand. */
+void dwarf_file_follow_split(const struct dwarf_file *file, Dwarf_Die *unit);
 
 #endif

@@ -178,17 +178,17 @@ static uintptr_t add_children(struct dwarf_index *index, const struct scope *sco
 	return last;
 }
 
-static void add_units(struct dwarf_index *index, Dwarf *dwarf)
+static void add_units(struct dwarf_index *index, const struct dwarf_file *file, Dwarf *dwarf)
 {
-	Dwarf_Die unit, split;
+	Dwarf_Die unit;
 	Dwarf_CU *at = NULL;
 	uint8_t kind;
 
-	while (dwarf && dwarf_get_units(dwarf, at, &at, NULL, &kind, &unit, &split) == 0) {
-		Dwarf_Die *top = kind == DW_UT_skeleton && split.addr ? &split : &unit;
-
-		if (top->addr)
-			add_children(index, &(struct scope){ .is_c = die_is_in_c(top) }, top);
+	while (dwarf && dwarf_get_units(dwarf, at, &at, NULL, &kind, &unit, NULL) == 0) {
+		if (kind == DW_UT_skeleton)
+			dwarf_file_follow_split(file, &unit);
+		if (unit.addr)
+			add_children(index, &(struct scope){ .is_c = die_is_in_c(&unit) }, &unit);
 	}
 }
 
@@ -211,8 +211,8 @@ static int compare_variables(const void *left, const void *right)
 
 void dwarf_index_load(struct dwarf_index *index, const struct dwarf_file *file)
 {
-	add_units(index, file->dwarf);
-	add_units(index, file->shared_dwarf);
+	add_units(index, file, file->dwarf);
+	add_units(index, file, file->shared_dwarf);
 	vec_sort(&index->functions, compare_functions);
 	vec_sort(&index->variables, compare_variables);
 	vec_sort(&index->thread_variables, compare_variables);

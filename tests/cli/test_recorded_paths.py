@@ -106,6 +106,18 @@ class NotRegularFiles(unittest.TestCase):
         self.check(folder / "small.c", options, "annotate --source", "export --to html",
                    "export --to lcov", "archive --sources")
 
+    def test_split_dwarf(self) -> None:
+        folder, options = compiled("-gsplit-dwarf")
+        self.assertIn("balance", [row["member"] for row in run_json("data", *options)["rows"]])
+        self.check(folder / "small.dwo", options, "data", "report -g --inline", "annotate")
+
+    def test_shared_dwarf(self) -> None:
+        folder, options = compiled("-Wl,--build-id")
+        shutil.copy(folder / "small", folder / "twin")
+        run_tool("dwz", "-m", folder / "shared", "small", "twin", cwd=folder)
+        self.assertIn("balance", [row["member"] for row in run_json("data", *options)["rows"]])
+        self.check(folder / "shared", options, "data", "report -g --inline", "annotate")
+
 
 class Archives(unittest.TestCase):
     def test_members_are_never_extracted(self) -> None:
