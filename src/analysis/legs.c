@@ -36,6 +36,7 @@ static struct sl_error *name_leg(struct legs *legs, struct leg *leg)
 		leg->is_helper |= is_helper_name(symbol.name);
 		offset = symbol.start;
 	}
+	code = code_unpatched(code, &offset);
 	leg->site = map_get(&legs->site_index, (uintptr_t)code, offset);
 	if (leg->site != MAP_NONE)
 		return NULL;

@@ -307,9 +307,13 @@ struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uin
 	struct sl_error *error = image ? own_symbol(debug, image, address_in(patch, offset), ret) :
 					 own_symbol(debug, code, offset, ret);
 
-	if (!error && image)
-		to_offsets(patch, &ret->start, &ret->end);
-	return error;
+	if (error || !image)
+		return error;
+	uint64_t start = ret->start - patch.address;
+
+	to_offsets(patch, &ret->start, &ret->end);
+	ret->start = ret->name ? start : ret->start;
+	return NULL;
 }
 
 struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,

@@ -12,6 +12,8 @@ void debug_destroy(struct debug *debug);
 /*
  * In both results, @start <= offset < @end, and the answer is the same for all
  * offsets from the one asked for up to @end. Strings last as long as @debug.
+ * Where a function begins before a piece of the kernel's live text, @start has
+ * wrapped below 0, so that the offset minus @start is still the place in it.
  */
 struct symbol {
 	/* Demangled; NULL where no symbol covers the offset. */

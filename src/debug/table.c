@@ -60,11 +60,30 @@ static bool sort(struct table *table)
 	return true;
 }
 
-/* perf's order: flags, then fewer leading underscores, then the longer name, then the first. */
+/* The kernel's linker script puts these at the first function of each kind of text. */
+static bool marks_section(const char *name)
+{
+	static const char *const endings[] = { "text_start", "text_begin", "text_end",
+					       "inittext",   "_stext",	   "__init_begin" };
+	size_t length = strlen(name);
+
+	for (size_t i = 0; name[0] == '_' && i < ARRAY_SIZE(endings); i++)
+		if (length >= strlen(endings[i]) &&
+		    strcmp(name + length - strlen(endings[i]), endings[i]) == 0)
+			return true;
+	return false;
+}
+
+/*
+ * A mark loses. Then perf's order: flags, then fewer leading underscores, then the longer name,
+ * then the first.
+ */
 static bool is_better(const struct table_entry *a, const struct table_entry *b)
 {
 	if (!a->name || !b->name)
 		return !b->name;
+	if (marks_section(a->name) != marks_section(b->name))
+		return marks_section(b->name);
 	if (a->flags != b->flags)
 		return a->flags > b->flags;
 	if (strspn(a->name, "_") != strspn(b->name, "_"))

@@ -143,6 +143,16 @@ class FromCode(unittest.TestCase):
         self.assertEqual(by_function(stripped)["in_the_tail"], {"no_dwarf"})
         self.assertEqual(by_function(stripped, folder), by_function(whole))
 
+    def test_an_x86_module(self) -> None:
+        need_feature("capstone")
+        module = scratch() / "rivals.ko"
+        (source := module.with_suffix(".c")).write_text(
+            "struct pair { long a, b; } pair; void f(struct pair *p) { pair.b = p->a; }")
+        run_tool("clang", "--target=x86_64-linux-gnu", "-mcmodel=kernel", "-fno-pic", "-O2", "-g",
+                 "-c", "-o", module, source)
+        self.assertEqual([access.text for access in accesses("file", module) if access.text],
+                         ["p->a", "pair.b"])
+
     def test_layout(self) -> None:
         for compiler, flag in ("arm64 gcc", "-gdwarf-5"), ("arm64 gcc", "-gdwarf-4"), \
                               ("arm64 clang", "-gdwarf-4"):

@@ -6,7 +6,7 @@ import lzma
 import re
 import struct
 import unittest
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from tests.support.emulate import Recording, build
 from tests.support.guest import CACHE_ENVIRONMENT, build_module, record_system
 from tests.support.harness import (SIGHTLINE, Argument, Json, gap_counts, need_feature, need_tool,
                                    run, run_json, run_tool, scratch)
-from tests.support.irq_states import check_irqs
+from tests.support.irq_states import judge_by_address
 from tests.support.lookup import CROSS, put
 from tests.support.perfdata import zstd
 
@@ -26,10 +26,10 @@ THROTTLE = 5
 SCRIPT = """
 insmod locked.ko; taskset 1 sh -c 'echo 100 >/proc/locked'; cat /proc/modules; rmmod locked
 insmod swapped.ko; taskset 2 sh -c 'echo 200 >/proc/locked'; cat /proc/modules
-insmod ledger.ko
+insmod ledger.ko; cat /proc/modules
 echo 1 >/proc/sys/kernel/sched_schedstats
 kernel_work
-dd if=/dev/urandom of=/dev/null bs=64k count=8
+dd if=/dev/urandom of=/dev/null bs=64k count=3
 echo "it's" '$HOME'; exit 7
 """
 
@@ -75,8 +75,23 @@ def records(data: bytes) -> Iterator[tuple[int, int]]:
         at += size + (trace_bytes if kind == AUXTRACE else 0)
 
 
-def module_address() -> int:
-    return int(re.findall(r"^locked .* 0x(\w+)", recording().result.stdout, re.MULTILINE)[0], 16)
+@functools.cache
+def kernel_functions() -> dict[str, int]:
+    """The address of each that ran and has a name of its own, as the guest's kallsyms gave it."""
+    data, starts = recording().path.read_bytes(), defaultdict(list)
+    for at in (at for kind, at in records(data) if kind == KSYMBOL):
+        name = data[at + 24:data.find(0, at + 24)].decode()
+        starts[name].append(struct.unpack_from("<Q", data, at + 8)[0])
+    return {name: first for name, (first, *others) in starts.items() if not others}
+
+
+def block_offsets(row: Json) -> range:
+    start, end = (int(at, 16) for at in row["block"].partition("+")[2].split(".."))
+    return range(start, end, 4)
+
+
+def module_address(name: str = "locked") -> int:
+    return int(re.findall(rf"(?m)^{name} .* 0x(\w+)", recording().result.stdout)[0], 16)
 
 
 class Recorded(unittest.TestCase):
@@ -119,15 +134,29 @@ class Recorded(unittest.TestCase):
         self.assertEqual(masked, 600_000 + 200_000)
 
     def test_the_inferred_interrupt_state_is_the_guests(self) -> None:
-        check_irqs(self, recording(), rounds=100)
+        verdict = judge_by_address(recording())
+        self.assertEqual((verdict.wrong, verdict.refuted_regions), (Counter(), 0))
+        self.assertGreater(verdict.known_share, 0.95)
+
+    def test_irqs_has_one_row_for_each_region_and_the_modules_counts(self) -> None:
+        rows = run_json("irqs", "-i", recording().path)["rows"]
+        found = [(row["enabled_at"], row["count"], {each["symbol"]: each["instructions"]
+                                                    for each in row["functions"][:2]})
+                 for row in rows if row["disabled_at"] == "locked_round"]
+        self.assertEqual(found, [("locked_round", 200, {"Y": 1_200_000, "X": 400_000}),
+                                 ("locked_round", 100, {"A": 600_000, "B": 200_000})])
+        kinds = Counter((row["disabled_at"], row["enabled_at"], row["cause"], row["idle"])
+                        for row in rows
+                        if {row["disabled_at"], row["enabled_at"]} <= kernel_functions().keys())
+        self.assertEqual(set(kinds.values()), {1})
 
     def test_an_instruction_that_touches_a_device_runs_once(self) -> None:
         """QEMU restarts its block there, and in this function a return follows."""
-        rows = [row for row in report_by("symbol,block")["rows"] if row["symbol"] == "gic_eoi_irq"]
+        rows = [row for row in report_by("symbol,block")["rows"]
+                if str(row["block"]).startswith("gic_eoi_irq+")]
         runs: Counter[int] = Counter()
         for row in rows:
-            start, end = (int(at, 16) for at in row["block"].partition("+")[2].split(".."))
-            runs.update(dict.fromkeys(range(start, end, 4), row["executions"]))
+            runs.update(dict.fromkeys(block_offsets(row), row["executions"]))
         self.assertEqual(max(runs.values()), runs[0])
 
     def test_a_modules_data_is_named_and_counted(self) -> None:
@@ -171,6 +200,11 @@ class Recorded(unittest.TestCase):
         self.assertIn("main", totals(report, "symbol", build("kernel_work.c", "-pthread")))
         self.assertLessEqual({"swapper", "dd", "insmod"}, set(totals(report, "comm", KERNEL)))
 
+    def test_a_function_is_not_named_by_the_start_of_its_section(self) -> None:
+        names = set(totals(report_by(), "symbol", KERNEL))
+        self.assertLessEqual({"__switch_to", "__do_softirq"}, names)
+        self.assertEqual([name for name in names if re.search("text_(start|end)", name)], [])
+
     def test_output_and_status_come_back(self) -> None:
         self.assertTrue(recording().result.stdout.endswith("\nit's $HOME\n"))
         self.assertIn("sh exited with status 7", recording().result.stderr)
@@ -183,15 +217,16 @@ class Recorded(unittest.TestCase):
 
 
 @functools.cache
-def without_module_text() -> tuple[Path, Path]:
-    """The recording as perf would have the modules, and a kallsyms for it."""
+def without_module_text(module: str = "locked") -> tuple[Path, Path]:
+    """The recording as perf would have what stood at a module's address, and a kallsyms for it."""
+    start = module_address(module)
     data = bytearray(recording().path.read_bytes())
     symbols = {}
     for kind, at in list(records(bytes(data))):
         address = struct.unpack_from("<Q", data, at + (16 if kind == MMAP2 else 8))[0]
         name_at = at + (72 if kind == MMAP2 else 24)
         name = data[name_at:data.find(0, name_at)].decode(errors="replace")
-        in_module = 0 <= address - module_address() < 4096
+        in_module = 0 <= address - start < 4096
         if kind == MMAP2 and name == KERNEL:
             symbols["_stext"] = address
         elif kind == MMAP2 and in_module:
@@ -248,6 +283,13 @@ class FromFiles(unittest.TestCase):
                                    "--kallsyms", without_module_text()[1])
         self.assertEqual(totals(report, "srcline", "[locked]"),
                          totals(report_by("dso,srcline"), "srcline", locked()))
+
+    def test_a_file_that_the_trace_contradicts_says_how_to_record_live_text(self) -> None:
+        path, kallsyms = without_module_text("ledger")
+        report = run_json("report", "-i", path, "--code", ledger(), "--kallsyms", kallsyms)
+        gap = next(gap for gap in report["ledger"]["gaps"] if gap["dso"] == "[ledger]")
+        self.assertEqual(gap["reason"], "code_mismatch")
+        self.assertIn("--kcore", gap["message"])
 
     def test_without_the_kernels_addresses_calls_are_gaps(self) -> None:
         report = report_from_files("--code", locked(), "--code", swapped())

@@ -22,12 +22,13 @@ int ledger_note(int slot)
 	return ledger.owner->pid + current->prio;
 }
 
-/* The loader takes the file's load away, and puts a store where the file has none. */
+/* The loader takes the file's load away, and puts a store and a branch where it has none. */
 noinline void ledger_patched(struct ledger *book);
 void ledger_patched(struct ledger *book)
 {
 	asm volatile(ALTERNATIVE("ldr xzr, [%0]", "nop", ARM64_ALWAYS_SYSTEM)::"r"(book));
 	asm volatile(ALTERNATIVE("nop", "str xzr, [%0]", ARM64_ALWAYS_SYSTEM)::"r"(book));
+	asm volatile(ALTERNATIVE("nop", "cbz %0, .", ARM64_ALWAYS_SYSTEM)::"r"(book));
 }
 
 static int __init ledger_init(void)

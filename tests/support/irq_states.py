@@ -6,14 +6,13 @@ with locked.ko at hand, and compares every instruction in order. That takes abou
 
 import gc
 import sys
-import unittest
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tests.support.emulate import Recording
 from tests.support.guest import build_module, record_system
-from tests.support.harness import BUILD, run_json, run_tool
+from tests.support.harness import BUILD, run_tool
 
 # An address, a number of instructions from there, and their state.
 Stretch = tuple[int, int, str]
@@ -33,16 +32,16 @@ class Verdict:
         return self.right / (self.right + self.wrong.total() + self.unknown.total())
 
 
-def _inferred(recording: Recording) -> list[str]:
-    return run_tool(BUILD / "tests" / "irq_states", recording.path).stdout.splitlines()
+def _inferred(recording: Recording, *words: str) -> list[str]:
+    return run_tool(BUILD / "tests" / "irq_states", recording.path, *words).stdout.splitlines()
 
 
 def judge_by_address(recording: Recording) -> Verdict:
     """Quick, but blind to two errors at one address that cancel out."""
     counts: dict[str, Counter[int]] = {"on": Counter(), "off": Counter(), "unknown": Counter()}
     refuted = 0
-    for line, times in Counter(_inferred(recording)).items():
-        _, *fields = line.split()
+    for first, *fields in map(str.split, _inferred(recording, "sums")):
+        times = int(first)
         if fields == ["refuted"]:
             refuted += times
             continue
@@ -54,19 +53,6 @@ def judge_by_address(recording: Recording) -> Verdict:
         counts["on"][each.place.address] -= each.count - each.masked
     wrong = +counts["on"] + +counts["off"]
     return Verdict(known - wrong.total(), wrong, counts["unknown"], refuted)
-
-
-def check_irqs(test: unittest.TestCase, recording: Recording, rounds: int) -> None:
-    """For a recording of a whole system in which locked.ko ran so many rounds."""
-    rows = run_json("irqs", "-i", recording.path)["rows"]
-    (region,) = (row for row in rows if row["functions"][0]["symbol"] == "A")
-    inside = {row["symbol"]: row["instructions"] for row in region["functions"]}
-    test.assertEqual((region["disabled_at"], region["enabled_at"], region["count"]),
-                     ("locked_round", "locked_round", rounds))
-    test.assertEqual((inside["A"], inside["B"], inside.get("C")), (6000 * rounds, 2000 * rounds, None))
-    verdict = judge_by_address(recording)
-    test.assertEqual((verdict.wrong, verdict.refuted_regions), (Counter(), 0))
-    test.assertGreater(verdict.known_share, 0.95)
 
 
 def _pair(logged: list[Stretch], inferred: list[Stretch]) -> Iterator[tuple[int, int, str, str]]:

@@ -20,7 +20,6 @@ COMPILERS = {
 
 
 class Access(NamedTuple):
-    label: str
     offset: int
     address: int
     direction: str
@@ -49,14 +48,14 @@ def naming(*arguments: Argument) -> list[list[str]]:
 
 
 def accesses(*arguments: Argument) -> list[Access]:
-    return [Access(f[0], int(f[1], 16), int(f[2], 16), f[3], int(f[4]), *f[5:11])
+    return [Access(int(f[0], 16), int(f[1], 16), f[2], int(f[3]), *f[4:10])
             for f in naming(*arguments)]
 
 
 def samples(recording: Path, program: Path, *code: Path) -> list[tuple[Access, Access]]:
     """Each sample in the program's own code, named with its address and without."""
-    both = accesses("samples", recording, *code)
-    return [pair for pair in zip(both[::2], both[1::2]) if pair[0].label == str(program)]
+    both = accesses("samples", recording, program, *code)
+    return list(zip(both[::2], both[1::2]))
 
 
 def emulate(program: Path) -> tuple[Path, str]:

@@ -2,6 +2,8 @@
  * Prints the inferred interrupt state of all kernel code in a recording, in order, for
  * tests to compare with an emulator's own. A line is CPU, ADDRESS, INSTRUCTIONS and
  * one of on, off or unknown; or CPU and "refuted".
+ *
+ * With "sums" after the recording, equal lines come once, with their count in place of the CPU.
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -9,34 +11,63 @@
 #include "analysis/masking.h"
 #include "api/recording.h"
 
-static bool print_run(void *context, size_t source, const struct leg_run *run)
+struct line {
+	uint64_t address, count;
+	uint32_t instructions;
+	enum irq_state state;
+};
+
+struct printer {
+	const struct recording *recording;
+	bool sums;
+	VEC(struct line) lines;
+	struct map line_index;
+};
+
+static void print_line(uint64_t first, const struct line *line)
 {
 	static const char *const names[] = {
 		[IRQS_UNKNOWN] = "unknown", [IRQS_ON] = "on", [IRQS_OFF] = "off"
 	};
-	const struct recording *recording = context;
 
-	printf("%d %" PRIx64 " %u %s\n", recording->sources.items[source].cpu, run->address,
-	       run->leg->block.instructions, names[run->state]);
+	printf("%" PRIu64 " %" PRIx64 " %u %s\n", first, line->address, line->instructions,
+	       names[line->state]);
+}
+
+static bool print_run(void *context, size_t source, const struct leg_run *run)
+{
+	struct line line = { run->address, 1, run->leg->block.instructions, run->state };
+	uint64_t key = (uint64_t)line.instructions << 8 | line.state;
+	struct printer *printer = context;
+	uint32_t index = map_get(&printer->line_index, line.address, key);
+
+	if (!printer->sums)
+		print_line(printer->recording->sources.items[source].cpu, &line);
+	else if (index != MAP_NONE)
+		printer->lines.items[index].count++;
+	else
+		return map_put(&printer->line_index, line.address, key, printer->lines.count) &&
+		       vec_push(&printer->lines, line);
 	return true;
 }
 
 static bool print_change(void *context, size_t source, const struct irq_change *change)
 {
-	const struct recording *recording = context;
+	const struct printer *printer = context;
 
 	if (change->cause == CAUSE_REFUTED)
-		printf("%d refuted\n", recording->sources.items[source].cpu);
+		printf("%d refuted\n",
+		       printer->sums ? 1 : printer->recording->sources.items[source].cpu);
 	return true;
 }
 
-static struct sl_error *print_states(struct sl_recording *handle)
+static struct sl_error *print_states(struct sl_recording *handle, bool sums)
 {
+	struct printer printer = { .recording = &handle->recording, .sums = sums };
 	struct legs legs = { .debug = handle->debug };
 	struct masking_options options = { .run = &handle->run,
 					   .legs = &legs,
-					   .visitor = { print_run, print_change,
-							&handle->recording } };
+					   .visitor = { print_run, print_change, &printer } };
 	struct replay *replay = NULL;
 	struct sl_error *error = replay_create(&handle->run, REPLAY_BY_TIME, &replay);
 
@@ -44,6 +75,10 @@ static struct sl_error *print_states(struct sl_recording *handle)
 		error = masking_follow(&options, replay);
 	if (!error && options.uses_priority)
 		error = error_create(SL_ERROR_UNSUPPORTED, "the kernel masks by priority");
+	vec_for_each(line, &printer.lines)
+		print_line(line->count, line);
+	vec_deinit(&printer.lines);
+	map_deinit(&printer.line_index);
 	replay_destroy(replay);
 	legs_deinit(&legs);
 	return error;
@@ -54,13 +89,13 @@ int main(int count, char **arguments)
 	struct sl_recording *handle = NULL;
 	struct sl_error *error;
 
-	if (count != 2) {
-		fputs("usage: irq_states RECORDING\n", stderr);
+	if (count != 2 && count != 3) {
+		fputs("usage: irq_states RECORDING [sums]\n", stderr);
 		return 2;
 	}
 	error = sl_recording_open(arguments[1], NULL, &handle);
 	if (!error)
-		error = print_states(handle);
+		error = print_states(handle, count == 3);
 	sl_recording_close(handle);
 	if (!error)
 		return 0;

@@ -1,9 +1,9 @@
 /*
  * Prints what the namer says, one access a line, with fields split by tabs.
  *
- *   naming samples RECORDING [CODE]   each sample, with and then without its address
- *   naming file ELF [CODE]            each instruction of a program, a module or a vmlinux
- *   naming layout ELF TYPE            a type's members
+ *   naming samples RECORDING DSO [CODE]   each sample there, with and then without its address
+ *   naming file ELF [CODE]                each instruction of a program, a module or a vmlinux
+ *   naming layout ELF TYPE                a type's members
  */
 #include <inttypes.h>
 #include <stdio.h>
@@ -21,6 +21,7 @@ struct session {
 	struct code_store *store;
 	struct namer *namer;
 	struct space *space;
+	const char *dso;
 	uint64_t thread_base;
 };
 
@@ -37,8 +38,7 @@ static const char *or_empty(const char *text)
 	return text ? text : "";
 }
 
-static void print_access(const char *label, uint64_t at, uint64_t address,
-			 const struct access *access)
+static void print_access(uint64_t at, uint64_t address, const struct access *access)
 {
 	static const char *const ways[] = { "", "address", "registers", "instruction" };
 	static const char *const storages[] = { "pointer", "global", "thread", "stack" };
@@ -46,8 +46,8 @@ static void print_access(const char *label, uint64_t at, uint64_t address,
 	const struct data_place *place = access->place;
 	char text[256];
 
-	printf("%s\t%" PRIx64 "\t%" PRIx64 "\t%s\t%u\t", label, at, address,
-	       directions[access->direction], access->size_bytes);
+	printf("%" PRIx64 "\t%" PRIx64 "\t%s\t%u\t", at, address, directions[access->direction],
+	       access->size_bytes);
 	if (place)
 		printf("%s\t%s\t%s\t%s\t%s\t%s\n", ways[access->way], storages[place->storage],
 		       or_empty(place->variable), or_empty(place->type), or_empty(place->member),
@@ -67,6 +67,8 @@ static struct sl_error *print_sample(void *context, const struct placed_sample *
 	struct access access;
 
 	space_find(session->space, &placed->view, sample->ip, &text);
+	if (!text.code || strcmp(code_name(text.code), session->dso) != 0)
+		return NULL;
 	query = (struct access_query){
 		.text = { text.code, text.bias },
 		.ip = sample->ip,
@@ -83,11 +85,10 @@ static struct sl_error *print_sample(void *context, const struct placed_sample *
 	must(namer_sample(session->namer, &query, &access));
 	if (access.thread_base)
 		session->thread_base = access.thread_base;
-	print_access(text.code ? code_name(text.code) : "", sample->ip - text.bias, sample->address,
-		     &access);
+	print_access(sample->ip - text.bias, sample->address, &access);
 	query.has_address = false;
 	must(namer_sample(session->namer, &query, &access));
-	print_access("blind", sample->ip - text.bias, sample->address, &access);
+	print_access(sample->ip - text.bias, sample->address, &access);
 	return NULL;
 }
 
@@ -132,7 +133,7 @@ static size_t print_instruction(struct session *session, struct code *code,
 
 	must(namer_instruction(session->namer, code, extent->start + skipped, &accesses));
 	for (size_t i = 0; i < accesses.count; i++)
-		print_access("", extent->start + skipped, extent->address + skipped,
+		print_access(extent->start + skipped, extent->address + skipped,
 			     &accesses.items[i]);
 	if (code->file->elf.header.e_machine != EM_X86_64)
 		return 4;
@@ -177,12 +178,13 @@ int main(int count, char **arguments)
 	struct code_options options = { 0 };
 	bool has_samples, wants_layout;
 
-	if (count < 3)
+	has_samples = count > 1 && strcmp(arguments[1], "samples") == 0;
+	if (count < 3 + has_samples)
 		return 2;
-	has_samples = strcmp(arguments[1], "samples") == 0;
+	session.dso = arguments[3];
 	wants_layout = count == 4 && strcmp(arguments[1], "layout") == 0;
-	options.paths = (const char *const *)arguments + 3;
-	options.path_count = wants_layout ? 0 : (size_t)count - 3;
+	options.paths = (const char *const *)arguments + 3 + has_samples;
+	options.path_count = wants_layout ? 0 : (size_t)count - 3 - has_samples;
 	if (has_samples)
 		must(input_open(arguments[2], &(struct input_options){ 0 }, &session.recording));
 	else

@@ -10,6 +10,7 @@
 #define VDSO_MAX_BYTES (15 * LINK_PAGE_BYTES)
 /* The shell's status for a command that a signal ended is this plus the signal. */
 #define STATUS_SIGNALLED 128
+#define STATUS_NOT_FOUND 127
 
 /* In the order in which the start-up script reaches them. */
 enum stage {
@@ -188,6 +189,10 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 		options->notice(
 			options->notice_context,
 			"the guest crashed or powered off before the command ended; what ran until then is recorded");
+	if (session->status == STATUS_NOT_FOUND && options->notice)
+		options->notice(
+			options->notice_context,
+			"the guest has only busybox's commands, and in /root the files given with --copy FILE");
 	units_finish(&session->units);
 	result->trace_bytes = session->units.totals.kept_bytes;
 	result->lost_bytes = session->units.totals.lost_bytes;
