@@ -44,7 +44,7 @@ static struct watched_process *find_process(struct code_watch *watch, pid_t pid)
 {
 	uint32_t index = map_get(&watch->by_pid, (uint32_t)pid, 0);
 
-	return index < watch->processes.count ? &watch->processes.items[index] : NULL;
+	return index != MAP_NONE && watch->processes.items ? &watch->processes.items[index] : NULL;
 }
 
 /* A new entry, so that no page of an earlier life of the pid is taken for this one's. */
