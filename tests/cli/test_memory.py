@@ -70,7 +70,7 @@ def range_hashes(lines: list[str]) -> dict[int, str]:
 
 class Captures(unittest.TestCase):
     def assert_same(self, got: list[str], wanted: list[str]) -> None:
-        self.assertEqual(next((pair for pair in zip(got, wanted) if pair[0] != pair[1]), None), None)
+        self.assertIsNone(next((pair for pair in zip(got, wanted) if pair[0] != pair[1]), None))
         self.assertEqual(len(got), len(wanted))
 
     def check(self, case: str, *options: str) -> None:

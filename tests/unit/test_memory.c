@@ -1,8 +1,6 @@
 /* What sightline_memory.h promises about the code reader and about wrong requests. */
 #include <pthread.h>
-#include <sightline_annotate.h>
 #include <sightline_archive.h>
-#include <sightline_data.h>
 #include <sightline_export.h>
 #include <sightline_irqs.h>
 #include <sightline_loss.h>
@@ -227,5 +225,26 @@ TEST(other_results_work_as_for_a_file)
 	sl_losses_destroy(losses);
 	sl_stacks_destroy(stacks);
 	sl_info_destroy(info);
+	sl_recording_close(recording);
+}
+
+TEST(it_can_be_exported_unless_a_format_needs_files)
+{
+	static const char *const formats[] = { "html",	"perfetto", "folded",
+					       "pprof", "perf",	    "profile" };
+	struct sl_export_options wanted = { sizeof(wanted), .format = "llvm", .path = "/dev/null" };
+	struct sl_recording *recording;
+	struct sl_export *result;
+
+	reset();
+	recording = open_memory();
+	check_says(sl_export_create(recording, &wanted, &result), "ELF file");
+	for (size_t i = 0; i < ARRAY_SIZE(formats); i++) {
+		wanted.format = formats[i];
+		CHECK_OK(sl_export_create(recording, &wanted, &result));
+		CHECK(result->size_bytes);
+		CHECK_EQUAL(result->ledger->instructions, INSTRUCTIONS);
+		sl_export_destroy(result);
+	}
 	sl_recording_close(recording);
 }
