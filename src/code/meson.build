@@ -4,6 +4,7 @@ lib_sources += files('catalogue.c', 'elf.c', 'exports.c', 'jit.c', 'kernel.c', '
 lib_sources += files('lent.c', 'server.c')
 
 # libdebuginfod is loaded when first needed, so the build takes only its header.
-have_debuginfod = cc.has_header('elfutils/debuginfod.h', required: get_option('debuginfod'))
+debuginfod_wanted = get_option('debuginfod').disable_auto_if(get_option('prefer_static'))
+have_debuginfod = cc.has_header('elfutils/debuginfod.h', required: debuginfod_wanted)
 features += {'debuginfod': have_debuginfod}
 lib_deps += have_debuginfod ? dependency('dl') : []
