@@ -130,7 +130,7 @@ static struct timeline *move_clock(struct follower *follower, const struct threa
 {
 	struct timeline *timeline;
 
-	if (!vec_extend(&follower->timelines, follower->stacks->threads.count))
+	if (!vec_extend(&follower->timelines, (size_t)thread->stack.index + 1))
 		return NULL;
 	timeline = &follower->timelines.items[thread->stack.index];
 	timeline->now.time = MAX(timeline->now.time, time);

@@ -30,14 +30,15 @@ static struct sl_error *add_edge(struct summaries *summaries, const struct graph
 		return error_no_memory();
 	for (uint32_t i = 0; i < block->count; i++) {
 		struct segment next = summaries->of_blocks.items[block->first + i];
-		struct segment *last = list->count > first ? vec_last(list) : NULL;
+		struct segment *last;
 
 		if (!EDGE_TAKEN(edge))
 			next.transfer = TRANSFER_ONWARD;
-		if (!last || !can_join(last, &next)) {
+		if (list->count == first || !can_join(vec_last(list), &next)) {
 			list->items[list->count++] = next;
 			continue;
 		}
+		last = vec_last(list);
 		last->end = (int32_t)((int64_t)(next.address - last->address) + next.end);
 		last->instructions += next.instructions;
 		last->transfer = next.transfer;

@@ -1,5 +1,7 @@
 #include "analysis/summary_tally.h"
 
+#include <assert.h>
+
 #include "analysis/gaps.h"
 #include "code/load.h"
 
@@ -218,9 +220,11 @@ static bool load_block(struct tally *tally, struct code *code, const struct summ
 
 static bool load_entry(struct loader *loader, const struct summary_entry *entry)
 {
-	struct code *code = loader->codes.items[entry->binary];
 	struct tally *tally = loader->tally;
+	struct code *code;
 
+	assert(entry->binary < loader->codes.count);
+	code = loader->codes.items[entry->binary];
 	switch (entry->type) {
 	case ENTRY_TOTALS:
 		tally->ledger.trace_bytes = entry->values[0];

@@ -133,7 +133,7 @@ static const char *look_up(const struct resolver *resolver, struct text name, ui
 	uint32_t at = map_get(&resolver->last_of_hash, hash_bytes(name.start, name.length), 0);
 	bool found = false, ambiguous = false;
 
-	for (; at != MAP_NONE; at = resolver->definitions.items[at].previous) {
+	for (; at < resolver->definitions.count; at = resolver->definitions.items[at].previous) {
 		const struct definition *definition = &resolver->definitions.items[at];
 		bool has_sources = source != ANY_SOURCE && definition->source != ANY_SOURCE;
 
@@ -194,7 +194,7 @@ static uint64_t find_anchor(struct resolver *resolver, const struct sdt_site *si
 	if (operand->symbol_use != SDT_SYMBOL_LOW_BITS || operand->displacement ||
 	    strncmp(operand->symbol.start, ANCHOR_PREFIX, strlen(ANCHOR_PREFIX)) != 0)
 		return 0;
-	if (index != MAP_NONE)
+	if (index < resolver->anchors.count)
 		return resolver->anchors.items[index];
 	struct anchor_clues clues = anchor_clues_at(resolver->file, site, (unsigned)operand->base);
 

@@ -78,6 +78,7 @@ APART void handler(int number)
 
 APART void crash(volatile int *nowhere)
 {
+	// NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the test needs the signal.
 	*nowhere = 1;
 }
 

@@ -55,7 +55,8 @@ static void with_register(struct program *program, unsigned operation, unsigned 
 /* @meaning is 0 for a number, or says how @value refers to a map. */
 static void set_wide(struct program *program, unsigned to, unsigned meaning, uint64_t value)
 {
-	emit(program, BPF_LD | BPF_DW | BPF_IMM, to, meaning, 0, (int32_t)value);
+	/* The class, BPF_LD, is 0. */
+	emit(program, BPF_DW | BPF_IMM, to, meaning, 0, (int32_t)value);
 	emit(program, 0, 0, 0, 0, (int32_t)(value >> 32));
 }
 
