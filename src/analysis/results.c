@@ -37,7 +37,7 @@ static double fraction(uint64_t part, double whole)
 
 /* Branches are the best measure: they are counted even where the code is missing. */
 static double gap_share(const struct ledger *ledger, const struct ledger_gap *gap,
-			uint64_t all_branches)
+			uint64_t all_branches, double missing_bytes)
 {
 	/* What reading the file showed to be lost is not among the trace's bytes. */
 	double all_bytes =
@@ -50,7 +50,10 @@ static double gap_share(const struct ledger *ledger, const struct ledger_gap *ga
 	if (gap->instructions)
 		return fraction(gap->instructions,
 				(double)ledger->instructions + (double)gap->instructions);
-	if (gap->size_bytes && (ledger->trace_bytes || gap->reason == GAP_TRACE_MISSING))
+	if (gap->reason == GAP_TRACE_MISSING && gap->size_bytes)
+		return fraction(gap->size_bytes, (double)ledger->trace_bytes + missing_bytes);
+	/* Nothing tells how much of what was cut off a file was trace. */
+	if (gap->size_bytes && ledger->trace_bytes && gap->reason != GAP_FILE_TRUNCATED)
 		return fraction(gap->size_bytes, all_bytes);
 	return 0;
 }
@@ -76,17 +79,20 @@ static bool add_gaps(struct arena *arena, const struct ledger *ledger, struct sl
 	size_t count = ledger->gaps.count;
 	struct ranked_gap *gaps = arena_alloc(arena, (count + 1) * sizeof(*gaps));
 	uint64_t all_branches = ledger->branches;
+	double missing_bytes = 0;
 
 	if (!gaps)
 		return false;
-	vec_for_each(gap, &ledger->gaps)
+	vec_for_each(gap, &ledger->gaps) {
 		all_branches += gap->branches;
+		missing_bytes += gap->reason == GAP_TRACE_MISSING ? (double)gap->size_bytes : 0;
+	}
 	for (size_t i = 0; i < count; i++) {
 		const struct ledger_gap *gap = &ledger->gaps.items[i];
 
 		if (!describe_gap(arena, gap, &gaps[i].gap))
 			return false;
-		gaps[i].gap.share = gap_share(ledger, gap, all_branches);
+		gaps[i].gap.share = gap_share(ledger, gap, all_branches, missing_bytes);
 		gaps[i].reason = gap->reason;
 		gaps[i].order = i;
 	}

@@ -130,6 +130,7 @@ static struct sl_gap sum_gaps(const struct sl_gap *const *gaps, size_t count)
 	for (size_t i = 0; i < count; i++) {
 		sum.count += gaps[i]->count;
 		sum.share += gaps[i]->share;
+		sum.size_bytes += gaps[i]->size_bytes;
 	}
 	return sum;
 }
@@ -155,6 +156,10 @@ static void write_verdict(struct view *view, const struct sl_ledger *ledger)
 		if (sum.share > 0) {
 			out_text(out, " (");
 			write_share(out, sum.share);
+			out_char(out, ')');
+		} else if (sum.size_bytes) {
+			out_text(out, " (");
+			out_size(out, sum.size_bytes);
 			out_char(out, ')');
 		} else if (has_shares) {
 			out_text(out, " (amount unknown)");

@@ -246,6 +246,14 @@ static enum gap_reason reason_for_absence(const struct marker *aux)
 	return aux->flags & AUX_OVERWRITE ? GAP_BUFFER_WRAPPED : GAP_TRACE_MISSING;
 }
 
+static enum gap_reason note_absence(struct fragment *beside, const struct marker *aux,
+				    uint64_t size_bytes)
+{
+	if (reason_for_absence(aux) == GAP_TRACE_MISSING)
+		beside->missing_bytes += size_bytes;
+	return reason_for_absence(aux);
+}
+
 /* Adds a fragment for each payload that has a part of @aux: as a rule, one. */
 static void add_announced(struct cutter *cutter, struct progress *progress,
 			  const struct marker *aux)
@@ -263,14 +271,16 @@ static void add_announced(struct cutter *cutter, struct progress *progress,
 		uint64_t distance_bytes = start - aux->offset;
 
 		if (start > progress->done)
-			fragment.lost_before = reason_for_absence(aux);
+			fragment.lost_before = note_absence(&fragment, aux, start - progress->done);
 		progress->done = start + fragment.size_bytes;
 		start = find_bytes(buffer, progress, progress->done, end, &next);
 		next.lost_before = GAP_NONE;
 		fragment.lost_after = GAP_NONE;
 		if (start == end)
 			fragment.lost_after =
-				progress->done < end ? reason_for_absence(aux) : lost_after;
+				progress->done < end ?
+					note_absence(&fragment, aux, end - progress->done) :
+					lost_after;
 		add_fragment(cutter, &fragment, distance_bytes);
 	}
 }

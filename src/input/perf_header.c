@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "input/archive.h"
+
 #define PIPE_HEADER_BYTES 16
 #define FILE_HEADER_BYTES 104
 #define SECTION_BYTES 16
@@ -23,6 +25,8 @@ static const char *why_not_perf_data(struct mapped_file file)
 		return "is in version 1 of the perf.data format; record again with a newer perf";
 	if (starts_with(file, blank_header, sizeof(blank_header)))
 		return "has zeros in place of a perf.data header, as when simpleperf is killed; record again, and stop the recorder with Ctrl-C";
+	if (starts_with(file, ARCHIVE_MAGIC, strlen(ARCHIVE_MAGIC)))
+		return "is an archive, which cannot be read from a pipe or as part of a directory; save it as a file, and pass that with -i";
 	if (starts_with(file, "\177ELF", 4))
 		return "is an ELF file, not a perf.data; pass the recording with -i, and programs with --code";
 	if (starts_with(file, "\x1f\x8b", 2) || starts_with(file, "\x28\xb5\x2f\xfd", 4) ||
@@ -126,8 +130,8 @@ static struct sl_error *read_file_form(struct reader fields, struct mapped_file 
 		return cut_short(name, file, "event attributes");
 	left_bytes = file.size_bytes - header->data_offset;
 	header->unfinished = is_unfinished(header, file);
-	header->data_cut = header->data_bytes > left_bytes;
-	if (header->unfinished || header->data_cut)
+	header->cut_bytes = header->data_bytes - MIN(header->data_bytes, left_bytes);
+	if (header->unfinished || header->cut_bytes)
 		header->data_bytes = left_bytes;
 	else
 		find_features(header, bitmap, file);

@@ -12,8 +12,8 @@ struct perf_header {
 	bool is_pipe;
 	/* The recorder never wrote the size of the data, nor any feature. */
 	bool unfinished;
-	/* The file ends before the data does. */
-	bool data_cut;
+	/* How far before the end of its data the file ends. */
+	uint64_t cut_bytes;
 	/* The part of the data that the file has. */
 	uint64_t data_offset, data_bytes;
 	/* Empty if absent; overrun if announced but not in the file. */

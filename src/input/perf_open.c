@@ -157,17 +157,17 @@ static struct sl_error *report_end(struct perf_reading *reading, const struct pe
 
 	/* A record that overruns a section of known size has a wrong size. */
 	if (walk->end == RECORDS_DAMAGED ||
-	    (walk->end && !file && !header->is_pipe && !header->unfinished && !header->data_cut))
+	    (walk->end && !file && !header->is_pipe && !header->unfinished && !header->cut_bytes))
 		return recording_add_gap(
 			recording, GAP_FILE_DAMAGED, 1, unread_bytes,
 			"%s: is damaged: the record at byte %" PRIu64
 			"%s makes no sense, and the %" PRIu64
 			" bytes from there on cannot be trusted; copy or record it again",
 			recording->path, walk->end_offset, where, unread_bytes);
-	if (file ? !walk->end : header->unfinished || (!walk->end && !header->data_cut))
+	if (file ? !walk->end : header->unfinished || (!walk->end && !header->cut_bytes))
 		return NULL;
 	return recording_add_gap(
-		recording, GAP_FILE_TRUNCATED, 1, 0,
+		recording, GAP_FILE_TRUNCATED, 1, file ? 0 : MIN(header->cut_bytes, INT64_MAX),
 		"%s: is truncated: its records break off at byte %" PRIu64
 		"%s, and only what comes before was read; copy it again, or check that the recorder's disk had room",
 		recording->path, end_offset, where);

@@ -97,6 +97,8 @@ struct fragment {
 	uint32_t first_event, end_event;
 	/* What was lost just before and just after it, or GAP_NONE. */
 	enum gap_reason lost_before, lost_after;
+	/* The size of those two, where they are GAP_TRACE_MISSING. */
+	uint64_t missing_bytes;
 };
 
 struct build_id {

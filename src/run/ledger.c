@@ -130,6 +130,14 @@ static bool add_loss(struct ledger *ledger, const struct fragment *fragment, enu
 							    .first_fragment = fragment });
 }
 
+static bool add_missing_bytes(struct ledger *ledger, const struct fragment *fragment)
+{
+	return !fragment->missing_bytes ||
+	       ledger_add_gap(ledger,
+			      &(struct ledger_gap){ .reason = GAP_TRACE_MISSING,
+						    .size_bytes = fragment->missing_bytes });
+}
+
 /* Each keeps an entry of its own, as each has its own message. */
 static bool add_input_gaps(struct ledger *ledger, const struct input_gap *gaps, size_t count)
 {
@@ -153,7 +161,8 @@ bool ledger_close(struct ledger *ledger, const struct recording *recording,
 	vec_for_each(fragment, &recording->fragments) {
 		ledger->trace_bytes += fragment->size_bytes;
 		if (!add_loss(ledger, fragment, fragment->lost_before) ||
-		    !add_loss(ledger, fragment, fragment->lost_after))
+		    !add_loss(ledger, fragment, fragment->lost_after) ||
+		    !add_missing_bytes(ledger, fragment))
 			return false;
 	}
 	/* Bytes that belong to no source have no start or end to count. */

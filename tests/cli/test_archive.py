@@ -82,6 +82,10 @@ class Archives(unittest.TestCase):
         run("archive", "-i", "-", "-o", made, stdin=path.read_bytes())
         self.assertEqual(answers(made)[0], answers(path)[0])
 
+    def test_an_archive_in_a_pipe_is_named(self) -> None:
+        result = run("report", "-i", "-", stdin=archive(example.record_loop()).read_bytes(), status=1)
+        self.assertIn("is an archive, which cannot be read from a pipe", result.stderr)
+
     def test_nothing_outside_is_read_unless_it_is_named(self) -> None:
         program = copy_of_example()
         path = loop_of(program)

@@ -1,5 +1,6 @@
 """Each allocation failing in turn, every truncation, and seeded damage."""
 
+import struct
 import unittest
 
 from tests.support import example, mutations, repeat, subjects
@@ -70,6 +71,18 @@ class Truncations(unittest.TestCase):
 
     def test_trace(self) -> None:
         self.sweep("plain")
+
+    def test_what_is_cut_off_is_measured(self) -> None:
+        path = subject("plain").files[0]
+        content = path.read_bytes()
+        records_end = sum(struct.unpack_from("<QQ", content, 40))
+        with changed(path, content[:records_end - 56]):
+            ledger = repeat.run(*subject("plain").arguments("report")).json()["ledger"]
+        for reason, share in (("file_truncated", 0), ("trace_missing", 0.7)):
+            gaps = [gap for gap in ledger["gaps"] if gap["reason"] == reason]
+            self.assertEqual(sum(gap["bytes"] for gap in gaps), 56)
+            self.assertAlmostEqual(sum(gap["share"] or 0 for gap in gaps), share)
+        self.assertEqual(ledger["trace_bytes"], 24)
 
     def test_samples(self) -> None:
         self.sweep("samples")
