@@ -150,7 +150,9 @@ def probes() -> bytes:
                         + struct.pack("<II8sIQ", 0, 1, b"sdt_app", 1, len(text)) + text.encode())
     start(data)
     for value in (-1, 2):
-        data.sample(TEXT, rest=struct.pack("<IQifII4s", 28, TEXT, value, 1.5, 4 << 16 | 24, 0, b"abc"))
+        data.sample(
+            TEXT, rest=struct.pack("<IQifII4s", 28, TEXT, value, 1.5, 4 << 16 | 24, 0, b"abc")
+        )
     raw_event, tracepoint = (struct.pack("<II", kind, 128) for kind in (4, 2))
     return data.to_bytes().replace(raw_event, tracepoint, 1)
 
