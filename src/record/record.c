@@ -1,3 +1,5 @@
+#include "record/record.h"
+
 #include "record/emulate.h"
 #include "record/live/session.h"
 #include "record/output.h"
@@ -49,7 +51,7 @@ static struct sl_error *record_hardware(const struct sl_record_options *options,
 	return (names_probes(options->event) ? record_probes : record_live)(options, ret);
 }
 
-static struct sl_error *record(struct sl_record_options *options, struct sl_record_result *ret)
+struct sl_error *record_run(struct sl_record_options *options, struct sl_record_result *ret)
 {
 	if (options->command && !options->command[0])
 		options->command = NULL;
@@ -70,22 +72,4 @@ static struct sl_error *record(struct sl_record_options *options, struct sl_reco
 	    options->source == SL_RECORD_EMULATED_SYSTEM)
 		return record_emulated(options, ret);
 	return error_create(SL_ERROR_UNSUPPORTED, "this libsightline has no such source of trace");
-}
-
-struct sl_error *sl_record(const struct sl_record_options *options, struct sl_record_result *ret)
-{
-	struct sl_record_options known = { 0 };
-	struct sl_record_result result = { .size = ret->size };
-
-	for (size_t i = sizeof(known); i < options->size; i++) {
-		if (((const uint8_t *)options)[i])
-			return error_create(
-				SL_ERROR_UNSUPPORTED,
-				"a recording option is set that this libsightline does not have");
-	}
-	memcpy(&known, options, MIN(options->size, sizeof(known)));
-	struct sl_error *error = record(&known, &result);
-
-	memcpy(ret, &result, MIN(result.size, sizeof(result)));
-	return error;
 }

@@ -1,6 +1,7 @@
 /* What the public interface promises, beyond what the command exercises. */
 #include "analysis/gaps.h"
 #include "check.h"
+#include "sightline_record.h"
 
 #define FIB "linux-processes/fib/trace1"
 #define FIB_INSTRUCTIONS 77438
@@ -66,6 +67,17 @@ TEST(options_may_be_older_or_newer)
 	key = SL_KEY_BLOCK + 1;
 	check_error(sl_report_create(recording, &options.known, &report), SL_ERROR_USAGE);
 	sl_recording_close(recording);
+}
+
+TEST(recording_takes_options_like_the_rest)
+{
+	struct sl_record_options options = { .size = sizeof(options), .source = 99 };
+	struct sl_record_result result = { 0 };
+
+	check_error(sl_record(&options, &result), SL_ERROR_USAGE);
+	result.size = sizeof(result);
+	check_error(sl_record(&options, &result), SL_ERROR_UNSUPPORTED);
+	check_error(sl_record(NULL, &result), SL_ERROR_USAGE);
 }
 
 TEST(cursor_has_its_ledger_at_the_end_and_stays_there)
