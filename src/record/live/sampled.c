@@ -82,8 +82,10 @@ static struct sl_error *parse_spec(struct plan *plan, const char *text, struct e
 	if (text[length] != ':')
 		return event_spec_parse(text, ret);
 	if (modifiers[strspn(modifiers, "uk")])
-		return error_create(SL_ERROR_USAGE, "event '%s': only u and k may follow the colon",
-				    text);
+		return error_create(
+			SL_ERROR_USAGE,
+			"event '%s': only u and k may follow the colon; an SDT probe is written sdt_PROVIDER:NAME",
+			text);
 	text = arena_format(&plan->arena, "%.*s//%s", (int)length, text, modifiers);
 	return text ? event_spec_parse(text, ret) : error_no_memory();
 }
