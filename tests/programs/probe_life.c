@@ -103,9 +103,11 @@ static int family(char *self, char *library)
 	pthread_exit(NULL);
 }
 
+/* Its text is in a page that nothing has touched. */
+static const char far[3 * 65536] = { [100000] = 'f', 'a', 'r' };
+
 static void texts(void)
 {
-	static const char far[3 * 65536] = { [100000] = 'f', 'a', 'r' };
 	const char *volatile list[] = { "say \"hi\"\n\033[2J", far + 100000, NULL, NULL };
 	char longer[1000] = "";
 
