@@ -27,7 +27,7 @@ LEFT_OUT = {
 }
 
 RECORD_ON_THE_HOST = """case "$1: $* " in
-*" --dry-run "* | *" --help "* | *" -h "*) ;;
+*" --dry-run "* | "record: record --help " | "record: record -h ") ;;
 record:*) exec {host} "$@" ;;
 esac
 """
