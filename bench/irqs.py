@@ -23,6 +23,8 @@ def main() -> None:
         irqs = run_median(SIGHTLINE, "irqs", "-i", trace, runs=3).cpu_s
         span = "-"
         if "timestamp" in event:
-            span = seconds(run_median(SIGHTLINE, "report", "--time", "0,", "-i", trace, runs=3).cpu_s)
+            span = seconds(
+                run_median(SIGHTLINE, "report", "--time", "0,", "-i", trace, runs=3).cpu_s
+            )
         row(f"`{event}`", f"{os.path.getsize(trace) / 1e6:.0f} MB", seconds(report), seconds(irqs),
             times(report / irqs), span)

@@ -73,7 +73,9 @@ def survey_python() -> None:
 
 def survey_guest(vmlinux: Path) -> None:
     table = run_tool("llvm-nm", vmlinux).stdout
-    at = {name: int(value, 16) for value, name in re.findall(r"(\w+) . (_stext|total_forks)\n", table)}
+    at = {
+        name: int(value, 16) for value, name in re.findall(r"(\w+) . (_stext|total_forks)\n", table)
+    }
     offsets = {row[0]: row[2] for row in naming("layout", vmlinux, "task_struct")[1:]}
     folder = scratch()
     run_in_guest(GUEST_WORK.format(parent=offsets["real_parent"], queued=offsets["on_rq"],

@@ -111,7 +111,8 @@ class NestedAroundAHotLoop(unittest.TestCase):
             "         2,023      1             2,023  outer -> outer",
             "         2,001                              98.9%  hot",
             "",
-            "The trace has no cycle counts; to see where time goes, record with -e cs_etm/cycacc/."])
+            "The trace has no cycle counts; to see where time goes, record with -e cs_etm/cycacc/."
+        ])
         result = run("irqs", "-i", path, "--format", "csv")
         (row,) = csv.DictReader(result.stdout.splitlines())
         self.assertEqual((row["enabled_at"], row["instructions"]), ("outer", "2023"))
@@ -207,7 +208,8 @@ class Exceptions(unittest.TestCase):
 
     def test_a_pseudo_nmi_does_not(self) -> None:
         kernel = Kernel("f: mov x0, #0xe0; msr icc_pmr_el1, x0; msr daifclr, #2; mov x1, #0xc0\n"
-                        " msr icc_pmr_el1, x1; here: msr icc_pmr_el1, x0; b 1f; 1: done: nop" + VECTORS)
+                        " msr icc_pmr_el1, x1; here: msr icc_pmr_el1, x0; b 1f; 1: done: nop"
+                        + VECTORS)
         cpu = kernel.start("f").run("here").exception("irq", "kernel_irq")
         cpu.run("leave").eret("here").run("done")
         output = irqs(kernel)
@@ -238,7 +240,8 @@ class Exceptions(unittest.TestCase):
     def test_a_preempted_thread_comes_back_on_another_cpu(self) -> None:
         kernel = Kernel("f: msr daifclr, #2; mrs x19, daif; b here\n"
                         " here: msr daifset, #2; msr daif, x19; b 1f; 1: done: nop\n"
-                        "schedule: msr daifset, #2; b 1f; 1: swap: ldp x19, x9, [x8]; mov sp, x9; b leave\n"
+                        "schedule: msr daifset, #2; b 1f; 1: swap: ldp x19, x9, [x8]\n"
+                        " mov sp, x9; b leave\n"
                         + VECTORS, "timestamps")
         # The later half is first in the file.
         second, first = kernel.start("schedule", tid=1002), kernel.start("f", tid=1001)

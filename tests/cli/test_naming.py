@@ -180,7 +180,9 @@ class FromCode(unittest.TestCase):
         for compiler in "arm64 gcc", "host clang":
             whole = compile_library(compiler, "structures.c")
             listing = run_tool("llvm-readelf", "-SW", whole).stdout
-            spans = re.findall(r"\.(?:text|debug_info|debug_loclists) +\w+ +\w+ (\w+) (\w+)", listing)
+            spans = re.findall(
+                r"\.(?:text|debug_info|debug_loclists) +\w+ +\w+ (\w+) (\w+)", listing
+            )
             self.assertEqual(len(spans), 3)
             for _ in range(6):
                 data = bytearray(whole.read_bytes())

@@ -17,6 +17,7 @@ from tests.support.harness import (SIGHTLINE, Argument, Json, gap_counts, need_f
 from tests.support.irq_states import judge_by_address
 from tests.support.lookup import CROSS, put
 from tests.support.perfdata import zstd
+from tests.support.stacks import folded
 
 KERNEL = "[kernel.kallsyms]_stext"
 MMAP2, KSYMBOL, TEXT_POKE, AUXTRACE = 10, 17, 20, 71
@@ -30,7 +31,7 @@ insmod ledger.ko; cat /proc/modules
 echo 1 >/proc/sys/kernel/sched_schedstats
 kernel_work
 dd if=/dev/urandom of=/dev/null bs=64k count=3
-echo "it's" '$HOME'; exit 7
+echo "it's" '$HOME'; exit 127
 """
 
 
@@ -159,6 +160,13 @@ class Recorded(unittest.TestCase):
             runs.update(dict.fromkeys(block_offsets(row), row["executions"]))
         self.assertEqual(max(runs.values()), runs[0])
 
+    def test_stacks_reach_through_a_system_call_into_a_module(self) -> None:
+        stacks = folded(recording().report("-g", "-S", "locked_round"))
+        for name, instructions in ("A", 100 * 6000), ("C", 100 * 1000), ("Y", 200 * 6000):
+            (stack,) = (stack for stack in stacks if stack.endswith(f";{name}"))
+            self.assertRegex(stack, rf";\[syscall\];el0t_64_sync;[^[]*;vfs_write;[^[]*;{name}$")
+            self.assertEqual(stacks[stack], instructions)
+
     def test_a_modules_data_is_named_and_counted(self) -> None:
         output = run_json("data", "-i", recording().path, "--dsos", ledger(),
                           "--sort", "expression,storage,type,reason,srcline")
@@ -207,7 +215,8 @@ class Recorded(unittest.TestCase):
 
     def test_output_and_status_come_back(self) -> None:
         self.assertTrue(recording().result.stdout.endswith("\nit's $HOME\n"))
-        self.assertIn("sh exited with status 7", recording().result.stderr)
+        self.assertIn("sh exited with status 127", recording().result.stderr)
+        self.assertIn("given with --copy", recording().result.stderr)
 
     def test_a_vmlinux_of_another_build_says_so(self) -> None:
         report = recording().report("--vmlinux", build("kernel_work.c", "-pthread"))

@@ -25,7 +25,12 @@ def by_symbol(report: Json, field: str = "instructions") -> dict[str, int]:
 class Cycles(unittest.TestCase):
     def check_conserved(self, name: str, listed: int) -> None:
         path = corpus("opencsd/" + name)
-        for command in (["report"], ["report", "--sort", "block"], ["script"], ["script", "--ranges"]):
+        for command in (
+            ["report"],
+            ["report", "--sort", "block"],
+            ["script"],
+            ["script", "--ranges"],
+        ):
             output = run_json(*command, "-i", path)
             attributed = sum(row.get("cycles", 0) for row in output["rows"])
             self.assertEqual(output["ledger"]["cycles"], listed, command)
@@ -33,7 +38,11 @@ class Cycles(unittest.TestCase):
             self.assertGreater(attributed, 0)
 
     def test_ete_captures_keep_their_totals(self) -> None:
-        for name, listed in (("maxspec78_commopt0", 7067), ("src_addr", 12813), ("texit-poe2", 52104)):
+        for name, listed in (
+            ("maxspec78_commopt0", 7067),
+            ("src_addr", 12813),
+            ("texit-poe2", 52104),
+        ):
             with self.subTest(name):
                 self.check_conserved("snapshots-ete/" + name, listed)
 
@@ -91,7 +100,7 @@ class Emulated(unittest.TestCase):
 
 class Time(unittest.TestCase):
     def two_cpus(self) -> Path:
-        """One runs a block each 100 ns from 1 s on, and the other one each 200 ns from 50 ns later."""
+        """One runs a block each 100 ns from 1 s on, the other each 200 ns from 50 ns later."""
         kernel = Kernel(LOOPS, "timestamps")
         kernel.start("a").stamp(10**9).run("a", "EEEE").stamp(10**9 + 400)
         kernel.start("b").stamp(10**9 + 50).run("b", "EE").stamp(10**9 + 450)
@@ -104,7 +113,9 @@ class Time(unittest.TestCase):
         branches = run_json("script", "-i", path)["rows"]
         self.assertEqual([(row["type"], row["time_ns"] - 10**9) for row in branches if row["cpu"]],
                          [("trace_start", 50), ("branch", 250), ("trace_end", 450)])
-        self.assertIn("[001]     1.000000250:          1 branches:k:", run("script", "-i", path).stdout)
+        self.assertIn(
+            "[001]     1.000000250:          1 branches:k:", run("script", "-i", path).stdout
+        )
 
     def test_spans(self) -> None:
         path = self.two_cpus()
@@ -114,7 +125,9 @@ class Time(unittest.TestCase):
             "50%/2": {"a": 2, "b": 4}, "0%-10%,60%-70%": {"a": 4}, "2,3": {}}
         for span, expected in cases.items():
             with self.subTest(span):
-                self.assertEqual(by_symbol(run_json("report", "-i", path, "--time", span)), expected)
+                self.assertEqual(
+                    by_symbol(run_json("report", "-i", path, "--time", span)), expected
+                )
                 self.assertEqual(sum(row["instructions"] for row in ranges(path, "--time", span)),
                                  sum(expected.values()))
 
@@ -123,7 +136,9 @@ class Time(unittest.TestCase):
         for span in ("", "x", "1,2,3", "-1,2", "1.0000000001,", "9" * 30, "2,1", "0%/1", "10%/11",
                      "10%/0", "101%", "30%-20%", "1,10%", "1,2 " * 65):
             with self.subTest(span):
-                self.assertIn("of time", run("report", "-i", path, f"--time={span}", status=2).stderr)
+                self.assertIn(
+                    "of time", run("report", "-i", path, f"--time={span}", status=2).stderr
+                )
 
     def test_time_does_not_run_on_while_tracing_is_off(self) -> None:
         kernel = Kernel(LOOPS, "timestamps")

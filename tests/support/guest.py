@@ -150,7 +150,13 @@ def run_in_guest(
     if sightline:
         (job / "sightline").symlink_to(cross_build())
     root = packages("linux-perf", depends=True) if perf else cross_libraries()
-    paths = {"scratch": job.parent, "cache": root.parent, "root": root, "folder": folder, "job": job}
+    paths = {
+        "scratch": job.parent,
+        "cache": root.parent,
+        "root": root,
+        "folder": folder,
+        "job": job,
+    }
     init = _INIT.format(modules=" ".join(_SHARING_MODULES),
                         **{name: shlex.quote(str(path)) for name, path in paths.items()})
     (job / "initramfs").write_bytes(_archive({

@@ -22,7 +22,7 @@ def _signed(word: int, low: int, bits: int) -> int:
 
 
 class Kernel:
-    """Code in which a label at the start of a line begins a function, and others are only labels."""
+    """Code in which a label at the start of a line begins a function, and others do not."""
 
     def __init__(self, text: str, *features: str) -> None:
         names = re.findall(r"^(\w+):", text, re.MULTILINE)
