@@ -165,7 +165,9 @@ class Compilers(unittest.TestCase):
         self.assertIn(f"of {len(branches)} branches", summary)
 
     def test_perf_data_equals_what_perf_synthesises(self) -> None:
-        recording = recorded(emulate.build("profiled.c", "-static"))
+        # perf's period starts afresh at a system call. Reading these variables delays the first.
+        padding = {f"PADDING_{number}": "" for number in range(40)}
+        recording = emulate.record([emulate.build("profiled.c", "-static")], env=padding).path
         path, _ = export("perf", recording)
 
         def samples(*options: Argument) -> list[list[str]]:

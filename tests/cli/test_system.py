@@ -12,8 +12,8 @@ from pathlib import Path
 
 from tests.support.emulate import Recording, build
 from tests.support.guest import CACHE_ENVIRONMENT, build_module, record_system
-from tests.support.harness import (SIGHTLINE, Argument, Json, gap_counts, need_feature, need_tool,
-                                   run, run_json, run_tool, scratch)
+from tests.support.harness import (HOST_SIGHTLINE, Argument, Json, gap_counts, need_feature,
+                                   need_tool, run, run_json, run_tool, scratch)
 from tests.support.irq_states import judge_by_address
 from tests.support.lookup import CROSS, put
 from tests.support.perfdata import zstd
@@ -335,8 +335,8 @@ class Refused(unittest.TestCase):
             (["--per-thread"], 2, "do not work with --emulate=system"),
             (["--emulate", "--copy", text], 2, "need --emulate=system"),
         ]
-        if b"\xb7\0" != SIGHTLINE.read_bytes()[18:20]:
-            cases.append((["--copy", SIGHTLINE], 1, "is not for arm64"))
+        if b"\xb7\0" != HOST_SIGHTLINE.read_bytes()[18:20]:
+            cases.append((["--copy", HOST_SIGHTLINE], 1, "is not for arm64"))
         for options, status, words in cases:
             with self.subTest(words):
                 result = run("record", "--emulate=system", *options, "--", "true", status=status,

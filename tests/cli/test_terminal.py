@@ -9,7 +9,7 @@ import time
 import unittest
 
 from tests.support import example
-from tests.support.harness import SIGHTLINE, Argument, environment, run, scratch
+from tests.support.harness import SIGHTLINE, Argument, environment, need_native, run, scratch
 
 ESCAPE = "\x1b["
 BAR = "decoding ["
@@ -98,6 +98,7 @@ class Pager(unittest.TestCase):
         self.assertEqual(shown.count("\n"), 1)
 
     def test_absent_pager(self) -> None:
+        need_native("posix_spawn cannot tell that a program is absent")
         self.assertRegex(self.report(PAGER=str(scratch() / "absent")),
                          "(?s)cannot run the pager.*_start")
         self.assertIn("--no-pager", self.report(PAGER=f"{scratch()}/absent -R", status=1))
