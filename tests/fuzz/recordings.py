@@ -65,7 +65,7 @@ def jit_trace(unit: perfdata.Unit, time_ns: int) -> bytes:
     return bytes(trace.data)
 
 
-def jit(announced: bool) -> bytes:
+def jit(announced: bool) -> PerfData:
     """Runs code that a jitdump gives, or else that the recording holds."""
     unit = etm.unit("timestamps", "context_id")
     data = PerfData([unit])
@@ -78,10 +78,10 @@ def jit(announced: bool) -> bytes:
         data.text_poke(JIT_ADDRESS, jit_code())
     for _ in range(3):
         data.trace(jit_trace(unit, data.time_ns + 1500))
-    return data.to_bytes()
+    return data
 
 
-def kernel() -> bytes:
+def kernel() -> PerfData:
     """Masks interrupts, and goes on into a module and a BPF program."""
     code = assemble("a64", 0, "nop; nop; msr daifset, #3; bl 1f; msr daifclr, #3; 1: ret").data
     trace = etm.Encoder(etm.unit("cycles"))
@@ -99,7 +99,7 @@ def kernel() -> bytes:
     trace.atoms("E")
     data.trace(bytes(trace.data))
     data.ksymbol("bpf_prog_1", KERNEL + 0x200_0000, 0x100, unregister=True)
-    return data.to_bytes()
+    return data
 
 
 def busy(version: int = 2, *, snapshot: bool = False, per_thread: bool = False) -> PerfData:
@@ -149,10 +149,10 @@ def probes() -> bytes:
                         + b"header_page\0" + bytes(8) + b"header_event\0" + bytes(8)
                         + struct.pack("<II8sIQ", 0, 1, b"sdt_app", 1, len(text)) + text.encode())
     start(data)
+    data.records.append(record(78, struct.pack("<QQ16s", 2, 100, b"sdt_app:hit")))
     for value in (-1, 2):
-        data.sample(
-            TEXT, rest=struct.pack("<IQifII4s", 28, TEXT, value, 1.5, 4 << 16 | 24, 0, b"abc")
-        )
+        raw = struct.pack("<QifII4s", TEXT, value, 1.5, 4 << 16 | 24, 0, b"abc")
+        data.sample(TEXT, rest=struct.pack("<I", len(raw)) + raw)
     raw_event, tracepoint = (struct.pack("<II", kind, 128) for kind in (4, 2))
     return data.to_bytes().replace(raw_event, tracepoint, 1)
 
@@ -162,14 +162,14 @@ def spe_packets() -> bytes:
             + spe(TEXT + 8, DATA + 8, operation=1, events=samples.TLB_WALK) + spe(TEXT + 20))
 
 
-def spe_cores() -> bytes:
+def spe_cores() -> PerfData:
     cores = (samples.NEOVERSE_V2, samples.AMPERE_ONE, samples.UNKNOWN_CORE)
     data = samples.spe_recording(cores)
     start(data)
     for data.cpu in range(len(cores)):
         data.add(15, struct.pack("<ii", 0, 0))
         data.trace(spe_packets(), flags=0)
-    return data.to_bytes()
+    return data
 
 
 def described() -> bytes:
@@ -181,6 +181,22 @@ def described() -> bytes:
         11: struct.pack("<I", 2) + feature_string("perf") + feature_string("record"),
         12: struct.pack("<II", 1, 128) + event, 129: padded(b"simpleperf_version\0001\0")}
     data.build_id(PROGRAM, b"\x5a" * 20)
+    return data.to_bytes()
+
+
+def disordered() -> bytes:
+    """As simpleperf writes it: first maps in a feature, late event ids, records out of order."""
+    unit = etm.unit("timestamps", "context_id")
+    data = PerfData([unit])
+    start(data)
+    data.features[134] = b"".join(data.records[1:])
+    del data.records[1:]
+    data.records.append(record(32774, struct.pack("<3Q", 1, 0, 102)))
+    for data.time_ns in (9000, 4000):
+        data.add(1, struct.pack("<ii3Q", 1000, 1000, JIT_ADDRESS, 0x1000, 0) + b"//anon\0", 2)
+        data.text_poke(JIT_ADDRESS, jit_code()[data.time_ns % 16 :])
+        data.trace(jit_trace(unit, data.time_ns))
+    data.add(13, struct.pack("<Q", 5))
     return data.to_bytes()
 
 
@@ -197,9 +213,12 @@ def all_kinds() -> Iterator[bytes]:
     yield emulated("--per-thread")
     yield emulated("--ete", "-a", "-e", "cs_etm/timestamp,retstack/u")
     yield emulated("--data", "-c", "4")
-    yield from (jit(announced=True), jit(announced=False), kernel(), probes(), spe_cores(),
-                described(), busy().to_pipe(), sampled().to_pipe(), busy(0).to_bytes(),
+    yield from (probes(), described(), disordered(), kernel().to_bytes(), busy(0).to_bytes(),
                 busy(1, snapshot=True).to_bytes(), busy(per_thread=True).to_bytes(finished=False))
+    # A stream has no offsets, so it stays whole when a mutation adds or removes a record.
+    for data in (jit(announced=True), jit(announced=False), kernel(), spe_cores(), busy(),
+                 sampled()):
+        yield data.to_pipe()
     for kind in (81, 83):
         data = busy()
         data.compress(200, kind=kind, payloads=kind == 83)

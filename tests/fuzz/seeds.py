@@ -165,7 +165,8 @@ def archive_seeds() -> Iterator[bytes]:
         return run_tool("zstd", "-qc", f"--stream-size={len(data)}", stdin=data).stdout_bytes
 
     snapshot = {f"s/{name}": data for name, data in snapshot_files(cases()[0], True).items()}
-    kernel = {"d/data": recordings.kernel(), "k": KALLSYMS, "root/tmp/perf-1000.map": b"1 2 f\n"}
+    kernel = {"d/data": recordings.kernel().to_bytes(), "k": KALLSYMS,
+              "root/tmp/perf-1000.map": b"1 2 f\n"}
     for pack in (stored, packed):
         yield archive({2: b"s", 3: b"sink"}, snapshot, pack)
         yield archive({2: b"d", 5: b"root", 6: b"k", 7: b"k", 8: b"c", 10: b"root"}, kernel, pack)
@@ -177,13 +178,14 @@ def stages() -> dict[str, Files]:
     beside = {"jit-1000.dump": next(jitdump_seeds()), "perf-1000.map": next(perf_map_seeds()),
               "kcore_dir/kallsyms": KALLSYMS}
     return {
-        "jitdump": {**perf, "perf.data": recordings.jit(announced=True)},
-        "kallsyms": {**perf, "perf.data": recordings.kernel(), "--kallsyms": b"/r/kallsyms"},
+        "jitdump": {**perf, "perf.data": recordings.jit(announced=True).to_bytes()},
+        "kallsyms": {**perf, "perf.data": recordings.kernel().to_bytes(),
+                     "--kallsyms": b"/r/kallsyms"},
         "perf": {**perf, **beside},
-        "perf_map": {**perf, "perf.data": recordings.jit(announced=False)},
+        "perf_map": {**perf, "perf.data": recordings.jit(announced=False).to_bytes()},
         "profile": perf,
         "snapshot": {**perf, "--input": b"/r"},
-        "spe": {**perf, "perf.data": recordings.spe_cores()},
+        "spe": {**perf, "perf.data": recordings.spe_cores().to_bytes()},
     }
 
 
