@@ -14,30 +14,50 @@ static bool is_same_jump(const struct tally_jump *a, const struct tally_jump *b)
 	       a->cpu == b->cpu;
 }
 
+/* Its index in the list, where it is added if it is new. MAP_NONE when memory runs out. */
+static NOINLINE uint32_t find_jump(struct jumps *jumps, const struct tally_jump *jump)
+{
+	uint64_t first =
+		(jump->from.offset << 32) + (uintptr_t)jump->from.code + (uint32_t)jump->cpu;
+	uint64_t second =
+		(jump->to.offset << 32) + (uintptr_t)jump->to.code + (uintptr_t)jump->thread;
+	uint32_t index;
+
+	for (; (index = map_get(&jumps->index, first, second)) != MAP_NONE; second++)
+		if (is_same_jump(&jumps->list.items[index], jump))
+			return index;
+	index = (uint32_t)jumps->list.count;
+	return vec_push(&jumps->list, *jump) && map_put(&jumps->index, first, second, index) ?
+		       index :
+		       MAP_NONE;
+}
+
 /* Counts the pending branch as one to @to. */
-static bool arrive(const struct pass *pass, struct jump_end to)
+static ALWAYS_INLINE bool arrive(const struct pass *pass, struct jump_end to)
 {
 	struct jumps *jumps = pass->jumps;
+	struct jump_end *from = &pass->source->pending;
 	struct tally_jump jump = {
-		.from = pass->source->pending,
+		.from = { from->code, from->offset },
 		.to = to,
 		.thread = pass->splits & TALLY_BY_THREAD ? pass->source->thread : NULL,
 		.cpu = pass->splits & TALLY_BY_CPU ? pass->tape->source->cpu : ID_UNKNOWN,
-		.count = 1,
 	};
-	uint64_t first = (jump.from.offset << 32) + (uintptr_t)jump.from.code + (uint32_t)jump.cpu;
-	uint64_t second = (to.offset << 32) + (uintptr_t)to.code + (uintptr_t)jump.thread;
-	uint32_t index;
+	uint32_t *recent =
+		&jumps->recent[((from->offset << 32) + to.offset) * 0x9e3779b97f4a7c15ULL >>
+			       (64 - RECENT_JUMP_BITS)];
 
-	pass->source->pending.code = NULL;
-	for (; (index = map_get(&jumps->index, first, second)) != MAP_NONE; second++) {
-		if (is_same_jump(&jumps->list.items[index], &jump)) {
-			jumps->list.items[index].count++;
-			return true;
-		}
+	from->code = NULL;
+	if (unlikely(*recent >= jumps->list.count ||
+		     !is_same_jump(&jumps->list.items[*recent], &jump))) {
+		struct tally_jump copy = jump;
+
+		*recent = find_jump(jumps, &copy);
+		if (*recent == MAP_NONE)
+			return false;
 	}
-	return map_put(&jumps->index, first, second, (uint32_t)jumps->list.count) &&
-	       vec_push(&jumps->list, jump);
+	jumps->list.items[*recent].count++;
+	return true;
 }
 
 /* A taken indirect branch has no link to a next block, so it always ends its path. */

@@ -4,10 +4,14 @@
 
 #include "run/run.h"
 
+#define RECENT_JUMP_BITS 12
+
 /* All zeros is empty. */
 struct jumps {
 	VEC(struct tally_jump) list;
 	struct map index;
+	/* Guesses at indexes, by a hash of both offsets, which spare most lookups. */
+	uint32_t recent[1 << RECENT_JUMP_BITS];
 };
 
 /* What is remembered of one source between tapes. All zeros is the start of a stream. */
