@@ -159,6 +159,7 @@ uint64_t row_cycles_until(const struct tally_row *row, uint32_t done)
 static struct sl_error *name_block(const struct profile *profile, const struct block *block,
 				   struct keys *keys)
 {
+	uint64_t piece_start = 0;
 	struct symbol symbol;
 	struct sl_error *error;
 
@@ -167,10 +168,12 @@ static struct sl_error *name_block(const struct profile *profile, const struct b
 	error = debug_symbol(profile->debug, block->code, block->offset, &symbol);
 	if (error)
 		return error;
-	keys->block_start = block->offset;
-	keys->block_end = block->offset + block->size_bytes;
+	/* The pieces of the kernel's live text share a dso, and each has offsets of its own. */
+	code_unpatched(block->code, &piece_start);
+	keys->block_start = piece_start + block->offset;
+	keys->block_end = keys->block_start + block->size_bytes;
 	keys->block_symbol = symbol.name;
-	keys->block_base = symbol.name ? symbol.start : 0;
+	keys->block_base = symbol.name ? piece_start + symbol.start : 0;
 	return NULL;
 }
 
@@ -269,6 +272,7 @@ static int compare_key(enum sl_key key, const struct keys *a, const struct keys 
 		return order ? order : COMPARE(a->line, b->line);
 	case SL_KEY_BLOCK:
 		order = compare_names(a->dso, b->dso);
+		order = order ? order : compare_names(a->block_symbol, b->block_symbol);
 		order = order ? order : COMPARE(a->block_start, b->block_start);
 		return order ? order : COMPARE(a->block_end, b->block_end);
 	}

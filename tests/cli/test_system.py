@@ -153,7 +153,7 @@ class Recorded(unittest.TestCase):
 
     def test_an_instruction_that_touches_a_device_runs_once(self) -> None:
         """QEMU restarts its block there, and in this function a return follows."""
-        rows = [row for row in report_by("symbol,block")["rows"]
+        rows = [row for row in report_by("dso,block")["rows"]
                 if str(row["block"]).startswith("gic_eoi_irq+")]
         runs: Counter[int] = Counter()
         for row in rows:
@@ -166,6 +166,18 @@ class Recorded(unittest.TestCase):
             (stack,) = (stack for stack in stacks if stack.endswith(f";{name}"))
             self.assertRegex(stack, rf";\[syscall\];el0t_64_sync;[^[]*;vfs_write;[^[]*;{name}$")
             self.assertEqual(stacks[stack], instructions)
+
+    def test_blocks_are_where_the_log_has_them_though_the_text_is_in_pages(self) -> None:
+        found, logged = Counter[int](), Counter[int]()
+        for row in report_by("dso,block")["rows"]:
+            start = kernel_functions().get(str(row["block"]).partition("+")[0])
+            if start and row["dso"] == KERNEL:
+                found.update({start + at: row["executions"] for at in block_offsets(row)})
+        for each in recording().log.instructions:
+            if each.place.address in found:
+                logged[each.place.address] += each.count
+        self.assertGreater(len(found), 50_000)
+        self.assertFalse((found - logged) + (logged - found))
 
     def test_a_modules_data_is_named_and_counted(self) -> None:
         output = run_json("data", "-i", recording().path, "--dsos", ledger(),
