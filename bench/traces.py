@@ -71,6 +71,10 @@ def _cycles(rounds: int) -> list[Argument]:
     return ["-e", "cs_etm/cycacc,timestamp/u", *_library(rounds)]
 
 
+def _return_stack(rounds: int) -> list[Argument]:
+    return ["-e", "cs_etm/retstack/u", *_library(rounds)]
+
+
 def _cpu_wide(rounds: int) -> list[Argument]:
     return ["-a", "--time-slice", 10_000, *_library(rounds), 4]
 
@@ -82,6 +86,7 @@ WORKLOADS = [
     Workload("compiler", _compiler, 0, 7),
     Workload("loops", _loops, 4_000, 41_000),
     Workload("cycles", _cycles, 15, 150),
+    Workload("return stack", _return_stack, 30, 295),
     Workload("cpu-wide", _cpu_wide, 16, 160),
 ]
 

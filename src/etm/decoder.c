@@ -1,5 +1,6 @@
 #include "etm/elements.h"
 #include "etm/etm.h"
+#include "etm/leap.h"
 #include "etm/sprint.h"
 #include "etm/stream.h"
 #include "flow/follow.h"
@@ -129,7 +130,9 @@ static void take_direct_packets(struct etm_decoder *decoder)
 		uint32_t atoms;
 		unsigned count;
 
-		if (decoder->sprint)
+		if (decoder->sprint && stream->config.has_return_stack)
+			leap(stream, decoder->walker);
+		else if (decoder->sprint)
 			sprint(stream, decoder->walker);
 		if (stream->at == stream->end || *stream->at < FIRST_ATOM_HEADER)
 			return;
@@ -202,7 +205,7 @@ struct sl_error *etm_decoder_create(const struct trace_source *source, struct wa
 		.walker = walker,
 		.stream.config = config,
 		.elements = { .config = &decoder->stream.config, .walker = walker },
-		.sprint = sprint && !config.has_return_stack,
+		.sprint = sprint,
 		.skip_reason = GAP_NO_SYNC,
 	};
 	walker->rules = config.waypoint_rules;

@@ -65,12 +65,6 @@ static bool contradict_gently(struct walker *walker)
 	return true;
 }
 
-static void push_return(struct walker *walker, struct code_point point)
-{
-	walker->returns[++walker->return_top % RETURN_STACK_SIZE] = point;
-	walker->return_count = MIN(walker->return_count + 1, RETURN_STACK_SIZE);
-}
-
 void follow_forget_returns(struct walker *walker)
 {
 	walker->return_count = 0;
@@ -81,7 +75,7 @@ void follow_forget_returns(struct walker *walker)
 static void push_pending_call(struct walker *walker)
 {
 	if (walker->has_pending_call)
-		push_return(walker, walker->pending_call);
+		walker_push_return(walker, walker->pending_call);
 	walker->has_pending_call = false;
 }
 
@@ -114,8 +108,7 @@ static bool settle_address(struct walker *walker)
 	return false;
 }
 
-/* Finds the block at the walker's address. If it cannot, the walker is in a gap afterwards. */
-static bool enter_block(struct walker *walker)
+bool follow_enter_block(struct walker *walker)
 {
 	if (likely(walker->block))
 		return true;
@@ -127,20 +120,12 @@ static bool enter_block(struct walker *walker)
 	return walker->block;
 }
 
-static struct code_point point_after(const struct walker *walker, uint32_t index)
-{
-	const struct block *block = &walker->flow->graph.blocks.items[index];
-
-	return (struct code_point){ block_next_offset(block, false) + current_bias(walker),
-				    block->isa };
-}
-
 /* Moves past the current block, without writing it. */
 static void pass_block(struct walker *walker, bool taken)
 {
 	const struct block *block = current_block(walker);
 	uint32_t index = walker->block;
-	struct code_point after = point_after(walker, index);
+	struct code_point after = walker_point_after(walker, index, walker->place);
 	bool calls = taken && (block->last.flags & INSN_CALL) && walker->has_return_stack;
 
 	walker->last_code = block->code;
@@ -154,7 +139,7 @@ static void pass_block(struct walker *walker, bool taken)
 		return;
 	}
 	if (calls)
-		push_return(walker, after);
+		walker_push_return(walker, after);
 	move_to(walker, (struct code_point){ block_next_offset(block, taken) + current_bias(walker),
 					     block_next_isa(block, taken) });
 	if (walker->flow->use_links)
@@ -204,7 +189,7 @@ static bool cross_undefined(struct walker *walker, bool taken)
 
 static bool follow_atom(struct walker *walker, bool taken)
 {
-	while (enter_block(walker)) {
+	while (follow_enter_block(walker)) {
 		const struct block *block = current_block(walker);
 
 		if (unlikely(block->continues)) {
@@ -258,7 +243,7 @@ static unsigned follow_links(struct walker *walker, uint32_t atoms, unsigned cou
 			break;
 		steps[done] = (struct step){ path, place };
 		if (walker->has_return_stack && node->is_call && (atoms & 1))
-			push_return(walker, point_after(walker, block));
+			walker_push_return(walker, walker_point_after(walker, block, place));
 		block = next;
 	}
 	walker->tape.steps.count += done;
@@ -273,8 +258,9 @@ void follow_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 	bool use_links = walker->flow->use_links;
 
 	while (count) {
-		unsigned done =
-			use_links && enter_block(walker) ? follow_links(walker, atoms, count) : 0;
+		unsigned done = use_links && follow_enter_block(walker) ?
+					follow_links(walker, atoms, count) :
+					0;
 
 		atoms >>= done;
 		count -= done;
@@ -390,7 +376,7 @@ void follow_exception(struct walker *walker, uint16_t number, uint64_t address, 
 /* Passes untaken waypoints up to the block that ends with the instruction at @address. */
 static bool pass_untaken(struct walker *walker, uint64_t address)
 {
-	while (enter_block(walker)) {
+	while (follow_enter_block(walker)) {
 		const struct block *block = current_block(walker);
 		uint64_t last =
 			current_address(walker) + block->size_bytes - block->last.size_bytes;

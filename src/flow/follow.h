@@ -28,5 +28,7 @@ uint64_t follow_digest(struct walker *walker);
 
 /* Puts the walker after @step, which is on the tape and ends in a taken indirect branch. */
 void follow_indirect_branch(struct walker *walker, struct step step);
+/* Finds the block at the walker's address. If it cannot, the walker is in a gap afterwards. */
+bool follow_enter_block(struct walker *walker);
 
 #endif

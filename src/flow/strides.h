@@ -8,6 +8,8 @@
 
 #include "tape/tape.h"
 
+#define STRIDE_MAX_CALL ((1U << 27) - 1)
+
 struct stride {
 	/* An A64 address, or stride_from_block(). */
 	uint64_t from;
@@ -20,6 +22,8 @@ struct stride {
 	struct step step;
 	/* The block that the path leads to; 0 if it ends in a taken indirect branch. */
 	uint32_t next;
+	/* Only with the return stack on: the block of the path's call, or 0, and its length. */
+	uint32_t call : 27, calls_indirectly : 1, atom_count : 4;
 } __attribute__((aligned(32)));
 
 struct strides {

@@ -9,8 +9,10 @@
 
 #include "flow/flow.h"
 
-/* More than any trace unit's return stack holds, and a power of two. */
-#define RETURN_STACK_SIZE 32
+/* More than any trace unit's return stack holds. */
+#define RETURN_STACK_DEPTH 32
+/* A power of two, with room to write above the top before it is known whether to push. */
+#define RETURN_STACK_SIZE 64
 
 enum whereabouts {
 	/* The address is unknown, and no gap says so yet. */
@@ -91,6 +93,22 @@ static inline void walker_step(struct walker *walker, uint32_t block, uint32_t p
 	if (unlikely(!vec_push(&walker->tape.steps, step)))
 		walker->flow->failed = true;
 	walker->point_given = walker->point_shown = false;
+}
+
+static inline struct code_point walker_point_after(const struct walker *walker, uint32_t index,
+						   uint32_t place)
+{
+	const struct graph *graph = &walker->flow->graph;
+	const struct block *block = &graph->blocks.items[index];
+
+	return (struct code_point){ block_next_offset(block, false) + graph->biases.items[place],
+				    block->isa };
+}
+
+static inline void walker_push_return(struct walker *walker, struct code_point point)
+{
+	walker->returns[++walker->return_top % RETURN_STACK_SIZE] = point;
+	walker->return_count = MIN(walker->return_count + 1, RETURN_STACK_DEPTH);
 }
 
 /* Writes @mark, filling in its @at and @position. */

@@ -76,18 +76,26 @@ class FastPaths(unittest.TestCase):
                 self.assertIn("bad_packet", gap_counts(run_json("report", "-i", path)))
                 self.check_reports_agree(path)
 
+    def test_damaged_trace_with_the_return_stack(self) -> None:
+        data, path = emulated("return stack").read_bytes(), scratch() / "perf.data"
+        start, end = len(data) // 4, len(data) * 3 // 4
+        path.write_bytes(data[:start] + damage(data[start:end], 0) + data[end:])
+        self.assertIn("code_mismatch", gap_counts(run_json("report", "-i", path)))
+        self.check_reports_agree(path)
+
     def test_a_cut_inside_a_frame_falls_back_to_one_thread(self) -> None:
         path = changed("bugfix-exact-match", lambda data: data[:160] + FRAME_SYNC + data[160:])
         self.assertEqual(run_json("report", "-j4", "-i", path)["ledger"]["instructions"], 7581461)
 
     def test_ranges_and_marks_come_in_the_same_order(self) -> None:
-        digests = set()
-        for off in ("", "none"):
-            ranges = run("script", "--ranges", "--top", 200_000, "-i", emulated("cycles"),
-                         env={"SIGHTLINE_FAST_PATHS": off}).stdout
-            self.assertEqual(ranges.count("\n"), 200_000)
-            digests.add(hashlib.sha256(ranges.encode()).digest())
-        self.assertEqual(len(digests), 1)
+        for name in "cycles", "return stack":
+            digests = set()
+            for off in ("", "none"):
+                ranges = run("script", "--ranges", "--top", 200_000, "-i", emulated(name),
+                             env={"SIGHTLINE_FAST_PATHS": off}).stdout
+                self.assertEqual(ranges.count("\n"), 200_000)
+                digests.add(hashlib.sha256(ranges.encode()).digest())
+            self.assertEqual(len(digests), 1, name)
 
     def test_the_arm64_build_agrees(self) -> None:
         arm64: list[Argument] = ["-L", guest.cross_libraries(), guest.cross_build()]
