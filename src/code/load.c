@@ -10,6 +10,10 @@
 #include "code/unpack.h"
 #include "code/zip.h"
 
+/* Linux allows a process 65,530 mappings by default, and `perf inject --jit` makes more files. */
+#define MAPPED_FILES_MAX 16384
+#define COPIED_MAX_BYTES ((size_t)32 << 10)
+
 static bool ends_with(const char *text, const char *end)
 {
 	size_t length = strlen(text), end_length = strlen(end);
@@ -173,6 +177,21 @@ static bool succeed(struct code *code, const char *path, const extent_list *text
 	return true;
 }
 
+/* Neighbouring mappings of anonymous memory count as one. */
+static void spare_mapping(struct mapped_file *file)
+{
+	struct mapped_file copy;
+	uint8_t *bytes = file->size_bytes && file->size_bytes <= COPIED_MAX_BYTES ?
+				 file_allocate(file->size_bytes, &copy) :
+				 NULL;
+
+	if (!bytes)
+		return;
+	memcpy(bytes, file->bytes, file->size_bytes);
+	file_unmap(file);
+	*file = copy;
+}
+
 static bool map_candidate(const struct attempt *attempt, const char *path, struct mapped_file *ret)
 {
 	const struct shelf *shelf = attempt->code->file->store->recording->shelf;
@@ -186,6 +205,8 @@ static bool map_candidate(const struct attempt *attempt, const char *path, struc
 		sl_error_destroy(error);
 		return false;
 	}
+	if (attempt->code->index >= MAPPED_FILES_MAX)
+		spare_mapping(ret);
 	const char *damage = attempt->code->kind == MAP_KIND_MODULE ? unpack(ret) : NULL;
 
 	if (!damage)

@@ -8,6 +8,9 @@
 #include "base/bisect.h"
 #include "code/load.h"
 
+/* Adding one may move all the others. */
+#define KERNEL_PARTS_MAX 65536
+
 static struct sl_error *check_options(const struct shelf *shelf, const struct code_options *options)
 {
 	const char *files[] = { options->vmlinux, options->kallsyms };
@@ -225,14 +228,14 @@ static struct code *kernel_code_at(const struct code_store *store, uint64_t addr
 	return image && address - image->address < image->size_bytes ? image : NULL;
 }
 
-/* It takes the place of all that it overlaps. False when memory runs out. */
-static bool add_kernel_part(struct code_store *store, struct code *code)
+/* It takes the place of all that it overlaps. */
+static struct sl_error *add_kernel_part(struct code_store *store, struct code *code)
 {
 	struct kernel_part part = { code->address + code->size_bytes, code };
 	size_t first = vec_first_above(&store->kernel_parts, end, code->address), after = first;
 
 	if (!vec_reserve(&store->kernel_parts, 1))
-		return false;
+		return error_no_memory();
 	struct kernel_part *parts = store->kernel_parts.items;
 
 	while (after < store->kernel_parts.count && parts[after].code->address < part.end)
@@ -241,11 +244,16 @@ static bool add_kernel_part(struct code_store *store, struct code *code)
 		(store->kernel_parts.count - after) * sizeof(part));
 	parts[first] = part;
 	store->kernel_parts.count += first + 1 - after;
-	return true;
+	if (store->kernel_parts.count <= KERNEL_PARTS_MAX)
+		return NULL;
+	return error_create(
+		SL_ERROR_INPUT,
+		"%s: is past the limit of %d modules and BPF programs at different addresses; record for less time",
+		store->recording->path, KERNEL_PARTS_MAX);
 }
 
-/* Notes what later patches and symbols at its address refer to. False when memory runs out. */
-static bool note_mapped(struct code_store *store, struct code *code, uint64_t address)
+/* Notes what later patches and symbols at its address refer to. */
+static struct sl_error *note_mapped(struct code_store *store, struct code *code, uint64_t address)
 {
 	if (code->kind == MAP_KIND_KERNEL && !store->kernel)
 		store->kernel = code;
@@ -253,8 +261,9 @@ static bool note_mapped(struct code_store *store, struct code *code, uint64_t ad
 		store->vdso = code;
 		store->vdso_address = address;
 	}
-	return (code->kind != MAP_KIND_MODULE && code->kind != MAP_KIND_KSYMBOL) ||
-	       add_kernel_part(store, code);
+	if (code->kind != MAP_KIND_MODULE && code->kind != MAP_KIND_KSYMBOL)
+		return NULL;
+	return add_kernel_part(store, code);
 }
 
 static bool is_copy_of_vdso(const struct code_store *store, const struct map_event *map)
@@ -302,12 +311,12 @@ struct sl_error *code_store_get(struct code_store *store, const struct map_event
 	for (; (index = map_get(&store->by_identity, hash, collisions)) != MAP_NONE; collisions++) {
 		*ret = store->codes.items[index];
 		if (same_identity(*ret, &wanted))
-			return note_mapped(store, *ret, map->start) ? NULL : error_no_memory();
+			return note_mapped(store, *ret, map->start);
 	}
 	*ret = code_store_add(store, &wanted);
 	if (!*ret || !map_put(&store->by_identity, hash, collisions, (*ret)->index))
 		return error_no_memory();
-	return note_mapped(store, *ret, map->start) ? NULL : error_no_memory();
+	return note_mapped(store, *ret, map->start);
 }
 
 const struct code_file *code_load_locked(struct code *code)

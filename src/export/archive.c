@@ -186,6 +186,12 @@ static struct sl_error *put_all(struct packer *packer, const struct archive_job 
 			!(shelf_has_file(shelf, input) || shelf_has_folder(shelf, input));
 	struct sl_error *error;
 
+	if (MAX(job->where->texts[ARCHIVE_CODE].count, job->where->texts[ARCHIVE_ELF].count) >
+	    ARCHIVE_OPTIONS_MAX)
+		return error_create(
+			SL_ERROR_USAGE,
+			"an archive has a limit of %d --code or --elf paths; name their folders",
+			ARCHIVE_OPTIONS_MAX);
 	output_write(&packer->output, ARCHIVE_MAGIC, strlen(ARCHIVE_MAGIC));
 	output_write(&packer->output, &(uint32_t){ ARCHIVE_VERSION }, sizeof(uint32_t));
 	put_entry(packer, ARCHIVE_INPUT, is_piped ? PIPED_PATH : input);

@@ -63,6 +63,10 @@ static struct sl_error *read_entries(struct reader *reader, struct shelf *shelf,
 		crc = crc32_z(crc, (const uint8_t *)text - 1, strlen(text) + 2);
 		if (kind == ARCHIVE_FILE)
 			error = read_member(reader, text, shelf);
+		else if (where->texts[kind].count == ARCHIVE_OPTIONS_MAX)
+			error = error_create(SL_ERROR_INPUT,
+					     "%s: is past the limit of %d --code or --elf paths",
+					     shelf->archive_path, ARCHIVE_OPTIONS_MAX);
 		else if (!whereabouts_add(where, kind, text))
 			error = error_no_memory();
 		if (error)

@@ -15,6 +15,8 @@
 
 #define ARCHIVE_MAGIC "SIGHTARC"
 #define ARCHIVE_VERSION 1
+/* Of one kind. Each --code path is compared with every file. */
+#define ARCHIVE_OPTIONS_MAX 1024
 
 /* The values are stored. */
 enum archive_entry {

@@ -4,6 +4,9 @@
 
 #include <fnmatch.h>
 
+/* Every search for an address may walk up the whole line. */
+#define FORK_DEPTH_MAX 1024
+
 static bool add_histories(struct space *space, uint32_t last)
 {
 	while (space->histories.count <= last) {
@@ -93,8 +96,17 @@ static struct sl_error *add_fork(struct space *space, struct history *history, s
 	change.parent.epochs.first = change.parent.epochs.last = (uint32_t)from->changes.count;
 	/* Skipping a parent that changed nothing keeps a long line of forks cheap to look through.
 	 */
-	if (from->changes.count && vec_last(&from->changes)->kind == CHANGE_FORK)
+	if (from->changes.count && vec_last(&from->changes)->kind == CHANGE_FORK) {
 		change.parent = vec_last(&from->changes)->parent;
+		history->fork_depth = from->fork_depth;
+	} else {
+		history->fork_depth = from->fork_depth + 1;
+	}
+	if (history->fork_depth > FORK_DEPTH_MAX)
+		return error_create(
+			SL_ERROR_INPUT,
+			"process %d is past the limit of %d generations that fork and map memory without an exec; record for less time",
+			change.event->pid, FORK_DEPTH_MAX);
 	return add_change(history, change);
 }
 
@@ -121,8 +133,11 @@ static struct sl_error *apply_event(struct space *space, struct code_store *stor
 		return NULL;
 	if (event->kind == EVENT_FORK && event->pid != event->parent.pid)
 		return add_fork(space, history, change);
+	if (event->kind != EVENT_EXEC)
+		return NULL;
 	change.kind = CHANGE_EXEC;
-	return event->kind == EVENT_EXEC ? add_change(history, change) : NULL;
+	history->fork_depth = 0;
+	return add_change(history, change);
 }
 
 /* Makes a thread for an id that no event gave. */

@@ -52,6 +52,8 @@ struct history {
 	/* Files and writes; anonymous memory; data and unmapped memory. */
 	struct cover code, anonymous, holes;
 	bool has_unmaps;
+	/* Behind how many forks a search may have to look, after the last change. */
+	uint32_t fork_depth;
 	/* In the history of a JIT: the newest dump, and the epoch before its first load. */
 	const struct jit_dump *dump;
 	uint32_t dump_epoch;

@@ -7,8 +7,17 @@ from pathlib import Path
 
 from tests.support import example
 from tests.support.etm import Encoder
-from tests.support.harness import (ROOT, Argument, Json, corpus, gap_counts, run, run_json, run_tool,
-                                   scratch)
+from tests.support.harness import (
+    ROOT,
+    Argument,
+    Json,
+    corpus,
+    gap_counts,
+    run,
+    run_json,
+    run_tool,
+    scratch,
+)
 from tests.support.perfdata import PerfData
 
 
@@ -83,7 +92,9 @@ class Archives(unittest.TestCase):
         self.assertEqual(answers(made)[0], answers(path)[0])
 
     def test_an_archive_in_a_pipe_is_named(self) -> None:
-        result = run("report", "-i", "-", stdin=archive(example.record_loop()).read_bytes(), status=1)
+        result = run(
+            "report", "-i", "-", stdin=archive(example.record_loop()).read_bytes(), status=1
+        )
         self.assertIn("is an archive, which cannot be read from a pipe", result.stderr)
 
     def test_nothing_outside_is_read_unless_it_is_named(self) -> None:
@@ -124,7 +135,9 @@ class Archives(unittest.TestCase):
             before = victim.read_bytes()
             result = run("archive", "-i", path, "-o", victim, status=2)
             self.assertIn("belongs to the recording", result.stderr)
-            self.assertEqual((victim.read_bytes(), list(victim.parent.iterdir())), (before, [victim]))
+            self.assertEqual(
+                (victim.read_bytes(), list(victim.parent.iterdir())), (before, [victim])
+            )
 
     def test_version_1_opens(self) -> None:
         rows = run_json("report", "-i", ROOT / "tests/data/version-1.archive")["rows"]

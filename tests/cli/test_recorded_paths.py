@@ -2,14 +2,13 @@
 
 import os
 import shutil
-import struct
 import unittest
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support import example, repeat, subjects
+from tests.support.archives import CODE, FILE, INPUT, SYMFS, archive_of, frame_of
 from tests.support.emulate import PROGRAMS
 from tests.support.etm import Encoder
 from tests.support.harness import Argument, gap_counts, run, run_json, run_tool, scratch
@@ -53,22 +52,6 @@ def compiled(*flags: str) -> tuple[Path, list[Argument]]:
              "-o", "small", "small.c", cwd=folder)
     run("record", "--emulate", "--", "./small", cwd=folder)
     return folder, ["-i", folder / "perf.data"]
-
-
-def archive_of(entries: list[tuple[int, str, bytes]]) -> Path:
-    """Each entry is a kind, a text, and for a file its zstd frame."""
-    heads = [bytes([kind]) + text.encode() + b"\0" for kind, text, _ in entries]
-    path = scratch() / "made.archive"
-    path.write_bytes(b"SIGHTARC\1\0\0\0" +
-                     b"".join(head + frame for head, (_, _, frame) in zip(heads, entries)) +
-                     struct.pack("<BI", 0, zlib.crc32(b"".join(heads))))
-    return path
-
-
-def frame_of(content: bytes) -> bytes:
-    """A zstd frame with one block that is not compressed."""
-    return (struct.pack("<IBQ", 0xFD2FB528, 0xE0, len(content)) +
-            (len(content) << 3 | 1).to_bytes(3, "little") + content)
 
 
 class NotRegularFiles(unittest.TestCase):
@@ -125,7 +108,7 @@ class Archives(unittest.TestCase):
         (root / "inner").mkdir()
         names = sorted(["../escaped", str(root / "absolute"), "perf.data"])
         frame = frame_of(example.record_loop().read_bytes())
-        made = archive_of([(2, "perf.data", b""), *((1, name, frame) for name in names)])
+        made = archive_of([(INPUT, "perf.data", b""), *((FILE, name, frame) for name in names)])
         result = run("info", "-i", made, cwd=root / "inner", env={"TMPDIR": str(root / "inner")})
         self.assertIn("missing_code", result.stdout)
         self.assertEqual(list(root.rglob("*")), [root / "inner"])
@@ -134,11 +117,13 @@ class Archives(unittest.TestCase):
         recording, fifo = example.record_loop(), scratch() / "fifo"
         os.mkfifo(fifo)
         for path in (recording, fifo, Path("-")):
-            self.assertIn("is not in the archive",
-                          run("report", "-i", archive_of([(2, str(path), b"")]), status=1).stderr)
-        for kind, place in ((5, "/"), (10, str(example.program().parent))):
-            made = archive_of([(2, "p", b""), (kind, place, b""),
-                               (1, "p", frame_of(recording.read_bytes()))])
+            self.assertIn(
+                "is not in the archive",
+                run("report", "-i", archive_of([(INPUT, str(path), b"")]), status=1).stderr,
+            )
+        for kind, place in ((SYMFS, "/"), (CODE, str(example.program().parent))):
+            made = archive_of([(INPUT, "p", b""), (kind, place, b""),
+                               (FILE, "p", frame_of(recording.read_bytes()))])
             self.assertIn("missing_code", gap_counts(run_json("report", "-i", made)))
 
     def test_a_named_folder_cannot_be_climbed_out_of(self) -> None:
@@ -146,7 +131,7 @@ class Archives(unittest.TestCase):
         program = Path(shutil.copy(example.program(), scratch()))
         example.loop(trace, 3)
         path = example.record(trace, path=allowed / ".." / program.parent.name / program.name)
-        made = archive_of([(2, "p", b""), (1, "p", frame_of(path.read_bytes()))])
+        made = archive_of([(INPUT, "p", b""), (FILE, "p", frame_of(path.read_bytes()))])
         self.assertEqual(gap_counts(run_json("report", "-i", path)), {})
         self.assertIn("missing_code", gap_counts(run_json("report", "-i", made, "--code", allowed)))
 

@@ -18,9 +18,12 @@ SAVED: dict[str, Callable[[str], str]] = {
     "spaces around lines": lambda text: "  " + text.replace("\n", " \t\n  "),
     "no last newline": str.rstrip,
     "an end-of-file mark": lambda text: text + "\x1a",
-    "capital hex": lambda text: re.sub(r"(?m)^[0-9a-f]+( [0-9a-f]+)?(?= )|0x[0-9a-f]+",
-                                       lambda match: match[0].upper(), text),
-    "capital keys": lambda text: re.sub(r"(?m)^(\[.*\]|\w+=)", lambda match: match[0].upper(), text),
+    "capital hex": lambda text: re.sub(
+        r"(?m)^[0-9a-f]+( [0-9a-f]+)?(?= )|0x[0-9a-f]+", lambda match: match[0].upper(), text
+    ),
+    "capital keys": lambda text: re.sub(
+        r"(?m)^(\[.*\]|\w+=)", lambda match: match[0].upper(), text
+    ),
     "small keys": lambda text: re.sub(r"(?m)^\w+=", lambda match: match[0].lower(), text),
 }
 ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be")

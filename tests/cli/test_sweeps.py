@@ -1,12 +1,13 @@
 """Each allocation failing in turn, every truncation, and seeded damage."""
 
+import os
 import struct
 import unittest
 
 from tests.support import example, mutations, repeat, subjects
 from tests.support.etm import Encoder
-from tests.support.harness import Argument, gap_counts
-from tests.support.subjects import changed, subject
+from tests.support.harness import Argument, gap_counts, run, scratch
+from tests.support.subjects import Subject, changed, subject
 
 
 class Allocations(unittest.TestCase):
@@ -48,17 +49,18 @@ class Allocations(unittest.TestCase):
 
 
 class Truncations(unittest.TestCase):
-    def sweep(self, name: str, command: str = "report") -> None:
+    def sweep(self, case: Subject, command: str = "report") -> None:
         """A cut is refused or leaves a gap, and what is counted was there in the whole."""
-        arguments, path = subject(name).arguments(command), subject(name).files[0]
+        arguments, path = case.arguments(command), case.files[0]
         content, whole = path.read_bytes(), repeat.run(*arguments).json()
         self.assertEqual(gap_counts(whole), {})
         field = "samples" if "samples" in whole["ledger"] else "instructions"
         most = {row["symbol"]: row[field] for row in whole["rows"]}
-        for size in range(len(content)):
-            with changed(path, content[:size]):
-                outcome = repeat.run(*arguments)
-            where = f"{name}, cut at {size} of {len(content)}: {outcome.stderr}"
+        self.addCleanup(path.write_bytes, content)
+        for size in reversed(range(len(content))):
+            os.truncate(path, size)
+            outcome = repeat.run(*arguments)
+            where = f"cut at {size} of {len(content)}: {outcome.stderr}"
             if outcome.status:
                 self.assertEqual((outcome.status, outcome.stdout), (1, ""), where)
                 self.assertRegex(outcome.stderr, "truncated|cut short" if size >= 8 else str(path),
@@ -70,7 +72,7 @@ class Truncations(unittest.TestCase):
                 self.assertLessEqual(row[field], most.get(row["symbol"], 0), where)
 
     def test_trace(self) -> None:
-        self.sweep("plain")
+        self.sweep(subject("plain"))
 
     def test_what_is_cut_off_is_measured(self) -> None:
         path = subject("plain").files[0]
@@ -85,19 +87,21 @@ class Truncations(unittest.TestCase):
         self.assertEqual(ledger["trace_bytes"], 24)
 
     def test_samples(self) -> None:
-        self.sweep("samples")
+        self.sweep(subject("samples"))
 
     def test_probe_hits(self) -> None:
-        self.sweep("hits", "report --sort symbol")
+        self.sweep(subject("hits"), "report --sort symbol")
 
     def test_archive(self) -> None:
-        self.sweep("archive")
+        path = scratch() / "run.archive"
+        run("archive", "-o", path, *subject("sink_dump").options)
+        self.sweep(Subject([path], ["-i", path], []))
 
     def test_profile(self) -> None:
-        self.sweep("profile")
+        self.sweep(subject("profile"))
 
     def test_jitdump(self) -> None:
-        self.sweep("jitdump")
+        self.sweep(subject("jitdump"))
 
 
 class Mutations(unittest.TestCase):

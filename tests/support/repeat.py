@@ -50,7 +50,8 @@ def _start() -> tuple[socket.socket, list[Path]]:
 
 def _take(path: Path) -> bytes:
     content = path.read_bytes()
-    os.truncate(path, 0)
+    if content:
+        os.truncate(path, 0)
     return content
 
 

@@ -1,0 +1,69 @@
+"""Threads that find, unpack and share code give one thread's answer. scripts/races runs these."""
+
+import functools
+import shutil
+import unittest
+
+from tests.support import example
+from tests.support.etm import Encoder
+from tests.support.harness import Argument, gap_counts, need_feature, run, run_json, scratch
+from tests.support.perfdata import PerfData
+
+FILES, FRAGMENTS, ROUNDS = 12, 8, 3
+STRIDE = 0x100000
+# Enough trace for four threads, and a fragment that is cut into parts.
+SMALL_BYTES, LARGE_BYTES = 32 << 10, 600 << 10
+
+
+def visit(trace: Encoder, index: int) -> None:
+    """The loop of example.py, in one of the files: 1 + 7 * ROUNDS instructions."""
+    trace.start(example.START + index * STRIDE)
+    for left in reversed(range(ROUNDS)):
+        trace.atoms("EE")
+        trace.address(example.RETURNED + index * STRIDE)
+        trace.atoms("E" if left else "N")
+
+
+@functools.cache
+def recording() -> tuple[list[Argument], int]:
+    """Its options and instructions. Each fragment starts in another file; the last is missing."""
+    folder, data, visits = scratch(), PerfData(), 0
+    for index in range(FILES):
+        data.mmap(f"/opt/lib{index}.so", example.TEXT + index * STRIDE, 0x1000, 0x10000)
+        if index < FILES - 1:
+            shutil.copy(example.program(), folder / f"lib{index}.so")
+    for fragment in range(FRAGMENTS):
+        trace = Encoder()
+        for index in range(FILES):
+            visit(trace, (fragment + index) % FILES)
+        times = (SMALL_BYTES if fragment < FRAGMENTS - 1 else LARGE_BYTES) // len(trace.data)
+        data.trace(bytes(trace.data) * times)
+        visits += times * (FILES - 1)
+    path = data.write(scratch() / "perf.data")
+    return ["-i", path, "--code", folder], visits * (1 + 7 * ROUNDS)
+
+
+class Threads(unittest.TestCase):
+    def check(self, *options: Argument) -> None:
+        output = run_json("report", "-j4", *options)
+        self.assertEqual(output["ledger"]["instructions"], recording()[1])
+        self.assertEqual(list(gap_counts(output)), ["missing_code"])
+        self.assertEqual(output, run_json("report", "-j1", *options))
+
+    def test_files_found_by_name(self) -> None:
+        self.check(*recording()[0], "--sort", "cpu,tid,dso,symbol")
+
+    def test_an_archive(self) -> None:
+        path = scratch() / "run.archive"
+        run("archive", "-j4", "-o", path, *recording()[0])
+        self.check("-i", path)
+
+    def test_jumps(self) -> None:
+        one, four = (run("export", "--to", "profile", "-o", "-", "-j", count, *recording()[0])
+                     for count in (1, 4))
+        self.assertEqual(one.stdout_bytes, four.stdout_bytes)
+
+    def test_libopencsd(self) -> None:
+        need_feature("opencsd")
+        output = run_json("report", "-j4", "--decoder", "opencsd", *recording()[0])
+        self.assertEqual(output["ledger"]["instructions"], recording()[1])
