@@ -46,13 +46,13 @@
 <elf-symbol name="sl_report_create" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_report_destroy" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_samples_destroy" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
-<elf-symbol name="sl_samples_visit" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_stacks_create" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_stacks_destroy" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_version" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_visit_calls" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_visit_packets" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_visit_records" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_visit_samples" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 </elf-function-symbols>
 <abi-instr address-size="64" path="all">
 <class-decl name="sl_account" size-in-bits="512" is-struct="yes" id="04521922">
@@ -643,7 +643,7 @@
 <data-member layout-offset-in-bits="576"><var-decl name="elf_count" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="640"><var-decl name="decoder" type-id="345f7a00" /></data-member>
 <data-member layout-offset-in-bits="672"><var-decl name="on_mismatch" type-id="1ae3808c" /></data-member>
-<data-member layout-offset-in-bits="704"><var-decl name="threads" type-id="f0981eeb" /></data-member>
+<data-member layout-offset-in-bits="704"><var-decl name="threads" type-id="f0981eec" /></data-member>
 <data-member layout-offset-in-bits="768"><var-decl name="progress" type-id="8052541e" /></data-member>
 <data-member layout-offset-in-bits="832"><var-decl name="progress_context" type-id="eaa32e2f" /></data-member>
 </class-decl>
@@ -1145,12 +1145,6 @@
 <parameter type-id="3a7f3c20" />
 <return type-id="48b5725f" />
 </function-decl>
-<function-decl name="sl_samples_visit" size-in-bits="64" elf-symbol-id="sl_samples_visit@@SIGHTLINE_0.1">
-<parameter type-id="79b74fe0" />
-<parameter type-id="ad3265a4" />
-<parameter type-id="204b83be" />
-<return type-id="03b3806f" />
-</function-decl>
 <function-decl name="sl_stacks_create" size-in-bits="64" elf-symbol-id="sl_stacks_create@@SIGHTLINE_0.1">
 <parameter type-id="79b74fe0" />
 <parameter type-id="f651cac6" />
@@ -1180,6 +1174,12 @@
 <parameter type-id="79b74fe0" />
 <parameter type-id="62a1b186" />
 <parameter type-id="eaa32e2f" />
+<return type-id="03b3806f" />
+</function-decl>
+<function-decl name="sl_visit_samples" size-in-bits="64" elf-symbol-id="sl_visit_samples@@SIGHTLINE_0.1">
+<parameter type-id="79b74fe0" />
+<parameter type-id="ad3265a4" />
+<parameter type-id="204b83be" />
 <return type-id="03b3806f" />
 </function-decl>
 <function-type size-in-bits="64" id="539874f6">
@@ -1222,12 +1222,12 @@
 </function-type>
 <pointer-type-def type-id="38f16b77" size-in-bits="64" id="010c0367" />
 <pointer-type-def type-id="e6c73d9d" size-in-bits="64" id="02a62715" />
-<pointer-type-def type-id="3cde99ca" size-in-bits="64" id="03b3806f" />
+<pointer-type-def type-id="3cde99bc" size-in-bits="64" id="03b3806f" />
 <pointer-type-def type-id="c8bd842e" size-in-bits="64" id="0656d24c" />
 <pointer-type-def type-id="9f55dc1f" size-in-bits="64" id="0929a76f" />
 <pointer-type-def type-id="e6a54bd9" size-in-bits="64" id="09368f89" />
 <pointer-type-def type-id="1c635573" size-in-bits="64" id="095f5b1b" />
-<pointer-type-def type-id="8d34a2c1" size-in-bits="64" id="0971c659" />
+<pointer-type-def type-id="8d34a2c2" size-in-bits="64" id="0971c659" />
 <pointer-type-def type-id="7c3423ac" size-in-bits="64" id="0c13ebf2" />
 <pointer-type-def type-id="d240a938" size-in-bits="64" id="0dca2756" />
 <pointer-type-def type-id="e8a432fd" size-in-bits="64" id="117c0875" />
@@ -1377,9 +1377,9 @@
 <qualified-type-def type-id="1b56eb07" const="yes" id="1171d4f4" />
 <qualified-type-def type-id="aad98561" const="yes" id="123628ee" />
 <qualified-type-def type-id="d22b3b8c" const="yes" id="13390e37" />
-<qualified-type-def type-id="8d34a2c3" const="yes" id="17a3dad6" />
+<qualified-type-def type-id="8d34a2c4" const="yes" id="17a3dad6" />
 <qualified-type-def type-id="b462e6df" const="yes" id="1c635573" />
-<qualified-type-def type-id="3cde99ca" const="yes" id="205916a2" />
+<qualified-type-def type-id="3cde99bc" const="yes" id="205916a2" />
 <qualified-type-def type-id="9773781f" const="yes" id="23699c8a" />
 <qualified-type-def type-id="2bf798c3" const="yes" id="24731a66" />
 <qualified-type-def type-id="3a62d49c" const="yes" id="251994f0" />
@@ -1478,17 +1478,17 @@
 <type-decl name="int" size-in-bits="32" id="95e97e5e" />
 <type-decl name="unnamed-enum-underlying-type-32" is-anonymous="yes" size-in-bits="32" alignment-in-bits="32" id="9cac1fee" />
 <type-decl name="unsigned char" size-in-bits="8" id="002ac4a6" />
-<type-decl name="unsigned int" size-in-bits="32" id="f0981eeb" />
-<type-decl name="unsigned long int" size-in-bits="64" id="f0981eec" />
+<type-decl name="unsigned int" size-in-bits="32" id="f0981eec" />
+<type-decl name="unsigned long int" size-in-bits="64" id="f0981eeb" />
 <type-decl name="void" id="48b5725f" />
 <typedef-decl name="__int32_t" type-id="95e97e5e" id="33f57a65" />
 <typedef-decl name="__sig_atomic_t" type-id="95e97e5e" id="7b7dbec6" />
-<typedef-decl name="__uint32_t" type-id="f0981eeb" id="62f1140c" />
-<typedef-decl name="__uint64_t" type-id="f0981eec" id="8910171f" />
+<typedef-decl name="__uint32_t" type-id="f0981eec" id="62f1140c" />
+<typedef-decl name="__uint64_t" type-id="f0981eeb" id="8910171f" />
 <typedef-decl name="__uint8_t" type-id="002ac4a6" id="c51d6389" />
 <typedef-decl name="int32_t" type-id="33f57a65" id="3ff5601b" />
 <typedef-decl name="sig_atomic_t" type-id="7b7dbec6" id="1e2a6c58" />
-<typedef-decl name="size_t" type-id="f0981eec" id="b59d7dce" />
+<typedef-decl name="size_t" type-id="f0981eeb" id="b59d7dce" />
 <typedef-decl name="sl_item_visitor" type-id="d85ad4fa" id="62a1b186" />
 <typedef-decl name="uint32_t" type-id="62f1140c" id="8f92235e" />
 <typedef-decl name="uint64_t" type-id="8910171f" id="9c313c2d" />

@@ -66,7 +66,7 @@ SL_API uint32_t sl_recording_sample_fields(const struct sl_recording *recording)
 /* Whether it has samples and no trace, so that a report counts samples and there is no cursor. */
 SL_API bool sl_recording_is_sampled(const struct sl_recording *recording);
 
-SL_API struct sl_error *sl_samples_visit(struct sl_recording *recording,
+SL_API struct sl_error *sl_visit_samples(struct sl_recording *recording,
 					 const struct sl_samples_options *options,
 					 struct sl_samples **ret);
 SL_API void sl_samples_destroy(struct sl_samples *samples);

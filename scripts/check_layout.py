@@ -30,6 +30,8 @@ WITHIN_A_GROUP = {("record", "analysis")}
 OWNERS = {"elfutils/libdw": "debug", "libdw": "debug", "dwarf.h": "debug", "opencsd": "ocsd"}
 
 MAX_LINES = 1000
+# For Python; clang-format sees to C.
+MAX_COLUMNS = 100
 
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^">]+)[">]')
 
@@ -57,6 +59,9 @@ def problems(path: Path) -> Iterator[str]:
     lines = path.read_text(errors="replace").splitlines()
     if len(lines) > MAX_LINES:
         yield f"{path}: has {len(lines)} lines; split it to stay within {MAX_LINES}"
+    for number, line in enumerate(lines, 1):
+        if path.suffix == ".py" and len(line) > MAX_COLUMNS:
+            yield f"{path}:{number}: is wider than {MAX_COLUMNS} columns"
     if path.parts[0] not in ("src", "include") or path.suffix not in (".c", ".h"):
         return
     layer = path.parts[1] if path.parts[0] == "src" else "include"

@@ -142,7 +142,7 @@ static struct sl_error *show_sample(void *context, const struct placed_sample *p
 	return NULL;
 }
 
-struct sl_error *sl_samples_visit(struct sl_recording *handle,
+struct sl_error *sl_visit_samples(struct sl_recording *handle,
 				  const struct sl_samples_options *given, struct sl_samples **ret)
 {
 	struct listing listing = { .interned.debug = handle->debug };

@@ -222,7 +222,7 @@ struct sl_error *list_samples(struct job *job, const char *time)
 	listing.table = (struct table){ .name = "rows",
 					.columns = listing.columns,
 					.column_count = FIELD_COUNT };
-	struct sl_error *error = sl_samples_visit(job->recording, &options, &samples);
+	struct sl_error *error = sl_visit_samples(job->recording, &options, &samples);
 
 	if (!error && !job_abandoned(job)) {
 		if (job->view.format != FORMAT_TEXT && !listing.rows)

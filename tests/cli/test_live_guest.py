@@ -22,7 +22,8 @@ cp $(which sightline) /tmp/sightline
 record() {
     name=$1
     shift
-    /tmp/sightline record -N -o /tmp/out/$name "$@" 2>/tmp/out/$name.log || echo failed >>/tmp/out/$name.log
+    /tmp/sightline record -N -o /tmp/out/$name "$@" 2>/tmp/out/$name.log ||
+        echo failed >>/tmp/out/$name.log
 }
 
 record plain -- ./played cpu=0 first=100 cpu=1 second=7x3 third=20 fork first=5
@@ -75,7 +76,8 @@ echo cpu-sleep >/tmp/cpu0/cpuidle/state1/name
 echo 250 >/tmp/cpu0/cpuidle/state1/latency
 mount --bind /tmp/cpu0 /sys/devices/system/cpu/cpu0
 limit='od -An -td4 -N4 /dev/cpu_dma_latency'
-{ $limit; record killed -- sh -c "$limit; env >/tmp/out/env; kill -9 \\$PPID"; $limit; } >/tmp/out/latencies
+{ $limit; record killed -- sh -c "$limit; env >/tmp/out/env; kill -9 \\$PPID"
+  $limit; } >/tmp/out/latencies
 
 tar -C /tmp -c out | dd of=out.tar bs=1M iflag=fullblock
 """
@@ -89,7 +91,9 @@ def recordings() -> Path:
                  build("played.c", "-shared", "-DLIBRARY", name="libplayed.so")):
         shutil.copy(file, folder)
     # With a thread for each CPU, a loaded host has been seen to leave events unscheduled on one.
-    run_in_guest(SCRIPT, folder, sightline=True, cpus=2, qemu_options=["-accel", "tcg,thread=single"])
+    run_in_guest(
+        SCRIPT, folder, sightline=True, cpus=2, qemu_options=["-accel", "tcg,thread=single"]
+    )
     run_tool("tar", "--no-same-owner", "-xf", "out.tar", cwd=folder)
     return folder / "out"
 
@@ -163,7 +167,9 @@ class Guest(unittest.TestCase):
 
     def test_the_kernel_and_a_module_that_comes_and_goes(self) -> None:
         found, gaps = self.decode("kernel")
-        self.assertEqual((set(found), found["first"], gaps), ({"first", "__delay", "crc7_be"}, 7, {}))
+        self.assertEqual(
+            (set(found), found["first"], gaps), ({"first", "__delay", "crc7_be"}, 7, {})
+        )
         records = run_tool("perf", "script", "-D", "-i", recordings() / "kernel").stdout
         self.assertEqual(re.findall(r"PERF_RECORD_(\w+) .*crc7\]?$", records, re.MULTILINE),
                          ["MMAP", "KSYMBOL"])

@@ -35,15 +35,28 @@ class Keys(unittest.TestCase):
             {"dso": dso, "symbol": "_start", "instructions": 11, "share": 0.478261},
             {"dso": dso, "symbol": "tail", "instructions": 6, "share": 0.26087},
             {"dso": dso, "symbol": "work", "instructions": 6, "share": 0.26087}])
-        self.assertEqual((output["ledger"]["instructions"], output["ledger"]["exceptions"]), (23, 1))
+        self.assertEqual(
+            (output["ledger"]["instructions"], output["ledger"]["exceptions"]), (23, 1)
+        )
         self.assertEqual(output["ledger"]["gaps"], [])
         self.assertNotIn("cycles", output["ledger"])
 
     def test_source_lines(self) -> None:
         lines = [(Path(str(line)).name, count)
                  for line, count in counts(example.record_loop(3), "srcline")]
-        self.assertEqual(lines, [("code.s:7", 6), ("code.s:2", 3), ("code.s:3", 3), ("code.s:4", 3),
-                                 ("code.s:8", 3), ("code.s:9", 3), ("code.s:1", 1), ("code.s:5", 1)])
+        self.assertEqual(
+            lines,
+            [
+                ("code.s:7", 6),
+                ("code.s:2", 3),
+                ("code.s:3", 3),
+                ("code.s:4", 3),
+                ("code.s:8", 3),
+                ("code.s:9", 3),
+                ("code.s:1", 1),
+                ("code.s:5", 1),
+            ],
+        )
 
     def test_thumb_block_is_split_by_instruction_sizes(self) -> None:
         source = (".syntax unified; .arch armv7-a; .thumb\n"
@@ -171,16 +184,23 @@ class Formats(unittest.TestCase):
     def test_text(self) -> None:
         recording = example.record_loop(1000)
         result = run("report", cwd=recording.parent)
-        self.assertRegex(result.stdout, r"^perf.data: 7,002 instructions and 1 exception in \d.\d KiB")
-        self.assertEqual(result.stdout.splitlines()[1:], [
-            "complete: nothing is lost or undecoded",
-            "",
-            "   share  instructions  dso      symbol",
-            "  42.87%         3,002  example  _start",
-            "  28.56%         2,000  example  tail",
-            "  28.56%         2,000  example  work",
-            "",
-            "The trace has no cycle counts; to see where time goes, record with -e cs_etm/cycacc/."])
+        self.assertRegex(
+            result.stdout, r"^perf.data: 7,002 instructions and 1 exception in \d.\d KiB"
+        )
+        self.assertEqual(
+            result.stdout.splitlines()[1:],
+            [
+                "complete: nothing is lost or undecoded",
+                "",
+                "   share  instructions  dso      symbol",
+                "  42.87%         3,002  example  _start",
+                "  28.56%         2,000  example  tail",
+                "  28.56%         2,000  example  work",
+                "",
+                "The trace has no cycle counts; to see where time goes, "
+                "record with -e cs_etm/cycacc/.",
+            ],
+        )
         self.assertEqual(result.stderr, "")
 
     def test_text_keeps_paths_that_differ_only_in_their_folder(self) -> None:

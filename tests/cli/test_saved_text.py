@@ -1,4 +1,4 @@
-"""Text files as editors and other systems save them read like clean ones, or are refused by name."""
+"""Text files as editors and other systems save them read as clean ones, or are refused by name."""
 
 import re
 import unittest

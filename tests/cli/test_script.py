@@ -186,7 +186,9 @@ class Ranges(unittest.TestCase):
             {"type": "gap", "reason": "unmapped", "address": "0x5000"},
         ]
         self.assertEqual([row["type"] for row in rows], [row["type"] for row in wanted])
-        self.assertEqual([{key: row[key] for key in some} for row, some in zip(rows, wanted)], wanted)
+        self.assertEqual(
+            [{key: row[key] for key in some} for row, some in zip(rows, wanted)], wanted
+        )
         text = run("script", "--ranges", "-i", record(trace)).stdout.splitlines()
         self.assertEqual([line.split()[3] for line in text], [row["type"] for row in wanted])
         self.assertRegex(text[4], r"range +410000-410008    2 E A64 _start\+0x0 \(")
@@ -199,8 +201,14 @@ class Ranges(unittest.TestCase):
         trace.atoms("E")
         recording.trace(bytes(trace.data))
         rows = elements(recording.write(scratch() / "perf.data"))
-        self.assertEqual([(row["start"], row["end"], row["instructions"])
-                          for row in rows if row["type"] == "range"], [(hex(WORK), hex(RET + 4), 4)])
+        self.assertEqual(
+            [
+                (row["start"], row["end"], row["instructions"])
+                for row in rows
+                if row["type"] == "range"
+            ],
+            [(hex(WORK), hex(RET + 4), 4)],
+        )
 
     def test_totals_equal_the_report(self) -> None:
         source = corpus("opencsd/snapshots/juno_r1_1")

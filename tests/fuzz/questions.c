@@ -210,7 +210,7 @@ static void ask_samples(struct sl_recording *recording, const struct sl_info *in
 	struct sl_samples *samples;
 	uint64_t count = 0;
 
-	if (!accepted(sl_samples_visit(
+	if (!accepted(sl_visit_samples(
 		    recording,
 		    OPTIONS(sl_samples_options, .visit = visit_sample, .context = &count),
 		    &samples)))

@@ -11,6 +11,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote_to_bytes
 
 from tests.support.harness import (ROOT, Argument, Json, Result, need_tool, run, run_json, run_tool,
@@ -22,9 +23,8 @@ PROGRAMS = ROOT / "tests" / "programs"
 Function = tuple[str | None, str | None]
 
 
-@dataclass(frozen=True)
-class Place:
-    """An address in a process, and what stood there: a file's bytes, or a generation of JIT code."""
+class Place(NamedTuple):
+    """An address in a process, and what stood there: a file's bytes, or a version of JIT code."""
 
     pid: int
     address: int
@@ -43,8 +43,7 @@ class Instruction:
     masked: int = 0
 
 
-@dataclass(frozen=True)
-class Run:
+class Run(NamedTuple):
     """Consecutive instructions that a thread executed."""
 
     place: Place
