@@ -6,6 +6,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import subprocess
 import tempfile
 import unittest
@@ -26,6 +27,12 @@ CORPUS = ROOT / os.environ.get("SIGHTLINE_CORPUS", "../shared/corpus")
 
 # Distinct from the command's own statuses, so that a report never passes for an expected failure.
 SANITIZER_STATUS = 99
+
+# After `&` or nohup these are ignored, which a recorder would inherit and respect. A handler
+# that does nothing protects the tests as well, and is not inherited.
+for _number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 Argument = str | int | Path
 Json = dict[str, Any]
