@@ -305,6 +305,7 @@ static void change_context_id(struct core *core)
 		return;
 	run_blocks(core, 3);
 	flush(core);
+	core->opencsd_differs |= core->packets.history[0].is_thumb != (core->at->isa == ISA_T32);
 	core->context_id += read_u8(&core->choices);
 	put_context(&core->packets, core->at, core->level, core->context_id);
 	expect(core, MARK_CONTEXT, core->level * 2U + is_64_bit(core), core->context_id);
