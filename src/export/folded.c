@@ -26,13 +26,17 @@ static bool append(struct line *line, const char *name, const char *suffix)
 }
 
 /* Makes the line that of @frame, from that of a frame before it. */
-static bool move_to(struct line *line, struct arena *arena, const struct sl_frame *frame)
+static bool move_to(struct line *line, const struct export_job *job, const struct sl_frame *frame)
 {
 	const struct sl_stack_function *function = frame->function;
+	/* A profile knows files, but no commands. */
+	const char *root =
+		job->run->stored && function->dso ? basename(function->dso) : function->comm;
+	struct arena *arena = job->arena;
 	bool ok;
 
 	line->text.count = frame->depth ? line->ends[frame->depth - 1] : 0;
-	ok = append(line, frame->depth ? "" : frame_label(arena, NULL, function->comm), ";") &&
+	ok = append(line, frame->depth ? "" : frame_label(arena, NULL, root), ";") &&
 	     append(line, frame_label(arena, function->dso, function->symbol),
 		    function->kind == SL_FRAME_INLINED ? "_[i]" : "");
 	line->ends[frame->depth] = line->text.count;
@@ -51,7 +55,7 @@ static struct sl_error *write_folded(struct export_job *job)
 		const struct sl_costs *costs = stacks.frames[i]->costs;
 		uint64_t count = stacks.ledger->cycles ? costs->cycles : costs->instructions;
 
-		if (!move_to(&line, job->arena, stacks.frames[i])) {
+		if (!move_to(&line, job, stacks.frames[i])) {
 			error = error_no_memory();
 		} else if (count) {
 			output_write(&job->output, line.text.items, line.text.count);

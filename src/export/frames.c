@@ -34,6 +34,55 @@ struct sl_error *export_keep_ledger(struct export_job *job, const struct sl_ledg
 	return copy->gaps ? NULL : error_no_memory();
 }
 
+/* A profile has no callers, so each function is a stack by itself. */
+static bool stack_rows(struct arena *arena, const struct sl_report *report, struct sl_stacks *ret)
+{
+	size_t count = report->row_count;
+	struct sl_costs *costs = arena_alloc(arena, (count + 1) * sizeof(*costs));
+	struct sl_stack_function *functions = arena_alloc(arena, (count + 1) * sizeof(*functions));
+	struct sl_frame *frames = arena_alloc(arena, (count + 1) * sizeof(*frames));
+
+	if (!costs || !functions || !frames)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const struct sl_row *row = report->rows[i];
+
+		costs[i] = (struct sl_costs){ .instructions = row->instructions,
+					      .cycles = row->cycles };
+		functions[i] = (struct sl_stack_function){ .index = (uint32_t)i,
+							   .dso = row->dso,
+							   .symbol = row->symbol,
+							   .costs = &costs[i] };
+		frames[i] = (struct sl_frame){ .function = &functions[i], .costs = &costs[i] };
+		if (!keep_text(arena, &functions[i].dso) || !keep_text(arena, &functions[i].symbol))
+			return false;
+	}
+	ret->functions = result_list(arena, functions, count, sizeof(*functions));
+	ret->frames = result_list(arena, frames, count, sizeof(*frames));
+	ret->function_count = ret->frame_count = count;
+	return ret->functions && ret->frames;
+}
+
+static struct sl_error *stacks_of_profile(struct export_job *job, struct sl_stacks *ret)
+{
+	static const enum sl_key keys[] = { SL_KEY_DSO, SL_KEY_SYMBOL };
+	struct sl_report_options options = { .size = sizeof(options),
+					     .keys = keys,
+					     .key_count = ARRAY_SIZE(keys),
+					     .filter = job->options->filter,
+					     .time = job->options->time };
+	struct sl_report *report;
+	struct sl_error *error = sl_report_create(job->recording, &options, &report);
+
+	if (error)
+		return error;
+	error = stack_rows(job->arena, report, ret) ? export_keep_ledger(job, report->ledger) :
+						      error_no_memory();
+	sl_report_destroy(report);
+	ret->ledger = job->result->ledger;
+	return error ? error : export_note(job, "a profile has no callers, so no stack has any");
+}
+
 struct sl_error *export_stacks(struct export_job *job, struct sl_stacks *ret)
 {
 	static const enum sl_key keys[] = { SL_KEY_COMM };
@@ -45,6 +94,8 @@ struct sl_error *export_stacks(struct export_job *job, struct sl_stacks *ret)
 	struct sl_error *error;
 
 	*ret = (struct sl_stacks){ 0 };
+	if (job->run->stored)
+		return stacks_of_profile(job, ret);
 	error = stack_report(job->arena, job->run, job->debug, &options, ret);
 	job->result->ledger = ret->ledger;
 	if (!error && ret->lost_stacks)

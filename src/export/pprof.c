@@ -145,7 +145,8 @@ static void add_sample(struct writer *writer, const struct sl_frame *frame, bool
 	for (const struct sl_frame *at = frame; at; at = at->caller)
 		protobuf_varint(message, at->function->index + 1);
 	protobuf_end(message, list);
-	protobuf_number(message, SAMPLE_VALUE, frame->costs->calls);
+	if (!writer->job->run->stored)
+		protobuf_number(message, SAMPLE_VALUE, frame->costs->calls);
 	protobuf_number(message, SAMPLE_VALUE, frame->costs->instructions);
 	if (has_cycles)
 		protobuf_number(message, SAMPLE_VALUE, frame->costs->cycles);
@@ -165,7 +166,8 @@ static void write_profile(struct writer *writer, const struct sl_stacks *stacks)
 	const struct sl_ledger *ledger = stacks->ledger;
 
 	string_for(writer, "");
-	add_sample_type(writer, "calls");
+	if (!writer->job->run->stored)
+		add_sample_type(writer, "calls");
 	add_sample_type(writer, "instructions");
 	if (ledger->cycles)
 		add_sample_type(writer, "cycles");

@@ -95,9 +95,19 @@ class Fleets(unittest.TestCase):
         for command in (["script"], ["report", "--sort", "tid"], ["report", "--time", "0%-50%"],
                         ["dump"], ["report", "--probes"], ["report", "-g"],
                         *(["export", "--to", form, "-o", "-"]
-                          for form in ("perf", "perfetto", "folded", "pprof"))):
+                          for form in ("perf", "perfetto"))):
             self.assertRegex(run(*command, "-i", profile, status=1).stderr,
                              f"^sightline: {re.escape(str(profile))}: is a profile")
+
+    def test_viewers_of_stacks_get_each_function_alone(self) -> None:
+        profile = export("profile", example.record_loop())
+        fleet = merge(profile, profile)
+        self.assertEqual(export("folded", fleet).read_text(),
+                         "example;_start 22\nexample;tail 12\nexample;work 12\n")
+        text = run_tool("go", "tool", "pprof", "-top", "-symbolize=none",
+                        export("pprof", fleet)).stdout
+        self.assertEqual(re.findall(r"^ *(\d+) .* (\w+)$", text, re.MULTILINE),
+                         [("22", "_start"), ("12", "tail"), ("12", "work")])
 
     def test_bad_input_is_named_and_nothing_is_written(self) -> None:
         good = export("profile", example.record_loop())
