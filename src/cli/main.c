@@ -117,11 +117,29 @@ static void survive_signal(int number)
 	(void)number;
 }
 
+/* Files are mapped, so this is how a failed read shows. Any other bus error stays fatal. */
+static void end_at_lost_page(int number, siginfo_t *info, void *context)
+{
+	static const char message[] =
+		"sightline: a file was cut short, or its disk failed, while it was being read; run again once nothing writes to it\n";
+
+	(void)context;
+	if (info->si_code != BUS_ADRERR) {
+		(void)raise(number);
+		return;
+	}
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(STATUS_FAILED);
+}
+
 int main(int argc, char **argv)
 {
 	struct sigaction survive = { .sa_handler = survive_signal, .sa_flags = SA_RESTART };
+	struct sigaction lost_page = { .sa_sigaction = end_at_lost_page,
+				       .sa_flags = SA_SIGINFO | SA_RESETHAND };
 	enum status status;
 
+	sigaction(SIGBUS, &lost_page, NULL);
 	sigaction(SIGPIPE, &survive, NULL);
 	sigaction(SIGXFSZ, &survive, NULL);
 	status = dispatch(argc ? argv + 1 : argv);

@@ -39,7 +39,7 @@ bool die_number(Dwarf_Die *die, unsigned attribute, uint64_t *ret)
 }
 
 /* The units that dwz makes state no language. */
-bool die_is_in_c(Dwarf_Die *die)
+static bool die_is_in_c(Dwarf_Die *die)
 {
 	Dwarf_Die unit;
 	int language = dwarf_diecu(die, &unit, NULL, NULL) ? dwarf_srclang(&unit) : -1;

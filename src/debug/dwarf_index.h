@@ -63,7 +63,6 @@ bool die_follow(Dwarf_Die *die, unsigned attribute, Dwarf_Die *ret);
 bool die_flag(Dwarf_Die *die, unsigned attribute);
 /* False, with @ret unchanged, if @die itself has no such constant. */
 bool die_number(Dwarf_Die *die, unsigned attribute, uint64_t *ret);
-bool die_is_in_c(Dwarf_Die *die);
 
 #define die_for_each_child(child, parent)                         \
 	for (bool more_ = dwarf_child(parent, child) == 0; more_; \

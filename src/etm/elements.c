@@ -332,7 +332,7 @@ void elements_start(struct elements *elements, const struct element *info)
 		push(elements, open);
 }
 
-void elements_clear(struct elements *elements)
+static void elements_clear(struct elements *elements)
 {
 	elements->queue.count = elements->head = 0;
 	elements->speculative = 0;

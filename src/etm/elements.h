@@ -49,6 +49,5 @@ bool elements_add(struct elements *elements, const struct element *element);
 void elements_discard(struct elements *elements);
 /* At the end of the trace: keeps what needs no commit, and drops the rest. */
 void elements_finish(struct elements *elements);
-void elements_clear(struct elements *elements);
 
 #endif

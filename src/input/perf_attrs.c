@@ -87,7 +87,9 @@ struct sl_error *perf_attrs_update(struct perf_attrs *attrs, struct perf_record 
 	return NULL;
 }
 
-const struct perf_attr *perf_attrs_find(const struct perf_attrs *attrs, uint64_t id)
+/* The first attribute stands for ids that none has, as in made-up records. NULL if there is none.
+ */
+static const struct perf_attr *perf_attrs_find(const struct perf_attrs *attrs, uint64_t id)
 {
 	uint32_t index = map_get(&attrs->index_of_id, id, 0);
 

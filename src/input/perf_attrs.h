@@ -36,9 +36,6 @@ struct sample_id {
 struct sl_error *perf_attrs_add(struct perf_attrs *attrs, struct reader attr, struct reader ids);
 /* Takes in what a record adds to the attributes; most add nothing. */
 struct sl_error *perf_attrs_update(struct perf_attrs *attrs, struct perf_record *record);
-/* The first attribute stands for ids that none has, as in made-up records. NULL if there is none.
- */
-const struct perf_attr *perf_attrs_find(const struct perf_attrs *attrs, uint64_t id);
 /* Cuts the trailer, if @record has one, off its body. A body too short for it becomes overrun. */
 struct sample_id perf_attrs_take_trailer(const struct perf_attrs *attrs,
 					 struct perf_record *record);

@@ -152,7 +152,8 @@ static const char *file_name(const char *path)
 	return slash ? slash + 1 : path;
 }
 
-bool survey_is_serial_loader(const char *name)
+/* A dynamic linker that loads one library at a time. */
+static bool survey_is_serial_loader(const char *name)
 {
 	name = file_name(name);
 	return (!strncmp(name, "ld-", 3) || !strncmp(name, "ld.", 3)) && strstr(name, ".so");

@@ -125,9 +125,8 @@ enum act survey_call_at(const struct space *space, const struct view *view, uint
 bool survey_is_flush(const struct block *block);
 /* Whether @address is where a program or a new thread begins. */
 bool survey_is_birth(const struct space *space, const struct view *view, uint64_t address);
-/* Whether the name is that of a dynamic linker, and of one that loads one library at a time. */
+/* Whether the name is that of a dynamic linker. */
 bool survey_is_loader(const char *name);
-bool survey_is_serial_loader(const char *name);
 
 /* survey_collect.c: fills the streams and the spans, with what timestamps and record order say. */
 struct sl_error *survey_collect(struct survey *survey, const struct run_options *options);

@@ -17,7 +17,9 @@ struct note_reader {
 	uint64_t file_offset;
 };
 
-bool sdt_file_offset(const struct elf_file *file, uint64_t address, uint32_t flags, uint64_t *ret)
+/* The file offset of a link-time address, in a segment that has all of @flags, such as PF_X. */
+static bool sdt_file_offset(const struct elf_file *file, uint64_t address, uint32_t flags,
+			    uint64_t *ret)
 {
 	GElf_Phdr segment;
 

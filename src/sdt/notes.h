@@ -32,8 +32,6 @@ struct sdt_notes {
 bool sdt_notes_read(const struct elf_file *file, struct sdt_notes *ret);
 void sdt_notes_deinit(struct sdt_notes *notes);
 
-/* The file offset of a link-time address, in a segment that has all of @flags, such as PF_X. */
-bool sdt_file_offset(const struct elf_file *file, uint64_t address, uint32_t flags, uint64_t *ret);
 /* The size of the nop that @bytes start with; 0 if they start with something else. */
 uint8_t sdt_nop_bytes(enum sdt_arch arch, const uint8_t *bytes, size_t size_bytes);
 
