@@ -126,25 +126,35 @@ static enum core_profile profile_of(const struct device *core)
 	return core && strcasestr(core->type, "-R") ? PROFILE_R : PROFILE_A;
 }
 
-static const struct device *core_of(const struct snapshot *snapshot, const struct device *unit)
+/* Sets @ret to NULL for a unit that is not said to trace any core. */
+static struct sl_error *find_core(const struct snapshot *snapshot, const struct device *unit,
+				  const struct device **ret)
 {
-	ini_for_each(link, snapshot->core_sources) {
-		const struct device *core;
+	const char *absent = NULL;
 
+	ini_for_each(link, snapshot->core_sources) {
 		if (strcasecmp(link->value, unit->name) != 0)
 			continue;
-		core = find_device(snapshot, link->key);
-		if (core && core->cpu != ID_UNKNOWN)
-			return core;
+		*ret = find_device(snapshot, link->key);
+		if (*ret && (*ret)->cpu != ID_UNKNOWN)
+			return NULL;
+		absent = link->key;
 	}
-	return NULL;
+	*ret = NULL;
+	if (!absent || !snapshot->core_count)
+		return NULL;
+	return error_create(
+		SL_ERROR_INPUT,
+		"%s: %.40s traces \"%.40s\", but no core in the device list has that name; correct [core_trace_sources]",
+		snapshot->metadata_path, unit->name, absent);
 }
 
 static struct sl_error *add_source(struct snapshot *snapshot, struct device *unit,
 				   enum trace_protocol protocol)
 {
-	const struct device *core = core_of(snapshot, unit);
 	struct recording *recording = snapshot->recording;
+	const struct device *core;
+	struct sl_error *error = find_core(snapshot, unit, &core);
 	struct trace_source source = {
 		.name = names_intern(&recording->names, unit->name, SIZE_MAX),
 		.protocol = protocol,
@@ -152,10 +162,10 @@ static struct sl_error *add_source(struct snapshot *snapshot, struct device *uni
 		.cpu = core ? core->cpu : ID_UNKNOWN,
 		.fixed_pid = pid_of_core(core ? core->cpu : snapshot->core_count),
 	};
-	struct sl_error *error =
-		registers_read(ini_section(unit->sections, "regs"), unit->sections->path,
-			       REGISTERS_OF_SNAPSHOT, &source);
 
+	if (!error)
+		error = registers_read(ini_section(unit->sections, "regs"), unit->sections->path,
+				       REGISTERS_OF_SNAPSHOT, &source);
 	if (error)
 		return error;
 	unit->source = (uint16_t)recording->sources.count;

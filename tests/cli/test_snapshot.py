@@ -162,6 +162,10 @@ class Changed(unittest.TestCase):
         self.buffer.unlink()
         self.assert_refused("this trace buffer is absent")
 
+    def test_a_core_that_is_not_listed_is_named(self) -> None:
+        edit(self.folder / "cpu_0.ini", "name=cpu_0", "name=big_0")
+        self.assert_refused('traces "cpu_0", but no core')
+
     def test_a_dump_at_an_offset_and_without_a_length(self) -> None:
         program = corpus("linux-processes/fib/fib")
         (self.folder / "padded").write_bytes(bytes(100) + program.read_bytes()[:0x1000])
