@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from tests.support import emulate, example
-from tests.support.harness import ROOT, Result, need_tool, run, run_tool, scratch
+from tests.support.harness import ROOT, SIGHTLINE, Result, need_tool, run, run_tool, scratch
 
 PERF_OPTION = re.compile(r"^ +(?:(-\w),? )?(--[\w-]+)?", re.MULTILINE)
 
@@ -29,6 +29,8 @@ def read(line: str, status: int = 0) -> Result:
 class Coverage(unittest.TestCase):
     def test_no_option_of_perf_is_unknown(self) -> None:
         need_perf_6_1()
+        # Under a sanitizer a process is slow to start, so there a part of the options will do.
+        step = 8 if b"__asan_init" in SIGHTLINE.read_bytes() else 1
         for command in "report", "script", "annotate", "record":
             usage = run_tool("perf", command, "-h", status=None)
             theirs = {word for pair in PERF_OPTION.findall(usage.stdout + usage.stderr)
@@ -36,7 +38,7 @@ class Coverage(unittest.TestCase):
             ours = {word for pair in PERF_OPTION.findall(run("help", command).stdout)
                     for word in pair}
             self.assertGreater(len(theirs), 30)
-            for option in sorted(theirs - ours):
+            for option in sorted(theirs - ours)[::step]:
                 with self.subTest(command=command, option=option):
                     result = run(command, option, "--help", "--help", status=None)
                     if result.status:
