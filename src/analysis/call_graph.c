@@ -17,6 +17,8 @@ struct extra {
 	uint32_t first_child, child_count, frame;
 	/* Its stack goes through a function that the filter passes. */
 	bool is_chosen;
+	/* A hash of its stack's names, which does not depend on the order of discovery. */
+	uint64_t identity;
 };
 
 struct row {
@@ -162,11 +164,71 @@ static uint32_t row_for(struct builder *builder, uint32_t group, uint32_t index)
 	return !failed && map_put(&builder->row_index, group, index, row) ? row + 1 : 0;
 }
 
+static uint64_t hash_text(const char *text)
+{
+	return text ? hash_bytes(text, strlen(text)) : 0;
+}
+
+static uint64_t identify(const struct builder *builder, const struct call_node *node)
+{
+	const struct function *function;
+	const struct keys *keys;
+
+	if (!node->parent) {
+		keys = &builder->stacks->groups.items[node->function];
+		return hash_pair(hash_text(keys->comm),
+				 (uint64_t)(uint32_t)keys->pid << 32 | (uint32_t)keys->tid);
+	}
+	function = &builder->stacks->functions.list.items[node->function];
+	return hash_pair(hash_pair(builder->extras.items[node->parent].identity, function->kind),
+			 hash_pair(hash_text(function->dso), hash_text(function->symbol)));
+}
+
+struct remainder {
+	uint64_t identity;
+	uint32_t fraction, node;
+};
+
+static int compare_remainders(const void *left, const void *right)
+{
+	const struct remainder *a = left, *b = right;
+
+	return a->fraction != b->fraction ? COMPARE(b->fraction, a->fraction) :
+					    COMPARE(a->identity, b->identity);
+}
+
+/* The largest fractions are rounded up, as many as keep the total. */
+static bool round_cycles(struct builder *builder)
+{
+	VEC(struct remainder) remainders = { 0 };
+	uint64_t sum = 1U << (CYCLE_FRACTION_BITS - 1);
+	bool has_cycles = false, ok = true;
+
+	vec_for_each(node, &builder->tree.nodes)
+		has_cycles |= node->fine_cycles != 0;
+	for (uint32_t i = 1; has_cycles && ok && i < builder->extras.count; i++) {
+		const struct call_node *node = &builder->tree.nodes.items[i];
+		struct extra *extra = &builder->extras.items[i];
+		uint32_t fraction = node->fine_cycles & ((1U << CYCLE_FRACTION_BITS) - 1);
+
+		extra->identity = identify(builder, node);
+		if (!extra->is_chosen)
+			continue;
+		extra->costs.cycles = node->fine_cycles >> CYCLE_FRACTION_BITS;
+		sum += fraction;
+		ok = !fraction ||
+		     vec_push(&remainders, (struct remainder){ extra->identity, fraction, i });
+	}
+	vec_sort(&remainders, compare_remainders);
+	for (size_t i = 0; i < MIN(sum >> CYCLE_FRACTION_BITS, remainders.count); i++)
+		builder->extras.items[remainders.items[i].node].costs.cycles++;
+	vec_deinit(&remainders);
+	return ok;
+}
+
 /* Children come after their parents, so going backwards sums them up. */
 static bool add_up(struct builder *builder)
 {
-	uint64_t fraction = 1U << (CYCLE_FRACTION_BITS - 1);
-
 	for (uint32_t i = (uint32_t)builder->extras.count - 1; i; i--) {
 		const struct call_node *node = &builder->tree.nodes.items[i];
 		struct extra *extra = &builder->extras.items[i], *above;
@@ -175,12 +237,8 @@ static bool add_up(struct builder *builder)
 		if (!node->parent || !(extra->is_chosen || extra->child_count))
 			continue;
 		costs->calls = node->calls;
-		if (extra->is_chosen) {
-			fraction += node->fine_cycles;
+		if (extra->is_chosen)
 			costs->instructions = node->instructions;
-			costs->cycles = fraction >> CYCLE_FRACTION_BITS;
-			fraction &= (1U << CYCLE_FRACTION_BITS) - 1;
-		}
 		costs->total_instructions += costs->instructions;
 		costs->total_cycles += costs->cycles;
 		above = &builder->extras.items[extra->depth > 1 ? node->parent : 0];
@@ -347,8 +405,8 @@ struct sl_error *call_graph_build(struct arena *arena, const struct stacks *stac
 				  const struct durations *durations, struct sl_stacks *ret)
 {
 	struct builder builder = { .arena = arena, .stacks = stacks };
-	bool ok = merge_tree(&builder) && add_up(&builder) && order_siblings(&builder) &&
-		  publish(&builder, durations, ret);
+	bool ok = merge_tree(&builder) && round_cycles(&builder) && add_up(&builder) &&
+		  order_siblings(&builder) && publish(&builder, durations, ret);
 	struct sl_error *error = call_tree_check(&builder.tree);
 
 	call_tree_deinit(&builder.tree);

@@ -1,5 +1,7 @@
 #include "analysis/calls.h"
 
+#include "run/rows.h"
+
 /* How far a thread has come. */
 struct progress {
 	uint64_t instructions, cycles, time;
@@ -152,8 +154,8 @@ static void run_block(struct follower *follower, struct stack *stack, struct tim
 		uint32_t leaf;
 
 		if (segment.instructions < instructions) {
-			fine_cycles = fine_left / instructions * segment.instructions;
-			cycles = left * segment.instructions / instructions;
+			fine_cycles = moment->fine_each * segment.instructions;
+			cycles = MIN(fine_cycles >> CYCLE_FRACTION_BITS, left);
 		}
 		segment.address += moment->address - block->offset;
 		if (!EDGE_TAKEN(moment->edge))

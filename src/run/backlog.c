@@ -87,6 +87,7 @@ static void spread_cycles(struct backlog *backlog, const struct mark *mark)
 
 		left -= instructions;
 		moment->fine_cycles = each * instructions + (left ? 0 : extra);
+		moment->fine_each = each;
 		sum += moment->fine_cycles;
 		moment->cycles = (uint32_t)((sum >> CYCLE_FRACTION_BITS) - given);
 		given += moment->cycles;

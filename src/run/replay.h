@@ -42,6 +42,8 @@ struct moment {
 	uint64_t time;
 	/* With CYCLE_FRACTION_BITS of fraction. Sums of these are exactly a tally's. */
 	uint64_t fine_cycles;
+	/* Of those, each instruction's even share. The rest is the last instruction's. */
+	uint64_t fine_each;
 };
 
 /*

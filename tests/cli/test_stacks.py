@@ -49,6 +49,11 @@ class AgainstTheLog(unittest.TestCase):
         self.assertEqual(run(*options, env=SLOW_WAY).json(), report)
         return report
 
+    def test_both_ways_give_a_stall_to_the_same_inlined_frame(self) -> None:
+        path = record([static(), *CASES], "-e", "cs_etm/cycacc,cc_threshold=4,timestamp/u").path
+        options = ("report", "-i", path, "-g", "--inline", "--sort", "tid", "--format", "json")
+        self.assertEqual(run(*options, env=SLOW_WAY).json(), run(*options).json())
+
     def test_every_case_in_a_static_program(self) -> None:
         report = self.check(timed(), LANDINGS)
         self.assertEqual(report["guessed_unwinds"], 0)
