@@ -128,8 +128,8 @@ static inline char *put_address(char *at, uint64_t address)
 	return put_hex(at + ADDRESS_WIDTH - hex_length(address), address);
 }
 
-/* To the right of a field of at least @width, filled with @padding. */
-static inline char *put_padded(char *at, uint64_t value, unsigned width, char padding)
+/* To the right of a field of at least @width. */
+static inline char *put_padded(char *at, uint64_t value, unsigned width)
 {
 	unsigned length = 1;
 	char *end;
@@ -137,18 +137,34 @@ static inline char *put_padded(char *at, uint64_t value, unsigned width, char pa
 	for (uint64_t rest = value; rest >= 10; rest /= 10)
 		length++;
 	for (; width > length; width--)
-		*at++ = padding;
+		*at++ = ' ';
 	for (end = at + length; length--; value /= 10)
 		at[length] = (char)('0' + value % 10);
 	return end;
 }
 
+/* Halves the number three times over, each time in all lanes of one word at once. */
+static inline char *put_eight_digits(char *at, uint32_t value)
+{
+	uint64_t lanes = value / 10000 | (uint64_t)(value % 10000) << 32;
+	uint64_t high = (lanes * 10486 >> 20) & 0x0000007f0000007fULL;
+
+	lanes = high | (lanes - high * 100) << 16;
+	high = (lanes * 103 >> 10) & 0x000f000f000f000fULL;
+	lanes = (high | (lanes - high * 10) << 8) + 0x3030303030303030ULL;
+	memcpy(at, &lanes, sizeof(lanes));
+	return at + sizeof(lanes);
+}
+
 /* As `perf script --ns` has it. */
 static inline char *put_time(char *at, uint64_t time_ns)
 {
-	at = put_padded(at, time_ns / NS_PER_SECOND, SECONDS_WIDTH, ' ');
+	uint32_t fraction = (uint32_t)(time_ns % NS_PER_SECOND);
+
+	at = put_padded(at, time_ns / NS_PER_SECOND, SECONDS_WIDTH);
 	*at++ = '.';
-	at = put_padded(at, time_ns % NS_PER_SECOND, 9, '0');
+	*at++ = (char)('0' + fraction / 100000000);
+	at = put_eight_digits(at, fraction % 100000000);
 	*at++ = ':';
 	*at++ = ' ';
 	return at;
@@ -159,7 +175,7 @@ static inline char *put_cycles(char *at, uint64_t cycles)
 	static const char name[8] = { ' ', 'c', 'y', 'c', 'l', 'e', 's', '=' };
 
 	memcpy(at, name, sizeof(name));
-	return put_padded(at + sizeof(name), cycles, 0, ' ');
+	return put_padded(at + sizeof(name), cycles, 0);
 }
 
 /* In a large program the labels are out of the cache; fetching all at once overlaps the waits. */
