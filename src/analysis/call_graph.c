@@ -164,6 +164,11 @@ static uint32_t row_for(struct builder *builder, uint32_t group, uint32_t index)
 	return !failed && map_put(&builder->row_index, group, index, row) ? row + 1 : 0;
 }
 
+static int compare_names(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
+}
+
 static uint64_t hash_text(const char *text)
 {
 	return text ? hash_bytes(text, strlen(text)) : 0;
@@ -172,13 +177,9 @@ static uint64_t hash_text(const char *text)
 static uint64_t identify(const struct builder *builder, const struct call_node *node)
 {
 	const struct function *function;
-	const struct keys *keys;
 
-	if (!node->parent) {
-		keys = &builder->stacks->groups.items[node->function];
-		return hash_pair(hash_text(keys->comm),
-				 (uint64_t)(uint32_t)keys->pid << 32 | (uint32_t)keys->tid);
-	}
+	if (!node->parent)
+		return 0;
 	function = &builder->stacks->functions.list.items[node->function];
 	return hash_pair(hash_pair(builder->extras.items[node->parent].identity, function->kind),
 			 hash_pair(hash_text(function->dso), hash_text(function->symbol)));
@@ -186,15 +187,20 @@ static uint64_t identify(const struct builder *builder, const struct call_node *
 
 struct remainder {
 	uint64_t identity;
+	const struct keys *group;
 	uint32_t fraction, node;
 };
 
+/* The group decides last, so that a key which sets nothing apart changes no figure. */
 static int compare_remainders(const void *left, const void *right)
 {
 	const struct remainder *a = left, *b = right;
+	int order = COMPARE(b->fraction, a->fraction);
 
-	return a->fraction != b->fraction ? COMPARE(b->fraction, a->fraction) :
-					    COMPARE(a->identity, b->identity);
+	order = order ? order : COMPARE(a->identity, b->identity);
+	order = order ? order : COMPARE(a->group->pid, b->group->pid);
+	order = order ? order : COMPARE(a->group->tid, b->group->tid);
+	return order ? order : compare_names(a->group->comm, b->group->comm);
 }
 
 /* The largest fractions are rounded up, as many as keep the total. */
@@ -217,7 +223,10 @@ static bool round_cycles(struct builder *builder)
 		extra->costs.cycles = node->fine_cycles >> CYCLE_FRACTION_BITS;
 		sum += fraction;
 		ok = !fraction ||
-		     vec_push(&remainders, (struct remainder){ extra->identity, fraction, i });
+		     vec_push(&remainders,
+			      (struct remainder){ extra->identity,
+						  &builder->stacks->groups.items[extra->group],
+						  fraction, i });
 	}
 	vec_sort(&remainders, compare_remainders);
 	for (size_t i = 0; i < MIN(sum >> CYCLE_FRACTION_BITS, remainders.count); i++)
@@ -250,11 +259,6 @@ static bool add_up(struct builder *builder)
 			return false;
 	}
 	return true;
-}
-
-static int compare_names(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
 }
 
 static int compare_entries(const struct sl_costs *a, const struct sl_stack_function *of_a,
