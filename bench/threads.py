@@ -12,7 +12,7 @@ TURNS = 21
 
 
 def report(trace: Path, threads: int) -> float:
-    return run_once(SIGHTLINE, "report", "-j", threads, "-i", trace).wall_s
+    return run_once(SIGHTLINE, "report", "--strict", "-j", threads, "-i", trace).wall_s
 
 
 def two_at_once(trace: Path) -> float:
