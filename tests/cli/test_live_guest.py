@@ -187,10 +187,11 @@ class Guest(unittest.TestCase):
         self.assertNotIn("[crc", (recordings() / "in_kernel/kcore_dir/kallsyms").read_text())
 
     def test_spe(self) -> None:
-        rows = perf_script("spe", "--itrace=M", "-F", "comm,addr,ip")
+        # Which thread perf gives these made-up records to varies with the guest's scheduling.
+        rows = perf_script("spe", "--itrace=M", "-F", "addr,ip")
         ip = int(rows[0][-1], 16)
-        self.assertEqual([(row[0], int(row[1], 16), int(row[-1], 16)) for row in rows],
-                         [("played", ip + 8 * i, ip) for i in range(50)])
+        self.assertEqual([(int(row[0], 16), int(row[-1], 16)) for row in rows],
+                         [(ip + 8 * i, ip) for i in range(50)])
 
     def test_a_full_disk(self) -> None:
         self.assertEqual(log("full").splitlines(), [
