@@ -169,11 +169,6 @@ static int compare_names(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
 }
 
-static uint64_t hash_text(const char *text)
-{
-	return text ? hash_bytes(text, strlen(text)) : 0;
-}
-
 static uint64_t identify(const struct builder *builder, const struct call_node *node)
 {
 	const struct function *function;

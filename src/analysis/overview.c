@@ -124,7 +124,7 @@ static bool list_buffers(struct arena *arena, const struct recording *recording,
 			.tid = fragment->cpu == ID_UNKNOWN ? fragment->tid : SL_UNKNOWN,
 			.framed = fragment->framing == FRAMING_FRAMES,
 		};
-		uint64_t name = buffer.name ? hash_bytes(buffer.name, strlen(buffer.name)) : 0;
+		uint64_t name = hash_text(buffer.name);
 		uint64_t owner = (uint64_t)(uint32_t)buffer.cpu << 32 | (uint32_t)buffer.tid;
 		uint32_t at = map_get(&index, name, owner);
 

@@ -75,3 +75,8 @@ uint64_t hash_bytes(const void *bytes, size_t size_bytes)
 		memcpy(&tail, at, size_bytes);
 	return hash_pair(hash, tail);
 }
+
+uint64_t hash_text(const char *text)
+{
+	return text ? hash_bytes(text, strlen(text)) : 0;
+}

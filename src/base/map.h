@@ -23,6 +23,8 @@ size_t map_size_bytes(const struct map *map);
 void map_deinit(struct map *map);
 
 uint64_t hash_bytes(const void *bytes, size_t size_bytes);
+/* 0 for NULL. */
+uint64_t hash_text(const char *text);
 
 static inline uint64_t hash_pair(uint64_t a, uint64_t b)
 {

@@ -92,11 +92,6 @@ static bool list_members(struct catalogue *catalogue, const char *root)
 	return true;
 }
 
-static uint64_t hash_name(const char *name)
-{
-	return hash_bytes(name, strlen(name));
-}
-
 static uint64_t hash_id(const struct build_id *id)
 {
 	struct build_id padded = build_id_of(id->bytes, id->size_bytes);
@@ -127,7 +122,7 @@ static void list(struct catalogue *catalogue)
 		struct catalogue_entry *entry = &catalogue->entries.items[i];
 
 		entry->next_by_name = chain(catalogue, &catalogue->by_name,
-					    hash_name(path_file_name(entry->path)), i);
+					    hash_text(path_file_name(entry->path)), i);
 	}
 }
 
@@ -159,7 +154,7 @@ const struct catalogue_entry *catalogue_by_name(struct catalogue *catalogue, con
 	uint32_t at;
 
 	list(catalogue);
-	at = previous ? previous->next_by_name : map_get(&catalogue->by_name, hash_name(name), 0);
+	at = previous ? previous->next_by_name : map_get(&catalogue->by_name, hash_text(name), 0);
 	for (; at != MAP_NONE; at = catalogue->entries.items[at].next_by_name)
 		if (strcmp(path_file_name(catalogue->entries.items[at].path), name) == 0)
 			return &catalogue->entries.items[at];

@@ -105,8 +105,7 @@ uint64_t exports_find(struct code_store *store, const char *name)
 	    store->kernel)
 		add_linked(store);
 	store->has_exports = true;
-	uint32_t index =
-		map_get(&store->export_of_name, hash_bytes(name, strlen(name)), strlen(name));
+	uint32_t index = map_get(&store->export_of_name, hash_text(name), strlen(name));
 
 	return index == MAP_NONE ? 0 : store->exports.items[index];
 }

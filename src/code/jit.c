@@ -293,7 +293,7 @@ static struct sl_error *find_and_read(struct code_store *store, struct jit_file 
 struct sl_error *jit_dump_get(struct code_store *store, const struct map_event *map,
 			      const struct jit_dump **ret)
 {
-	uint64_t hash = hash_bytes(map->name, strlen(map->name)), collisions = 0;
+	uint64_t hash = hash_text(map->name), collisions = 0;
 	struct jit_file *file;
 	uint32_t index;
 

@@ -196,10 +196,10 @@ static uint64_t hash_identity(const struct code *code)
 		hash = hash_pair(hash, code->patched->index);
 	if (!file)
 		return hash_pair(hash, hash_bytes(code->bytes, code->size_bytes));
-	hash = hash_pair(hash, hash_bytes(code->name, strlen(code->name)));
+	hash = hash_pair(hash, hash_text(code->name));
 	hash = hash_pair(hash, hash_bytes(file->build_id.bytes, sizeof(file->build_id.bytes)));
 	if (file->path)
-		hash = hash_pair(hash, hash_bytes(file->path, strlen(file->path)));
+		hash = hash_pair(hash, hash_text(file->path));
 	return hash_pair(hash_pair(hash, code->size_bytes), file->map_offset);
 }
 

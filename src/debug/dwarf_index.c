@@ -65,7 +65,7 @@ static void add_name(struct dwarf_index *index, enum name_space space, const str
 		     Dwarf_Die *die)
 {
 	const char *name = qualified(index->pool, scope->name, dwarf_diename(die));
-	uint64_t hash = name ? hash_bytes(name, strlen(name)) : 0;
+	uint64_t hash = hash_text(name);
 	uint32_t at = map_get(&index->by_name, hash, space);
 
 	if (!name)
@@ -250,7 +250,7 @@ const struct indexed_variable *dwarf_index_variable(const variable_list *variabl
 const struct named_die *dwarf_index_named(const struct dwarf_index *index, enum name_space space,
 					  const char *name)
 {
-	uint32_t at = map_get(&index->by_name, hash_bytes(name, strlen(name)), space);
+	uint32_t at = map_get(&index->by_name, hash_text(name), space);
 
 	return at == MAP_NONE ? NULL : &index->named.items[at];
 }

@@ -10,7 +10,7 @@ static uint64_t name_key(const struct elf_file *file, const GElf_Shdr *header)
 {
 	const char *name = elf_file_section_name(file, header);
 
-	return hash_bytes(name, strlen(name));
+	return hash_text(name);
 }
 
 static bool is_placed(const struct module_layout *layout, const GElf_Shdr *header)

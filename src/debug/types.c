@@ -162,7 +162,7 @@ static uint64_t hash_name(Dwarf_Die *die)
 {
 	const char *name = dwarf_diename(die);
 
-	return name ? hash_bytes(name, strlen(name)) : 0;
+	return hash_text(name);
 }
 
 static uint64_t shape_of(Dwarf_Die *die, uint64_t size_bytes)

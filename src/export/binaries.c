@@ -108,7 +108,7 @@ static const char *path_beside(struct batch *batch, const struct binary *binary)
 {
 	const char *name = path_file_name(code_name(binary->code));
 	struct export_job *job = batch->job;
-	uint64_t hash = hash_bytes(name, strlen(name));
+	uint64_t hash = hash_text(name);
 	uint32_t earlier = map_get(&batch->namesakes, hash, 0) + 1;
 
 	if (!map_put(&batch->namesakes, hash, 0, earlier))

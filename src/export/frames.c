@@ -63,7 +63,7 @@ static bool stack_rows(struct arena *arena, const struct sl_report *report, stru
 	return ret->functions && ret->frames;
 }
 
-static struct sl_error *stacks_of_profile(struct export_job *job, struct sl_stacks *ret)
+struct sl_error *export_flat_report(const struct export_job *job, struct sl_report **ret)
 {
 	static const enum sl_key keys[] = { SL_KEY_DSO, SL_KEY_SYMBOL };
 	struct sl_report_options options = { .size = sizeof(options),
@@ -71,8 +71,14 @@ static struct sl_error *stacks_of_profile(struct export_job *job, struct sl_stac
 					     .key_count = ARRAY_SIZE(keys),
 					     .filter = job->options->filter,
 					     .time = job->options->time };
+
+	return sl_report_create(job->recording, &options, ret);
+}
+
+static struct sl_error *stacks_of_profile(struct export_job *job, struct sl_stacks *ret)
+{
 	struct sl_report *report;
-	struct sl_error *error = sl_report_create(job->recording, &options, &report);
+	struct sl_error *error = export_flat_report(job, &report);
 
 	if (error)
 		return error;

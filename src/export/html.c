@@ -153,13 +153,8 @@ static void write_count(struct json *json, const char *symbol, const char *dso, 
 /* For samples and for a fleet's profile, which have no stacks. */
 static struct sl_error *write_flat(struct export_job *job, struct json *json)
 {
-	struct sl_report_options options = { .size = sizeof(options),
-					     .keys = function_keys,
-					     .key_count = ARRAY_SIZE(function_keys),
-					     .filter = job->options->filter,
-					     .time = job->options->time };
 	struct sl_report *report;
-	struct sl_error *error = sl_report_create(job->recording, &options, &report);
+	struct sl_error *error = export_flat_report(job, &report);
 
 	if (error)
 		return error;

@@ -213,7 +213,7 @@ struct sl_error *perf_events_mark_replaced(struct recording *recording)
 		if (events[i].kind != EVENT_MAP || map->kind != MAP_KIND_FILE || !map->executable ||
 		    !map->inode)
 			continue;
-		name = hash_bytes(map->name, strlen(map->name));
+		name = hash_text(map->name);
 		last = map_get(&latest, (uint32_t)events[i].pid, name);
 		if (last == MAP_NONE)
 			fits = map_put(&latest, (uint32_t)events[i].pid, name, (uint32_t)i);

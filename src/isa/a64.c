@@ -60,8 +60,9 @@ static const struct encoding encodings[] = {
 
 struct insn a64_decode(unsigned rules, uint32_t word)
 {
-	if (a64_is_surely_plain(word) || !(word >> 16))
-		return (struct insn){ .kind = word >> 16 ? INSN_PLAIN : INSN_UNDEFINED,
-				      .size_bytes = 4 };
+	if (a64_is_surely_plain(word))
+		return (struct insn){ .kind = INSN_PLAIN, .size_bytes = 4 };
+	if (!(word >> 16))
+		return (struct insn){ .kind = INSN_UNDEFINED, .size_bytes = 4 };
 	return encoding_match(encodings, ARRAY_SIZE(encodings), rules, word, 4);
 }

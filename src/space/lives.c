@@ -49,15 +49,10 @@ bool lives_know(const struct lives *lives, int32_t tid)
 	return map_get(&lives->by_tid, (uint32_t)tid, 0) != MAP_NONE;
 }
 
-static uint64_t hash_name(const char *comm)
-{
-	return hash_bytes(comm, strlen(comm));
-}
-
 static bool remember_name(struct lives *lives, uint32_t life, const struct thread *thread)
 {
 	return !thread->comm ||
-	       map_put(&lives->by_name, life, hash_name(thread->comm), thread->index);
+	       map_put(&lives->by_name, life, hash_text(thread->comm), thread->index);
 }
 
 static bool add_tenure(struct lives *lives, struct thread *thread, uint32_t life,
@@ -97,7 +92,7 @@ static bool rename_thread(struct lives *lives, int32_t tid, const char *comm, ui
 {
 	const struct tenure *now = current(lives, tid);
 	struct thread model = *now->thread;
-	uint32_t known = map_get(&lives->by_name, now->life, hash_name(comm));
+	uint32_t known = map_get(&lives->by_name, now->life, hash_text(comm));
 
 	/* A first name tells what the thread was called all along. */
 	if (!model.comm) {
