@@ -3,6 +3,7 @@
 enum header {
 	HEADER_TRACE_INFO = 0x01,
 	HEADER_TIMESTAMP = 0x02,
+	HEADER_TIMESTAMP_CYCLES = 0x03,
 	HEADER_TRACE_ON = 0x04,
 	HEADER_EXCEPTION = 0x06,
 	HEADER_EXCEPTION_RETURN = 0x07,
@@ -11,6 +12,7 @@ enum header {
 	HEADER_CYCLES_3 = 0x10,
 	HEADER_CONTEXT = 0x81,
 	HEADER_ADDRESS_CONTEXT_64 = 0x85,
+	HEADER_TIMESTAMP_MARKER = 0x88,
 	HEADER_ADDRESS_MATCH = 0x90,
 	HEADER_ADDRESS_SHORT = 0x95,
 	HEADER_ADDRESS_32 = 0x9a,
@@ -246,12 +248,11 @@ void etm_encode_exception_return(struct etm_encoder *encoder)
 	begin_packet(encoder, HEADER_EXCEPTION_RETURN);
 }
 
-void etm_encode_timestamp(struct etm_encoder *encoder, uint64_t timestamp)
+static void put_timestamp(struct etm_encoder *encoder, uint64_t timestamp)
 {
 	/* Only the low bits that changed; the first after a sync is given in full. */
 	uint64_t changed = encoder->timestamp ? timestamp ^ encoder->timestamp : UINT64_MAX;
 
-	begin_packet(encoder, HEADER_TIMESTAMP);
 	encoder->timestamp = timestamp;
 	for (unsigned i = 0; i < 8; i++, timestamp >>= 7) {
 		changed >>= 7;
@@ -260,6 +261,18 @@ void etm_encode_timestamp(struct etm_encoder *encoder, uint64_t timestamp)
 			return;
 	}
 	put_byte(encoder, timestamp);
+}
+
+void etm_encode_timestamp(struct etm_encoder *encoder, uint64_t timestamp, uint64_t cycles)
+{
+	bool has_cycles = encoder->features.timestamp_pace && encoder->features.cycle_threshold;
+
+	if (etm_has_timestamp_markers(&encoder->features))
+		begin_packet(encoder, HEADER_TIMESTAMP_MARKER);
+	begin_packet(encoder, has_cycles ? HEADER_TIMESTAMP_CYCLES : HEADER_TIMESTAMP);
+	put_timestamp(encoder, timestamp);
+	if (has_cycles)
+		put_varint(encoder, MIN(cycles, CYCLES_MAX));
 }
 
 /* The packets carry no commits (TRCIDR0.COMMOPT is 1). */

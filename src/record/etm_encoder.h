@@ -13,6 +13,7 @@
 #define ETM_SYNC_PERIOD_BYTES 4096
 #define ETM_RETURN_STACK_DEPTH 8
 #define ETM_ATOM_STATES 56
+#define ETM_PACE_SYNCS_ONLY 15
 
 enum etm_exception_type {
 	ETM_EXCEPTION_HALT = 1,
@@ -29,7 +30,9 @@ enum etm_exception_type {
 };
 
 struct etm_features {
-	bool context_ids, timestamps, return_stack;
+	bool is_ete, context_ids, timestamps, return_stack;
+	/* The kernel's N: a request every 2^(N-1) cycles. With 0, only where they are needed. */
+	uint8_t timestamp_pace;
 	/* 0 for no cycle counts. */
 	uint32_t cycle_threshold;
 };
@@ -71,9 +74,15 @@ void etm_encode_exception(struct etm_encoder *encoder, enum etm_exception_type t
 			  uint64_t return_address);
 /* Follows the atom of an ERET, in ETMv4 but not in ETE. */
 void etm_encode_exception_return(struct etm_encoder *encoder);
-void etm_encode_timestamp(struct etm_encoder *encoder, uint64_t timestamp);
+/* @cycles have passed since the last count. */
+void etm_encode_timestamp(struct etm_encoder *encoder, uint64_t timestamp, uint64_t cycles);
 /* @cycles is at least the threshold. Returns those that did not fit in the packet. */
 uint64_t etm_encode_cycles(struct etm_encoder *encoder, uint64_t cycles);
+
+static inline bool etm_has_timestamp_markers(const struct etm_features *features)
+{
+	return features->is_ete && features->timestamp_pace;
+}
 
 static inline bool etm_sync_due(const struct etm_encoder *encoder)
 {

@@ -49,6 +49,7 @@ static const char *take_term(const char **at, struct event_spec *spec)
 	if (**at != '=')
 		return NULL;
 	++*at;
+	term->has_value = true;
 	return take_word(at, ",/", value) && parse_number(value, &term->value) ?
 		       NULL :
 		       "a term's value is not a number";

@@ -11,6 +11,7 @@ struct event_term {
 	char name[EVENT_NAME_BYTES];
 	/* 1 if none was given. */
 	uint64_t value;
+	bool has_value;
 };
 
 struct event_spec {

@@ -7,7 +7,7 @@
 static struct sink new_sink(const struct machine *machine, uint32_t index, int32_t cpu, int32_t tid)
 {
 	return (struct sink){
-		.raw = machine->model.ete || machine->model.spe_period,
+		.raw = machine->model.features.is_ete || machine->model.spe_period,
 		.is_spe = machine->model.spe_period,
 		.capacity_bytes = machine->model.buffer_bytes,
 		.place = { .buffer_index = index, .cpu = cpu, .tid = tid },
@@ -19,7 +19,7 @@ void machine_init(struct machine *machine, const struct model *model, struct per
 	*machine = (struct machine){ .model = *model, .writer = writer, .time_ns = MODEL_START_NS };
 	for (int cpu = 0; cpu < MODEL_CPUS; cpu++) {
 		machine->cores[cpu].own_sink = new_sink(machine, cpu, cpu, ID_UNKNOWN);
-		etm_encoder_init(&machine->cores[cpu].encoder, &model->features);
+		tracer_init(&machine->cores[cpu].tracer, &model->features);
 	}
 }
 
@@ -53,33 +53,14 @@ static struct etm_context context_of(const struct task *task, uint8_t exception_
 	return (struct etm_context){ (uint32_t)task->tid, exception_level };
 }
 
-static void stamp(struct core *core)
-{
-	etm_encode_timestamp(&core->encoder, core->time_ns - MODEL_COUNTER_ZERO_NS);
-}
-
-/* What follows a waypoint or an exception. */
-static ALWAYS_INLINE void commit(struct core *core)
-{
-	uint32_t threshold = core->encoder.features.cycle_threshold;
-
-	core->mid_range = false;
-	if (threshold && core->cycles >= threshold)
-		core->cycles = etm_encode_cycles(&core->encoder, core->cycles);
-	if (unlikely(core->wants_timestamp)) {
-		core->wants_timestamp = false;
-		stamp(core);
-	}
-}
-
 void machine_exception(struct machine *machine, struct task *task, enum etm_exception_type type)
 {
 	struct core *core = &machine->cores[task->cpu];
 
 	if (core->task == task && core->tracing) {
-		etm_encode_exception(&core->encoder, type, task->address);
-		commit(core);
-		etm_encode_context(&core->encoder, context_of(task, 1));
+		tracer_exception(&core->tracer, type, task->address, core->time_ns);
+		core->mid_range = false;
+		etm_encode_context(&core->tracer.encoder, context_of(task, 1));
 		core->tracing = false;
 	}
 	machine->time_ns += EXCEPTION_NS;
@@ -87,9 +68,9 @@ void machine_exception(struct machine *machine, struct task *task, enum etm_exce
 
 static void move_to_sink(struct machine *machine, struct core *core)
 {
-	size_t size_bytes = etm_encoder_take(&core->encoder);
+	size_t size_bytes = etm_encoder_take(&core->tracer.encoder);
 
-	if (!sink_add(core->sink, core->encoder.bytes, size_bytes))
+	if (!sink_add(core->sink, core->tracer.encoder.bytes, size_bytes))
 		machine->out_of_memory = true;
 }
 
@@ -98,9 +79,7 @@ static void end_record(struct machine *machine, struct core *core)
 	if (!core->sink)
 		return;
 	machine_exception(machine, core->task, ETM_EXCEPTION_IRQ);
-	/* A flush is timestamped. perf drops whatever follows a record's last timestamp. */
-	if (core->encoder.features.timestamps)
-		stamp(core);
+	tracer_flush(&core->tracer, core->time_ns);
 	move_to_sink(machine, core);
 	struct record_origin origin = origin_now(machine, core->task, true);
 
@@ -118,9 +97,9 @@ static void begin_record(struct machine *machine, struct core *core, struct task
 	perf_write_itrace_start(machine->writer, &origin);
 	core->task = task;
 	core->sink = machine->model.scope == SL_RECORD_PER_THREAD ? &task->sink : &core->own_sink;
-	core->cycles = 0;
+	core->tracer.cycles = 0;
 	if (!machine->model.spe_period)
-		etm_encode_sync(&core->encoder);
+		etm_encode_sync(&core->tracer.encoder);
 }
 
 void machine_deschedule(struct machine *machine, struct task *task)
@@ -198,7 +177,7 @@ static struct core *schedule(struct machine *machine, struct task *task)
 static NOINLINE struct core *prepare(struct machine *machine, struct task *task, uint64_t address)
 {
 	struct core *core = schedule(machine, task);
-	struct etm_encoder *encoder = &core->encoder;
+	struct etm_encoder *encoder = &core->tracer.encoder;
 
 	if (!core->mid_range && etm_sync_due(encoder)) {
 		move_to_sink(machine, core);
@@ -211,30 +190,15 @@ static NOINLINE struct core *prepare(struct machine *machine, struct task *task,
 		}
 	} else if (core->tracing && core->time_ns == machine->time_ns) {
 		return core;
-	} else if (core->tracing && !core->mid_range && encoder->features.timestamps) {
+	} else if (core->tracing && !core->mid_range) {
 		/* Other CPUs have moved the clock on: mark both ends of the pause. */
-		stamp(core);
+		tracer_mark_time(&core->tracer, core->time_ns);
 	}
 	if (!core->tracing)
 		etm_encode_trace_on(encoder, address, context_of(task, 0));
 	core->tracing = true;
-	core->wants_timestamp = encoder->features.timestamps;
+	core->tracer.wants_timestamp = encoder->features.timestamps;
 	return core;
-}
-
-static ALWAYS_INLINE void trace_waypoint(struct core *core, const struct stretch *stretch,
-					 uint64_t next_address)
-{
-	uint64_t end = stretch->address + 4ULL * stretch->count;
-	bool links = stretch->last.flags & INSN_CALL;
-
-	etm_encode_atom(&core->encoder,
-			next_address != end || !(stretch->last.flags & INSN_CONDITIONAL));
-	if (stretch->last.kind == INSN_INDIRECT)
-		etm_encode_target(&core->encoder, next_address, links);
-	if (links)
-		etm_note_call(&core->encoder, end);
-	commit(core);
 }
 
 static ALWAYS_INLINE void pass_time(struct machine *machine, struct task *task, uint32_t cycles)
@@ -249,16 +213,15 @@ static ALWAYS_INLINE void trace(struct machine *machine, struct task *task,
 	struct core *core = &machine->cores[task->cpu];
 
 	if (unlikely(core->task != task || !core->tracing || core->time_ns != machine->time_ns ||
-		     !task->slice_left_ns || etm_sync_due(&core->encoder)))
+		     !task->slice_left_ns || etm_sync_due(&core->tracer.encoder)))
 		core = prepare(machine, task, stretch->address);
 	pass_time(machine, task, stretch->cycles);
 	core->time_ns = machine->time_ns;
-	core->cycles += stretch->cycles;
+	core->tracer.cycles += stretch->cycles;
 	task->address = next_address;
-	if (stretch->last.kind == INSN_PLAIN || stretch->last.kind == INSN_UNDEFINED)
-		core->mid_range = true;
-	else
-		trace_waypoint(core, stretch, next_address);
+	core->mid_range = stretch->last.kind == INSN_PLAIN || stretch->last.kind == INSN_UNDEFINED;
+	if (!core->mid_range)
+		tracer_waypoint(&core->tracer, stretch, next_address, core->time_ns);
 }
 
 /* Tracing can begin at any instruction, but ends only at a waypoint or an exception. */

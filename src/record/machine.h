@@ -9,7 +9,7 @@
 #include "record/model.h"
 #include "record/sink.h"
 #include "record/spe_encoder.h"
-#include "record/stretch.h"
+#include "record/tracer.h"
 
 struct task {
 	int32_t pid, tid;
@@ -31,12 +31,11 @@ struct core {
 	bool tracing;
 	/* Instructions were executed that the next waypoint or exception will report. */
 	bool mid_range;
-	bool wants_timestamp;
-	/* When it last executed, and the cycles since the last count. */
-	uint64_t time_ns, cycles;
+	/* When it last executed. */
+	uint64_t time_ns;
 	unsigned task_count;
 	struct sink own_sink;
-	struct etm_encoder encoder;
+	struct tracer tracer;
 };
 
 struct machine {

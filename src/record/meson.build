@@ -15,7 +15,7 @@ lib_sources += custom_target(input: plugin, output: 'plugin_image.inc', capture:
 lib_sources += files('elf_query.c', 'emulate.c', 'emulator.c', 'etm_encoder.c', 'event_spec.c',
                      'execution_log.c', 'filter.c', 'guest.c', 'guest_memory.c', 'guest_page.c',
                      'guest_thread.c', 'machine.c', 'model.c', 'output.c', 'perf_writer.c',
-                     'record.c', 'sink.c', 'stretch.c')
+                     'record.c', 'sink.c', 'stretch.c', 'tracer.c')
 
 lib_sources += files('folder.c', 'kallsyms.c', 'spe_encoder.c')
 subdir('doctor')

@@ -37,6 +37,7 @@ unsigned model_cycles(uint32_t word)
 
 static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_features *features)
 {
+	struct event_term timestamp = { 0 };
 	uint64_t threshold = 0;
 	bool counts_cycles = false;
 
@@ -47,7 +48,7 @@ static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_fe
 		else if (!strcmp(term->name, "cc_threshold"))
 			threshold = term->value;
 		else if (!strcmp(term->name, "timestamp"))
-			features->timestamps = term->value;
+			timestamp = *term;
 		else if (!strcmp(term->name, "retstack"))
 			features->return_stack = term->value;
 		else if (!strcmp(term->name, "contextid") || !strcmp(term->name, "contextid1"))
@@ -58,6 +59,14 @@ static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_fe
 				"the emulated trace unit has no term '%s'; it has timestamp, cycacc, cc_threshold, retstack and contextid",
 				term->name);
 	}
+	if (timestamp.value > ETM_PACE_SYNCS_ONLY)
+		return error_create(
+			SL_ERROR_USAGE,
+			"timestamp=%" PRIu64
+			" is above the limit of %d; 1 to 14 ask for one every 2^(N-1) cycles, and 15 only at syncs",
+			timestamp.value, ETM_PACE_SYNCS_ONLY);
+	features->timestamps = timestamp.value;
+	features->timestamp_pace = timestamp.has_value ? timestamp.value : 0;
 	if (threshold > THRESHOLD_MAX)
 		return error_create(SL_ERROR_USAGE,
 				    "cc_threshold=%" PRIu64 " is above the limit of %d", threshold,
@@ -116,9 +125,8 @@ struct sl_error *model_from_options(const struct sl_record_options *options, str
 	*ret = (struct model){
 		.event_name = options->event ? options->event : usual_event,
 		.cpu_count = is_system ? LINK_CPUS : MODEL_CPUS,
-		.features.context_ids = true,
+		.features = { .is_ete = options->ete, .context_ids = true },
 		.scope = is_system ? SL_RECORD_CPU_WIDE : options->scope,
-		.ete = options->ete,
 		.time_slice_ns = options->time_slice_ns,
 	};
 	/* A power of two of pages, as the kernel requires. */
@@ -174,7 +182,9 @@ static struct sl_error *open_with_events(const struct model *model, const char *
 	}
 	trace.type = PMU_TYPE;
 	trace.config = (features->cycle_threshold != 0) << 12 | features->context_ids << 14 |
-		       features->timestamps << 28 | features->return_stack << 29;
+		       features->timestamp_pace << 4 |
+		       (features->timestamps && !features->timestamp_pace) << 28 |
+		       features->return_stack << 29;
 	trace.config1 = CONFIG1_EMULATED;
 	if (model->spe_period) {
 		trace.config = SPE_CONFIG;
@@ -197,26 +207,28 @@ static struct sl_error *open_with_events(const struct model *model, const char *
 static size_t describe_unit(const struct model *model, unsigned cpu, uint64_t *words)
 {
 	const struct etm_features *features = &model->features;
+	bool has_markers = etm_has_timestamp_markers(features);
 	size_t count = 0;
 
-	words[count++] = model->ete ? 0x5050505050505050 : 0x4040404040404040;
+	words[count++] = features->is_ete ? 0x5050505050505050 : 0x4040404040404040;
 	words[count++] = cpu;
-	words[count++] = model->ete ? 9 : 8;
+	words[count++] = features->is_ete ? 9 : 8;
 	/* TRCCONFIGR and TRCTRACEIDR. */
 	words[count++] = 1 | (features->cycle_threshold != 0) << 4 | features->context_ids << 6 |
 			 features->timestamps << 11 | features->return_stack << 12;
 	words[count++] = model_trace_id(cpu);
 	/* TRCIDR0: 64-bit timestamps, a return stack, cycle counts that carry no commits. */
-	words[count++] = 0x28000ea1;
+	words[count++] = 0x28000ea1 | has_markers << 23;
 	/* TRCIDR1: ETMv4.0, or see TRCDEVARCH. */
-	words[count++] = model->ete ? 0x4100fff0 : 0x4100f400;
+	words[count++] = features->is_ete ? 0x4100fff0 : 0x4100f400;
 	/* TRCIDR2: 20-bit cycle counts, 32-bit context ids; WFI and WFE are not waypoints. */
-	words[count++] = model->ete ? 0x50001088 : 0x10000488;
+	words[count++] = features->is_ete ? 0x50001088 : 0x10000488;
 	/* TRCIDR8: no speculation. TRCAUTHSTATUS: non-secure trace is allowed. */
 	words[count++] = 0;
 	words[count++] = 0xcc;
-	if (model->ete)
-		words[count++] = 0x47705a13;
+	/* TRCDEVARCH: timestamp markers came with ETE 1.1. */
+	if (features->is_ete)
+		words[count++] = 0x47705a13 | has_markers << 16;
 	/* Timestamps come from the virtual counter. */
 	words[count++] = 1;
 	return count;
@@ -257,10 +269,10 @@ static void describe_machine(const struct model *model, const char *emulator,
 struct sl_error *model_open_file(const struct model *model, const char *path, const char *emulator,
 				 const char *const *command, struct perf_writer *ret)
 {
-	static const struct clock_conversion clock = {
+	const struct clock_conversion clock = {
 		.valid = true,
 		.shift = 10,
-		.mult = 1 << 10,
+		.mult = model_tick_ns(&model->features) << 10,
 		.zero = MODEL_COUNTER_ZERO_NS,
 	};
 	struct sl_error *error = open_with_events(model, path, ret);

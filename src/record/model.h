@@ -8,7 +8,7 @@
 
 #define MODEL_CPUS 4
 #define MODEL_COMPARATOR_PAIRS 4
-/* A cycle takes a nanosecond, and the trace's timestamps count cycles since this time. */
+/* A cycle takes a nanosecond, and the trace's timestamps count ticks since this time. */
 #define MODEL_COUNTER_ZERO_NS 1000000000ULL
 #define MODEL_START_NS (2 * MODEL_COUNTER_ZERO_NS)
 
@@ -16,7 +16,7 @@ struct model {
 	const char *event_name;
 	struct etm_features features;
 	enum sl_record_scope scope;
-	bool ete, traces_user, traces_kernel;
+	bool traces_user, traces_kernel;
 	/* MODEL_CPUS at most. */
 	unsigned cpu_count;
 	uint64_t buffer_bytes, time_slice_ns;
@@ -30,6 +30,12 @@ struct sl_error *model_open_file(const struct model *model, const char *path, co
 				 const char *const *command, struct perf_writer *ret);
 /* What an A64 instruction costs. */
 unsigned model_cycles(uint32_t word);
+
+/* Paced timestamps come from a 25 MHz system counter, as on a board. */
+static inline unsigned model_tick_ns(const struct etm_features *features)
+{
+	return features->timestamp_pace ? 40 : 1;
+}
 
 static inline uint8_t model_trace_id(unsigned cpu)
 {

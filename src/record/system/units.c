@@ -20,11 +20,11 @@ void units_init(struct units *units, const struct model *model, struct perf_writ
 
 		unit->task.cpu = cpu;
 		unit->sink = (struct sink){
-			.raw = model->ete,
+			.raw = model->features.is_ete,
 			.capacity_bytes = model->buffer_bytes,
 			.place = { .buffer_index = cpu, .cpu = cpu, .tid = ID_UNKNOWN },
 		};
-		etm_encoder_init(&unit->encoder, &model->features);
+		tracer_init(&unit->tracer, &model->features);
 		/* Without this a reader must allow for one sink that holds both CPUs' trace. */
 		struct record_origin origin = trace_origin(units, unit);
 
@@ -44,17 +44,11 @@ struct record_origin units_origin(const struct units *units, int32_t pid, int32_
 	return (struct record_origin){ pid, tid, 0, units->cut_ns, model_event_id(0, false) };
 }
 
-static void stamp(struct unit *unit)
-{
-	if (unit->encoder.features.timestamps)
-		etm_encode_timestamp(&unit->encoder, unit->time_ns - MODEL_COUNTER_ZERO_NS);
-}
-
 static void move_to_sink(struct units *units, struct unit *unit)
 {
-	size_t size_bytes = etm_encoder_take(&unit->encoder);
+	size_t size_bytes = etm_encoder_take(&unit->tracer.encoder);
 
-	if (!sink_add(&unit->sink, unit->encoder.bytes, size_bytes))
+	if (!sink_add(&unit->sink, unit->tracer.encoder.bytes, size_bytes))
 		units->out_of_memory = true;
 }
 
@@ -63,7 +57,7 @@ void units_cut(struct units *units)
 	for (struct unit *unit = units->cpus; unit < units->cpus + LINK_CPUS; unit++) {
 		if (!unit->has_record)
 			continue;
-		stamp(unit);
+		tracer_flush(&unit->tracer, unit->time_ns);
 		move_to_sink(units, unit);
 		struct record_origin origin = trace_origin(units, unit);
 
@@ -89,7 +83,7 @@ static bool is_traced(const struct units *units, const struct unit *unit)
 /* Sends whatever must precede the CPU's next waypoint or exception. */
 static NOINLINE void prepare(struct units *units, struct unit *unit)
 {
-	struct etm_encoder *encoder = &unit->encoder;
+	struct etm_encoder *encoder = &unit->tracer.encoder;
 
 	if (unit->has_record && etm_sync_due(encoder)) {
 		move_to_sink(units, unit);
@@ -100,7 +94,7 @@ static NOINLINE void prepare(struct units *units, struct unit *unit)
 			etm_encode_sync(encoder);
 	} else if (unit->is_placed) {
 		/* The other CPU has moved the clock on: mark both ends of the pause. */
-		stamp(unit);
+		tracer_mark_time(&unit->tracer, unit->time_ns);
 	}
 	if (!unit->has_record) {
 		struct record_origin origin = trace_origin(units, unit);
@@ -116,22 +110,14 @@ static NOINLINE void prepare(struct units *units, struct unit *unit)
 	unit->is_placed = true;
 	unit->has_jumped = false;
 	unit->time_ns = units->time_ns;
-	stamp(unit);
+	tracer_mark_time(&unit->tracer, unit->time_ns);
 }
 
 static ALWAYS_INLINE void make_ready(struct units *units, struct unit *unit)
 {
 	if (unlikely(!unit->is_placed || unit->time_ns != units->time_ns ||
-		     etm_sync_due(&unit->encoder)))
+		     etm_sync_due(&unit->tracer.encoder)))
 		prepare(units, unit);
-}
-
-static ALWAYS_INLINE void count_cycles(struct unit *unit)
-{
-	uint32_t threshold = unit->encoder.features.cycle_threshold;
-
-	if (threshold && unit->cycles >= threshold)
-		unit->cycles = etm_encode_cycles(&unit->encoder, unit->cycles);
 }
 
 void unit_jump(struct unit *unit, uint64_t address)
@@ -151,32 +137,13 @@ static void change_level(struct units *units, struct unit *unit, uint64_t addres
 	if (!was_traced)
 		return;
 	if (is_traced(units, unit)) {
-		etm_encode_position(&unit->encoder, address, context_of(unit));
+		etm_encode_position(&unit->tracer.encoder, address, context_of(unit));
 		unit->is_placed = true;
 		unit->has_jumped = false;
 	} else {
-		etm_encode_context(&unit->encoder, context_of(unit));
+		etm_encode_context(&unit->tracer.encoder, context_of(unit));
 	}
-	stamp(unit);
-}
-
-static void trace_waypoint(struct units *units, struct unit *unit, const struct stretch *stretch,
-			   uint64_t next_address)
-{
-	uint64_t end = stretch->address + 4ULL * stretch->count;
-	unsigned flags = stretch->last.flags;
-
-	etm_encode_atom(&unit->encoder, next_address != end || !(flags & INSN_CONDITIONAL));
-	if (unlikely(flags & INSN_EXCEPTION_RETURN)) {
-		if (!units->model.ete)
-			etm_encode_exception_return(&unit->encoder);
-	} else if (stretch->last.kind == INSN_INDIRECT) {
-		etm_encode_target(&unit->encoder, next_address, flags & INSN_CALL);
-	}
-	if (flags & INSN_CALL)
-		etm_note_call(&unit->encoder, end);
-	count_cycles(unit);
-	unit->reported = next_address;
+	tracer_mark_time(&unit->tracer, unit->time_ns);
 }
 
 void unit_execute(struct units *units, struct unit *unit, const struct stretch *stretch,
@@ -185,9 +152,11 @@ void unit_execute(struct units *units, struct unit *unit, const struct stretch *
 	if (likely(is_traced(units, unit))) {
 		make_ready(units, unit);
 		unit->time_ns += stretch->cycles;
-		unit->cycles += stretch->cycles;
-		if (stretch->last.kind != INSN_PLAIN && stretch->last.kind != INSN_UNDEFINED)
-			trace_waypoint(units, unit, stretch, next_address);
+		unit->tracer.cycles += stretch->cycles;
+		if (stretch->last.kind != INSN_PLAIN && stretch->last.kind != INSN_UNDEFINED) {
+			tracer_waypoint(&unit->tracer, stretch, next_address, unit->time_ns);
+			unit->reported = next_address;
+		}
 	}
 	units->time_ns += stretch->cycles;
 	unit->reached = next_address;
@@ -200,8 +169,7 @@ static void trace_exception(struct units *units, struct unit *unit, enum etm_exc
 	if (!is_traced(units, unit))
 		return;
 	make_ready(units, unit);
-	etm_encode_exception(&unit->encoder, type, unit->reached);
-	count_cycles(unit);
+	tracer_exception(&unit->tracer, type, unit->reached, unit->time_ns);
 }
 
 void unit_exception(struct units *units, struct unit *unit, enum etm_exception_type type,

@@ -21,10 +21,10 @@ struct unit {
 	bool has_jumped;
 	/* Instructions from @reported up to @reached wait for a waypoint or an exception. */
 	uint64_t reported, reached;
-	/* When it last executed, and the cycles since the last count. */
-	uint64_t time_ns, cycles;
+	/* When it last executed. */
+	uint64_t time_ns;
 	struct sink sink;
-	struct etm_encoder encoder;
+	struct tracer tracer;
 };
 
 struct units {
