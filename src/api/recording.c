@@ -73,7 +73,8 @@ static struct sl_error *set_run_options(struct sl_recording *handle,
 					    .on_mismatch = rules[options->on_mismatch],
 					    .threads = MIN(options->threads, THREADS_MAX),
 					    .progress = options->progress,
-					    .progress_context = options->progress_context };
+					    .progress_context = options->progress_context,
+					    .work = &handle->work };
 	return read_fast_paths(&handle->run.fast_paths_off);
 }
 

@@ -15,6 +15,7 @@ struct sl_recording {
 	struct schedule schedule;
 	struct tally stored;
 	struct run_options run;
+	struct work_counts work;
 	struct sl_timing timing;
 };
 

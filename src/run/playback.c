@@ -41,6 +41,7 @@ struct sl_error *playback_create(const struct run_options *options, struct playb
 	if (!playback)
 		return error_no_memory();
 	playback->options = *options;
+	work_counts_add(options->work, &(struct work_counts){ .passes = 1 });
 	vec_for_each(fragment, &options->recording->fragments)
 		playback->total_bytes += fragment->size_bytes;
 	error = worker_init(&playback->worker, &playback->options, 1);
@@ -124,9 +125,12 @@ static struct sl_error *end_playback(struct playback *playback)
 /* Leaves @ret alone if the chunk gave nothing. */
 static struct sl_error *play_chunk(struct worker *worker, const struct tape **ret)
 {
+	size_t start = worker->reading.offset;
 	struct sl_error *error = worker_advance(worker);
 	const struct tape *tape = worker->open.count ? &worker->open.items[0]->walker.tape : NULL;
 
+	if (worker->options->work)
+		worker->options->work->decoded_bytes += worker->reading.offset - start;
 	if (error || !tape || (!tape->steps.count && !tape->marks.count && !worker->finished))
 		return error;
 	*ret = tape;

@@ -4,6 +4,7 @@
 
 #include "run/ledger.h"
 #include "run/schedule.h"
+#include "run/work_counts.h"
 #include "space/space.h"
 
 enum decoder_choice {
@@ -50,6 +51,8 @@ struct run_options {
 	/* Called now and then, always on the caller's thread. May be NULL. */
 	void (*progress)(void *context, uint64_t done_bytes, uint64_t total_bytes);
 	void *progress_context;
+	/* Added to, on the caller's thread. May be NULL. */
+	struct work_counts *work;
 };
 
 /* What the counts of a tally are kept apart by, beyond the block. Each costs time. */

@@ -24,6 +24,7 @@ struct hand {
 	struct worker worker;
 	struct counter counter;
 	VEC(struct seam_report) reports;
+	struct work_counts work;
 	struct sl_error *error;
 } __attribute__((aligned(64)));
 
@@ -144,6 +145,9 @@ static struct sl_error *count_part(struct job *job, struct hand *hand, struct pa
 						  part->work.start,
 					  job->total_bytes);
 	}
+	hand->work.parts++;
+	hand->work.seams += part->work.start != 0;
+	hand->work.decoded_bytes += worker->reading.offset - part->work.start;
 	job->done_bytes += part->work.end - part->work.start;
 	return close_part(hand, part);
 }
@@ -202,6 +206,9 @@ static bool check_seams(struct job *job)
 			sound = false;
 		}
 	}
+	vec_for_each(part, &job->parts)
+		first->work.failed_seams +=
+			part->work.start && job->keep_whole[part->work.fragment];
 	return sound;
 }
 
@@ -249,6 +256,9 @@ static struct sl_error *attempt(struct job *job, struct tally *tally, bool *done
 	for (struct hand *hand = job->hands; hand < job->hands + job->threads; hand++) {
 		if (!error && *done_ret && !jumps_finish(&hand->counter.jumps, tally))
 			error = error_no_memory();
+		hand->work.passes = hand == job->hands;
+		hand->work.discarded_bytes = *done_ret ? 0 : hand->work.decoded_bytes;
+		work_counts_add(job->options->work, &hand->work);
 		sl_error_destroy(hand->error);
 		vec_deinit(&hand->reports);
 		counter_deinit(&hand->counter);

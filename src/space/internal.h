@@ -13,6 +13,12 @@ struct space {
 	VEC(struct input_gap) gaps;
 };
 
+static inline bool finding_is_ambiguous(const struct finding *found)
+{
+	return found->conflict ||
+	       (found->code && found->anonymous && found->code->kind != CHANGE_WRITE);
+}
+
 /* What stood at @address, by the view's epochs alone. Returns the history that had the last word.
  */
 uint32_t space_consult(const struct space *space, const struct view *view, uint64_t address,

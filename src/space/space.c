@@ -26,12 +26,6 @@ const struct input_gap *space_gaps(const struct space *space, size_t *count_ret)
 	return space->gaps.items;
 }
 
-static bool is_ambiguous(const struct finding *found)
-{
-	return found->conflict ||
-	       (found->code && found->anonymous && found->code->kind != CHANGE_WRITE);
-}
-
 uint32_t space_consult(const struct space *space, const struct view *view, uint64_t address,
 		       struct finding *ret)
 {
@@ -40,7 +34,7 @@ uint32_t space_consult(const struct space *space, const struct view *view, uint6
 
 	*ret = (struct finding){ .extent = { 0, UINT64_MAX } };
 	history_find(histories, view->history, view->user, address, ret);
-	if (is_ambiguous(ret) || (ret->code && ret->code->kind == CHANGE_FILE))
+	if (finding_is_ambiguous(ret) || (ret->code && ret->code->kind == CHANGE_FILE))
 		return view->history;
 	if (histories[jit].changes.count) {
 		if (ret->code)
@@ -64,7 +58,7 @@ static enum gap_reason find_piece(const struct space *space, const struct view *
 
 	*ret = (struct placement){ 0 };
 	space_consult(space, view, address, &found);
-	if (is_ambiguous(&found))
+	if (finding_is_ambiguous(&found))
 		return GAP_AMBIGUOUS;
 	change = found.code ? found.code : found.anonymous;
 	if (!change)
@@ -116,48 +110,4 @@ enum gap_reason space_find(const struct space *space, const struct view *view, u
 	}
 	reason = find_joined(space, view, address, ret);
 	return reason == GAP_UNMAPPED && view->whole_events.last ? GAP_AMBIGUOUS : reason;
-}
-
-/* A change that lies in more pieces than this counts as contested without a further look. */
-#define PIECES_MAX 16
-
-static bool change_is_contested(const struct space *space, uint32_t history, struct epochs epochs,
-				const struct change *change)
-{
-	uint64_t address = change->extent.start;
-
-	for (int piece = 0; piece < PIECES_MAX; piece++) {
-		struct finding found = { .extent = change->extent };
-
-		history_find(space->histories.items, history, epochs, address, &found);
-		if (is_ambiguous(&found))
-			return true;
-		if (found.extent.end == change->extent.end)
-			return false;
-		address = found.extent.end;
-	}
-	return change->kind != CHANGE_ANONYMOUS;
-}
-
-bool space_is_contested(const struct space *space, const struct recording *recording)
-{
-	struct epochs events = { UINT32_MAX, 0 };
-
-	vec_for_each(fragment, &recording->fragments) {
-		events.first = MIN(events.first, fragment->first_event);
-		events.last = MAX(events.last, fragment_events(fragment).last);
-	}
-	for (uint32_t index = 0; index < space->histories.count; index++) {
-		const struct history *history = &space->histories.items[index];
-		struct epochs epochs = history_epochs(history, events);
-
-		for (uint32_t epoch = epochs.first; epoch < epochs.last; epoch++) {
-			const struct change *change = history_change(history, epoch + 1);
-
-			if (change->kind <= CHANGE_ANONYMOUS &&
-			    change_is_contested(space, index, epochs, change))
-				return true;
-		}
-	}
-	return false;
 }
