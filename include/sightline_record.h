@@ -82,6 +82,9 @@ struct sl_record_options {
 	/* Gets each line that the user should see, such as a limit that was met; on any thread. */
 	void (*notice)(void *context, const char *message);
 	void *notice_context;
+
+	/* For an emulated system: how many CPUs it has, from 1 to 4; default 2. */
+	uint64_t cpu_count;
 };
 
 struct sl_record_result {

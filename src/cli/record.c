@@ -7,6 +7,7 @@
 #include "flags.h"
 
 #define EMULATED_PAGE_BYTES 4096
+#define NOT_GIVEN UINT64_MAX
 #define AT(field) offsetof(struct settings, field)
 
 struct settings {
@@ -61,6 +62,8 @@ static const struct flag emulation_flags[] = {
 	  "run an arm64 program under QEMU, or a whole guest with its kernel" },
 	{ 0, "kernel", "IMAGE", FLAG_TEXT, AT(options.kernel),
 	  "the guest's kernel; default Debian's" },
+	{ 0, "cpus", "N", FLAG_NUMBER, AT(options.cpu_count),
+	  "how many CPUs the guest has, from 1 to 4; default 2" },
 	{ 0, "copy", "FILE", FLAG_LIST, AT(copies),
 	  "put a file where the guest's command starts; may be repeated" },
 	{ 0, "qemu-option", "WORD", FLAG_LIST, AT(qemu_options),
@@ -190,6 +193,10 @@ static enum status settle(struct settings *settings, struct words *command)
 		return complain(STATUS_USAGE,
 				"-m '%s': the trace buffer's size follows a comma, as in -m,64K",
 				settings->pages);
+	if (!options->cpu_count)
+		return complain(STATUS_USAGE, "--cpus can be 1 to 4");
+	if (options->cpu_count == NOT_GIVEN)
+		options->cpu_count = 0;
 	options->command = as_list(command);
 	options->copies = settings->copies.count ? as_list(&settings->copies) : NULL;
 	options->emulator_options =
@@ -299,7 +306,9 @@ static enum status record(struct settings *settings)
 static enum status run(const struct command *command, char **arguments)
 {
 	struct settings settings = {
-		.options = { .size = sizeof(settings.options), .output = "perf.data" },
+		.options = { .size = sizeof(settings.options),
+			     .output = "perf.data",
+			     .cpu_count = NOT_GIVEN },
 	};
 	const struct flag_group groups[] = {
 		{ "Recording", recording_flags, &settings },

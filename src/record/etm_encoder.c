@@ -10,6 +10,11 @@ enum header {
 	HEADER_CYCLES_2 = 0x0d,
 	HEADER_CYCLES_1 = 0x0e,
 	HEADER_CYCLES_3 = 0x10,
+	HEADER_COMMIT = 0x2d,
+	HEADER_CANCEL_1 = 0x2e,
+	HEADER_MISPREDICT = 0x30,
+	HEADER_CANCEL_2 = 0x34,
+	HEADER_CANCEL_3 = 0x38,
 	HEADER_CONTEXT = 0x81,
 	HEADER_ADDRESS_CONTEXT_64 = 0x85,
 	HEADER_TIMESTAMP_MARKER = 0x88,
@@ -138,13 +143,18 @@ void etm_encode_sync(struct etm_encoder *encoder)
 {
 	uint32_t threshold = encoder->features.cycle_threshold;
 
+	/* libopencsd empties its return stack at once, though waiting elements may need it. */
+	if (encoder->features.return_stack)
+		etm_encode_commit(encoder, encoder->uncommitted);
 	flush_atoms(encoder);
 	put_uint(encoder, 0, 8);
 	put_uint(encoder, 0x80000000, 4);
 	put_byte(encoder, HEADER_TRACE_INFO);
-	/* Which sections follow: INFO, whose bit 0 says that cycles are counted, and CYCT. */
-	put_byte(encoder, threshold ? 0x09 : 0x01);
+	/* Which sections follow: INFO, whose bit 0 says that cycles are counted; SPEC; CYCT. */
+	put_byte(encoder, 0x01 | (encoder->uncommitted ? 0x04 : 0) | (threshold ? 0x08 : 0));
 	put_byte(encoder, threshold != 0);
+	if (encoder->uncommitted)
+		put_varint(encoder, encoder->uncommitted);
 	if (threshold)
 		put_varint(encoder, threshold);
 	encoder->address_count = 0;
@@ -167,7 +177,7 @@ static void put_long_address(struct etm_encoder *encoder, uint64_t address, unsi
 		 size_bytes);
 }
 
-static void put_address(struct etm_encoder *encoder, uint64_t address)
+void etm_encode_address(struct etm_encoder *encoder, uint64_t address)
 {
 	uint64_t changed = encoder->address_count ? address ^ encoder->addresses[0] : UINT64_MAX;
 	unsigned match = 0;
@@ -230,7 +240,7 @@ void etm_encode_target(struct etm_encoder *encoder, uint64_t address, bool links
 		encoder->return_top--;
 		encoder->return_count--;
 	} else {
-		put_address(encoder, address);
+		etm_encode_address(encoder, address);
 	}
 }
 
@@ -240,7 +250,8 @@ void etm_encode_exception(struct etm_encoder *encoder, enum etm_exception_type t
 	begin_packet(encoder, HEADER_EXCEPTION);
 	/* Bit 0: the address that follows is the preferred return address. */
 	put_byte(encoder, type << 1 | 1);
-	put_address(encoder, return_address);
+	etm_encode_address(encoder, return_address);
+	encoder->uncommitted += encoder->features.max_speculation != 0;
 }
 
 void etm_encode_exception_return(struct etm_encoder *encoder)
@@ -275,7 +286,29 @@ void etm_encode_timestamp(struct etm_encoder *encoder, uint64_t timestamp, uint6
 		put_varint(encoder, MIN(cycles, CYCLES_MAX));
 }
 
-/* The packets carry no commits (TRCIDR0.COMMOPT is 1). */
+void etm_encode_commit(struct etm_encoder *encoder, uint32_t count)
+{
+	if (!count)
+		return;
+	begin_packet(encoder, HEADER_COMMIT);
+	put_varint(encoder, count);
+	encoder->uncommitted -= count;
+}
+
+void etm_encode_cancel(struct etm_encoder *encoder, uint32_t count, bool mispredicts)
+{
+	if (!mispredicts || count > 5) {
+		begin_packet(encoder, HEADER_CANCEL_1 | mispredicts);
+		put_varint(encoder, count);
+	} else if (count >= 2) {
+		begin_packet(encoder, HEADER_CANCEL_3 | (count - 2) << 1);
+	} else {
+		begin_packet(encoder, count ? HEADER_CANCEL_2 : HEADER_MISPREDICT);
+	}
+	encoder->uncommitted -= count;
+}
+
+/* The packets carry no commits (TRCIDR0.COMMOPT is 1), which libopencsd 1.3.3 would ignore. */
 uint64_t etm_encode_cycles(struct etm_encoder *encoder, uint64_t cycles)
 {
 	uint32_t counted = MIN(cycles, CYCLES_MAX);

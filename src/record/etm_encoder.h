@@ -1,5 +1,5 @@
 /*
- * The packets of an ETMv4 or ETE trace unit that does not speculate, for A64.
+ * The packets of an ETMv4 or ETE trace unit, for A64.
  *
  * The encoder fills a buffer of one synchronisation period. Between any two
  * waypoints or exceptions the caller checks etm_sync_due(); if so, it takes the
@@ -35,6 +35,8 @@ struct etm_features {
 	uint8_t timestamp_pace;
 	/* 0 for no cycle counts. */
 	uint32_t cycle_threshold;
+	/* TRCIDR8: how many atoms and exceptions can wait for a commit. */
+	uint32_t max_speculation;
 };
 
 struct etm_context {
@@ -45,6 +47,8 @@ struct etm_context {
 struct etm_encoder {
 	struct etm_features features;
 	uint32_t size_bytes;
+	/* Atoms and exceptions that wait for a commit. */
+	uint32_t uncommitted;
 	/* The atoms not yet in a packet, and what one more makes of them. */
 	uint8_t atoms;
 	struct {
@@ -67,6 +71,7 @@ void etm_encode_sync(struct etm_encoder *encoder);
 void etm_encode_position(struct etm_encoder *encoder, uint64_t address, struct etm_context context);
 void etm_encode_trace_on(struct etm_encoder *encoder, uint64_t address, struct etm_context context);
 void etm_encode_context(struct etm_encoder *encoder, struct etm_context context);
+void etm_encode_address(struct etm_encoder *encoder, uint64_t address);
 /* Follows the atom of an indirect branch. The return stack may stand in unless it @links. */
 void etm_encode_target(struct etm_encoder *encoder, uint64_t address, bool links);
 /* All before @return_address was executed. */
@@ -78,6 +83,10 @@ void etm_encode_exception_return(struct etm_encoder *encoder);
 void etm_encode_timestamp(struct etm_encoder *encoder, uint64_t timestamp, uint64_t cycles);
 /* @cycles is at least the threshold. Returns those that did not fit in the packet. */
 uint64_t etm_encode_cycles(struct etm_encoder *encoder, uint64_t cycles);
+/* Commits the oldest @count elements; nothing is sent for 0. */
+void etm_encode_commit(struct etm_encoder *encoder, uint32_t count);
+/* Cancels the newest @count elements. If it @mispredicts, the atom before them is turned. */
+void etm_encode_cancel(struct etm_encoder *encoder, uint32_t count, bool mispredicts);
 
 static inline bool etm_has_timestamp_markers(const struct etm_features *features)
 {
@@ -96,6 +105,7 @@ static inline void etm_encode_atom(struct etm_encoder *encoder, bool taken)
 
 	encoder->atoms = encoder->after[encoder->atoms][taken].atoms;
 	encoder->size_bytes = at + (packet != 0);
+	encoder->uncommitted += encoder->features.max_speculation != 0;
 	encoder->bytes[at] = packet;
 }
 

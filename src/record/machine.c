@@ -19,6 +19,9 @@ void machine_init(struct machine *machine, const struct model *model, struct per
 	*machine = (struct machine){ .model = *model, .writer = writer, .time_ns = MODEL_START_NS };
 	for (int cpu = 0; cpu < MODEL_CPUS; cpu++) {
 		machine->cores[cpu].own_sink = new_sink(machine, cpu, cpu, ID_UNKNOWN);
+		if (model->shares_sink)
+			machine->cores[cpu].own_sink.peer =
+				&machine->cores[(cpu + 1) % MODEL_CPUS].own_sink;
 		tracer_init(&machine->cores[cpu].tracer, &model->features);
 	}
 }
@@ -74,20 +77,32 @@ static void move_to_sink(struct machine *machine, struct core *core)
 		machine->out_of_memory = true;
 }
 
-static void end_record(struct machine *machine, struct core *core)
+static void stop_trace(struct machine *machine, struct core *core)
 {
-	if (!core->sink)
-		return;
 	machine_exception(machine, core->task, ETM_EXCEPTION_IRQ);
 	tracer_flush(&core->tracer, core->time_ns);
 	move_to_sink(machine, core);
-	struct record_origin origin = origin_now(machine, core->task, true);
-
-	if (!sink_end_record(core->sink, model_trace_id(core->task->cpu), machine->writer, &origin,
-			     &machine->totals))
-		machine->out_of_memory = true;
 	core->sink = NULL;
 	core->task = NULL;
+}
+
+/* A shared sink is emptied by the last CPU to stop, so the others stop first. */
+static void end_record(struct machine *machine, struct core *core)
+{
+	struct sink *sink = core->sink;
+	const struct task *task = core->task;
+
+	if (!sink)
+		return;
+	for (struct core *other = machine->cores; other < machine->cores + MODEL_CPUS; other++) {
+		if (machine->model.shares_sink && other != core && other->task)
+			stop_trace(machine, other);
+	}
+	stop_trace(machine, core);
+	struct record_origin origin = origin_now(machine, task, true);
+
+	if (!sink_end_record(sink, machine->writer, &origin, &machine->totals))
+		machine->out_of_memory = true;
 }
 
 static void begin_record(struct machine *machine, struct core *core, struct task *task)
@@ -97,6 +112,7 @@ static void begin_record(struct machine *machine, struct core *core, struct task
 	perf_write_itrace_start(machine->writer, &origin);
 	core->task = task;
 	core->sink = machine->model.scope == SL_RECORD_PER_THREAD ? &task->sink : &core->own_sink;
+	core->sink->trace_id = model_trace_id(task->cpu);
 	core->tracer.cycles = 0;
 	if (!machine->model.spe_period)
 		etm_encode_sync(&core->tracer.encoder);

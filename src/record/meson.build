@@ -17,7 +17,7 @@ lib_sources += files('elf_query.c', 'emulate.c', 'emulator.c', 'etm_encoder.c', 
                      'guest_thread.c', 'machine.c', 'model.c', 'output.c', 'perf_writer.c',
                      'record.c', 'sink.c', 'stretch.c', 'tracer.c')
 
-lib_sources += files('folder.c', 'kallsyms.c', 'spe_encoder.c')
+lib_sources += files('folder.c', 'funnel.c', 'kallsyms.c', 'spe_encoder.c', 'speculation.c')
 subdir('doctor')
 subdir('live')
 subdir('probes')

@@ -15,9 +15,14 @@
 #define THRESHOLD_DEFAULT 256
 #define THRESHOLD_MIN 4
 #define THRESHOLD_MAX 4095
+#define SPECULATION_MAX 255
+#define SHARED_SINK "tmc_etr0"
+#define SYSTEM_CPUS_DEFAULT 2
 #define BUFFER_MIN_BYTES 4096
 
 #define CYCLE_MODEL "load 4, multiply 3, divide 12, floating point and vector 2, other 1"
+
+_Static_assert(LINK_CPUS <= MODEL_CPUS, "a guest's CPUs are among the model's");
 
 unsigned model_cycles(uint32_t word)
 {
@@ -38,7 +43,7 @@ unsigned model_cycles(uint32_t word)
 static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_features *features)
 {
 	struct event_term timestamp = { 0 };
-	uint64_t threshold = 0;
+	uint64_t threshold = 0, speculation = 0;
 	bool counts_cycles = false;
 
 	for (const struct event_term *term = spec->terms; term < spec->terms + spec->term_count;
@@ -49,6 +54,8 @@ static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_fe
 			threshold = term->value;
 		else if (!strcmp(term->name, "timestamp"))
 			timestamp = *term;
+		else if (!strcmp(term->name, "maxspec"))
+			speculation = term->value;
 		else if (!strcmp(term->name, "retstack"))
 			features->return_stack = term->value;
 		else if (!strcmp(term->name, "contextid") || !strcmp(term->name, "contextid1"))
@@ -56,7 +63,7 @@ static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_fe
 		else
 			return error_create(
 				SL_ERROR_USAGE,
-				"the emulated trace unit has no term '%s'; it has timestamp, cycacc, cc_threshold, retstack and contextid",
+				"the emulated trace unit has no term '%s'; it has timestamp, cycacc, cc_threshold, retstack, contextid and maxspec",
 				term->name);
 	}
 	if (timestamp.value > ETM_PACE_SYNCS_ONLY)
@@ -67,6 +74,10 @@ static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_fe
 			timestamp.value, ETM_PACE_SYNCS_ONLY);
 	features->timestamps = timestamp.value;
 	features->timestamp_pace = timestamp.has_value ? timestamp.value : 0;
+	if (speculation > SPECULATION_MAX)
+		return error_create(SL_ERROR_USAGE, "maxspec=%" PRIu64 " is above the limit of %d",
+				    speculation, SPECULATION_MAX);
+	features->max_speculation = speculation;
 	if (threshold > THRESHOLD_MAX)
 		return error_create(SL_ERROR_USAGE,
 				    "cc_threshold=%" PRIu64 " is above the limit of %d", threshold,
@@ -93,9 +104,19 @@ static struct sl_error *apply_event(struct model *model, bool has_kernel)
 		return error_create(
 			SL_ERROR_USAGE,
 			"an emulated program has no kernel to trace; end the event with /u, or use --emulate=system");
-	if (spec.sink[0])
-		return error_create(SL_ERROR_USAGE, "the emulator has no sink '%s'; leave out @%s",
-				    spec.sink, spec.sink);
+	model->shares_sink = spec.sink[0];
+	if (model->shares_sink && strcmp(spec.sink, SHARED_SINK) != 0)
+		return error_create(
+			SL_ERROR_USAGE,
+			"the emulator has no sink '%s'; leave out @%s, or share @" SHARED_SINK,
+			spec.sink, spec.sink);
+	if (model->shares_sink && model->features.is_ete)
+		return error_create(
+			SL_ERROR_USAGE,
+			"with --ete each CPU has its own TRBE; leave out @" SHARED_SINK);
+	if (model->shares_sink && model->scope != SL_RECORD_CPU_WIDE)
+		return error_create(SL_ERROR_USAGE, "the emulator has no sink '" SHARED_SINK
+						    "' unless it traces whole CPUs; add -a");
 	model->traces_user = spec.user || !spec.kernel;
 	model->traces_kernel = has_kernel && (spec.kernel || !spec.user);
 	return apply_terms(&spec, &model->features);
@@ -124,11 +145,15 @@ struct sl_error *model_from_options(const struct sl_record_options *options, str
 
 	*ret = (struct model){
 		.event_name = options->event ? options->event : usual_event,
-		.cpu_count = is_system ? LINK_CPUS : MODEL_CPUS,
+		.cpu_count = is_system ? SYSTEM_CPUS_DEFAULT : MODEL_CPUS,
 		.features = { .is_ete = options->ete, .context_ids = true },
 		.scope = is_system ? SL_RECORD_CPU_WIDE : options->scope,
 		.time_slice_ns = options->time_slice_ns,
 	};
+	if (options->cpu_count > LINK_CPUS)
+		return error_create(SL_ERROR_USAGE, "--cpus can be 1 to %d", LINK_CPUS);
+	if (options->cpu_count)
+		ret->cpu_count = options->cpu_count;
 	/* A power of two of pages, as the kernel requires. */
 	while (ret->buffer_bytes < options->buffer_bytes)
 		ret->buffer_bytes = MAX(2 * ret->buffer_bytes, BUFFER_MIN_BYTES);
@@ -223,8 +248,8 @@ static size_t describe_unit(const struct model *model, unsigned cpu, uint64_t *w
 	words[count++] = features->is_ete ? 0x4100fff0 : 0x4100f400;
 	/* TRCIDR2: 20-bit cycle counts, 32-bit context ids; WFI and WFE are not waypoints. */
 	words[count++] = features->is_ete ? 0x50001088 : 0x10000488;
-	/* TRCIDR8: no speculation. TRCAUTHSTATUS: non-secure trace is allowed. */
-	words[count++] = 0;
+	/* TRCIDR8. TRCAUTHSTATUS: non-secure trace is allowed. */
+	words[count++] = features->max_speculation;
 	words[count++] = 0xcc;
 	/* TRCDEVARCH: timestamp markers came with ETE 1.1. */
 	if (features->is_ete)

@@ -17,6 +17,8 @@ struct model {
 	struct etm_features features;
 	enum sl_record_scope scope;
 	bool traces_user, traces_kernel;
+	/* All CPUs write to one ETR. */
+	bool shares_sink;
 	/* MODEL_CPUS at most. */
 	unsigned cpu_count;
 	uint64_t buffer_bytes, time_slice_ns;

@@ -66,6 +66,10 @@ struct sl_error *record_run(struct sl_record_options *options, struct sl_record_
 	    (options->kernel || options->copies || options->emulator_options))
 		return error_create(SL_ERROR_USAGE,
 				    "--kernel, --copy and --qemu-option need --emulate=system");
+	if (options->source != SL_RECORD_EMULATED_SYSTEM && options->cpu_count)
+		return error_create(
+			SL_ERROR_USAGE,
+			"--cpus needs --emulate=system; -C chooses among a machine's CPUs");
 	if (options->source == SL_RECORD_HARDWARE)
 		return record_hardware(options, ret);
 	if (options->source == SL_RECORD_EMULATED_PROGRAM ||

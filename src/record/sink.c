@@ -1,9 +1,8 @@
 #include "record/sink.h"
 
-#define FRAME_BYTES ((size_t)16)
-#define FRAME_PAYLOAD_BYTES 15
-/* A formatter repeats the source's id, so that a reader can start anywhere. */
-#define FRAMES_PER_ID 16
+#include "record/funnel.h"
+#include "record/model.h"
+
 #define AUX_FLAG_RAW 0x0100
 
 bool sink_add(struct sink *sink, const uint8_t *bytes, size_t size_bytes)
@@ -84,22 +83,58 @@ static void keep_newest(struct sink *sink, uint8_t *frames, size_t size_bytes)
 	sink->dropped_bytes += size_bytes - sink->capacity_bytes;
 }
 
-bool sink_end_record(struct sink *sink, uint8_t trace_id, struct perf_writer *writer,
-		     const struct record_origin *origin, struct sink_totals *totals)
+static size_t open_bytes(const struct sink *sink)
 {
 	size_t size_bytes = sink->open.count;
+
+	for (const struct sink *peer = sink->peer; peer && peer != sink; peer = peer->peer)
+		size_bytes += peer->open.count;
+	return size_bytes;
+}
+
+bool sink_at_watermark(const struct sink *sink)
+{
+	return !sink->capacity_bytes && open_bytes(sink) >= SINK_WATERMARK_BYTES;
+}
+
+/* Empties the whole ring, whose losses become those of @sink. */
+static size_t format_shared(struct sink *sink, uint8_t *frames)
+{
+	struct funnel_input inputs[MODEL_CPUS];
+	struct sink *peer = sink;
+	uint64_t dropped_bytes = 0;
+	unsigned count = 0;
+
+	do {
+		inputs[count++] =
+			(struct funnel_input){ peer->trace_id, peer->open.items, peer->open.count };
+		dropped_bytes += peer->dropped_bytes;
+		peer->open.count = peer->dropped_bytes = 0;
+		peer = peer->peer;
+	} while (peer != sink);
+	sink->dropped_bytes = dropped_bytes;
+	return funnel_format(frames, inputs, count);
+}
+
+bool sink_end_record(struct sink *sink, struct perf_writer *writer,
+		     const struct record_origin *origin, struct sink_totals *totals)
+{
+	size_t size_bytes = open_bytes(sink);
 	uint64_t flags = sink->raw && !sink->is_spe ? AUX_FLAG_RAW : 0;
 
 	if (!size_bytes)
 		return true;
-	if (!vec_reserve(&sink->closed, size_bytes + size_bytes / 7 + 2 * FRAME_BYTES))
+	if (!vec_reserve(&sink->closed, sink->peer ? funnel_bound(size_bytes) :
+						     size_bytes + size_bytes / 7 + 2 * FRAME_BYTES))
 		return false;
 	uint8_t *record = sink->closed.items + sink->closed.count;
 
 	if (sink->raw)
 		memcpy(record, sink->open.items, size_bytes);
+	else if (sink->peer)
+		size_bytes = format_shared(sink, record);
 	else
-		size_bytes = format(record, trace_id, sink->open.items, size_bytes);
+		size_bytes = format(record, sink->trace_id, sink->open.items, size_bytes);
 	if (sink->capacity_bytes && size_bytes > sink->capacity_bytes) {
 		keep_newest(sink, record, size_bytes);
 		size_bytes = sink->capacity_bytes;

@@ -14,6 +14,10 @@ struct sink {
 	bool raw;
 	/* It is raw, and its AUX records have the flags of the SPE driver. */
 	bool is_spe;
+	/* Of the CPU that writes to it. */
+	uint8_t trace_id;
+	/* If CPUs share an ETR, the next in the ring of their sinks; otherwise NULL. */
+	struct sink *peer;
 	/* What one AUX record can hold; 0 for no limit. A multiple of 16. */
 	uint64_t capacity_bytes;
 	/* Whose buffer it is, and the offset of @closed in it. */
@@ -31,16 +35,13 @@ struct sink_totals {
 
 /* The first two return false when memory runs out. */
 bool sink_add(struct sink *sink, const uint8_t *bytes, size_t size_bytes);
-/* Writes the AUX record for what was added since the last one. */
-bool sink_end_record(struct sink *sink, uint8_t trace_id, struct perf_writer *writer,
+/* Writes the AUX record for what was added since the last one, here and to any peer. */
+bool sink_end_record(struct sink *sink, struct perf_writer *writer,
 		     const struct record_origin *origin, struct sink_totals *totals);
 /* Writes the trace of the records that have ended. */
 void sink_drain(struct sink *sink, struct perf_writer *writer);
 void sink_deinit(struct sink *sink);
 
-static inline bool sink_at_watermark(const struct sink *sink)
-{
-	return !sink->capacity_bytes && sink->open.count >= SINK_WATERMARK_BYTES;
-}
+bool sink_at_watermark(const struct sink *sink);
 
 #endif

@@ -40,8 +40,14 @@ void tracer_mark_time(struct tracer *tracer, uint64_t time_ns)
 		stamp(tracer, time_ns);
 }
 
+static void commit_all(struct tracer *tracer)
+{
+	etm_encode_commit(&tracer->encoder, tracer->encoder.uncommitted);
+}
+
 void tracer_flush(struct tracer *tracer, uint64_t time_ns)
 {
+	commit_all(tracer);
 	/* perf drops whatever follows a record's last timestamp. */
 	if (tracer->encoder.features.timestamps)
 		stamp(tracer, time_ns);
@@ -53,8 +59,11 @@ static ALWAYS_INLINE void count_and_stamp(struct tracer *tracer, bool sent_addre
 {
 	uint32_t threshold = tracer->encoder.features.cycle_threshold;
 
-	if (threshold && tracer->cycles >= threshold)
+	if (threshold && tracer->cycles >= threshold) {
+		/* A count is of the cycles up to a commit. */
+		commit_all(tracer);
 		tracer->cycles = etm_encode_cycles(&tracer->encoder, tracer->cycles);
+	}
 	if (unlikely(tracer->wants_timestamp)) {
 		tracer->wants_timestamp = false;
 		tracer_mark_time(tracer, time_ns);
@@ -71,8 +80,12 @@ void tracer_waypoint(struct tracer *tracer, const struct stretch *stretch, uint6
 	uint64_t end = stretch->address + 4ULL * stretch->count;
 	bool is_indirect = stretch->last.kind == INSN_INDIRECT;
 	unsigned flags = stretch->last.flags;
+	bool taken = next_address != end || !(flags & INSN_CONDITIONAL);
+	bool speculates = encoder->features.max_speculation;
 
-	etm_encode_atom(encoder, next_address != end || !(flags & INSN_CONDITIONAL));
+	if (!speculates ||
+	    !speculation_guess(&tracer->speculation, encoder, stretch, taken, next_address))
+		etm_encode_atom(encoder, taken);
 	if (unlikely(flags & INSN_EXCEPTION_RETURN)) {
 		if (!encoder->features.is_ete)
 			etm_encode_exception_return(encoder);
@@ -81,6 +94,8 @@ void tracer_waypoint(struct tracer *tracer, const struct stretch *stretch, uint6
 	}
 	if (flags & INSN_CALL)
 		etm_note_call(encoder, end);
+	if (speculates)
+		speculation_advance(&tracer->speculation, encoder);
 	count_and_stamp(tracer, is_indirect, time_ns);
 }
 
@@ -88,5 +103,6 @@ void tracer_exception(struct tracer *tracer, enum etm_exception_type type, uint6
 		      uint64_t time_ns)
 {
 	etm_encode_exception(&tracer->encoder, type, return_address);
+	commit_all(tracer);
 	count_and_stamp(tracer, true, time_ns);
 }

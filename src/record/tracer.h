@@ -5,8 +5,7 @@
 #ifndef RECORD_TRACER_H
 #define RECORD_TRACER_H
 
-#include "record/etm_encoder.h"
-#include "record/stretch.h"
+#include "record/speculation.h"
 
 struct tracer {
 	/* Since the last count. The owner adds to them. */
@@ -18,6 +17,7 @@ struct tracer {
 	/* The waypoints that the request has waited for. */
 	unsigned passed_over;
 	struct etm_encoder encoder;
+	struct speculation speculation;
 };
 
 void tracer_init(struct tracer *tracer, const struct etm_features *features);

@@ -345,6 +345,8 @@ class Refused(unittest.TestCase):
             (["--copy", program, "--sysroot", folder], 1, "needs ld-linux-aarch64.so.1"),
             (["--kernel", program], 1, "is not an arm64 kernel image"),
             (["--per-thread"], 2, "do not work with --emulate=system"),
+            (["--cpus", 0], 2, "--cpus can be 1 to 4"),
+            (["--cpus", 5], 2, "--cpus can be 1 to 4"),
             (["--emulate", "--copy", text], 2, "need --emulate=system"),
         ]
         if b"\xb7\0" != HOST_SIGHTLINE.read_bytes()[18:20]:

@@ -12,7 +12,8 @@
 
 /* The plugin's end of the socket. */
 #define LINK_FD 3
-#define LINK_CPUS 2
+/* The most that a guest can have. */
+#define LINK_CPUS 4
 #define LINK_PAGE_BYTES 4096U
 #define LINK_PAGE_SLOTS 2048
 #define LINK_PAYLOAD_MAX_BYTES 65536U

@@ -9,8 +9,6 @@
 #include "record/system/link.h"
 
 #define IMAGE_MAGIC_AT 56
-#define TEXT_OF(value) #value
-#define TEXT_OF_VALUE(macro) TEXT_OF(macro)
 
 /* Both are part of this library, so that nothing has to be found at run time. */
 static const uint8_t plugin_image[] = {
@@ -114,12 +112,13 @@ struct sl_error *qemu_init(struct qemu *qemu, const struct sl_record_options *op
 	return error ? error : root_add(&qemu->root, busybox, "/bin");
 }
 
-static struct sl_error *spawn_guest(struct qemu *qemu, const char *const *extra, int link_fd)
+static struct sl_error *spawn_guest(struct qemu *qemu, const char *const *extra, unsigned cpu_count,
+				    int link_fd)
 {
-	char plugin[64], initramfs[64];
+	char plugin[64], initramfs[64], cpus[16];
 	const char *const fixed[] = {
 		qemu->emulator.path, "-machine", "virt", "-cpu", "cortex-a57", "-m", "1024", "-smp",
-		TEXT_OF_VALUE(LINK_CPUS), "-accel", "tcg,thread=single",
+		cpus, "-accel", "tcg,thread=single",
 		/* 4 ns an instruction. By the host's clock a slow guest would do little but tick.
 		 */
 		"-icount", "shift=2", "-nodefaults", "-no-user-config", "-display", "none",
@@ -130,6 +129,7 @@ static struct sl_error *spawn_guest(struct qemu *qemu, const char *const *extra,
 	};
 	size_t count = 0;
 
+	(void)snprintf(cpus, sizeof(cpus), "%u", cpu_count);
 	(void)snprintf(plugin, sizeof(plugin), "/proc/%d/fd/%d", getpid(),
 		       qemu->emulator.plugin_fd);
 	(void)snprintf(initramfs, sizeof(initramfs), "/proc/%d/fd/%d", getpid(),
@@ -149,7 +149,8 @@ static struct sl_error *spawn_guest(struct qemu *qemu, const char *const *extra,
 	return error;
 }
 
-struct sl_error *qemu_start(struct qemu *qemu, const struct sl_record_options *options)
+struct sl_error *qemu_start(struct qemu *qemu, const struct sl_record_options *options,
+			    unsigned cpu_count)
 {
 	struct sl_error *error =
 		emulator_load_plugin(&qemu->emulator, plugin_image, sizeof(plugin_image));
@@ -164,7 +165,7 @@ struct sl_error *qemu_start(struct qemu *qemu, const struct sl_record_options *o
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
 		return error_system(errno, "cannot make a link to the emulator");
 	qemu->link_fd = ends[0];
-	error = spawn_guest(qemu, options->emulator_options, ends[1]);
+	error = spawn_guest(qemu, options->emulator_options, cpu_count, ends[1]);
 	close(ends[1]);
 	return error;
 }

@@ -19,7 +19,8 @@ struct qemu {
 
 /* Checks all that can be checked before booting, and fetches what is missing. */
 struct sl_error *qemu_init(struct qemu *qemu, const struct sl_record_options *options);
-struct sl_error *qemu_start(struct qemu *qemu, const struct sl_record_options *options);
+struct sl_error *qemu_start(struct qemu *qemu, const struct sl_record_options *options,
+			    unsigned cpu_count);
 /* Kills the guest if it still runs. Call it after qemu_init(), whatever that returned. */
 void qemu_deinit(struct qemu *qemu);
 

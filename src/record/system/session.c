@@ -59,7 +59,7 @@ static struct sl_error *set_up(struct session *session)
 		error = execution_log_open(&session->log, options->log, options->log_order);
 	session->log.is_system = true;
 	if (!error)
-		error = qemu_start(&session->qemu, options);
+		error = qemu_start(&session->qemu, options, model.cpu_count);
 	session->remote.fd = session->qemu.link_fd;
 	session->remote.stop_signal = options->stop_signal;
 	session->remote.patience_seconds = BOOT_PATIENCE_SECONDS;

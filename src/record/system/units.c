@@ -15,20 +15,25 @@ static struct record_origin trace_origin(struct units *units, const struct unit 
 void units_init(struct units *units, const struct model *model, struct perf_writer *writer)
 {
 	*units = (struct units){ .model = *model, .writer = writer, .time_ns = MODEL_START_NS };
-	for (int cpu = 0; cpu < LINK_CPUS; cpu++) {
+	for (int cpu = 0; cpu < (int)model->cpu_count; cpu++) {
 		struct unit *unit = &units->cpus[cpu];
 
 		unit->task.cpu = cpu;
 		unit->sink = (struct sink){
 			.raw = model->features.is_ete,
+			.trace_id = model_trace_id(cpu),
+			.peer = model->shares_sink ?
+					&units->cpus[(cpu + 1) % model->cpu_count].sink :
+					NULL,
 			.capacity_bytes = model->buffer_bytes,
 			.place = { .buffer_index = cpu, .cpu = cpu, .tid = ID_UNKNOWN },
 		};
 		tracer_init(&unit->tracer, &model->features);
-		/* Without this a reader must allow for one sink that holds both CPUs' trace. */
+		/* Without this a reader must allow for one sink that holds all CPUs' trace. */
 		struct record_origin origin = trace_origin(units, unit);
 
-		perf_write_trace_id(writer, &origin, model_trace_id(cpu), cpu + 1);
+		perf_write_trace_id(writer, &origin, model_trace_id(cpu),
+				    model->shares_sink ? 1 : cpu + 1);
 	}
 	units_cut(units);
 }
@@ -52,20 +57,31 @@ static void move_to_sink(struct units *units, struct unit *unit)
 		units->out_of_memory = true;
 }
 
+static void end_record(struct units *units, struct unit *unit)
+{
+	struct record_origin origin = trace_origin(units, unit);
+
+	if (!sink_end_record(&unit->sink, units->writer, &origin, &units->totals))
+		units->out_of_memory = true;
+}
+
 void units_cut(struct units *units)
 {
+	struct unit *last = NULL;
+
 	for (struct unit *unit = units->cpus; unit < units->cpus + LINK_CPUS; unit++) {
 		if (!unit->has_record)
 			continue;
 		tracer_flush(&unit->tracer, unit->time_ns);
 		move_to_sink(units, unit);
-		struct record_origin origin = trace_origin(units, unit);
-
-		if (!sink_end_record(&unit->sink, model_trace_id(unit->task.cpu), units->writer,
-				     &origin, &units->totals))
-			units->out_of_memory = true;
+		if (!units->model.shares_sink)
+			end_record(units, unit);
 		unit->has_record = unit->is_placed = false;
+		last = unit;
 	}
+	/* A shared sink is emptied by the last CPU to stop, into that CPU's buffer. */
+	if (last && units->model.shares_sink)
+		end_record(units, last);
 	units->time_ns += RECORD_NS;
 	units->cut_ns = units->time_ns;
 }
@@ -93,7 +109,7 @@ static NOINLINE void prepare(struct units *units, struct unit *unit)
 		else
 			etm_encode_sync(encoder);
 	} else if (unit->is_placed) {
-		/* The other CPU has moved the clock on: mark both ends of the pause. */
+		/* Another CPU has moved the clock on: mark both ends of the pause. */
 		tracer_mark_time(&unit->tracer, unit->time_ns);
 	}
 	if (!unit->has_record) {
