@@ -8,6 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.support.guest import CACHE_ENVIRONMENT
 from tests.support.harness import BUILD, Argument
 
 DATA = BUILD / "bench-data"
@@ -21,9 +22,9 @@ class Run:
 
 
 def environment() -> dict[str, str]:
-    """Keeps perf's caches and configuration out of the user's home."""
+    """Keeps perf's caches and configuration out of the user's home, but not the arm64 packages."""
     DATA.mkdir(parents=True, exist_ok=True)
-    return {**os.environ, "HOME": str(DATA), "PERF_PAGER": "cat"}
+    return {**os.environ, **CACHE_ENVIRONMENT, "HOME": str(DATA), "PERF_PAGER": "cat"}
 
 
 def run_once(*command: Argument, keep_output: bool = False) -> Run:
@@ -72,6 +73,10 @@ def peak_own_memory_mb(*command: Argument) -> float:
     if process.returncode:
         raise SystemExit(f"{command[0]}: status {process.returncode}")
     return peak_kb * 1024 / 1e6
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
 
 
 def seconds(value: float) -> str:

@@ -1,5 +1,6 @@
 """The benchmark's traces. Each is made once, under the build folder."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -9,10 +10,14 @@ from pathlib import Path
 
 from bench.measure import DATA, run_once
 from tests.support.guest import packages
-from tests.support.harness import CORPUS, ROOT, SIGHTLINE, Argument
+from tests.support.harness import CORPUS, ROOT, SIGHTLINE, Argument, Json
 
 SOURCES = ROOT / "bench" / "workloads"
 REAL_CAPTURE = CORPUS / "opencsd/snapshots/bugfix-exact-match"
+CROSS_LIBRARIES = Path("/usr/aarch64-linux-gnu/lib")
+# What stands here is removed once it has been recorded.
+ABSENT = DATA / "absent"
+ATTEMPTS = 5
 
 
 @dataclass(frozen=True)
@@ -20,16 +25,30 @@ class Workload:
     name: str
     # What follows `record --emulate`, for some amount of work.
     arguments: Callable[[int], list[Argument]]
-    # The amounts that give about 10 MB, and a little over 100 MB.
+    # The amounts that give about 10 MB of trace, and over 50 MB.
     small: int
     large: int
+    mode: str = "--emulate"
 
     def trace(self, amount: int) -> Path:
         path = DATA / f"{self.name}-{amount}.data"
         if not path.exists():
             print(f"recording {path.name}", file=sys.stderr, flush=True)
-            run_once(SIGHTLINE, "record", "--emulate", "-o", path, *self.arguments(amount))
+            self._record(amount, path)
         return path
+
+    def _record(self, amount: int, path: Path) -> None:
+        """A JVM's threads race, and some runs leave code that the report cannot tell apart."""
+        partial = path.with_suffix(".partial")
+        for _ in range(ATTEMPTS):
+            partial.unlink(missing_ok=True)
+            run_once(SIGHTLINE, "record", self.mode, "-o", partial, *self.arguments(amount))
+            shutil.rmtree(ABSENT, ignore_errors=True)
+            if all(gap["reason"] != "ambiguous" for gap in ledger(partial)["gaps"]):
+                partial.rename(path)
+                return
+            print(f"{path.name} has ambiguous code", file=sys.stderr, flush=True)
+        raise SystemExit(f"{path.name}: gave up after {ATTEMPTS} recordings")
 
 
 def _program(name: str) -> Path:
@@ -67,27 +86,69 @@ def _loops(rounds: int) -> list[Argument]:
     return ["--", _program("loops"), rounds]
 
 
-def _cycles(rounds: int) -> list[Argument]:
-    return ["-e", "cs_etm/cycacc,timestamp/u", *_library(rounds)]
-
-
-def _return_stack(rounds: int) -> list[Argument]:
-    return ["-e", "cs_etm/retstack/u", *_library(rounds)]
+def _library_with(terms: str, *options: str) -> Callable[[int], list[Argument]]:
+    return lambda rounds: [*options, "-e", f"cs_etm/{terms}/u", *_library(rounds)]
 
 
 def _cpu_wide(rounds: int) -> list[Argument]:
     return ["-a", "--time-slice", 10_000, *_library(rounds), 4]
 
 
+def _wide(rounds: int) -> list[Argument]:
+    return ["--", _program("wide"), rounds]
+
+
+def _server_with(terms: str, *options: str) -> Callable[[int], list[Argument]]:
+    return lambda rounds: [*options, "-e", f"cs_etm/{terms}/", "--copy", _program("server"),
+                           "--", "sh", "-ec", f"ifconfig lo up; ./server {rounds}"]
+
+
+def _openjdk(rounds: int) -> list[Argument]:
+    root = packages("openjdk-17-jdk-headless", depends=True)
+    tools = root / "usr/lib/jvm/java-17-openjdk-arm64/bin"
+    if not (DATA / "Words.class").exists():
+        run_once("qemu-aarch64", "-L", root, tools / "javac", "-d", DATA, SOURCES / "Words.java")
+    flags: list[Argument] = ["-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", DATA]
+    return ["--sysroot", root, "--", tools / "java", *flags, "Words", rounds]
+
+
+def _luajit(rounds: int) -> list[Argument]:
+    root = packages("luajit", depends=True)
+    return ["--sysroot", root, "--", root / "usr/bin/luajit", SOURCES / "jit.lua", rounds]
+
+
+def _missing_code(rounds: int) -> list[Argument]:
+    """Of the program, its C library and its loader, only the loader will be left."""
+    shutil.rmtree(ABSENT, ignore_errors=True)
+    (ABSENT / "lib").mkdir(parents=True)
+    shutil.copy(CROSS_LIBRARIES / "libc.so.6", ABSENT / "lib")
+    (ABSENT / "lib/ld-linux-aarch64.so.1").symlink_to(CROSS_LIBRARIES / "ld-linux-aarch64.so.1")
+    return ["--sysroot", ABSENT, "--", shutil.copy(_program("library"), ABSENT), rounds]
+
+
 LIBRARY = Workload("library", _library, 17, 170)
+# These are complete, and perf finds their code, so every benchmark can use them.
 WORKLOADS = [
     LIBRARY,
     Workload("interpreter", _interpreter, 40, 410),
     Workload("compiler", _compiler, 0, 7),
     Workload("loops", _loops, 4_000, 41_000),
-    Workload("cycles", _cycles, 15, 150),
-    Workload("return stack", _return_stack, 30, 295),
+    Workload("cycles", _library_with("cycacc,timestamp"), 15, 150),
+    Workload("return stack", _library_with("retstack"), 30, 295),
     Workload("cpu-wide", _cpu_wide, 16, 160),
+    Workload("dense", _library_with("timestamp=1"), 4, 22),
+]
+ALL_WORKLOADS = [
+    *WORKLOADS,
+    Workload("dense cycles", _library_with("cycacc,timestamp=1"), 3, 15),
+    Workload("wide", _wide, 560, 3_300),
+    Workload("kernel", _server_with("cycacc,timestamp"), 4, 24, "--emulate=system"),
+    Workload("dense kernel", _server_with("@tmc_etr0,timestamp=1", "--cpus=4"), 1, 7,
+             "--emulate=system"),
+    Workload("openjdk", _openjdk, 0, 13),
+    Workload("luajit", _luajit, 16, 100),
+    Workload("missing code", _missing_code, 17, 100),
+    Workload("speculating", _library_with("maxspec=0x78", "--ete"), 12, 70),
 ]
 
 
@@ -105,9 +166,12 @@ def repeated_capture(copies: int) -> Path:
     return folder
 
 
-def trace_file(path: Path) -> Path:
-    return path / "cstrace.bin" if path.is_dir() else path
+def ledger(path: Path) -> Json:
+    report = run_once(SIGHTLINE, "report", "--format", "json", "-i", path, keep_output=True)
+    found: Json = json.loads(report.output)["ledger"]
+    return found
 
 
 def size_mb(path: Path) -> float:
-    return trace_file(path).stat().st_size / 1e6
+    """Of the trace alone, without the records and the code that its file also holds."""
+    return int(ledger(path)["trace_bytes"]) / 1e6
