@@ -1,4 +1,4 @@
-"""ETMv4 trace of A32 and T32 code. No capture of it is long enough, so the tests' encoder writes it."""
+"""ETMv4 trace of A32 and T32 code, from the tests' encoder, as no capture is long enough."""
 
 import random
 from pathlib import Path

@@ -63,7 +63,10 @@ def peak_own_memory_mb(*command: Argument) -> float:
     """The most anonymous memory that the process held: all of it but its mapped files."""
     peak_kb = 0
     with subprocess.Popen(
-        [str(word) for word in command], stdout=subprocess.DEVNULL, env=environment()
+        [str(word) for word in command],
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=environment(),
     ) as process:
         while process.poll() is None:
             for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():

@@ -261,7 +261,7 @@ static bool collect_spans(struct loop *loop, struct view view, const struct map_
 		enum gap_reason reason =
 			find_span(loop->space, &view, map->start + done_bytes, &place, &span);
 
-		if (reason == GAP_AMBIGUOUS || map->kind == MAP_KIND_ANONYMOUS)
+		if (reason == GAP_AMBIGUOUS)
 			return false;
 		if (!place.code || code_problem(place.code))
 			break;
@@ -281,10 +281,15 @@ static bool collect_all_spans(struct loop *loop)
 	int32_t pid = ID_UNKNOWN;
 
 	vec_for_each(event, &recording->events) {
-		const struct thread *thread;
-
 		if (event->kind == EVENT_FORK && event->pid != event->parent.pid)
 			return false;
+		if (event->kind == EVENT_MAP && event->map.executable &&
+		    event->map.kind == MAP_KIND_ANONYMOUS)
+			return false;
+	}
+	vec_for_each(event, &recording->events) {
+		const struct thread *thread;
+
 		if (event->kind != EVENT_MAP || !event->map.executable)
 			continue;
 		if (pid == ID_UNKNOWN)

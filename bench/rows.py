@@ -42,7 +42,7 @@ def _all_rows(small: bool) -> list[Row]:
                         functools.partial(traces.repeated_capture, copies)))
         rows += [Row(name, "", functools.partial(Path, path), in_mean=False)
                  for name, path in SMALL_CAPTURES.items()]
-    return [*rows, Row("aarch32", "synthetic", lambda: aarch32.snapshot(20), in_mean=False)]
+    return [*rows, Row("aarch32", "synthetic", lambda: aarch32.snapshot(30), in_mean=False)]
 
 
 def chosen_rows() -> list[Row]:

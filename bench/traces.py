@@ -143,12 +143,12 @@ ALL_WORKLOADS = [
     Workload("dense cycles", _library_with("cycacc,timestamp=1"), 3, 15),
     Workload("wide", _wide, 560, 3_300),
     Workload("kernel", _server_with("cycacc,timestamp"), 4, 24, "--emulate=system"),
-    Workload("dense kernel", _server_with("@tmc_etr0,timestamp=1", "--cpus=4"), 1, 7,
+    Workload("dense kernel", _server_with("@tmc_etr0,timestamp=1", "--cpus=4"), 1, 9,
              "--emulate=system"),
     Workload("openjdk", _openjdk, 0, 13),
     Workload("luajit", _luajit, 16, 100),
     Workload("missing code", _missing_code, 17, 100),
-    Workload("speculating", _library_with("maxspec=0x78", "--ete"), 12, 70),
+    Workload("speculating", _library_with("maxspec=0x78", "--ete"), 9, 54),
 ]
 
 

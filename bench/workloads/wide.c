@@ -7,11 +7,11 @@
 #include "workload.h"
 
 /* The empty statement cannot run on both sides, so the compiler must branch and not select. */
-#define BRANCH(shift, mask, test)                   \
-	if ((bits >> (shift) & (mask)) test 0) {    \
-		sum += (sum >> 3) + (shift);        \
-		__asm__ volatile("" : "+r"(sum));   \
-	}                                           \
+#define BRANCH(shift, mask, test)                 \
+	if ((bits >> (shift) & (mask)) test 0) {  \
+		sum += (sum >> 3) + (shift);      \
+		__asm__ volatile("" : "+r"(sum)); \
+	}                                         \
 	sum ^= bits;
 #define THREE_BRANCHES(shift) \
 	BRANCH(shift, 7, ==) BRANCH((shift) + 3, 7, !=) BRANCH((shift) + 6, 3, ==)
@@ -32,12 +32,17 @@
 	}
 #define LIST(number) function_##number,
 
+// clang-format off
 #define TEN(each, n) \
-	each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7) each(n##8) each(n##9)
+	each(n##0) each(n##1) each(n##2) each(n##3) each(n##4) \
+	each(n##5) each(n##6) each(n##7) each(n##8) each(n##9)
 #define HUNDRED(each, n) \
-	TEN(each, n##0) TEN(each, n##1) TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) TEN(each, n##5) TEN(each, n##6) TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
+	TEN(each, n##0) TEN(each, n##1) TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) \
+	TEN(each, n##5) TEN(each, n##6) TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
 #define THOUSAND(each) \
-	HUNDRED(each, 0) HUNDRED(each, 1) HUNDRED(each, 2) HUNDRED(each, 3) HUNDRED(each, 4) HUNDRED(each, 5) HUNDRED(each, 6) HUNDRED(each, 7) HUNDRED(each, 8) HUNDRED(each, 9)
+	HUNDRED(each, 0) HUNDRED(each, 1) HUNDRED(each, 2) HUNDRED(each, 3) HUNDRED(each, 4) \
+	HUNDRED(each, 5) HUNDRED(each, 6) HUNDRED(each, 7) HUNDRED(each, 8) HUNDRED(each, 9)
+// clang-format on
 
 THOUSAND(DEFINE)
 
