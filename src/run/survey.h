@@ -16,15 +16,18 @@
  * 1. The fragment alone. It is cut into spans (survey_collect.c), each with the range of events
  *    that may have happened while it ran. Timestamps and record order narrow the ranges, and as
  *    time only moves forward, each span passes its bounds to its neighbours (survey_order.c).
+ *    Where the rivals are captured bytes, as when a JIT patches its code, each visit is then
+ *    tried against them (survey_trial.c).
  *
  * 2. Its group: the fragments of its process if each thread has a buffer, and else all. The
  *    system calls and cache flushes of each thread (survey_code.c) are paired with the recorded
  *    loads (survey_pair.c), which takes all of a thread's trace around those loads. Each visit
- *    that is still contested is then tried against the rivals (survey_trial.c). This round
- *    settles the whole group, and decodes its fragments side by side (survey_scout.c).
+ *    that is still contested is then tried. This round settles the whole group, and decodes its
+ *    fragments side by side (survey_scout.c).
  *
- * A fragment that round 1 settles keeps that schedule even if round 2 is held for another. So a
- * schedule depends on the recording alone: not on threads, nor on which question came first.
+ * survey_rounds.c holds both. A fragment that round 1 settles keeps that schedule even if
+ * round 2 is held for another. So a schedule depends on the recording alone: not on threads, nor on
+ * which question came first.
  */
 #ifndef RUN_SURVEY_H
 #define RUN_SURVEY_H

@@ -515,6 +515,7 @@ struct sl_error *survey_collect(struct survey *survey, struct scout *scout, uint
 	vec_for_each(collector, &collectors) {
 		if (!error && !survey_append(survey, &collector->survey))
 			error = error_no_memory();
+		scout->work.spans += collector->survey.spans.count;
 		survey_clear(&collector->survey);
 	}
 	vec_deinit(&collectors);

@@ -187,13 +187,14 @@ bool survey_is_likely(const struct run_options *options, uint32_t fragment)
 				  fragment_events(&options->recording->fragments.items[fragment]));
 }
 
-/* What the spans of a contest leave open, in ascending order of doubt. */
+/* What the spans of a contest leave open, in ascending order of the evidence that it takes. */
 enum choice {
 	CHOICE_NONE,
-	/* Some epochs, which may or may not differ at the addresses that ran. */
-	CHOICE_OF_EPOCHS,
+	/* Which captured bytes had been written. No system call shows that. */
+	CHOICE_OF_CAPTURES,
+	CHOICE_OF_MAPPINGS,
 	/* A jitdump's loads. These name captured bytes, which are no gap for lack of a name. */
-	CHOICE_OF_LOADS,
+	CHOICE_OF_JIT_LOADS,
 };
 
 static bool is_open(struct epochs epochs)
@@ -201,10 +202,25 @@ static bool is_open(struct epochs epochs)
 	return epochs.first != epochs.last;
 }
 
+static bool event_is_capture(const struct event *event)
+{
+	return event->kind == EVENT_MAP && event->map.kind == MAP_KIND_BYTES;
+}
+
+static bool has_only_captures(const struct history *history, struct epochs epochs)
+{
+	for (uint32_t epoch = epochs.first; epoch < epochs.last; epoch++) {
+		if (!event_is_capture(history_change(history, epoch + 1)->event))
+			return false;
+	}
+	return true;
+}
+
 static enum choice choice_left(const struct survey *survey, const struct contest *contest)
 {
 	uint32_t end = survey->streams.items[contest->end_stream - 1].end_span;
 	enum choice choice = CHOICE_NONE;
+	struct view seen = { 0 };
 
 	for (uint32_t i = survey->streams.items[contest->first_stream].first_span; i < end; i++) {
 		const struct span *span = &survey->spans.items[i];
@@ -214,11 +230,35 @@ static enum choice choice_left(const struct survey *survey, const struct contest
 			continue;
 		view = survey_view(survey, span);
 		if (is_open(view.jit) && survey_history(survey, HISTORY_JIT(span->history))->dump)
-			return CHOICE_OF_LOADS;
-		if (is_open(view.user) || is_open(view.jit) || is_open(view.kernel))
-			choice = CHOICE_OF_EPOCHS;
+			return CHOICE_OF_JIT_LOADS;
+		if (choice == CHOICE_OF_MAPPINGS || !memcmp(&view, &seen, sizeof(view)))
+			continue;
+		seen = view;
+		if (is_open(view.jit) ||
+		    !has_only_captures(survey_history(survey, view.history), view.user) ||
+		    !has_only_captures(survey_history(survey, HISTORY_KERNEL), view.kernel))
+			choice = CHOICE_OF_MAPPINGS;
+		else if (is_open(view.user) || is_open(view.kernel))
+			choice = CHOICE_OF_CAPTURES;
 	}
 	return choice;
+}
+
+/* Other fragments bear on this one through its timestamps, and through loads that fall in it. */
+static bool is_isolated(const struct survey *survey, uint32_t fragment)
+{
+	struct epochs events = fragment_events(&survey->recording->fragments.items[fragment]);
+
+	vec_for_each(span, &survey->spans) {
+		if (span->after_timestamp || span->before_timestamp != TIMESTAMP_NEVER)
+			return false;
+	}
+	for (uint32_t i = events.first; i < MIN(events.last, survey->recording->events.count);
+	     i++) {
+		if (!event_is_capture(&survey->recording->events.items[i]))
+			return false;
+	}
+	return true;
 }
 
 /* Decodes as far as the first ambiguous gap that the schedule leaves. */
@@ -235,6 +275,35 @@ static struct sl_error *check_schedule(struct scout *scout, const struct contest
 	return error;
 }
 
+/*
+ * Mappings are not put to trial before their system calls are known: a file that has changed since
+ * the recording fits no visit, and would leave them all to its rival.
+ */
+static struct sl_error *narrow_alone(struct scout *scout, struct survey *survey,
+				     const struct contest *contest, bool *suffices_ret)
+{
+	const struct crew alone = { { scout }, 1 };
+	struct sl_error *error;
+	enum choice choice;
+
+	if (!survey_chain(survey) || !survey_spread(survey) ||
+	    !survey_fill_schedule(survey, contest))
+		return error_no_memory();
+	choice = choice_left(survey, contest);
+	*suffices_ret = choice == CHOICE_NONE;
+	if (choice == CHOICE_NONE || choice == CHOICE_OF_JIT_LOADS)
+		return NULL;
+	if (choice == CHOICE_OF_CAPTURES) {
+		error = survey_try(survey, &alone, contest, 1);
+		if (error)
+			return error;
+		*suffices_ret = !survey->verdicts.count || is_isolated(survey, contest->fragment);
+		if (!survey_fill_schedule(survey, contest))
+			return error_no_memory();
+	}
+	return *suffices_ret ? NULL : check_schedule(scout, contest, suffices_ret);
+}
+
 /* Settles a collected fragment if its own trace is evidence enough. */
 static struct sl_error *judge_alone(struct scout *scout, uint32_t fragment,
 				    struct findings *findings)
@@ -243,24 +312,16 @@ static struct sl_error *judge_alone(struct scout *scout, uint32_t fragment,
 				   &findings->schedule };
 	struct survey survey = empty_survey(&scout->options);
 	struct sl_error *error = NULL;
-	bool is_contested = false, suffices = false;
+	bool suffices = true;
 
 	vec_for_each(stream, &findings->survey.streams)
-		is_contested |= stream->is_contested;
-	if (!is_contested) {
-		suffices = true;
-	} else if (survey_append(&survey, &findings->survey) && survey_chain(&survey) &&
-		   survey_spread(&survey) && survey_fill_schedule(&survey, &contest)) {
-		enum choice choice = choice_left(&survey, &contest);
-
-		suffices = choice == CHOICE_NONE || findings->is_quiet;
-		if (!suffices && choice == CHOICE_OF_EPOCHS)
-			error = check_schedule(scout, &contest, &suffices);
-	} else {
-		error = error_no_memory();
-	}
+		suffices &= !stream->is_contested;
+	if (!suffices)
+		error = survey_append(&survey, &findings->survey) ?
+				narrow_alone(scout, &survey, &contest, &suffices) :
+				error_no_memory();
 	survey_clear(&survey);
-	if (suffices)
+	if (!error && (suffices || findings->is_quiet))
 		findings->is_settled = true;
 	else
 		vec_deinit(&findings->schedule.entries);
