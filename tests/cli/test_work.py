@@ -1,87 +1,18 @@
 """Counts of work, which show a cliff in speed on any machine. The recordings are built by hand."""
 
-import functools
-import shutil
 import unittest
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from tests.support import example
+from tests.support.contests import (CONTESTED, FRAGMENTS, LARGE_BYTES, SHARED, all_contested,
+                                    among_many, begin, call, calls_by_library, filler, load,
+                                    reload_inside)
 from tests.support.etm import Context, Encoder, unit
 from tests.support.harness import gap_counts, run_json, scratch
 from tests.support.perfdata import PerfData, Unit, frames
 from tests.support.work import work
-
-# Where two libraries take turns. Each is `nop; ret`, so no trial tells them apart.
-SHARED = 0x7000000000
-FRAGMENTS, CONTESTED = 40, 20
-LARGE_BYTES = 1200 << 10
-
-
-@functools.cache
-def library(name: str) -> Path:
-    return Path(shutil.copy(example.link("nop; ret\n"), scratch() / name))
-
-
-def load(data: PerfData, name: str) -> None:
-    example.map_program(data, library(name), SHARED)
-
-
-def filler(size_bytes: int, source: Unit = Unit()) -> bytes:
-    """The example's loop, with a synchronisation point every few hundred bytes."""
-    trace = Encoder(source)
-    example.loop(trace, 100)
-    return bytes(trace.data) * (size_bytes // len(trace.data))
-
-
-def call(time_ns: int = 0) -> bytes:
-    """A call of the library, between two timestamps unless `time_ns` is 0."""
-    trace = Encoder()
-    trace.start(SHARED)
-    if time_ns:
-        trace.timestamp(time_ns)
-    trace.atoms("E")
-    trace.address(example.RETURNED)
-    if time_ns:
-        trace.timestamp(time_ns + 1)
-    return bytes(trace.data)
-
-
-def begin(*, per_thread: bool = False) -> PerfData:
-    """A process that has loaded "first", on a unit whose timestamps are in perf's nanoseconds."""
-    data = PerfData([unit("timestamps")], per_thread=per_thread, sample_cpu=not per_thread)
-    data.time_conv(0, 1, 0)
-    data.comm("example")
-    example.map_program(data, example.program())
-    load(data, "first")
-    return data
-
-
-def reload_inside(data: PerfData, *, timed: bool = False, runs: bool = True,
-                  lead_bytes: int = 8 << 10) -> None:
-    """A fragment in which "other" replaces "first". Each is called once, if it `runs`."""
-    data.itrace_start()
-    load(data, "other")
-    calls = [call(data.time_ns + offset if timed else 0) for offset in (-100, 100)]
-    trace = filler(lead_bytes) + b"".join(calls if runs else [])
-    data.auxtrace(trace, data.aux(len(trace)))
-
-
-def among_many(*, per_thread: bool = False, timed: bool = False, runs: bool = True) -> Path:
-    data = begin(per_thread=per_thread)
-    for index in range(FRAGMENTS):
-        if index == CONTESTED:
-            reload_inside(data, timed=timed, runs=runs)
-        else:
-            data.trace(filler(8 << 10) + call())
-    return data.write(scratch() / "perf.data")
-
-
-def calls_by_library(path: Path, threads: int = 1) -> dict[str, int]:
-    rows = run_json("report", "-j", threads, "--sort", "dso", "-i", path)["rows"]
-    return {name: row["instructions"] // 2 for row in rows
-            if (name := Path(row["dso"]).name) != "example"}
 
 
 class Evidence(unittest.TestCase):
@@ -188,6 +119,13 @@ class Evidence(unittest.TestCase):
                              (loops * 702 + 4, loops, []))
         self.assertEqual(work(path, "report", threads=4)["failed_seams"], 0)
 
+    def test_threads_gather_no_evidence_twice(self) -> None:
+        """One pass for spans and one for trials; a check of each fragment stops at its rival."""
+        path = all_contested()
+        one, four = (work(path, "report", threads=threads) for threads in (1, 4))
+        self.assertEqual(one["evidence_bytes"], four["evidence_bytes"])
+        self.assertLessEqual(one["evidence_bytes"], 3 * one["trace_bytes"])
+
     def test_dense_timestamps(self) -> None:
         """As on a board, a timestamp follows each packet, and most repeat the last."""
         data = begin()
@@ -216,7 +154,8 @@ class Evidence(unittest.TestCase):
 def rounds(source: Unit, feature: str) -> bytes:
     """A synchronisation point and a hundred rounds of the example's loop."""
     trace = Encoder(source)
-    trace.start(example.START, Context(), threshold=4 if feature == "cycles" else 0)
+    context = Context(context_id=1000 if feature == "context_id" else None)
+    trace.start(example.START, context, threshold=4 if feature == "cycles" else 0)
     for index in range(100):
         trace.atoms("EE")
         if feature != "return_stack":
@@ -256,8 +195,8 @@ class Seams(unittest.TestCase):
                 self.assert_cut([source], rounds(source, feature))
 
     def test_a_shared_sink(self) -> None:
-        units = [replace(Unit(), cpu=cpu, trace_id=0x10 + 2 * cpu) for cpu in range(4)]
-        turns = (frames(source.trace_id, rounds(source, "")) for source in units)
+        units = [replace(unit("context_id"), cpu=cpu, trace_id=0x10 + cpu) for cpu in range(4)]
+        turns = (frames(source.trace_id, rounds(source, "context_id")) for source in units)
         self.assert_cut(units, b"".join(turns), flags=0)
 
     def test_a_seam_that_fails_is_counted(self) -> None:
