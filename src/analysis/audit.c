@@ -91,7 +91,9 @@ static struct spot end_spot(const struct graph *graph, struct step step, bool is
 	uint64_t offset =
 		block->offset + (is_last ? block->size_bytes - block->last.size_bytes : 0);
 
-	return (struct spot){ block->code, offset, offset + graph->biases.items[step.place] };
+	return (struct spot){ block->code, offset,
+			      offset + graph_bias(graph, (uint32_t)(block - graph->blocks.items),
+						  step.place) };
 }
 
 static void count_branches(struct auditor *auditor, uint64_t count)

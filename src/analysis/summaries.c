@@ -32,6 +32,7 @@ static struct sl_error *add_edge(struct summaries *summaries, const struct graph
 		struct segment next = summaries->of_blocks.items[block->first + i];
 		struct segment *last;
 
+		next.address += graph->homes.items[EDGE_BLOCK(edge)];
 		if (!EDGE_TAKEN(edge))
 			next.transfer = TRANSFER_ONWARD;
 		if (list->count == first || !can_join(vec_last(list), &next)) {

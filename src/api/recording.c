@@ -10,7 +10,7 @@
 #include "run/replay.h"
 #include "run/survey.h"
 
-#define FAST_ALL (FAST_VECTOR | FAST_PATHS | FAST_LINKS)
+#define FAST_ALL (FAST_VECTOR | FAST_PATHS | FAST_LINKS | FAST_BATCHES)
 
 /* A word switches its paths on, or off after a minus sign. */
 static bool apply_fast_path_word(const char *word, size_t length, unsigned *off)
@@ -19,10 +19,11 @@ static bool apply_fast_path_word(const char *word, size_t length, unsigned *off)
 		const char *word;
 		unsigned on, off;
 	} words[] = {
-		{ "all", FAST_ALL, 0 },	      { "none", 0, FAST_ALL },
-		{ "vector", FAST_VECTOR, 0 }, { "-vector", 0, FAST_VECTOR },
-		{ "paths", FAST_PATHS, 0 },   { "-paths", 0, FAST_PATHS },
-		{ "links", FAST_LINKS, 0 },   { "-links", 0, FAST_LINKS },
+		{ "all", FAST_ALL, 0 },		{ "none", 0, FAST_ALL },
+		{ "vector", FAST_VECTOR, 0 },	{ "-vector", 0, FAST_VECTOR },
+		{ "paths", FAST_PATHS, 0 },	{ "-paths", 0, FAST_PATHS },
+		{ "links", FAST_LINKS, 0 },	{ "-links", 0, FAST_LINKS },
+		{ "batches", FAST_BATCHES, 0 }, { "-batches", 0, FAST_BATCHES },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
@@ -45,7 +46,7 @@ static struct sl_error *read_fast_paths(unsigned *off)
 		if (length && !apply_fast_path_word(list, length, off))
 			return error_create(
 				SL_ERROR_USAGE,
-				"SIGHTLINE_FAST_PATHS has '%.*s'; use none, or a list of -vector, -paths and -links",
+				"SIGHTLINE_FAST_PATHS has '%.*s'; use none, or a list of -vector, -batches, -paths and -links",
 				(int)length, list);
 		list += length ? length : 1;
 	}
@@ -176,12 +177,12 @@ static struct sl_error *load(struct sl_recording *handle, input_reader read, con
 		error = debug_create(handle->store, &handle->debug);
 	handle->run.space = handle->space;
 	handle->timing = describe_timing(&handle->recording);
+	handle->run.schedule = &handle->schedule;
 	if (!error && handle->recording.kind == RECORDING_PROFILE) {
 		handle->run.stored = &handle->stored;
 		return summary_load(&handle->recording, handle->store, &handle->stored);
 	}
-	handle->run.evidence = evidence_create();
-	return error || handle->run.evidence ? error : error_no_memory();
+	return error ? error : survey_run(&handle->run, &handle->schedule);
 }
 
 struct sl_error *recording_open(input_reader read, const void *input,
@@ -220,7 +221,7 @@ void sl_recording_close(struct sl_recording *handle)
 		space_destroy(handle->space);
 	if (handle->store)
 		code_store_destroy(handle->store);
-	evidence_destroy(handle->run.evidence);
+	vec_deinit(&handle->schedule.entries);
 	recording_deinit(&handle->recording);
 	tally_deinit(&handle->stored);
 	whereabouts_deinit(&handle->where);

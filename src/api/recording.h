@@ -12,6 +12,7 @@ struct sl_recording {
 	struct code_store *store;
 	struct space *space;
 	struct debug *debug;
+	struct schedule schedule;
 	struct tally stored;
 	struct run_options run;
 	struct work_counts work;

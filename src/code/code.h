@@ -48,6 +48,9 @@ uint32_t code_index(const struct code *code);
 /* The path or name as recorded: what reports show as the dso. */
 const char *code_name(const struct code *code);
 
+/* Whether its identity includes an address, and @bias puts it there. */
+bool code_is_at_home(const struct code *code, uint64_t bias);
+
 /* Contiguous executable bytes: @bytes[0] is at offset @start. */
 struct code_span {
 	const uint8_t *bytes;
@@ -59,6 +62,9 @@ struct code_span {
  * maps the file. Thread-safe; the bytes last as long as the store.
  */
 enum gap_reason code_span_at(struct code *code, uint64_t offset, struct code_span *ret);
+
+/* Whether code_span_at() fails alike at every offset. */
+bool code_is_absent(struct code *code);
 
 /*
  * Looks for the file if that has not been done. NULL if the bytes are there;

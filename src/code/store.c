@@ -350,6 +350,16 @@ const char *code_name(const struct code *code)
 	return code->name;
 }
 
+bool code_is_at_home(const struct code *code, uint64_t bias)
+{
+	return code->size_bytes && code->address == bias;
+}
+
+bool code_is_absent(struct code *code)
+{
+	return code->file && code_load(code)->gap;
+}
+
 /* An ELF file says where there are no instructions, but the kernel's maps hold more than its files.
  */
 static bool is_all_known(const struct code *code)

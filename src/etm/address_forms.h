@@ -1,4 +1,4 @@
-/* Decoding an A64 address packet of any form without a branch, for the fast loops. */
+/* Decoding an A64 address packet of any form without a branch, for the fast paths. */
 #ifndef ETM_ADDRESS_FORMS_H
 #define ETM_ADDRESS_FORMS_H
 
@@ -6,8 +6,6 @@
 
 /* The most that is read, from the header on. */
 #define ADDRESS_MAX_BYTES 9
-/* The address history is kept in a ring of this size. */
-#define RING_SIZE 4
 
 /* An A64 address packet: which bits of the bytes after the header go where. */
 struct form {
@@ -42,13 +40,14 @@ static ALWAYS_INLINE size_t form_at(const uint8_t *at)
 	return at[0] + (size_t)(at[1] & 0x80) * 2;
 }
 
-static ALWAYS_INLINE uint64_t address_at(const uint8_t *at, const uint64_t *ring, size_t top)
+/* @earlier is the address that is the form's @age back in the history. */
+static ALWAYS_INLINE uint64_t address_at(const uint8_t *at, const struct form *form,
+					 uint64_t earlier)
 {
-	const struct form *form = &forms[form_at(at)];
 	uint64_t raw = load_u64(at + 1);
 
-	return (ring[(top - form->age) % RING_SIZE] & form->kept) + (raw & form->unshifted) +
-	       (raw & form->shifted_once) * 2 + (raw & form->shifted_twice) * 4;
+	return (earlier & form->kept) + (raw & form->unshifted) + (raw & form->shifted_once) * 2 +
+	       (raw & form->shifted_twice) * 4;
 }
 
 #endif

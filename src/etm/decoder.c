@@ -1,7 +1,6 @@
 #include "etm/elements.h"
 #include "etm/etm.h"
-#include "etm/leap.h"
-#include "etm/sprint.h"
+#include "etm/fast_path.h"
 #include "etm/stream.h"
 #include "flow/follow.h"
 
@@ -17,7 +16,8 @@ struct etm_decoder {
 	struct stream stream;
 	struct elements elements;
 	enum phase phase;
-	bool sprint;
+	/* NULL if it is switched off. */
+	struct fast_path *fast;
 	/* The last A-sync, if no Trace Info has followed it yet. */
 	bool after_async;
 	uint64_t async_position;
@@ -114,37 +114,32 @@ static void take_packet(struct etm_decoder *decoder, const struct stream_packet 
 		break_off(decoder, in, GAP_BAD_PACKET);
 }
 
-/* Whether each packet takes effect as it comes, so that the common ones need no parsing. */
-static bool is_direct(const struct etm_decoder *decoder)
+static bool is_between_packets(const struct etm_decoder *decoder)
 {
 	return decoder->phase == DECODING && decoder->stream.synchronised &&
-	       !decoder->stream.partial_bytes && elements_idle(&decoder->elements) &&
-	       !decoder->stream.config.max_speculation;
+	       !decoder->stream.partial_bytes;
 }
 
-static void take_direct_packets(struct etm_decoder *decoder)
+/* Atoms need no parsing while each takes effect as it comes. Returns whether there were any. */
+static bool take_atom_packet(struct etm_decoder *decoder)
 {
 	struct stream *stream = &decoder->stream;
+	uint32_t atoms;
+	unsigned count;
 
-	for (;;) {
-		uint32_t atoms;
-		unsigned count;
-
-		if (decoder->sprint && stream->config.has_return_stack)
-			leap(stream, decoder->walker);
-		else if (decoder->sprint)
-			sprint(stream, decoder->walker);
-		if (stream->at == stream->end || *stream->at < FIRST_ATOM_HEADER)
-			return;
-		walker_set_position(decoder->walker, stream_position(stream));
-		count = packet_atoms(*stream->at++, &atoms);
-		follow_atoms(decoder->walker, atoms, count);
-	}
+	if (stream->at == stream->end || *stream->at < FIRST_ATOM_HEADER ||
+	    !elements_idle(&decoder->elements) || stream->config.max_speculation)
+		return false;
+	walker_set_position(decoder->walker, stream_position(stream));
+	count = packet_atoms(*stream->at++, &atoms);
+	follow_atoms(decoder->walker, atoms, count);
+	return true;
 }
 
 static void feed(struct decoder *base, const uint8_t *bytes, size_t size_bytes)
 {
 	struct etm_decoder *decoder = (struct etm_decoder *)base;
+	const uint8_t *fast_from = bytes;
 	struct stream_packet packet;
 
 	stream_feed(&decoder->stream, bytes, size_bytes, base->position);
@@ -155,8 +150,13 @@ static void feed(struct decoder *base, const uint8_t *bytes, size_t size_bytes)
 		return;
 	}
 	for (;;) {
-		if (is_direct(decoder))
-			take_direct_packets(decoder);
+		bool is_between = is_between_packets(decoder);
+
+		if (is_between && decoder->fast && decoder->stream.at >= fast_from)
+			fast_from = fast_path_run(decoder->fast);
+		decoder->walker->flow->counts.slow_packets++;
+		if (is_between && take_atom_packet(decoder))
+			continue;
 		if (!stream_next(&decoder->stream, &packet))
 			break;
 		take_packet(decoder, &packet);
@@ -189,11 +189,12 @@ static void destroy(struct decoder *base)
 	struct etm_decoder *decoder = (struct etm_decoder *)base;
 
 	vec_deinit(&decoder->elements.queue);
+	free(decoder->fast);
 	free(decoder);
 }
 
 struct sl_error *etm_decoder_create(const struct trace_source *source, struct walker *walker,
-				    bool sprint, struct decoder **ret)
+				    unsigned fast_paths, struct decoder **ret)
 {
 	struct etm_decoder *decoder = malloc(sizeof(*decoder));
 	struct etm_config config = etm_config_of(source);
@@ -205,9 +206,15 @@ struct sl_error *etm_decoder_create(const struct trace_source *source, struct wa
 		.walker = walker,
 		.stream.config = config,
 		.elements = { .config = &decoder->stream.config, .walker = walker },
-		.sprint = sprint,
 		.skip_reason = GAP_NO_SYNC,
 	};
+	if (fast_paths & ETM_FAST_PATHS) {
+		decoder->fast = fast_path_create(&decoder->stream, &decoder->elements, fast_paths);
+		if (!decoder->fast) {
+			free(decoder);
+			return error_no_memory();
+		}
+	}
 	walker->rules = config.waypoint_rules;
 	walker->has_return_stack = config.has_return_stack;
 	*ret = &decoder->base;

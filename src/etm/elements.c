@@ -2,7 +2,7 @@
 
 #include "flow/follow.h"
 
-/* The type of an element that was traced before we synchronised: it only takes up a commit. */
+/* The type of an element from before we synchronised, or applied early: it only takes a commit. */
 #define ELEMENT_UNSEEN PACKET_IGNORE
 /* How many elements that are not P0 a cancel or a correction may reach past: a bound on time. */
 #define REACH_MAX 256
@@ -34,7 +34,6 @@ static bool survives_cancel(const struct element *element)
 	switch (element->packet.type) {
 	case PACKET_CYCLES:
 	case PACKET_TIMESTAMP:
-	case PACKET_TIMESTAMP_MARKER:
 	case PACKET_EVENT:
 	case PACKET_INSTRUMENTATION:
 		return true;
@@ -72,9 +71,7 @@ static void apply_trace_info(struct elements *elements, const struct element *el
 	follow_forget_returns(elements->walker);
 	if (element->is_sync)
 		write_mark(elements, MARK_SYNC,
-			   hash_pair(follow_digest(elements->walker),
-				     elements->speculative << 2 | elements->saw_commit << 1 |
-					     elements->saw_timestamp_marker));
+			   hash_pair(follow_digest(elements->walker), element->queue_digest));
 }
 
 /* Of atoms, it applies only the oldest @p0_count. */
@@ -122,11 +119,7 @@ static void apply(struct elements *elements, const struct element *element, uint
 					   .cycles = { packet->value, packet->threshold } });
 		break;
 	case PACKET_TIMESTAMP:
-		if (elements->saw_timestamp_marker || !elements->config->has_timestamp_markers)
-			write_mark(elements, MARK_TIMESTAMP, packet->value);
-		break;
-	case PACKET_TIMESTAMP_MARKER:
-		elements->saw_timestamp_marker = true;
+		write_mark(elements, MARK_TIMESTAMP, packet->value);
 		break;
 	case PACKET_EVENT:
 		write_mark(elements, MARK_EVENT, packet->value);
@@ -237,6 +230,8 @@ static bool push(struct elements *elements, struct element element)
 {
 	if (elements->queue.count - elements->head >= ELEMENTS_MAX)
 		return false;
+	element.queue_digest = elements->speculative << 2 | elements->saw_commit << 1 |
+			       elements->saw_timestamp_marker;
 	if (!vec_push(&elements->queue, element)) {
 		elements->walker->flow->failed = true;
 		return false;
@@ -302,6 +297,11 @@ static bool resolve(struct elements *elements, const struct element *element)
 		return (!packet->atom_count || enqueue(elements, atoms)) &&
 		       cancel(elements, packet->elements) &&
 		       (!packet->mispredicts || mispredict(elements));
+	case PACKET_TIMESTAMP_MARKER:
+		elements->saw_timestamp_marker = true;
+		return true;
+	case PACKET_TIMESTAMP:
+		return !elements_show_timestamps(elements) || enqueue(elements, *element);
 	default:
 		return enqueue(elements, *element);
 	}
@@ -318,15 +318,19 @@ bool elements_add(struct elements *elements, const struct element *element)
 	return elements->speculative <= limit || commit(elements, elements->speculative - limit);
 }
 
+void elements_await_commits(struct elements *elements, uint32_t count)
+{
+	if (count)
+		push(elements,
+		     (struct element){ .packet.type = ELEMENT_UNSEEN, .p0_count = count });
+}
+
 void elements_start(struct elements *elements, const struct element *info)
 {
-	struct element unseen = { .packet.type = ELEMENT_UNSEEN,
-				  .p0_count = info->packet.elements };
 	struct element open = { .packet = { .type = PACKET_TRANSACTION, .value = TRANSACTION_OPEN },
 				.position = info->position };
 
-	if (unseen.p0_count)
-		push(elements, unseen);
+	elements_await_commits(elements, info->packet.elements);
 	push(elements, *info);
 	if (info->packet.in_transaction)
 		push(elements, open);
@@ -337,6 +341,13 @@ static void elements_clear(struct elements *elements)
 	elements->queue.count = elements->head = 0;
 	elements->speculative = 0;
 	elements->needs_address = false;
+}
+
+void elements_apply_all(struct elements *elements)
+{
+	for (size_t i = elements->head; i < elements->queue.count; i++)
+		apply(elements, &elements->queue.items[i], elements->queue.items[i].p0_count);
+	elements_clear(elements);
 }
 
 void elements_discard(struct elements *elements)

@@ -17,8 +17,10 @@ struct element {
 	uint64_t position;
 	/* How many P0 elements it still stands for. */
 	uint32_t p0_count;
-	/* For Trace Info: it follows an A-sync, at @position. */
+	/* For Trace Info: it follows an A-sync, at @position; and the queue's state when it came.
+	 */
 	bool is_sync;
+	uint64_t queue_digest;
 };
 
 /* All zeros but for @config and @walker is an empty queue. */
@@ -41,10 +43,21 @@ static inline bool elements_idle(const struct elements *elements)
 	return !elements->queue.count;
 }
 
+/* Whether a timestamp that comes now goes on the tape. */
+static inline bool elements_show_timestamps(const struct elements *elements)
+{
+	return !(elements->walker->economies & TAPE_NO_TIMESTAMPS) &&
+	       (elements->saw_timestamp_marker || !elements->config->has_timestamp_markers);
+}
+
 /* The first Trace Info. It says how many elements from before it are still to be resolved. */
 void elements_start(struct elements *elements, const struct element *info);
 /* False if the packet cannot follow those before it. */
 bool elements_add(struct elements *elements, const struct element *element);
+/* Applies all that waits, for a caller who has read ahead and seen that it will be committed. */
+void elements_apply_all(struct elements *elements);
+/* So many elements have been applied, and the trace has yet to commit them. */
+void elements_await_commits(struct elements *elements, uint32_t count);
 /* Drops all that is speculative. At an overflow or a discard, time still passed. */
 void elements_discard(struct elements *elements);
 /* At the end of the trace: keeps what needs no commit, and drops the rest. */

@@ -1,1 +1,2 @@
-lib_sources += files('config.c', 'decoder.c', 'elements.c', 'leap.c', 'lister.c', 'packet.c', 'sprint.c', 'stream.c')
+lib_sources += files('batch.c', 'config.c', 'decoder.c', 'direct.c', 'elements.c', 'fast_path.c',
+                     'lister.c', 'packet.c', 'resolve.c', 'scanner.c', 'stream.c')

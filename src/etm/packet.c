@@ -1,9 +1,7 @@
 #include "etm/packet.h"
 
-#include "base/reader.h"
+#include "etm/fields.h"
 
-#define COUNT_MAX_BYTES 5
-#define CYCLES_MAX_BYTES 3
 #define EXCEPTION_RESET 0x00
 #define EXCEPTION_TRANSACTION_FAILURE 0x18
 
@@ -154,20 +152,8 @@ static enum packet_type parse_trace_info(struct parser *parser)
 
 static enum packet_type parse_timestamp(struct parser *parser, uint8_t header)
 {
-	uint64_t *timestamp = &parser->history.timestamp;
-
-	/* Each byte replaces seven bits, and the ninth eight. */
-	for (unsigned shift = 0; shift <= 56; shift += 7) {
-		uint64_t mask = shift == 56 ? 0xff : 0x7f, byte = read_u8(&parser->in);
-
-		*timestamp = (*timestamp & ~(mask << shift)) | (byte & mask) << shift;
-		if (!(byte & 0x80))
-			break;
-	}
-	/* The count places the timestamp within its window; it is not more cycles. */
-	if (header & 1)
-		read_varint(&parser->in, CYCLES_MAX_BYTES);
-	parser->packet->value = *timestamp;
+	parser->history.timestamp = read_timestamp(&parser->in, header, parser->history.timestamp);
+	parser->packet->value = parser->history.timestamp;
 	return PACKET_TIMESTAMP;
 }
 
@@ -195,50 +181,11 @@ static enum packet_type parse_exception(struct parser *parser)
 	return PACKET_EXCEPTION;
 }
 
-static bool is_cycle_count(uint8_t header)
-{
-	return header >= 0x0c && header <= 0x1f;
-}
-
-/* The count that follows any commit field. It is 0 if the unit lost count. */
-static ALWAYS_INLINE uint64_t read_cycles(struct reader *in, uint8_t header, uint64_t threshold)
-{
-	if (header >= 0x10)
-		return threshold + (header & 3);
-	if (header < 0x0e)
-		return threshold + (read_u8(in) & 0xf);
-	return header & 1 ? 0 : threshold + read_varint(in, CYCLES_MAX_BYTES);
-}
-
-size_t packet_cycles(const uint8_t *bytes, size_t size_bytes, uint32_t threshold, uint64_t *ret)
-{
-	struct reader in = reader_of(bytes, size_bytes);
-	uint8_t header = read_u8(&in);
-
-	if (!is_cycle_count(header))
-		return 0;
-	*ret = read_cycles(&in, header, threshold);
-	return in.overrun ? 0 : size_bytes - in.left;
-}
-
-static uint32_t parse_cycle_commits(struct parser *parser, uint8_t header)
-{
-	/* In format 2, the count shares the byte. */
-	struct reader ahead = parser->in;
-
-	if (header >= 0x10)
-		return bit_field(header, 3, 2) + 1;
-	if (header >= 0x0e)
-		return parse_count(parser);
-	return (read_u8(&ahead) >> 4) + (header & 1 ? parser->config->max_speculation - 15 : 1);
-}
-
 static enum packet_type parse_cycles(struct parser *parser, uint8_t header)
 {
 	struct packet *packet = parser->packet;
 
-	if (parser->config->cycles_commit)
-		packet->elements = parse_cycle_commits(parser, header);
+	packet->elements = read_cycle_commits(&parser->in, header, parser->config);
 	packet->threshold = parser->history.cycle_threshold;
 	packet->value = read_cycles(&parser->in, header, packet->threshold);
 	return PACKET_CYCLES;
@@ -246,18 +193,13 @@ static enum packet_type parse_cycles(struct parser *parser, uint8_t header)
 
 static enum packet_type parse_cancel(struct parser *parser, uint8_t header)
 {
-	static const uint8_t atoms[] = { 0, 1, 3, 0 }, atom_counts[] = { 0, 1, 2, 1 };
+	struct cancel cancel = read_cancel(&parser->in, header);
 	struct packet *packet = parser->packet;
-	unsigned pattern = header & (header >= 0x38 ? 1 : 3);
 
-	packet->mispredicts = header != 0x2e;
-	if (header < 0x30) {
-		packet->elements = parse_count(parser);
-		return PACKET_CANCEL;
-	}
-	packet->elements = header >= 0x38 ? bit_field(header, 2, 1) + 2 : header >= 0x34;
-	packet->atoms = atoms[pattern];
-	packet->atom_count = atom_counts[pattern];
+	packet->mispredicts = cancel.mispredicts;
+	packet->elements = cancel.elements;
+	packet->atoms = cancel.atoms;
+	packet->atom_count = cancel.atom_count;
 	return PACKET_CANCEL;
 }
 

@@ -89,7 +89,4 @@ static inline unsigned packet_atoms(uint8_t header, uint32_t *ret)
 	return entry & 0xff;
 }
 
-/* The size of the cycle-count packet at @bytes, which has no commit field; 0 if there is none. */
-size_t packet_cycles(const uint8_t *bytes, size_t size_bytes, uint32_t threshold, uint64_t *ret);
-
 #endif

@@ -192,10 +192,12 @@ static void read_steps(struct injector *injector, struct sampler *sampler, const
 		struct step step = tape->steps.items[i];
 		const struct path *path = &graph->paths.items[step.path];
 
-		for (uint32_t edge = 0; edge < path->edge_count; edge++)
-			read_block(injector, sampler, tape,
-				   graph->edges.items[path->first_edge + edge],
-				   graph->biases.items[step.place]);
+		for (uint32_t edge = 0; edge < path->edge_count; edge++) {
+			uint32_t next = graph->edges.items[path->first_edge + edge];
+
+			read_block(injector, sampler, tape, next,
+				   graph_bias(graph, EDGE_BLOCK(next), step.place));
+		}
 	}
 }
 

@@ -1,5 +1,8 @@
 #include "flow/flow.h"
 
+#include "base/pages.h"
+#include "flow/places.h"
+
 /*
  * A long run without a waypoint is cut at multiples of this offset. Entering it
  * at many points then costs little more than decoding it once.
@@ -8,8 +11,6 @@
 /* Zeros are valid A32 and T32 instructions, but so many in a row are not code. */
 #define PADDING_BYTES 32
 #define A64_BYTES 4
-/* How much code shares one hint. */
-#define HINT_BYTES 256
 /* How many instructions one leaf of the directory covers. */
 #define LEAF_SIZE 32
 
@@ -23,70 +24,69 @@ bool flow_init(struct flow *flow, const struct space *space, bool use_links)
 {
 	struct graph *graph = &flow->graph;
 
-	*flow = (struct flow){ .space = space, .stamp = 1, .use_links = use_links };
-	return vec_push(&graph->blocks, (struct block){ 0 }) &&
-	       vec_push(&flow->nodes, (struct node){ 0 }) &&
-	       vec_push(&graph->paths, (struct path){ 0 }) &&
-	       vec_push(&graph->path_instructions, 0) && vec_push(&flow->leaves, 0) &&
-	       vec_push(&graph->biases, 0) && vec_push(&flow->places, (struct place){ 0 }) &&
-	       strides_init(&flow->strides);
+	memset(flow, 0, sizeof(*flow));
+	flow->space = space;
+	flow->use_links = use_links;
+	flow->targets = pages_alloc(FLOW_TARGETS * sizeof(struct target));
+	/* The block 0 has its two paths, like any other. */
+	return flow->targets && vec_extend(&graph->blocks, 1) && vec_extend(&graph->homes, 1) &&
+	       vec_extend(&flow->nodes, 1) && vec_extend(&graph->paths, 2) &&
+	       vec_extend(&graph->path_instructions, 2) && vec_extend(&flow->links, 2) &&
+	       vec_extend(&graph->edges, 1) && vec_extend(&flow->leaves, 1) && places_init(flow) &&
+	       path_cache_init(&flow->path_cache);
 }
 
 void flow_deinit(struct flow *flow)
 {
 	vec_deinit(&flow->graph.blocks);
+	vec_deinit(&flow->graph.homes);
 	vec_deinit(&flow->graph.paths);
 	vec_deinit(&flow->graph.path_instructions);
 	vec_deinit(&flow->graph.edges);
-	vec_deinit(&flow->graph.biases);
+	vec_deinit(&flow->graph.skips);
 	vec_deinit(&flow->directory);
 	vec_deinit(&flow->leaves);
 	vec_deinit(&flow->nodes);
+	vec_deinit(&flow->links);
+	vec_deinit(&flow->exits);
+	pages_free(flow->targets, FLOW_TARGETS * sizeof(struct target));
+	flow->targets = NULL;
 	vec_deinit(&flow->windows);
-	vec_deinit(&flow->places);
 	map_deinit(&flow->block_index);
 	map_deinit(&flow->window_index);
-	map_deinit(&flow->place_index);
-	strides_deinit(&flow->strides);
+	map_deinit(&flow->path_index);
+	places_deinit(flow);
+	path_cache_deinit(&flow->path_cache);
 }
 
 size_t flow_size_bytes(const struct flow *flow)
 {
-	return flow->nodes.count * (sizeof(struct block) + sizeof(struct node)) +
-	       flow->graph.paths.count * (sizeof(struct path) + sizeof(uint32_t)) +
+	return flow->nodes.count * (sizeof(struct block) + sizeof(uint64_t) + sizeof(struct node)) +
+	       flow->graph.paths.count * (sizeof(struct path) + 2 * sizeof(uint32_t)) +
 	       (flow->graph.edges.count + flow->directory.count + flow->leaves.count) *
 		       sizeof(uint32_t) +
+	       flow->exits.count * sizeof(struct target) +
+	       flow->graph.skips.count * sizeof(struct skip) +
 	       flow->windows.count * sizeof(struct window) + map_size_bytes(&flow->block_index) +
-	       map_size_bytes(&flow->window_index) + map_size_bytes(&flow->place_index) +
-	       strides_size_bytes(&flow->strides);
+	       map_size_bytes(&flow->window_index) + map_size_bytes(&flow->path_index) +
+	       places_size_bytes(flow) + path_cache_size_bytes(&flow->path_cache);
 }
 
-void flow_set_view(struct flow *flow, const struct view *view, unsigned rules)
+uint32_t flow_intern_window(struct flow *flow, struct code *code, struct code_span span,
+			    uint64_t bias)
 {
-	if (likely(rules == flow->rules && memcmp(view, &flow->view, sizeof(*view)) == 0))
-		return;
-	flow->view = *view;
-	flow->rules = rules;
-	if (++flow->stamp)
-		return;
-	vec_for_each(place, &flow->places)
-		place->stamp = 0;
-	memset(flow->dead_ends, 0, sizeof(flow->dead_ends));
-	flow->stamp = 1;
-}
-
-static uint32_t intern_window(struct flow *flow, struct code *code, struct code_span span)
-{
+	bool is_home = code_is_at_home(code, bias);
 	/* The two offsets take 40 bits each, the rules 8 and the code 32. */
 	uint64_t key1 = span.start << 24 | (span.end & 0xffff) << 8 | flow->rules;
-	uint64_t key2 = (span.end >> 16) << 32 | code_index(code);
+	uint64_t key2 = (uint64_t)is_home << 63 | (span.end >> 16) << 32 | code_index(code);
 	uint32_t index = map_get(&flow->window_index, key1, key2);
+	struct window window = { code, span, flow->rules, (uint32_t)flow->directory.count,
+				 .home = is_home ? bias : 0 };
 
 	if (index != MAP_NONE)
 		return index;
 	index = (uint32_t)flow->windows.count;
-	if (!vec_push(&flow->windows, (struct window){ code, span, flow->rules,
-						       (uint32_t)flow->directory.count }) ||
+	if (!vec_push(&flow->windows, window) ||
 	    !vec_extend(&flow->directory, flow->directory.count +
 						  (span.end - span.start) / A64_BYTES / LEAF_SIZE +
 						  1) ||
@@ -95,79 +95,22 @@ static uint32_t intern_window(struct flow *flow, struct code *code, struct code_
 	return index;
 }
 
-static uint32_t intern_place(struct flow *flow, uint32_t window, uint64_t bias)
+static bool reserve_paths(struct flow *flow, size_t paths, size_t edges)
 {
-	uint32_t index = map_get(&flow->place_index, window, bias);
-
-	if (index == MAP_NONE) {
-		index = (uint32_t)flow->places.count;
-		if (window == MAP_NONE || !vec_reserve(&flow->graph.biases, 1) ||
-		    !vec_push(&flow->places, (struct place){ .window = window }))
-			return fail(flow);
-		flow->graph.biases.items[flow->graph.biases.count++] = bias;
-		if (!map_put(&flow->place_index, window, bias, index))
-			return fail(flow);
-	}
-	flow->places.items[index].stamp = flow->stamp;
-	return index;
+	return vec_reserve(&flow->graph.paths, paths) && vec_reserve(&flow->links, paths) &&
+	       vec_reserve(&flow->graph.path_instructions, paths) &&
+	       vec_reserve(&flow->graph.edges, edges);
 }
 
-static bool place_holds(const struct flow *flow, uint32_t place, uint64_t address)
+/* There is room for it. */
+static uint32_t add_path(struct flow *flow, struct path path, uint32_t instructions)
 {
-	uint64_t offset = address - flow->graph.biases.items[place];
+	struct graph *graph = &flow->graph;
 
-	return flow->places.items[place].stamp == flow->stamp &&
-	       offset >= flow_window(flow, place)->span.start &&
-	       offset < flow_window(flow, place)->span.end;
-}
-
-static struct location look_up(struct flow *flow, uint64_t address)
-{
-	struct placement placement = { 0 };
-	struct location found = { 0 };
-	uint64_t offset, before, after;
-	struct code_span span;
-
-	found.reason = space_find(flow->space, &flow->view, address, &placement);
-	found.code = placement.code;
-	offset = address - placement.bias;
-	if (!found.reason)
-		found.reason = code_span_at(found.code, offset, &span);
-	if (!found.reason && span.end >= CODE_MAX_OFFSET)
-		found.reason = GAP_UNSUPPORTED;
-	if (found.reason)
-		return found;
-
-	before = MIN(offset - span.start, address - placement.start);
-	after = MIN(span.end - offset, placement.end - address);
-	span = (struct code_span){ span.bytes + (offset - before - span.start), offset - before,
-				   offset + after };
-	found.place = intern_place(flow, intern_window(flow, found.code, span), placement.bias);
-	if (!found.place)
-		found.reason = GAP_UNSUPPORTED;
-	return found;
-}
-
-struct location flow_locate(struct flow *flow, uint64_t address)
-{
-	struct dead_end *dead_end = &flow->dead_ends[address / A64_BYTES % FLOW_DEAD_ENDS];
-	uint32_t *hint = &flow->hints[(address / HINT_BYTES ^ address / HINT_BYTES / FLOW_HINTS) %
-				      FLOW_HINTS];
-	struct location found;
-
-	if (!flow->use_links)
-		return look_up(flow, address);
-	if (!place_holds(flow, *hint, address))
-		*hint = place_holds(flow, flow->last_place, address) ? flow->last_place : 0;
-	if (*hint)
-		return (struct location){ .place = *hint, .code = flow_window(flow, *hint)->code };
-	if (dead_end->address == address && dead_end->stamp == flow->stamp)
-		return (struct location){ .reason = dead_end->reason, .code = dead_end->code };
-	found = look_up(flow, address);
-	*hint = flow->last_place = found.place;
-	if (!found.place)
-		*dead_end = (struct dead_end){ address, found.code, flow->stamp, found.reason };
-	return found;
+	flow->links.items[flow->links.count++] = 0;
+	graph->path_instructions.items[graph->path_instructions.count++] = instructions;
+	graph->paths.items[graph->paths.count] = path;
+	return (uint32_t)graph->paths.count++;
 }
 
 static bool is_zero(const uint8_t *bytes, size_t size_bytes)
@@ -228,15 +171,24 @@ static uint64_t block_key(uint32_t window, enum isa isa, uint32_t exact_bytes, b
 
 static uint32_t add_block(struct flow *flow, uint32_t window, struct block block)
 {
+	struct graph *graph = &flow->graph;
+	uint32_t index = (uint32_t)graph->blocks.count;
+
 	if (!block.instructions)
 		return 0;
 	block.code = flow->windows.items[window].code;
-	if (!vec_reserve(&flow->graph.blocks, 1) ||
-	    !vec_push(&flow->nodes, (struct node){ .window = window,
-						   .is_call = !!(block.last.flags & INSN_CALL) }))
+	if (!vec_reserve(&graph->blocks, 1) || !vec_reserve(&graph->homes, 1) ||
+	    !reserve_paths(flow, 2, 2) ||
+	    !vec_push(&flow->nodes, (struct node){ (uint32_t)graph->paths.count, window }))
 		return fail(flow);
-	flow->graph.blocks.items[flow->graph.blocks.count] = block;
-	return (uint32_t)flow->graph.blocks.count++;
+	for (unsigned taken = 0; taken < 2; taken++) {
+		add_path(flow, (struct path){ (uint32_t)graph->edges.count, 1 },
+			 block.instructions);
+		graph->edges.items[graph->edges.count++] = EDGE(index, taken);
+	}
+	graph->homes.items[graph->homes.count++] = flow->windows.items[window].home;
+	graph->blocks.items[graph->blocks.count++] = block;
+	return index;
 }
 
 static uint32_t index_block(struct flow *flow, uint64_t key, uint64_t offset, uint32_t block)
@@ -290,22 +242,43 @@ static uint32_t block_in_window(struct flow *flow, uint32_t window, uint64_t off
 uint32_t flow_block_at(struct flow *flow, uint32_t place, uint64_t address, enum isa isa)
 {
 	return block_in_window(flow, flow->places.items[place].window,
-			       address - flow->graph.biases.items[place], isa);
+			       address - flow_bias(flow, place), isa);
 }
 
-uint32_t flow_link(struct flow *flow, uint32_t block, bool taken)
+static int32_t add_exit(struct flow *flow, const struct window *window, uint64_t offset,
+			bool continues)
+{
+	if (!window->home_place)
+		return 0;
+	if (!vec_push(&flow->exits, (struct target){ .address = offset + window->home }))
+		return (int32_t)fail(flow);
+	return LINK_EXIT(flow->exits.count - 1, continues);
+}
+
+static int32_t find_link(struct flow *flow, uint32_t block, bool taken)
 {
 	const struct block *from = &flow->graph.blocks.items[block];
-	uint32_t next = LINK_INDIRECT;
+	uint32_t window = flow->nodes.items[block].window;
+	uint64_t offset = block_next_offset(from, taken);
 
-	if (!block || from->continues || !block_allows(from, taken) ||
-	    (from->last.flags & INSN_EXCEPTION_RETURN))
+	if (from->continues)
+		return add_exit(flow, &flow->windows.items[window], offset, true);
+	if (!block || !block_allows(from, taken) || (from->last.flags & INSN_EXCEPTION_RETURN))
 		return 0;
-	if (!taken || from->last.kind != INSN_INDIRECT)
-		next = block_in_window(flow, flow->nodes.items[block].window,
-				       block_next_offset(from, taken), block_next_isa(from, taken));
-	flow->nodes.items[block].next[taken] = next;
-	return next;
+	if (taken && from->last.kind == INSN_INDIRECT)
+		return LINK_INDIRECT;
+	block = block_in_window(flow, window, offset, block_next_isa(from, taken));
+	return block ? (int32_t)flow->nodes.items[block].path :
+		       add_exit(flow, &flow->windows.items[window], offset, false);
+}
+
+int32_t flow_link(struct flow *flow, uint32_t path)
+{
+	uint32_t edge = flow_last_edge(flow, path);
+	int32_t link = find_link(flow, EDGE_BLOCK(edge), EDGE_TAKEN(edge));
+
+	flow->links.items[path] = link;
+	return link;
 }
 
 uint32_t flow_exact_block(struct flow *flow, uint32_t place, struct block shape)
@@ -322,19 +295,61 @@ uint32_t flow_exact_block(struct flow *flow, uint32_t place, struct block shape)
 	return index_block(flow, key, shape.offset, add_block(flow, window, shape));
 }
 
-uint32_t flow_add_path(struct flow *flow, const uint32_t *edges, size_t count)
+static bool path_has_steps(const struct flow *flow, uint32_t index, const struct step *steps,
+			   size_t count)
+{
+	struct path path = flow->graph.paths.items[index];
+
+	if (path.edge_count != count)
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		uint32_t edge = flow->graph.edges.items[path.first_edge + i];
+
+		if (flow_edge_path(flow, EDGE_BLOCK(edge), EDGE_TAKEN(edge)) != steps[i].path)
+			return false;
+	}
+	return true;
+}
+
+uint32_t flow_join_steps(struct flow *flow, const struct step *steps, size_t count)
 {
 	struct graph *graph = &flow->graph;
-	uint32_t instructions = 0;
+	uint32_t instructions = 0, index;
+	uint64_t hash = 0;
 
-	if (!vec_reserve(&graph->edges, count) || !vec_reserve(&graph->path_instructions, 1) ||
-	    !vec_push(&graph->paths,
-		      (struct path){ (uint32_t)graph->edges.count, (uint32_t)count }))
+	if (count == 1)
+		return steps->path;
+	for (size_t i = 0; i < count; i++)
+		hash = (hash + steps[i].path) * 0x9e3779b97f4a7c15ULL;
+	index = map_get(&flow->path_index, hash, steps->path);
+	if (index != MAP_NONE && path_has_steps(flow, index, steps, count))
+		return index;
+	if (!reserve_paths(flow, 1, count) ||
+	    !map_put(&flow->path_index, hash, steps->path, (uint32_t)graph->paths.count))
 		return fail(flow);
 	for (size_t i = 0; i < count; i++) {
-		graph->edges.items[graph->edges.count++] = edges[i];
-		instructions += graph->blocks.items[EDGE_BLOCK(edges[i])].instructions;
+		graph->edges.items[graph->edges.count++] = flow_last_edge(flow, steps[i].path);
+		instructions += graph->path_instructions.items[steps[i].path];
 	}
-	graph->path_instructions.items[graph->path_instructions.count++] = instructions;
-	return (uint32_t)graph->paths.count - 1;
+	flow->counts.paths_made++;
+	return add_path(flow, (struct path){ (uint32_t)(graph->edges.count - count), count },
+			instructions);
+}
+
+uint32_t flow_skip_path(struct flow *flow, struct skip skip)
+{
+	struct graph *graph = &flow->graph;
+	/* Its top bit keeps it apart from the keys of other paths. */
+	uint64_t key = 1ULL << 63 | (uint64_t)skip.enters << 62 | (uint64_t)skip.reason << 56 |
+		       (uint64_t)skip.branches << 32 |
+		       (skip.code ? code_index(skip.code) : UINT32_MAX);
+	uint32_t index = map_get(&flow->path_index, skip.address, key);
+
+	if (index != MAP_NONE)
+		return index;
+	if (!reserve_paths(flow, 1, 0) || !vec_push(&graph->skips, skip) ||
+	    !map_put(&flow->path_index, skip.address, key, (uint32_t)graph->paths.count))
+		return fail(flow);
+	return add_path(flow, (struct path){ (uint32_t)graph->skips.count - 1, 0 },
+			SKIP_INSTRUCTIONS);
 }

@@ -7,7 +7,7 @@
  * invalidated, and a library that many processes map is decoded once.
  *
  * A place is a window at an address. Places are all that depend on who is
- * running and when: each remembers the last view under which it was looked up.
+ * running and when; flow/places.c keeps track of which are live.
  *
  * Index 0 means "none" for blocks, paths and places. A call that runs out of
  * memory returns that, and sets @failed.
@@ -15,7 +15,7 @@
 #ifndef FLOW_FLOW_H
 #define FLOW_FLOW_H
 
-#include "flow/strides.h"
+#include "flow/path_cache.h"
 #include "space/space.h"
 #include "tape/tape.h"
 
@@ -23,9 +23,12 @@
 #define BLOCK_MAX_BYTES ((uint32_t)1 << 20)
 #define CODE_MAX_OFFSET ((uint64_t)1 << 40)
 #define FLOW_HINTS 8192
-#define FLOW_DEAD_ENDS 1024
-/* The successor of a taken indirect branch. */
-#define LINK_INDIRECT UINT32_MAX
+#define FLOW_TARGETS 16384
+/* The link of a taken indirect branch; and that of an edge out of code at its home. */
+#define LINK_INDIRECT (-1)
+#define LINK_EXIT(index, continues) (-2 - (int32_t)((index) << 1 | (continues)))
+#define LINK_EXIT_INDEX(link) ((uint32_t)(-2 - (link)) >> 1)
+#define LINK_EXIT_CONTINUES(link) ((uint32_t)(link)&1)
 
 struct window {
 	struct code *code;
@@ -33,22 +36,34 @@ struct window {
 	unsigned rules;
 	/* Where its entries begin in the flow's directory. */
 	uint32_t first_leaf;
+	/* For code at its home: the bias, and the one place that the window has. Otherwise zeros.
+	 */
+	uint64_t home;
+	uint32_t home_place;
 };
 
+/* Besides a window at an address, it may be addresses with no code, or a guard. */
 struct place {
+	/* The addresses that it holds for, both included. */
+	uint64_t first, last;
+	uint64_t bias;
+	struct code *code;
 	uint32_t window;
-	/* It is known to hold for the current view if this equals the flow's. */
-	uint32_t stamp;
+	/* Why there is no code; or GAP_NONE. */
+	enum gap_reason reason;
+	/* The guards that it is part of: a list in the flow's @dependents, from 1. */
+	uint32_t first_dependent;
+	bool is_home, is_listed_guard;
 };
 
-/* Beside each block, what following it needs. Both arrays are indexed by "taken". */
+struct dependent {
+	uint32_t guard, next;
+};
+
 struct node {
-	/* Set only once flow_plain_successor() has found the edge plain. */
-	uint32_t next[2];
-	/* The path that is this block alone. */
-	uint32_t path[2];
-	uint32_t window : 31;
-	uint32_t is_call : 1;
+	/* The path that is the block alone, not taken. The next path is the block taken. */
+	uint32_t path;
+	uint32_t window;
 };
 
 /* Where an address leads. Without a place, @reason says why. */
@@ -58,38 +73,72 @@ struct location {
 	struct code *code;
 };
 
-/* An address with no code, under the view that had this stamp. */
-struct dead_end {
+/* The A64 block at an address, by the path of its node. It holds while the place is live. */
+struct target {
 	uint64_t address;
-	struct code *code;
+	struct step step;
+};
+
+/* The places that are known to hold in one address space, under one set of rules. */
+struct live_set {
+	/* A tsearch() tree of ranges that do not overlap. */
+	void *tree;
+	size_t count;
 	uint32_t stamp;
-	enum gap_reason reason;
+	/* What they hold for: a view, and the one that it was narrowed from. */
+	struct view view, whole;
+};
+
+/* A place is live if it has one of these. */
+struct stamps {
+	uint32_t user, kernel;
+};
+
+/* How often a slower way was taken. */
+struct flow_counts {
+	uint64_t slow_packets, path_misses, paths_made, space_searches;
 };
 
 struct flow {
 	struct graph graph;
 	VEC(struct node) nodes;
+	/*
+	 * Beside the graph's paths. For a block alone, once flow_link() has been asked: the path
+	 * of the next block's node, LINK_INDIRECT or a LINK_EXIT(). Otherwise 0.
+	 */
+	VEC(int32_t) links;
+	VEC(struct target) exits;
 	VEC(struct window) windows;
 	/* Beside the graph's biases. */
 	VEC(struct place) places;
+	VEC(uint32_t) place_stamps;
+	VEC(struct dependent) dependents;
 	/*
 	 * A64 blocks are found by offset: the directory gives, for each stretch of each window,
 	 * where in @leaves its instructions' blocks are. Other blocks are in @block_index.
 	 */
 	VEC(uint32_t) directory;
 	VEC(uint32_t) leaves;
-	struct map block_index, window_index, place_index;
-	struct strides strides;
+	struct map block_index, window_index, place_index, path_index, set_index;
 
 	const struct space *space;
 	struct view view;
 	unsigned rules;
-	uint32_t stamp;
+	VEC(struct live_set) sets;
+	/* Those of the current view. */
+	uint32_t user_set, kernel_set;
+	struct stamps stamps;
+	uint32_t last_stamp;
+	size_t live_count;
+	/* Addresses in places that hold for the current view alone. */
+	VEC(uint64_t) fleeting;
 	/* The place last found near each address, by a hash of it; and the very last. */
 	uint32_t hints[FLOW_HINTS], last_place;
-	/* Trace in missing code gives the same few addresses again and again. */
-	struct dead_end dead_ends[FLOW_DEAD_ENDS];
+	/* By a hash of their addresses. */
+	struct target *targets;
+	struct path_cache path_cache;
 
+	struct flow_counts counts;
 	bool use_links;
 	bool failed;
 };
@@ -99,41 +148,57 @@ bool flow_init(struct flow *flow, const struct space *space, bool use_links);
 void flow_deinit(struct flow *flow);
 size_t flow_size_bytes(const struct flow *flow);
 
-/* Chooses the view and the waypoint rules for the lookups that follow. */
-void flow_set_view(struct flow *flow, const struct view *view, unsigned rules);
-struct location flow_locate(struct flow *flow, uint64_t address);
-
+/* The window for this span of code at @bias, or MAP_NONE. */
+uint32_t flow_intern_window(struct flow *flow, struct code *code, struct code_span span,
+			    uint64_t bias);
 /* The block from @address up to its first waypoint; 0 if not one instruction fits in the place. */
 uint32_t flow_block_at(struct flow *flow, uint32_t place, uint64_t address, enum isa isa);
-/* The slow half of flow_plain_successor(). */
-uint32_t flow_link(struct flow *flow, uint32_t block, bool taken);
+/*
+ * Finds and returns the link of a block's path. It is 0 unless the block can have the atom,
+ * and does not return from an exception; and then if it leaves a window that is not at home.
+ */
+int32_t flow_link(struct flow *flow, uint32_t path);
 /*
  * A block that is just as @shape says, whatever waypoints it holds. If the shape
  * gives no instruction count, that and the last instruction come from the code.
  */
 uint32_t flow_exact_block(struct flow *flow, uint32_t place, struct block shape);
 
-uint32_t flow_add_path(struct flow *flow, const uint32_t *edges, size_t count);
+/* The one path that has the blocks of @steps, which are each a block alone. */
+uint32_t flow_join_steps(struct flow *flow, const struct step *steps, size_t count);
+uint32_t flow_skip_path(struct flow *flow, struct skip skip);
 
-/*
- * The block that this atom leads to, or LINK_INDIRECT. It is 0 unless the edge is
- * plain: the block can have the atom, does not return from an exception, and
- * stays in its window.
- */
-static inline uint32_t flow_plain_successor(struct flow *flow, uint32_t block, bool taken)
+static inline uint32_t flow_last_edge(const struct flow *flow, uint32_t index)
 {
-	uint32_t next = flow->nodes.items[block].next[taken];
+	struct path path = flow->graph.paths.items[index];
 
-	return likely(next) ? next : flow_link(flow, block, taken);
+	return flow->graph.edges.items[path.first_edge + path.edge_count - 1];
 }
 
-static inline uint32_t flow_edge_path(struct flow *flow, uint32_t block, bool taken)
+/* The block of a node's path. */
+static inline uint32_t flow_path_block(const struct flow *flow, uint32_t path)
 {
-	uint32_t *path = &flow->nodes.items[block].path[taken];
+	return EDGE_BLOCK(flow->graph.edges.items[flow->graph.paths.items[path].first_edge]);
+}
 
-	if (unlikely(!*path))
-		*path = flow_add_path(flow, &(uint32_t){ EDGE(block, taken) }, 1);
-	return *path;
+static inline uint32_t flow_edge_path(const struct flow *flow, uint32_t block, bool taken)
+{
+	return flow->nodes.items[block].path + taken;
+}
+
+/* The block that an edge leads to within its window; otherwise 0. */
+static inline uint32_t flow_successor(struct flow *flow, uint32_t block, bool taken)
+{
+	uint32_t path = flow_edge_path(flow, block, taken);
+	int32_t link = flow->links.items[path] ? flow->links.items[path] : flow_link(flow, path);
+
+	return link > 0 ? flow_path_block(flow, (uint32_t)link) : 0;
+}
+
+/* Address minus offset. */
+static inline uint64_t flow_bias(const struct flow *flow, uint32_t place)
+{
+	return flow->places.items[place].bias;
 }
 
 static inline const struct window *flow_window(const struct flow *flow, uint32_t place)

@@ -13,7 +13,7 @@ static const struct block *current_block(const struct walker *walker)
 
 static uint64_t current_bias(const struct walker *walker)
 {
-	return walker->flow->graph.biases.items[walker->place];
+	return flow_bias(walker->flow, walker->place);
 }
 
 static uint64_t current_address(const struct walker *walker)
@@ -108,7 +108,8 @@ static bool settle_address(struct walker *walker)
 	return false;
 }
 
-bool follow_enter_block(struct walker *walker)
+/* Finds the block at the walker's address. If it cannot, the walker is in a gap afterwards. */
+static bool enter_block(struct walker *walker)
 {
 	if (likely(walker->block))
 		return true;
@@ -143,17 +144,37 @@ static void pass_block(struct walker *walker, bool taken)
 	move_to(walker, (struct code_point){ block_next_offset(block, taken) + current_bias(walker),
 					     block_next_isa(block, taken) });
 	if (walker->flow->use_links)
-		walker->block = flow_plain_successor(walker->flow, index, taken);
+		walker->block = flow_successor(walker->flow, index, taken);
 }
 
-void follow_indirect_branch(struct walker *walker, struct step step)
+void follow_after_step(struct walker *walker, struct step step)
 {
-	const struct graph *graph = &walker->flow->graph;
-	const struct path *path = &graph->paths.items[step.path];
+	const struct flow *flow = walker->flow;
+	struct path path = flow->graph.paths.items[step.path];
+	const struct block *block;
+	uint32_t edge, home_place;
 
-	walker->block = EDGE_BLOCK(graph->edges.items[path->first_edge + path->edge_count - 1]);
-	walker->place = step.place;
-	pass_block(walker, true);
+	if (!path.edge_count) {
+		const struct skip *skip = &flow->graph.skips.items[path.first_edge];
+
+		walker_stay_in_gap(walker, (struct code_point){ skip->address, ISA_A64 },
+				   (struct location){ .reason = skip->reason, .code = skip->code });
+		return;
+	}
+	edge = flow_last_edge(flow, step.path);
+	home_place = flow->windows.items[flow->nodes.items[EDGE_BLOCK(edge)].window].home_place;
+	walker->block = EDGE_BLOCK(edge);
+	walker->place = home_place ? home_place : step.place;
+	walker->point_given = walker->point_shown = false;
+	block = current_block(walker);
+	if (EDGE_TAKEN(edge) && block->last.kind == INSN_INDIRECT) {
+		pass_block(walker, true);
+		return;
+	}
+	walker->last_code = block->code;
+	move_to(walker, (struct code_point){ block_next_offset(block, EDGE_TAKEN(edge)) +
+						     current_bias(walker),
+					     ISA_A64 });
 }
 
 /* ETE has no packet for an exception return; it shows only in the code. */
@@ -189,7 +210,7 @@ static bool cross_undefined(struct walker *walker, bool taken)
 
 static bool follow_atom(struct walker *walker, bool taken)
 {
-	while (follow_enter_block(walker)) {
+	while (enter_block(walker)) {
 		const struct block *block = current_block(walker);
 
 		if (unlikely(block->continues)) {
@@ -224,11 +245,19 @@ static void skip_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 					   .skipped = { walker->lost.code, atoms, count } });
 }
 
+static void note_call(struct walker *walker, uint32_t path)
+{
+	uint32_t block = flow_path_block(walker->flow, path);
+
+	if (walker->flow->graph.blocks.items[block].last.flags & INSN_CALL)
+		walker_push_return(walker, walker_point_after(walker, block, walker->place));
+}
+
 /* Follows atoms for as long as the links that they need are there. Returns how many it took. */
 static unsigned follow_links(struct walker *walker, uint32_t atoms, unsigned count)
 {
-	const struct node *nodes = walker->flow->nodes.items;
-	uint32_t block = walker->block, place = walker->place;
+	const struct flow *flow = walker->flow;
+	uint32_t path = flow_edge_path(flow, walker->block, false);
 	struct step *steps;
 	unsigned done = 0;
 
@@ -236,20 +265,20 @@ static unsigned follow_links(struct walker *walker, uint32_t atoms, unsigned cou
 		return 0;
 	steps = walker->tape.steps.items + walker->tape.steps.count;
 	for (; done < count; done++, atoms >>= 1) {
-		const struct node *node = &nodes[block];
-		uint32_t next = node->next[atoms & 1], path = node->path[atoms & 1];
+		int32_t link = flow->links.items[path + (atoms & 1)];
 
-		if (!next || next == LINK_INDIRECT || !path)
+		if (link <= 0)
 			break;
-		steps[done] = (struct step){ path, place };
-		if (walker->has_return_stack && node->is_call && (atoms & 1))
-			walker_push_return(walker, walker_point_after(walker, block, place));
-		block = next;
+		steps[done] = (struct step){ path + (atoms & 1), walker->place };
+		if (walker->has_return_stack && (atoms & 1))
+			note_call(walker, path);
+		path = (uint32_t)link;
 	}
+	if (!done)
+		return 0;
 	walker->tape.steps.count += done;
-	walker->block = block;
-	if (done)
-		walker->point_given = walker->point_shown = false;
+	walker->block = flow_path_block(flow, path);
+	walker->point_given = walker->point_shown = false;
 	return done;
 }
 
@@ -258,9 +287,8 @@ void follow_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 	bool use_links = walker->flow->use_links;
 
 	while (count) {
-		unsigned done = use_links && follow_enter_block(walker) ?
-					follow_links(walker, atoms, count) :
-					0;
+		unsigned done =
+			use_links && enter_block(walker) ? follow_links(walker, atoms, count) : 0;
 
 		atoms >>= done;
 		count -= done;
@@ -376,7 +404,7 @@ void follow_exception(struct walker *walker, uint16_t number, uint64_t address, 
 /* Passes untaken waypoints up to the block that ends with the instruction at @address. */
 static bool pass_untaken(struct walker *walker, uint64_t address)
 {
-	while (follow_enter_block(walker)) {
+	while (enter_block(walker)) {
 		const struct block *block = current_block(walker);
 		uint64_t last =
 			current_address(walker) + block->size_bytes - block->last.size_bytes;

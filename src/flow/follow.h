@@ -26,9 +26,7 @@ void follow_forget_returns(struct walker *walker);
 /* Equal for two walkers that will do the same from here on. */
 uint64_t follow_digest(struct walker *walker);
 
-/* Puts the walker after @step, which is on the tape and ends in a taken indirect branch. */
-void follow_indirect_branch(struct walker *walker, struct step step);
-/* Finds the block at the walker's address. If it cannot, the walker is in a gap afterwards. */
-bool follow_enter_block(struct walker *walker);
+/* Puts the walker after @step, which is A64 and on the tape. It pushes no direct call. */
+void follow_after_step(struct walker *walker, struct step step);
 
 #endif

@@ -1,1 +1,1 @@
-lib_sources += files('flow.c', 'follow.c', 'strides.c', 'walker.c')
+lib_sources += files('fast_walk.c', 'flow.c', 'follow.c', 'path_cache.c', 'places.c', 'walker.c')

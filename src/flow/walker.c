@@ -28,12 +28,11 @@ void walker_mark(struct walker *walker, struct mark mark)
 
 void walker_leave_block(struct walker *walker)
 {
-	const struct graph *graph = &walker->flow->graph;
-	const struct block *block = &graph->blocks.items[walker->block];
+	const struct block *block = &walker->flow->graph.blocks.items[walker->block];
 
 	if (!walker->block)
 		return;
-	walker->point = (struct code_point){ block->offset + graph->biases.items[walker->place],
+	walker->point = (struct code_point){ block->offset + flow_bias(walker->flow, walker->place),
 					     block->isa };
 	walker->block = 0;
 }
@@ -160,9 +159,15 @@ void walker_enter_gap(struct walker *walker, struct code_point point, struct loc
 				   .reason = where.reason,
 				   .isa = point.isa,
 				   .gap = { .code = where.code, .address = point.address } });
+	walker_stay_in_gap(walker, point, where);
+}
+
+void walker_stay_in_gap(struct walker *walker, struct code_point point, struct location where)
+{
 	walker->state = AT_GAP;
 	walker->block = 0;
 	walker->point = point;
+	walker->point_shown = false;
 	walker->lost = where;
 	/* Calls and returns go unseen from here. */
 	walker->return_count = 0;
@@ -180,7 +185,7 @@ size_t walker_read(struct walker *walker, uint64_t address, void *buffer, size_t
 		if (!place)
 			break;
 		span = &flow_window(walker->flow, place)->span;
-		offset = address + done - walker->flow->graph.biases.items[place];
+		offset = address + done - flow_bias(walker->flow, place);
 		part = MIN(size_bytes - done, span->end - offset);
 		memcpy((char *)buffer + done, span->bytes + (offset - span->start), part);
 		done += part;
@@ -205,7 +210,7 @@ void walker_range(struct walker *walker, uint64_t start, uint64_t end, enum isa 
 
 	for (uint64_t at = start; at < end;) {
 		uint32_t place = walker_locate(walker, at).place, block = 0;
-		struct block shape = { .offset = at - flow->graph.biases.items[place], .isa = isa };
+		struct block shape = { .offset = at - flow_bias(flow, place), .isa = isa };
 
 		if (place) {
 			uint64_t room = flow_window(flow, place)->span.end - shape.offset;

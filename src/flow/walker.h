@@ -7,7 +7,7 @@
 #ifndef FLOW_WALKER_H
 #define FLOW_WALKER_H
 
-#include "flow/flow.h"
+#include "flow/places.h"
 
 /* More than any trace unit's return stack holds. */
 #define RETURN_STACK_DEPTH 32
@@ -58,6 +58,8 @@ struct walker {
 
 	/* At a contradiction, write the gap but go on through the code as far as one can. */
 	bool follows_mismatch;
+	/* A mask of enum tape_economy. */
+	unsigned economies;
 
 	bool has_return_stack;
 	struct code_point returns[RETURN_STACK_SIZE];
@@ -98,11 +100,11 @@ static inline void walker_step(struct walker *walker, uint32_t block, uint32_t p
 static inline struct code_point walker_point_after(const struct walker *walker, uint32_t index,
 						   uint32_t place)
 {
-	const struct graph *graph = &walker->flow->graph;
-	const struct block *block = &graph->blocks.items[index];
+	const struct block *block = &walker->flow->graph.blocks.items[index];
 
-	return (struct code_point){ block_next_offset(block, false) + graph->biases.items[place],
-				    block->isa };
+	return (struct code_point){
+		block_next_offset(block, false) + flow_bias(walker->flow, place), block->isa
+	};
 }
 
 static inline void walker_push_return(struct walker *walker, struct code_point point)
@@ -121,6 +123,8 @@ void walker_stop(struct walker *walker);
 void walker_lose(struct walker *walker, enum gap_reason reason, uint64_t size_bytes);
 /* The code at @point cannot be followed, for the reason in @where. */
 void walker_enter_gap(struct walker *walker, struct code_point point, struct location where);
+/* The same, for a gap that the tape already shows. */
+void walker_stay_in_gap(struct walker *walker, struct code_point point, struct location where);
 
 /* Copies up to @size_bytes of the code at @address, and returns how many there were. */
 size_t walker_read(struct walker *walker, uint64_t address, void *buffer, size_t size_bytes);

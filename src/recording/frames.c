@@ -3,8 +3,8 @@
  * bit 0 is kept in byte 15. For an id, that bit of byte 15 says that the byte
  * after it still belongs to the old id.
  *
- * Nearly all frames name no id, or only repeat the current one. Runs of those
- * are stripped in bulk; any other frame is taken byte by byte.
+ * Most frames name no id. Runs of those
+ * are stripped in bulk; any other frame is taken an id at a time.
  */
 #include "recording/frames.h"
 
@@ -114,42 +114,35 @@ static void count_bytes(struct frames *frames, size_t size_bytes)
 	frames->size_bytes[frames->id] += (uint32_t)size_bytes;
 }
 
-static void put_byte(struct frames *frames, uint8_t byte)
+/* A bit for each even byte of the frame that is an id. */
+static unsigned id_bits_of(uint64_t low, uint64_t high)
 {
-	*row_end(frames) = byte;
-	count_bytes(frames, 1);
+	const uint64_t gather = 0x0001000200040008ULL;
+
+	return (unsigned)((low & ID_BITS) * gather >> 48 | (high & ID_BITS) * gather >> 48 << 4);
 }
 
-/* A formatter repeats the id every few frames, in byte 0. Returns false for any other frame. */
-static bool strip_repeated_id(struct frames *frames, const uint8_t *frame)
-{
-	uint64_t low = load_u64(frame), high = load_u64(frame + 8);
-	uint8_t *out = row_end(frames);
-
-	if (frame[0] != (frames->id << 1 | 1) || (((low >> 16) | high) & ID_BITS))
-		return false;
-	low = (low | spread_bits(frame[15] & 0xf)) >> 8;
-	high |= spread_bits(frame[15] >> 4);
-	memcpy(out, &low, 8);
-	memcpy(out + 7, &high, 8);
-	count_bytes(frames, FRAME_DATA_BYTES - 1);
-	return true;
-}
-
+/* Each stretch between two ids is one copy, of which the next overwrites the excess. */
 static void strip_mixed(struct frames *frames, const uint8_t *frame)
 {
-	for (unsigned at = 0; at < FRAME_DATA_BYTES; at += 2) {
-		bool bit = frame[15] >> (at / 2) & 1, is_id = frame[at] & 1;
+	uint64_t low = load_u64(frame), high = load_u64(frame + 8);
+	uint64_t data[2 * FRAME_BYTES / sizeof(uint64_t)] = { low | spread_bits(frame[15] & 0xf),
+							      high | spread_bits(frame[15] >> 4) };
+	size_t start = 0;
 
-		if (!is_id)
-			put_byte(frames, frame[at] | bit);
-		else if (!bit)
-			frames->id = frame[at] >> 1;
-		if (at + 1 < FRAME_DATA_BYTES)
-			put_byte(frames, frame[at + 1]);
-		if (is_id)
-			frames->id = frame[at] >> 1;
+	for (unsigned ids = id_bits_of(low, high); ids; ids &= ids - 1) {
+		size_t pair = (size_t)__builtin_ctz(ids), at = 2 * pair;
+		bool is_late = (frame[15] & 0x7f) >> pair & 1;
+		uint8_t *out = row_end(frames);
+
+		memcpy(out, (const uint8_t *)data + start, FRAME_BYTES);
+		out[at - start] = frame[at + 1];
+		count_bytes(frames, at - start + is_late);
+		frames->id = frame[at] >> 1;
+		start = at + 1 + is_late;
 	}
+	memcpy(row_end(frames), (const uint8_t *)data + start, FRAME_BYTES);
+	count_bytes(frames, FRAME_DATA_BYTES - start);
 }
 
 static bool is_barrier(const uint8_t *frame)
@@ -186,8 +179,7 @@ size_t frames_strip(struct frames *frames, const uint8_t *bytes, size_t size_byt
 			at += sizeof(uint32_t);
 			continue;
 		}
-		if (!strip_repeated_id(frames, bytes + at))
-			strip_mixed(frames, bytes + at);
+		strip_mixed(frames, bytes + at);
 		at += FRAME_BYTES;
 	}
 	return at;

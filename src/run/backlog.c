@@ -53,7 +53,6 @@ static bool add_steps(struct backlog *backlog, const struct tape *tape, size_t s
 		const struct step *step = &tape->steps.items[start];
 		struct path path = graph->paths.items[step->path];
 		const uint32_t *edges = graph->edges.items + path.first_edge;
-		uint64_t bias = graph->biases.items[step->place];
 		struct moment *moments;
 
 		if (!vec_reserve(&backlog->moments, path.edge_count))
@@ -68,7 +67,8 @@ static bool add_steps(struct backlog *backlog, const struct tape *tape, size_t s
 				return false;
 			moments[i] =
 				(struct moment){ .edge = EDGE(known[index], EDGE_TAKEN(edges[i])),
-						 .address = block->offset + bias };
+						 .address = block->offset +
+							    graph_bias(graph, index, step->place) };
 		}
 		backlog->moments.count += path.edge_count;
 		backlog->window_instructions += graph->path_instructions.items[step->path];

@@ -17,10 +17,11 @@
 
 /* The part of a window that is on earlier tapes, or under another thread. */
 struct open_window {
-	/* Row indexes, one for each block that ran. */
-	VEC(uint32_t) rows;
+	/* Row indexes, one for each block that ran; then the paths that ran since the last flush.
+	 */
+	VEC(uint32_t) rows, paths;
 	uint64_t instructions;
-	bool spoilt;
+	bool spoilt, is_listed;
 };
 
 /* What a counter remembers of one source between tapes. */
@@ -33,6 +34,12 @@ struct counted_source {
 /* In fixed point: cycles for each instruction of a path, and more for its last block. */
 struct path_cycles {
 	uint64_t each, last;
+};
+
+/* Beside a step: the instructions before it on its tape, and how its @each differs from the last.
+ */
+struct step_cycles {
+	uint64_t instructions_before, each_change;
 };
 
 struct block_sums {
@@ -58,6 +65,10 @@ struct counter {
 	VEC(uint64_t) counts;
 	VEC(struct path_cycles) cycles;
 	VEC(uint32_t) counted_paths;
+	/* The windows that may have paths. */
+	VEC(struct open_window *) open_windows;
+	/* Used only while reading a tape. */
+	VEC(struct step_cycles) steps;
 	/* By block; used only while flushing. */
 	VEC(struct block_sums) sums;
 	VEC(uint32_t) summed_blocks;

@@ -67,9 +67,11 @@ static bool read_steps(const struct pass *pass, size_t start, size_t end)
 
 	for (size_t i = start; i < end; i++) {
 		const struct path *path = &graph->paths.items[pass->tape->steps.items[i].path];
-		const uint32_t *edges = graph->edges.items + path->first_edge;
+		/* A skip is like the block 0, which has no code. */
+		const uint32_t *edges =
+			graph->edges.items + (path->edge_count ? path->first_edge : 0);
 		const struct block *first = &graph->blocks.items[EDGE_BLOCK(edges[0])];
-		uint32_t edge = edges[path->edge_count - 1];
+		uint32_t edge = edges[MAX(path->edge_count, 1) - 1];
 		const struct block *block = &graph->blocks.items[EDGE_BLOCK(edge)];
 
 		if (pass->source->pending.code &&

@@ -31,16 +31,14 @@ enum fast_path {
 	FAST_PATHS = 1 << 1,
 	/* Links between blocks, and the cache of branch targets. */
 	FAST_LINKS = 1 << 2,
+	/* Scanning packets in batches, for dense or speculative trace and the return stack. */
+	FAST_BATCHES = 1 << 3,
 };
-
-struct evidence;
 
 struct run_options {
 	const struct recording *recording;
 	const struct space *space;
-	/* Where schedules come from. Without it, contested code stays ambiguous. */
-	struct evidence *evidence;
-	/* For a worker: that of the fragment at hand, or NULL. */
+	/* May be NULL. */
 	const struct schedule *schedule;
 	/* For a profile, which has no trace: the one tally that can be had. Otherwise NULL. */
 	const struct tally *stored;

@@ -42,8 +42,22 @@ static void lane_destroy(struct lane *lane)
 	free(lane);
 }
 
+static void report_work(const struct worker *worker)
+{
+	const struct flow_counts *counts = &worker->flow.counts;
+
+	work_counts_add(worker->options->work,
+			&(struct work_counts){ .slow_packets = counts->slow_packets,
+					       .path_misses = counts->path_misses,
+					       .paths_made = counts->paths_made,
+					       .space_searches = counts->space_searches,
+					       .cache_resets = worker->generation });
+}
+
 void worker_deinit(struct worker *worker)
 {
+	if (worker->options)
+		report_work(worker);
 	for (size_t i = 0; worker->lanes && i < worker->options->recording->sources.count; i++)
 		lane_destroy(worker->lanes[i]);
 	free(worker->lanes);
@@ -74,10 +88,19 @@ static bool follows_mismatch(const struct run_options *options)
 	return options->on_mismatch == MISMATCH_FOLLOW;
 }
 
+static unsigned etm_fast_paths(const struct run_options *options)
+{
+	unsigned off = options->fast_paths_off;
+
+	return (off & (FAST_PATHS | FAST_LINKS) ? 0 : ETM_FAST_PATHS) |
+	       (off & FAST_BATCHES ? 0 : ETM_FAST_BATCHES) |
+	       (off & FAST_VECTOR ? 0 : ETM_FAST_VECTOR);
+}
+
 static struct sl_error *lane_create(struct worker *worker, uint32_t index)
 {
 	const struct trace_source *source = &worker->options->recording->sources.items[index];
-	bool opencsd, sprint = !(worker->options->fast_paths_off & (FAST_PATHS | FAST_LINKS));
+	bool opencsd;
 	struct sl_error *error = worker_choose_decoder(worker->options, source, &opencsd);
 	struct lane *lane;
 
@@ -89,8 +112,10 @@ static struct sl_error *lane_create(struct worker *worker, uint32_t index)
 	lane->source = index;
 	walker_init(&lane->walker, &worker->flow, source);
 	lane->walker.follows_mismatch = follows_mismatch(worker->options);
+	lane->walker.economies = worker->economies;
 	error = opencsd ? ocsd_decoder_create(source, &lane->walker, &lane->decoder) :
-			  etm_decoder_create(source, &lane->walker, sprint, &lane->decoder);
+			  etm_decoder_create(source, &lane->walker, etm_fast_paths(worker->options),
+					     &lane->decoder);
 	if (error)
 		lane_destroy(lane);
 	else
@@ -303,11 +328,16 @@ struct sl_error *worker_advance(struct worker *worker)
 
 struct sl_error *worker_empty_cache(struct worker *worker)
 {
+	struct flow_counts counts = worker->flow.counts;
+	bool ok;
+
 	for (size_t i = 0; i < worker->options->recording->sources.count; i++) {
 		if (worker->lanes[i])
 			walker_leave_block(&worker->lanes[i]->walker);
 	}
 	flow_deinit(&worker->flow);
 	worker->generation++;
-	return init_flow(worker) ? NULL : error_no_memory();
+	ok = init_flow(worker);
+	worker->flow.counts = counts;
+	return ok ? NULL : error_no_memory();
 }

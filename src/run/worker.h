@@ -30,6 +30,8 @@ struct lane {
 
 struct worker {
 	const struct run_options *options;
+	/* A mask of enum tape_economy, to be set before the first work. */
+	unsigned economies;
 	struct flow flow;
 	size_t cache_limit_bytes;
 	/* How often the flow has been emptied. */

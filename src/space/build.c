@@ -185,6 +185,21 @@ static void reverse_dumps(struct history *history)
 	}
 }
 
+static uint64_t find_kernel_start(const struct space *space)
+{
+	uint64_t user_end = 0, kernel_start = UINT64_MAX;
+
+	vec_for_each(history, &space->histories) {
+		vec_for_each(change, &history->changes) {
+			if (history == &space->histories.items[HISTORY_KERNEL])
+				kernel_start = MIN(kernel_start, change->extent.start);
+			else if (change->kind < CHANGE_EXEC)
+				user_end = MAX(user_end, change->extent.end);
+		}
+	}
+	return user_end <= kernel_start ? kernel_start : KERNEL_NOT_APART;
+}
+
 static struct sl_error *build(struct space *space, const struct recording *recording,
 			      struct code_store *store)
 {
@@ -217,6 +232,7 @@ struct sl_error *space_create(const struct recording *recording, struct code_sto
 		space_destroy(space);
 		return error;
 	}
+	space->kernel_start = find_kernel_start(space);
 	*ret = space;
 	return NULL;
 }

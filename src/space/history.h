@@ -80,6 +80,8 @@ struct finding {
 	const struct change *code, *anonymous;
 	/* Two files or writes differ. */
 	bool conflict;
+	/* Bytes beyond @extent had a say. */
+	bool is_fleeting;
 	/* The same would have been found at all of these addresses. */
 	struct address_range extent;
 };

@@ -273,6 +273,7 @@ static void identify_block(const struct space *space, const struct view *view, u
 	uint64_t start = MAX(address & ~3ULL, finding->extent.start);
 
 	finding->extent.start = start;
+	finding->is_fleeting = true;
 	for (uint32_t epoch = view->jit.first, tried = 0; epoch <= view->jit.last; tried++) {
 		struct epochs version = history_version(jit, address, epoch);
 		const struct change *load = load_of(jit, version.first);

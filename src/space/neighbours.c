@@ -20,7 +20,8 @@ static bool look_at(const struct space *space, const struct view *view, uint64_t
 	    found.code->event->map.kind == MAP_KIND_VDSO ||
 	    found.code->event->map.kind == MAP_KIND_KSYMBOL)
 		return false;
-	*ret = (struct placement){ found.code->code, found.code->bias, extent->start, extent->end };
+	*ret = (struct placement){ found.code->code, found.code->bias, extent->start, extent->end,
+				   false };
 	return true;
 }
 

@@ -20,6 +20,17 @@ struct view space_view(const struct space *space, uint32_t history, struct epoch
 			      .jit = history_epochs(&histories[HISTORY_JIT(history)], events) };
 }
 
+uint64_t space_kernel_start(const struct space *space)
+{
+	return space->kernel_start;
+}
+
+struct address_range space_change_extent(const struct space *space, uint32_t history,
+					 uint32_t epoch)
+{
+	return history_change(&space->histories.items[history], epoch)->extent;
+}
+
 const struct input_gap *space_gaps(const struct space *space, size_t *count_ret)
 {
 	*count_ret = space->gaps.count;
@@ -56,15 +67,15 @@ static enum gap_reason find_piece(const struct space *space, const struct view *
 	const struct change *change;
 	struct finding found;
 
-	*ret = (struct placement){ 0 };
 	space_consult(space, view, address, &found);
+	*ret = (struct placement){ .is_fleeting = found.is_fleeting };
 	if (finding_is_ambiguous(&found))
 		return GAP_AMBIGUOUS;
 	change = found.code ? found.code : found.anonymous;
 	if (!change)
 		return GAP_UNMAPPED;
-	*ret = (struct placement){ change->code, change->bias, found.extent.start,
-				   found.extent.end };
+	*ret = (struct placement){ change->code, change->bias, found.extent.start, found.extent.end,
+				   found.is_fleeting };
 	return GAP_NONE;
 }
 
@@ -73,9 +84,10 @@ static bool join(const struct space *space, const struct view *view, uint64_t ad
 		 struct placement *placement)
 {
 	struct placement next;
+	enum gap_reason reason = find_piece(space, view, address, &next);
 
-	if (find_piece(space, view, address, &next) || next.code != placement->code ||
-	    next.bias != placement->bias)
+	placement->is_fleeting |= next.is_fleeting;
+	if (reason || next.code != placement->code || next.bias != placement->bias)
 		return false;
 	placement->start = MIN(placement->start, next.start);
 	placement->end = MAX(placement->end, next.end);
@@ -99,6 +111,7 @@ static enum gap_reason find_joined(const struct space *space, const struct view 
 enum gap_reason space_find(const struct space *space, const struct view *view, uint64_t address,
 			   struct placement *ret)
 {
+	bool is_fleeting = false;
 	enum gap_reason reason;
 
 	if (view->whole_events.last) {
@@ -107,7 +120,9 @@ enum gap_reason space_find(const struct space *space, const struct view *view, u
 		reason = find_joined(space, &whole, address, ret);
 		if (reason != GAP_AMBIGUOUS)
 			return reason;
+		is_fleeting = ret->is_fleeting;
 	}
 	reason = find_joined(space, view, address, ret);
+	ret->is_fleeting |= is_fleeting;
 	return reason == GAP_UNMAPPED && view->whole_events.last ? GAP_AMBIGUOUS : reason;
 }

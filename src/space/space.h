@@ -12,6 +12,7 @@
 #define SPACE_SPACE_H
 
 #include "code/code.h"
+#include "space/cover.h"
 
 struct space;
 
@@ -53,6 +54,8 @@ struct placement {
 	uint64_t bias;
 	/* On success, the answer holds for all addresses in [start, end). */
 	uint64_t start, end;
+	/* Success or not: a change far from the address may alter the answer. */
+	bool is_fleeting;
 };
 
 struct sl_error *space_create(const struct recording *recording, struct code_store *store,
@@ -74,6 +77,13 @@ static inline struct epochs fragment_events(const struct fragment *fragment)
 	return (struct epochs){ fragment->first_event,
 				MAX(fragment->first_event, fragment->end_event) };
 }
+
+/* From this address up only the kernel's history counts, and below it the kernel has nothing. */
+uint64_t space_kernel_start(const struct space *space);
+#define KERNEL_NOT_APART UINT64_MAX
+/* The addresses that the change which began @epoch bears on. */
+struct address_range space_change_extent(const struct space *space, uint32_t history,
+					 uint32_t epoch);
 
 /* What is wrong with the jitdumps that the recording announces. */
 const struct input_gap *space_gaps(const struct space *space, size_t *count_ret);

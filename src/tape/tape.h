@@ -28,28 +28,64 @@ struct block {
 #define EDGE_BLOCK(edge) ((edge) >> 1)
 #define EDGE_TAKEN(edge) ((edge)&1)
 
-/* Blocks of one code that ran one after another. */
+/*
+ * Blocks that ran one after another. Only a tape that is for counting has paths with no
+ * edges: each stands for a skip, and its @first_edge is an index into the graph's skips.
+ */
 struct path {
 	uint32_t first_edge;
 	uint32_t edge_count;
 };
 
+/* Atoms in code that we lack: a MARK_SKIPPED, and the MARK_GAP before it if it @enters the gap. */
+struct skip {
+	struct code *code;
+	uint64_t address;
+	uint32_t branches;
+	uint8_t reason;
+	bool enters;
+};
+
+/* What a skip has for its instructions: more than any window of cycles can be shared among. */
+#define SKIP_INSTRUCTIONS ((uint32_t)1 << 20)
+
 /* What steps refer to. It belongs to one thread of ours, and grows until it is reset. */
 struct graph {
 	VEC(struct block) blocks;
+	/* Beside @blocks: the part of the bias that is the block's own. See graph_bias(). */
+	VEC(uint64_t) homes;
 	VEC(struct path) paths;
 	/* Beside @paths: how many instructions each has. */
 	VEC(uint32_t) path_instructions;
 	VEC(uint32_t) edges;
-	/* Address minus offset, for each place where code was found. */
+	VEC(struct skip) skips;
+	/* By place: the rest of the bias. */
 	VEC(uint64_t) biases;
 };
+
+/*
+ * A block's address minus its offset. A library's is in the place, so that all processes share
+ * its paths. That of code with one address, such as a kernel's or a JIT's, is in the block, so
+ * that a path can run through many pieces of it.
+ */
+static inline uint64_t graph_bias(const struct graph *graph, uint32_t block, uint32_t place)
+{
+	return graph->homes.items[block] + graph->biases.items[place];
+}
 
 struct step {
 	uint32_t path;
 	/* An index into the graph's biases. */
 	uint32_t place;
 };
+
+/* Of the first instruction of a step, which is no skip. */
+static inline uint64_t step_address(const struct graph *graph, struct step step)
+{
+	uint32_t block = EDGE_BLOCK(graph->edges.items[graph->paths.items[step.path].first_edge]);
+
+	return graph->blocks.items[block].offset + graph_bias(graph, block, step.place);
+}
 
 enum mark_kind {
 	/* @context. One comes first on every stream, with what its fragment tells. */
@@ -154,6 +190,13 @@ struct mark {
 			uint32_t count;
 		} skipped;
 	};
+};
+
+/* What a tape's reader can do without. Each makes decoding faster. */
+enum tape_economy {
+	TAPE_NO_TIMESTAMPS = 1 << 0,
+	/* Paths may stand for skips. */
+	TAPE_FOR_COUNTING = 1 << 1,
 };
 
 /* A short stretch of one source's trace. It is emptied and written again. */

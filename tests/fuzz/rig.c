@@ -56,7 +56,7 @@ static void add_step(flow_list *flow, const struct graph *graph, struct step ste
 	for (uint32_t i = 0; i < path->edge_count; i++) {
 		uint32_t edge = graph->edges.items[path->first_edge + i];
 		const struct block *block = &graph->blocks.items[EDGE_BLOCK(edge)];
-		uint64_t start = block->offset + graph->biases.items[step.place];
+		uint64_t start = block->offset + graph_bias(graph, EDGE_BLOCK(edge), step.place);
 		struct flow_element range = { FLOW_RANGE,
 					      { start, start + block->size_bytes,
 						block->instructions,
