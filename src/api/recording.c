@@ -177,12 +177,12 @@ static struct sl_error *load(struct sl_recording *handle, input_reader read, con
 		error = debug_create(handle->store, &handle->debug);
 	handle->run.space = handle->space;
 	handle->timing = describe_timing(&handle->recording);
-	handle->run.schedule = &handle->schedule;
 	if (!error && handle->recording.kind == RECORDING_PROFILE) {
 		handle->run.stored = &handle->stored;
 		return summary_load(&handle->recording, handle->store, &handle->stored);
 	}
-	return error ? error : survey_run(&handle->run, &handle->schedule);
+	handle->run.evidence = evidence_create();
+	return error || handle->run.evidence ? error : error_no_memory();
 }
 
 struct sl_error *recording_open(input_reader read, const void *input,
@@ -221,7 +221,7 @@ void sl_recording_close(struct sl_recording *handle)
 		space_destroy(handle->space);
 	if (handle->store)
 		code_store_destroy(handle->store);
-	vec_deinit(&handle->schedule.entries);
+	evidence_destroy(handle->run.evidence);
 	recording_deinit(&handle->recording);
 	tally_deinit(&handle->stored);
 	whereabouts_deinit(&handle->where);

@@ -12,7 +12,6 @@ struct sl_recording {
 	struct code_store *store;
 	struct space *space;
 	struct debug *debug;
-	struct schedule schedule;
 	struct tally stored;
 	struct run_options run;
 	struct work_counts work;

@@ -4,3 +4,4 @@ lib_sources += files('counter.c', 'ledger.c', 'packets.c', 'playback.c', 'readin
 lib_sources += files('backlog.c', 'replay.c')
 lib_sources += files('samples.c')
 lib_sources += files('jumps.c')
+lib_sources += files('survey_rounds.c', 'survey_scout.c')

@@ -1,3 +1,4 @@
+#include "run/survey.h"
 #include "run/worker.h"
 
 /* One source's way through the recording. All share the worker, and so its cache. */
@@ -9,6 +10,7 @@ struct track {
 	/* Where the worker left off, unless it is between fragments. */
 	bool is_under_way;
 	struct work work;
+	const struct schedule *schedule;
 	size_t offset;
 	uint8_t trace_id;
 	struct lane *lane;
@@ -17,6 +19,7 @@ struct track {
 struct playback {
 	struct run_options options;
 	struct worker worker;
+	struct scout *scout;
 	/* The next fragment, and the sources of the current one that are still to come. */
 	uint32_t next_fragment;
 	struct source_list sources;
@@ -45,6 +48,8 @@ struct sl_error *playback_create(const struct run_options *options, struct playb
 	vec_for_each(fragment, &options->recording->fragments)
 		playback->total_bytes += fragment->size_bytes;
 	error = worker_init(&playback->worker, &playback->options, 1);
+	if (!error)
+		error = survey_prepare(options);
 	if (error)
 		playback_destroy(playback);
 	else
@@ -60,6 +65,7 @@ void playback_destroy(struct playback *playback)
 		vec_deinit(&track->fragments);
 	vec_deinit(&playback->tracks);
 	worker_deinit(&playback->worker);
+	scout_destroy(playback->scout);
 	free(playback);
 }
 
@@ -83,6 +89,7 @@ static bool begin_next_stream(struct playback *playback)
 	work = (struct work){ .fragment = playback->next_fragment - 1,
 			      .source = playback->sources.sources[playback->next_source++] };
 	work.end = recording->fragments.items[work.fragment].size_bytes;
+	playback->options.schedule = survey_schedule(&playback->options, work.fragment);
 	worker_begin(&playback->worker, work);
 	return true;
 }
@@ -123,10 +130,11 @@ static struct sl_error *end_playback(struct playback *playback)
 }
 
 /* Leaves @ret alone if the chunk gave nothing. */
-static struct sl_error *play_chunk(struct worker *worker, const struct tape **ret)
+static struct sl_error *play_chunk(struct playback *playback, const struct tape **ret)
 {
+	struct worker *worker = &playback->worker;
 	size_t start = worker->reading.offset;
-	struct sl_error *error = worker_advance(worker);
+	struct sl_error *error = survey_advance(worker, &playback->options, &playback->scout);
 	const struct tape *tape = worker->open.count ? &worker->open.items[0]->walker.tape : NULL;
 
 	if (worker->options->work)
@@ -160,7 +168,7 @@ struct sl_error *playback_next(struct playback *playback, const struct tape **re
 	while (!error && !*ret && !playback->ended) {
 		if (playback->worker.finished && !begin_next_stream(playback))
 			return end_playback(playback);
-		error = play_chunk(&playback->worker, ret);
+		error = play_chunk(playback, ret);
 		show_progress(playback);
 	}
 	return error;
@@ -204,8 +212,9 @@ struct sl_error *playback_split(struct playback *playback, size_t *track_count_r
 }
 
 /* Gives the worker the track's place. False at the end of the track. */
-static bool take_up(struct worker *worker, struct track *track)
+static bool take_up(struct playback *playback, struct track *track)
 {
+	struct worker *worker = &playback->worker;
 	const struct fragment *fragments = worker->options->recording->fragments.items;
 
 	if (!track->is_under_way) {
@@ -215,11 +224,13 @@ static bool take_up(struct worker *worker, struct track *track)
 			(struct work){ .fragment = track->fragments.items[track->next_fragment++],
 				       .source = track->source };
 		track->work.end = fragments[track->work.fragment].size_bytes;
+		track->schedule = survey_schedule(&playback->options, track->work.fragment);
 		track->offset = 0;
 		track->trace_id = TRACE_ID_NONE;
 		if (track->lane)
 			track->lane->is_open = false;
 	}
+	playback->options.schedule = track->schedule;
 	worker_begin(worker, track->work);
 	worker->reading.offset = track->offset;
 	worker->reading.frames->id = track->trace_id;
@@ -239,6 +250,7 @@ static void put_down(struct playback *playback, struct track *track)
 
 	playback->track_done_bytes += worker->reading.offset - track->offset;
 	track->is_under_way = !worker->finished;
+	track->schedule = playback->options.schedule;
 	track->offset = worker->reading.offset;
 	track->trace_id = worker->reading.frames->id;
 	if (worker->open.count)
@@ -257,11 +269,11 @@ struct sl_error *playback_next_of(struct playback *playback, size_t index, const
 
 	*ret = NULL;
 	while (!error && !*ret) {
-		if (!take_up(&playback->worker, track))
+		if (!take_up(playback, track))
 			return ++playback->ended_tracks == playback->tracks.count ?
 				       end_playback(playback) :
 				       NULL;
-		error = play_chunk(&playback->worker, ret);
+		error = play_chunk(playback, ret);
 		put_down(playback, track);
 	}
 	return error;

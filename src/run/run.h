@@ -35,10 +35,14 @@ enum fast_path {
 	FAST_BATCHES = 1 << 3,
 };
 
+struct evidence;
+
 struct run_options {
 	const struct recording *recording;
 	const struct space *space;
-	/* May be NULL. */
+	/* Where schedules come from. Without it, contested code stays ambiguous. */
+	struct evidence *evidence;
+	/* For a worker: that of the fragment at hand, or NULL. */
 	const struct schedule *schedule;
 	/* For a profile, which has no trace: the one tally that can be had. Otherwise NULL. */
 	const struct tally *stored;

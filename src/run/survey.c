@@ -1,3 +1,4 @@
+/* From evidence to schedules, and decoding by them. The method is in survey.h. */
 #include "run/survey.h"
 
 #include "base/error.h"
@@ -39,12 +40,25 @@ static bool add_entry(const struct survey *survey, const struct span *span, uint
 	return vec_push(&schedule->entries, entry);
 }
 
+static size_t first_verdict(const struct survey *survey, uint32_t span)
+{
+	size_t low = 0, high = survey->verdicts.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (survey->verdicts.items[middle].span < span)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
 static int compare_entries(const void *left, const void *right)
 {
 	const struct schedule_entry *a = left, *b = right;
 
-	if (a->fragment != b->fragment)
-		return COMPARE(a->fragment, b->fragment);
 	return a->source != b->source ? COMPARE(a->source, b->source) :
 					COMPARE(a->position, b->position);
 }
@@ -53,12 +67,15 @@ static int compare_entries(const void *left, const void *right)
  * Only a span that the survey could not follow needs an entry. In the others every
  * address has one code at most, which even an outdated view finds.
  */
-static bool fill_schedule(const struct survey *survey, struct schedule *schedule)
+bool survey_fill_schedule(const struct survey *survey, const struct contest *contest)
 {
-	size_t next = 0;
+	uint32_t first_span = survey->streams.items[contest->first_stream].first_span;
+	uint32_t end_span = survey->streams.items[contest->end_stream - 1].end_span;
+	struct schedule *schedule = contest->schedule;
+	size_t next = first_verdict(survey, first_span);
 
 	schedule->entries.count = 0;
-	for (uint32_t i = 0; i < survey->spans.count; i++) {
+	for (uint32_t i = first_span; i < end_span; i++) {
 		const struct span *span = &survey->spans.items[i];
 		const struct verdict *verdicts = survey->verdicts.items;
 		size_t end = next;
@@ -82,56 +99,68 @@ static bool fill_schedule(const struct survey *survey, struct schedule *schedule
 	return true;
 }
 
-static bool is_open(struct epochs epochs)
+void survey_clear(struct survey *survey)
 {
-	return epochs.first != epochs.last;
+	vec_deinit(&survey->streams);
+	vec_deinit(&survey->spans);
+	vec_deinit(&survey->verdicts);
+	free(survey->ranked);
+	*survey = (struct survey){ .recording = survey->recording,
+				   .space = survey->space,
+				   .index = survey->index };
 }
 
-static bool needs_trials(const struct survey *survey)
+bool survey_is_due(const struct worker *worker)
 {
-	vec_for_each(span, &survey->spans) {
-		struct view view;
-
-		if (!span->is_contested)
-			continue;
-		view = survey_view(survey, span);
-		if (is_open(view.user) || is_open(view.jit) || is_open(view.kernel))
-			return true;
+	vec_for_each(lane, &worker->open) {
+		vec_for_each(mark, &(*lane)->walker.tape.marks) {
+			if (mark->kind == MARK_GAP && mark->reason == GAP_AMBIGUOUS)
+				return true;
+		}
 	}
 	return false;
 }
 
-static struct sl_error *run(struct survey *survey, struct run_options options,
-			    struct schedule *schedule)
+/* Makes the schedule, and brings the worker back to @offset under it. */
+static struct sl_error *start_again(struct worker *worker, struct run_options *options,
+				    struct scout **scout, size_t offset)
 {
-	struct sl_error *error;
+	struct sl_error *error = *scout ? NULL : scout_create(options, scout);
+	struct work_counts *work;
 
-	options.schedule = NULL;
-	error = survey_collect(survey, &options);
-	if (error || !survey->spans.count)
+	if (error)
 		return error;
-	if (!survey_chain(survey) || !survey_spread(survey) || !survey_pair(survey) ||
-	    !survey_spread(survey) || !fill_schedule(survey, schedule))
-		return error_no_memory();
-	if (!needs_trials(survey))
-		return NULL;
-	options.schedule = schedule;
-	error = survey_try(survey, &options);
-	return error || fill_schedule(survey, schedule) ? error : error_no_memory();
+	work = &(*scout)->work;
+	*work = (struct work_counts){ .decoded_bytes = worker->reading.offset,
+				      .discarded_bytes = worker->reading.offset };
+	error = survey_settle(*scout, worker->work.fragment, &options->schedule);
+	work_counts_add(options->work, work);
+	survey_abandon(worker);
+	worker_begin(worker, worker->work);
+	while (!error && worker->reading.offset < offset)
+		error = worker_advance(worker);
+	return error;
 }
 
-struct sl_error *survey_run(const struct run_options *options, struct schedule *ret)
+struct sl_error *survey_advance(struct worker *worker, struct run_options *options,
+				struct scout **scout)
 {
-	struct survey survey = { .recording = options->recording, .space = options->space };
+	size_t offset = worker->reading.offset;
+	struct ledger kept = worker->ledger;
 	struct sl_error *error;
+	bool is_due;
 
-	*ret = (struct schedule){ 0 };
-	if (!space_is_contested(options->space, options->recording))
-		return NULL;
-	error = run(&survey, *options, ret);
-	vec_deinit(&survey.streams);
-	vec_deinit(&survey.spans);
-	vec_deinit(&survey.verdicts);
-	free(survey.ranked);
-	return error;
+	if (options->schedule)
+		return worker_advance(worker);
+	/* What the chunk adds to the ledger may have to be dropped with it. */
+	worker->ledger = (struct ledger){ 0 };
+	error = worker_advance(worker);
+	is_due = !error && survey_is_due(worker);
+	if (is_due)
+		error = start_again(worker, options, scout, offset);
+	else if (!error && !ledger_merge(&kept, &worker->ledger))
+		error = error_no_memory();
+	ledger_deinit(&worker->ledger);
+	worker->ledger = kept;
+	return is_due && !error ? worker_advance(worker) : error;
 }

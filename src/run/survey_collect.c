@@ -1,4 +1,9 @@
-/* The first pass of the survey: cuts the trace into spans. */
+/*
+ * Cuts a fragment's trace into spans. Contested code shows as gaps, and all around it is evidence.
+ *
+ * A board may write a timestamp after nearly every packet. So a timestamp parts two spans only if
+ * it tells them apart, and of several in a row with one value only the first and the last are read.
+ */
 #include <assert.h>
 
 #include "base/error.h"
@@ -6,8 +11,12 @@
 
 /* As ETMv4 numbers exceptions. */
 #define EXCEPTION_CALL 2
-/* Beyond this many spans, timestamps that do not convert no longer part contested ones. */
+/*
+ * Timestamps that do not convert part contested spans only while a stream has fewer than its
+ * fragment's share of so many, or than one for so many bytes.
+ */
 #define SPANS_PLENTY (1U << 21)
+#define SPAN_BYTES 128
 
 enum path_kind {
 	PATH_UNSEEN,
@@ -15,16 +24,18 @@ enum path_kind {
 	PATH_FLUSHES,
 };
 
+/* Reads one stream. */
 struct collector {
-	struct survey *survey;
+	/* Of that stream alone. */
+	struct survey survey;
+	struct scout *scout;
+	size_t plenty;
 	bool failed;
-	/* For each event, the latest time so far; NULL unless all have times that convert. */
-	uint64_t *event_times_ns;
-	/* Likewise for the loads of each jitdump that counts as the trace does, by history. */
-	uint64_t **load_timestamps;
-	/* An enum path_kind for each path of this generation of the graph. */
-	VEC(uint8_t) paths;
-	uint64_t generation;
+	/* The last timestamp that was converted, and the events before it and up to it. */
+	uint64_t converted;
+	struct epochs converted_events;
+	/* In the tape at hand: the first step that is not read, and that is not in the trail. */
+	size_t next_step, trail_step;
 
 	/* What the next span begins as. */
 	struct span next;
@@ -50,67 +61,82 @@ static size_t count_below(const uint64_t *values, size_t count, uint64_t limit)
 	return low;
 }
 
-static bool index_event_times(struct collector *collector)
+static bool index_event_times(const struct recording *recording, struct record_index *index)
 {
-	const struct recording *recording = collector->survey->recording;
 	uint64_t latest_ns = 0;
 
 	/* Events without a time are either all there is, or come first and precede the trace. */
 	if (!recording->clock.valid || !recording->events.count ||
 	    !vec_last(&recording->events)->time_ns)
 		return true;
-	collector->event_times_ns = calloc(recording->events.count, sizeof(uint64_t));
-	for (size_t i = 0; collector->event_times_ns && i < recording->events.count; i++) {
+	index->event_times_ns = calloc(recording->events.count, sizeof(uint64_t));
+	for (size_t i = 0; index->event_times_ns && i < recording->events.count; i++) {
 		latest_ns = MAX(latest_ns, recording->events.items[i].time_ns);
-		collector->event_times_ns[i] = latest_ns;
+		index->event_times_ns[i] = latest_ns;
 	}
-	return collector->event_times_ns;
+	return index->event_times_ns;
 }
 
-static bool index_load_times(struct collector *collector)
+bool survey_index_times(const struct survey *survey)
 {
-	size_t count = collector->survey->space->histories.count;
+	struct record_index *index = survey->index;
 
-	collector->load_timestamps = calloc(count, sizeof(uint64_t *));
-	for (uint32_t i = 0; collector->load_timestamps && i < count; i++) {
-		const struct jit_dump *dump = survey_history(collector->survey, i)->dump;
+	if (!vec_extend(&index->load_timestamps, survey->space->histories.count))
+		return false;
+	for (uint32_t i = 0; i < index->load_timestamps.count; i++) {
+		const struct jit_dump *dump = survey_history(survey, i)->dump;
 		uint64_t latest = 0, *timestamps;
 
 		if (!dump || !dump->counter_timestamps || !dump->loads.count)
 			continue;
-		timestamps = collector->load_timestamps[i] =
+		timestamps = index->load_timestamps.items[i] =
 			calloc(dump->loads.count, sizeof(uint64_t));
 		if (!timestamps)
 			return false;
 		vec_for_each(load, &dump->loads)
 			*timestamps++ = latest = MAX(latest, load->timestamp);
 	}
-	return collector->load_timestamps;
+	return index_event_times(survey->recording, index);
 }
 
 static struct survey_stream *current_stream(const struct collector *collector)
 {
-	return vec_last(&collector->survey->streams);
+	return vec_last(&collector->survey.streams);
+}
+
+/* How many events came before @timestamp, and how many not after it. */
+static struct epochs events_at(struct collector *collector, uint64_t timestamp)
+{
+	const struct recording *recording = collector->survey.recording;
+	const uint64_t *times_ns = collector->survey.index->event_times_ns;
+
+	if (timestamp != collector->converted) {
+		uint64_t time_ns = clock_to_ns(&recording->clock, timestamp);
+
+		collector->converted = timestamp;
+		collector->converted_events = (struct epochs){
+			(uint32_t)count_below(times_ns, recording->events.count, time_ns),
+			(uint32_t)count_below(times_ns, recording->events.count, time_ns + 1)
+		};
+	}
+	return collector->converted_events;
 }
 
 /* Narrows @span, which ran after @timestamp or else before it. */
-static void apply_timestamp(const struct collector *collector, struct span *span,
-			    uint64_t timestamp, bool after)
+static void apply_timestamp(struct collector *collector, struct span *span, uint64_t timestamp,
+			    bool after)
 {
-	const struct recording *recording = collector->survey->recording;
-	const struct history *jit = survey_history(collector->survey, HISTORY_JIT(span->history));
-	const uint64_t *loads = collector->load_timestamps[HISTORY_JIT(span->history)];
+	const struct record_index *index = collector->survey.index;
+	const struct history *jit = survey_history(&collector->survey, HISTORY_JIT(span->history));
+	const uint64_t *loads = index->load_timestamps.items[HISTORY_JIT(span->history)];
 	uint32_t count;
 
 	if (!timestamp || !current_stream(collector)->source->virtual_timestamps)
 		return;
-	if (collector->event_times_ns) {
-		count = (uint32_t)count_below(collector->event_times_ns, recording->events.count,
-					      clock_to_ns(&recording->clock, timestamp) + !after);
-		span->events =
-			epochs_meet(span->events, after ? (struct epochs){ count, UINT32_MAX } :
-							  (struct epochs){ 0, count });
-	}
+	if (index->event_times_ns && after)
+		span->events.first = MAX(span->events.first, events_at(collector, timestamp).first);
+	else if (index->event_times_ns)
+		span->events.last = MIN(span->events.last, events_at(collector, timestamp).last);
 	if (loads) {
 		count = (uint32_t)count_below(loads, jit->dump->loads.count, timestamp + !after);
 		if (after && count)
@@ -143,7 +169,7 @@ static void require_mapping(const struct survey *survey, struct span *span)
 /* The span in which something has just run, at @address if that is known. NULL on failure. */
 static struct span *running_span(struct collector *collector, uint64_t address)
 {
-	struct survey *survey = collector->survey;
+	struct survey *survey = &collector->survey;
 	struct survey_stream *stream = current_stream(collector);
 	struct span span = collector->next;
 
@@ -165,11 +191,17 @@ static struct span *running_span(struct collector *collector, uint64_t address)
 	return vec_last(&survey->spans);
 }
 
+static void break_trail(struct collector *collector)
+{
+	collector->trail.count = 0;
+	collector->trail_step = collector->next_step;
+}
+
 static void begin_run(struct collector *collector)
 {
 	collector->open = false;
-	collector->trail.count = 0;
-	collector->run_start = collector->survey->spans.count;
+	break_trail(collector);
+	collector->run_start = collector->survey.spans.count;
 	collector->next.begins_run = true;
 	collector->next.run_timestamp = 0;
 }
@@ -185,10 +217,10 @@ static bool same_epochs(struct epochs a, struct epochs b)
  */
 static void join_spans(struct collector *collector)
 {
-	struct survey *survey = collector->survey;
+	struct survey *survey = &collector->survey;
 	struct survey_stream *stream = current_stream(collector);
 	struct span *last = vec_last(&survey->spans), *before = last - 1;
-	bool converts = collector->event_times_ns && stream->source->virtual_timestamps &&
+	bool converts = survey->index->event_times_ns && stream->source->virtual_timestamps &&
 			!survey_history(survey, HISTORY_JIT(last->history))->dump;
 
 	if (stream->end_span - stream->first_span < 3 || last->begins_run || before->begins_run ||
@@ -197,7 +229,8 @@ static void join_spans(struct collector *collector)
 	    !same_epochs(before->jit, last->jit))
 		return;
 	if ((before->is_contested || last->is_contested) && !converts &&
-	    survey->spans.count < SPANS_PLENTY)
+	    before->after_timestamp != last->before_timestamp &&
+	    survey->spans.count < collector->plenty)
 		return;
 	before->before_timestamp = last->before_timestamp;
 	if (!before->has_doubt)
@@ -210,7 +243,7 @@ static void join_spans(struct collector *collector)
 
 static void see_timestamp(struct collector *collector, uint64_t timestamp)
 {
-	struct survey *survey = collector->survey;
+	struct survey *survey = &collector->survey;
 
 	if (!timestamp)
 		return;
@@ -240,7 +273,7 @@ static void see_context(struct collector *collector, const struct context *conte
 		begin_run(collector);
 	if (in_kernel != next->in_kernel) {
 		collector->open = false;
-		collector->trail.count = 0;
+		break_trail(collector);
 	}
 	next->tid = context->thread->tid;
 	next->history = context->thread->history;
@@ -249,7 +282,7 @@ static void see_context(struct collector *collector, const struct context *conte
 
 static void see_exception(struct collector *collector, const struct mark *mark)
 {
-	const struct space *space = collector->survey->space;
+	const struct space *space = collector->survey.space;
 	struct span *span;
 	struct view view;
 	bool in_loader;
@@ -268,14 +301,14 @@ static void see_exception(struct collector *collector, const struct mark *mark)
 	span->act =
 		survey_call_at(space, &view, span->return_address, &collector->trail, &in_loader);
 	span->acts_in_loader = in_loader;
-	collector->trail.count = 0;
+	break_trail(collector);
 }
 
 static void see_doubt(struct collector *collector, const struct mark *mark)
 {
 	struct span *span = running_span(collector, mark->kind == MARK_GAP ? mark->gap.address : 0);
 
-	collector->trail.count = 0;
+	break_trail(collector);
 	if (!span)
 		return;
 	if (!span->has_doubt)
@@ -315,12 +348,12 @@ static const struct block *path_block(const struct graph *graph, uint32_t path, 
 	return &graph->blocks.items[EDGE_BLOCK(edge)];
 }
 
-static bool path_flushes(struct collector *collector, const struct graph *graph, uint32_t path)
+static bool path_flushes(struct scout *scout, const struct graph *graph, uint32_t path)
 {
 	uint8_t *kind;
 
-	assert(collector->paths.items && path < collector->paths.count);
-	kind = &collector->paths.items[path];
+	assert(scout->path_kinds.items && path < scout->path_kinds.count);
+	kind = &scout->path_kinds.items[path];
 	if (*kind == PATH_UNSEEN) {
 		*kind = PATH_PLAIN;
 		for (uint32_t i = 0; i < graph->paths.items[path].edge_count; i++) {
@@ -349,108 +382,140 @@ static void extend_trail(struct trail *trail, const struct tape *tape, size_t fi
 		trail->blocks[trail->count++] = newest[--count];
 }
 
-static void see_steps(struct collector *collector, const struct tape *tape, size_t first,
-		      size_t end)
+static void see_steps(struct collector *collector, const struct tape *tape, size_t end)
 {
+	size_t first = collector->next_step;
 	const struct graph *graph = tape->graph;
 	bool has_jit =
 		!collector->next.in_kernel &&
-		survey_history(collector->survey, HISTORY_JIT(collector->next.history))->dump;
+		survey_history(&collector->survey, HISTORY_JIT(collector->next.history))->dump;
 
+	collector->next_step = end;
 	for (size_t i = first; i < (has_jit ? end : MIN(end, first + 1)); i++) {
 		struct step step = tape->steps.items[i];
 
 		if (!collector->open && !running_span(collector, step_address(graph, step)))
 			return;
-		if (has_jit && path_flushes(collector, graph, step.path)) {
-			vec_last(&collector->survey->spans)->act = ACT_FLUSH;
+		if (has_jit && path_flushes(collector->scout, graph, step.path)) {
+			vec_last(&collector->survey.spans)->act = ACT_FLUSH;
 			collector->open = false;
 		}
 	}
-	if (first < end)
-		extend_trail(&collector->trail, tape, first, end);
 }
 
 static bool begin_stream(struct collector *collector, const struct tape *tape)
 {
-	struct survey *survey = collector->survey;
-	uint32_t spans = (uint32_t)survey->spans.count;
+	struct survey *survey = &collector->survey;
+	size_t size_bytes = tape->fragment->size_bytes;
 
 	if (!vec_push(&survey->streams,
-		      (struct survey_stream){ tape->fragment, tape->source, spans, spans,
+		      (struct survey_stream){ tape->fragment, tape->source,
 					      .has_loss = tape->fragment->lost_after,
 					      .ends_in_loss = tape->fragment->lost_after }))
 		return false;
+	collector->plenty = MAX(SPANS_PLENTY * size_bytes / survey->index->trace_bytes,
+				size_bytes / SPAN_BYTES);
 	collector->next = (struct span){ .before_timestamp = TIMESTAMP_NEVER,
 					 .events = fragment_events(tape->fragment),
 					 .jit = { 0, UINT32_MAX },
-					 .stream = (uint32_t)survey->streams.count - 1,
 					 .history = HISTORY_UNKNOWN,
 					 .tid = ID_UNKNOWN };
-	collector->unstamped = spans;
 	begin_run(collector);
 	if (tape->fragment->lost_before)
 		lose_trace(collector);
 	return true;
 }
 
-static bool know_paths(struct collector *collector, size_t count, uint64_t generation)
+static void see_up_to(struct collector *collector, const struct tape *tape, const struct mark *mark)
 {
-	if (generation != collector->generation)
-		collector->paths.count = 0;
-	collector->generation = generation;
-	while (collector->paths.count < count) {
-		if (!vec_push(&collector->paths, PATH_UNSEEN))
+	see_steps(collector, tape, mark->at);
+	if (mark->kind == MARK_EXCEPTION) {
+		extend_trail(&collector->trail, tape, collector->trail_step, mark->at);
+		collector->trail_step = mark->at;
+	}
+	see_mark(collector, mark);
+}
+
+static bool see_tape(struct collector *collector, const struct tape *tape)
+{
+	const struct mark *repeat = NULL;
+
+	collector->next_step = collector->trail_step = 0;
+	if ((!collector->survey.streams.count && !begin_stream(collector, tape)) ||
+	    !vec_extend(&collector->scout->path_kinds, tape->graph->paths.count))
+		return false;
+	vec_for_each(mark, &tape->marks) {
+		if (mark->kind == MARK_TIMESTAMP &&
+		    mark->value == collector->next.after_timestamp) {
+			repeat = mark;
+		} else if (mark->kind != MARK_CYCLES) {
+			if (repeat)
+				see_up_to(collector, tape, repeat);
+			repeat = NULL;
+			see_up_to(collector, tape, mark);
+		}
+	}
+	if (repeat)
+		see_up_to(collector, tape, repeat);
+	see_steps(collector, tape, tape->steps.count);
+	extend_trail(&collector->trail, tape, collector->trail_step, tape->steps.count);
+	return !collector->failed;
+}
+
+bool survey_append(struct survey *survey, const struct survey *other)
+{
+	uint32_t streams = (uint32_t)survey->streams.count, spans = (uint32_t)survey->spans.count;
+
+	if (other->spans.count >= UINT32_MAX - spans)
+		return false;
+	vec_for_each(stream, &other->streams) {
+		if (!vec_push(&survey->streams, *stream))
 			return false;
+		vec_last(&survey->streams)->first_span += spans;
+		vec_last(&survey->streams)->end_span += spans;
+	}
+	vec_for_each(span, &other->spans) {
+		if (!vec_push(&survey->spans, *span))
+			return false;
+		vec_last(&survey->spans)->stream += streams;
 	}
 	return true;
 }
 
-static bool see_tape(struct collector *collector, const struct tape *tape, uint64_t generation)
+static int compare_sources(const void *left, const void *right)
 {
-	bool goes_on = collector->survey->streams.count &&
-		       current_stream(collector)->fragment == tape->fragment &&
-		       current_stream(collector)->source == tape->source;
-	size_t done = 0;
+	const struct collector *a = left, *b = right;
 
-	if ((!goes_on && !begin_stream(collector, tape)) ||
-	    !know_paths(collector, tape->graph->paths.count, generation))
-		return false;
-	vec_for_each(mark, &tape->marks) {
-		see_steps(collector, tape, done, mark->at);
-		done = mark->at;
-		see_mark(collector, mark);
-	}
-	see_steps(collector, tape, done, tape->steps.count);
-	return !collector->failed;
+	return COMPARE(current_stream(a)->source, current_stream(b)->source);
 }
 
-static struct sl_error *collect(struct collector *collector, const struct run_options *options)
+struct sl_error *survey_collect(struct survey *survey, struct scout *scout, uint32_t fragment)
 {
-	struct playback *playback = NULL;
-	const struct tape *tape;
-	struct sl_error *error;
+	const struct collector fresh = {
+		.survey = { survey->recording, survey->space, survey->index }, .scout = scout
+	};
+	const struct worker *worker = &scout->worker;
+	/* Beside the worker's open lanes. */
+	VEC(struct collector) collectors = { 0 };
+	struct sl_error *error = NULL;
 
-	if (!index_event_times(collector) || !index_load_times(collector))
-		return error_no_memory();
-	error = playback_create(options, &playback);
-	while (!error && !(error = playback_next(playback, &tape)) && tape) {
-		if (!see_tape(collector, tape, playback_generation(playback)))
+	scout_begin(scout, fragment, NULL);
+	while (!error && !worker->finished) {
+		error = scout_advance(scout);
+		for (size_t i = 0; !error && i < worker->open.count; i++) {
+			if ((i == collectors.count && !vec_push(&collectors, fresh)) ||
+			    !see_tape(&collectors.items[i], &worker->open.items[i]->walker.tape))
+				error = error_no_memory();
+		}
+	}
+	if (!error)
+		vec_sort(&collectors, compare_sources);
+	vec_for_each(collector, &collectors) {
+		if (!error && !survey_append(survey, &collector->survey))
 			error = error_no_memory();
+		scout->work.spans += collector->survey.spans.count;
+		survey_clear(&collector->survey);
 	}
-	playback_destroy(playback);
-	return error;
-}
-
-struct sl_error *survey_collect(struct survey *survey, const struct run_options *options)
-{
-	struct collector collector = { .survey = survey };
-	struct sl_error *error = collect(&collector, options);
-
-	for (size_t i = 0; collector.load_timestamps && i < survey->space->histories.count; i++)
-		free(collector.load_timestamps[i]);
-	free(collector.load_timestamps);
-	free(collector.event_times_ns);
-	vec_deinit(&collector.paths);
+	vec_deinit(&collectors);
 	return error;
 }

@@ -20,7 +20,7 @@ static const struct survey_stream *stream_of(const struct survey *survey, const 
 	return &survey->streams.items[span->stream];
 }
 
-/* Playback gives the spans of one lane in the order in which they ran. */
+/* The spans of one lane are in the order in which they ran. */
 static uint64_t lane_of(const struct survey *survey, const struct span *span)
 {
 	const struct survey_stream *stream = stream_of(survey, span);
@@ -116,30 +116,33 @@ static void chain_thread(struct survey *survey, const struct hazards *hazards, s
 	}
 }
 
-/* A thread runs between its fork and its exit, where its tid has only one of each. */
-static bool bound_by_lives(struct survey *survey)
+bool survey_index_lives(const struct survey *survey)
 {
-	struct map once = { 0 };
-	bool ok = true;
+	struct map *lives = &survey->index->lives;
 
-	for (uint32_t i = 0; ok && i < survey->recording->events.count; i++) {
+	for (uint32_t i = 0; i < survey->recording->events.count; i++) {
 		const struct event *event = &survey->recording->events.items[i];
 		uint32_t tid = (uint32_t)event->tid;
 
-		if (event->kind == EVENT_FORK || event->kind == EVENT_EXIT)
-			ok = map_put(&once, tid, event->kind,
-				     map_get(&once, tid, event->kind) == MAP_NONE ? i + 1 : 0);
+		if ((event->kind == EVENT_FORK || event->kind == EVENT_EXIT) &&
+		    !map_put(lives, tid, event->kind,
+			     map_get(lives, tid, event->kind) == MAP_NONE ? i + 1 : 0))
+			return false;
 	}
-	vec_for_each(span, &survey->spans) {
-		uint32_t born = map_get(&once, (uint32_t)span->tid, EVENT_FORK);
-		uint32_t exited = map_get(&once, (uint32_t)span->tid, EVENT_EXIT);
+	return true;
+}
 
-		if (!ok || span->in_kernel || !born || born == MAP_NONE || exited < born)
+/* A thread runs between its fork and its exit, where its tid has only one of each. */
+static void bound_by_lives(struct survey *survey)
+{
+	vec_for_each(span, &survey->spans) {
+		uint32_t born = map_get(&survey->index->lives, (uint32_t)span->tid, EVENT_FORK);
+		uint32_t exited = map_get(&survey->index->lives, (uint32_t)span->tid, EVENT_EXIT);
+
+		if (span->in_kernel || !born || born == MAP_NONE || exited < born)
 			continue;
 		span->events = epochs_meet(span->events, (struct epochs){ born, exited });
 	}
-	map_deinit(&once);
-	return ok;
 }
 
 bool survey_chain(struct survey *survey)
@@ -165,7 +168,8 @@ bool survey_chain(struct survey *survey)
 		chain_thread(survey, &hazards, keys, first, end);
 	}
 	free(keys);
-	return bound_by_lives(survey);
+	bound_by_lives(survey);
+	return true;
 }
 
 /* Evidence that contradicts itself is not passed on. */

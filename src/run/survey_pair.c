@@ -409,24 +409,31 @@ static void pair_jit_loads(const struct chain *chain, const struct history *jit,
 	}
 }
 
-/* Points @chain at its thread's loads. Chains come in the order of the loads. */
-static void take_loads(struct chain *chain, const struct loads *loads, size_t *cursor)
+static size_t count_loads_before(const struct loads *loads, const struct load *key)
+{
+	size_t low = 0, high = loads->all.count;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (compare_loads(&loads->all.items[middle], key) < 0)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* Points @chain at its thread's loads. */
+static void take_loads(struct chain *chain, const struct loads *loads)
 {
 	const struct span *span = span_at(chain, 0);
 	struct load key = { .history = span->history, .tid = span->tid };
+	size_t first = count_loads_before(loads, &key);
 
-	if (chain->load_count && chain->loads->history == key.history &&
-	    chain->loads->tid == key.tid)
-		return;
-	while (*cursor < loads->all.count && compare_loads(&loads->all.items[*cursor], &key) < 0)
-		++*cursor;
 	key.events_done = UINT32_MAX;
-	for (chain->load_count = 0;
-	     *cursor < loads->all.count && compare_loads(&loads->all.items[*cursor], &key) < 0;
-	     ++*cursor) {
-		if (!chain->load_count++)
-			chain->loads = &loads->all.items[*cursor];
-	}
+	chain->load_count = (uint32_t)(count_loads_before(loads, &key) - first);
+	chain->loads = chain->load_count ? &loads->all.items[first] : NULL;
 }
 
 static bool lost_records(const struct recording *recording)
@@ -442,7 +449,6 @@ static void pair_chains(struct chain *chain, const struct loads *loads, const si
 {
 	const struct survey *survey = chain->survey;
 	bool complete = !lost_records(survey->recording);
-	size_t cursor = 0;
 
 	for (; chain->first_rank < survey->spans.count; chain->first_rank += chain->count) {
 		uint32_t history = span_at(chain, 0)->history;
@@ -451,7 +457,7 @@ static void pair_chains(struct chain *chain, const struct loads *loads, const si
 		for (chain->count = 1; chain->first_rank + chain->count < survey->spans.count &&
 				       span_at(chain, chain->count)->chain == chain->first_rank;)
 			chain->count++;
-		take_loads(chain, loads, &cursor);
+		take_loads(chain, loads);
 		if (chain->load_count && complete)
 			pair_loads(chain, map_get(&loads->dynamic, history, 0) == MAP_NONE);
 		if (jit->dump)
@@ -459,21 +465,38 @@ static void pair_chains(struct chain *chain, const struct loads *loads, const si
 	}
 }
 
+void survey_destroy_loads(struct loads *loads)
+{
+	if (!loads)
+		return;
+	vec_deinit(&loads->all);
+	map_deinit(&loads->last);
+	map_deinit(&loads->dynamic);
+	free(loads);
+}
+
+static bool index_loads(const struct survey *survey)
+{
+	struct loads *loads = calloc(1, sizeof(*loads));
+
+	if (loads && find_loads(survey, loads))
+		survey->index->loads = loads;
+	else
+		survey_destroy_loads(loads);
+	return survey->index->loads;
+}
+
 bool survey_pair(struct survey *survey)
 {
 	struct chain chain = { survey, .links = calloc(survey->spans.count, sizeof(struct link)) };
 	size_t *flushes = calloc(survey->space->histories.count, sizeof(*flushes));
-	struct loads loads = { 0 };
-	bool ok = chain.links && flushes && find_loads(survey, &loads);
+	bool ok = chain.links && flushes && (survey->index->loads || index_loads(survey));
 
 	if (ok) {
 		vec_for_each(span, &survey->spans)
 			flushes[span->history] += span->act == ACT_FLUSH;
-		pair_chains(&chain, &loads, flushes);
+		pair_chains(&chain, survey->index->loads, flushes);
 	}
-	vec_deinit(&loads.all);
-	map_deinit(&loads.last);
-	map_deinit(&loads.dynamic);
 	free(flushes);
 	free(chain.links);
 	return ok;

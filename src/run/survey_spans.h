@@ -2,7 +2,9 @@
 #ifndef RUN_SURVEY_SPANS_H
 #define RUN_SURVEY_SPANS_H
 
-#include "run/run.h"
+#include "base/threads.h"
+#include "run/survey.h"
+#include "run/worker.h"
 #include "space/internal.h"
 
 /* What a thread did at the end of a span, where that bears on which code it has. */
@@ -70,10 +72,26 @@ struct verdict {
 	struct epochs epochs;
 };
 
+/* What the records say, in the forms that every survey of a recording looks up. */
+struct record_index {
+	/* For each event, the latest time so far; NULL unless all have times that convert. */
+	uint64_t *event_times_ns;
+	/* Likewise for the loads of each jitdump that counts as the trace does, by history. */
+	VEC(uint64_t *) load_timestamps;
+	/* From a tid and EVENT_FORK or EVENT_EXIT to the events done by then; 0 if it has several.
+	 */
+	struct map lives;
+	/* NULL until a pairing needs them. */
+	struct loads *loads;
+	uint64_t trace_bytes;
+};
+
+/* The evidence from some fragments. */
 struct survey {
 	const struct recording *recording;
 	const struct space *space;
-	/* In the order of playback. */
+	struct record_index *index;
+	/* By fragment, then source. */
 	VEC(struct survey_stream) streams;
 	VEC(struct span) spans;
 	VEC(struct verdict) verdicts;
@@ -109,6 +127,38 @@ static inline struct epochs *view_epochs(struct view *view, uint32_t history)
 	return history == view->history ? &view->user : &view->jit;
 }
 
+/* survey_scout.c */
+
+struct scout {
+	struct run_options options;
+	struct worker worker;
+	struct work_counts work;
+	/* What survey_collect.c knows of each path in the worker's graph. */
+	VEC(uint8_t) path_kinds;
+};
+
+struct sl_error *scout_create(const struct run_options *options, struct scout **ret);
+/* As worker_begin() and worker_advance(), for all sources of a fragment. */
+void scout_begin(struct scout *scout, uint32_t fragment, const struct schedule *schedule);
+struct sl_error *scout_advance(struct scout *scout);
+/* Ends the streams of unfinished work, so that the worker can begin other work. */
+void survey_abandon(struct worker *worker);
+
+/* A scout for each thread. The first is lent, and is given the work counts of all. */
+struct crew {
+	struct scout *scouts[THREADS_MAX];
+	unsigned count;
+};
+
+typedef struct sl_error *(*crew_task)(void *context, struct scout *scout, size_t index);
+
+/* Sizes the crew for so much trace. crew_deinit() is due even on failure. */
+struct sl_error *crew_init(struct crew *crew, struct scout *leader, uint64_t trace_bytes,
+			   size_t fragment_count);
+void crew_deinit(struct crew *crew);
+/* Calls @task for each index below @count, in no particular order. */
+struct sl_error *crew_run(const struct crew *crew, size_t count, crew_task task, void *context);
+
 /* survey_code.c: reading A64 code. */
 
 #define TRAIL_BLOCKS 8
@@ -128,11 +178,19 @@ bool survey_is_birth(const struct space *space, const struct view *view, uint64_
 /* Whether the name is that of a dynamic linker. */
 bool survey_is_loader(const char *name);
 
-/* survey_collect.c: fills the streams and the spans, with what timestamps and record order say. */
-struct sl_error *survey_collect(struct survey *survey, const struct run_options *options);
+/* survey_collect.c */
+
+/* Fills the times of @survey's index. False when memory runs out. */
+bool survey_index_times(const struct survey *survey);
+/* Adds a fragment's streams and spans, with what timestamps and record order say. */
+struct sl_error *survey_collect(struct survey *survey, struct scout *scout, uint32_t fragment);
+/* Adds the streams and spans of @other. False when memory runs out. */
+bool survey_append(struct survey *survey, const struct survey *other);
 
 /* survey_order.c. Each gives false when memory runs out. */
 
+/* Fills the lives of @survey's index. */
+bool survey_index_lives(const struct survey *survey);
 /* Puts the spans into chains. */
 bool survey_chain(struct survey *survey);
 /* Passes what is known of each span on to those that ran before and after it. */
@@ -140,11 +198,31 @@ bool survey_spread(struct survey *survey);
 
 /* survey_pair.c: narrows spans by pairing their acts with changes. False when memory runs out. */
 bool survey_pair(struct survey *survey);
+void survey_destroy_loads(struct loads *loads);
 
-/* survey_trial.c: fills the verdicts, in the order of playback. */
-struct sl_error *survey_try(struct survey *survey, const struct run_options *options);
+/* survey_trial.c */
+
+/* A fragment's streams in a survey, and its schedule. */
+struct contest {
+	uint32_t fragment, first_stream, end_stream;
+	struct schedule *schedule;
+};
+
+/* Fills the verdicts of @contests, which are in the order of their streams. */
+struct sl_error *survey_try(struct survey *survey, const struct crew *crew,
+			    const struct contest *contests, size_t count);
+
+/* survey_rounds.c */
+
+/* Makes a fragment's schedule, unless it is made. */
+struct sl_error *survey_settle(struct scout *scout, uint32_t fragment, const struct schedule **ret);
 
 /* survey.c */
+
 struct view survey_view(const struct survey *survey, const struct span *span);
+/* Writes the contest's schedule afresh, from spans and verdicts. False when memory runs out. */
+bool survey_fill_schedule(const struct survey *survey, const struct contest *contest);
+/* Frees the evidence, and leaves @survey empty. */
+void survey_clear(struct survey *survey);
 
 #endif

@@ -12,6 +12,8 @@
 /* Bounds on the time: for one trial, and for searches that find nothing, for each visit. */
 #define TRIAL_INSTRUCTIONS_MAX 65536
 #define MISSES_PER_VISIT 16
+/* How many fragments each thread decodes before their visits are joined: a bound on the memory. */
+#define BATCH_FRAGMENTS 4
 
 enum ending {
 	/* The last atoms are missing, or what follows them says nothing. */
@@ -28,9 +30,11 @@ struct visit {
 	bool untried;
 };
 
+/* The visits of one stream while it is read, or of all when they are tried. */
 struct trials {
-	struct survey *survey;
-	/* Beside the survey's verdicts. */
+	const struct survey *survey;
+	VEC(struct verdict) verdicts;
+	/* Beside the verdicts. */
 	VEC(struct visit) visits;
 	VEC(uint64_t) atoms;
 	bool failed;
@@ -67,12 +71,11 @@ static void end_visit(struct trials *trials, enum ending ending, uint64_t except
 	visit = vec_last(&trials->visits);
 	visit->ending = ending;
 	visit->exception_address = exception_address;
-	if (trials->visits.count > 1 &&
-	    vec_last(&trials->survey->verdicts)[-1].span == trials->span &&
+	if (trials->visits.count > 1 && vec_last(&trials->verdicts)[-1].span == trials->span &&
 	    same_visit(trials, visit - 1, visit)) {
 		trials->atoms.count = visit->first_word;
 		trials->visits.count--;
-		trials->survey->verdicts.count--;
+		trials->verdicts.count--;
 	}
 }
 
@@ -91,28 +94,36 @@ static bool find_span(struct trials *trials, uint64_t position)
 	       spans[trials->span].position <= position;
 }
 
+static bool is_full(const struct trials *trials)
+{
+	return MAX(trials->visits.count, trials->atoms.count) >= VISITS_MAX;
+}
+
+static bool has_untried_visit(const struct trials *trials, uint32_t span)
+{
+	return vec_last(&trials->visits)->untried && vec_last(&trials->verdicts)->span == span;
+}
+
 static void begin_visit(struct trials *trials, const struct mark *mark)
 {
 	struct visit visit = { .address = mark->gap.address,
 			       .first_word = (uint32_t)trials->atoms.count,
 			       .isa = mark->isa,
-			       .untried = MAX(trials->visits.count, trials->atoms.count) >=
-					  VISITS_MAX };
-	struct survey *survey = trials->survey;
+			       .untried = is_full(trials) };
+	const struct survey *survey = trials->survey;
 	struct verdict verdict = { .position = mark->position };
 	struct finding found;
 	struct view view;
 
 	if (!find_span(trials, mark->position) ||
-	    (visit.untried && vec_last(&trials->visits)->untried &&
-	     vec_last(&survey->verdicts)->span == trials->span))
+	    (visit.untried && has_untried_visit(trials, trials->span)))
 		return;
 	verdict.span = trials->span;
 	view = survey_view(survey, &survey->spans.items[trials->span]);
 	verdict.history = space_consult(survey->space, &view, visit.address, &found);
 	verdict.epochs = *view_epochs(&view, verdict.history);
 	trials->failed |=
-		!vec_push(&trials->visits, visit) || !vec_push(&survey->verdicts, verdict);
+		!vec_push(&trials->visits, visit) || !vec_push(&trials->verdicts, verdict);
 	trials->open = !visit.untried && !trials->failed;
 }
 
@@ -163,14 +174,6 @@ static void see_tape(struct trials *trials, const struct tape *tape)
 {
 	size_t done = 0;
 
-	/* Both passes see the same streams in the same order. */
-	while (trials->stream->fragment != tape->fragment ||
-	       trials->stream->source != tape->source) {
-		end_visit(trials, ENDING_UNKNOWN, 0);
-		if (trials->stream == vec_last(&trials->survey->streams))
-			return;
-		trials->span = (++trials->stream)->first_span;
-	}
 	vec_for_each(mark, &tape->marks) {
 		if (mark->at > done)
 			end_visit(trials, ENDING_ADDRESS, 0);
@@ -285,7 +288,7 @@ static bool follow(const struct trials *trials, struct walk *walk, const struct 
 static bool fits(const struct trials *trials, size_t index, struct epochs version)
 {
 	const struct survey *survey = trials->survey;
-	const struct verdict *verdict = &survey->verdicts.items[index];
+	const struct verdict *verdict = &trials->verdicts.items[index];
 	const struct span *span = &survey->spans.items[verdict->span];
 	const struct visit *visit = &trials->visits.items[index];
 	struct walk walk = { .space = survey->space,
@@ -307,7 +310,7 @@ static bool fits(const struct trials *trials, size_t index, struct epochs versio
 static uint32_t search(struct trials *trials, size_t index, struct epochs epochs, bool forwards)
 {
 	const struct history *history =
-		survey_history(trials->survey, trials->survey->verdicts.items[index].history);
+		survey_history(trials->survey, trials->verdicts.items[index].history);
 	uint32_t start = forwards ? epochs.first : epochs.last;
 	uint64_t misses = 0;
 
@@ -342,7 +345,7 @@ static int compare_keys(const void *left, const void *right)
 /* If the two passes contradict each other, the code is not what ran, and neither is believed. */
 static void try_chain(struct trials *trials, struct key *keys, size_t count)
 {
-	struct verdict *verdicts = trials->survey->verdicts.items;
+	struct verdict *verdicts = trials->verdicts.items;
 	struct epochs open = { 0, UINT32_MAX };
 
 	for (size_t i = 0; i < count; i++) {
@@ -374,7 +377,7 @@ static bool try_visits(struct trials *trials)
 	vec_for_each(history, &survey->space->histories)
 		trials->misses_left += MISSES_PER_VISIT * history->changes.count;
 	for (uint32_t i = 0; i < count; i++) {
-		const struct verdict *verdict = &survey->verdicts.items[i];
+		const struct verdict *verdict = &trials->verdicts.items[i];
 		const struct span *span = &survey->spans.items[verdict->span];
 
 		keys[i] = (struct key){ verdict->history, span->chain, span->rank, i, { 0 } };
@@ -390,19 +393,105 @@ static bool try_visits(struct trials *trials)
 	return true;
 }
 
-struct sl_error *survey_try(struct survey *survey, const struct run_options *options)
+static void trials_deinit(struct trials *trials)
 {
-	struct trials trials = { .survey = survey, .stream = survey->streams.items };
-	struct playback *playback = NULL;
-	struct sl_error *error = playback_create(options, &playback);
-	const struct tape *tape;
+	vec_deinit(&trials->verdicts);
+	vec_deinit(&trials->visits);
+	vec_deinit(&trials->atoms);
+}
 
-	while (!error && !trials.failed && !(error = playback_next(playback, &tape)) && tape)
-		see_tape(&trials, tape);
-	playback_destroy(playback);
-	if (!error && (trials.failed || !try_visits(&trials)))
+static bool join_visits(struct trials *all, const struct trials *stream)
+{
+	for (size_t i = 0; i < stream->visits.count; i++) {
+		struct visit visit = stream->visits.items[i];
+		uint32_t first_word = visit.first_word;
+
+		if (is_full(all)) {
+			if (has_untried_visit(all, stream->verdicts.items[i].span))
+				continue;
+			visit.untried = true;
+			visit.atom_count = 0;
+		}
+		visit.first_word = (uint32_t)all->atoms.count;
+		for (size_t word = 0; word < words_for(visit.atom_count); word++) {
+			if (!vec_push(&all->atoms, stream->atoms.items[first_word + word]))
+				return false;
+		}
+		if (!vec_push(&all->visits, visit) ||
+		    !vec_push(&all->verdicts, stream->verdicts.items[i]))
+			return false;
+	}
+	return true;
+}
+
+struct batch {
+	const struct contest *contests;
+	/* Beside the survey's streams. */
+	struct trials *streams;
+};
+
+static struct sl_error *find_visits(void *context, struct scout *scout, size_t index)
+{
+	const struct batch *batch = context;
+	const struct contest *contest = &batch->contests[index];
+	struct sl_error *error = NULL;
+
+	scout_begin(scout, contest->fragment, contest->schedule);
+	while (!error && !scout->worker.finished && !(error = scout_advance(scout))) {
+		for (uint32_t i = contest->first_stream; i < contest->end_stream; i++) {
+			struct trials *trials = &batch->streams[i];
+
+			vec_for_each(lane, &scout->worker.open) {
+				if ((*lane)->walker.tape.source == trials->stream->source)
+					see_tape(trials, &(*lane)->walker.tape);
+			}
+			if (trials->failed)
+				return error_no_memory();
+			if (scout->worker.finished)
+				end_visit(trials, ENDING_UNKNOWN, 0);
+		}
+	}
+	return error;
+}
+
+static struct sl_error *run_batch(struct trials *all, const struct crew *crew, struct batch batch,
+				  size_t count)
+{
+	struct sl_error *error = crew_run(crew, count, find_visits, &batch);
+
+	for (uint32_t i = batch.contests->first_stream; i < batch.contests[count - 1].end_stream;
+	     i++) {
+		if (!error && !join_visits(all, &batch.streams[i]))
+			error = error_no_memory();
+		trials_deinit(&batch.streams[i]);
+	}
+	return error;
+}
+
+struct sl_error *survey_try(struct survey *survey, const struct crew *crew,
+			    const struct contest *contests, size_t count)
+{
+	struct trials all = { .survey = survey };
+	struct trials *streams = calloc(survey->streams.count, sizeof(*streams));
+	size_t batch_size = (size_t)crew->count * BATCH_FRAGMENTS;
+	struct sl_error *error = NULL;
+
+	if (!streams)
+		return error_no_memory();
+	for (size_t i = 0; i < survey->streams.count; i++)
+		streams[i] = (struct trials){ .survey = survey,
+					      .stream = &survey->streams.items[i],
+					      .span = survey->streams.items[i].first_span };
+	for (size_t done = 0; !error && done < count; done += batch_size)
+		error = run_batch(&all, crew, (struct batch){ contests + done, streams },
+				  MIN(batch_size, count - done));
+	if (!error && !try_visits(&all))
 		error = error_no_memory();
-	vec_deinit(&trials.visits);
-	vec_deinit(&trials.atoms);
+	vec_for_each(verdict, &all.verdicts) {
+		if (!error && !vec_push(&survey->verdicts, *verdict))
+			error = error_no_memory();
+	}
+	trials_deinit(&all);
+	free(streams);
 	return error;
 }

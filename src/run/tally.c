@@ -1,12 +1,14 @@
 /*
  * Counting a whole recording on several threads. Fragments are independent, and
  * large ones are also cut into parts. If the seams of a fragment's parts do not
- * match, everything is counted again with that fragment in one piece.
+ * match, or a part turns out to need a schedule, everything is counted again with
+ * that fragment in one piece.
  */
 #include <stdatomic.h>
 
 #include "base/threads.h"
 #include "run/counter.h"
+#include "run/survey.h"
 #include "run/worker.h"
 
 /* Parts small enough to keep the threads evenly busy, and large beside the overlap at a seam. */
@@ -17,10 +19,12 @@
 struct part {
 	struct work work;
 	uint8_t start_id, end_id;
-	bool ends_on_frame;
+	bool is_whole, ends_on_frame, needs_schedule;
 };
 
 struct hand {
+	struct run_options options;
+	struct scout *scout;
 	struct worker worker;
 	struct counter counter;
 	VEC(struct seam_report) reports;
@@ -46,11 +50,9 @@ struct job {
 static bool can_cut(const struct job *job, uint32_t index)
 {
 	const struct recording *recording = job->options->recording;
-	struct schedule_span schedule = schedule_find(job->options->schedule, index, 0, UINT32_MAX);
 
-	/* A schedule's positions count from the fragment's start; and only we mark sync points. */
-	if (job->threads == 1 || job->keep_whole[index] || schedule.next != schedule.end ||
-	    job->options->decoder == DECODER_OPENCSD)
+	/* Only we mark sync points. */
+	if (job->threads == 1 || job->keep_whole[index] || job->options->decoder == DECODER_OPENCSD)
 		return false;
 	/* A seam would part a branch from its target. */
 	if (job->splits & TALLY_JUMPS)
@@ -59,7 +61,8 @@ static bool can_cut(const struct job *job, uint32_t index)
 		if (source->protocol < PROTOCOL_ETMV4)
 			return false;
 	}
-	return true;
+	/* A schedule's positions count from the fragment's start. */
+	return !survey_is_likely(job->options, index);
 }
 
 static bool plan(struct job *job)
@@ -80,7 +83,8 @@ static bool plan(struct job *job)
 					     size_bytes;
 
 			if (!vec_push(&job->parts,
-				      (struct part){ .work = { i, SOURCE_ALL, start, end } }))
+				      (struct part){ .work = { i, SOURCE_ALL, start, end },
+						     .is_whole = !cut }))
 				return false;
 			start = end;
 		}
@@ -88,7 +92,7 @@ static bool plan(struct job *job)
 	return true;
 }
 
-static struct sl_error *count_chunk(struct hand *hand)
+static struct sl_error *count_chunk(struct hand *hand, struct part *part)
 {
 	struct worker *worker = &hand->worker;
 	struct sl_error *error = NULL;
@@ -97,9 +101,12 @@ static struct sl_error *count_chunk(struct hand *hand)
 		error = counter_flush(&hand->counter, rows_find) ? worker_empty_cache(worker) :
 								   error_no_memory();
 	if (!error)
-		error = worker_advance(worker);
+		error = part->is_whole ? survey_advance(worker, &hand->options, &hand->scout) :
+					 worker_advance(worker);
 	if (error)
 		return error;
+	if (!part->is_whole && !hand->options.schedule && survey_is_due(worker))
+		part->needs_schedule = true;
 	vec_for_each(lane, &worker->open) {
 		if (!counter_read(&hand->counter, &(*lane)->walker.tape))
 			return error_no_memory();
@@ -132,9 +139,13 @@ static struct sl_error *count_part(struct job *job, struct hand *hand, struct pa
 	const struct run_options *options = job->options;
 	struct worker *worker = &hand->worker;
 
+	hand->options.schedule = survey_schedule(options, part->work.fragment);
+	/* Another thread may have made one since the fragment was cut. */
+	if (!part->is_whole && hand->options.schedule && hand->options.schedule->entries.count)
+		hand->options.schedule = NULL;
 	worker_begin(worker, part->work);
 	while (!worker->finished) {
-		struct sl_error *error = count_chunk(hand);
+		struct sl_error *error = count_chunk(hand, part);
 
 		if (error)
 			return error;
@@ -160,7 +171,9 @@ static void work(void *context, unsigned index)
 
 	hand->counter = (struct counter){ job->options->recording, job->splits,
 					  &hand->worker.ledger, .cpu = ID_UNKNOWN };
-	hand->error = worker_init(&hand->worker, job->options, job->threads);
+	hand->options = *job->options;
+	hand->options.work = &hand->work;
+	hand->error = worker_init(&hand->worker, &hand->options, job->threads);
 	hand->worker.economies = TAPE_NO_TIMESTAMPS | TAPE_FOR_COUNTING;
 	while (!hand->error && !job->failed && (part = job->next_part++) < job->parts.count)
 		hand->error = count_part(job, hand, &job->parts.items[part]);
@@ -187,11 +200,10 @@ static bool check_seams(struct job *job)
 	const struct seam_report *reports = first->reports.items;
 	bool sound = true;
 
-	for (size_t i = 1; i < job->parts.count; i++) {
-		const struct part *part = &job->parts.items[i], *before = part - 1;
-
-		if (part->work.start &&
-		    (!before->ends_on_frame || before->end_id != part->start_id)) {
+	vec_for_each(part, &job->parts) {
+		if (part->needs_schedule ||
+		    (part->work.start &&
+		     (!part[-1].ends_on_frame || part[-1].end_id != part->start_id))) {
 			job->keep_whole[part->work.fragment] = true;
 			sound = false;
 		}
@@ -257,13 +269,16 @@ static struct sl_error *attempt(struct job *job, struct tally *tally, bool *done
 	for (struct hand *hand = job->hands; hand < job->hands + job->threads; hand++) {
 		if (!error && *done_ret && !jumps_finish(&hand->counter.jumps, tally))
 			error = error_no_memory();
-		hand->work.passes = hand == job->hands;
-		hand->work.discarded_bytes = *done_ret ? 0 : hand->work.decoded_bytes;
-		work_counts_add(job->options->work, &hand->work);
+		hand->work.passes += hand == job->hands;
+		if (!*done_ret)
+			hand->work.discarded_bytes =
+				hand->work.decoded_bytes - hand->work.evidence_bytes;
 		sl_error_destroy(hand->error);
 		vec_deinit(&hand->reports);
 		counter_deinit(&hand->counter);
 		worker_deinit(&hand->worker);
+		scout_destroy(hand->scout);
+		work_counts_add(job->options->work, &hand->work);
 	}
 	return error;
 }
@@ -288,11 +303,14 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 {
 	struct job job = { .options = options, .splits = splits, .last_rows = rows_append };
 	unsigned threads = options->threads ? options->threads : threads_available();
-	struct sl_error *error = NULL;
+	struct sl_error *error;
 
 	*ret = (struct tally){ 0 };
 	if (options->stored)
 		return copy_stored(options, splits, ret);
+	error = survey_prepare(options);
+	if (error)
+		return error;
 	vec_for_each(fragment, &options->recording->fragments)
 		job.total_bytes += fragment->size_bytes;
 	vec_for_each(source, &options->recording->sources) {

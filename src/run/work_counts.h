@@ -13,6 +13,8 @@
 	/* Of those: for evidence on which code ran; for counts that were discarded. */       \
 	X(evidence_bytes)                                                                     \
 	X(discarded_bytes)                                                                    \
+	/* Stretches of trace that the survey kept in memory. */                              \
+	X(spans)                                                                              \
 	/* Times that decoding set out over the recording, or over some of it. */             \
 	X(passes)                                                                             \
 	/* Fragments, or parts of them, that a tally decoded. */                              \

@@ -22,14 +22,8 @@ static bool change_is_contested(const struct space *space, uint32_t history, str
 	return change->kind != CHANGE_ANONYMOUS;
 }
 
-bool space_is_contested(const struct space *space, const struct recording *recording)
+bool space_is_contested(const struct space *space, struct epochs events)
 {
-	struct epochs events = { UINT32_MAX, 0 };
-
-	vec_for_each(fragment, &recording->fragments) {
-		events.first = MIN(events.first, fragment->first_event);
-		events.last = MAX(events.last, fragment_events(fragment).last);
-	}
 	for (uint32_t index = 0; index < space->histories.count; index++) {
 		const struct history *history = &space->histories.items[index];
 		struct epochs epochs = history_epochs(history, events);

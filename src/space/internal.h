@@ -25,8 +25,8 @@ static inline bool finding_is_ambiguous(const struct finding *found)
 uint32_t space_consult(const struct space *space, const struct view *view, uint64_t address,
 		       struct finding *ret);
 
-/* Whether an address holds different code at different times of the trace. */
-bool space_is_contested(const struct space *space, const struct recording *recording);
+/* Whether an address holds different code while so many @events have happened. */
+bool space_is_contested(const struct space *space, struct epochs events);
 
 /* Fills the histories of JITs, given those of the processes. */
 struct sl_error *jit_histories_build(struct space *space, const struct recording *recording,

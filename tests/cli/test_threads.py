@@ -4,7 +4,7 @@ import functools
 import shutil
 import unittest
 
-from tests.support import example
+from tests.support import contests, example
 from tests.support.etm import Encoder
 from tests.support.harness import Argument, gap_counts, need_feature, run, run_json, scratch
 from tests.support.perfdata import PerfData
@@ -62,6 +62,12 @@ class Threads(unittest.TestCase):
         one, four = (run("export", "--to", "profile", "-o", "-", "-j", count, *recording()[0])
                      for count in (1, 4))
         self.assertEqual(one.stdout_bytes, four.stdout_bytes)
+
+    def test_contested_code(self) -> None:
+        path = contests.all_contested()
+        for threads in (1, 4):
+            self.assertEqual(contests.calls_by_library(path, threads),
+                             {"first": 2 * contests.FRAGMENTS, "longer": contests.FRAGMENTS})
 
     def test_libopencsd(self) -> None:
         need_feature("opencsd")
