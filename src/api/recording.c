@@ -10,7 +10,7 @@
 #include "run/replay.h"
 #include "run/survey.h"
 
-#define FAST_ALL (FAST_VECTOR | FAST_PATHS | FAST_LINKS | FAST_BATCHES)
+#define FAST_ALL (FAST_VECTOR | FAST_PATHS | FAST_LINKS | FAST_BATCHES | FAST_AVX512)
 
 /* A word switches its paths on, or off after a minus sign. */
 static bool apply_fast_path_word(const char *word, size_t length, unsigned *off)
@@ -24,6 +24,7 @@ static bool apply_fast_path_word(const char *word, size_t length, unsigned *off)
 		{ "paths", FAST_PATHS, 0 },	{ "-paths", 0, FAST_PATHS },
 		{ "links", FAST_LINKS, 0 },	{ "-links", 0, FAST_LINKS },
 		{ "batches", FAST_BATCHES, 0 }, { "-batches", 0, FAST_BATCHES },
+		{ "avx512", FAST_AVX512, 0 },	{ "-avx512", 0, FAST_AVX512 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
@@ -46,7 +47,7 @@ static struct sl_error *read_fast_paths(unsigned *off)
 		if (length && !apply_fast_path_word(list, length, off))
 			return error_create(
 				SL_ERROR_USAGE,
-				"SIGHTLINE_FAST_PATHS has '%.*s'; use none, or a list of -vector, -batches, -paths and -links",
+				"SIGHTLINE_FAST_PATHS has '%.*s'; use none, or a list of -avx512, -vector, -batches, -paths and -links",
 				(int)length, list);
 		list += length ? length : 1;
 	}

@@ -29,6 +29,12 @@ static inline uint32_t bit_field(uint64_t value, unsigned high, unsigned low)
 	return (uint32_t)((value >> low) & ((2ULL << (high - low)) - 1));
 }
 
+/* Like ?:, but sure not to branch. */
+static ALWAYS_INLINE uint64_t select_bits(bool first, uint64_t a, uint64_t b)
+{
+	return b ^ ((a ^ b) & -(uint64_t)first);
+}
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the host must be little-endian");
 
 static inline uint16_t load_u16(const void *bytes)

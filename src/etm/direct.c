@@ -11,9 +11,7 @@
 #include <emmintrin.h>
 #endif
 
-#include "etm/address_forms.h"
 #include "etm/fast_path.h"
-#include "etm/fields.h"
 
 /*
  * How many atom packets make one key at most. Those that do not follow an address are
@@ -120,25 +118,33 @@ static void note_timestamp(struct fast_path *fast, uint64_t position)
 	fast->timestamps_from = position;
 }
 
-/* Takes a packet that needs no code, and returns its size; 0 if it is not for this loop. */
-static NOINLINE size_t take_other(struct direct *direct, const uint8_t *at, size_t steps)
+static NOINLINE size_t take_timestamp(struct fast_path *fast, const uint8_t *at, uint64_t position,
+				      size_t steps)
 {
-	struct fast_path *fast = direct->fast;
-	uint64_t position = direct->end_position - (uint64_t)(direct->end - at);
-
-	if (direct->end - at < TIMING_MAX_BYTES || fast->is_dense)
+	if (fast->is_dense)
 		return 0;
 	if (*at == HEADER_TIMESTAMP_MARKER)
 		return fast->elements->saw_timestamp_marker;
-	if (is_timestamp_header(*at))
-		note_timestamp(fast, position);
-	else if (!is_cycles_header(*at) || fast->stream->config.cycles_commit)
+	if (!is_timestamp_header(*at))
 		return 0;
-	return fast_path_take_timing(fast, at, position, steps);
+	note_timestamp(fast, position);
+	return fast_path_take_timestamp(fast, at, position, steps);
+}
+
+/* Takes a packet that needs no code, and returns its size; 0 if it is not for this loop. */
+static ALWAYS_INLINE size_t take_timing(struct direct *direct, const uint8_t *at, size_t steps)
+{
+	uint64_t position = direct->end_position - (uint64_t)(direct->end - at);
+
+	if (direct->end - at < TIMING_MAX_BYTES)
+		return 0;
+	if (direct->fast->scanner.forms[*at] == FORM_CYCLES)
+		return fast_path_take_cycles(direct->fast, at, position, steps);
+	return take_timestamp(direct->fast, at, position, steps);
 }
 
 /* Takes turns that begin before @limit. Returns whether it got there. */
-static ALWAYS_INLINE bool take_turns(struct direct *direct, const uint8_t *limit)
+static ALWAYS_INLINE bool take_turns(struct direct *direct, const uint8_t *limit, bool bmi)
 {
 	struct fast_walk *walk = &direct->walk;
 	struct fast_state state = walk->state;
@@ -146,13 +152,15 @@ static ALWAYS_INLINE bool take_turns(struct direct *direct, const uint8_t *limit
 	size_t top = direct->top;
 
 	while (at < limit) {
-		size_t form = form_at(at), address_bytes = address_sizes[form], size_bytes;
+		size_t header = header_and_more(at), address_bytes = address_sizes[header],
+		       size_bytes;
 		uint64_t key;
 
 		if (likely(address_bytes)) {
-			uint64_t address =
-				address_at(at, &forms[form],
-					   direct->ring[(top - forms[form].age) % RING_SIZE]);
+			size_t form = forms_of_addresses[header];
+			uint64_t address = address_at(
+				at, form, direct->ring[(top - address_forms.age[form]) % RING_SIZE],
+				bmi);
 
 			if (unlikely(!fast_state_accepts(&state, address)))
 				break;
@@ -175,7 +183,7 @@ static ALWAYS_INLINE bool take_turns(struct direct *direct, const uint8_t *limit
 				continue;
 			}
 		} else {
-			size_bytes = take_other(direct, at, fast_walk_steps(walk, &state));
+			size_bytes = take_timing(direct, at, fast_walk_steps(walk, &state));
 			if (!size_bytes)
 				break;
 			at += size_bytes;
@@ -194,21 +202,14 @@ static ALWAYS_INLINE bool take_turns(struct direct *direct, const uint8_t *limit
 	return at >= limit;
 }
 
-#if defined(__x86_64__)
-__attribute__((target("bmi,bmi2"))) static NOINLINE bool take_turns_bmi(struct direct *direct,
-									const uint8_t *limit)
+TARGET_BMI static NOINLINE bool take_turns_bmi(struct direct *direct, const uint8_t *limit)
 {
-	return take_turns(direct, limit);
+	return take_turns(direct, limit, true);
 }
-#endif
 
 static NOINLINE bool take_turns_to(struct direct *direct, const uint8_t *limit)
 {
-#if defined(__x86_64__)
-	if (__builtin_cpu_supports("bmi2"))
-		return take_turns_bmi(direct, limit);
-#endif
-	return take_turns(direct, limit);
+	return cpu_has_bmi() ? take_turns_bmi(direct, limit) : take_turns(direct, limit, false);
 }
 
 /* The last bytes are read from a copy, so that a turn can read past them. */

@@ -11,6 +11,7 @@ enum etm_fast_path {
 	/* Scanning batches of packets ahead of following them. */
 	ETM_FAST_BATCHES = 1 << 1,
 	ETM_FAST_VECTOR = 1 << 2,
+	ETM_FAST_AVX512 = 1 << 3,
 };
 
 /* @fast_paths is a mask of those that it may take. */

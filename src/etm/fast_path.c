@@ -1,8 +1,7 @@
 #include "etm/fast_path.h"
 
-#include "etm/address_forms.h"
 #include "etm/etm.h"
-#include "etm/fields.h"
+#include "etm/resolve.h"
 
 struct fast_path *fast_path_create(struct stream *stream, struct elements *elements,
 				   unsigned allowed)
@@ -11,38 +10,27 @@ struct fast_path *fast_path_create(struct stream *stream, struct elements *eleme
 
 	if (!fast)
 		return NULL;
-	*fast = (struct fast_path){ stream, elements, .may_batch = allowed & ETM_FAST_BATCHES };
-	scanner_init(&fast->scanner, &stream->config, allowed & ETM_FAST_VECTOR);
+	*fast = (struct fast_path){ stream, elements, elements->walker,
+				    .may_batch = allowed & ETM_FAST_BATCHES };
+	scanner_init(&fast->scanner, &stream->config,
+		     !(allowed & ETM_FAST_VECTOR) ? SCANNER_PORTABLE :
+		     allowed & ETM_FAST_AVX512	  ? SCANNER_WIDE_VECTOR :
+						    SCANNER_VECTOR);
 	return fast;
 }
 
-size_t fast_path_take_timing(struct fast_path *fast, const uint8_t *at, uint64_t position,
-			     size_t steps)
+size_t fast_path_take_timestamp(struct fast_path *fast, const uint8_t *at, uint64_t position,
+				size_t steps)
 {
+	struct mark *mark = fast_path_next_mark(fast->walker, position, steps);
 	struct packet_history *history = &fast->stream->history;
-	struct walker *walker = fast->elements->walker;
 	struct reader in = reader_of(at + 1, PACKET_MAX_BYTES);
-	struct mark *mark;
 
-	if (unlikely(!vec_reserve(&walker->tape.marks, 1))) {
-		walker->flow->failed = true;
+	if (!mark)
 		return 0;
-	}
-	/* Written in place: there may be one for every few atoms. */
-	mark = &walker->tape.marks.items[walker->tape.marks.count];
-	mark->at = (uint32_t)steps;
-	mark->position = position;
-	if (is_timestamp_header(*at)) {
-		mark->kind = MARK_TIMESTAMP;
-		mark->value = history->timestamp = read_timestamp(&in, *at, history->timestamp);
-		walker->tape.marks.count += elements_show_timestamps(fast->elements);
-	} else {
-		read_cycle_commits(&in, *at, &fast->stream->config);
-		mark->kind = MARK_CYCLES;
-		mark->cycles.count = read_cycles(&in, *at, history->cycle_threshold);
-		mark->cycles.threshold = history->cycle_threshold;
-		walker->tape.marks.count++;
-	}
+	mark->kind = MARK_TIMESTAMP;
+	mark->value = history->timestamp = read_timestamp(&in, *at, history->timestamp);
+	fast->walker->tape.marks.count += elements_show_timestamps(fast->elements);
 	return (size_t)(in.at - at);
 }
 
@@ -55,9 +43,19 @@ static bool is_ready(const struct fast_path *fast)
 	    stream->history.thumb_bits || !scanner_knows(&fast->scanner, *stream->at))
 		return false;
 	if (!stream->config.max_speculation)
-		return elements_idle(elements);
+		return elements_idle(elements) ||
+		       (*stream->at >= FIRST_ATOM_HEADER && !elements->needs_address);
 	return elements->saw_commit && !elements->needs_address &&
-	       stream->config.max_speculation <= RUN_MAX_SPECULATIVE;
+	       stream->config.max_speculation <= RESOLVE_MAX_SPECULATIVE;
+}
+
+/* Where a scan costs little, it also pays by fetching ahead what a cycle count would wait for. */
+static bool wants_batches(const struct fast_path *fast)
+{
+	return fast->may_batch &&
+	       (fast->is_dense || (fast->scanner.kind == SCANNER_WIDE_VECTOR &&
+				   fast->stream->history.cycle_threshold &&
+				   path_cache_is_large(&fast->walker->flow->path_cache)));
 }
 
 const uint8_t *fast_path_run(struct fast_path *fast)
@@ -67,6 +65,8 @@ const uint8_t *fast_path_run(struct fast_path *fast)
 
 	if (!is_ready(fast) || (needs_batches && !fast->may_batch))
 		return fast->stream->at;
-	return needs_batches || (fast->is_dense && fast->may_batch) ? batch_run(fast) :
-								      direct_run(fast);
+	/* The atoms that come next would commit it all. */
+	if (!config->max_speculation)
+		elements_apply_all(fast->elements);
+	return needs_batches || wants_batches(fast) ? batch_run(fast) : direct_run(fast);
 }

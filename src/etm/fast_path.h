@@ -18,6 +18,7 @@
 struct fast_path {
 	struct stream *stream;
 	struct elements *elements;
+	struct walker *walker;
 	bool may_batch, is_dense;
 	/* Timestamps that the direct loop has met since this position. */
 	unsigned timestamps;
@@ -38,8 +39,41 @@ const uint8_t *fast_path_run(struct fast_path *fast);
 const uint8_t *direct_run(struct fast_path *fast);
 const uint8_t *batch_run(struct fast_path *fast);
 
-/* Takes the timestamp or cycle count at @at, which is whole, and returns its size. */
-size_t fast_path_take_timing(struct fast_path *fast, const uint8_t *at, uint64_t position,
-			     size_t steps);
+/* NULL when memory runs out. It is written in place: there may be one for every few atoms. */
+static ALWAYS_INLINE struct mark *fast_path_next_mark(struct walker *walker, uint64_t position,
+						      size_t steps)
+{
+	struct mark *mark;
+
+	if (unlikely(!vec_reserve(&walker->tape.marks, 1))) {
+		walker->flow->failed = true;
+		return NULL;
+	}
+	mark = &walker->tape.marks.items[walker->tape.marks.count];
+	mark->at = (uint32_t)steps;
+	mark->position = position;
+	return mark;
+}
+
+/* These take the packet at @at, which is whole, after so many @steps, and return its size. */
+size_t fast_path_take_timestamp(struct fast_path *fast, const uint8_t *at, uint64_t position,
+				size_t steps);
+
+static ALWAYS_INLINE size_t fast_path_take_cycles(struct fast_path *fast, const uint8_t *at,
+						  uint64_t position, size_t steps)
+{
+	struct mark *mark = fast_path_next_mark(fast->walker, position, steps);
+	uint32_t threshold = fast->stream->history.cycle_threshold;
+	struct reader in = reader_of(at + 1, PACKET_MAX_BYTES);
+
+	if (!mark)
+		return 0;
+	read_cycle_commits(&in, *at, &fast->stream->config);
+	mark->kind = MARK_CYCLES;
+	mark->cycles.count = read_short_cycles(&in, *at, threshold);
+	mark->cycles.threshold = threshold;
+	fast->walker->tape.marks.count++;
+	return (size_t)(in.at - at);
+}
 
 #endif

@@ -23,6 +23,7 @@ enum {
 	HEADER_CANCEL_3 = 0x38,
 	HEADER_CANCEL_LAST = 0x3f,
 	HEADER_TIMESTAMP_MARKER = 0x88,
+	HEADER_ADDRESS_MATCH = 0x90,
 	HEADER_ADDRESS_SHORT = 0x95,
 	HEADER_ADDRESS_32 = 0x9a,
 	HEADER_ADDRESS_64 = 0x9d,
@@ -79,6 +80,21 @@ static ALWAYS_INLINE uint64_t read_cycles(struct reader *in, uint8_t header, uin
 	if (header < HEADER_CYCLES_1)
 		return threshold + (read_u8(in) & 0xf);
 	return header & 1 ? 0 : threshold + read_varint(in, CYCLES_MAX_BYTES);
+}
+
+/* The same, with no branch between the common formats. There is a byte to read in any case. */
+static ALWAYS_INLINE uint64_t read_short_cycles(struct reader *in, uint8_t header,
+						uint64_t threshold)
+{
+	uint64_t next = *in->at;
+	bool is_alone = header >= HEADER_CYCLES_3, is_field = header == HEADER_CYCLES_1;
+
+	if (unlikely((header == HEADER_CYCLES_UNKNOWN) | (is_field & next >> 7)))
+		return read_cycles(in, header, threshold);
+	in->at += !is_alone;
+	in->left -= !is_alone;
+	return threshold +
+	       select_bits(is_alone, header & 3, next & select_bits(is_field, 0x7f, 0xf));
 }
 
 /* It adds atoms, then cancels elements, then turns the newest atom; each is optional. */

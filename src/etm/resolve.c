@@ -6,166 +6,231 @@
  */
 #include "etm/resolve.h"
 
-#include "etm/address_forms.h"
-#include "etm/fields.h"
+#include "flow/fast_walk.h"
 
 /* How many runs a cancel may reach over; far less than the queue allows. */
 #define REACH_MAX_RUNS 32
+/* For a run's speculative elements: a later packet cancels or turns an atom from before it. */
+#define CROSSED UINT16_MAX
 
-static ALWAYS_INLINE uint64_t scanned_atoms(const struct run *run)
+struct resolver {
+	struct batch *batch;
+	struct resolution *resolution;
+	/* Every address that the batch gives, after the history from before it. */
+	uint64_t addresses[ADDRESS_HISTORY + BATCH_SIZE];
+	/* By run, before its first packet: the newest of those, and the speculative elements. */
+	uint16_t newest[BATCH_SIZE], speculative[BATCH_SIZE];
+};
+
+/* Returns the packet's address, if it is one, and makes it the @newest. */
+static ALWAYS_INLINE uint64_t add_address(uint64_t *addresses, size_t *newest, const uint8_t *at,
+					  size_t form, bool bmi)
 {
-	return run->atoms >> 1 >> (63 - run->atom_count);
+	uint64_t address = address_at(at, form, addresses[*newest - address_forms.age[form]], bmi);
+
+	addresses[*newest + 1] = address;
+	*newest += form_is_address(form);
+	return address;
 }
 
-static size_t start_addresses(const struct stream *stream, struct address_list *addresses)
+/* Each of the two returns the newest address at the end. */
+static ALWAYS_INLINE size_t resolve_addresses(struct resolver *resolver, bool bmi)
 {
-	for (unsigned age = 0; age < ADDRESS_HISTORY; age++)
-		addresses->items[ADDRESS_HISTORY - 1 - age] = stream->history.addresses[age];
-	return ADDRESS_HISTORY - 1;
-}
-
-/* Adds the packet's address, if it is one, and returns the index of the newest. */
-static ALWAYS_INLINE size_t add_address(uint64_t *addresses, size_t newest, const uint8_t *at,
-					enum run_kind kind)
-{
-	const struct form *form = &forms[form_at(at)];
-
-	addresses[newest + 1] = address_at(at, form, addresses[newest - form->age]);
-	return newest + (kind == RUN_ADDRESS);
-}
-
-static ALWAYS_INLINE void set_kind(struct run *run, enum run_kind kind)
-{
-	run->kind = kind;
-	run->is_crossed = false;
-}
-
-void resolve_addresses(const struct scanner *scanner, const struct stream *stream,
-		       struct batch *batch, struct address_list *addresses)
-{
-	struct run *run = batch->runs, *end = run + batch->run_count;
-	size_t newest = start_addresses(stream, addresses);
+	const struct batch *batch = resolver->batch;
+	uint64_t *addresses = resolver->resolution->addresses;
+	size_t newest = ADDRESS_HISTORY - 1, count = batch->run_count;
 	const uint8_t *bytes = batch->bytes;
 
-	run->atoms = scanned_atoms(run);
-	set_kind(run, RUN_ATOMS);
-	while (++run < end) {
-		const uint8_t *at = bytes + run->offset;
-		enum run_kind kind = scanner->kinds[*at];
-
-		newest = add_address(addresses->items, newest, at, kind);
-		run->atoms = scanned_atoms(run);
-		run->address = (uint16_t)newest;
-		set_kind(run, kind);
-	}
-	end->address = (uint16_t)newest;
-	set_kind(end, RUN_ATOMS);
+#pragma GCC unroll 4
+	for (size_t run = 1; run < count; run++)
+		addresses[run] = add_address(resolver->addresses, &newest,
+					     bytes + batch->offsets[run], batch->forms[run], bmi);
+	return newest;
 }
 
-/* Whether the runs up to @last hold so many atoms, within reach. */
-static bool can_reach(const struct run *first, const struct run *last, uint64_t atom_count)
+/* Whether the runs before @last hold so many atoms, within reach. */
+static bool can_reach(const struct batch *batch, size_t last, uint64_t atom_count)
 {
-	for (const struct run *run = last; last - run < REACH_MAX_RUNS; run--) {
-		if (run->atom_count >= atom_count)
+	for (size_t run = last; run-- && last - run < REACH_MAX_RUNS;) {
+		if (atoms_count(batch->atoms[run]) >= atom_count)
 			return true;
-		if (run == first)
-			break;
-		atom_count -= run->atom_count;
+		atom_count -= atoms_count(batch->atoms[run]);
 	}
 	return false;
 }
 
-/* Applies @cancel, but for its atoms, to the runs up to @last. Returns the new last. */
-static ALWAYS_INLINE struct run *take_back(struct run *last, struct cancel cancel)
+/* Applies a cancel that ends within @atoms. */
+static ALWAYS_INLINE uint64_t take_back(uint64_t atoms, uint32_t elements, bool mispredicts)
 {
-	struct run *run = last;
+	uint64_t end = 1ULL << (atoms_count(atoms) - elements);
 
-	for (; run->atom_count < cancel.elements + cancel.mispredicts; run--) {
-		cancel.elements -= run->atom_count;
-		run->atoms = run->atom_count = 0;
-		run->is_crossed = true;
+	return ((atoms & (end - 1)) | end) ^ (end * mispredicts) >> 1;
+}
+
+/* Applies a cancel that reaches before the @last run, whose atoms are stored. Returns the last. */
+static ALWAYS_INLINE size_t take_back_runs(struct resolver *resolver, size_t last,
+					   struct cancel cancel)
+{
+	struct batch *batch = resolver->batch;
+	size_t run = last;
+
+	for (; atoms_count(batch->atoms[run]) < cancel.elements + cancel.mispredicts; run--) {
 		/* Time passed, whatever became of the speculation. */
-		if (run->kind != RUN_TIMING)
-			run->kind = RUN_ATOMS;
-		last -= run == last && run->kind != RUN_TIMING;
+		bool survives =
+			batch->forms[run] == FORM_CYCLES || batch->forms[run] == FORM_TIMESTAMP;
+
+		cancel.elements -= atoms_count(batch->atoms[run]);
+		batch->atoms[run] = NO_ATOMS;
+		resolver->speculative[run] = CROSSED;
+		if (!survives)
+			batch->forms[run] = FORM_ATOMS;
+		last -= run == last && !survives;
 	}
-	run->atom_count -= cancel.elements;
-	run->atoms &= (1ULL << run->atom_count) - 1;
-	run->atoms ^= (uint64_t)cancel.mispredicts << run->atom_count >> 1;
+	batch->atoms[run] =
+		(uint32_t)take_back(batch->atoms[run], cancel.elements, cancel.mispredicts);
 	return last;
 }
 
 /* The last run that begins with nothing in doubt before it, and a committed atom after. */
-static struct run *find_end(struct run *first, struct run *last, uint64_t speculative)
+static size_t find_end(const struct resolver *resolver, size_t last, uint64_t speculative)
 {
-	uint64_t atom_count = last->atom_count;
+	const uint32_t *atoms = resolver->batch->atoms;
+	uint64_t atom_count = atoms_count(atoms[last]);
 
-	while (last > first && (atom_count <= speculative || last->is_crossed))
-		atom_count += (--last)->atom_count;
+	while (last && (atom_count <= speculative || resolver->speculative[last] == CROSSED))
+		atom_count += atoms_count(atoms[--last]);
 	return last;
 }
 
-void resolve_speculation(const struct scanner *scanner, const struct stream *stream,
-			 uint32_t speculative, struct batch *batch, struct address_list *addresses)
+/* The last run so far, and the state after it. */
+struct progress {
+	size_t last;
+	uint64_t atoms, speculative;
+};
+
+/* False, with nothing done, if the batch has to end. */
+static ALWAYS_INLINE bool take_cancel(struct resolver *resolver, struct progress *now,
+				      struct cancel cancel)
 {
-	struct run *first = batch->runs, *last = first, *end = first + batch->run_count;
-	const uint32_t limit = stream->config.max_speculation;
-	size_t newest = start_addresses(stream, addresses);
+	uint64_t depth = (uint64_t)cancel.elements + cancel.mispredicts;
+	uint64_t atoms = atoms_join(now->atoms, cancel.atoms | 1U << cancel.atom_count);
+	unsigned count = atoms_count(atoms);
 
-	first->atoms = scanned_atoms(first);
-	set_kind(first, RUN_ATOMS);
-	speculative = MIN(speculative + first->atom_count, limit);
-	for (const struct run *next = first + 1; next < end; next++) {
-		const uint8_t *at = batch->bytes + next->offset;
-		struct reader in = reader_of(at + 1, PACKET_MAX_BYTES);
-		struct run run = { scanned_atoms(next), next->offset, next->atom_count,
-				   .speculative = (uint16_t)speculative };
-		enum run_kind kind = scanner->kinds[*at];
-		uint32_t commits = kind == RUN_COMMIT ? at[1] : 0;
-		bool joins = kind == RUN_COMMIT;
-
-		if (unlikely(kind == RUN_CANCEL)) {
-			struct cancel cancel = read_cancel(&in, *at);
-			uint64_t depth = (uint64_t)cancel.elements + cancel.mispredicts;
-
-			if (depth > speculative + cancel.atom_count ||
-			    last->atom_count + cancel.atom_count > RUN_MAX_ATOMS ||
-			    !can_reach(first, last, depth - MIN(depth, cancel.atom_count)))
-				break;
-			last->atoms |= (uint64_t)cancel.atoms << last->atom_count;
-			last->atom_count += cancel.atom_count;
-			last = take_back(last, cancel);
-			speculative = MIN(speculative + cancel.atom_count - cancel.elements, limit);
-			run.offset = (uint16_t)(in.at - batch->bytes);
-			run.speculative = (uint16_t)speculative;
-			joins = true;
-		} else if (unlikely(kind == RUN_TIMING && is_cycles_header(*at))) {
-			commits = read_cycle_commits(&in, *at, &stream->config);
-		} else if (unlikely(commits & 0x80)) {
-			commits = (uint32_t)read_varint(&in, COUNT_MAX_BYTES);
-		}
-		if (unlikely(commits > speculative))
-			break;
-		speculative = MIN(speculative - commits + run.atom_count, limit);
-		newest = add_address(addresses->items, newest, at, kind);
-		run.address = (uint16_t)newest;
-		run.kind = joins ? RUN_ATOMS : kind;
-		joins &= last->atom_count + run.atom_count <= RUN_SCANNED_ATOMS;
-		last->atoms |= run.atoms << last->atom_count & -(uint64_t)joins;
-		last->atom_count += run.atom_count & -(unsigned)joins;
-		last[1] = run;
-		last += !joins;
+	if (unlikely(depth > now->speculative + cancel.atom_count || count > RUN_MAX_ATOMS))
+		return false;
+	if (depth <= count) {
+		now->atoms = take_back(atoms, cancel.elements, cancel.mispredicts);
+	} else {
+		if (!can_reach(resolver->batch, now->last, depth - count))
+			return false;
+		resolver->batch->atoms[now->last] = (uint32_t)atoms;
+		now->last = take_back_runs(resolver, now->last, cancel);
+		now->atoms = resolver->batch->atoms[now->last];
 	}
-	batch->run_count = (size_t)(find_end(first, last, speculative) - first);
+	now->speculative += cancel.atom_count - (uint64_t)cancel.elements;
+	return true;
 }
 
-void resolve_atom_offsets(const struct stream *stream, const struct batch *batch,
-			  const struct run *run, uint16_t ret[static RUN_MAX_ATOMS])
+static ALWAYS_INLINE size_t resolve_speculation(struct resolver *resolver,
+						const struct etm_config *config,
+						uint64_t speculative, bool bmi)
+{
+	struct batch *batch = resolver->batch;
+	uint64_t *addresses = resolver->resolution->addresses;
+	const uint64_t limit = config->max_speculation;
+	size_t newest = ADDRESS_HISTORY - 1, count = batch->run_count;
+	struct progress now = { 0, batch->atoms[0], speculative + atoms_count(batch->atoms[0]) };
+	const uint8_t *bytes = batch->bytes;
+
+	for (size_t run = 1; run < count; run++) {
+		size_t form = batch->forms[run], offset = batch->offsets[run];
+		const uint8_t *at = bytes + offset;
+		uint64_t atoms = batch->atoms[run], joined;
+		uint64_t commits = at[1] & -(uint64_t)(form == FORM_COMMIT);
+		bool joins;
+
+		now.speculative = MIN(now.speculative, limit);
+		if (unlikely(form > FORM_ATOMS || commits >= 0x80)) {
+			struct reader in = reader_of(at + 1, PACKET_MAX_BYTES);
+
+			if (form == FORM_CANCEL) {
+				if (!take_cancel(resolver, &now, read_cancel(&in, *at)))
+					break;
+				now.speculative = MIN(now.speculative, limit);
+				/* What follows is as if after a commit of nothing. */
+				offset = (size_t)(in.at - bytes);
+				form = FORM_COMMIT;
+			} else if (form == FORM_CYCLES) {
+				commits = read_cycle_commits(&in, *at, config);
+			} else if (form == FORM_COMMIT) {
+				commits = (uint32_t)read_varint(&in, COUNT_MAX_BYTES);
+			}
+		}
+		if (unlikely(commits > now.speculative))
+			break;
+		batch->atoms[now.last] = (uint32_t)now.atoms;
+		batch->offsets[now.last + 1] = (uint16_t)offset;
+		batch->forms[now.last + 1] = (uint8_t)form;
+		resolver->newest[now.last + 1] = (uint16_t)newest;
+		resolver->speculative[now.last + 1] = (uint16_t)now.speculative;
+		addresses[now.last + 1] = add_address(resolver->addresses, &newest, at, form, bmi);
+		now.speculative += atoms_count(atoms) - commits;
+		joined = atoms_join(now.atoms, atoms);
+		joins = (form == FORM_COMMIT) & (joined <= UINT32_MAX);
+		now.atoms = select_bits(joins, joined, atoms);
+		now.last += !joins;
+	}
+	batch->atoms[now.last] = (uint32_t)now.atoms;
+	batch->run_count = find_end(resolver, now.last, MIN(now.speculative, limit));
+	if (!batch->run_count)
+		return ADDRESS_HISTORY - 1;
+	resolver->resolution->speculative = resolver->speculative[batch->run_count];
+	return resolver->newest[batch->run_count];
+}
+
+static ALWAYS_INLINE void resolve(const struct stream *stream, uint32_t speculative,
+				  struct batch *batch, struct resolution *ret, bool bmi)
+{
+	struct resolver resolver;
+	size_t newest;
+
+	resolver.batch = batch;
+	resolver.resolution = ret;
+	ret->speculative = 0;
+	for (unsigned age = 0; age < ADDRESS_HISTORY; age++)
+		resolver.addresses[ADDRESS_HISTORY - 1 - age] = stream->history.addresses[age];
+	newest = stream->config.max_speculation ?
+			 resolve_speculation(&resolver, &stream->config, speculative, bmi) :
+			 resolve_addresses(&resolver, bmi);
+	for (unsigned age = 0; age < ADDRESS_HISTORY; age++)
+		ret->history[age] = resolver.addresses[newest - age];
+}
+
+TARGET_BMI static NOINLINE void resolve_bmi(const struct stream *stream, uint32_t speculative,
+					    struct batch *batch, struct resolution *ret)
+{
+	resolve(stream, speculative, batch, ret, true);
+}
+
+static NOINLINE void resolve_plain(const struct stream *stream, uint32_t speculative,
+				   struct batch *batch, struct resolution *ret)
+{
+	resolve(stream, speculative, batch, ret, false);
+}
+
+void resolve_batch(const struct stream *stream, uint32_t speculative, struct batch *batch,
+		   struct resolution *ret)
+{
+	(cpu_has_bmi() ? resolve_bmi : resolve_plain)(stream, speculative, batch, ret);
+}
+
+void resolve_atom_offsets(const struct stream *stream, const struct batch *batch, size_t run,
+			  uint16_t ret[static RUN_MAX_ATOMS])
 {
 	struct packet_history history = { 0 };
 	size_t count = 0;
 
-	for (size_t offset = run->offset, end = run[1].offset; offset < end;) {
+	for (size_t offset = batch->offsets[run], end = batch->offsets[run + 1]; offset < end;) {
 		struct packet packet;
 		size_t size_bytes = packet_parse(&stream->config, &history, batch->bytes + offset,
 						 end - offset, &packet);

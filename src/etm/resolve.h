@@ -5,25 +5,26 @@
 #include "etm/scanner.h"
 #include "etm/stream.h"
 
-/* Every address that a batch gives, after the history from before it. */
-struct address_list {
-	uint64_t items[ADDRESS_HISTORY + BATCH_MAX_RUNS];
+#define RESOLVE_MAX_SPECULATIVE (UINT16_MAX - 1)
+
+struct resolution {
+	/* By run, for those that begin with an address. */
+	uint64_t addresses[BATCH_SIZE];
+	/* At the end of the batch: the address history, and how many elements are speculative. */
+	uint64_t history[ADDRESS_HISTORY];
+	uint32_t speculative;
 };
 
-/* For a unit that does not speculate. */
-void resolve_addresses(const struct scanner *scanner, const struct stream *stream,
-		       struct batch *batch, struct address_list *addresses);
-
 /*
- * Takes commits and cancels out of the batch, and cuts it short so that all before its end is
- * committed within it, with the @speculative elements from before it. The run after its last
- * then has the state there. It may be left with no runs at all.
+ * For a unit that speculates, and has so many elements @speculative, this also takes the commits
+ * and cancels out of the batch. It then cuts the batch short, so that all before its end is
+ * committed within it. That may leave no runs at all.
  */
-void resolve_speculation(const struct scanner *scanner, const struct stream *stream,
-			 uint32_t speculative, struct batch *batch, struct address_list *addresses);
+void resolve_batch(const struct stream *stream, uint32_t speculative, struct batch *batch,
+		   struct resolution *ret);
 
 /* The offset of the packet that each atom of a resolved run came in. */
-void resolve_atom_offsets(const struct stream *stream, const struct batch *batch,
-			  const struct run *run, uint16_t ret[static RUN_MAX_ATOMS]);
+void resolve_atom_offsets(const struct stream *stream, const struct batch *batch, size_t run,
+			  uint16_t ret[static RUN_MAX_ATOMS]);
 
 #endif

@@ -20,9 +20,6 @@
 #include <arm_neon.h>
 #endif
 
-#include "etm/address_forms.h"
-#include "etm/fields.h"
-
 #define WINDOW_BYTES 64
 /* A packet that begins before this in a window is followed by one that begins within it. */
 #define WINDOW_STARTS (WINDOW_BYTES - ADDRESS_MAX_BYTES)
@@ -32,39 +29,77 @@
 /* More than a run can hold, so that one test finds both. */
 #define ACTION_UNKNOWN 63
 
-static enum run_kind kind_of(const struct etm_config *config, uint8_t header)
+static enum form form_of(const struct etm_config *config, uint8_t header)
 {
 	if (header >= FIRST_ATOM_HEADER)
-		return RUN_ATOMS;
+		return FORM_ATOMS;
 	if (address_sizes[header])
-		return RUN_ADDRESS;
-	if (is_timestamp_header(header) ||
-	    (is_cycles_header(header) && (config->max_speculation || !config->cycles_commit)))
-		return RUN_TIMING;
+		return forms_of_addresses[header];
+	if (is_timestamp_header(header))
+		return FORM_TIMESTAMP;
+	if (is_cycles_header(header) && (config->max_speculation || !config->cycles_commit))
+		return FORM_CYCLES;
 	if (!config->max_speculation || header < HEADER_COMMIT || header > HEADER_CANCEL_LAST)
-		return RUN_UNKNOWN;
-	return header == HEADER_COMMIT ? RUN_COMMIT : RUN_CANCEL;
+		return FORM_UNKNOWN;
+	return header == HEADER_COMMIT ? FORM_COMMIT : FORM_CANCEL;
 }
 
-void scanner_init(struct scanner *scanner, const struct etm_config *config, bool vector)
+static unsigned shape_of(const struct etm_config *config, uint8_t header)
+{
+	if (header == HEADER_TIMESTAMP_MARKER)
+		return 1 | SHAPE_MARKER;
+	if (form_of(config, header) == FORM_UNKNOWN)
+		return 0;
+	switch (header) {
+	case HEADER_TIMESTAMP:
+		return 1 | SHAPE_TIMESTAMP | SHAPE_FIELD;
+	case HEADER_TIMESTAMP_CYCLES:
+		return 1 | SHAPE_TIMESTAMP | SHAPE_FIELD | SHAPE_SECOND_FIELD;
+	case HEADER_CYCLES_2 ... HEADER_CYCLES_1 - 1:
+		return 2;
+	case HEADER_CYCLES_1:
+		return 1 | SHAPE_FIELD | (config->cycles_commit ? SHAPE_SECOND_FIELD : 0);
+	case HEADER_CYCLES_UNKNOWN:
+		return 1 | (config->cycles_commit ? SHAPE_FIELD : 0);
+	case HEADER_COMMIT ... HEADER_MISPREDICT - 1:
+		return 1 | SHAPE_FIELD;
+	default:
+		return MAX(address_sizes[header], 1);
+	}
+}
+
+static enum scanner_kind widest_kind(void)
 {
 #if defined(__x86_64__)
-	vector = vector && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+	if (!cpu_has_avx2())
+		return SCANNER_PORTABLE;
+	if (cpu_has_avx512())
+		return SCANNER_WIDE_VECTOR;
 #endif
-	scanner->vector = vector;
+	return SCANNER_VECTOR;
+}
+
+void scanner_init(struct scanner *scanner, const struct etm_config *config, enum scanner_kind most)
+{
+	scanner->kind = MIN(most, widest_kind());
 	scanner->speculates = config->max_speculation;
 	scanner->cycles_commit = config->cycles_commit;
-	for (unsigned header = 0; header < ARRAY_SIZE(scanner->kinds); header++) {
-		enum run_kind kind = kind_of(config, (uint8_t)header);
+	for (unsigned header = 0; header < ARRAY_SIZE(scanner->forms); header++) {
+		enum form form = form_of(config, (uint8_t)header);
 		uint32_t atoms;
 		unsigned count;
 
-		scanner->kinds[header] = kind;
-		scanner->actions[header] = kind == RUN_UNKNOWN ? ACTION_UNKNOWN : ACTION_BEGINS_RUN;
-		if (kind != RUN_ATOMS)
+		scanner->forms[header] = form;
+		scanner->shapes[header] = (uint8_t)shape_of(config, (uint8_t)header);
+		scanner->actions[header] =
+			form == FORM_UNKNOWN ? ACTION_UNKNOWN : ACTION_BEGINS_RUN;
+		if (form != FORM_ATOMS)
 			continue;
 		count = packet_atoms((uint8_t)header, &atoms);
 		scanner->actions[header] = (uint64_t)atoms << (64 - count) | count;
+		scanner->atom_counts[header - FIRST_ATOM_HEADER] = (uint8_t)count;
+		scanner->last_atoms[header - FIRST_ATOM_HEADER] =
+			(uint8_t)((uint64_t)~atoms << (64 - count) >> 56);
 	}
 }
 
@@ -86,7 +121,7 @@ static ALWAYS_INLINE uint64_t match_portable(const uint8_t *window, uint8_t mask
 }
 
 #if defined(__x86_64__)
-#define VECTOR_TARGET __attribute__((target("avx2,bmi,bmi2,popcnt,lzcnt")))
+#define VECTOR_TARGET TARGET_AVX2
 
 VECTOR_TARGET static ALWAYS_INLINE uint64_t match_vector(const uint8_t *window, uint8_t mask,
 							 uint8_t value)
@@ -165,7 +200,7 @@ struct window_packets {
 /* It takes the packets that begin in the first @limit_bytes. */
 static ALWAYS_INLINE struct window_packets find_packets(const struct scanner *scanner,
 							const uint8_t *window, size_t limit_bytes,
-							struct scan_drops drops, matcher *match)
+							unsigned drops, matcher *match)
 {
 	uint64_t timestamps = match(window, 0xfe, HEADER_TIMESTAMP);
 	uint64_t cycles = match(window, 0xff, HEADER_CYCLES_1);
@@ -178,7 +213,7 @@ static ALWAYS_INLINE struct window_packets find_packets(const struct scanner *sc
 		.one_field = timestamps | cycles,
 		.two_fields = match(window, 0xff, HEADER_TIMESTAMP_CYCLES),
 	};
-	uint64_t headers, before, too_long, dropped = drops.timestamps ? timestamps : 0;
+	uint64_t headers, before, too_long, dropped = drops & SHAPE_TIMESTAMP ? timestamps : 0;
 	struct window_packets found = { .is_last = limit_bytes <= WINDOW_STARTS };
 
 	if (scanner->speculates)
@@ -188,7 +223,7 @@ static ALWAYS_INLINE struct window_packets find_packets(const struct scanner *sc
 		like.one_field |= match(window, 0xff, HEADER_CYCLES_UNKNOWN);
 		like.two_fields |= cycles;
 	}
-	if (drops.markers)
+	if (drops & SHAPE_MARKER)
 		dropped |= match(window, 0xff, HEADER_TIMESTAMP_MARKER);
 	headers = uncovered(&like, uncovered(&like, UINT64_MAX));
 	do {
@@ -215,7 +250,7 @@ static ALWAYS_INLINE struct window_packets find_packets(const struct scanner *sc
 
 static ALWAYS_INLINE struct window_packets next_window(const struct scanner *scanner,
 						       const uint8_t *at, const uint8_t *end,
-						       struct scan_drops drops, matcher *match)
+						       unsigned drops, matcher *match)
 {
 	size_t left = (size_t)(end - at);
 	uint8_t copy[WINDOW_BYTES];
@@ -227,19 +262,29 @@ static ALWAYS_INLINE struct window_packets next_window(const struct scanner *sca
 	return find_packets(scanner, at, left - MIN(left, ADDRESS_MAX_BYTES), drops, match);
 }
 
+/* Until now each run's atoms were the top bits of a word, and its form was their count. */
+static ALWAYS_INLINE void finish_runs(const struct scanner *scanner, struct batch *batch)
+{
+	for (size_t run = 0; run < batch->run_count; run++) {
+		const uint8_t *at = batch->bytes + batch->offsets[run];
+
+		batch->atoms[run] = (batch->atoms[run] >> 1 | 1U << 31) >> (31 - batch->forms[run]);
+		batch->forms[run] =
+			scanner->forms[*at] + ((*at == HEADER_ADDRESS_SHORT) & at[1] >> 7);
+	}
+	batch->forms[0] = FORM_ATOMS;
+}
+
 static ALWAYS_INLINE void scan(const struct scanner *scanner, const uint8_t *bytes,
-			       size_t size_bytes, struct scan_drops drops, struct batch *batch,
+			       size_t size_bytes, unsigned drops, struct batch *batch,
 			       matcher *match)
 {
-	const struct run *last_run = batch->runs + BATCH_MAX_RUNS - WINDOW_BYTES - 2;
 	struct window_packets next = next_window(scanner, bytes, bytes + size_bytes, drops, match);
-	struct run *run = batch->runs;
 	uint64_t atoms = 0, count = 0;
-	size_t base = 0;
+	size_t base = 0, run = 0;
 
 	batch->bytes = bytes;
-	batch->timestamps = 0;
-	run->offset = 0;
+	batch->timestamps = batch->offsets[0] = 0;
 	for (bool goes_on = true; goes_on;) {
 		struct window_packets now = next;
 		size_t end = base + now.size_bytes;
@@ -250,17 +295,17 @@ static ALWAYS_INLINE void scan(const struct scanner *scanner, const uint8_t *byt
 		for (uint64_t headers = now.headers; headers; headers &= headers - 1) {
 			size_t at = base + (size_t)__builtin_ctzll(headers);
 			uint64_t action = scanner->actions[bytes[at]];
-			uint64_t begins = action >> 8 & 1, before = count;
+			uint64_t begins = action >> 8 & 1;
 
-			run->atoms = atoms;
-			run->atom_count = (uint8_t)count;
-			run[1].offset = (uint16_t)at;
+			batch->atoms[run] = (uint32_t)(atoms >> 32);
+			batch->forms[run] = (uint8_t)count;
+			batch->offsets[run + 1] = (uint16_t)at;
 			count = (count & (begins - 1)) + (uint8_t)action;
-			if (unlikely(count > RUN_SCANNED_ATOMS)) {
+			if (unlikely(count > RUN_MAX_ATOMS)) {
 				count = (uint8_t)action;
 				begins = 1;
 				if (count == ACTION_UNKNOWN) {
-					count = before;
+					count = batch->forms[run];
 					end = at;
 					now.is_last = true;
 					break;
@@ -271,25 +316,33 @@ static ALWAYS_INLINE void scan(const struct scanner *scanner, const uint8_t *byt
 		}
 		base = end;
 		batch->timestamps += now.timestamps;
-		goes_on = !now.is_last && run < last_run && base < BATCH_MAX_BYTES;
+		goes_on = !now.is_last && run < BATCH_MAX_RUNS - WINDOW_BYTES &&
+			  base < BATCH_MAX_BYTES;
 	}
-	run->atoms = atoms;
-	run->atom_count = (uint8_t)count;
-	run[1].offset = (uint16_t)base;
-	batch->run_count = (size_t)(run + 1 - batch->runs);
+	batch->atoms[run] = (uint32_t)(atoms >> 32);
+	batch->forms[run] = (uint8_t)count;
+	batch->offsets[run + 1] = (uint16_t)base;
+	batch->run_count = run + 1;
+	finish_runs(scanner, batch);
 }
 
 VECTOR_TARGET static NOINLINE void scan_vector(const struct scanner *scanner, const uint8_t *bytes,
-					       size_t size_bytes, struct scan_drops drops,
+					       size_t size_bytes, unsigned drops,
 					       struct batch *batch)
 {
 	scan(scanner, bytes, size_bytes, drops, batch, match_vector);
 }
 
 void scanner_scan(const struct scanner *scanner, const uint8_t *bytes, size_t size_bytes,
-		  struct scan_drops drops, struct batch *ret)
+		  unsigned drops, struct batch *ret)
 {
-	if (scanner->vector)
+#if defined(__x86_64__)
+	if (scanner->kind == SCANNER_WIDE_VECTOR) {
+		scanner_scan_wide(scanner, bytes, size_bytes, drops, ret);
+		return;
+	}
+#endif
+	if (scanner->kind == SCANNER_VECTOR)
 		scan_vector(scanner, bytes, size_bytes, drops, ret);
 	else
 		scan(scanner, bytes, size_bytes, drops, ret, match_portable);

@@ -2,71 +2,72 @@
 #ifndef ETM_SCANNER_H
 #define ETM_SCANNER_H
 
+#include "etm/address_forms.h"
 #include "etm/packet.h"
 
-#define BATCH_MAX_RUNS 1024
+#define BATCH_MAX_RUNS 2048
 #define BATCH_MAX_BYTES 32768
-/* The scanner cuts a longer run. Cancels may make one a little longer, up to the second. */
-#define RUN_SCANNED_ATOMS 48
-#define RUN_MAX_ATOMS 56
-#define RUN_MAX_SPECULATIVE UINT16_MAX
+/* Room for a vector's worth past the end. */
+#define BATCH_SIZE (BATCH_MAX_RUNS + 64)
+/* A longer run is cut between two packets. */
+#define RUN_MAX_ATOMS 31
 
-/* The packet that a run begins with. */
-enum run_kind {
-	RUN_ADDRESS,
-	RUN_COMMIT,
-	/* None: its atoms go on from those before. */
-	RUN_ATOMS,
-	/* A timestamp or a cycle count. */
-	RUN_TIMING,
-	RUN_CANCEL,
-	RUN_UNKNOWN,
-};
-
-struct run {
-	/* The newest is the top bit as scanned, and the oldest bit 0 once resolved. */
-	uint64_t atoms;
-	/* Of its first packet, from the start of the batch. */
-	uint16_t offset;
-	uint8_t atom_count;
-	/* The rest is filled in when it is resolved. */
-	uint8_t kind : 7;
-	/* A later packet cancels or turns an atom from before it. */
-	bool is_crossed : 1;
-	/* The newest of the batch's addresses, with its own. */
-	uint16_t address;
-	/* How many elements were speculative before its first packet. */
-	uint16_t speculative;
-};
-
+/* The arrays are by run. The first has no packet, and may have no atoms. */
 struct batch {
 	const uint8_t *bytes;
-	/* The first run is a RUN_ATOMS, and may be empty. One more, after the last, has the end. */
 	size_t run_count;
-	struct run runs[BATCH_MAX_RUNS];
 	unsigned timestamps;
+	/* The bits below the highest set one, oldest in bit 0. */
+	uint32_t atoms[BATCH_SIZE];
+	/* Of its first packet, from @bytes. After the last run's comes that of the end. */
+	uint16_t offsets[BATCH_SIZE];
+	/* An enum form. */
+	uint8_t forms[BATCH_SIZE];
+};
+
+/* What a packet's size depends on, and whether it may be left out. An unknown one has 0. */
+enum packet_shape {
+	SHAPE_FIXED_BYTES = 0x0f,
+	SHAPE_TIMESTAMP = 0x10,
+	/* Fields of seven bits a byte follow. */
+	SHAPE_SECOND_FIELD = 0x20,
+	SHAPE_FIELD = 0x40,
+	SHAPE_MARKER = 0x80,
+};
+
+enum scanner_kind {
+	SCANNER_PORTABLE,
+	SCANNER_VECTOR,
+	SCANNER_WIDE_VECTOR,
 };
 
 struct scanner {
-	bool vector, speculates, cycles_commit;
-	/* By header: an enum run_kind; and all that the scanner's loop needs, in one word. */
-	uint8_t kinds[256];
+	enum scanner_kind kind;
+	bool speculates, cycles_commit;
+	/* By header. */
+	uint8_t forms[256], shapes[256];
+	/* By header, for the loop in scanner.c: its atoms in the top bits, their count and a flag.
+	 */
 	uint64_t actions[256];
+	/* By the low six bits of an atom header: its count, and its last eight atoms, inverted. */
+	uint8_t atom_counts[64], last_atoms[64];
 };
 
-/* The packets that a scan is to leave out. */
-struct scan_drops {
-	bool timestamps, markers;
-};
-
-void scanner_init(struct scanner *scanner, const struct etm_config *config, bool vector);
-/* No packet of the batch begins in the last ADDRESS_MAX_BYTES, of which there are more. */
+/* @most is the widest kind that it may be. */
+void scanner_init(struct scanner *scanner, const struct etm_config *config, enum scanner_kind most);
+/*
+ * Leaves out the packets that have any of the shapes in @drops: SHAPE_TIMESTAMP and SHAPE_MARKER.
+ * No packet of the batch begins in the last ADDRESS_MAX_BYTES, of which there are more.
+ */
 void scanner_scan(const struct scanner *scanner, const uint8_t *bytes, size_t size_bytes,
-		  struct scan_drops drops, struct batch *ret);
+		  unsigned drops, struct batch *ret);
+/* The same, for SCANNER_WIDE_VECTOR. */
+void scanner_scan_wide(const struct scanner *scanner, const uint8_t *bytes, size_t size_bytes,
+		       unsigned drops, struct batch *ret);
 
 static inline bool scanner_knows(const struct scanner *scanner, uint8_t header)
 {
-	return scanner->kinds[header] != RUN_UNKNOWN;
+	return scanner->forms[header] != FORM_UNKNOWN;
 }
 
 #endif

@@ -72,7 +72,11 @@ bool fast_walk_begin(struct fast_walk *walk, struct walker *walker, size_t spare
 	walk->given_at = SIZE_MAX;
 	walk->spare_steps = spare_steps;
 	walk->state.position = position_of(walker);
-	walk->state.stamps = walker->flow->stamps;
+	walk->state.stamp =
+		walker->context.exception_level &&
+				space_kernel_start(walker->flow->space) != KERNEL_NOT_APART ?
+			walker->flow->stamps.kernel :
+			walker->flow->stamps.user;
 	refresh(walk);
 	return make_room(walk, walk->first_step);
 }
@@ -91,12 +95,9 @@ void fast_walk_settle(struct fast_walk *walk)
 
 uint64_t fast_walk_position_after(const struct flow *flow, struct step step)
 {
-	uint32_t edge = flow_last_edge(flow, step.path);
-	const struct block *block = &flow->graph.blocks.items[EDGE_BLOCK(edge)];
-
-	if (EDGE_TAKEN(edge) && block->last.kind == INSN_INDIRECT)
+	if (flow->links.items[step.path] == LINK_INDIRECT)
 		return POSITION_INDIRECT;
-	return block_next_offset(block, EDGE_TAKEN(edge)) + flow_bias(flow, step.place);
+	return flow->link_offsets.items[step.path] + flow_bias(flow, step.place);
 }
 
 static NOINLINE struct step find_target(struct flow *flow, uint64_t address, struct target *target)
@@ -191,7 +192,7 @@ static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atom
 	if (!POSITION_KIND(position))
 		step = enter(flow, position, target_slot(flow, position));
 	for (;;) {
-		struct target *target = NULL;
+		struct target *target;
 		bool continues = false;
 		uint32_t path;
 		int32_t link;
@@ -202,14 +203,15 @@ static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atom
 		path = step.path + (atoms & 1);
 		link = flow->links.items[path] ? flow->links.items[path] : flow_link(flow, path);
 		if (link < LINK_INDIRECT) {
-			target = &flow->exits.items[LINK_EXIT_INDEX(link)];
 			continues = LINK_EXIT_CONTINUES(link);
 		} else if (unlikely(!link) && !can_leave(flow, path, &continues)) {
 			return 0;
 		}
 		if (continues && ++continued > CONTINUED_MAX)
 			return 0;
-		*out++ = (struct step){ continues ? step.path + 1 : path, step.place };
+		if (continues && !flow->links.items[path = step.path + 1])
+			flow_link(flow, path);
+		*out++ = (struct step){ path, step.place };
 		atoms >>= !continues;
 		if (link == LINK_INDIRECT) {
 			position = POSITION_INDIRECT;
@@ -218,6 +220,7 @@ static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atom
 		step.path = (uint32_t)link;
 		if (link > 0 && atoms != NO_ATOMS)
 			continue;
+		target = link < 0 ? &flow->exits.items[LINK_EXIT_INDEX(link)] : NULL;
 		position = target ? target->address : fast_walk_position_after(flow, out[-1]);
 		if (atoms == NO_ATOMS)
 			break;

@@ -28,7 +28,8 @@ struct fast_state {
 	uint64_t position;
 	struct path_table table;
 	const uint32_t *place_stamps;
-	struct stamps stamps;
+	/* That of the kernel or of the process. Code of the other one only ever misses. */
+	uint32_t stamp;
 };
 
 struct fast_walk {
@@ -52,12 +53,25 @@ void fast_walk_settle(struct fast_walk *walk);
 uint64_t fast_walk_links(struct fast_walk *walk, uint64_t atoms);
 /* Gives the cache a path for the steps from @first on, which @entry describes. */
 void fast_walk_admit(struct fast_walk *walk, size_t first, struct path_entry entry);
-/* The position after a step that is a block alone. */
+/* The position after a step that fast_walk_links() has written, and that is no skip. */
 uint64_t fast_walk_position_after(const struct flow *flow, struct step step);
 
 static inline unsigned atoms_count(uint64_t atoms)
 {
 	return 63U - (unsigned)__builtin_clzll(atoms);
+}
+
+/* The oldest @most of @atoms, or all if there are fewer. */
+static ALWAYS_INLINE uint64_t atoms_oldest(uint64_t atoms, unsigned most)
+{
+	uint64_t end = 1ULL << most;
+
+	return MIN(atoms, (atoms & (end - 1)) | end);
+}
+
+static ALWAYS_INLINE uint64_t atoms_join(uint64_t older, uint64_t newer)
+{
+	return older + ((newer - NO_ATOMS) << atoms_count(older));
 }
 
 static ALWAYS_INLINE size_t fast_walk_steps(const struct fast_walk *walk,
@@ -83,7 +97,7 @@ static inline void fast_walk_undo(struct fast_walk *walk, size_t steps, uint64_t
 /* Whether an address may come now, with no more effect than the move. */
 static ALWAYS_INLINE bool fast_state_accepts(const struct fast_state *state, uint64_t address)
 {
-	return (state->position & 1) | (state->position == address);
+	return likely(state->position & 1) || state->position == address;
 }
 
 /* Moves to an address that the state accepts. */
@@ -94,16 +108,21 @@ static ALWAYS_INLINE void fast_walk_give(struct fast_walk *walk, struct fast_sta
 	walk->given_at = fast_walk_steps(walk, state);
 }
 
-/* Takes the path that the cache has for @key at @from, if it has one. */
-static ALWAYS_INLINE bool fast_state_take(struct fast_state *state, uint64_t from, uint64_t key)
+/* Takes the path of an entry that was found at @from, if it is live. */
+static ALWAYS_INLINE bool fast_state_take_entry(struct fast_state *state,
+						const struct path_entry *entry, uint64_t from)
 {
-	const struct path_entry *entry = path_table_find(state->table, from, key);
-
-	if (unlikely(!stamp_is_live(state->stamps, state->place_stamps[entry->step.place])))
+	if (unlikely(state->place_stamps[entry->step.place] != state->stamp))
 		return false;
 	memcpy(state->out++, &entry->step, sizeof(struct step));
 	state->position = from + (uint64_t)(int64_t)entry->next_delta;
 	return true;
+}
+
+/* Takes the path that the cache has for @key at @from, if it has one. */
+static ALWAYS_INLINE bool fast_state_take(struct fast_state *state, uint64_t from, uint64_t key)
+{
+	return fast_state_take_entry(state, path_table_find(state->table, from, key), from);
 }
 
 #endif

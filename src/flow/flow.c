@@ -13,6 +13,7 @@
 #define A64_BYTES 4
 /* How many instructions one leaf of the directory covers. */
 #define LEAF_SIZE 32
+#define JOINED_AT_ONCE 256
 
 static uint32_t fail(struct flow *flow)
 {
@@ -32,7 +33,8 @@ bool flow_init(struct flow *flow, const struct space *space, bool use_links)
 	return flow->targets && vec_extend(&graph->blocks, 1) && vec_extend(&graph->homes, 1) &&
 	       vec_extend(&flow->nodes, 1) && vec_extend(&graph->paths, 2) &&
 	       vec_extend(&graph->path_instructions, 2) && vec_extend(&flow->links, 2) &&
-	       vec_extend(&graph->edges, 1) && vec_extend(&flow->leaves, 1) && places_init(flow) &&
+	       vec_extend(&flow->link_offsets, 2) && vec_extend(&graph->edges, 1) &&
+	       vec_extend(&flow->leaves, 1) && places_init(flow) &&
 	       path_cache_init(&flow->path_cache);
 }
 
@@ -49,6 +51,7 @@ void flow_deinit(struct flow *flow)
 	vec_deinit(&flow->nodes);
 	vec_deinit(&flow->links);
 	vec_deinit(&flow->exits);
+	vec_deinit(&flow->link_offsets);
 	pages_free(flow->targets, FLOW_TARGETS * sizeof(struct target));
 	flow->targets = NULL;
 	vec_deinit(&flow->windows);
@@ -62,7 +65,8 @@ void flow_deinit(struct flow *flow)
 size_t flow_size_bytes(const struct flow *flow)
 {
 	return flow->nodes.count * (sizeof(struct block) + sizeof(uint64_t) + sizeof(struct node)) +
-	       flow->graph.paths.count * (sizeof(struct path) + 2 * sizeof(uint32_t)) +
+	       flow->graph.paths.count *
+		       (sizeof(struct path) + 2 * sizeof(uint32_t) + sizeof(uint64_t)) +
 	       (flow->graph.edges.count + flow->directory.count + flow->leaves.count) *
 		       sizeof(uint32_t) +
 	       flow->exits.count * sizeof(struct target) +
@@ -98,6 +102,7 @@ uint32_t flow_intern_window(struct flow *flow, struct code *code, struct code_sp
 static bool reserve_paths(struct flow *flow, size_t paths, size_t edges)
 {
 	return vec_reserve(&flow->graph.paths, paths) && vec_reserve(&flow->links, paths) &&
+	       vec_reserve(&flow->link_offsets, paths) &&
 	       vec_reserve(&flow->graph.path_instructions, paths) &&
 	       vec_reserve(&flow->graph.edges, edges);
 }
@@ -108,6 +113,7 @@ static uint32_t add_path(struct flow *flow, struct path path, uint32_t instructi
 	struct graph *graph = &flow->graph;
 
 	flow->links.items[flow->links.count++] = 0;
+	flow->link_offsets.count++;
 	graph->path_instructions.items[graph->path_instructions.count++] = instructions;
 	graph->paths.items[graph->paths.count] = path;
 	return (uint32_t)graph->paths.count++;
@@ -278,6 +284,8 @@ int32_t flow_link(struct flow *flow, uint32_t path)
 	int32_t link = find_link(flow, EDGE_BLOCK(edge), EDGE_TAKEN(edge));
 
 	flow->links.items[path] = link;
+	flow->link_offsets.items[path] =
+		block_next_offset(&flow->graph.blocks.items[EDGE_BLOCK(edge)], EDGE_TAKEN(edge));
 	return link;
 }
 
@@ -311,6 +319,19 @@ static bool path_has_steps(const struct flow *flow, uint32_t index, const struct
 	return true;
 }
 
+static bool reserve_joined(struct flow *flow, size_t edges)
+{
+	if (!reserve_paths(flow, JOINED_AT_ONCE, edges))
+		return false;
+	if (flow->next_joined < flow->end_joined)
+		return true;
+	flow->next_joined = (uint32_t)flow->graph.paths.count;
+	flow->end_joined = flow->next_joined + JOINED_AT_ONCE;
+	for (unsigned i = 0; i < JOINED_AT_ONCE; i++)
+		add_path(flow, (struct path){ 0 }, 0);
+	return true;
+}
+
 uint32_t flow_join_steps(struct flow *flow, const struct step *steps, size_t count)
 {
 	struct graph *graph = &flow->graph;
@@ -324,16 +345,18 @@ uint32_t flow_join_steps(struct flow *flow, const struct step *steps, size_t cou
 	index = map_get(&flow->path_index, hash, steps->path);
 	if (index != MAP_NONE && path_has_steps(flow, index, steps, count))
 		return index;
-	if (!reserve_paths(flow, 1, count) ||
-	    !map_put(&flow->path_index, hash, steps->path, (uint32_t)graph->paths.count))
+	if (!reserve_joined(flow, count) ||
+	    !map_put(&flow->path_index, hash, steps->path, flow->next_joined))
 		return fail(flow);
+	index = flow->next_joined++;
+	graph->paths.items[index] = (struct path){ (uint32_t)graph->edges.count, (uint32_t)count };
 	for (size_t i = 0; i < count; i++) {
 		graph->edges.items[graph->edges.count++] = flow_last_edge(flow, steps[i].path);
 		instructions += graph->path_instructions.items[steps[i].path];
 	}
+	graph->path_instructions.items[index] = instructions;
 	flow->counts.paths_made++;
-	return add_path(flow, (struct path){ (uint32_t)(graph->edges.count - count), count },
-			instructions);
+	return index;
 }
 
 uint32_t flow_skip_path(struct flow *flow, struct skip skip)

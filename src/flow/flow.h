@@ -108,6 +108,10 @@ struct flow {
 	 */
 	VEC(int32_t) links;
 	VEC(struct target) exits;
+	/* Beside the links, once flow_link() has been asked: block_next_offset(). */
+	VEC(uint64_t) link_offsets;
+	/* Joined paths are the hot ones, so they take their indexes from stretches of their own. */
+	uint32_t next_joined, end_joined;
 	VEC(struct window) windows;
 	/* Beside the graph's biases. */
 	VEC(struct place) places;

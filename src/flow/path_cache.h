@@ -13,7 +13,7 @@
 #include "tape/tape.h"
 
 #define PATH_FILTER_SIZE 16384
-#define RETURN_WORDS_BITS 26
+#define RETURN_WORDS_BITS 24
 
 struct path_entry {
 	uint64_t from;
@@ -24,7 +24,7 @@ struct path_entry {
 	/* Added to @from, it gives the next position: see flow/fast_walk.h. */
 	int32_t next_delta;
 	/* Only with the return stack on: how many atoms it takes, and the call that it makes. */
-	uint32_t atom_count : 4, calls : 1, calls_indirectly : 1;
+	uint32_t atom_count : 6, calls : 1, calls_indirectly : 1;
 	/* In instructions from @from. */
 	int32_t return_words : RETURN_WORDS_BITS;
 } __attribute__((aligned(32)));
@@ -50,6 +50,12 @@ bool path_cache_put(struct path_cache *cache, const struct path_entry *entry);
 
 void path_cache_deinit(struct path_cache *cache);
 size_t path_cache_size_bytes(const struct path_cache *cache);
+
+/* Whether its entries have outgrown a core's nearest caches. */
+static inline bool path_cache_is_large(const struct path_cache *cache)
+{
+	return cache->count >= 8192;
+}
 
 static ALWAYS_INLINE uint64_t path_hash(uint64_t from, uint64_t key)
 {

@@ -28,14 +28,11 @@ uint32_t flow_place_at(struct flow *flow, uint64_t address);
  */
 uint32_t flow_common_place(struct flow *flow, const struct step *steps, size_t count);
 
-static ALWAYS_INLINE bool stamp_is_live(struct stamps stamps, uint32_t stamp)
-{
-	return (stamp == stamps.user) | (stamp == stamps.kernel);
-}
-
 static inline bool flow_is_live(const struct flow *flow, uint32_t place)
 {
-	return stamp_is_live(flow->stamps, flow->place_stamps.items[place]);
+	uint32_t stamp = flow->place_stamps.items[place];
+
+	return (stamp == flow->stamps.user) | (stamp == flow->stamps.kernel);
 }
 
 #endif

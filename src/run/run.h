@@ -25,7 +25,7 @@ enum mismatch_rule {
 
 /* Each can be switched off, and no result may change. */
 enum fast_path {
-	/* Vector instructions for stripping frames. */
+	/* Vector instructions for stripping frames and scanning packets. */
 	FAST_VECTOR = 1 << 0,
 	/* Paths of several atoms, and the loop that finds them. */
 	FAST_PATHS = 1 << 1,
@@ -33,6 +33,8 @@ enum fast_path {
 	FAST_LINKS = 1 << 2,
 	/* Scanning packets in batches, for dense or speculative trace and the return stack. */
 	FAST_BATCHES = 1 << 3,
+	/* Of the vector instructions, those that only some x86-64 have. */
+	FAST_AVX512 = 1 << 4,
 };
 
 struct evidence;

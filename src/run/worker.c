@@ -94,7 +94,8 @@ static unsigned etm_fast_paths(const struct run_options *options)
 
 	return (off & (FAST_PATHS | FAST_LINKS) ? 0 : ETM_FAST_PATHS) |
 	       (off & FAST_BATCHES ? 0 : ETM_FAST_BATCHES) |
-	       (off & FAST_VECTOR ? 0 : ETM_FAST_VECTOR);
+	       (off & FAST_VECTOR ? 0 : ETM_FAST_VECTOR) |
+	       (off & FAST_AVX512 ? 0 : ETM_FAST_AVX512);
 }
 
 static struct sl_error *lane_create(struct worker *worker, uint32_t index)

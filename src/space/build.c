@@ -197,7 +197,7 @@ static uint64_t find_kernel_start(const struct space *space)
 				user_end = MAX(user_end, change->extent.end);
 		}
 	}
-	return user_end <= kernel_start ? kernel_start : KERNEL_NOT_APART;
+	return kernel_start != UINT64_MAX && user_end <= kernel_start ? user_end : KERNEL_NOT_APART;
 }
 
 static struct sl_error *build(struct space *space, const struct recording *recording,
