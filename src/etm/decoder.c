@@ -120,7 +120,7 @@ static bool is_between_packets(const struct etm_decoder *decoder)
 	       !decoder->stream.partial_bytes;
 }
 
-/* Atoms need no parsing while each takes effect as it comes. Returns whether there were any. */
+/* Atoms need no parsing while each takes effect as it comes. Returns whether it took a packet. */
 static bool take_atom_packet(struct etm_decoder *decoder)
 {
 	struct stream *stream = &decoder->stream;

@@ -3,6 +3,11 @@
 #include "etm/etm.h"
 #include "etm/resolve.h"
 
+/* Handing over to the walker costs about what a fast path saves on so many bytes. */
+#define HAND_OVER_BYTES 8
+#define CREDIT_MAX_BYTES 2048
+#define PAUSE_FACTOR 16
+
 struct fast_path *fast_path_create(struct stream *stream, struct elements *elements,
 				   unsigned allowed)
 {
@@ -11,7 +16,8 @@ struct fast_path *fast_path_create(struct stream *stream, struct elements *eleme
 	if (!fast)
 		return NULL;
 	*fast = (struct fast_path){ stream, elements, elements->walker,
-				    .may_batch = allowed & ETM_FAST_BATCHES };
+				    .may_batch = allowed & ETM_FAST_BATCHES,
+				    .credit_bytes = CREDIT_MAX_BYTES };
 	scanner_init(&fast->scanner, &stream->config,
 		     !(allowed & ETM_FAST_VECTOR) ? SCANNER_PORTABLE :
 		     allowed & ETM_FAST_AVX512	  ? SCANNER_WIDE_VECTOR :
@@ -58,15 +64,41 @@ static bool wants_batches(const struct fast_path *fast)
 				   path_cache_is_large(&fast->walker->flow->path_cache)));
 }
 
+/* Where the walker is needed at every turn, as in wrong code, going there and back only costs. */
+static void keep_account(struct fast_path *fast, size_t taken_bytes, uint64_t hand_overs)
+{
+	fast->credit_bytes += (int64_t)taken_bytes - (int64_t)hand_overs * HAND_OVER_BYTES;
+	fast->credit_bytes = MIN(fast->credit_bytes, CREDIT_MAX_BYTES);
+	if (fast->credit_bytes >= 0)
+		return;
+	fast->paused_bytes = (size_t)(CREDIT_MAX_BYTES - fast->credit_bytes * PAUSE_FACTOR);
+	fast->credit_bytes = CREDIT_MAX_BYTES / PAUSE_FACTOR;
+}
+
+static const uint8_t *sit_out(struct fast_path *fast)
+{
+	size_t size_bytes = MIN(fast->paused_bytes, (size_t)(fast->stream->end - fast->stream->at));
+
+	fast->paused_bytes -= size_bytes;
+	return fast->stream->at + size_bytes;
+}
+
 const uint8_t *fast_path_run(struct fast_path *fast)
 {
 	const struct etm_config *config = &fast->stream->config;
+	const uint64_t *slow_packets = &fast->walker->flow->counts.slow_packets;
 	bool needs_batches = config->max_speculation || config->has_return_stack;
+	const uint8_t *start = fast->stream->at, *next;
+	uint64_t slow_before = *slow_packets;
 
+	if (fast->paused_bytes)
+		return sit_out(fast);
 	if (!is_ready(fast) || (needs_batches && !fast->may_batch))
-		return fast->stream->at;
+		return start;
 	/* The atoms that come next would commit it all. */
 	if (!config->max_speculation)
 		elements_apply_all(fast->elements);
-	return needs_batches || wants_batches(fast) ? batch_run(fast) : direct_run(fast);
+	next = needs_batches || wants_batches(fast) ? batch_run(fast) : direct_run(fast);
+	keep_account(fast, (size_t)(fast->stream->at - start), 1 + *slow_packets - slow_before);
+	return next;
 }

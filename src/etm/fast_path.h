@@ -6,6 +6,8 @@
  *   - direct.c looks paths up by the very bytes of their atom packets;
  *   - batch.c first has scanner.c boil the packets down to runs of atoms. That pays
  *     where timestamps, commits or a return stack cut the atoms at random places.
+ *     resolve.c works out their addresses and what speculation left of them, and
+ *     return_stack.c follows them if the return stack is on.
  */
 #ifndef ETM_FAST_PATH_H
 #define ETM_FAST_PATH_H
@@ -23,6 +25,9 @@ struct fast_path {
 	/* Timestamps that the direct loop has met since this position. */
 	unsigned timestamps;
 	uint64_t timestamps_from;
+	/* What it has saved lately; and how much trace to leave alone, once that ran out. */
+	int64_t credit_bytes;
+	size_t paused_bytes;
 	struct scanner scanner;
 };
 

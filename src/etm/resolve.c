@@ -10,8 +10,6 @@
 
 /* How many runs a cancel may reach over; far less than the queue allows. */
 #define REACH_MAX_RUNS 32
-/* For a run's speculative elements: a later packet cancels or turns an atom from before it. */
-#define CROSSED UINT16_MAX
 
 struct resolver {
 	struct batch *batch;
@@ -68,10 +66,8 @@ static ALWAYS_INLINE uint64_t take_back(uint64_t atoms, uint32_t elements, bool 
 }
 
 /* Applies a cancel that reaches before the @last run, whose atoms are stored. Returns the last. */
-static ALWAYS_INLINE size_t take_back_runs(struct resolver *resolver, size_t last,
-					   struct cancel cancel)
+static ALWAYS_INLINE size_t take_back_runs(struct batch *batch, size_t last, struct cancel cancel)
 {
-	struct batch *batch = resolver->batch;
 	size_t run = last;
 
 	for (; atoms_count(batch->atoms[run]) < cancel.elements + cancel.mispredicts; run--) {
@@ -81,7 +77,6 @@ static ALWAYS_INLINE size_t take_back_runs(struct resolver *resolver, size_t las
 
 		cancel.elements -= atoms_count(batch->atoms[run]);
 		batch->atoms[run] = NO_ATOMS;
-		resolver->speculative[run] = CROSSED;
 		if (!survives)
 			batch->forms[run] = FORM_ATOMS;
 		last -= run == last && !survives;
@@ -91,13 +86,15 @@ static ALWAYS_INLINE size_t take_back_runs(struct resolver *resolver, size_t las
 	return last;
 }
 
-/* The last run that begins with nothing in doubt before it, and a committed atom after. */
-static size_t find_end(const struct resolver *resolver, size_t last, uint64_t speculative)
+/*
+ * The last run from which on an atom is committed, and so all before it is. The queue reads
+ * on from there. If it meets a cancel that reaches further back, that has had its effect.
+ */
+static size_t find_end(const uint32_t *atoms, size_t last, uint64_t speculative)
 {
-	const uint32_t *atoms = resolver->batch->atoms;
 	uint64_t atom_count = atoms_count(atoms[last]);
 
-	while (last && (atom_count <= speculative || resolver->speculative[last] == CROSSED))
+	while (last && atom_count <= speculative)
 		atom_count += atoms_count(atoms[--last]);
 	return last;
 }
@@ -109,7 +106,7 @@ struct progress {
 };
 
 /* False, with nothing done, if the batch has to end. */
-static ALWAYS_INLINE bool take_cancel(struct resolver *resolver, struct progress *now,
+static ALWAYS_INLINE bool take_cancel(struct batch *batch, struct progress *now,
 				      struct cancel cancel)
 {
 	uint64_t depth = (uint64_t)cancel.elements + cancel.mispredicts;
@@ -121,11 +118,11 @@ static ALWAYS_INLINE bool take_cancel(struct resolver *resolver, struct progress
 	if (depth <= count) {
 		now->atoms = take_back(atoms, cancel.elements, cancel.mispredicts);
 	} else {
-		if (!can_reach(resolver->batch, now->last, depth - count))
+		if (!can_reach(batch, now->last, depth - count))
 			return false;
-		resolver->batch->atoms[now->last] = (uint32_t)atoms;
-		now->last = take_back_runs(resolver, now->last, cancel);
-		now->atoms = resolver->batch->atoms[now->last];
+		batch->atoms[now->last] = (uint32_t)atoms;
+		now->last = take_back_runs(batch, now->last, cancel);
+		now->atoms = batch->atoms[now->last];
 	}
 	now->speculative += cancel.atom_count - (uint64_t)cancel.elements;
 	return true;
@@ -154,7 +151,7 @@ static ALWAYS_INLINE size_t resolve_speculation(struct resolver *resolver,
 			struct reader in = reader_of(at + 1, PACKET_MAX_BYTES);
 
 			if (form == FORM_CANCEL) {
-				if (!take_cancel(resolver, &now, read_cancel(&in, *at)))
+				if (!take_cancel(batch, &now, read_cancel(&in, *at)))
 					break;
 				now.speculative = MIN(now.speculative, limit);
 				/* What follows is as if after a commit of nothing. */
@@ -181,7 +178,7 @@ static ALWAYS_INLINE size_t resolve_speculation(struct resolver *resolver,
 		now.last += !joins;
 	}
 	batch->atoms[now.last] = (uint32_t)now.atoms;
-	batch->run_count = find_end(resolver, now.last, MIN(now.speculative, limit));
+	batch->run_count = find_end(batch->atoms, now.last, MIN(now.speculative, limit));
 	if (!batch->run_count)
 		return ADDRESS_HISTORY - 1;
 	resolver->resolution->speculative = resolver->speculative[batch->run_count];

@@ -5,7 +5,7 @@
 #include "etm/scanner.h"
 #include "etm/stream.h"
 
-#define RESOLVE_MAX_SPECULATIVE (UINT16_MAX - 1)
+#define RESOLVE_MAX_SPECULATIVE UINT16_MAX
 
 struct resolution {
 	/* By run, for those that begin with an address. */

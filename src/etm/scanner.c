@@ -262,7 +262,7 @@ static ALWAYS_INLINE struct window_packets next_window(const struct scanner *sca
 	return find_packets(scanner, at, left - MIN(left, ADDRESS_MAX_BYTES), drops, match);
 }
 
-/* Until now each run's atoms were the top bits of a word, and its form was their count. */
+/* The loop below leaves a run's atoms in the top bits, and their count in place of its form. */
 static ALWAYS_INLINE void finish_runs(const struct scanner *scanner, struct batch *batch)
 {
 	for (size_t run = 0; run < batch->run_count; run++) {
