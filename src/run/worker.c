@@ -56,8 +56,9 @@ static void report_work(const struct worker *worker)
 
 void worker_deinit(struct worker *worker)
 {
-	if (worker->options)
-		report_work(worker);
+	if (!worker->options)
+		return;
+	report_work(worker);
 	for (size_t i = 0; worker->lanes && i < worker->options->recording->sources.count; i++)
 		lane_destroy(worker->lanes[i]);
 	free(worker->lanes);

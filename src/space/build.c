@@ -203,12 +203,12 @@ static uint64_t find_kernel_start(const struct space *space)
 static struct sl_error *build(struct space *space, const struct recording *recording,
 			      struct code_store *store)
 {
+	struct sl_error *error;
+
 	if (!lives_init(&space->lives) || !add_histories(space, HISTORY_JIT(HISTORY_UNKNOWN)))
 		return error_no_memory();
 	for (uint32_t i = 0; i < recording->events.count; i++) {
-		struct sl_error *error =
-			apply_event(space, store, &recording->events.items[i], i + 1);
-
+		error = apply_event(space, store, &recording->events.items[i], i + 1);
 		if (error)
 			return error;
 	}
@@ -219,7 +219,9 @@ static struct sl_error *build(struct space *space, const struct recording *recor
 		if (!history_index(history))
 			return error_no_memory();
 	}
-	return jit_histories_build(space, recording, store);
+	error = jit_histories_build(space, recording, store);
+	space->kernel_start = find_kernel_start(space);
+	return error;
 }
 
 struct sl_error *space_create(const struct recording *recording, struct code_store *store,
@@ -232,7 +234,6 @@ struct sl_error *space_create(const struct recording *recording, struct code_sto
 		space_destroy(space);
 		return error;
 	}
-	space->kernel_start = find_kernel_start(space);
 	*ret = space;
 	return NULL;
 }
