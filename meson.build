@@ -14,8 +14,13 @@ lib_sources = []
 lib_deps = [dependency('threads')]
 features = {}
 
-foreach layer : ['base', 'recording', 'isa', 'input', 'code', 'tape', 'space', 'debug', 'sdt',
-                 'flow', 'etm', 'ocsd', 'spe', 'run', 'analysis', 'record', 'export', 'api']
+foreach layer : ['base', 'os', 'isa', 'recording', 'formats', 'formats/perf', 'code', 'space',
+                 'sdt', 'symbols', 'datatypes', 'decode', 'decode/etm', 'decode/ocsd', 'decode/spe',
+                 'engine', 'versions', 'api', 'analysis', 'analysis/data', 'analysis/events',
+                 'analysis/flat', 'analysis/info', 'analysis/irqs', 'analysis/loss',
+                 'analysis/probes', 'analysis/stacks', 'record/common', 'emulate/plugin', 'emulate',
+                 'emulate/user', 'emulate/system', 'record/hardware', 'record/probes',
+                 'record/doctor', 'record', 'export']
   subdir('src' / layer)
 endforeach
 
@@ -70,7 +75,7 @@ import('pkgconfig').generate(name: 'sightline', libraries: '-L${libdir} -lsightl
 cli_sources = []
 subdir('src/cli')
 # The command sees only the public headers, and is linked statically so that it starts sooner.
-sightline = executable('sightline', cli_sources, include_directories: public_include,
+sightline = executable('sightline', cli_sources, include_directories: [public_include, cli_include],
                        implicit_include_directories: false, link_with: libsightline, install: true,
                        link_args: get_option('prefer_static') ? '-static' : [])
 subdir('packaging')

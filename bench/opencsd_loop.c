@@ -12,8 +12,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "input/input.h"
-#include "ocsd/tree.h"
+#include "decode/ocsd/tree.h"
+#include "formats/input.h"
 #include "space/space.h"
 
 /* A whole number of frames, well within libopencsd's 32-bit sizes. */

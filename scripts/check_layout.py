@@ -1,33 +1,64 @@
-"""Checks that each layer includes only those above it, and that no file is too long.
+"""Checks that each layer includes only those that it is built on, and that no file is too long.
 
 usage: python3 scripts/check_layout.py FILE...    paths from the project's root
 """
 
+import functools
 import posixpath
 import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-# A layer may include those of earlier groups.
-GROUPS = (
-    "base",
-    "recording isa",
-    "input code",
-    "tape space debug sdt",
-    "flow",
-    "etm ocsd spe",
-    "run",
-    "analysis record",
-    "export",
-    "api",
-    "cli",
-)
-RANK = {layer: rank for rank, group in enumerate(GROUPS) for layer in group.split()}
-WITHIN_A_GROUP = {("record", "analysis")}
+# What each layer is built on. It may include those, and all that they may include.
+# A folder that is not listed is part of the layer that it is in.
+BUILT_ON = {
+    "base": "",
+    "os": "base",
+    "isa": "base",
+    "recording": "base",
+    "formats": "os recording",
+    "code": "os isa recording",
+    "space": "code",
+    "sdt": "code",
+    "symbols": "code",
+    "datatypes": "symbols",
+    "decode": "space",
+    "decode/etm": "decode",
+    "decode/ocsd": "decode",
+    "decode/spe": "decode",
+    "engine": "formats decode/etm decode/ocsd decode/spe",
+    "versions": "engine",
+    "api": "versions symbols",
+    "analysis": "api",
+    "analysis/data": "analysis datatypes",
+    "analysis/events": "analysis",
+    "analysis/info": "analysis",
+    "analysis/irqs": "analysis",
+    "analysis/loss": "analysis",
+    "analysis/probes": "analysis sdt",
+    "analysis/stacks": "analysis",
+    "analysis/flat": "analysis/irqs",
+    "export": "analysis/data analysis/events analysis/flat analysis/info analysis/loss "
+              "analysis/probes analysis/stacks",
+    "record/common": "api",
+    "emulate/plugin": "base",
+    "emulate": "record/common emulate/plugin",
+    "emulate/user": "emulate",
+    "emulate/system": "emulate/user",
+    "record/hardware": "record/common",
+    "record/probes": "record/hardware sdt",
+    "record/doctor": "record/hardware emulate/user",
+    "record": "record/probes emulate/system",
+    "cli": "",
+}
+# The one way back: the engine asks for a version map when it meets contested code.
+UPWARD = {("engine", "versions/resolution.h")}
 
-# The one layer that may include a library's headers, by how their names start.
-OWNERS = {"elfutils/libdw": "debug", "libdw": "debug", "dwarf.h": "debug", "opencsd": "ocsd"}
+# The layers that may include a library's headers, by how their names start.
+DWARF_READERS = ("symbols", "datatypes")
+OWNERS = {"elfutils/libdw": DWARF_READERS, "libdw": DWARF_READERS, "dwarf.h": DWARF_READERS,
+          "opencsd": ("decode/ocsd",)}
 
 MAX_LINES = 1000
 # For Python; clang-format sees to C.
@@ -36,23 +67,36 @@ MAX_COLUMNS = 100
 INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^">]+)[">]')
 
 
+def layer_of(path: str) -> str | None:
+    """The layer of a file, by its path in src."""
+    folder = posixpath.dirname(path)
+    while folder.strip("/") and folder not in BUILT_ON:
+        folder = posixpath.dirname(folder)
+    return folder if folder in BUILT_ON else None
+
+
+@functools.cache
+def visible_from(layer: str) -> frozenset[str]:
+    return frozenset({layer}).union(*map(visible_from, BUILT_ON[layer].split()))
+
+
 def include_problem(layer: str, header: str) -> str | None:
     """Why a file of `layer` must not include `header`. The public headers are layer "include"."""
     # A generated header is named by its path in the build folder.
     header = posixpath.normpath(header).removeprefix("src/")
-    other = header.partition("/")[0]
-    for prefix, owner in OWNERS.items():
-        if header.startswith(prefix) and layer != owner:
-            return f"only {owner} may include {header}"
-    if other == "..":
+    for prefix, owners in OWNERS.items():
+        if header.startswith(prefix) and layer not in owners:
+            return f"only {' and '.join(owners)} may include {header}"
+    if header.startswith("../"):
         return f"name {header} by its layer, as in base/error.h"
-    if other not in RANK or other == layer:
+    other = layer_of(header)
+    if other is None or other == layer:
         return None
     if layer in ("cli", "include"):
         return f"{header} is not a public header"
-    if RANK[other] < RANK[layer] or (layer, other) in WITHIN_A_GROUP:
+    if other in visible_from(layer) or (layer, header) in UPWARD:
         return None
-    return f"{layer} must not include {header}: {other} is not above it"
+    return f"{layer} must not include {header}: it is not built on {other}"
 
 
 def problems(path: Path) -> Iterator[str]:
@@ -64,9 +108,9 @@ def problems(path: Path) -> Iterator[str]:
             yield f"{path}:{number}: is wider than {MAX_COLUMNS} columns"
     if path.parts[0] not in ("src", "include") or path.suffix not in (".c", ".h"):
         return
-    layer = path.parts[1] if path.parts[0] == "src" else "include"
-    if layer not in RANK and layer != "include":
-        yield f"{path}: {layer} is not a layer; add it to GROUPS in scripts/check_layout.py"
+    layer = layer_of("/".join(path.parts[1:])) if path.parts[0] == "src" else "include"
+    if layer is None:
+        yield f"{path}: is in no layer; add its folder to BUILT_ON in scripts/check_layout.py"
         return
     for number, line in enumerate(lines, 1):
         if (match := INCLUDE.match(line)) and (problem := include_problem(layer, match[1])):

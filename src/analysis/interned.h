@@ -5,8 +5,8 @@
 #ifndef ANALYSIS_INTERNED_H
 #define ANALYSIS_INTERNED_H
 
-#include "debug/debug.h"
-#include "tape/tape.h"
+#include "decode/tape.h"
+#include "symbols/debug.h"
 
 /* Zero all but @debug and @filter. */
 struct interned {

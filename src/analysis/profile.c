@@ -7,8 +7,8 @@
 #include <inttypes.h>
 
 #include "analysis/filter.h"
-#include "analysis/results.h"
 #include "analysis/sampling.h"
+#include "api/results.h"
 
 struct group {
 	struct keys keys;

@@ -2,8 +2,8 @@
 #ifndef ANALYSIS_PROFILE_H
 #define ANALYSIS_PROFILE_H
 
-#include "debug/debug.h"
-#include "run/run.h"
+#include "engine/run.h"
+#include "symbols/debug.h"
 
 /* The mask of enum tally_split that a profile with @options needs. */
 unsigned profile_splits(const struct sl_report_options *options);

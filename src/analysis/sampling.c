@@ -1,6 +1,6 @@
 #include "analysis/sampling.h"
 
-#include "analysis/results.h"
+#include "api/results.h"
 
 #define SIGHTINGS 1024
 #define SIGHTING_SHIFT 16

@@ -4,7 +4,7 @@
 
 #include "analysis/filter.h"
 #include "analysis/span.h"
-#include "run/samples.h"
+#include "engine/samples.h"
 
 /* All zeros is ready to run. */
 struct sampling {

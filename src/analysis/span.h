@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_SPAN_H
 #define ANALYSIS_SPAN_H
 
-#include "run/replay.h"
+#include "engine/timed_reader.h"
 
 #define SPANS_MAX 64
 

@@ -5,7 +5,7 @@
 #include "api/options.h"
 #include "api/recording.h"
 #include "code/lent.h"
-#include "input/lent.h"
+#include "formats/lent.h"
 
 #define MAX_REGION_BYTES ((uint64_t)4 << 30)
 /* Every unit has a map of each region. */

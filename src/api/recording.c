@@ -2,13 +2,13 @@
 
 #include <strings.h>
 
-#include "analysis/summary_tally.h"
 #include "api/options.h"
 #include "base/threads.h"
 #include "code/store.h"
-#include "input/input.h"
-#include "run/replay.h"
-#include "run/survey.h"
+#include "engine/stored_tally.h"
+#include "engine/timed_reader.h"
+#include "formats/input.h"
+#include "versions/resolution.h"
 
 #define FAST_ALL (FAST_VECTOR | FAST_PATHS | FAST_LINKS | FAST_BATCHES | FAST_AVX512)
 

@@ -2,9 +2,9 @@
 #ifndef API_RECORDING_H
 #define API_RECORDING_H
 
-#include "debug/debug.h"
-#include "input/archive.h"
-#include "run/run.h"
+#include "engine/run.h"
+#include "formats/archive.h"
+#include "symbols/debug.h"
 
 struct sl_recording {
 	struct whereabouts where;

@@ -4,10 +4,10 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "escape.h"
-#include "ledger.h"
-#include "progress.h"
-#include "table.h"
+#include "output/escape.h"
+#include "output/ledger.h"
+#include "output/progress.h"
+#include "output/table.h"
 
 #define THREADS_UNSET UINT64_MAX
 

@@ -2,7 +2,7 @@
 #ifndef CLI_JOB_H
 #define CLI_JOB_H
 
-#include "view.h"
+#include "output/view.h"
 
 /* Of the keys that a filter takes. */
 #define KEY_COUNT (SL_KEY_SRCLINE + 1)

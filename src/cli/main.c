@@ -1,10 +1,10 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "commands.h"
-#include "habits.h"
-#include "out.h"
-#include "suggest.h"
+#include "commands/commands.h"
+#include "options/perf_compat.h"
+#include "options/suggest.h"
+#include "output/out.h"
 
 /* In the order in which the help lists them. */
 static const struct command *const commands[] = {

@@ -1,10 +1,10 @@
 lib_deps += dependency('libelf')
-lib_sources += files('catalogue.c', 'elf.c', 'exports.c', 'jit.c', 'kernel.c', 'load.c',
-                     'module.c', 'search.c', 'store.c', 'unpack.c', 'zip.c')
-lib_sources += files('lent.c', 'server.c')
 
 # libdebuginfod is loaded when first needed, so the build takes only its header.
 debuginfod_wanted = get_option('debuginfod').disable_auto_if(get_option('prefer_static'))
 have_debuginfod = cc.has_header('elfutils/debuginfod.h', required: debuginfod_wanted)
 features += {'debuginfod': have_debuginfod}
 lib_deps += have_debuginfod ? dependency('dl') : []
+
+lib_sources += files('catalogue.c', 'elf.c', 'exports.c', 'jit.c', 'kernel.c', 'lent.c', 'load.c',
+                     'module.c', 'search.c', 'server.c', 'store.c', 'unpack.c', 'zip.c')

@@ -5,9 +5,9 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "analysis/results.h"
+#include "api/results.h"
 #include "code/search.h"
-#include "record/output.h"
+#include "os/output.h"
 
 /* What a recording that came through a pipe is called. */
 #define PIPED_PATH "perf.data"

@@ -1,11 +1,11 @@
-/* Writing an archive. input/archive.h has the format. */
+/* Writing an archive. formats/archive.h has the format. */
 #ifndef EXPORT_ARCHIVE_H
 #define EXPORT_ARCHIVE_H
 
-#include "debug/debug.h"
-#include "input/archive.h"
-#include "run/run.h"
+#include "engine/run.h"
+#include "formats/archive.h"
 #include "sightline_archive.h"
+#include "symbols/debug.h"
 
 struct archive_job {
 	const struct sl_archive_options *options;

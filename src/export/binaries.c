@@ -1,7 +1,7 @@
 #include "export/binaries.h"
 
 #include "analysis/profile.h"
-#include "analysis/results.h"
+#include "api/results.h"
 #include "code/store.h"
 
 struct sl_error *export_census(struct export_job *job, unsigned splits, struct tally *tally,

@@ -2,8 +2,8 @@
 #ifndef EXPORT_BINARIES_H
 #define EXPORT_BINARIES_H
 
-#include "analysis/census.h"
 #include "analysis/filter.h"
+#include "analysis/flat/binary_profiles.h"
 #include "export/export.h"
 
 #define CENSUS_FILTER_KEYS (KEYS_OF_THREAD | KEY_BIT(SL_KEY_CPU) | KEY_BIT(SL_KEY_DSO))

@@ -2,10 +2,10 @@
 #ifndef EXPORT_EXPORT_H
 #define EXPORT_EXPORT_H
 
-#include "debug/debug.h"
-#include "record/output.h"
-#include "run/run.h"
+#include "engine/run.h"
+#include "os/output.h"
 #include "sightline_export.h"
+#include "symbols/debug.h"
 
 /* Where export_note() gathers the lines of a result's note. */
 struct note_text {

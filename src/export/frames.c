@@ -2,8 +2,8 @@
 
 #include <inttypes.h>
 
-#include "analysis/results.h"
-#include "analysis/stack_report.h"
+#include "analysis/stacks/stack_report.h"
+#include "api/results.h"
 
 static bool keep_text(struct arena *arena, const char **text)
 {

@@ -2,7 +2,7 @@
 #ifndef EXPORT_FRAMES_H
 #define EXPORT_FRAMES_H
 
-#include "analysis/call_graph.h"
+#include "analysis/stacks/call_graph.h"
 #include "export/export.h"
 
 /* The filters that call stacks take. */

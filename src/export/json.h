@@ -2,7 +2,7 @@
 #ifndef EXPORT_JSON_H
 #define EXPORT_JSON_H
 
-#include "record/output.h"
+#include "os/output.h"
 
 /* Zero all but @output. */
 struct json {

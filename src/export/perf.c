@@ -5,13 +5,13 @@
  */
 #include <sys/mman.h>
 
-#include "analysis/census.h"
+#include "analysis/flat/binary_profiles.h"
 #include "analysis/profile.h"
-#include "analysis/results.h"
+#include "api/results.h"
 #include "code/store.h"
 #include "export/export.h"
-#include "input/perf_features.h"
-#include "record/perf_writer.h"
+#include "formats/perf/features.h"
+#include "formats/perf/writer.h"
 
 #define PERIOD_INSTRUCTIONS 1000
 #define STACK_BRANCHES 64

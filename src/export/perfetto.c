@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "analysis/gaps.h"
-#include "analysis/regions.h"
-#include "analysis/stack_report.h"
+#include "analysis/irqs/regions.h"
+#include "analysis/stacks/stack_report.h"
+#include "engine/gaps.h"
 #include "export/frames.h"
 #include "export/protobuf.h"
 #include "sightline_probes.h"

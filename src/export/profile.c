@@ -1,7 +1,7 @@
 #include "export/profile.h"
 
-#include "analysis/summary_tally.h"
 #include "export/binaries.h"
+#include "export/profile_entries.h"
 
 static void write_to(void *output, const void *bytes, size_t size_bytes)
 {

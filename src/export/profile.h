@@ -1,4 +1,4 @@
-/* Profile files. analysis/summary.h has the format. */
+/* Profile files. formats/profile_file.h has the format. */
 #ifndef EXPORT_PROFILE_H
 #define EXPORT_PROFILE_H
 

@@ -1,10 +1,10 @@
 #include "record/record.h"
 
-#include "record/emulate.h"
-#include "record/live/session.h"
-#include "record/output.h"
+#include "emulate/system/session.h"
+#include "emulate/user/session.h"
+#include "os/output.h"
+#include "record/hardware/session.h"
 #include "record/probes/session.h"
-#include "record/system/session.h"
 
 #define BUFFER_MAX_BYTES (1ULL << 32)
 

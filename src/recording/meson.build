@@ -1,3 +1,1 @@
-lib_sources += files('frames.c', 'recording.c')
-lib_sources += files('memory.c')
-lib_sources += files('shelf.c')
+lib_sources += files('frames.c', 'memory.c', 'recording.c', 'vfs.c')

@@ -10,7 +10,7 @@
 #include "base/names.h"
 #include "recording/gap.h"
 #include "recording/sample.h"
-#include "recording/shelf.h"
+#include "recording/vfs.h"
 
 /* For a pid, tid or cpu. */
 #define ID_UNKNOWN (-1)

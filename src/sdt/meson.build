@@ -1,1 +1,2 @@
-lib_sources += files('anchors.c', 'definition.c', 'maps.c', 'notes.c', 'operand.c', 'symbols.c', 'tracepoints.c')
+lib_sources += files('anchors.c', 'definition.c', 'notes.c', 'operand.c', 'symbols.c',
+                     'tracepoints.c')

@@ -3,7 +3,7 @@
 #define SPACE_HISTORY_H
 
 #include "code/jit.h"
-#include "space/cover.h"
+#include "space/interval_index.h"
 #include "space/space.h"
 
 enum change_kind {

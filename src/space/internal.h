@@ -3,7 +3,7 @@
 #define SPACE_INTERNAL_H
 
 #include "space/history.h"
-#include "space/lives.h"
+#include "space/thread_table.h"
 
 struct space {
 	VEC(struct history) histories;

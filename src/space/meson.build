@@ -1,2 +1,2 @@
-lib_sources += files('build.c', 'cover.c', 'history.c', 'jit.c', 'lives.c', 'space.c')
-lib_sources += files('contest.c', 'neighbours.c')
+lib_sources += files('build.c', 'contest.c', 'history.c', 'interval_index.c', 'jit.c',
+                     'neighbours.c', 'space.c', 'thread_table.c')

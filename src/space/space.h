@@ -12,7 +12,7 @@
 #define SPACE_SPACE_H
 
 #include "code/code.h"
-#include "space/cover.h"
+#include "space/interval_index.h"
 
 struct space;
 

@@ -20,11 +20,16 @@ class Layout(unittest.TestCase):
         return not result.status
 
     def test_includes(self) -> None:
-        allowed = [("etm", '"flow/walker.h"'), ("record", '"analysis/x.h"'), ("cli", '"table.h"'),
-                   ("debug", "<elfutils/libdw.h>"), ("ocsd", "<opencsd/c_api/x.h>")]
-        refused = [("flow", '"etm/x.h"'), ("input", '"code/code.h"'), ("analysis", '"record/x.h"'),
-                   ("cli", '"base/vec.h"'), ("base", '"../run/run.h"'), ("unheard_of", "<stdio.h>"),
-                   ("code", "<elfutils/libdwfl.h>"), ("etm", "<opencsd/c_api/x.h>")]
+        allowed = [("decode/etm", '"decode/walker.h"'), ("analysis/data", '"base/vec.h"'),
+                   ("formats", '"formats/perf/x.h"'), ("cli/commands", '"output/table.h"'),
+                   ("engine", '"versions/resolution.h"'), ("symbols", "<elfutils/libdw.h>"),
+                   ("decode/ocsd", "<opencsd/c_api/x.h>")]
+        refused = [("decode", '"decode/etm/x.h"'), ("formats", '"code/code.h"'),
+                   ("analysis", '"record/x.h"'), ("analysis/data", '"analysis/stacks/x.h"'),
+                   ("api", '"export/x.h"'), ("engine", '"versions/spans.h"'),
+                   ("cli/output", '"base/vec.h"'), ("base", '"../engine/run.h"'),
+                   ("unheard_of", "<stdio.h>"), ("code", "<elfutils/libdwfl.h>"),
+                   ("decode/etm", "<opencsd/c_api/x.h>")]
         for layer, header in allowed + refused:
             with self.subTest(layer=layer, header=header):
                 self.assertEqual(self.accepts(f"src/{layer}/a.c", f"#include {header}\n"),

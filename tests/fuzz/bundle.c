@@ -10,8 +10,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "formats/archive.h"
 #include "fuzz.h"
-#include "input/archive.h"
 
 #define OPENING "\n==> "
 #define CLOSING " <==\n"

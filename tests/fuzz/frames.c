@@ -1,7 +1,7 @@
 /* Formatter frames, against a reader that takes one byte at a time; and a trace port's syncs. */
 #include "base/map.h"
+#include "formats/tpiu.h"
 #include "fuzz.h"
-#include "input/tpiu.h"
 
 #define FULL_SYNC 0x7fffffffU
 

@@ -1,7 +1,7 @@
 /* Perf maps and kallsyms: a file must give the same names however it was saved. */
 #include "api/recording.h"
-#include "debug/listing.h"
 #include "fuzz.h"
+#include "symbols/listing.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define STAGE_PID 1000

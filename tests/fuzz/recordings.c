@@ -2,11 +2,11 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "analysis/summary.h"
 #include "api/recording.h"
 #include "code/store.h"
-#include "debug/jit_lines.h"
+#include "formats/profile_file.h"
 #include "fuzz.h"
+#include "symbols/jit_lines.h"
 
 void fuzz_perf(struct reader input)
 {

@@ -2,8 +2,8 @@
 #ifndef FUZZ_RIG_H
 #define FUZZ_RIG_H
 
+#include "engine/run.h"
 #include "fuzz.h"
-#include "run/run.h"
 
 /* Beside the kinds of mark. Its values are start, end, instructions, and ISA * 2 + taken. */
 #define FLOW_RANGE 100

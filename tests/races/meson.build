@@ -2,8 +2,8 @@
 # are compiled again; the linker takes the rest from the ordinary library.
 threaded = []
 foreach source : lib_sources
-  foreach layer : ['base', 'recording', 'code', 'space', 'flow', 'etm', 'ocsd', 'run',
-                   'record/probes']
+  foreach layer : ['base', 'recording', 'code', 'space', 'decode', 'engine', 'record/probes',
+                   'versions']
     if '@0@'.format(source).startswith('src' / layer + '/')
       threaded += source
     endif

@@ -1,4 +1,4 @@
-"""How much work a question takes: the counters of src/run/work_counts.h."""
+"""How much work a question takes: the counters of src/engine/work_counts.h."""
 
 import json
 from collections.abc import Sequence

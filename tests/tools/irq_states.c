@@ -8,7 +8,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analysis/masking.h"
+#include "analysis/irqs/masking.h"
 #include "api/recording.h"
 
 struct line {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "code/jit.h"
-#include "debug/debug.h"
+#include "symbols/debug.h"
 
 #define PID 4242
 

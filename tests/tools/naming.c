@@ -9,10 +9,10 @@
 #include <stdio.h>
 
 #include "code/store.h"
-#include "debug/access.h"
-#include "input/input.h"
+#include "datatypes/access.h"
+#include "engine/samples.h"
+#include "formats/input.h"
 #include "isa/operation.h"
-#include "run/samples.h"
 
 #define MODULE_ADDRESS 0xffffffffa0000000
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "input/input.h"
+#include "formats/input.h"
 
 static void print_text(const char *text)
 {

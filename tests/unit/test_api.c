@@ -1,6 +1,6 @@
 /* What the public interface promises, beyond what the command exercises. */
-#include "analysis/gaps.h"
 #include "check.h"
+#include "engine/gaps.h"
 #include "sightline_record.h"
 
 #define FIB "linux-processes/fib/trace1"

@@ -1,7 +1,7 @@
 /* Identity in the code store, and the table of names against a plain search. */
 #include "check.h"
 #include "code/code.h"
-#include "debug/table.h"
+#include "symbols/table.h"
 
 static struct code *get(struct code_store *store, struct map_event map, int32_t pid)
 {

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "input/input.h"
-#include "record/live/code_watch.h"
+#include "formats/input.h"
+#include "record/hardware/code_watch.h"
 
 #define CACHE_BYTES ((size_t)64 << 20)
 #define MAPPED_NS 1000

@@ -3,7 +3,7 @@
  * change. Whichever fast paths are on, the tape and the tally must be the general path's.
  */
 #include "check.h"
-#include "run/run.h"
+#include "engine/run.h"
 
 #define SEEDS 64
 #define FRAGMENTS 4

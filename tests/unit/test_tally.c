@@ -1,7 +1,7 @@
 /* What the command cannot show: that seams hold, and that emptying the cache changes nothing. */
 #include "check.h"
-#include "input/input.h"
-#include "run/run.h"
+#include "engine/run.h"
+#include "formats/input.h"
 
 struct opened {
 	struct recording recording;

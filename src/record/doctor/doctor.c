@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "record/emulator.h"
+#include "emulate/user/emulator.h"
 
 const char *doctor_text(struct doctor *doctor, const char *text)
 {

@@ -2,7 +2,7 @@
 #ifndef RECORD_DOCTOR_HOST_H
 #define RECORD_DOCTOR_HOST_H
 
-#include "record/live/sysfs.h"
+#include "os/sysfs.h"
 
 enum answer {
 	ANSWER_UNKNOWN,

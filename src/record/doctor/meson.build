@@ -1,1 +1,1 @@
-lib_sources += files('doctor.c', 'host.c', 'permissions.c', 'trace_units.c')
+lib_sources += files('api.c', 'doctor.c', 'host.c', 'permissions.c', 'trace_units.c')

@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
 #include "record/doctor/doctor.h"
-#include "record/live/coresight.h"
+#include "record/hardware/coresight.h"
 
 #define USE_THE_EMULATOR "here, `sightline record --emulate` traces an arm64 program"
 

@@ -6,7 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#include "record/clock.h"
+#include "os/clock.h"
 
 /* Room for the general registers of either architecture, which start as in struct pt_regs. */
 #define REGISTER_WORDS 34

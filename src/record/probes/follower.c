@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/clock.h"
+#include "os/clock.h"
 #include "record/probes/breakpoints.h"
 
 /* How long threads have to stop, so that they can be let go. */

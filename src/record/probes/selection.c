@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/elf_query.h"
+#include "record/common/elf_query.h"
 #include "sdt/definition.h"
 #include "sdt/hit_fields.h"
 

@@ -2,8 +2,8 @@
 #ifndef RECORD_PROBES_SELECTION_H
 #define RECORD_PROBES_SELECTION_H
 
-#include "record/live/plan.h"
-#include "sdt/maps.h"
+#include "os/proc_maps.h"
+#include "record/hardware/plan.h"
 #include "sdt/notes.h"
 
 /* A tracepoint's id has 16 bits. */

@@ -10,10 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "record/clock.h"
-#include "record/live/child.h"
-#include "record/live/descriptors.h"
-#include "record/live/host.h"
+#include "os/child.h"
+#include "os/clock.h"
+#include "record/hardware/descriptors.h"
+#include "record/hardware/host.h"
 #include "record/probes/follower.h"
 
 #define TICK_US 10000

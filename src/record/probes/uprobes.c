@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "record/probes/btf.h"
+#include "os/running_btf.h"
 
 #define DEFAULT_RING_BYTES (32U << 20)
 #define LINK_SITES_MAX 128

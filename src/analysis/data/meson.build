@@ -1,0 +1,1 @@
+lib_sources += files('accesses.c', 'api.c', 'data.c', 'data_layout.c', 'data_rows.c', 'sharing.c')

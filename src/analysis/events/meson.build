@@ -1,0 +1,1 @@
+lib_sources += files('branches.c', 'cursor_api.c', 'ranges.c', 'samples_api.c')

@@ -1,0 +1,1 @@
+lib_sources += files('annotate.c', 'annotate_api.c', 'binary_profiles.c', 'report_api.c')

@@ -1,0 +1,462 @@
+#include "analysis/irqs/masking.h"
+
+#include "analysis/irqs/values.h"
+
+#define EXCEPTION_IRQ 14
+/* Linux lets ordinary interrupts in from this priority mask up, and masks them with 0x60 to 0xc0.
+ */
+#define PMR_OPEN 0xe0
+#define PMR_LOWEST_IN_USE 0x40
+/* More than a machine has threads that were interrupted in the kernel, bar the busiest. */
+#define FRAMES_MAX 256
+
+/* What ERET will bring back. A handler's own code loses it at a switch of threads. */
+struct frame {
+	uint64_t return_address;
+	uint32_t context_id;
+	const struct cpu *cpu;
+	struct origin caller;
+	struct registers registers;
+};
+
+/* What has happened that only the next address makes plain. */
+enum suspense {
+	SUSPENSE_NONE,
+	SUSPENSE_EXCEPTION,
+	SUSPENSE_RETURN,
+	/* Tracing stopped after one of those or in user code, as it does where only the kernel is
+	 * traced. */
+	SUSPENSE_AWAY,
+	/* Tracing stopped at a known address. If it goes on from there, nothing was missed. */
+	SUSPENSE_PAUSE,
+};
+
+struct cpu {
+	size_t index;
+	enum irq_state state;
+	struct registers registers;
+	struct context context;
+	bool in_user_code;
+	uint64_t time;
+
+	enum suspense suspense;
+	/* For SUSPENSE_EXCEPTION: its mark, and the context that it interrupted. */
+	struct mark exception;
+	struct context interrupted;
+	/* For SUSPENSE_PAUSE, beside @interrupted. */
+	uint64_t paused_at;
+
+	/* The last leg's end, whether that called or jumped from outside a helper, and who last
+	 * did. */
+	struct origin last, caller;
+	bool may_enter_helper;
+};
+
+struct masking {
+	struct masking_options *options;
+	struct memory memory;
+	/* The oldest first. */
+	struct frame frames[FRAMES_MAX];
+	size_t frame_count;
+	bool out_of_memory, must_restart;
+	/* By source. */
+	struct cpu cpus[];
+};
+
+static enum irq_state state_of(const struct masking *masking, const struct cpu *cpu)
+{
+	enum bit masked = values_i_bit(&cpu->registers, &masking->memory, REGISTER_DAIF);
+	int priority = masking->options->uses_priority ?
+			       values_byte(&cpu->registers, REGISTER_PMR) :
+			       PMR_OPEN;
+
+	if (masked == BIT_SET || (priority >= 0 && priority < PMR_OPEN))
+		return IRQS_OFF;
+	return masked == BIT_CLEAR && priority >= 0 ? IRQS_ON : IRQS_UNKNOWN;
+}
+
+static void change(struct masking *masking, struct cpu *cpu, enum irq_state state,
+		   enum change_cause cause, struct origin origin)
+{
+	const struct masking_visitor *visitor = &masking->options->visitor;
+	struct irq_change news = { cpu->state, state, cause, origin, cpu->time };
+
+	if (state == cpu->state)
+		return;
+	cpu->state = state;
+	masking->out_of_memory |= !visitor->changed(visitor->context, cpu->index, &news);
+}
+
+static void review(struct masking *masking, struct cpu *cpu, enum change_cause cause,
+		   struct origin origin)
+{
+	change(masking, cpu, state_of(masking, cpu), cause, origin);
+}
+
+static void forget(struct masking *masking, struct cpu *cpu)
+{
+	cpu->registers.known = 0;
+	cpu->caller = (struct origin){ 0 };
+	cpu->may_enter_helper = false;
+	change(masking, cpu, IRQS_UNKNOWN, CAUSE_UNSEEN, (struct origin){ 0 });
+}
+
+static void assume_user_code(struct cpu *cpu)
+{
+	cpu->registers.known = 0;
+	values_set_byte(&cpu->registers, REGISTER_DAIF, 0);
+	values_set_byte(&cpu->registers, REGISTER_PMR, PMR_OPEN);
+}
+
+static bool is_user(const struct context *context)
+{
+	return context->has_level && !context->exception_level;
+}
+
+static void drop_frame(struct masking *masking, size_t index)
+{
+	memmove(masking->frames + index, masking->frames + index + 1,
+		(--masking->frame_count - index) * sizeof(struct frame));
+}
+
+/* Their returns may have gone unseen, and others' entries too. */
+static void drop_frames_of(struct masking *masking, const struct cpu *cpu)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < masking->frame_count; i++)
+		if (masking->frames[i].cpu != cpu)
+			masking->frames[kept++] = masking->frames[i];
+	masking->frame_count = kept;
+}
+
+/* Linux keeps the tid in one or the other. */
+static uint32_t id_of(const struct context *context)
+{
+	return context->context_id ^ context->vmid;
+}
+
+static void push_frame(struct masking *masking, const struct cpu *cpu)
+{
+	if (masking->frame_count == FRAMES_MAX)
+		drop_frame(masking, 0);
+	masking->frames[masking->frame_count++] =
+		(struct frame){ cpu->exception.exception.address, id_of(&cpu->interrupted), cpu,
+				cpu->caller, cpu->registers };
+}
+
+static bool pop_frame(struct masking *masking, struct cpu *cpu, uint64_t address)
+{
+	uint32_t id = id_of(&cpu->context);
+
+	for (size_t i = masking->frame_count; i--;) {
+		const struct frame *frame = &masking->frames[i];
+
+		/* Every CPU has an idle thread with the id 0. */
+		if (frame->return_address != address || frame->context_id != id ||
+		    (!id && frame->cpu != cpu))
+			continue;
+		cpu->registers = frame->registers;
+		cpu->caller = frame->caller;
+		drop_frame(masking, i);
+		return true;
+	}
+	return false;
+}
+
+static void finish_return(struct masking *masking, struct cpu *cpu, uint64_t address)
+{
+	/* If an interrupt comes at once, the trace may never give the level in between. */
+	bool leaves_kernel_half = cpu->last.address >> 63 && !(address >> 63);
+
+	if (is_user(&cpu->context) || (leaves_kernel_half && cpu->context.exception_level == 1)) {
+		assume_user_code(cpu);
+	} else if (!pop_frame(masking, cpu, address)) {
+		values_copy(&cpu->registers, REGISTER_DAIF, REGISTER_SPSR);
+		cpu->registers.known &= 1ULL << REGISTER_DAIF | 1ULL << REGISTER_PMR;
+	}
+	review(masking, cpu, CAUSE_INSTRUCTION, cpu->last);
+}
+
+/* An interrupt that is taken to the level that it interrupted proves that DAIF let it in. */
+static void learn_from_interrupt(struct masking *masking, struct cpu *cpu)
+{
+	bool is_refuted = values_i_bit(&cpu->registers, &masking->memory, REGISTER_DAIF) == BIT_SET;
+
+	if (is_refuted) {
+		change(masking, cpu, IRQS_UNKNOWN, CAUSE_REFUTED, (struct origin){ 0 });
+		cpu->registers.known = 0;
+	}
+	values_learn(&cpu->registers, &masking->memory, REGISTER_DAIF, false);
+	review(masking, cpu, CAUSE_UNSEEN, (struct origin){ 0 });
+}
+
+static void enter_handler(struct masking *masking, struct cpu *cpu, bool is_interrupt,
+			  struct origin vector)
+{
+	values_copy(&cpu->registers, REGISTER_SPSR, REGISTER_DAIF);
+	values_set_byte(&cpu->registers, REGISTER_DAIF, DAIF_I);
+	cpu->registers.known &= ~(uint64_t)UINT32_MAX;
+	cpu->may_enter_helper = false;
+	review(masking, cpu, is_interrupt ? CAUSE_INTERRUPT : CAUSE_EXCEPTION, vector);
+}
+
+static void finish_exception(struct masking *masking, struct cpu *cpu, struct origin vector)
+{
+	bool is_interrupt = cpu->exception.exception.number == EXCEPTION_IRQ;
+
+	if (is_user(&cpu->interrupted)) {
+		assume_user_code(cpu);
+		review(masking, cpu, CAUSE_UNSEEN, (struct origin){ 0 });
+	} else {
+		if (is_interrupt &&
+		    cpu->interrupted.exception_level == cpu->context.exception_level)
+			learn_from_interrupt(masking, cpu);
+		if (cpu->exception.exception.has_address &&
+		    cpu->exception.exception.address >> 63 == vector.address >> 63)
+			push_frame(masking, cpu);
+	}
+	enter_handler(masking, cpu, is_interrupt, vector);
+}
+
+/* A vector table has sixteen entries of 128 bytes, the last eight for lower levels. */
+static void come_back(struct masking *masking, struct cpu *cpu, struct origin place)
+{
+	if ((place.address & 0x47f) != 0x400) {
+		drop_frames_of(masking, cpu);
+		return;
+	}
+	assume_user_code(cpu);
+	review(masking, cpu, CAUSE_UNSEEN, (struct origin){ 0 });
+	enter_handler(masking, cpu, bit_field(place.address, 8, 7) == 1, place);
+}
+
+/* Execution is next seen at @place, in the kernel. */
+static NOINLINE void end_suspense(struct masking *masking, struct cpu *cpu, struct origin place)
+{
+	if (cpu->suspense == SUSPENSE_RETURN)
+		finish_return(masking, cpu, place.address);
+	else if (cpu->suspense == SUSPENSE_EXCEPTION)
+		finish_exception(masking, cpu, place);
+	else if (cpu->suspense == SUSPENSE_AWAY)
+		come_back(masking, cpu, place);
+	else if (cpu->suspense == SUSPENSE_PAUSE &&
+		 (place.address != cpu->paused_at ||
+		  id_of(&cpu->context) != id_of(&cpu->interrupted)))
+		forget(masking, cpu);
+	cpu->suspense = SUSPENSE_NONE;
+}
+
+static void take_exception(struct masking *masking, struct cpu *cpu, const struct mark *mark)
+{
+	/* Where it came from was not traced, so it is as good as a trace-on at its vector. */
+	if (cpu->suspense == SUSPENSE_AWAY)
+		return;
+	end_suspense(masking, cpu, (struct origin){ .address = mark->exception.address });
+	cpu->suspense = SUSPENSE_EXCEPTION;
+	cpu->exception = *mark;
+	cpu->interrupted = cpu->context;
+}
+
+/* An ERET that leaves the trace is where its region ends, whatever came next. */
+static void break_off(struct masking *masking, struct cpu *cpu)
+{
+	if (cpu->suspense == SUSPENSE_RETURN)
+		change(masking, cpu, IRQS_UNKNOWN, CAUSE_INSTRUCTION, cpu->last);
+	cpu->suspense = SUSPENSE_NONE;
+	forget(masking, cpu);
+}
+
+/* Other targets are those of an exception or its return, which the next block shows too. */
+static void take_target(struct cpu *cpu, uint64_t address)
+{
+	if (cpu->suspense != SUSPENSE_NONE || cpu->in_user_code)
+		return;
+	cpu->suspense = SUSPENSE_PAUSE;
+	cpu->paused_at = address;
+	cpu->interrupted = cpu->context;
+}
+
+static void take_trace_on(struct masking *masking, struct cpu *cpu)
+{
+	bool went_away = cpu->suspense != SUSPENSE_NONE || cpu->in_user_code;
+
+	if (cpu->suspense == SUSPENSE_PAUSE)
+		return;
+	break_off(masking, cpu);
+	if (went_away)
+		cpu->suspense = SUSPENSE_AWAY;
+	else
+		drop_frames_of(masking, cpu);
+}
+
+static void take_gap(struct masking *masking, struct cpu *cpu, const struct mark *mark)
+{
+	bool lacks_only_code = mark->reason >= GAP_UNMAPPED;
+
+	if (lacks_only_code && mark->kind == MARK_GAP && !cpu->in_user_code)
+		end_suspense(masking, cpu, (struct origin){ .address = mark->gap.address });
+	break_off(masking, cpu);
+	if (!lacks_only_code)
+		drop_frames_of(masking, cpu);
+}
+
+static void take_context(struct masking *masking, struct cpu *cpu, const struct context *context)
+{
+	cpu->context = *context;
+	cpu->in_user_code = is_user(context);
+	if (!cpu->in_user_code)
+		return;
+	if (cpu->suspense == SUSPENSE_RETURN)
+		finish_return(masking, cpu, 0);
+	else if (cpu->state == IRQS_OFF || cpu->suspense == SUSPENSE_PAUSE)
+		forget(masking, cpu);
+	/* An exception's own packet may name the context that it came from. */
+	if (cpu->suspense != SUSPENSE_EXCEPTION)
+		cpu->suspense = SUSPENSE_NONE;
+}
+
+static void take_mark(struct masking *masking, struct cpu *cpu, const struct mark *mark)
+{
+	switch (mark->kind) {
+	case MARK_CONTEXT:
+		take_context(masking, cpu, &mark->context);
+		break;
+	case MARK_EXCEPTION:
+		take_exception(masking, cpu, mark);
+		break;
+	case MARK_TARGET:
+		take_target(cpu, mark->value);
+		break;
+	case MARK_TRACE_ON:
+		take_trace_on(masking, cpu);
+		break;
+	case MARK_GAP:
+	case MARK_SKIPPED:
+		take_gap(masking, cpu, mark);
+		break;
+	default:
+		break;
+	}
+}
+
+static NOINLINE void take_mask_change(struct masking *masking, struct cpu *cpu,
+				      const struct leg *leg)
+{
+	int priority = values_byte(&cpu->registers, REGISTER_PMR);
+	const struct effect *write = &masking->options->legs->effects.list
+					      .items[leg->first_effect + leg->effect_count - 1];
+
+	/* Other kernels write the mask too, but only to open it wide or to probe the hardware. */
+	if (!masking->options->uses_priority && write->target == REGISTER_PMR &&
+	    priority >= PMR_LOWEST_IN_USE && priority <= PMR_OPEN)
+		masking->must_restart = true;
+	review(masking, cpu, CAUSE_INSTRUCTION,
+	       leg->is_helper && cpu->caller.site ? cpu->caller : cpu->last);
+}
+
+static inline void run_leg(struct masking *masking, struct cpu *cpu, struct leg_run *run)
+{
+	const struct masking_options *options = masking->options;
+	const struct leg *leg = run->leg;
+
+	if (unlikely(leg->is_opaque))
+		forget(masking, cpu);
+	if (leg->is_helper && cpu->may_enter_helper)
+		cpu->caller = cpu->last;
+	cpu->may_enter_helper = !leg->is_helper && !(leg->block.last.flags & INSN_RETURN);
+	cpu->last = (struct origin){ leg->site, run->address + leg->block.size_bytes -
+							leg->block.last.size_bytes };
+	run->state = cpu->state;
+	masking->out_of_memory |= !options->visitor.ran(options->visitor.context, cpu->index, run);
+	values_run(&cpu->registers, &masking->memory,
+		   options->legs->effects.list.items + leg->first_effect, leg->effect_count,
+		   leg->clobbered);
+	if (unlikely(leg->changes_mask))
+		take_mask_change(masking, cpu, leg);
+	else if (leg->test.tested != REGISTER_NONE &&
+		 values_learn_from_branch(&cpu->registers, &masking->memory, leg->test, run->taken))
+		review(masking, cpu, CAUSE_UNSEEN, (struct origin){ 0 });
+}
+
+static struct sl_error *run_block(struct masking *masking, struct cpu *cpu,
+				  const struct passage *passage, const struct moment *moment)
+{
+	struct legs *legs = masking->options->legs;
+	const struct block *block = moment_block(passage, moment);
+	const uint32_t *first = &legs->of_block.items[EDGE_BLOCK(moment->edge)];
+	struct sl_error *error =
+		likely(*first) ? NULL : legs_add(legs, block, EDGE_BLOCK(moment->edge));
+	struct leg_run run = { .index = *first,
+			       .thread = cpu->context.thread,
+			       .address = moment->address,
+			       .time = moment->time };
+	uint64_t cycles_left = moment->fine_cycles;
+
+	if (error)
+		return error;
+	run.leg = &legs->list.items[run.index];
+	if (unlikely(cpu->suspense))
+		end_suspense(masking, cpu, (struct origin){ run.leg->site, run.address });
+	cpu->time = moment->time;
+	for (;; run.address += run.leg->block.size_bytes, run.leg++, run.index++) {
+		run.taken = run.leg->is_last && EDGE_TAKEN(moment->edge);
+		run.fine_cycles = run.leg->is_last ? cycles_left :
+						     moment->fine_cycles / block->instructions *
+							     run.leg->block.instructions;
+		cycles_left -= run.fine_cycles;
+		run_leg(masking, cpu, &run);
+		if (run.leg->is_last)
+			break;
+	}
+	if (unlikely(block->last.flags & INSN_EXCEPTION_RETURN) && !run.leg->is_opaque)
+		cpu->suspense = SUSPENSE_RETURN;
+	return NULL;
+}
+
+static struct sl_error *follow_passage(struct masking *masking, const struct passage *passage)
+{
+	size_t index = (size_t)(passage->source - masking->options->run->recording->sources.items);
+	struct cpu *cpu = &masking->cpus[index];
+	struct sl_error *error = NULL;
+
+	if (!legs_cover(masking->options->legs, passage->block_count))
+		return error_no_memory();
+	cpu->index = index;
+	for (size_t i = 0; !error && i < passage->count; i++) {
+		const struct moment *moment = &passage->moments[i];
+
+		/* A region that a pause cuts off ends when that began. */
+		if (likely(cpu->suspense != SUSPENSE_PAUSE))
+			cpu->time = moment->time;
+		if (!moment->edge)
+			take_mark(masking, cpu, moment_mark(passage, moment));
+		else if (!cpu->in_user_code)
+			error = run_block(masking, cpu, passage, moment);
+	}
+	if (passage->ends && cpu->suspense != SUSPENSE_PAUSE)
+		break_off(masking, cpu);
+	return error || !masking->out_of_memory ? error : error_no_memory();
+}
+
+struct sl_error *masking_follow(struct masking_options *options, struct replay *replay)
+{
+	size_t cpu_count = options->run->recording->sources.count;
+	struct masking *masking = calloc(1, sizeof(*masking) + cpu_count * sizeof(struct cpu));
+	struct sl_error *error = NULL;
+	const struct passage *passage;
+
+	if (!masking)
+		return error_no_memory();
+	masking->options = options;
+	while (!error && !masking->must_restart && !(error = replay_next(replay, &passage)) &&
+	       passage)
+		error = follow_passage(masking, passage);
+	for (size_t i = 0; i < cpu_count; i++)
+		break_off(masking, &masking->cpus[i]);
+	if (!error && masking->out_of_memory)
+		error = error_no_memory();
+	options->uses_priority |= masking->must_restart;
+	free(masking);
+	return error;
+}

@@ -1,0 +1,46 @@
+/* Kernel blocks, each summarised once: cut after every instruction that can change the mask. */
+#ifndef ANALYSIS_IRQS_SUB_BLOCKS_H
+#define ANALYSIS_IRQS_SUB_BLOCKS_H
+
+#include "analysis/irqs/effects.h"
+#include "decode/tape.h"
+#include "symbols/debug.h"
+
+/* A function, or one place in code that has no symbol. */
+struct site {
+	/* NULL if unknown. */
+	const char *dso, *symbol;
+};
+
+/* Part of a block, all of which runs in one state. */
+struct leg {
+	uint32_t first_effect, effect_count, clobbered;
+	/* An index into the sites: where its last instruction is. */
+	uint32_t site;
+	struct flag_test test;
+	bool is_last, changes_mask, waits_for_interrupt;
+	/* It is in a function that only takes or drops a lock or the mask for its caller. */
+	bool is_helper;
+	/* It is not A64, so anything may have happened in it. */
+	bool is_opaque;
+	struct block block;
+};
+
+/* Zero all but @debug. Index 0 of @list and of @sites stands for none. */
+struct legs {
+	struct debug *debug;
+	VEC(struct leg) list;
+	VEC(struct site) sites;
+	struct map site_index;
+	struct effects effects;
+	/* By a replay's index of a block: its first leg, or 0. */
+	VEC(uint32_t) of_block;
+};
+
+/* Makes room for a replay's blocks. False when memory runs out. */
+bool legs_cover(struct legs *legs, size_t block_count);
+/* Cuts @block into legs, which lie side by side, and sets its entry in @of_block. */
+struct sl_error *legs_add(struct legs *legs, const struct block *block, uint32_t index);
+void legs_deinit(struct legs *legs);
+
+#endif

@@ -1,0 +1,1 @@
+lib_sources += files('accounting.c', 'api.c', 'losses.c', 'remedies.c')

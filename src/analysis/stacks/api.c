@@ -1,0 +1,70 @@
+#include "analysis/stacks/stack_report.h"
+#include "api/options.h"
+#include "api/recording.h"
+
+struct owned_stacks {
+	struct sl_stacks stacks;
+	struct arena arena;
+};
+
+/* With a @visitor, it makes no call graph. */
+static struct sl_error *create(struct sl_recording *recording,
+			       const struct sl_stacks_options *options,
+			       const struct call_visitor *visitor, struct sl_stacks **ret)
+{
+	struct sl_error *error = require_trace(recording);
+	struct owned_stacks *owned;
+
+	if (error)
+		return error;
+	owned = calloc(1, sizeof(*owned));
+	if (!owned)
+		return error_no_memory();
+	if (visitor)
+		error = stack_visit(&owned->arena, &recording->run, recording->debug, options,
+				    visitor, &owned->stacks);
+	else
+		error = stack_report(&owned->arena, &recording->run, recording->debug, options,
+				     &owned->stacks);
+	if (error)
+		sl_stacks_destroy(&owned->stacks);
+	else
+		*ret = &owned->stacks;
+	return error;
+}
+
+struct sl_error *sl_stacks_create(struct sl_recording *recording,
+				  const struct sl_stacks_options *given, struct sl_stacks **ret)
+{
+	struct sl_stacks_options options;
+	struct sl_error *error = options_read(given, sizeof(options), &options);
+
+	return error ? error : create(recording, &options, NULL, ret);
+}
+
+static bool pass_on(void *context, const struct call *call)
+{
+	const struct sl_calls_options *options = context;
+
+	return !options->visit || options->visit(options->context, &call->call);
+}
+
+struct sl_error *sl_visit_calls(struct sl_recording *recording,
+				const struct sl_calls_options *given, struct sl_stacks **ret)
+{
+	struct sl_calls_options options;
+	struct sl_error *error = options_read(given, sizeof(options), &options);
+
+	if (error)
+		return error;
+	return create(recording,
+		      &(struct sl_stacks_options){ .filter = options.filter, .time = options.time },
+		      &(struct call_visitor){ .call = pass_on, .context = &options }, ret);
+}
+
+void sl_stacks_destroy(struct sl_stacks *stacks)
+{
+	if (stacks)
+		arena_deinit(&((struct owned_stacks *)stacks)->arena);
+	free(stacks);
+}

@@ -1,0 +1,64 @@
+#include "analysis/stacks/call_tree.h"
+
+#define FIRST_SLOTS 1024
+/* At least this many slots for each node, so that most lookups take one probe. */
+#define SLOTS_PER_NODE 3
+
+bool call_tree_init(struct call_tree *tree)
+{
+	*tree = (struct call_tree){ .slots = calloc(FIRST_SLOTS, sizeof(*tree->slots)),
+				    .mask = FIRST_SLOTS - 1 };
+	return tree->slots && vec_extend(&tree->nodes, 1);
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	vec_deinit(&tree->nodes);
+	free(tree->slots);
+}
+
+struct sl_error *call_tree_check(const struct call_tree *tree)
+{
+	if (tree->nodes.count >= CALL_TREE_MAX_NODES)
+		return error_create(
+			SL_ERROR_INPUT,
+			"the recording has more than %zu distinct call stacks; choose a part of it with --tid, --comms or --time",
+			CALL_TREE_MAX_NODES);
+	return tree->failed ? error_no_memory() : NULL;
+}
+
+static bool grow(struct call_tree *tree)
+{
+	struct call_slot *old = tree->slots, *slots = calloc(2 * (tree->mask + 1), sizeof(*slots));
+	size_t count = tree->mask + 1;
+
+	if (!slots)
+		return false;
+	tree->slots = slots;
+	tree->mask = 2 * count - 1;
+	for (size_t i = 0; i < count; i++)
+		if (old[i].node)
+			*call_tree_slot(tree, old[i].parent, old[i].function) = old[i];
+	free(old);
+	return true;
+}
+
+uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t function)
+{
+	if (tree->failed || tree->nodes.count >= CALL_TREE_MAX_NODES ||
+	    (tree->nodes.count * SLOTS_PER_NODE > tree->mask && !grow(tree)) ||
+	    !vec_push(&tree->nodes, (struct call_node){ .parent = parent, .function = function })) {
+		tree->failed = true;
+		return 0;
+	}
+	return (uint32_t)tree->nodes.count - 1;
+}
+
+void call_tree_settle(struct call_tree *tree, uint32_t node, uint32_t parent, uint32_t function)
+{
+	if (tree->failed)
+		return;
+	tree->nodes.items[node].parent = parent;
+	tree->nodes.items[node].function = function;
+	*call_tree_slot(tree, parent, function) = (struct call_slot){ parent, function, node };
+}

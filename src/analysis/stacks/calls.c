@@ -1,0 +1,276 @@
+#include "analysis/stacks/calls.h"
+
+#include "engine/rows.h"
+
+/* How far a thread has come. */
+struct progress {
+	uint64_t instructions, cycles, time;
+};
+
+struct opening {
+	struct progress at;
+	/* It is in code that the filter passes; the visitor was told of it; from its start. */
+	bool is_chosen, is_shown, is_whole;
+};
+
+struct timeline {
+	struct progress now;
+	/* When its last block began, or its last mark came. */
+	uint64_t last_time;
+	/* Beside its frames. */
+	VEC(struct opening) openings;
+};
+
+struct follower {
+	struct stacks *stacks;
+	struct spans *spans;
+	const struct call_visitor *visitor;
+	/* Beside the replay's blocks. */
+	VEC(struct slice) blocks;
+	segment_list segments;
+	/* Beside the threads. */
+	VEC(struct timeline) timelines;
+	/* Beside the functions: 0 until the filter has been asked, then 1 plus its answer. */
+	VEC(uint8_t) choices;
+	bool stopped, failed;
+};
+
+static bool is_chosen(struct follower *follower, uint32_t function)
+{
+	if (!vec_extend(&follower->choices, (size_t)function + 1)) {
+		follower->failed = true;
+		return false;
+	}
+	if (!follower->choices.items[function])
+		follower->choices.items[function] = 1 + stacks_choose(follower->stacks, function);
+	return follower->choices.items[function] > 1;
+}
+
+static struct call describe(const struct follower *follower, const struct stack *stack,
+			    enum sl_call_type type)
+{
+	const struct thread_stack *owner = follower->stacks->threads.items[stack->index];
+	const struct function *function =
+		&follower->stacks->functions.list.items[stack->top->function];
+	const struct progress *now = &follower->timelines.items[stack->index].now;
+
+	return (struct call){ .call = { .type = type,
+					.kind = function->kind,
+					.comm = owner->thread->comm,
+					.dso = function->dso,
+					.symbol = function->symbol,
+					.pid = owner->thread->pid,
+					.tid = owner->thread->tid,
+					.cpu = owner->cpu,
+					.stack = stack->index,
+					.depth = stack_depth(stack) - 1,
+					.time = now->time },
+			      .thread_instructions = now->instructions,
+			      .thread_cycles = now->cycles,
+			      .function = stack->top->function,
+			      .group = owner->group,
+			      .node = stack->top->node };
+}
+
+static void visit(struct follower *follower, const struct call *call)
+{
+	if (!follower->stopped)
+		follower->stopped = !follower->visitor->call(follower->visitor->context, call);
+}
+
+static void open_frame(struct follower *follower, const struct stack *stack,
+		       struct timeline *timeline, enum sl_call_type type)
+{
+	struct opening opening = { .at = timeline->now, .is_whole = type == SL_CALL_ENTER };
+	struct call call = describe(follower, stack, type);
+
+	opening.is_chosen =
+		(timeline->openings.count && vec_last(&timeline->openings)->is_chosen) ||
+		is_chosen(follower, call.function);
+	opening.is_shown = opening.is_chosen && stack->weight &&
+			   spans_admit(follower->spans, timeline->now.time, 0);
+	follower->failed |= !vec_push(&timeline->openings, opening);
+	timeline->last_time = timeline->now.time;
+	if (opening.is_shown)
+		visit(follower, &call);
+}
+
+static void close_frame(struct follower *follower, const struct stack *stack,
+			struct timeline *timeline, enum sl_call_type type)
+{
+	struct opening opening = timeline->openings.items[--timeline->openings.count];
+	struct call call = describe(follower, stack, type);
+
+	if (!opening.is_shown)
+		return;
+	/* A frame that is cut is known to have been open only while its thread was seen. */
+	call.call.time = type == SL_CALL_CUT ? timeline->last_time : timeline->now.time;
+	timeline->last_time = call.call.time;
+	call.call.instructions = timeline->now.instructions - opening.at.instructions;
+	call.call.cycles = timeline->now.cycles - opening.at.cycles;
+	call.is_timed = opening.at.time != TIME_UNKNOWN;
+	if (call.is_timed)
+		call.call.duration = call.call.time - opening.at.time;
+	call.is_whole = opening.is_whole && type != SL_CALL_CUT;
+	visit(follower, &call);
+}
+
+static void observe(void *context, const struct stack *stack, enum sl_call_type type)
+{
+	struct follower *follower = context;
+
+	if (follower->failed || !vec_extend(&follower->timelines, (size_t)stack->index + 1))
+		follower->failed = true;
+	else
+		(type <= SL_CALL_FOUND ? open_frame : close_frame)(
+			follower, stack, &follower->timelines.items[stack->index], type);
+}
+
+/* A thread's time never goes back, though the clocks of two CPUs may differ a little. */
+static struct timeline *move_clock(struct follower *follower, const struct thread_stack *thread,
+				   uint64_t time)
+{
+	struct timeline *timeline;
+
+	if (!vec_extend(&follower->timelines, (size_t)thread->stack.index + 1))
+		return NULL;
+	timeline = &follower->timelines.items[thread->stack.index];
+	timeline->now.time = MAX(timeline->now.time, time);
+	return timeline;
+}
+
+static void run_block(struct follower *follower, struct stack *stack, struct timeline *timeline,
+		      const struct moment *moment, const struct block *block)
+{
+	struct slice slice = follower->blocks.items[EDGE_BLOCK(moment->edge)];
+	uint64_t fine_left = moment->fine_cycles, left = moment->cycles;
+	uint32_t weight = stack->weight, instructions = block->instructions;
+
+	stack->weight &= spans_admit(follower->spans, moment->time, instructions);
+	for (uint32_t i = 0; i < slice.count; i++) {
+		struct segment segment = follower->segments.items[slice.first + i];
+		uint64_t fine_cycles = fine_left, cycles = left;
+		struct call_node *node;
+		uint32_t leaf;
+
+		if (segment.instructions < instructions) {
+			fine_cycles = moment->fine_each * segment.instructions;
+			cycles = MIN(fine_cycles >> CYCLE_FRACTION_BITS, left);
+		}
+		segment.address += moment->address - block->offset;
+		if (!EDGE_TAKEN(moment->edge))
+			segment.transfer = TRANSFER_ONWARD;
+		leaf = stack_run(stack, &segment);
+		node = &stack->world->tree.nodes.items[stack->weight ? leaf : 0];
+		node->instructions += segment.instructions;
+		node->fine_cycles += fine_cycles;
+		timeline->now.instructions += segment.instructions;
+		timeline->now.cycles += cycles;
+		fine_left -= fine_cycles;
+		left -= cycles;
+		instructions -= segment.instructions;
+	}
+	stack->weight = weight;
+	timeline->last_time = timeline->now.time;
+}
+
+static struct sl_error *take_block(struct follower *follower, const struct passage *passage,
+				   const struct moment *moment)
+{
+	const struct block *block = moment_block(passage, moment);
+	struct slice *slice = &follower->blocks.items[EDGE_BLOCK(moment->edge)];
+	struct thread_stack *thread = stacks_running(follower->stacks, passage->source);
+	struct timeline *timeline = move_clock(follower, thread, moment->time);
+	struct sl_error *error = NULL;
+
+	if (!timeline)
+		return error_no_memory();
+	if (!slice->count)
+		error = segments_of_block(&follower->stacks->functions, block, &follower->segments,
+					  slice);
+	if (!error)
+		run_block(follower, &thread->stack, timeline, moment, block);
+	return error;
+}
+
+static bool take_mark(struct follower *follower, const struct passage *passage,
+		      const struct moment *moment)
+{
+	const struct call_visitor *visitor = follower->visitor;
+	const struct mark *mark = moment_mark(passage, moment);
+	struct thread_stack *thread = stacks_lane(follower->stacks, passage->source)->current;
+
+	if ((mark->kind == MARK_GAP || mark->kind == MARK_EXCEPTION) &&
+	    !move_clock(follower, thread, moment->time))
+		return false;
+	if (mark->kind == MARK_GAP && !mark->gap.repeated && visitor->gap && thread->stack.weight &&
+	    spans_admit(follower->spans, moment->time, 0)) {
+		struct call call = describe(follower, &thread->stack, SL_CALL_CUT);
+
+		follower->stopped |= !visitor->gap(visitor->context, &call, mark);
+	}
+	return stacks_take_mark(follower->stacks, passage->source, mark);
+}
+
+static struct sl_error *take_passage(struct follower *follower, const struct passage *passage)
+{
+	struct sl_error *error = NULL;
+
+	if (!vec_extend(&follower->blocks, passage->block_count))
+		return error_no_memory();
+	for (size_t i = 0; !error && i < passage->count; i++) {
+		if (passage->moments[i].edge)
+			error = take_block(follower, passage, &passage->moments[i]);
+		else if (!take_mark(follower, passage, &passage->moments[i]))
+			return error_no_memory();
+	}
+	if (passage->ends)
+		stacks_end_stream(follower->stacks, passage->source);
+	return error ? error : call_tree_check(&follower->stacks->world.tree);
+}
+
+static struct sl_error *follow(struct follower *follower, struct replay *replay, struct ledger *ret)
+{
+	while (!follower->stopped && !follower->failed) {
+		const struct passage *passage;
+		struct sl_error *error = replay_next(replay, &passage);
+
+		if (!error && passage)
+			error = take_passage(follower, passage);
+		if (error)
+			return error;
+		if (passage)
+			continue;
+		vec_for_each(thread, &follower->stacks->threads)
+			stack_close(&(*thread)->stack);
+		if (!follower->failed)
+			return spans_ledger(follower->spans, replay, ret);
+	}
+	return follower->failed ? error_no_memory() : NULL;
+}
+
+struct sl_error *calls_follow(struct stacks *stacks, const struct run_options *run,
+			      struct spans *spans, const struct call_visitor *visitor,
+			      bool *stopped_ret, struct ledger *ret)
+{
+	struct follower follower = { .stacks = stacks, .spans = spans, .visitor = visitor };
+	struct replay *replay;
+	struct sl_error *error = replay_create(run, REPLAY_BY_TIME, &replay);
+
+	if (error)
+		return error;
+	stacks->world.observe = visitor->call ? observe : NULL;
+	stacks->world.context = &follower;
+	error = follow(&follower, replay, ret);
+	*stopped_ret = follower.stopped;
+	stacks->world.observe = NULL;
+	stacks->world.context = NULL;
+	vec_for_each(timeline, &follower.timelines)
+		vec_deinit(&timeline->openings);
+	vec_deinit(&follower.timelines);
+	vec_deinit(&follower.blocks);
+	vec_deinit(&follower.segments);
+	vec_deinit(&follower.choices);
+	replay_destroy(replay);
+	return error;
+}

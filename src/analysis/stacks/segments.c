@@ -1,0 +1,194 @@
+#include "analysis/stacks/segments.h"
+
+#include "analysis/profile.h"
+
+static const char *const marker_names[MARKER_COUNT] = {
+	[MARKER_GAP] = "[gap]",
+	[MARKER_NOT_TRACED] = "[not traced]",
+	[MARKER_SIGNAL] = "[signal]",
+	[MARKER_SYSCALL] = "[syscall]",
+	[MARKER_INTERRUPT] = "[interrupt]",
+	[MARKER_EXCEPTION] = "[exception]",
+	[MARKER_DEEPER] = "[deeper]",
+};
+
+static const struct {
+	const char *name;
+	enum trait trait;
+} special[] = {
+	{ "setjmp", TRAIT_SETJMP },	      { "_setjmp", TRAIT_SETJMP },
+	{ "sigsetjmp", TRAIT_SETJMP },	      { "__sigsetjmp", TRAIT_SETJMP },
+	{ "_Unwind_Resume", TRAIT_RETHROWS }, { "execve", TRAIT_EXEC },
+	{ "__execve", TRAIT_EXEC },	      { "execveat", TRAIT_EXEC },
+};
+
+bool functions_init(struct functions *functions)
+{
+	for (uint32_t i = 0; i < MARKER_COUNT; i++)
+		if (!vec_push(&functions->list, (struct function){ .symbol = marker_names[i],
+								   .plain = i,
+								   .kind = SL_FRAME_MARKER }))
+			return false;
+	return true;
+}
+
+void functions_deinit(struct functions *functions)
+{
+	vec_deinit(&functions->list);
+	map_deinit(&functions->index);
+	map_deinit(&functions->of_symbol);
+	names_deinit(&functions->names);
+}
+
+static unsigned traits_of(const char *name)
+{
+	size_t length = name ? strcspn(name, "@") : 0;
+	unsigned traits;
+
+	if (!name)
+		return TRAIT_UNNAMED;
+	traits = strcmp(name + length, "@plt") == 0 ? TRAIT_STUB : 0;
+	for (size_t i = 0; i < ARRAY_SIZE(special); i++)
+		if (strncmp(name, special[i].name, length) == 0 && !special[i].name[length])
+			traits |= special[i].trait;
+	return traits;
+}
+
+/* The rare paths that a compiler splits off, as "f.cold", are still a part of "f". */
+static size_t length_of_whole(const char *name)
+{
+	const char *suffix = strstr(name, " [clone .cold");
+
+	if (!suffix)
+		suffix = strstr(name, ".cold");
+	if (suffix && *suffix == '.' && suffix[5] && suffix[5] != '.')
+		suffix = NULL;
+	return suffix && suffix != name ? (size_t)(suffix - name) : strlen(name);
+}
+
+/* The rest of this file's indexes are MAP_NONE when memory runs out. */
+static uint32_t find_or_add(struct functions *functions, struct function function, uint64_t key1,
+			    uint64_t key2)
+{
+	uint32_t index = map_get(&functions->index, key1, key2);
+
+	if (index != MAP_NONE)
+		return index;
+	index = (uint32_t)functions->list.count;
+	if (!function.outer)
+		function.plain = index;
+	return vec_push(&functions->list, function) &&
+			       map_put(&functions->index, key1, key2, index) ?
+		       index :
+		       MAP_NONE;
+}
+
+static uint32_t function_named(struct functions *functions, const struct code *code,
+			       const char *name, enum sl_frame_kind kind)
+{
+	uint64_t tag = (uint64_t)code_index(code) << 2 | kind;
+	uint32_t index = map_get(&functions->of_symbol, (uintptr_t)name, tag);
+	struct function function = { .kind = kind };
+
+	if (index != MAP_NONE)
+		return index;
+	function.traits = (uint8_t)traits_of(name);
+	function.dso = names_intern(&functions->names, code_name(code), SIZE_MAX);
+	if (name)
+		function.symbol = names_intern(&functions->names, name, length_of_whole(name));
+	if (!function.dso || (name && !function.symbol))
+		return MAP_NONE;
+	/* No address has its top bit set, so the kinds have keys of their own. */
+	index = find_or_add(functions, function, (uintptr_t)function.dso ^ (uint64_t)kind << 63,
+			    (uintptr_t)function.symbol);
+	return index != MAP_NONE && map_put(&functions->of_symbol, (uintptr_t)name, tag, index) ?
+		       index :
+		       MAP_NONE;
+}
+
+static uint32_t scope_of(struct functions *functions, const struct code *code,
+			 const struct inline_chain *chain)
+{
+	uint32_t scope = 0;
+
+	for (size_t i = 0; i < chain->count && scope != MAP_NONE; i++) {
+		uint32_t plain =
+			function_named(functions, code, chain->calls[i].name, SL_FRAME_INLINED);
+		struct function function;
+
+		if (plain == MAP_NONE || !scope) {
+			scope = plain;
+			continue;
+		}
+		function = functions->list.items[plain];
+		function.outer = scope;
+		/* Nor is any address this low. */
+		scope = find_or_add(functions, function, 1, (uint64_t)scope << 32 | plain);
+	}
+	return scope;
+}
+
+/* Names the segment at its address, and gives the offset up to which the names hold. */
+static struct sl_error *name_segment(struct functions *functions, struct code *code,
+				     struct segment *segment, uint64_t *end_ret)
+{
+	struct inline_chain chain;
+	struct symbol symbol;
+	struct sl_error *error = debug_symbol(functions->debug, code, segment->address, &symbol);
+
+	chain.count = 0;
+	chain.end = UINT64_MAX;
+	if (!error && functions->inlined)
+		error = debug_inlines(functions->debug, code, segment->address, &chain);
+	if (error)
+		return error;
+	segment->function = function_named(functions, code, symbol.name, SL_FRAME_FUNCTION);
+	segment->scope = scope_of(functions, code, &chain);
+	if (segment->function == MAP_NONE || segment->scope == MAP_NONE)
+		return error_no_memory();
+	segment->traits = functions->list.items[segment->function].traits;
+	if (symbol.name && symbol.start == segment->address &&
+	    !symbol.name[length_of_whole(symbol.name)])
+		segment->traits |= TRAIT_AT_START;
+	*end_ret = MIN(symbol.end, chain.end);
+	return NULL;
+}
+
+static enum transfer transfer_of(const struct block *block)
+{
+	if (block->continues)
+		return TRANSFER_ONWARD;
+	if (block->last.flags & INSN_CALL)
+		return TRANSFER_CALL;
+	if (block->last.flags & INSN_EXCEPTION_RETURN)
+		return TRANSFER_EXCEPTION_RETURN;
+	if (block->last.flags & INSN_RETURN)
+		return TRANSFER_RETURN;
+	return block->last.kind == INSN_INDIRECT ? TRANSFER_JUMP : TRANSFER_ONWARD;
+}
+
+struct sl_error *segments_of_block(struct functions *functions, const struct block *block,
+				   segment_list *segments, struct slice *ret)
+{
+	uint64_t offset = block->offset;
+	size_t first = segments->count;
+
+	for (uint32_t left = block->instructions; left;) {
+		struct segment segment = { .address = offset };
+		uint64_t border = 0;
+		struct sl_error *error = name_segment(functions, block->code, &segment, &border);
+
+		if (error)
+			return error;
+		if (left > UINT16_MAX)
+			border = MIN(border, offset + UINT16_MAX);
+		segment.instructions = (uint16_t)block_step_to_border(block, border, left, &offset);
+		left -= segment.instructions;
+		segment.end = (int32_t)(block->offset + block->size_bytes - segment.address);
+		segment.transfer = left ? TRANSFER_ONWARD : transfer_of(block);
+		if (!vec_push(segments, segment))
+			return error_no_memory();
+	}
+	*ret = (struct slice){ (uint32_t)first, (uint32_t)(segments->count - first) };
+	return NULL;
+}

@@ -1,0 +1,102 @@
+/* Blocks as a call stack sees them: which function runs, and how it is left. */
+#ifndef ANALYSIS_STACKS_SEGMENTS_H
+#define ANALYSIS_STACKS_SEGMENTS_H
+
+#include "base/names.h"
+#include "decode/tape.h"
+#include "sightline_stacks.h"
+#include "symbols/debug.h"
+
+/* The first entries in a table of functions. */
+enum marker {
+	/* It holds the place of callers that are not known yet, and is never shown. */
+	MARKER_NONE,
+	MARKER_GAP,
+	MARKER_NOT_TRACED,
+	MARKER_SIGNAL,
+	MARKER_SYSCALL,
+	MARKER_INTERRUPT,
+	MARKER_EXCEPTION,
+	MARKER_DEEPER,
+	MARKER_COUNT,
+};
+
+enum trait {
+	/* No symbol covers it, so nothing is known of where it starts. */
+	TRAIT_UNNAMED = 1 << 0,
+	/* A PLT entry, whose jump is a tail call wherever it leads. */
+	TRAIT_STUB = 1 << 1,
+	/* A longjmp can come back to its caller. */
+	TRAIT_SETJMP = 1 << 2,
+	/* _Unwind_Resume: the exception is done with its caller. */
+	TRAIT_RETHROWS = 1 << 3,
+	TRAIT_EXEC = 1 << 4,
+	/* Only of a segment: it begins at its function's first instruction. */
+	TRAIT_AT_START = 1 << 5,
+};
+
+struct function {
+	/* Equal names are equal pointers. */
+	const char *dso, *symbol;
+	/* For inlined code: what it was inlined into, unless that is the real function. */
+	uint32_t outer;
+	/* The entry that has the same name and no @outer. */
+	uint32_t plain;
+	uint8_t kind, traits;
+};
+
+enum transfer {
+	/* On to the next instruction, or a direct jump. */
+	TRANSFER_ONWARD,
+	TRANSFER_JUMP,
+	TRANSFER_CALL,
+	TRANSFER_RETURN,
+	TRANSFER_EXCEPTION_RETURN,
+	/* No instruction does the rest. An exception has been taken. */
+	TRANSFER_EXCEPTION,
+	/* Execution comes back from somewhere that was not seen. */
+	TRANSFER_RESUME,
+	/* There is no stack yet. */
+	TRANSFER_START,
+};
+
+/* Instructions of one function, of which only the last can call or return. */
+struct segment {
+	/* Of the first; an offset in the code until a bias is added. */
+	uint64_t address;
+	/* From there to the address after the last. */
+	int32_t end;
+	uint32_t function;
+	/* The innermost inlined function, or 0. */
+	uint32_t scope;
+	uint16_t instructions;
+	uint8_t transfer, traits;
+};
+
+typedef VEC(struct segment) segment_list;
+
+/* A part of a segment_list. All zeros is one that is not made yet. */
+struct slice {
+	uint32_t first, count;
+};
+
+/* Zero all but the first two. */
+struct functions {
+	struct debug *debug;
+	bool inlined;
+	VEC(struct function) list;
+	struct map index;
+	/* From a symbol's name, as it was given, to its function. */
+	struct map of_symbol;
+	struct names names;
+};
+
+/* False when memory runs out. */
+bool functions_init(struct functions *functions);
+void functions_deinit(struct functions *functions);
+
+/* Appends the segments of @block, as they are when its last instruction is executed. */
+struct sl_error *segments_of_block(struct functions *functions, const struct block *block,
+				   segment_list *segments, struct slice *ret);
+
+#endif

@@ -1,0 +1,127 @@
+/*
+ * One thread's call stack, kept in step with what it executes.
+ *
+ * A segment ends with a transfer, and only the next segment shows where that led,
+ * so the transfer stays pending until then. A return is believed only if it lands
+ * where a frame expects it. When nothing explains a landing, the frames are closed
+ * and the stack starts again from a "[gap]". docs/stacks.md has the rules.
+ */
+#ifndef ANALYSIS_STACKS_STACK_H
+#define ANALYSIS_STACKS_STACK_H
+
+#include "analysis/stacks/call_tree.h"
+#include "analysis/stacks/segments.h"
+
+#define NO_ADDRESS UINT64_MAX
+
+struct frame {
+	/* Where it goes on once its callee returns, or its exception is over. */
+	uint64_t resume;
+	/* What @resume was before the exception, which matters if a call was pending. */
+	uint64_t call_return;
+	/* Where its last call of setjmp returned to. */
+	uint64_t setjmp_return;
+	/* Its node, and the node of the inlined function that it is in; which may be the same. */
+	uint32_t node, leaf;
+	uint32_t function;
+	/* Its function's. */
+	uint8_t traits;
+	/* It has called _Unwind_Resume. */
+	bool rethrown;
+	/* If it is interrupted, the marker of that exception, and what was pending; else 0. */
+	uint8_t interruption, pending;
+};
+
+/*
+ * Member by member: gcc builds a compound literal on its own stack and copies it with
+ * wide loads, which wait for the narrow stores. That took a third of a call graph's time.
+ */
+static inline void frame_init(struct frame *frame, uint32_t node, uint32_t function,
+			      unsigned traits)
+{
+	frame->resume = frame->setjmp_return = NO_ADDRESS;
+	frame->call_return = 0;
+	frame->node = frame->leaf = node;
+	frame->function = function;
+	frame->traits = (uint8_t)traits;
+	frame->rethrown = false;
+	frame->interruption = frame->pending = 0;
+}
+
+struct stack;
+
+/* What all stacks share. */
+struct stack_world {
+	struct call_tree tree;
+	/* Told of a frame, the top one, just after it opens and before it closes. May be NULL. */
+	void (*observe)(void *context, const struct stack *stack, enum sl_call_type type);
+	void *context;
+	uint64_t lost_stacks, guessed_unwinds;
+};
+
+struct stack {
+	struct stack_world *world;
+	uint32_t index;
+	/* The node of its group of threads. */
+	uint32_t group_node;
+	/* 1 while what it runs is to be counted, otherwise 0. */
+	uint32_t weight;
+
+	/* frames[0] is no frame: its node stands for the callers that are not known. */
+	struct frame *frames, *top, *end;
+	/* No other stack has that node, so it can become a caller when one shows. */
+	bool owns_root;
+	bool was_lost;
+	/* An enum transfer; and for an exception, its marker. */
+	uint8_t pending, exception;
+	/* Something may have run unseen since the last segment, which led to @target. */
+	bool paused;
+	uint64_t target;
+	/* It was paused by a switch of threads, while tracing went on. */
+	bool was_switched_out;
+	/* Where an exception came before any frame was known, so that "[not traced]" stands in. */
+	uint64_t first_address;
+};
+
+/* Zero all but the first three, then call this. False when memory runs out. */
+bool stack_init(struct stack *stack);
+void stack_deinit(struct stack *stack);
+
+/* Settles the pending transfer, now that it is known to lead to @segment. */
+void stack_arrive(struct stack *stack, const struct segment *segment);
+
+/* @address is where it is to return to, or NO_ADDRESS. */
+void stack_exception(struct stack *stack, enum marker marker, uint64_t address);
+/* Tracing stopped, or went over to another thread. */
+void stack_pause(struct stack *stack);
+/* Tracing went over to this thread without a break. */
+void stack_switch_in(struct stack *stack);
+/* Execution went into code that cannot be followed. */
+void stack_hide(struct stack *stack);
+/* Trace was lost: closes all frames. */
+void stack_lose(struct stack *stack);
+/* The recording has ended. */
+void stack_close(struct stack *stack);
+
+static inline uint32_t stack_depth(const struct stack *stack)
+{
+	return (uint32_t)(stack->top - stack->frames);
+}
+
+/* Follows one segment, and returns the node that its costs belong to. */
+static inline uint32_t stack_run(struct stack *stack, const struct segment *segment)
+{
+	struct frame *top;
+
+	stack_arrive(stack, segment);
+	top = stack->top;
+	top->resume = segment->address + (uint64_t)segment->end;
+	top->leaf = segment->scope ?
+			    call_tree_child(&stack->world->tree, top->node, segment->scope) :
+			    top->node;
+	stack->pending = segment->transfer;
+	stack->target = NO_ADDRESS;
+	return top->leaf;
+}
+
+#endif

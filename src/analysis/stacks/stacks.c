@@ -1,0 +1,233 @@
+#include "analysis/stacks/stacks.h"
+
+#include "space/space.h"
+
+/* As ETMv4 numbers the exceptions of A- and R-profile cores. */
+#define EXCEPTION_CALL 2
+#define EXCEPTION_IRQ 14
+#define EXCEPTION_FIQ 15
+
+struct sl_error *stacks_init(struct stacks *stacks, const struct recording *recording,
+			     struct debug *debug, const struct sl_stacks_options *options)
+{
+	*stacks = (struct stacks){ .recording = recording,
+				   .filter = options->filter,
+				   .functions = { .debug = debug, .inlined = options->inlined } };
+	for (size_t i = 0; i < options->key_count; i++) {
+		if ((unsigned)options->keys[i] > SL_KEY_SYMBOL || options->keys[i] == SL_KEY_CPU)
+			return error_create(
+				SL_ERROR_USAGE,
+				"call stacks can be sorted only by comm, pid, tid, dso and symbol");
+		stacks->group_keys |= KEY_BIT(options->keys[i]);
+	}
+	if (filter_keys(options->filter) & KEY_BIT(SL_KEY_SRCLINE))
+		return error_create(SL_ERROR_USAGE,
+				    "call stacks cannot be filtered by source line; use --symbols");
+	stacks->lanes = calloc(recording->sources.count + 1, sizeof(*stacks->lanes));
+	if (!stacks->lanes || !functions_init(&stacks->functions) ||
+	    !call_tree_init(&stacks->world.tree))
+		return error_no_memory();
+	return NULL;
+}
+
+void stacks_deinit(struct stacks *stacks)
+{
+	vec_for_each(thread, &stacks->threads)
+		stack_deinit(&(*thread)->stack);
+	vec_deinit(&stacks->threads);
+	vec_deinit(&stacks->groups);
+	map_deinit(&stacks->thread_index);
+	map_deinit(&stacks->latest_of_tid);
+	map_deinit(&stacks->group_index);
+	functions_deinit(&stacks->functions);
+	call_tree_deinit(&stacks->world.tree);
+	free(stacks->lanes);
+	arena_deinit(&stacks->arena);
+}
+
+bool stacks_choose(const struct stacks *stacks, uint32_t function)
+{
+	const struct function *entry = &stacks->functions.list.items[function];
+
+	return filter_passes(stacks->filter, KEYS_OF_CODE,
+			     &(struct keys){ .dso = entry->dso, .symbol = entry->symbol });
+}
+
+/* MAP_NONE when memory runs out. */
+static uint32_t group_of(struct stacks *stacks, const struct thread *thread)
+{
+	struct keys keys = KEYS_UNKNOWN;
+	uint64_t ids;
+	uint32_t index;
+
+	if ((stacks->group_keys & KEY_BIT(SL_KEY_COMM)) && thread->comm &&
+	    !(keys.comm = names_intern(&stacks->functions.names, thread->comm, SIZE_MAX)))
+		return MAP_NONE;
+	if (stacks->group_keys & KEY_BIT(SL_KEY_PID))
+		keys.pid = thread->pid;
+	if (stacks->group_keys & KEY_BIT(SL_KEY_TID))
+		keys.tid = thread->tid;
+	ids = (uint64_t)(uint32_t)keys.pid << 32 | (uint32_t)keys.tid;
+	index = map_get(&stacks->group_index, (uintptr_t)keys.comm, ids);
+	if (index != MAP_NONE)
+		return index;
+	index = (uint32_t)stacks->groups.count;
+	return vec_push(&stacks->groups, keys) &&
+			       map_put(&stacks->group_index, (uintptr_t)keys.comm, ids, index) ?
+		       index :
+		       MAP_NONE;
+}
+
+static struct thread_stack *add_thread(struct stacks *stacks, const struct thread *thread)
+{
+	struct thread_stack *added = arena_alloc(&stacks->arena, sizeof(*added));
+	uint32_t group = group_of(stacks, thread);
+	struct keys keys = { .comm = thread->comm, .pid = thread->pid, .tid = thread->tid };
+
+	if (!added || group == MAP_NONE || !vec_push(&stacks->threads, added))
+		return NULL;
+	*added = (struct thread_stack){
+		.stack = { .world = &stacks->world,
+			   .index = (uint32_t)stacks->threads.count - 1,
+			   .group_node = call_tree_child(&stacks->world.tree, 0, group) },
+		.thread = thread,
+		.group = group,
+		.passes = filter_passes(stacks->filter, KEYS_OF_THREAD, &keys),
+		.shared_losses = stacks->shared_losses,
+	};
+	return stack_init(&added->stack) ? added : NULL;
+}
+
+/* Each CPU has an idle thread with tid 0. Only context ids tell unknown threads apart. */
+static struct thread_stack *thread_in(struct stacks *stacks, const struct trace_source *source,
+				      const struct context *context)
+{
+	const struct thread *thread = context->thread;
+	bool is_known = thread->tid > 0 && source->fixed_pid == ID_UNKNOWN;
+	uint64_t lane = (uint64_t)(stacks_lane(stacks, source) - stacks->lanes);
+	uint64_t key1 = is_known ? thread->index : (lane + 1) << 32 | thread->index;
+	uint64_t key2 = is_known ? 0 : (uint64_t)context->vmid << 32 | context->context_id;
+	uint32_t index = map_get(&stacks->thread_index, key1, key2);
+	struct thread_stack *added;
+
+	if (index != MAP_NONE)
+		return stacks->threads.items[index];
+	added = add_thread(stacks, thread);
+	return added && map_put(&stacks->thread_index, key1, key2, added->stack.index) ? added :
+											 NULL;
+}
+
+void stacks_leave(struct stacks *stacks, const struct trace_source *source)
+{
+	struct stack_lane *lane = stacks_lane(stacks, source);
+
+	if (lane->has_run) {
+		stack_pause(&lane->current->stack);
+		lane->current->stack.was_switched_out = lane->is_unbroken;
+	}
+	lane->is_shared |= lane->has_run;
+	lane->has_run = false;
+}
+
+/* The frames that it had under another name end here, or they would overlap with the new ones. */
+static bool take_tid(struct stacks *stacks, const struct thread_stack *thread)
+{
+	uint64_t tid = (uint32_t)thread->thread->tid;
+	uint32_t latest = map_get(&stacks->latest_of_tid, tid, 0);
+
+	if (thread->thread->tid <= 0 || latest == thread->stack.index)
+		return true;
+	if (latest != MAP_NONE && stacks->threads.items[latest]->thread != thread->thread)
+		stack_close(&stacks->threads.items[latest]->stack);
+	return map_put(&stacks->latest_of_tid, tid, 0, thread->stack.index);
+}
+
+static bool take_context(struct stacks *stacks, const struct trace_source *source,
+			 const struct context *context)
+{
+	struct stack_lane *lane = stacks_lane(stacks, source);
+	struct thread_stack *next = thread_in(stacks, source, context);
+
+	if (!next)
+		return false;
+	if (next == lane->current)
+		return true;
+	stacks_leave(stacks, source);
+	if (lane->is_unbroken)
+		stack_switch_in(&next->stack);
+	lane->current = next;
+	next->cpu = source->cpu;
+	next->stack.weight = next->passes && filter_passes(stacks->filter, KEY_BIT(SL_KEY_CPU),
+							   &(struct keys){ .cpu = source->cpu });
+	return take_tid(stacks, next);
+}
+
+struct thread_stack *stacks_running(struct stacks *stacks, const struct trace_source *source)
+{
+	struct stack_lane *lane = stacks_lane(stacks, source);
+	struct thread_stack *thread = lane->current;
+
+	if (unlikely(lane->after_loss || thread->shared_losses != stacks->shared_losses))
+		stack_lose(&thread->stack);
+	thread->shared_losses = stacks->shared_losses;
+	lane->after_loss = false;
+	lane->has_run = lane->is_unbroken = true;
+	return thread;
+}
+
+static enum marker marker_of(const struct trace_source *source, unsigned number)
+{
+	if (source->profile == PROFILE_M)
+		return MARKER_EXCEPTION;
+	if (number == EXCEPTION_IRQ || number == EXCEPTION_FIQ)
+		return MARKER_INTERRUPT;
+	return number == EXCEPTION_CALL ? MARKER_SYSCALL : MARKER_EXCEPTION;
+}
+
+static void take_gap(struct stacks *stacks, const struct trace_source *source,
+		     const struct mark *mark)
+{
+	struct stack_lane *lane = stacks_lane(stacks, source);
+
+	/* Where only the code is missing, the trace still shows when execution comes back. */
+	if (mark->reason >= GAP_UNMAPPED && mark->reason != GAP_CODE_MISMATCH) {
+		stack_hide(&stacks_running(stacks, source)->stack);
+		return;
+	}
+	stack_lose(&lane->current->stack);
+	lane->after_loss = true;
+	stacks->shared_losses += lane->is_shared && mark->reason < GAP_NO_ADDRESS;
+}
+
+bool stacks_take_mark(struct stacks *stacks, const struct trace_source *source,
+		      const struct mark *mark)
+{
+	struct stack_lane *lane = stacks_lane(stacks, source);
+
+	if (mark->kind == MARK_CONTEXT)
+		return take_context(stacks, source, &mark->context);
+	if (mark->kind == MARK_GAP)
+		take_gap(stacks, source, mark);
+	else if (mark->kind == MARK_TRACE_ON && lane->has_run)
+		stack_pause(&lane->current->stack);
+	else if (mark->kind == MARK_TARGET)
+		lane->current->stack.target = mark->value;
+	else if (mark->kind == MARK_EXCEPTION)
+		stack_exception(&stacks_running(stacks, source)->stack,
+				marker_of(source, mark->exception.number),
+				mark->exception.has_address ? mark->exception.address : NO_ADDRESS);
+	else if (mark->kind == MARK_TRANSACTION && mark->value == TRANSACTION_FAIL)
+		stack_lose(&lane->current->stack);
+	lane->is_unbroken &= mark->kind != MARK_GAP && mark->kind != MARK_TRACE_ON;
+	return true;
+}
+
+void stacks_end_stream(struct stacks *stacks, const struct trace_source *source)
+{
+	struct stack_lane *lane = stacks_lane(stacks, source);
+
+	if (lane->has_run)
+		stack_pause(&lane->current->stack);
+	lane->current = NULL;
+	lane->has_run = lane->after_loss = lane->is_unbroken = false;
+}

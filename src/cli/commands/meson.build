@@ -1,0 +1,2 @@
+cli_sources += files('annotate.c', 'archive.c', 'data.c', 'doctor.c', 'dump.c', 'export.c',
+                     'info.c', 'irqs.c', 'merge.c', 'probes.c', 'record.c', 'report.c', 'script.c')

@@ -1,0 +1,108 @@
+#include "output/unnamed.h"
+
+#define LEAST_SHARE 0.01
+
+struct portion {
+	const char *dso;
+	double share;
+};
+
+/* As the report's first column has it. */
+static double share_of(const struct sl_ledger *ledger, const struct sl_row *row)
+{
+	uint64_t part = row->instructions, whole = ledger->instructions;
+
+	if (ledger->sampled) {
+		part = row->period;
+		whole = row->event_period;
+	} else if (ledger->has_cycles) {
+		part = row->cycles;
+		whole = ledger->cycles;
+	}
+	return whole ? (double)part / (double)whole : 0;
+}
+
+static int compare_dsos(const void *left, const void *right)
+{
+	return strcmp(((const struct portion *)left)->dso, ((const struct portion *)right)->dso);
+}
+
+static bool is_missing(const struct sl_gap *gap)
+{
+	return gap->dso &&
+	       (strcmp(gap->reason, "missing_code") == 0 || strcmp(gap->reason, "wrong_code") == 0);
+}
+
+/* One for each dso, of the first event only. A dso is "" if the rows have none. */
+static size_t gather(const struct sl_report *report, bool has_dsos, struct portion *portions)
+{
+	size_t count = 0, merged = 0;
+
+	for (size_t i = 0; i < report->row_count; i++) {
+		const struct sl_row *row = report->rows[i];
+
+		if (!row->symbol && (row->dso || !has_dsos) && row->event == report->rows[0]->event)
+			portions[count++] = (struct portion){ row->dso ? row->dso : "",
+							      share_of(report->ledger, row) };
+	}
+	qsort(portions, count, sizeof(*portions), compare_dsos);
+	for (size_t i = 0; i < count; i++) {
+		if (merged && !compare_dsos(&portions[merged - 1], &portions[i]))
+			portions[merged - 1].share += portions[i].share;
+		else
+			portions[merged++] = portions[i];
+	}
+	for (size_t i = 0; i < report->ledger->gap_count; i++) {
+		const struct sl_gap *gap = report->ledger->gaps[i];
+		struct portion *missing =
+			is_missing(gap) ? bsearch(&(struct portion){ .dso = gap->dso }, portions,
+						  merged, sizeof(*portions), compare_dsos) :
+					  NULL;
+
+		if (missing)
+			missing->share = 0;
+	}
+	return merged;
+}
+
+static const char *remedy(const char *dso)
+{
+	if (!*dso)
+		return "--sort dso,symbol shows in which files";
+	if (strstr(dso, "[kernel") == dso || strstr(dso, ".ko"))
+		return "name the kernel's code with --vmlinux, --kallsyms or --code";
+	if (strstr(dso, "//anon") == dso || strstr(dso, "[anon") == dso ||
+	    strstr(dso, "/memfd:") == dso)
+		return "have the JIT write a perf map or a jitdump";
+	return "if it is stripped, install its debug package, set DEBUGINFOD_URLS, or pass its debug file with --code";
+}
+
+void unnamed_write_advice(struct view *view, const struct sl_report *report, bool has_dsos)
+{
+	struct portion *portions = resize(NULL, report->row_count, sizeof(*portions));
+	struct portion largest = { .dso = "" };
+	size_t count = gather(report, has_dsos, portions), files = 0;
+	struct out line = { .fd = OUT_MEMORY };
+	double share = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		share += portions[i].share;
+		files += portions[i].share > 0;
+		if (portions[i].share > largest.share)
+			largest = portions[i];
+	}
+	free(portions);
+	if (share < LEAST_SHARE)
+		return;
+	out_fixed(&line, 100 * share, 2);
+	out_text(&line, "% has no symbol");
+	if (*largest.dso)
+		out_format(&line, ", in %s", largest.dso);
+	if (files > 1)
+		out_format(&line, " and %zu more", files - 1);
+	out_format(&line, "; %s.", remedy(largest.dso));
+	out_char(&view->out, '\n');
+	style_text(view, &view->out, STYLE_FAINT, out_take(&line));
+	out_char(&view->out, '\n');
+	out_deinit(&line);
+}

@@ -1,0 +1,267 @@
+#include "decode/fast_walk.h"
+
+#include "decode/follow.h"
+
+#define A64_BYTES 4
+/* Blocks that take no atom, as at the end of a window, in one call: a bound on the room needed. */
+#define CONTINUED_MAX 64
+#define LINKS_MAX_STEPS (FAST_WALK_MAX_ATOMS + CONTINUED_MAX)
+/* In a gap from which the cache has no path. */
+#define POSITION_LOST POSITION_IN_GAP
+
+static uint64_t position_in_gap(struct walker *walker)
+{
+	uint64_t address = walker->point.address;
+	struct location here;
+
+	if (POSITION_KIND(address) || !(walker->economies & TAPE_FOR_COUNTING))
+		return POSITION_LOST;
+	here = flow_locate(walker->flow, address);
+	return here.reason == walker->lost.reason && here.code == walker->lost.code ?
+		       address + POSITION_IN_GAP :
+		       POSITION_LOST;
+}
+
+static uint64_t position_of(struct walker *walker)
+{
+	if (!walker->context.traced || !walker->context.is_64_bit || walker->in_guest ||
+	    walker->given_thumb)
+		return POSITION_ASK;
+	walker_leave_block(walker);
+	switch (walker->state) {
+	case AT_ADDRESS:
+		return walker->point.isa == ISA_A64 && !POSITION_KIND(walker->point.address) ?
+			       walker->point.address :
+			       POSITION_ASK;
+	case AT_INDIRECT:
+		return POSITION_INDIRECT;
+	case AT_GAP:
+		return position_in_gap(walker);
+	default:
+		return POSITION_ASK;
+	}
+}
+
+/* Anything that adds to the flow may move these. */
+static void refresh(struct fast_walk *walk)
+{
+	const struct flow *flow = walk->walker->flow;
+
+	walk->state.table = flow->path_cache.table;
+	walk->state.place_stamps = flow->place_stamps.items;
+}
+
+static ALWAYS_INLINE bool make_room(struct fast_walk *walk, size_t count)
+{
+	struct tape *tape = &walk->walker->tape;
+
+	tape->steps.count = count;
+	if (unlikely(!vec_reserve(&tape->steps, walk->spare_steps + LINKS_MAX_STEPS))) {
+		walk->walker->flow->failed = true;
+		return false;
+	}
+	walk->state.out = tape->steps.items + count;
+	return true;
+}
+
+bool fast_walk_begin(struct fast_walk *walk, struct walker *walker, size_t spare_steps)
+{
+	flow_set_view(walker->flow, &walker->view, walker->rules);
+	walk->walker = walker;
+	walk->first_step = walker->tape.steps.count;
+	walk->given_at = SIZE_MAX;
+	walk->spare_steps = spare_steps;
+	walk->state.position = position_of(walker);
+	walk->state.stamp =
+		walker->context.exception_level &&
+				space_kernel_start(walker->flow->space) != KERNEL_NOT_APART ?
+			walker->flow->stamps.kernel :
+			walker->flow->stamps.user;
+	refresh(walk);
+	return make_room(walk, walk->first_step);
+}
+
+void fast_walk_settle(struct fast_walk *walk)
+{
+	struct walker *walker = walk->walker;
+	size_t count = fast_walk_steps(walk, &walk->state);
+
+	walker->tape.steps.count = count;
+	if (count > walk->first_step)
+		follow_after_step(walker, walk->state.out[-1]);
+	if (count == walk->given_at)
+		follow_address(walker, walk->state.position, false);
+}
+
+uint64_t fast_walk_position_after(const struct flow *flow, struct step step)
+{
+	if (flow->links.items[step.path] == LINK_INDIRECT)
+		return POSITION_INDIRECT;
+	return flow->link_offsets.items[step.path] + flow_bias(flow, step.place);
+}
+
+static NOINLINE struct step find_target(struct flow *flow, uint64_t address, struct target *target)
+{
+	uint32_t place = flow_place_at(flow, address), block = 0;
+
+	if (place && !flow->places.items[place].reason)
+		block = flow_block_at(flow, place, address, ISA_A64);
+	*target = (struct target){ address, { flow_edge_path(flow, block, false), place } };
+	return target->step;
+}
+
+static ALWAYS_INLINE struct target *target_slot(const struct flow *flow, uint64_t address)
+{
+	return &flow->targets[path_hash(address, 0) / (UINT64_MAX / FLOW_TARGETS + 1)];
+}
+
+/* The block at @address, not taken, which @target may have. Its path is 0 if there is none. */
+static ALWAYS_INLINE struct step enter(struct flow *flow, uint64_t address, struct target *target)
+{
+	if (likely(target->address == address && flow_is_live(flow, target->step.place)))
+		return target->step;
+	return find_target(flow, address, target);
+}
+
+/* The step for atoms at a position that has no block. Its path is 0 if the walker is needed. */
+static struct step skip_atoms(const struct walker *walker, uint64_t position, uint64_t atoms)
+{
+	struct flow *flow = walker->flow;
+	uint64_t address = position - POSITION_KIND(position);
+	struct step step = { 0 };
+	const struct place *place;
+
+	if (!(walker->economies & TAPE_FOR_COUNTING) || !address)
+		return step;
+	step.place = flow_place_at(flow, address);
+	place = &flow->places.items[step.place];
+	/* Those who choose between rival code have to see each visit. */
+	if (place->reason && place->reason != GAP_AMBIGUOUS)
+		step.path = flow_skip_path(flow,
+					   (struct skip){ place->code, address, atoms_count(atoms),
+							  place->reason, address == position });
+	return step;
+}
+
+/* Follows links within a window, up to the last atom. That one so often has none. */
+static ALWAYS_INLINE void follow_within(const int32_t *links, struct step *step, uint64_t *atoms,
+					struct step **out)
+{
+	for (; *atoms >= NO_ATOMS << 2; *atoms >>= 1) {
+		uint32_t path = step->path + (*atoms & 1);
+		int32_t link = links[path];
+
+		if (unlikely(link <= 0))
+			return;
+		*(*out)++ = (struct step){ path, step->place };
+		step->path = (uint32_t)link;
+	}
+}
+
+/* For an edge with no link: whether it can be followed, and whether it takes no atom. */
+static NOINLINE bool can_leave(const struct flow *flow, uint32_t path, bool *continues_ret)
+{
+	uint32_t edge = flow_last_edge(flow, path);
+	const struct block *block = &flow->graph.blocks.items[EDGE_BLOCK(edge)];
+
+	*continues_ret = block->continues;
+	return block->continues || (block_allows(block, EDGE_TAKEN(edge)) &&
+				    !(block->last.flags & INSN_EXCEPTION_RETURN));
+}
+
+static NOINLINE uint64_t end_in_gap(struct fast_walk *walk, struct step *out, uint64_t position,
+				    uint64_t atoms)
+{
+	if (POSITION_KIND(position) && POSITION_KIND(position) != POSITION_IN_GAP)
+		return 0;
+	*out = skip_atoms(walk->walker, position, atoms);
+	if (!out->path)
+		return 0;
+	walk->state.out = out + 1;
+	walk->state.position = position | POSITION_IN_GAP;
+	return NO_ATOMS;
+}
+
+static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atoms)
+{
+	struct flow *flow = walk->walker->flow;
+	uint64_t position = walk->state.position;
+	struct step *out = walk->state.out, step = { 0 };
+	unsigned continued = 0;
+
+	if (!POSITION_KIND(position))
+		step = enter(flow, position, target_slot(flow, position));
+	for (;;) {
+		struct target *target;
+		bool continues = false;
+		uint32_t path;
+		int32_t link;
+
+		if (unlikely(!step.path))
+			return end_in_gap(walk, out, position, atoms);
+		follow_within(flow->links.items, &step, &atoms, &out);
+		path = step.path + (atoms & 1);
+		link = flow->links.items[path] ? flow->links.items[path] : flow_link(flow, path);
+		if (link < LINK_INDIRECT) {
+			continues = LINK_EXIT_CONTINUES(link);
+		} else if (unlikely(!link) && !can_leave(flow, path, &continues)) {
+			return 0;
+		}
+		if (continues && ++continued > CONTINUED_MAX)
+			return 0;
+		if (continues && !flow->links.items[path = step.path + 1])
+			flow_link(flow, path);
+		*out++ = (struct step){ path, step.place };
+		atoms >>= !continues;
+		if (link == LINK_INDIRECT) {
+			position = POSITION_INDIRECT;
+			break;
+		}
+		step.path = (uint32_t)link;
+		if (link > 0 && atoms != NO_ATOMS)
+			continue;
+		target = link < 0 ? &flow->exits.items[LINK_EXIT_INDEX(link)] : NULL;
+		position = target ? target->address : fast_walk_position_after(flow, out[-1]);
+		if (atoms == NO_ATOMS)
+			break;
+		step = enter(flow, position, target ? target : target_slot(flow, position));
+	}
+	walk->state.out = out;
+	walk->state.position = position;
+	return atoms;
+}
+
+uint64_t fast_walk_links(struct fast_walk *walk, uint64_t atoms)
+{
+	if (!make_room(walk, fast_walk_steps(walk, &walk->state)))
+		return 0;
+	walk->walker->flow->counts.path_misses++;
+	atoms = follow_links(walk, atoms);
+	refresh(walk);
+	return atoms;
+}
+
+void fast_walk_admit(struct fast_walk *walk, size_t first, struct path_entry entry)
+{
+	struct flow *flow = walk->walker->flow;
+	struct step *steps = walk->walker->tape.steps.items + first;
+	size_t count = (size_t)(walk->state.out - steps);
+	uint64_t position = walk->state.position;
+	int64_t delta = position == POSITION_INDIRECT ? POSITION_INDIRECT :
+							(int64_t)(position - entry.from);
+
+	/* A skip is a path of its own. */
+	if (delta != (int32_t)delta || (count > 1 && POSITION_KIND(position) == POSITION_IN_GAP))
+		return;
+	entry.next_delta = (int32_t)delta;
+	entry.step.place = flow_common_place(flow, steps, count);
+	/* An entry with the same place lacked only its stamp. */
+	if (entry.step.place &&
+	    entry.step.place !=
+		    path_table_find(flow->path_cache.table, entry.from, entry.key)->step.place) {
+		entry.step.path = flow_join_steps(flow, steps, count);
+		if (entry.step.path && !path_cache_put(&flow->path_cache, &entry))
+			flow->failed = true;
+	}
+	refresh(walk);
+}

@@ -1,0 +1,233 @@
+#include "decode/walker.h"
+
+/* TRCCONFIGR.VMID and VMIDOPT. With either, the kernel runs at EL2 and keeps the tid in the VMID.
+ */
+#define CONFIGR_TID_IN_VMID (1U << 7 | 1U << 15)
+/* A 32-bit kernel keeps the ASID below the tid in CONTEXTIDR. */
+#define ASID_BITS 8
+
+void walker_init(struct walker *walker, struct flow *flow, const struct trace_source *source)
+{
+	*walker = (struct walker){ .flow = flow,
+				   .tape = { .graph = &flow->graph, .source = source } };
+}
+
+void walker_deinit(struct walker *walker)
+{
+	vec_deinit(&walker->tape.steps);
+	vec_deinit(&walker->tape.marks);
+}
+
+void walker_mark(struct walker *walker, struct mark mark)
+{
+	mark.at = (uint32_t)walker->tape.steps.count;
+	mark.position = walker->position;
+	if (!vec_push(&walker->tape.marks, mark))
+		walker->flow->failed = true;
+}
+
+void walker_leave_block(struct walker *walker)
+{
+	const struct block *block = &walker->flow->graph.blocks.items[walker->block];
+
+	if (!walker->block)
+		return;
+	walker->point = (struct code_point){ block->offset + flow_bias(walker->flow, walker->place),
+					     block->isa };
+	walker->block = 0;
+}
+
+void walker_narrow(struct walker *walker, const struct view *view)
+{
+	walker_leave_block(walker);
+	walker->narrowed = *view;
+	if (view->history == walker->view.history)
+		walker->view = *view;
+}
+
+struct location walker_locate(struct walker *walker, uint64_t address)
+{
+	if (walker->in_guest)
+		return (struct location){ .reason = GAP_UNMAPPED };
+	flow_set_view(walker->flow, &walker->view, walker->rules);
+	return flow_locate(walker->flow, address);
+}
+
+uint32_t walker_block_at(struct walker *walker, struct code_point point, uint32_t *place_ret)
+{
+	*place_ret = walker_locate(walker, point.address).place;
+	return *place_ret ? flow_block_at(walker->flow, *place_ret, point.address, point.isa) : 0;
+}
+
+static bool tid_is_in_vmid(const struct trace_source *source)
+{
+	return source->fixed_pid == ID_UNKNOWN && source->protocol >= PROTOCOL_ETMV4 &&
+	       (source->etm4.configr & CONFIGR_TID_IN_VMID);
+}
+
+static int32_t traced_tid(const struct trace_source *source, const struct context *context)
+{
+	if (tid_is_in_vmid(source))
+		return context->has_vmid ? (int32_t)context->vmid : ID_UNKNOWN;
+	if (!context->has_context_id)
+		return ID_UNKNOWN;
+	return (int32_t)(context->context_id >> (source->arch_version < 8 ? ASID_BITS : 0));
+}
+
+static const struct thread *find_thread(const struct walker *walker, const struct context *context)
+{
+	const struct trace_source *source = walker->tape.source;
+	const struct fragment *fragment = walker->tape.fragment;
+	int32_t tid =
+		source->fixed_pid != ID_UNKNOWN ? source->fixed_pid : traced_tid(source, context);
+	const struct thread *thread = space_thread(walker->flow->space, fragment, tid);
+	/* The id in a per-thread buffer may be from outside the recorder's pid namespace. */
+	bool owner_ran = fragment->cpu == ID_UNKNOWN ?
+				 !thread->index :
+				 tid == ID_UNKNOWN && fragment->cpu == source->cpu;
+
+	return owner_ran ? space_thread(walker->flow->space, fragment, fragment->tid) : thread;
+}
+
+static void enter_history(struct walker *walker, uint32_t history)
+{
+	if (history == walker->narrowed.history)
+		walker->view = walker->narrowed;
+	else
+		walker->view = space_view(walker->flow->space, history,
+					  fragment_events(walker->tape.fragment));
+}
+
+void walker_context(struct walker *walker, struct context context)
+{
+	const struct context *old = &walker->context;
+
+	if (!context.has_context_id) {
+		context.has_context_id = old->has_context_id;
+		context.context_id = old->context_id;
+	}
+	if (!context.has_vmid) {
+		context.has_vmid = old->has_vmid;
+		context.vmid = old->vmid;
+	}
+	context.thread = find_thread(walker, &context);
+	if (context.thread->history != walker->view.history)
+		enter_history(walker, context.thread->history);
+	walker_leave_block(walker);
+	walker->in_guest = context.has_level && context.exception_level == 1 && context.has_vmid &&
+			   tid_is_in_vmid(walker->tape.source);
+	walker->context = context;
+	walker_mark(walker, (struct mark){ .kind = MARK_CONTEXT, .context = context });
+}
+
+void walker_begin(struct walker *walker, const struct fragment *fragment)
+{
+	walker->tape.fragment = fragment;
+	walker->position = 0;
+	walker->state = AT_UNKNOWN;
+	walker->block = 0;
+	walker->return_count = 0;
+	walker->context = (struct context){ 0 };
+	walker->view = walker->narrowed = (struct view){ 0 };
+	walker_context(walker, walker->context);
+}
+
+void walker_stop(struct walker *walker)
+{
+	walker_leave_block(walker);
+	if (walker->state == AT_ADDRESS && !walker->point_shown)
+		walker_mark(walker,
+			    (struct mark){ .kind = MARK_TARGET, .value = walker->point.address });
+	walker->state = AT_UNKNOWN;
+	walker->return_count = 0;
+}
+
+void walker_lose(struct walker *walker, enum gap_reason reason, uint64_t size_bytes)
+{
+	walker_stop(walker);
+	walker_mark(walker,
+		    (struct mark){ .kind = MARK_GAP, .reason = reason, .gap.amount = size_bytes });
+	walker->state = AT_GAP;
+	walker->lost = (struct location){ .reason = reason };
+	walker->point.address = UINT64_MAX;
+}
+
+void walker_enter_gap(struct walker *walker, struct code_point point, struct location where)
+{
+	walker_mark(walker,
+		    (struct mark){ .kind = MARK_GAP,
+				   .reason = where.reason,
+				   .isa = point.isa,
+				   .gap = { .code = where.code, .address = point.address } });
+	walker_stay_in_gap(walker, point, where);
+}
+
+void walker_stay_in_gap(struct walker *walker, struct code_point point, struct location where)
+{
+	walker->state = AT_GAP;
+	walker->block = 0;
+	walker->point = point;
+	walker->point_shown = false;
+	walker->lost = where;
+	/* Calls and returns go unseen from here. */
+	walker->return_count = 0;
+}
+
+size_t walker_read(struct walker *walker, uint64_t address, void *buffer, size_t size_bytes)
+{
+	size_t done = 0;
+
+	while (done < size_bytes) {
+		uint32_t place = walker_locate(walker, address + done).place;
+		const struct code_span *span;
+		uint64_t offset, part;
+
+		if (!place)
+			break;
+		span = &flow_window(walker->flow, place)->span;
+		offset = address + done - flow_bias(walker->flow, place);
+		part = MIN(size_bytes - done, span->end - offset);
+		memcpy((char *)buffer + done, span->bytes + (offset - span->start), part);
+		done += part;
+	}
+	return done;
+}
+
+void walker_no_code(struct walker *walker, uint64_t address, enum isa isa)
+{
+	struct location where = walker_locate(walker, address);
+
+	/* There is code, but it ends inside the instruction. */
+	if (where.place)
+		where.reason = GAP_CODE_MISMATCH;
+	walker_enter_gap(walker, (struct code_point){ address, isa }, where);
+}
+
+void walker_range(struct walker *walker, uint64_t start, uint64_t end, enum isa isa,
+		  uint32_t instructions, struct insn last, bool taken)
+{
+	struct flow *flow = walker->flow;
+
+	for (uint64_t at = start; at < end;) {
+		uint32_t place = walker_locate(walker, at).place, block = 0;
+		struct block shape = { .offset = at - flow_bias(flow, place), .isa = isa };
+
+		if (place) {
+			uint64_t room = flow_window(flow, place)->span.end - shape.offset;
+
+			shape.size_bytes = (uint32_t)MIN(end - at, MIN(room, BLOCK_MAX_BYTES));
+			shape.continues = shape.size_bytes < end - at;
+			if (shape.size_bytes == end - start) {
+				shape.instructions = instructions;
+				shape.last = last;
+			}
+			block = flow_exact_block(flow, place, shape);
+		}
+		if (!block) {
+			walker_no_code(walker, at, isa);
+			return;
+		}
+		walker_step(walker, block, place, taken || shape.continues);
+		at += flow->graph.blocks.items[block].size_bytes;
+	}
+}

@@ -1,0 +1,304 @@
+#include "emulate/machine.h"
+
+/* Modelled time in the kernel. No cycle count includes it. */
+#define EXCEPTION_NS 500
+#define RECORD_NS 100
+
+static struct sink new_sink(const struct machine *machine, uint32_t index, int32_t cpu, int32_t tid)
+{
+	return (struct sink){
+		.raw = machine->model.features.is_ete || machine->model.spe_period,
+		.is_spe = machine->model.spe_period,
+		.capacity_bytes = machine->model.buffer_bytes,
+		.place = { .buffer_index = index, .cpu = cpu, .tid = tid },
+	};
+}
+
+void machine_init(struct machine *machine, const struct model *model, struct perf_writer *writer)
+{
+	*machine = (struct machine){ .model = *model, .writer = writer, .time_ns = MODEL_START_NS };
+	for (int cpu = 0; cpu < MODEL_CPUS; cpu++) {
+		machine->cores[cpu].own_sink = new_sink(machine, cpu, cpu, ID_UNKNOWN);
+		if (model->shares_sink)
+			machine->cores[cpu].own_sink.peer =
+				&machine->cores[(cpu + 1) % MODEL_CPUS].own_sink;
+		tracer_init(&machine->cores[cpu].tracer, &model->features);
+	}
+}
+
+void machine_drain(struct machine *machine)
+{
+	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++)
+		sink_drain(&machine->cores[cpu].own_sink, machine->writer);
+}
+
+void machine_deinit(struct machine *machine)
+{
+	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++)
+		sink_deinit(&machine->cores[cpu].own_sink);
+}
+
+static struct record_origin origin_now(struct machine *machine, const struct task *task,
+				       bool is_trace)
+{
+	machine->time_ns += RECORD_NS;
+	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu, machine->time_ns,
+				       model_event_id(task->cpu, is_trace) };
+}
+
+struct record_origin machine_origin(struct machine *machine, const struct task *task)
+{
+	return origin_now(machine, task, false);
+}
+
+static struct etm_context context_of(const struct task *task, uint8_t exception_level)
+{
+	return (struct etm_context){ (uint32_t)task->tid, exception_level };
+}
+
+void machine_exception(struct machine *machine, struct task *task, enum etm_exception_type type)
+{
+	struct core *core = &machine->cores[task->cpu];
+
+	if (core->task == task && core->tracing) {
+		tracer_exception(&core->tracer, type, task->address, core->time_ns);
+		core->mid_range = false;
+		etm_encode_context(&core->tracer.encoder, context_of(task, 1));
+		core->tracing = false;
+	}
+	machine->time_ns += EXCEPTION_NS;
+}
+
+static void move_to_sink(struct machine *machine, struct core *core)
+{
+	size_t size_bytes = etm_encoder_take(&core->tracer.encoder);
+
+	if (!sink_add(core->sink, core->tracer.encoder.bytes, size_bytes))
+		machine->out_of_memory = true;
+}
+
+static void stop_trace(struct machine *machine, struct core *core)
+{
+	machine_exception(machine, core->task, ETM_EXCEPTION_IRQ);
+	tracer_flush(&core->tracer, core->time_ns);
+	move_to_sink(machine, core);
+	core->sink = NULL;
+	core->task = NULL;
+}
+
+/* A shared sink is emptied by the last CPU to stop, so the others stop first. */
+static void end_record(struct machine *machine, struct core *core)
+{
+	struct sink *sink = core->sink;
+	const struct task *task = core->task;
+
+	if (!sink)
+		return;
+	for (struct core *other = machine->cores; other < machine->cores + MODEL_CPUS; other++) {
+		if (machine->model.shares_sink && other != core && other->task)
+			stop_trace(machine, other);
+	}
+	stop_trace(machine, core);
+	struct record_origin origin = origin_now(machine, task, true);
+
+	if (!sink_end_record(sink, machine->writer, &origin, &machine->totals))
+		machine->out_of_memory = true;
+}
+
+static void begin_record(struct machine *machine, struct core *core, struct task *task)
+{
+	struct record_origin origin = origin_now(machine, task, true);
+
+	perf_write_itrace_start(machine->writer, &origin);
+	core->task = task;
+	core->sink = machine->model.scope == SL_RECORD_PER_THREAD ? &task->sink : &core->own_sink;
+	core->sink->trace_id = model_trace_id(task->cpu);
+	core->tracer.cycles = 0;
+	if (!machine->model.spe_period)
+		etm_encode_sync(&core->tracer.encoder);
+}
+
+void machine_deschedule(struct machine *machine, struct task *task)
+{
+	if (machine->cores[task->cpu].task == task)
+		end_record(machine, &machine->cores[task->cpu]);
+}
+
+void machine_end_records(struct machine *machine, int32_t pid)
+{
+	for (struct core *core = machine->cores; core < machine->cores + MODEL_CPUS; core++) {
+		if (core->task &&
+		    (core->task->pid == pid || machine->model.scope == SL_RECORD_CPU_WIDE))
+			end_record(machine, core);
+	}
+}
+
+static void place_task(struct machine *machine, struct task *task, unsigned cpu)
+{
+	task->cpu = cpu;
+	task->slice_left_ns =
+		machine->model.time_slice_ns ? machine->model.time_slice_ns : UINT64_MAX;
+	machine->cores[cpu].task_count++;
+}
+
+void machine_add_task(struct machine *machine, struct task *task, int32_t pid, int32_t tid)
+{
+	/* For SPE, threads take CPUs in turn, so that who shares a line does not depend on timing.
+	 */
+	unsigned idlest = machine->model.spe_period ? machine->thread_buffers % MODEL_CPUS : 0;
+
+	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++) {
+		if (machine->cores[cpu].task_count < machine->cores[idlest].task_count)
+			idlest = cpu;
+	}
+	*task = (struct task){
+		.pid = pid,
+		.tid = tid,
+		.started = !machine->waits_for_start,
+		.sink = new_sink(machine, machine->thread_buffers++, ID_UNKNOWN, tid),
+	};
+	place_task(machine, task, idlest);
+}
+
+void machine_remove_task(struct machine *machine, struct task *task)
+{
+	machine_deschedule(machine, task);
+	machine->cores[task->cpu].task_count--;
+	sink_drain(&task->sink, machine->writer);
+	sink_deinit(&task->sink);
+}
+
+/* Puts the task on its CPU, with an AUX record open. */
+static struct core *schedule(struct machine *machine, struct task *task)
+{
+	if (!task->slice_left_ns) {
+		machine_deschedule(machine, task);
+		machine->cores[task->cpu].task_count--;
+		place_task(machine, task, (task->cpu + 1) % MODEL_CPUS);
+	}
+	struct core *core = &machine->cores[task->cpu];
+
+	if (core->task && core->task != task && machine->model.scope == SL_RECORD_CPU_WIDE) {
+		machine_exception(machine, core->task, ETM_EXCEPTION_IRQ);
+		core->task = task;
+	}
+	if (core->task && (core->task != task || sink_at_watermark(core->sink)))
+		end_record(machine, core);
+	if (!core->task)
+		begin_record(machine, core, task);
+	return core;
+}
+
+/* Sends whatever must precede the instruction at @address. */
+static NOINLINE struct core *prepare(struct machine *machine, struct task *task, uint64_t address)
+{
+	struct core *core = schedule(machine, task);
+	struct etm_encoder *encoder = &core->tracer.encoder;
+
+	if (!core->mid_range && etm_sync_due(encoder)) {
+		move_to_sink(machine, core);
+		if (sink_at_watermark(core->sink)) {
+			core = schedule(machine, task);
+		} else {
+			etm_encode_sync(encoder);
+			if (core->tracing)
+				etm_encode_position(encoder, address, context_of(task, 0));
+		}
+	} else if (core->tracing && core->time_ns == machine->time_ns) {
+		return core;
+	} else if (core->tracing && !core->mid_range) {
+		/* Other CPUs have moved the clock on: mark both ends of the pause. */
+		tracer_mark_time(&core->tracer, core->time_ns);
+	}
+	if (!core->tracing)
+		etm_encode_trace_on(encoder, address, context_of(task, 0));
+	core->tracing = true;
+	core->tracer.wants_timestamp = encoder->features.timestamps;
+	return core;
+}
+
+static ALWAYS_INLINE void pass_time(struct machine *machine, struct task *task, uint32_t cycles)
+{
+	machine->time_ns += cycles;
+	task->slice_left_ns -= MIN(task->slice_left_ns, cycles);
+}
+
+static ALWAYS_INLINE void trace(struct machine *machine, struct task *task,
+				const struct stretch *stretch, uint64_t next_address)
+{
+	struct core *core = &machine->cores[task->cpu];
+
+	if (unlikely(core->task != task || !core->tracing || core->time_ns != machine->time_ns ||
+		     !task->slice_left_ns || etm_sync_due(&core->tracer.encoder)))
+		core = prepare(machine, task, stretch->address);
+	pass_time(machine, task, stretch->cycles);
+	core->time_ns = machine->time_ns;
+	core->tracer.cycles += stretch->cycles;
+	task->address = next_address;
+	core->mid_range = stretch->last.kind == INSN_PLAIN || stretch->last.kind == INSN_UNDEFINED;
+	if (!core->mid_range)
+		tracer_waypoint(&core->tracer, stretch, next_address, core->time_ns);
+}
+
+/* Tracing can begin at any instruction, but ends only at a waypoint or an exception. */
+static NOINLINE void trace_filtered(struct machine *machine, struct task *task,
+				    const struct stretch *stretch, uint64_t next_address)
+{
+	struct core *core = &machine->cores[task->cpu];
+	bool on_cpu = core->task == task;
+	unsigned first = task->started ? stretch->range_at : stretch->start_at;
+	struct stretch part = *stretch;
+
+	if (on_cpu && core->mid_range)
+		first = 0;
+	if (stretch->start_at < stretch->count)
+		task->started = true;
+	if (stretch->stop_at < stretch->count &&
+	    (stretch->start_at >= stretch->count || stretch->start_at <= stretch->stop_at))
+		task->started = false;
+	if (first && on_cpu)
+		core->tracing = false;
+	if (first >= stretch->count) {
+		pass_time(machine, task, stretch->cycles);
+		return;
+	}
+	for (unsigned i = 0; i < first; i++)
+		part.cycles -= model_cycles(stretch->words[i]);
+	part.address += 4ULL * first;
+	part.count -= first;
+	pass_time(machine, task, stretch->cycles - part.cycles);
+	trace(machine, task, &part, next_address);
+}
+
+void machine_execute(struct machine *machine, struct task *task, const struct stretch *stretch,
+		     uint64_t next_address)
+{
+	if (unlikely(machine->filtered))
+		trace_filtered(machine, task, stretch, next_address);
+	else if (unlikely(machine->model.spe_period))
+		pass_time(machine, task, stretch->cycles);
+	else
+		trace(machine, task, stretch, next_address);
+}
+
+void machine_access(struct machine *machine, struct task *task, const struct data_access *access)
+{
+	uint64_t period = machine->model.spe_period;
+	uint8_t record[SPE_RECORD_MAX_BYTES];
+
+	if (machine->accesses_to_skip) {
+		machine->accesses_to_skip--;
+		return;
+	}
+	/* Uneven intervals, with the period as their mean, do not fall in step with a loop. */
+	machine->accesses_to_skip = hash_pair(machine->samples, period) % (2 * period - 1);
+	struct core *core = schedule(machine, task);
+	/* perf 6.1 fails on a context in a thread's own buffer, which needs none. */
+	int32_t tid = machine->model.scope == SL_RECORD_PER_THREAD ? ID_UNKNOWN : task->tid;
+	size_t size_bytes =
+		spe_encode(access, tid, machine->time_ns - MODEL_COUNTER_ZERO_NS, record);
+
+	if (!sink_add(core->sink, record, size_bytes))
+		machine->out_of_memory = true;
+	machine->samples++;
+}

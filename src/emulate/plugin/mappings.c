@@ -1,0 +1,162 @@
+/* Reporting what is mapped where, and what the pages of code hold. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "emulate/plugin/plugin.h"
+#include "emulate/plugin/qemu_api.h"
+
+#define SENT_PAGES 4096
+#define PROT_ALL (PROT_READ | PROT_WRITE | PROT_EXEC)
+/* As arm64 numbers them. */
+#define GUEST_MAP_TYPE 0x03
+#define GUEST_MAP_ANONYMOUS 0x20
+
+uintptr_t guest_base;
+
+/* Spares sending a page again. QEMU translates one block at a time, so it needs no lock. */
+static struct {
+	uint64_t address;
+	uint8_t bytes[GUEST_PAGE_BYTES];
+} sent_pages[SENT_PAGES];
+
+static uint64_t page_down(uint64_t address)
+{
+	return address & ~(uint64_t)(GUEST_PAGE_BYTES - 1);
+}
+
+static uint64_t page_up(uint64_t address)
+{
+	return page_down(address + GUEST_PAGE_BYTES - 1);
+}
+
+void mappings_send_page(uint64_t address)
+{
+	struct message message = {
+		.kind = MESSAGE_PAGE,
+		.address = page_down(address),
+		.payload_bytes = GUEST_PAGE_BYTES,
+	};
+	__typeof__(*sent_pages) *sent = &sent_pages[address / GUEST_PAGE_BYTES % SENT_PAGES];
+	const void *page = from_guest(message.address);
+
+	if (sent->address == message.address && !memcmp(sent->bytes, page, GUEST_PAGE_BYTES))
+		return;
+	sent->address = message.address;
+	memcpy(sent->bytes, page, GUEST_PAGE_BYTES);
+	send_message(message, sent->bytes);
+}
+
+/* One line of /proc/self/maps, with guest addresses. Returns its path, or NULL if it has none. */
+static const char *parse_host_mapping(char *line, struct message *ret)
+{
+	char *path = strchr(line, '/'), *at;
+	uint64_t start = strtoull(line, &at, 16);
+
+	if (!path)
+		return NULL;
+	path[strcspn(path, "\n")] = '\0';
+	/* The kernel writes a newline in a name in octal. */
+	for (char *escape = path; (escape = strstr(escape, "\\012"));) {
+		*escape++ = '\n';
+		memmove(escape, escape + 3, strlen(escape + 3) + 1);
+	}
+	*ret = (struct message){
+		.kind = MESSAGE_MAP,
+		.address = start - guest_base,
+		.size_bytes = strtoull(at + 1, &at, 16) - start,
+		.prot = PROT_READ | PROT_EXEC,
+		.flags = MAP_PRIVATE,
+		.payload_bytes = strnlen(path, PAYLOAD_MAX_BYTES),
+	};
+	ret->offset = strtoull(at + strlen(" rwxp "), &at, 16);
+	at = strchr(at + 1, ' ');
+	ret->inode = at ? strtoull(at, NULL, 10) : 0;
+	return path;
+}
+
+/* Sends the file that QEMU itself mapped at @address, as far as it lies in @start to @end. */
+static void send_loaded(uint64_t address, uint64_t start, uint64_t end)
+{
+	FILE *maps = fopen("/proc/self/maps", "re");
+	char line[PATH_MAX + 128];
+	struct message message;
+
+	if (!maps)
+		return;
+	while (fgets(line, sizeof(line), maps)) {
+		const char *path = parse_host_mapping(line, &message);
+
+		if (!path || address - message.address >= message.size_bytes)
+			continue;
+		start = MAX(start, message.address);
+		end = MIN(end, message.address + message.size_bytes);
+		message.offset += start - message.address;
+		message.address = start;
+		message.size_bytes = end - start;
+		send_message(message, path);
+		break;
+	}
+	fclose(maps);
+}
+
+void mappings_send_initial(uint64_t entry_address)
+{
+	uint64_t start = qemu_plugin_start_code(), end = qemu_plugin_end_code();
+
+	send_loaded(start, page_down(start), page_up(end));
+	if (entry_address < start || entry_address >= end)
+		send_loaded(entry_address, 0, UINT64_MAX);
+}
+
+static void send_mmap(struct message message, int fd)
+{
+	char link[48], path[PAYLOAD_MAX_BYTES];
+	struct stat status;
+
+	snprintf(link, sizeof(link), "/proc/thread-self/fd/%d", fd);
+	if (!(self.args[3] & GUEST_MAP_ANONYMOUS) && !fstat(fd, &status) &&
+	    S_ISREG(status.st_mode)) {
+		ssize_t length = readlink(link, path, sizeof(path) - 1);
+
+		message.payload_bytes = MAX(length, 0);
+		message.inode = status.st_ino;
+		message.offset = self.args[5];
+	}
+	message.flags = self.args[3] & GUEST_MAP_TYPE;
+	send_message(message, path);
+}
+
+void mappings_send_change(int64_t syscall_number, uint64_t result)
+{
+	struct message message = {
+		.kind = MESSAGE_MAP,
+		.address = self.args[0],
+		.size_bytes = page_up(self.args[1]),
+		.prot = self.args[2] & PROT_ALL,
+	};
+
+	switch (syscall_number) {
+	case GUEST_MMAP:
+		message.address = result;
+		send_mmap(message, (int)self.args[4]);
+		return;
+	case GUEST_MUNMAP:
+		message.prot = 0;
+		break;
+	case GUEST_MPROTECT:
+		message.kind = MESSAGE_PROTECT;
+		break;
+	case GUEST_MREMAP:
+		message.kind = MESSAGE_REMAP;
+		message.offset = self.args[0];
+		message.old_bytes = message.size_bytes;
+		message.address = result;
+		message.size_bytes = page_up(self.args[2]);
+		break;
+	default:
+		return;
+	}
+	send_message(message, NULL);
+}

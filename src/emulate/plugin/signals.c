@@ -1,0 +1,108 @@
+/*
+ * Telling a signal from a branch. QEMU delivers a signal between two blocks and
+ * says nothing, so the outcome of the branch before it is only in the signal
+ * frame, and finding that takes the stack pointer. QEMU 7.2 gives a plugin no
+ * registers. But at a system call we know seven of them, and the emulator's
+ * frames on our own stack point to the structure that holds them all.
+ */
+#include "emulate/plugin/plugin.h"
+
+#define SIGNALS 65
+#define LINK_REGISTER 30
+#define STACK_POINTER 31
+/* In QEMU's CPU state, the 64-bit registers follow sixteen 32-bit ones. */
+#define REGISTERS_AT 64
+#define SEARCH_WORDS 256
+#define SEARCHES_MAX 16
+/* In the arm64 signal frame, after the siginfo, the head of the ucontext and the fault address. */
+#define FRAME_REGISTERS_AT (128 + 176 + 8)
+#define NESTING_MAX 64
+
+bool handler_hints[HANDLER_HINTS];
+static _Atomic uint64_t handlers[SIGNALS];
+
+struct saved_registers {
+	uint64_t x[32], pc;
+};
+
+static bool holds_arguments(const uint8_t *state, uint64_t syscall_number)
+{
+	uint64_t x[9];
+
+	return state && peek(state + REGISTERS_AT, x, sizeof(x)) && x[8] == syscall_number &&
+	       !memcmp(x, self.args, sizeof(self.args));
+}
+
+NOINLINE void signals_find_registers(uint64_t syscall_number)
+{
+	const uint8_t *candidate = NULL;
+
+	if (self.registers || self.register_searches++ >= SEARCHES_MAX)
+		return;
+	/* Puts the callers' registers on the stack too. */
+	__builtin_unwind_init();
+	const uint8_t *const *stack = &candidate;
+
+	for (unsigned i = 1; i < SEARCH_WORDS; i++) {
+		if (peek(stack + i, (void *)&candidate, sizeof(candidate)) &&
+		    holds_arguments(candidate, syscall_number)) {
+			self.registers = (const uint64_t *)(candidate + REGISTERS_AT);
+			return;
+		}
+	}
+}
+
+void signals_note_action(uint64_t signal, uint64_t action_address)
+{
+	uint64_t handler;
+
+	/* 0 and 1 are SIG_DFL and SIG_IGN. A handler may still be on its way when they are set. */
+	if (signal < SIGNALS && action_address &&
+	    peek(from_guest(action_address), &handler, sizeof(handler)) && handler > 1) {
+		handlers[signal] = handler;
+		handler_hints[handler_hint(handler)] = true;
+	}
+}
+
+/* Whether these are the registers with which a handler starts. */
+static bool at_handler_entry(const uint64_t *x, uint32_t address_low)
+{
+	/* mov x8, #139; svc #0 */
+	static const uint32_t sigreturn[] = { 0xd2801168, 0xd4000001 };
+	uint32_t code[2];
+
+	return x[0] < SIGNALS && (uint32_t)handlers[x[0]] == address_low &&
+	       peek(from_guest(x[LINK_REGISTER]), code, sizeof(code)) &&
+	       !memcmp(code, sigreturn, sizeof(code));
+}
+
+static bool read_frame(uint64_t frame, struct saved_registers *ret)
+{
+	return peek(from_guest(frame + FRAME_REGISTERS_AT), ret, sizeof(*ret));
+}
+
+bool signals_entered_handler(uint32_t address_low, uint64_t *ret)
+{
+	struct saved_registers saved;
+
+	if (!self.registers || !at_handler_entry(self.registers, address_low))
+		return false;
+	uint64_t frame = self.registers[STACK_POINTER], last_frame = self.frame;
+
+	if (!read_frame(frame, &saved))
+		return false;
+	/* A handler may branch to its own start. */
+	if (frame == last_frame && saved.pc == self.frame_return && !self.ring->risky)
+		return false;
+	self.frame = frame;
+	self.frame_return = saved.pc;
+	/* Signals delivered together: each interrupts a handler that has not begun. */
+	for (unsigned i = 0; i < NESTING_MAX && saved.x[STACK_POINTER] != last_frame &&
+			     at_handler_entry(saved.x, (uint32_t)saved.pc);
+	     i++) {
+		if (!read_frame(saved.x[STACK_POINTER], &saved))
+			return false;
+	}
+	*ret = saved.pc;
+	return true;
+}

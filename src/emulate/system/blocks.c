@@ -1,0 +1,189 @@
+#include "emulate/system/blocks.h"
+
+/* What the plugin's slots hold at first. */
+static const uint8_t empty_page[LINK_PAGE_BYTES];
+
+bool blocks_init(struct blocks *blocks, struct guest_text *text, struct execution_log *log)
+{
+	*blocks =
+		(struct blocks){ .text = text, .kernel = text_space(text, ID_UNKNOWN), .log = log };
+	for (unsigned slot = 0; slot < LINK_PAGE_SLOTS; slot++)
+		blocks->slots[slot] = empty_page;
+	for (unsigned cpu = LINK_CPUS; cpu-- > 0;) {
+		blocks->cpu = &blocks->cpus[cpu];
+		blocks->cpu->unit = &text->units->cpus[cpu];
+		blocks_switch(blocks, 0, 0);
+	}
+	return blocks->kernel && !blocks->out_of_memory;
+}
+
+void blocks_deinit(struct blocks *blocks)
+{
+	vec_deinit(&blocks->all);
+	vec_deinit(&blocks->pages);
+	vec_deinit(&blocks->distinct_pages);
+	map_deinit(&blocks->page_of_hash);
+	arena_deinit(&blocks->arena);
+}
+
+void blocks_switch(struct blocks *blocks, int32_t pid, int32_t tid)
+{
+	struct text_space *space = text_space(blocks->text, pid);
+
+	if (!space) {
+		blocks->out_of_memory = true;
+		return;
+	}
+	blocks->cpu->space = space;
+	unit_switch(blocks->cpu->unit, pid, tid);
+}
+
+/* The current CPU executed @stretch, which is all or the start of its block. */
+static ALWAYS_INLINE void execute(struct blocks *blocks, const struct stretch *stretch,
+				  uint64_t next_address)
+{
+	struct cpu_blocks *cpu = blocks->cpu;
+	struct guest_block *block = cpu->block;
+	struct text_space *space = cpu->unit->exception_level ? blocks->kernel : cpu->space;
+
+	if (unlikely(block->state != space->state) &&
+	    !text_prepare(blocks->text, space, block, blocks->pages.items[block->number]))
+		blocks->out_of_memory = true;
+	if (unlikely(blocks->log) && !execution_log_add(blocks->log, &cpu->unit->task, block,
+							stretch->count, cpu->is_masked))
+		blocks->out_of_memory = true;
+	unit_execute(blocks->text->units, cpu->unit, stretch, next_address);
+}
+
+/* Ends the current block before the instruction at @address. False if that is not in it. */
+static bool stop_at(struct blocks *blocks, uint64_t address)
+{
+	const struct stretch *whole = &blocks->cpu->block->stretch;
+	uint64_t count = (address - whole->address) / 4;
+
+	if (count >= whole->count)
+		return false;
+	if (count) {
+		struct stretch part = stretch_start(whole, count);
+
+		execute(blocks, &part, address);
+	}
+	return true;
+}
+
+/* Ends the current block, which the CPU left for @address. */
+static ALWAYS_INLINE void leave_for(struct blocks *blocks, uint64_t address)
+{
+	const struct guest_block *block = blocks->cpu->block;
+
+	/* QEMU gives up a block to run an instruction again; and a CPU can be started afresh. */
+	if (likely(block && stretch_can_lead_to(&block->stretch, address)))
+		execute(blocks, &block->stretch, address);
+	else if (block ? !stop_at(blocks, address) : blocks->cpu->unit->reached != address)
+		unit_jump(blocks->cpu->unit, address);
+}
+
+size_t blocks_run(struct blocks *blocks, const uint32_t *words, size_t count)
+{
+	struct cpu_blocks *cpu = blocks->cpu;
+	size_t done = 0;
+
+	for (; done < count && words[done] < NOTE_FIRST; done++) {
+		if (unlikely(!blocks->is_recording || words[done] / 2 >= blocks->all.count))
+			continue;
+		struct guest_block *block = blocks->all.items[words[done] / 2];
+
+		leave_for(blocks, block->stretch.address);
+		cpu->block = block;
+		cpu->is_masked = words[done] & 1;
+	}
+	return done;
+}
+
+static enum etm_exception_type exception_type(const struct link_note *note)
+{
+	static const enum etm_exception_type asynchronous[] = { 0, ETM_EXCEPTION_IRQ,
+								ETM_EXCEPTION_FIQ,
+								ETM_EXCEPTION_SYSTEM_ERROR };
+	/* Most classes come in pairs: from a lower level, and from the same. */
+	static const enum etm_exception_type classes[64] = {
+		[CLASS_SVC] = ETM_EXCEPTION_CALL,
+		[0x20 ... 0x21] = ETM_EXCEPTION_INSTRUCTION_FAULT,
+		[0x22] = ETM_EXCEPTION_ALIGNMENT,
+		[0x24 ... 0x26] = ETM_EXCEPTION_DATA_FAULT,
+		[0x30 ... 0x33] = ETM_EXCEPTION_INSTRUCTION_DEBUG,
+		[0x34 ... 0x35] = ETM_EXCEPTION_DATA_DEBUG,
+	};
+	enum etm_exception_type type = asynchronous[note->vector / VECTOR_BYTES % 4];
+
+	if (!type)
+		type = classes[SYNDROME_CLASS(note->syndrome)];
+	return type ? type : ETM_EXCEPTION_TRAP;
+}
+
+static void take_exception(struct blocks *blocks, const struct link_note *note)
+{
+	enum etm_exception_type type = exception_type(note);
+	/* QEMU takes all other kinds between blocks, even where they return into the last one. */
+	bool by_instruction = type == ETM_EXCEPTION_DATA_FAULT || type == ETM_EXCEPTION_TRAP ||
+			      type == ETM_EXCEPTION_DATA_DEBUG;
+
+	if (!blocks->cpu->block || !by_instruction || !stop_at(blocks, note->address))
+		leave_for(blocks, note->address);
+	blocks->cpu->block = NULL;
+	unit_exception(blocks->text->units, blocks->cpu->unit, type, note->vector);
+}
+
+static void take_restart(struct blocks *blocks, uint64_t number)
+{
+	if (blocks->is_recording && blocks->cpu->block && number < blocks->all.count &&
+	    stop_at(blocks, blocks->all.items[number]->stretch.address))
+		blocks->cpu->block = NULL;
+}
+
+static bool add_page(struct blocks *blocks, uint32_t slot, const void *bytes)
+{
+	uint64_t hash = hash_bytes(bytes, LINK_PAGE_BYTES);
+	uint32_t index = map_get(&blocks->page_of_hash, hash, 0);
+
+	if (index == MAP_NONE ||
+	    memcmp(blocks->distinct_pages.items[index], bytes, LINK_PAGE_BYTES) != 0) {
+		const uint8_t *copy = arena_copy(&blocks->arena, bytes, LINK_PAGE_BYTES);
+
+		index = blocks->distinct_pages.count;
+		if (!copy || !vec_push(&blocks->distinct_pages, copy) ||
+		    !map_put(&blocks->page_of_hash, hash, 0, index))
+			return false;
+	}
+	blocks->slots[slot] = blocks->distinct_pages.items[index];
+	return true;
+}
+
+static bool add_block(struct blocks *blocks, const struct link_note *note)
+{
+	const uint8_t *page = blocks->slots[note->slot];
+	struct guest_block *block =
+		arena_alloc(&blocks->arena, sizeof(*block) + note->count * sizeof(*block->words));
+
+	if (!block)
+		return false;
+	memcpy(block->words, page + note->address % LINK_PAGE_BYTES,
+	       note->count * sizeof(*block->words));
+	block->number = blocks->all.count;
+	block->stretch = stretch_of(note->address, block->words, note->count);
+	return vec_push(&blocks->pages, page) && vec_push(&blocks->all, block);
+}
+
+void blocks_note(struct blocks *blocks, const struct link_note *note, const void *payload)
+{
+	if (note->kind == NOTE_CPU)
+		blocks->cpu = &blocks->cpus[note->cpu];
+	else if (note->kind == NOTE_PAGE)
+		blocks->out_of_memory |= !add_page(blocks, note->slot, payload);
+	else if (note->kind == NOTE_BLOCK)
+		blocks->out_of_memory |= !add_block(blocks, note);
+	else if (note->kind == NOTE_RESTART)
+		take_restart(blocks, note->count);
+	else if (blocks->is_recording)
+		take_exception(blocks, note);
+}

@@ -1,0 +1,216 @@
+#include "emulate/system/units.h"
+
+/* Modelled time for writing a record. No cycle count includes it. */
+#define RECORD_NS 100
+
+static struct record_origin trace_origin(struct units *units, const struct unit *unit)
+{
+	const struct task *task = &unit->task;
+
+	units->time_ns += RECORD_NS;
+	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu, units->time_ns,
+				       model_event_id(task->cpu, true) };
+}
+
+void units_init(struct units *units, const struct model *model, struct perf_writer *writer)
+{
+	*units = (struct units){ .model = *model, .writer = writer, .time_ns = MODEL_START_NS };
+	for (int cpu = 0; cpu < (int)model->cpu_count; cpu++) {
+		struct unit *unit = &units->cpus[cpu];
+
+		unit->task.cpu = cpu;
+		unit->sink = (struct sink){
+			.raw = model->features.is_ete,
+			.trace_id = model_trace_id(cpu),
+			.peer = model->shares_sink ?
+					&units->cpus[(cpu + 1) % model->cpu_count].sink :
+					NULL,
+			.capacity_bytes = model->buffer_bytes,
+			.place = { .buffer_index = cpu, .cpu = cpu, .tid = ID_UNKNOWN },
+		};
+		tracer_init(&unit->tracer, &model->features);
+		/* Without this a reader must allow for one sink that holds all CPUs' trace. */
+		struct record_origin origin = trace_origin(units, unit);
+
+		perf_write_trace_id(writer, &origin, model_trace_id(cpu),
+				    model->shares_sink ? 1 : cpu + 1);
+	}
+	units_cut(units);
+}
+
+void units_deinit(struct units *units)
+{
+	for (unsigned cpu = 0; cpu < LINK_CPUS; cpu++)
+		sink_deinit(&units->cpus[cpu].sink);
+}
+
+struct record_origin units_origin(const struct units *units, int32_t pid, int32_t tid)
+{
+	return (struct record_origin){ pid, tid, 0, units->cut_ns, model_event_id(0, false) };
+}
+
+static void move_to_sink(struct units *units, struct unit *unit)
+{
+	size_t size_bytes = etm_encoder_take(&unit->tracer.encoder);
+
+	if (!sink_add(&unit->sink, unit->tracer.encoder.bytes, size_bytes))
+		units->out_of_memory = true;
+}
+
+static void end_record(struct units *units, struct unit *unit)
+{
+	struct record_origin origin = trace_origin(units, unit);
+
+	if (!sink_end_record(&unit->sink, units->writer, &origin, &units->totals))
+		units->out_of_memory = true;
+}
+
+void units_cut(struct units *units)
+{
+	struct unit *last = NULL;
+
+	for (struct unit *unit = units->cpus; unit < units->cpus + LINK_CPUS; unit++) {
+		if (!unit->has_record)
+			continue;
+		tracer_flush(&unit->tracer, unit->time_ns);
+		move_to_sink(units, unit);
+		if (!units->model.shares_sink)
+			end_record(units, unit);
+		unit->has_record = unit->is_placed = false;
+		last = unit;
+	}
+	/* A shared sink is emptied by the last CPU to stop, into that CPU's buffer. */
+	if (last && units->model.shares_sink)
+		end_record(units, last);
+	units->time_ns += RECORD_NS;
+	units->cut_ns = units->time_ns;
+}
+
+static struct etm_context context_of(const struct unit *unit)
+{
+	return (struct etm_context){ (uint32_t)unit->task.tid, unit->exception_level };
+}
+
+static bool is_traced(const struct units *units, const struct unit *unit)
+{
+	return unit->exception_level ? units->model.traces_kernel : units->model.traces_user;
+}
+
+/* Sends whatever must precede the CPU's next waypoint or exception. */
+static NOINLINE void prepare(struct units *units, struct unit *unit)
+{
+	struct etm_encoder *encoder = &unit->tracer.encoder;
+
+	if (unit->has_record && etm_sync_due(encoder)) {
+		move_to_sink(units, unit);
+		unit->is_placed = false;
+		if (sink_at_watermark(&unit->sink))
+			units_cut(units);
+		else
+			etm_encode_sync(encoder);
+	} else if (unit->is_placed) {
+		/* Another CPU has moved the clock on: mark both ends of the pause. */
+		tracer_mark_time(&unit->tracer, unit->time_ns);
+	}
+	if (!unit->has_record) {
+		struct record_origin origin = trace_origin(units, unit);
+
+		perf_write_itrace_start(units->writer, &origin);
+		etm_encode_sync(encoder);
+		unit->has_record = true;
+	}
+	if (unit->has_jumped)
+		etm_encode_trace_on(encoder, unit->reported, context_of(unit));
+	else if (!unit->is_placed)
+		etm_encode_position(encoder, unit->reported, context_of(unit));
+	unit->is_placed = true;
+	unit->has_jumped = false;
+	unit->time_ns = units->time_ns;
+	tracer_mark_time(&unit->tracer, unit->time_ns);
+}
+
+static ALWAYS_INLINE void make_ready(struct units *units, struct unit *unit)
+{
+	if (unlikely(!unit->is_placed || unit->time_ns != units->time_ns ||
+		     etm_sync_due(&unit->tracer.encoder)))
+		prepare(units, unit);
+}
+
+void unit_jump(struct unit *unit, uint64_t address)
+{
+	unit->reported = unit->reached = address;
+	unit->exception_level = address >> 63;
+	unit->is_placed = false;
+	unit->has_jumped = true;
+}
+
+/* After an exception or a return from one, which has been traced if its own level is. */
+static void change_level(struct units *units, struct unit *unit, uint64_t address)
+{
+	bool was_traced = is_traced(units, unit);
+
+	unit_jump(unit, address);
+	if (!was_traced)
+		return;
+	if (is_traced(units, unit)) {
+		etm_encode_position(&unit->tracer.encoder, address, context_of(unit));
+		unit->is_placed = true;
+		unit->has_jumped = false;
+	} else {
+		etm_encode_context(&unit->tracer.encoder, context_of(unit));
+	}
+	tracer_mark_time(&unit->tracer, unit->time_ns);
+}
+
+void unit_execute(struct units *units, struct unit *unit, const struct stretch *stretch,
+		  uint64_t next_address)
+{
+	if (likely(is_traced(units, unit))) {
+		make_ready(units, unit);
+		unit->time_ns += stretch->cycles;
+		unit->tracer.cycles += stretch->cycles;
+		if (stretch->last.kind != INSN_PLAIN && stretch->last.kind != INSN_UNDEFINED) {
+			tracer_waypoint(&unit->tracer, stretch, next_address, unit->time_ns);
+			unit->reported = next_address;
+		}
+	}
+	units->time_ns += stretch->cycles;
+	unit->reached = next_address;
+	if (unlikely(stretch->last.flags & INSN_EXCEPTION_RETURN))
+		change_level(units, unit, next_address);
+}
+
+static void trace_exception(struct units *units, struct unit *unit, enum etm_exception_type type)
+{
+	if (!is_traced(units, unit))
+		return;
+	make_ready(units, unit);
+	tracer_exception(&unit->tracer, type, unit->reached, unit->time_ns);
+}
+
+void unit_exception(struct units *units, struct unit *unit, enum etm_exception_type type,
+		    uint64_t vector)
+{
+	trace_exception(units, unit, type);
+	change_level(units, unit, vector);
+}
+
+/* The new context is sent with the position. */
+void unit_switch(struct unit *unit, int32_t pid, int32_t tid)
+{
+	if (unit->task.tid != tid)
+		unit->is_placed = false;
+	unit->task.pid = pid;
+	unit->task.tid = tid;
+}
+
+void units_finish(struct units *units)
+{
+	for (struct unit *unit = units->cpus; unit < units->cpus + LINK_CPUS; unit++) {
+		if (unit->reported != unit->reached)
+			trace_exception(units, unit, ETM_EXCEPTION_HALT);
+	}
+	units_cut(units);
+	for (unsigned cpu = 0; cpu < LINK_CPUS; cpu++)
+		sink_drain(&units->cpus[cpu].sink, units->writer);
+}

@@ -1,0 +1,61 @@
+/*
+ * The trace units of the guest's CPUs. Told where each CPU went, they keep the time and
+ * write its trace. There is one clock, which every block on any CPU advances.
+ *
+ * Whenever code or a task changes, the AUX records of all CPUs end together. So no record
+ * spans a change, and a reader never has to guess which code it ran.
+ */
+#ifndef EMULATE_SYSTEM_UNITS_H
+#define EMULATE_SYSTEM_UNITS_H
+
+#include "emulate/machine.h"
+#include "emulate/plugin/link.h"
+
+struct unit {
+	/* Who runs; only the ids and the CPU are used. */
+	struct task task;
+	uint8_t exception_level;
+	/* An AUX record is open; and the trace has said where the CPU is. */
+	bool has_record, is_placed;
+	/* There was a gap in execution, or in what is traced, since the last instruction traced. */
+	bool has_jumped;
+	/* Instructions from @reported up to @reached wait for a waypoint or an exception. */
+	uint64_t reported, reached;
+	/* When it last executed. */
+	uint64_t time_ns;
+	struct sink sink;
+	struct tracer tracer;
+};
+
+struct units {
+	struct model model;
+	struct perf_writer *writer;
+	bool out_of_memory;
+	/* Now, and a moment between the AUX records that have ended and those that have not. */
+	uint64_t time_ns, cut_ns;
+	struct sink_totals totals;
+	struct unit cpus[LINK_CPUS];
+};
+
+/* @writer is open. */
+void units_init(struct units *units, const struct model *model, struct perf_writer *writer);
+/* Ends all trace, and writes it. */
+void units_finish(struct units *units);
+void units_deinit(struct units *units);
+
+/* Ends the AUX records of all CPUs. */
+void units_cut(struct units *units);
+/* The trailer for a record about a task that holds for all trace since the last cut. */
+struct record_origin units_origin(const struct units *units, int32_t pid, int32_t tid);
+
+/* The CPU is at @address, and did not get there by anything that was traced. */
+void unit_jump(struct unit *unit, uint64_t address);
+/* The CPU executed @stretch and went on to @next_address. */
+void unit_execute(struct units *units, struct unit *unit, const struct stretch *stretch,
+		  uint64_t next_address);
+/* The CPU went from where it was to @vector. */
+void unit_exception(struct units *units, struct unit *unit, enum etm_exception_type type,
+		    uint64_t vector);
+void unit_switch(struct unit *unit, int32_t pid, int32_t tid);
+
+#endif

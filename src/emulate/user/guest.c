@@ -1,0 +1,370 @@
+#include "emulate/user/guest.h"
+
+#include <errno.h>
+#include <poll.h>
+
+union payload {
+	char text[PAYLOAD_MAX_BYTES + 1];
+	uint32_t words[PAYLOAD_MAX_BYTES / 4];
+};
+
+static struct process *find_process(const struct guest *guest, int32_t pid)
+{
+	vec_for_each(process, &guest->processes) {
+		if ((*process)->pid == pid)
+			return *process;
+	}
+	return NULL;
+}
+
+static struct thread *find_thread(const struct guest *guest, int32_t tid)
+{
+	vec_for_each(thread, &guest->threads) {
+		if ((*thread)->task.tid == tid)
+			return *thread;
+	}
+	return NULL;
+}
+
+static struct process *add_process(struct guest *guest, int32_t pid, int32_t parent_pid)
+{
+	struct process *process = calloc(1, sizeof(*process));
+
+	if (!process || !vec_push(&guest->processes, process)) {
+		free(process);
+		return NULL;
+	}
+	process->pid = pid;
+	process->parent_pid = parent_pid;
+	process->pidfd = (int)syscall(SYS_pidfd_open, pid, 0);
+	guest_memory_init(&process->memory, &guest->context);
+	return process;
+}
+
+static struct thread *add_thread(struct guest *guest, struct process *process,
+				 const struct message *message)
+{
+	struct thread *thread = calloc(1, sizeof(*thread));
+
+	if (!thread || !vec_push(&guest->threads, thread)) {
+		free(thread);
+		return NULL;
+	}
+	thread->process = process;
+	thread->ring = &guest->channel->rings[message->ring % CHANNEL_RINGS];
+	thread->stopped_at = NOWHERE;
+	machine_add_task(guest->machine, &thread->task, process->pid, message->tid);
+	return thread;
+}
+
+/* @ids are as perf_write_task() takes them. */
+static void write_task(struct guest *guest, const struct thread *actor, uint32_t type,
+		       const int32_t ids[static 4])
+{
+	struct record_origin origin = machine_origin(guest->machine, &actor->task);
+
+	perf_write_task(guest->machine->writer, &origin, type, ids);
+}
+
+static void write_comm(struct guest *guest, const struct thread *thread, const char *comm,
+		       bool is_exec)
+{
+	struct record_origin origin = machine_origin(guest->machine, &thread->task);
+
+	perf_write_comm(guest->machine->writer, &origin, comm, is_exec);
+}
+
+static void release_ring(struct ring *ring)
+{
+	ring->risky = 0;
+	ring->cursor.read = ring->cursor.written;
+	ring->taken = false;
+}
+
+/* Puts the last thread in its place. */
+static void end_thread(struct guest *guest, size_t index)
+{
+	struct thread *thread = guest->threads.items[index];
+	const struct process *process = thread->process;
+
+	thread_cut_short(guest, thread);
+	machine_remove_task(guest->machine, &thread->task);
+	write_task(guest, thread, PERF_RECORD_EXIT,
+		   (int32_t[]){ process->pid, process->parent_pid, thread->task.tid,
+				process->parent_pid });
+	release_ring(thread->ring);
+	free(thread);
+	guest->threads.items[index] = guest->threads.items[--guest->threads.count];
+}
+
+static void end_threads(struct guest *guest, const struct process *process,
+			const struct thread *spared)
+{
+	for (size_t i = guest->threads.count; i--;) {
+		if (guest->threads.items[i]->process == process &&
+		    guest->threads.items[i] != spared)
+			end_thread(guest, i);
+	}
+}
+
+static void free_process(struct process *process)
+{
+	if (process->pidfd >= 0)
+		close(process->pidfd);
+	guest_memory_deinit(&process->memory);
+	free(process);
+}
+
+static void end_dead_processes(struct guest *guest)
+{
+	size_t kept = 0;
+
+	vec_for_each(process, &guest->processes) {
+		if ((*process)->dead) {
+			end_threads(guest, *process, NULL);
+			free_process(*process);
+		} else {
+			guest->processes.items[kept++] = *process;
+		}
+	}
+	guest->processes.count = kept;
+}
+
+static bool on_exec(struct guest *guest, const struct message *message, const char *name)
+{
+	struct process *process = find_process(guest, message->pid);
+	struct thread *thread = find_thread(guest, message->tid);
+
+	if (!process && !(process = add_process(guest, message->pid, getpid())))
+		return false;
+	end_threads(guest, process, thread);
+	if (thread) {
+		/* The call may have come from another thread. */
+		thread_cut_short(guest, thread);
+		machine_exception(guest->machine, &thread->task, ETM_EXCEPTION_IRQ);
+		release_ring(thread->ring);
+		thread->ring = &guest->channel->rings[message->ring % CHANNEL_RINGS];
+		thread->fork_count = 0;
+	} else if (!(thread = add_thread(guest, process, message))) {
+		return false;
+	}
+	guest_memory_clear(&process->memory, &thread->task);
+	write_comm(guest, thread, name, true);
+	guest->started = true;
+	return true;
+}
+
+static bool on_fork(struct guest *guest, struct thread *parent, const struct message *message)
+{
+	if (message->serial <= parent->fork_count)
+		return true;
+	parent->fork_count = message->serial;
+	struct process *child = find_process(guest, message->other);
+
+	/* The pid is being used again, and its last owner's death has gone unnoticed. */
+	if (child) {
+		end_threads(guest, child, NULL);
+		child->pid = ID_UNKNOWN;
+		child->dead = true;
+	}
+	child = add_process(guest, message->other, message->pid);
+	write_task(guest, parent, PERF_RECORD_FORK,
+		   (int32_t[]){ message->other, message->pid, message->other, message->tid });
+	return child && guest_memory_copy(&child->memory, &parent->process->memory);
+}
+
+static bool on_thread(struct guest *guest, const struct message *message)
+{
+	struct process *process = find_process(guest, message->pid);
+
+	/* Its parent was not traced, or was killed in the middle of the fork. */
+	if (!process && !(process = add_process(guest, message->pid, ID_UNKNOWN)))
+		return false;
+	const struct thread *creator = find_thread(guest, message->other);
+	const struct thread *thread = add_thread(guest, process, message);
+
+	if (thread && message->tid != message->pid)
+		write_task(guest, creator ? creator : thread, PERF_RECORD_FORK,
+			   (int32_t[]){ message->pid, message->pid, message->tid, message->other });
+	return thread;
+}
+
+static bool on_block(struct guest *guest, const struct message *message, const uint32_t *words)
+{
+	const struct process *process = find_process(guest, message->pid);
+	uint32_t count = message->payload_bytes / sizeof(*words);
+
+	if (!process || !count ||
+	    message->address % GUEST_PAGE_BYTES + message->payload_bytes > GUEST_PAGE_BYTES)
+		return true;
+	struct guest_block *block =
+		arena_alloc(&guest->arena, sizeof(*block) + message->payload_bytes);
+
+	while (block && guest->blocks.count <= message->serial) {
+		if (!vec_push(&guest->blocks, NULL))
+			return false;
+	}
+	if (!block)
+		return false;
+	memcpy(block->words, words, message->payload_bytes);
+	block->number = message->serial;
+	block->generation = guest_memory_generation(&process->memory, message->address);
+	block->stretch = stretch_of(message->address, block->words, count);
+	guest->blocks.items[message->serial] = block;
+	return true;
+}
+
+static bool on_memory(struct guest *guest, struct thread *thread, const struct message *message,
+		      const char *path)
+{
+	struct guest_memory *memory = &thread->process->memory;
+	struct region region = {
+		.start = message->address,
+		.end = message->address + message->size_bytes,
+		.offset = message->offset,
+		.inode = message->inode,
+		.prot = message->prot,
+		.flags = message->flags,
+	};
+
+	if (message->kind == MESSAGE_PROTECT)
+		return guest_memory_protect(memory, &thread->task, region.start, region.end,
+					    region.prot);
+	if (message->kind == MESSAGE_REMAP)
+		return guest_memory_move(memory, message->offset, message->old_bytes, region.start,
+					 message->size_bytes);
+	if (*path && !(region.path = names_intern(&guest->paths, path, PAYLOAD_MAX_BYTES)))
+		return false;
+	return guest_memory_map(memory, &thread->task, region);
+}
+
+/* A thread with no ring of its own still changes its process. */
+static struct thread *find_actor(const struct guest *guest, const struct message *message)
+{
+	struct thread *actor = find_thread(guest, message->tid);
+
+	for (size_t i = 0; !actor && i < guest->threads.count; i++) {
+		if (guest->threads.items[i]->task.pid == message->pid)
+			actor = guest->threads.items[i];
+	}
+	return actor;
+}
+
+/* False when memory runs out. */
+static bool apply(struct guest *guest, const struct message *message, const union payload *payload)
+{
+	struct thread *actor = find_actor(guest, message);
+	bool is_sender = actor && actor->task.tid == message->tid;
+
+	switch (message->kind) {
+	case MESSAGE_EXEC:
+		return on_exec(guest, message, payload->text);
+	case MESSAGE_THREAD:
+		return on_thread(guest, message);
+	case MESSAGE_BLOCK:
+		return on_block(guest, message, payload->words);
+	case MESSAGE_FORK:
+		return !is_sender || on_fork(guest, actor, message);
+	case MESSAGE_COMM:
+		if (is_sender)
+			write_comm(guest, actor, payload->text, false);
+		return true;
+	case MESSAGE_PAGE:
+		return !actor || guest_memory_set_page(&actor->process->memory, message->address,
+						       payload->words);
+	default:
+		return !actor || on_memory(guest, actor, message, payload->text);
+	}
+}
+
+static void take_from_queue(struct guest *guest, void *to, size_t size_bytes)
+{
+	size_t at = guest->applied % QUEUE_BYTES;
+	size_t first = MIN(size_bytes, QUEUE_BYTES - at);
+
+	memcpy(to, guest->channel->queue + at, first);
+	memcpy((uint8_t *)to + first, guest->channel->queue, size_bytes - first);
+	guest->applied += size_bytes;
+}
+
+static void apply_next(struct guest *guest)
+{
+	struct message message;
+	union payload payload;
+
+	take_from_queue(guest, &message, sizeof(message));
+	message.payload_bytes = MIN(message.payload_bytes, PAYLOAD_MAX_BYTES);
+	take_from_queue(guest, &payload, message.payload_bytes);
+	payload.text[message.payload_bytes] = '\0';
+	if (!apply(guest, &message, &payload))
+		guest->out_of_memory = true;
+}
+
+static void read_threads(struct guest *guest)
+{
+	for (size_t i = guest->threads.count; i--;) {
+		thread_read(guest, guest->threads.items[i]);
+		if (guest->threads.items[i]->exited)
+			end_thread(guest, i);
+	}
+}
+
+void guest_read(struct guest *guest)
+{
+	struct cursor *cursor = &guest->channel->queue_cursor;
+	/* Read first: whatever happened before one of these messages is then in the rings. */
+	uint32_t end = cursor->written;
+
+	read_threads(guest);
+	while ((int32_t)(end - guest->applied) > 0 && !guest->out_of_memory) {
+		apply_next(guest);
+		read_threads(guest);
+	}
+	cursor_advance(cursor, guest->applied);
+}
+
+static bool has_died(const struct process *process)
+{
+	struct pollfd watch = { process->pidfd, POLLIN, 0 };
+
+	if (process->pidfd < 0)
+		return kill(process->pid, 0) && errno == ESRCH;
+	return poll(&watch, 1, 0) > 0;
+}
+
+void guest_reap(struct guest *guest)
+{
+	vec_for_each(process, &guest->processes)
+		(*process)->dead = (*process)->dead || has_died(*process);
+	guest_read(guest);
+	end_dead_processes(guest);
+}
+
+size_t guest_stop(struct guest *guest)
+{
+	/* The first round may come upon processes that are new and already dead. */
+	guest_reap(guest);
+	guest_reap(guest);
+	size_t left = guest->processes.count;
+
+	guest->channel->closed = true;
+	vec_for_each(process, &guest->processes)
+		(*process)->dead = true;
+	end_dead_processes(guest);
+	return left;
+}
+
+void guest_deinit(struct guest *guest)
+{
+	vec_for_each(thread, &guest->threads) {
+		sink_deinit(&(*thread)->task.sink);
+		free(*thread);
+	}
+	vec_for_each(process, &guest->processes)
+		free_process(*process);
+	vec_deinit(&guest->threads);
+	vec_deinit(&guest->processes);
+	vec_deinit(&guest->blocks);
+	arena_deinit(&guest->arena);
+	names_deinit(&guest->paths);
+}

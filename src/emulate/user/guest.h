@@ -1,0 +1,62 @@
+/* The recorder's picture of the emulated processes, kept up by reading the channel. */
+#ifndef EMULATE_USER_GUEST_H
+#define EMULATE_USER_GUEST_H
+
+#include "emulate/execution_log.h"
+#include "emulate/plugin/channel.h"
+
+struct process {
+	int32_t pid, parent_pid;
+	/* Readable once it has died; -1 if there is none to be had. */
+	int pidfd;
+	bool dead;
+	struct guest_memory memory;
+};
+
+struct thread {
+	struct task task;
+	struct process *process;
+	struct ring *ring;
+	/* The block that it began last, until what follows shows how that ended. */
+	struct guest_block *block;
+	/* The instruction of @block that may have faulted, or NOWHERE. */
+	uint16_t stopped_at;
+	bool exited;
+	uint32_t fork_count;
+};
+
+struct guest {
+	struct channel *channel;
+	struct machine *machine;
+	/* NULL if none is wanted. */
+	struct execution_log *log;
+	struct memory_context context;
+	VEC(struct process *) processes;
+	VEC(struct thread *) threads;
+	/* By number; NULL where an emulator died before it had said. */
+	VEC(struct guest_block *) blocks;
+	/* How much of the queue has been acted on. */
+	uint32_t applied;
+	bool started, out_of_memory;
+	struct arena arena;
+	struct names paths;
+};
+
+/* Acts on all that is in the channel. */
+void guest_read(struct guest *guest);
+/* The same, and then ends the processes that had died. */
+void guest_reap(struct guest *guest);
+/* Ends every process where it is, and returns how many were left. */
+size_t guest_stop(struct guest *guest);
+void guest_deinit(struct guest *guest);
+
+/* guest_thread.c */
+
+/* Traces what is in the thread's ring, up to a message not yet applied. */
+void thread_read(struct guest *guest, struct thread *thread);
+/* Traces what is known of the last block of a thread that was killed. */
+void thread_cut_short(struct guest *guest, struct thread *thread);
+/* Tells the writer that there is room. */
+void cursor_advance(struct cursor *cursor, uint32_t read);
+
+#endif

@@ -1,0 +1,163 @@
+#include "emulate/user/session.h"
+
+#include <sys/wait.h>
+
+#include "emulate/user/emulator.h"
+#include "emulate/user/guest.h"
+#include "os/clock.h"
+
+#define IDLE_MS 2
+#define REAP_EVERY_MS 10
+/* How long a program has to end by itself after a stop signal. */
+#define GRACE_MS 1000
+
+struct session {
+	const struct sl_record_options *options;
+	struct filters filters;
+	struct emulator emulator;
+	struct perf_writer writer;
+	struct execution_log log;
+	struct machine machine;
+	struct guest guest;
+};
+
+static struct sl_error *read_filters(struct session *session)
+{
+	const struct sl_record_options *options = session->options;
+	struct filters *filters = &session->filters;
+	struct sl_error *error =
+		options->filter ? filters_parse(options->filter, NULL, filters) : NULL;
+
+	for (unsigned i = 0; !error && i < filters->count; i++) {
+		if (!filters->items[i].path)
+			return error_create(
+				SL_ERROR_USAGE,
+				"a filter with no file is for the kernel, and an emulated program has none; add '@ FILE'");
+		session->machine.waits_for_start |= filters->items[i].kind == FILTER_START;
+	}
+	session->machine.filtered = filters->count;
+	return error ? error :
+		       filters_check(filters, MODEL_COMPARATOR_PAIRS,
+				     options->scope == SL_RECORD_CPU_WIDE);
+}
+
+static struct sl_error *set_up(struct session *session)
+{
+	const struct sl_record_options *options = session->options;
+	struct model model;
+	struct sl_error *error = model_from_options(options, &model);
+
+	if (error)
+		return error;
+	machine_init(&session->machine, &model, &session->writer);
+	error = read_filters(session);
+	if (!error)
+		error = emulator_init(&session->emulator, options->command[0], options->sysroot);
+	if (!error)
+		error = model_open_file(&model, options->output, session->emulator.name,
+					options->command, &session->writer);
+	if (!error && options->log)
+		error = execution_log_open(&session->log, options->log, options->log_order);
+	session->emulator.wants_accesses = model.spe_period;
+	if (!error)
+		error = emulator_start(&session->emulator, options->command);
+	session->guest = (struct guest){
+		.channel = session->emulator.channel,
+		.machine = &session->machine,
+		.log = options->log ? &session->log : NULL,
+		.context = { &session->machine, &session->filters, !options->no_capture, 0 },
+	};
+	return error;
+}
+
+static struct sl_error *check(const struct session *session)
+{
+	if (session->guest.out_of_memory || session->machine.out_of_memory)
+		return error_no_memory();
+	struct sl_error *error = output_check(&session->log.output);
+
+	return error ? error : perf_writer_check(&session->writer);
+}
+
+static struct sl_error *follow(struct session *session)
+{
+	const volatile sig_atomic_t *stop_signal = session->options->stop_signal;
+	struct emulator *emulator = &session->emulator;
+	uint64_t reap_ms = 0, kill_ms = 0;
+	struct sl_error *error = NULL;
+
+	while (!error && !emulator_has_ended(emulator)) {
+		uint32_t doorbell = emulator->channel->doorbell;
+		uint64_t time_ms = now_ms();
+
+		if (!kill_ms && stop_signal && *stop_signal) {
+			kill(emulator->pid, *stop_signal);
+			kill_ms = time_ms + GRACE_MS;
+		} else if (kill_ms && time_ms >= kill_ms) {
+			kill(emulator->pid, SIGKILL);
+		}
+		if (time_ms >= reap_ms) {
+			guest_reap(&session->guest);
+			reap_ms = time_ms + REAP_EVERY_MS;
+		} else {
+			guest_read(&session->guest);
+		}
+		/* Reading right behind a writer would only fight it for the cache line. */
+		channel_wait(&emulator->channel->doorbell, doorbell, IDLE_MS);
+		error = check(session);
+	}
+	return error;
+}
+
+static struct sl_error *finish(struct session *session, struct sl_record_result *result)
+{
+	const struct emulator *emulator = &session->emulator;
+	int status = emulator->wait_status;
+
+	result->unfinished_processes = guest_stop(&session->guest);
+	machine_drain(&session->machine);
+	result->trace_bytes = session->machine.totals.kept_bytes;
+	result->samples = session->machine.samples;
+	result->lost_bytes = session->machine.totals.lost_bytes;
+	result->untraced_threads = emulator->channel->untraced_threads;
+	result->untraced_programs = emulator->channel->untraced_programs;
+	result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	result->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+	if (!session->guest.started)
+		return error_create(
+			SL_ERROR_SYSTEM,
+			"%s ended before it ran %s, so nothing was recorded; see any message of its own above (a static QEMU cannot load plugins)",
+			emulator->path, emulator->program);
+	struct sl_error *error = check(session);
+
+	if (!error)
+		error = perf_writer_finish(&session->writer);
+	if (!error && session->guest.log)
+		error = execution_log_finish(&session->log);
+	return error;
+}
+
+struct sl_error *emulate_program(const struct sl_record_options *options,
+				 struct sl_record_result *ret)
+{
+	struct session *session = calloc(1, sizeof(*session));
+
+	if (!session)
+		return error_no_memory();
+	session->options = options;
+	session->emulator.channel_fd = session->emulator.plugin_fd = -1;
+	struct sl_error *error = set_up(session);
+
+	if (!error)
+		error = follow(session);
+	if (!error)
+		error = finish(session, ret);
+	emulator_deinit(&session->emulator);
+	guest_deinit(&session->guest);
+	machine_deinit(&session->machine);
+	execution_log_deinit(&session->log);
+	perf_writer_deinit(&session->writer);
+	filters_deinit(&session->filters);
+	free(session);
+	return error;
+}

@@ -1,0 +1,49 @@
+/* Reading a stretch of a fragment a chunk at a time, sorted by source. */
+#ifndef ENGINE_DEMUX_H
+#define ENGINE_DEMUX_H
+
+#include "recording/frames.h"
+
+/* What one source has in a chunk. */
+struct piece {
+	/* An index into the recording's sources, or SOURCE_UNKNOWN. */
+	uint32_t source;
+	const uint8_t *bytes;
+	size_t size_bytes;
+	/* For SOURCE_UNKNOWN: why nobody can decode the bytes. */
+	enum gap_reason reason;
+};
+
+struct reading {
+	const struct recording *recording;
+	const struct fragment *fragment;
+	struct frames *frames;
+	size_t offset;
+	/* The fragment's size, less the empty end of a buffer that did not fill. */
+	size_t used_bytes;
+
+	/* The last chunk, and whether the sink lost trace after it. */
+	struct piece pieces[TRACE_ID_COUNT];
+	unsigned piece_count;
+	bool lost_after;
+};
+
+/* False when memory runs out. */
+bool reading_init(struct reading *reading, const struct recording *recording, bool vector);
+void reading_deinit(struct reading *reading);
+
+/* Away from the start of a framed fragment, the trace id in force is a good guess. */
+void reading_start(struct reading *reading, const struct fragment *fragment, size_t offset);
+/* Takes the next chunk before the offset @end. False if there is none. */
+bool reading_next(struct reading *reading, size_t end);
+
+struct source_list {
+	uint32_t sources[TRACE_ID_COUNT];
+	unsigned count;
+};
+
+/* Which sources have bytes in @fragment, in ascending order. */
+void reading_list_sources(struct reading *reading, const struct fragment *fragment,
+			  struct source_list *ret);
+
+#endif

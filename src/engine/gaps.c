@@ -1,0 +1,75 @@
+#include "engine/gaps.h"
+
+static const struct {
+	const char *name, *advice;
+} reasons[GAP_REASON_COUNT] = {
+	[GAP_NONE] = { "none", "nothing is missing" },
+	[GAP_FILE_TRUNCATED] = { "file_truncated",
+				 "the file ends early; copy it again, and check that the recording disk had room" },
+	[GAP_FILE_DAMAGED] = { "file_damaged",
+			       "part of the file is not valid, or is zeros where trace should be; copy it again from where it was recorded" },
+	[GAP_FILE_UNFINISHED] = { "file_unfinished",
+				  "the recorder was killed before it finished the file; stop it with Ctrl-C, not SIGKILL" },
+	[GAP_RECORDS_LOST] = { "records_lost",
+			       "the kernel dropped records, so mappings and names may be missing; record with a larger ring (-m 1024)" },
+	[GAP_SAMPLES_LOST] = { "samples_lost",
+			       "samples were dropped before they reached the file; raise the period (-c N)" },
+	[GAP_TRACE_MISSING] = { "trace_missing",
+				"the kernel announced trace that is not in the file; record again, and do not strip the file" },
+	[GAP_BUFFER_WRAPPED] = { "buffer_wrapped",
+				 "the sink filled up before it was read; record with a larger buffer (-m ,64M) on an ETR or TRBE sink, or trace less (--filter)" },
+	[GAP_AUX_TRUNCATED] = { "aux_truncated",
+				"the AUX ring was full, so the kernel dropped trace; record with a larger one (-m ,64M), or trace less (--filter)" },
+	[GAP_OVERFLOW] = { "overflow",
+			   "the trace unit made trace faster than it could send it; turn off cycle counts and timestamps, or trace less (--filter, u or k)" },
+	[GAP_UNKNOWN_SOURCE] = { "unknown_source",
+				 "there is trace under an id that no recorded trace unit has; stop other users of the sink, or describe the unit in the snapshot" },
+	[GAP_NO_SYNC] = { "no_sync",
+			  "trace cannot be read before its first synchronisation point, as when a buffer has wrapped; a larger buffer keeps the start" },
+	[GAP_BAD_PACKET] = { "bad_packet",
+			     "the trace has bytes that are no valid packet, and is skipped to the next synchronisation point; check the trace unit's registers, and see `sightline dump --packets`" },
+	[GAP_CUT_PACKET] = { "cut_packet",
+			     "the trace ends inside a packet, as when a sink is stopped without a flush; only that packet is lost" },
+	[GAP_UNSUPPORTED] = { "unsupported",
+			      "the trace unit's registers ask for data or conditional trace (TRCCONFIGR), which is not decoded, or for speculation that the trace never commits (TRCIDR8); check them. ETMv3 and PTM need libopencsd (see --version)" },
+	[GAP_NO_ADDRESS] = { "no_address",
+			     "branches were traced before any address, so they cannot be placed; this follows a loss or a synchronisation point, and a larger buffer has fewer" },
+	[GAP_UNKNOWN_PATH] = { "unknown_path",
+			       "the trace unit counted instructions without saying which (Q elements); clear TRCCONFIGR.QE to trace them all" },
+	[GAP_NO_TIME] = { "no_time",
+			  "some trace has no timestamp, so it is in no span of time; leave out --time to see it, or record timestamps more often" },
+	[GAP_UNMAPPED] = { "unmapped",
+			   "the recording has no code at these addresses; record with context ids from the program's start, or add the memory to the snapshot" },
+	[GAP_ANONYMOUS_CODE] = { "anonymous_code",
+				 "the code ran from anonymous memory, as a JIT's does, and the recording has no copy of it; have the JIT write a jitdump" },
+	[GAP_MISSING_CODE] = { "missing_code",
+			       "the code's bytes were not found; pass --symfs DIR or --code PATH" },
+	[GAP_WRONG_CODE] = { "wrong_code",
+			     "the file found is not the recorded build; pass --symfs DIR or --code PATH with that build" },
+	[GAP_CODE_MISMATCH] = { "code_mismatch",
+				"the trace contradicts the code, which is another build or was patched as it ran, so its counts are in doubt; pass the code that ran with --code PATH, or for the kernel save the live text: record with `sightline record` or `perf record --kcore`" },
+	[GAP_ARGUMENT_UNAVAILABLE] = { "argument_unavailable",
+				       "some arguments were not fetched: perf left them out, they point to no memory, or `sightline probes FILE` says why" },
+	[GAP_AMBIGUOUS] = { "ambiguous",
+			    "the address held different code at different times, and the trace does not tell which ran; record with timestamps" },
+};
+
+const char *gap_reason_name(enum gap_reason reason)
+{
+	return reasons[reason].name;
+}
+
+const char *gap_message(struct arena *arena, const struct ledger_gap *gap)
+{
+	const char *advice = reasons[gap->reason].advice;
+	bool lacks_bytes = gap->reason == GAP_ANONYMOUS_CODE || gap->reason == GAP_MISSING_CODE ||
+			   gap->reason == GAP_WRONG_CODE;
+	const char *problem;
+
+	if (gap->message)
+		return gap->message;
+	if (!gap->code)
+		return advice;
+	problem = lacks_bytes ? code_problem(gap->code) : NULL;
+	return problem ? problem : arena_format(arena, "%s: %s", code_name(gap->code), advice);
+}

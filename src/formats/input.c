@@ -1,0 +1,71 @@
+#include "formats/input.h"
+
+#include <strings.h>
+
+#include "formats/perf/list.h"
+#include "formats/perf/open.h"
+#include "formats/sink_dump.h"
+#include "formats/snapshot.h"
+
+static bool is_snapshot_ini(const char *name)
+{
+	return !strcasecmp(name, "snapshot.ini");
+}
+
+static bool spot_snapshot_ini(void *context, const char *name)
+{
+	return *(bool *)context = is_snapshot_ini(name);
+}
+
+static bool holds_snapshot(const struct shelf *shelf, const char *path)
+{
+	bool found = false;
+
+	return strcmp(path, "-") != 0 && shelf_list(shelf, path, spot_snapshot_ini, &found) &&
+	       found;
+}
+
+/* Sets @ret to the snapshot's folder if @path is that or its snapshot.ini, else to NULL. */
+static struct sl_error *find_snapshot(const char *path, struct recording *recording,
+				      const char **ret)
+{
+	const char *slash = strrchr(path, '/');
+
+	*ret = holds_snapshot(recording->shelf, path) ? path : NULL;
+	if (shelf_check(recording->shelf, NULL))
+		return error_no_memory();
+	if (*ret || !is_snapshot_ini(slash ? slash + 1 : path) ||
+	    !shelf_has(recording->shelf, path))
+		return NULL;
+	*ret = slash ? arena_copy(&recording->arena, path, MAX((size_t)(slash - path), 1)) : ".";
+	return *ret ? NULL : error_no_memory();
+}
+
+struct sl_error *input_open(const char *path, const struct input_options *options,
+			    struct recording *ret)
+{
+	const char *snapshot = NULL;
+	struct sl_error *error;
+
+	if (options->elf_count && !options->registers)
+		return error_create(
+			SL_ERROR_USAGE,
+			"--elf gives the code of a bare sink dump, which also needs --registers; for other recordings use --code");
+	error = options->registers ? NULL : find_snapshot(path, ret, &snapshot);
+	if (error)
+		return error;
+	if (snapshot)
+		return snapshot_open(snapshot, options, ret);
+	if (options->buffer)
+		return error_create(SL_ERROR_USAGE,
+				    "%s: is not a snapshot directory, so --buffer does not apply",
+				    path);
+	return options->registers ? sink_dump_open(path, options, ret) : perf_open(path, ret);
+}
+
+struct sl_error *
+input_visit_records(const struct recording *recording,
+		    bool (*visit)(void *context, const struct input_record *record), void *context)
+{
+	return recording->record_files ? perf_list_records(recording, visit, context) : NULL;
+}

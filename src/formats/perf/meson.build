@@ -1,0 +1,3 @@
+lib_sources += files('attrs.c', 'buffers.c', 'etm.c', 'event_names.c', 'events.c', 'features.c',
+                     'files.c', 'fragments.c', 'header.c', 'list.c', 'open.c', 'records.c',
+                     'samples.c', 'spe.c', 'timeline.c', 'writer.c')

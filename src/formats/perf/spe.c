@@ -1,0 +1,103 @@
+#include "formats/perf/spe.h"
+
+#define VERSION_1_BYTES 16
+#define CPU_MAGIC 0x1010101010101010ULL
+
+static struct sl_error *read_cpus(struct reader *words, uint64_t count, struct spe_data *spe)
+{
+	for (uint64_t i = 0; i < count && read_u64(words) == CPU_MAGIC; i++) {
+		uint64_t cpu = read_u64(words);
+		uint64_t parameter_count = read_u64(words);
+		struct reader parameters = read_part(words, 8 * MIN(parameter_count, UINT32_MAX));
+		uint32_t midr = (uint32_t)read_u64(&parameters);
+
+		if (parameters.overrun || midr == MAP_NONE)
+			break;
+		if (!map_put(&spe->midr_of_cpu, (uint32_t)cpu, 0, midr))
+			return error_no_memory();
+		/* A thread's own buffer may be from any CPU. */
+		spe->cores_differ |= i && midr != spe->midr;
+		spe->midr = spe->cores_differ ? 0 : midr;
+	}
+	return NULL;
+}
+
+struct sl_error *perf_spe_read_info(struct reader *words, struct recording *recording)
+{
+	struct spe_data *spe = &recording->spe;
+
+	/* The first version has no number, and only its size tells it. */
+	if (words->left <= VERSION_1_BYTES) {
+		spe->pmu_type = (uint32_t)read_u64(words);
+		return NULL;
+	}
+	read_bytes(words, 8); /* version */
+	uint64_t header_words = read_u64(words);
+
+	spe->pmu_type = (uint32_t)read_u64(words);
+	uint64_t cpu_count = read_u64(words);
+
+	read_bytes(words, 8 * MIN(header_words - 4, UINT32_MAX));
+	return read_cpus(words, cpu_count, spe);
+}
+
+struct sl_error *perf_spe_read_switch(const struct perf_record *record, const struct sample_id *id,
+				      struct recording *recording)
+{
+	struct task_switch change = { (uint32_t)id->cpu, id->time_ns, id->pid, id->tid };
+
+	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+		return NULL;
+	return vec_push(&recording->spe.switches, change) ? NULL : error_no_memory();
+}
+
+static int compare_switches(const void *left, const void *right)
+{
+	const struct task_switch *a = left, *b = right;
+
+	return a->cpu != b->cpu ? COMPARE(a->cpu, b->cpu) : COMPARE(a->time_ns, b->time_ns);
+}
+
+static struct sl_error *report_losses(struct recording *recording)
+{
+	uint64_t collisions = 0, truncations = 0;
+	struct sl_error *error = NULL;
+
+	vec_for_each(fragment, &recording->spe.fragments) {
+		collisions += fragment->lost_after == GAP_BUFFER_WRAPPED;
+		truncations +=
+			(fragment->lost_after && fragment->lost_after != GAP_BUFFER_WRAPPED) ||
+			fragment->lost_before;
+	}
+	if (collisions)
+		error = recording_add_gap(
+			recording, GAP_SAMPLES_LOST, collisions, 0,
+			"%s: the core dropped SPE samples that came while it followed another; raise the period (-c N)",
+			recording->path);
+	if (!error && truncations)
+		error = recording_add_gap(
+			recording, GAP_AUX_TRUNCATED, truncations, 0,
+			"%s: SPE samples were lost to a full AUX buffer; enlarge it (-m ,64M) or raise the period (-c N)",
+			recording->path);
+	return error;
+}
+
+struct sl_error *perf_spe_finish(struct recording *recording)
+{
+	static const struct sampled_event nameless = { .name = "arm_spe" };
+	struct spe_data *spe = &recording->spe;
+
+	vec_for_each(fragment, &recording->fragments)
+		if (!vec_push(&spe->fragments, *fragment))
+			return error_no_memory();
+	vec_deinit(&recording->fragments);
+	vec_sort(&spe->switches, compare_switches);
+	spe->event = &nameless;
+	vec_for_each(event, &recording->sampled_events)
+		if (event->type == spe->pmu_type && spe->event == &nameless)
+			spe->event = event;
+	vec_for_each(fact, &recording->facts)
+		if (!spe->midr_of_cpu.count && !strcmp(fact->name, "cpu id"))
+			spe->midr = (uint32_t)strtoull(fact->value, NULL, 16);
+	return report_losses(recording);
+}

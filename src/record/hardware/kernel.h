@@ -1,0 +1,41 @@
+/*
+ * The running kernel and its modules: where they are, their names and their text.
+ * The kernel writes no record when a module comes or goes, so we look, and date
+ * each change as early or as late as it can have been.
+ */
+#ifndef RECORD_HARDWARE_KERNEL_H
+#define RECORD_HARDWARE_KERNEL_H
+
+#include "record/hardware/binaries.h"
+#include "record/hardware/kcore.h"
+
+/* All zeros is a kernel that is not recorded. */
+struct kernel {
+	struct perf_writer *writer;
+	struct record_origin origin;
+	struct build_id id;
+	struct kcore kcore;
+	char_vec kallsyms;
+	/* /proc/modules at the last look, and room to read a file into. */
+	char_vec listing, scratch;
+	/* No later than the last look. */
+	uint64_t looked_ns;
+	/* All that have been seen. */
+	VEC(struct module) modules;
+	struct names names;
+};
+
+/* Writes the mappings of the image and the modules. @origin is their trailer. */
+struct sl_error *kernel_begin(struct kernel *kernel, const struct plan *plan,
+			      struct record_origin origin, struct perf_writer *writer);
+/* Notes loads and unloads. @latest_ns is the time of the latest record, with all rings just read.
+ */
+struct sl_error *kernel_look(struct kernel *kernel, uint64_t latest_ns);
+/* Notes what is left, and keeps the kernel's symbols. */
+struct sl_error *kernel_end(struct kernel *kernel, const struct plan *plan,
+			    struct binaries *binaries, uint64_t latest_ns);
+/* For when @kcore is open: completes the recording as a folder, with the kernel's text. */
+struct sl_error *kernel_finish_recording(struct kernel *kernel);
+void kernel_deinit(struct kernel *kernel);
+
+#endif

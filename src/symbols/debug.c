@@ -1,0 +1,448 @@
+/* Chooses where the names of each kind of code come from, and turns offsets into addresses and
+ * back. */
+#include "symbols/debug.h"
+
+#include "symbols/companion.h"
+#include "symbols/demangle.h"
+#include "symbols/dwarf_lines.h"
+#include "symbols/jit_lines.h"
+#include "symbols/listing.h"
+#include "symbols/relocate.h"
+#include "symbols/symtab.h"
+
+/* What has been loaded about one ELF file. */
+struct program {
+	bool has_symbols, has_plt, has_debug_file, has_recorded;
+	struct table symbols, plt, recorded;
+	struct elf_file debug_file, mini_debug_info;
+	struct dwarf_lines *lines;
+};
+
+struct debug {
+	struct code_store *store;
+	/* Each map gives an index into the list that follows it: by code index, or by pid. */
+	struct map program_of_code;
+	VEC(struct program) programs;
+	struct map lines_of_code;
+	VEC(jit_lines) jit_lines;
+	struct map perf_map_of_pid;
+	VEC(struct table) perf_maps;
+
+	bool has_kallsyms;
+	struct table kallsyms;
+	uint64_t kallsyms_slide;
+
+	struct demangler demangler;
+	struct names file_names;
+	struct arena arena;
+};
+
+/* Offsets [start, end) have the addresses from @address on. */
+struct window {
+	uint64_t start, end, address;
+};
+
+struct sl_error *debug_create(struct code_store *store, struct debug **ret)
+{
+	*ret = calloc(1, sizeof(**ret));
+	if (!*ret)
+		return error_no_memory();
+	(*ret)->store = store;
+	return NULL;
+}
+
+void debug_destroy(struct debug *debug)
+{
+	if (!debug)
+		return;
+	vec_for_each(program, &debug->programs) {
+		table_deinit(&program->symbols);
+		table_deinit(&program->plt);
+		table_deinit(&program->recorded);
+		dwarf_lines_destroy(program->lines);
+		elf_file_deinit(&program->debug_file);
+		elf_file_deinit(&program->mini_debug_info);
+	}
+	vec_for_each(lines, &debug->jit_lines)
+		vec_deinit(lines);
+	vec_for_each(table, &debug->perf_maps)
+		table_deinit(table);
+	vec_deinit(&debug->programs);
+	vec_deinit(&debug->jit_lines);
+	vec_deinit(&debug->perf_maps);
+	map_deinit(&debug->program_of_code);
+	map_deinit(&debug->lines_of_code);
+	map_deinit(&debug->perf_map_of_pid);
+	table_deinit(&debug->kallsyms);
+	demangler_deinit(&debug->demangler);
+	names_deinit(&debug->file_names);
+	arena_deinit(&debug->arena);
+	free(debug);
+}
+
+static uint64_t address_in(struct window window, uint64_t offset)
+{
+	return window.address + (offset - window.start);
+}
+
+/* Turns a range of addresses, which meets the window, into the offsets that it shares with it. */
+static void to_offsets(struct window window, uint64_t *start, uint64_t *end)
+{
+	*start = window.start + (*start > window.address ? *start - window.address : 0);
+	*end = window.start + MIN(*end - window.address, window.end - window.start);
+}
+
+static struct symbol symbol_in(struct window window, struct table_answer answer)
+{
+	to_offsets(window, &answer.start, &answer.end);
+	return (struct symbol){ answer.name, answer.start, answer.end };
+}
+
+/* False outside executable bytes, and then @end_ret is where the next ones start. */
+static bool linked_window(const struct code_file *file, uint64_t offset, struct window *ret,
+			  uint64_t *end_ret)
+{
+	const struct extent *extent = extents_find(&file->linked, offset);
+
+	if (!extent || offset < extent->start) {
+		*end_ret = extent ? extent->start : UINT64_MAX;
+		return false;
+	}
+	*ret = (struct window){ extent->start, extent->end, extent->address };
+	return true;
+}
+
+static struct program *program_of(struct debug *debug, const struct code *code)
+{
+	uint32_t index = map_get(&debug->program_of_code, code->index, 0);
+
+	if (index != MAP_NONE)
+		return &debug->programs.items[index];
+	if (!vec_push(&debug->programs, (struct program){ 0 }) ||
+	    !map_put(&debug->program_of_code, code->index, 0, (uint32_t)debug->programs.count - 1))
+		return NULL;
+	return vec_last(&debug->programs);
+}
+
+static const struct elf_file *debug_file_of(struct program *program, const struct code *code)
+{
+	if (!program->has_debug_file)
+		companion_debug_file(code, &program->debug_file);
+	program->has_debug_file = true;
+	return &program->debug_file;
+}
+
+static bool load_symbols(struct program *program, const struct code *code)
+{
+	const struct elf_file *file = &code->file->elf;
+	struct table *table = &program->symbols;
+	GElf_Shdr header;
+
+	if (code->kind == MAP_KIND_MODULE || elf_file_section_of_type(file, SHT_SYMTAB, &header))
+		return symtab_load(table, file, SHT_SYMTAB, true);
+	if (elf_file_section_of_type(debug_file_of(program, code), SHT_SYMTAB, &header))
+		return symtab_load(table, &program->debug_file, SHT_SYMTAB, true);
+	/* MiniDebugInfo holds just the functions that .dynsym lacks. */
+	return companion_mini_debug_info(file, &program->mini_debug_info) &&
+	       symtab_load(table, &program->mini_debug_info, SHT_SYMTAB, true) &&
+	       symtab_load(table, file, SHT_DYNSYM, program->mini_debug_info.elf != NULL);
+}
+
+static struct sl_error *program_symbol(struct debug *debug, const struct code *code,
+				       uint64_t offset, struct symbol *ret)
+{
+	struct program *program = program_of(debug, code);
+	struct table_answer answer;
+	struct window window;
+
+	if (!linked_window(code->file, offset, &window, &ret->end))
+		return NULL;
+	if (!program || (!program->has_symbols &&
+			 !(load_symbols(program, code) && table_finish(&program->symbols))))
+		return error_no_memory();
+	program->has_symbols = true;
+	answer = table_find(&program->symbols, address_in(window, offset));
+	if (!answer.name) {
+		uint64_t next_symbol = answer.end;
+
+		if (!program->has_plt &&
+		    !plt_load(&program->plt, &code->file->elf, &program->symbols, &debug->arena))
+			return error_no_memory();
+		program->has_plt = true;
+		answer = table_find(&program->plt, address_in(window, offset));
+		answer.end = MIN(answer.end, next_symbol);
+	}
+	*ret = symbol_in(window, answer);
+	return NULL;
+}
+
+static struct sl_error *perf_map_symbol(struct debug *debug, const struct code *code,
+					uint64_t offset, struct symbol *ret)
+{
+	struct window window = { 0, code->file ? UINT64_MAX : code->size_bytes, code->address };
+	uint32_t index = map_get(&debug->perf_map_of_pid, (uint64_t)code->pid, 0);
+
+	if (index == MAP_NONE) {
+		struct sl_error *error;
+
+		index = (uint32_t)debug->perf_maps.count;
+		if (!vec_push(&debug->perf_maps, (struct table){ 0 }))
+			return error_no_memory();
+		error = listing_load_perf_map(debug->store, code->pid, vec_last(&debug->perf_maps),
+					      &debug->arena);
+		if (error)
+			return error;
+		if (!map_put(&debug->perf_map_of_pid, (uint64_t)code->pid, 0, index))
+			return error_no_memory();
+	}
+	*ret = symbol_in(window,
+			 table_find(&debug->perf_maps.items[index], address_in(window, offset)));
+	return NULL;
+}
+
+static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *code,
+					uint64_t offset, struct symbol *ret)
+{
+	struct window window = { 0, code->size_bytes, code->address };
+	struct table_answer answer;
+
+	if (!debug->has_kallsyms) {
+		struct sl_error *error = listing_load_kallsyms(
+			debug->store, &debug->kallsyms, &debug->arena, &debug->kallsyms_slide);
+
+		if (error) {
+			table_deinit(&debug->kallsyms);
+			return error;
+		}
+		debug->has_kallsyms = true;
+	}
+	/* In another boot the image moved as a whole, but modules went anywhere. */
+	if (code->kind != MAP_KIND_KERNEL && debug->kallsyms_slide)
+		return NULL;
+	window.end = MIN(window.end, ret->end);
+	window.address -= debug->kallsyms_slide;
+	answer = table_find(&debug->kallsyms, address_in(window, offset));
+	/* A name from before a module belongs to another one. */
+	if (code->kind == MAP_KIND_MODULE && answer.start < window.address)
+		answer.name = NULL;
+	*ret = symbol_in(window, answer);
+	return NULL;
+}
+
+/* From the names that the recording holds for the kernel image or a module. */
+static struct sl_error *recorded_symbol(struct debug *debug, const struct code *code,
+					uint64_t offset, struct symbol *ret)
+{
+	struct window window = { 0, code->size_bytes, code->address };
+	struct program *program = program_of(debug, code);
+
+	if (!program)
+		return error_no_memory();
+	if (!program->has_recorded) {
+		vec_for_each(symbol, &code->file->symbols) {
+			if (!table_add(&program->recorded, (*symbol)->start, (*symbol)->size_bytes,
+				       (*symbol)->name, NAME_SIZED))
+				return error_no_memory();
+		}
+		if (!table_finish(&program->recorded))
+			return error_no_memory();
+		program->has_recorded = true;
+	}
+	*ret = symbol_in(window, table_find(&program->recorded, address_in(window, offset)));
+	return NULL;
+}
+
+static bool has_program(struct code *code)
+{
+	return code->file && code_load(code)->linked.count;
+}
+
+/* The kernel code that @code is a patch of, and its place in it; or NULL. */
+static struct code *patched_image(const struct code *code, struct window *ret)
+{
+	if (code->patched)
+		*ret = (struct window){ 0, code->size_bytes,
+					code->address - code->patched->address };
+	return code->patched;
+}
+
+/* Code that has a size has no names beyond it. */
+static bool is_beyond(const struct code *code, uint64_t offset)
+{
+	return code->size_bytes && offset >= code->size_bytes;
+}
+
+static struct sl_error *own_symbol(struct debug *debug, struct code *code, uint64_t offset,
+				   struct symbol *ret)
+{
+	*ret = (struct symbol){ NULL, offset, UINT64_MAX };
+	if (is_beyond(code, offset))
+		return NULL;
+	if (code->jit || code->kind == MAP_KIND_KSYMBOL) {
+		const char *name = code->jit ? code->jit->symbol : code->name;
+
+		*ret = (struct symbol){ name[0] ? name : NULL, 0, code->size_bytes };
+		return NULL;
+	}
+	if (code->pid != ID_UNKNOWN)
+		return perf_map_symbol(debug, code, offset, ret);
+	if (code->file && code->file->symbols.count)
+		return recorded_symbol(debug, code, offset, ret);
+	if (has_program(code)) {
+		struct sl_error *error = program_symbol(debug, code, offset, ret);
+
+		/* Only some sections of a module have a known place, and kallsyms knows the rest.
+		 */
+		if (error || ret->name || code->kind != MAP_KIND_MODULE)
+			return error;
+	}
+	return code->size_bytes ? kallsyms_symbol(debug, code, offset, ret) : NULL;
+}
+
+struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
+				     struct symbol *ret)
+{
+	struct window patch;
+	struct code *image = is_beyond(code, offset) ? NULL : patched_image(code, &patch);
+	struct sl_error *error = image ? own_symbol(debug, image, address_in(patch, offset), ret) :
+					 own_symbol(debug, code, offset, ret);
+
+	if (error || !image)
+		return error;
+	uint64_t start = ret->start - patch.address;
+
+	to_offsets(patch, &ret->start, &ret->end);
+	ret->start = ret->name ? start : ret->start;
+	return NULL;
+}
+
+struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
+			      struct symbol *ret)
+{
+	struct sl_error *error = debug_linker_symbol(debug, code, offset, ret);
+
+	if (error || !ret->name)
+		return error;
+	ret->name = demangle(&debug->demangler, ret->name);
+	return ret->name ? NULL : error_no_memory();
+}
+
+/* False when memory runs out. */
+static bool link_dwarf(const struct code *module, const struct elf_file *described)
+{
+	struct module_layout layout = { 0 };
+	bool ok = module_lay_out(module, &layout);
+
+	if (ok)
+		module_relocate_dwarf(&layout, described);
+	map_deinit(&layout.sections);
+	return ok;
+}
+
+/* NULL when memory runs out. */
+static struct dwarf_lines *lines_of(struct debug *debug, const struct code *code)
+{
+	struct program *program = program_of(debug, code);
+	const struct code_file *file = code->file;
+
+	if (!program || program->lines)
+		return program ? program->lines : NULL;
+	const struct elf_file *described =
+		elf_file_has_lines(&file->elf) ? &file->elf : debug_file_of(program, code);
+
+	if (code->kind != MAP_KIND_MODULE || link_dwarf(code, described))
+		program->lines = dwarf_lines_create(debug->store, described, &file->linked);
+	return program->lines;
+}
+
+static bool program_line(struct debug *debug, const struct code *code, uint64_t offset,
+			 struct source_line *ret)
+{
+	struct dwarf_lines *lines;
+	struct window window;
+
+	if (!linked_window(code->file, offset, &window, &ret->end))
+		return true;
+	lines = lines_of(debug, code);
+	if (!lines || !dwarf_lines_find(lines, address_in(window, offset), &debug->file_names, ret))
+		return false;
+	to_offsets(window, &ret->start, &ret->end);
+	return true;
+}
+
+static bool jit_line(struct debug *debug, const struct code *code, uint64_t offset,
+		     struct source_line *ret)
+{
+	uint32_t index = map_get(&debug->lines_of_code, code->index, 0);
+
+	if (index == MAP_NONE) {
+		index = (uint32_t)debug->jit_lines.count;
+		if (!vec_push(&debug->jit_lines, (jit_lines){ 0 }) ||
+		    !jit_lines_load(vec_last(&debug->jit_lines), code, &debug->file_names) ||
+		    !map_put(&debug->lines_of_code, code->index, 0, index))
+			return false;
+	}
+	*ret = jit_lines_find(&debug->jit_lines.items[index], offset);
+	return true;
+}
+
+struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t offset,
+			    struct source_line *ret)
+{
+	struct window patch;
+	struct code *image = patched_image(code, &patch);
+	bool ok = true;
+
+	*ret = (struct source_line){ .start = offset, .end = UINT64_MAX };
+	if (is_beyond(code, offset))
+		return NULL;
+	if (code->jit && code->jit->lines_bytes) {
+		ok = jit_line(debug, code, offset, ret);
+	} else if (has_program(code)) {
+		ok = program_line(debug, code, offset, ret);
+	} else if (image && has_program(image)) {
+		ret->start = address_in(patch, offset);
+		ok = program_line(debug, image, ret->start, ret);
+		to_offsets(patch, &ret->start, &ret->end);
+	}
+	return ok ? NULL : error_no_memory();
+}
+
+static struct sl_error *program_inlines(struct debug *debug, struct code *code, uint64_t offset,
+					struct inline_chain *ret)
+{
+	struct dwarf_lines *lines;
+	struct window window;
+	uint64_t start = 0;
+
+	if (!has_program(code) || !linked_window(code->file, offset, &window, &ret->end))
+		return NULL;
+	lines = lines_of(debug, code);
+	if (!lines || !dwarf_lines_find_inlines(lines, address_in(window, offset), ret))
+		return error_no_memory();
+	to_offsets(window, &start, &ret->end);
+	for (struct inlined_call *call = ret->calls; call < ret->calls + ret->count; call++)
+		if (call->name && !(call->name = demangle(&debug->demangler, call->name)))
+			return error_no_memory();
+	return NULL;
+}
+
+struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,
+			       struct inline_chain *ret)
+{
+	struct window patch;
+	struct code *image = patched_image(code, &patch);
+	struct sl_error *error;
+	uint64_t start = 0;
+
+	ret->count = 0;
+	ret->function = (struct inlined_call){ 0 };
+	ret->end = UINT64_MAX;
+	if (is_beyond(code, offset))
+		return NULL;
+	if (!image)
+		return program_inlines(debug, code, offset, ret);
+	error = program_inlines(debug, image, address_in(patch, offset), ret);
+	to_offsets(patch, &start, &ret->end);
+	return error;
+}

@@ -1,0 +1,64 @@
+/* Names for positions in code: symbols and source lines. Loaded on first use; not thread-safe. */
+#ifndef SYMBOLS_DEBUG_H
+#define SYMBOLS_DEBUG_H
+
+#include "code/code.h"
+
+struct debug;
+
+struct sl_error *debug_create(struct code_store *store, struct debug **ret);
+void debug_destroy(struct debug *debug);
+
+/*
+ * In both results, @start <= offset < @end, and the answer is the same for all
+ * offsets from the one asked for up to @end. Strings last as long as @debug.
+ * Where a function begins before a piece of the kernel's live text, @start has
+ * wrapped below 0, so that the offset minus @start is still the place in it.
+ */
+struct symbol {
+	/* Demangled; NULL where no symbol covers the offset. */
+	const char *name;
+	uint64_t start, end;
+};
+
+struct source_line {
+	/* NULL where there is no line information. */
+	const char *file;
+	uint32_t line;
+	uint64_t start, end;
+	uint32_t discriminator;
+};
+
+#define INLINE_MAX_DEPTH 64
+
+struct inlined_call {
+	/* Of the function that was inlined, demangled; may be NULL. */
+	const char *name;
+	/* The same, as the compiler has it. */
+	const char *linkage_name;
+	/* Where it is declared, and where it was called; 0 if unknown. */
+	uint32_t first_line, call_line, call_discriminator;
+	/* Tells it from the other calls in its function. */
+	uint32_t instance;
+};
+
+/* Outermost first. It holds up to @end, like the results above. */
+struct inline_chain {
+	struct inlined_call calls[INLINE_MAX_DEPTH];
+	size_t count;
+	/* The real function that they are in, not demangled; zeros if there is none. */
+	struct inlined_call function;
+	uint64_t end;
+};
+
+struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
+			      struct symbol *ret);
+/* The same, but not demangled. */
+struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
+				     struct symbol *ret);
+struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t offset,
+			    struct source_line *ret);
+struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,
+			       struct inline_chain *ret);
+
+#endif

@@ -1,0 +1,23 @@
+/* The DWARF of an ELF file, with the file in which dwz put what it shares with others. */
+#ifndef SYMBOLS_DWARF_FILE_H
+#define SYMBOLS_DWARF_FILE_H
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+
+#include "code/store.h"
+
+/* All zeros is a closed one. */
+struct dwarf_file {
+	Dwarf *dwarf, *shared_dwarf;
+	struct elf_file shared_file;
+	const struct shelf *shelf;
+};
+
+/* Leaves @ret closed if @file, which outlives it, has no DWARF. */
+void dwarf_file_open(struct code_store *store, const struct elf_file *file, struct dwarf_file *ret);
+void dwarf_file_deinit(struct dwarf_file *file);
+/* Replaces a skeleton @unit by the full one in its .dwo file, if that is at hand. */
+void dwarf_file_follow_split(const struct dwarf_file *file, Dwarf_Die *unit);
+
+#endif

@@ -1,0 +1,10 @@
+lzma = dependency('liblzma', required: get_option('minidebuginfo'))
+libiberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h',
+                            required: get_option('demangle'))
+features += {'demangle': libiberty.found(), 'minidebuginfo': lzma.found()}
+
+lib_deps += [dependency('libdw'), dependency('zlib'), lzma, libiberty]
+
+lib_sources += files('companion.c', 'debug.c', 'demangle.c', 'disassembler.c', 'dwarf_file.c',
+                     'dwarf_inlines.c', 'dwarf_lines.c', 'jit_lines.c', 'listing.c', 'plt.c',
+                     'pool.c', 'relocate.c', 'sources.c', 'symtab.c', 'table.c')

@@ -1,0 +1,64 @@
+/*
+ * Which code ran, where one address held several within a fragment.
+ *
+ * Record order places each change to an address space inside a fragment, but not at a point of
+ * its trace. An address that held two things in that time is contested: the decoder cannot follow
+ * it, and writes an ambiguous gap. The survey turns such a fragment's other trace into a schedule,
+ * which tells the decoder at which packet to narrow its view. The decoder knows nothing else of it.
+ *
+ * Nothing is surveyed in advance. A fragment is decoded without a schedule, and all that comes
+ * before its first ambiguous gap is final, since a schedule only chooses between rivals. If there
+ * is such a gap, its chunk is dropped, the schedule is made, and the fragment is decoded again up
+ * to that chunk, unseen. So a reader notices nothing, and contested code that never runs is free.
+ *
+ * The schedule comes from the first of two rounds that leaves no choice:
+ *
+ * 1. The fragment alone. It is cut into spans (collect.c), each with the range of events
+ *    that may have happened while it ran. Timestamps and record order narrow the ranges, and as
+ *    time only moves forward, each span passes its bounds to its neighbours (order.c).
+ *    Where the rivals are captured bytes, as when a JIT patches its code, each visit is then
+ *    tried against them (trial.c).
+ *
+ * 2. Its group: the fragments of its process if each thread has a buffer, and else all. The
+ *    system calls and cache flushes of each thread (code.c) are paired with the recorded
+ *    loads (pair.c), which takes all of a thread's trace around those loads. Each visit
+ *    that is still contested is then tried. This round settles the whole group, and decodes its
+ *    fragments side by side (scout.c).
+ *
+ * rounds.c holds both. A fragment that round 1 settles keeps that schedule even if
+ * round 2 is held for another. So a schedule depends on the recording alone: not on threads, nor on
+ * which question came first.
+ */
+#ifndef VERSIONS_RESOLUTION_H
+#define VERSIONS_RESOLUTION_H
+
+#include "engine/run.h"
+
+struct worker;
+
+/* What is known of a recording's schedules so far. NULL when memory runs out. */
+struct evidence *evidence_create(void);
+void evidence_destroy(struct evidence *evidence);
+
+/* Due before the calls below, which several threads may then make at once. Decodes nothing. */
+struct sl_error *survey_prepare(const struct run_options *options);
+
+/* A fragment's schedule, which lasts as long as the evidence; NULL if it may yet need one. */
+const struct schedule *survey_schedule(const struct run_options *options, uint32_t fragment);
+/* Whether a fragment has a schedule with entries, or the records suggest that it will. */
+bool survey_is_likely(const struct run_options *options, uint32_t fragment);
+/* Whether the last chunk shows that its fragment needs a schedule. */
+bool survey_is_due(const struct worker *worker);
+
+/* One thread's means to gather evidence, made when first needed. May be NULL. */
+struct scout;
+void scout_destroy(struct scout *scout);
+
+/*
+ * As worker_advance(), for work that is a whole fragment. @options are the worker's, and its alone.
+ * Their schedule is what survey_schedule() gave when the work began, and is set here if need be.
+ */
+struct sl_error *survey_advance(struct worker *worker, struct run_options *options,
+				struct scout **scout);
+
+#endif
