@@ -90,20 +90,20 @@ static struct sl_error *parse_list(const char *text, bool in_percent, struct spa
 /* The earliest and the latest time. The latter is TIME_UNKNOWN if there is none. */
 static struct sl_error *find_extent(const struct run_options *run, struct span *ret)
 {
-	const struct passage *passage;
-	struct replay *replay = NULL;
-	struct sl_error *error = replay_create(run, REPLAY_BY_FRAGMENT, &replay);
+	const struct timed_batch *batch;
+	struct timed_reader *reader = NULL;
+	struct sl_error *error = timed_reader_create(run, READ_BY_FRAGMENT, &reader);
 
 	*ret = (struct span){ UINT64_MAX, TIME_UNKNOWN };
-	while (!error && !(error = replay_next(replay, &passage)) && passage) {
-		for (size_t i = 0; i < passage->count; i++) {
-			uint64_t time = passage->moments[i].time;
+	while (!error && !(error = timed_reader_next(reader, &batch)) && batch) {
+		for (size_t i = 0; i < batch->count; i++) {
+			uint64_t time = batch->timed_blocks[i].time;
 
 			ret->start = time == TIME_UNKNOWN ? ret->start : MIN(ret->start, time);
 			ret->stop = MAX(ret->stop, time);
 		}
 	}
-	replay_destroy(replay);
+	timed_reader_destroy(reader);
 	return error;
 }
 
@@ -169,13 +169,13 @@ struct sl_error *spans_parse(const struct run_options *run, const char *text, st
 	return in_percent ? place_slices(run, ret) : NULL;
 }
 
-struct sl_error *spans_ledger(const struct spans *spans, const struct replay *replay,
+struct sl_error *spans_ledger(const struct spans *spans, const struct timed_reader *reader,
 			      struct ledger *ret)
 {
 	struct ledger_gap gap = { .reason = GAP_NO_TIME,
 				  .count = 1,
 				  .instructions = spans->untimed_instructions };
-	struct sl_error *error = replay_ledger(replay, ret);
+	struct sl_error *error = timed_reader_ledger(reader, ret);
 
 	if (!error && gap.instructions && !vec_push(&ret->gaps, gap))
 		return error_no_memory();

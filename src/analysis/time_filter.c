@@ -3,15 +3,15 @@
 #include "engine/rows.h"
 
 /* All zeros but for @splits, a mask of enum tally_split, is empty. */
-struct picks {
+struct time_filter {
 	unsigned splits;
 	struct rows rows;
-	/* By the replay's index of a block: the row that it last went to, plus 1. */
+	/* By the timed reader's index of a block: the row that it last went to, plus 1. */
 	VEC(uint32_t) last_rows;
 };
 
-/* One run of a block. @index is the replay's. */
-struct pick {
+/* One run of a block. @index is the timed reader's. */
+struct block_run {
 	const struct block *block;
 	uint32_t index;
 	bool taken;
@@ -20,67 +20,68 @@ struct pick {
 	uint64_t fine_cycles;
 };
 
-static NOINLINE bool find_row(struct picks *picks, const struct pick *pick)
+static NOINLINE bool find_row(struct time_filter *filter, const struct block_run *ran)
 {
-	uint32_t row = rows_find(&picks->rows, pick->block, pick->thread, pick->cpu);
+	uint32_t row = rows_find(&filter->rows, ran->block, ran->thread, ran->cpu);
 
-	if (!vec_extend(&picks->last_rows, (size_t)pick->index + 1))
+	if (!vec_extend(&filter->last_rows, (size_t)ran->index + 1))
 		return false;
-	picks->last_rows.items[pick->index] = row + 1;
+	filter->last_rows.items[ran->index] = row + 1;
 	return row != MAP_NONE;
 }
 
-static bool picks_add(struct picks *picks, struct pick pick)
+static bool time_filter_add(struct time_filter *filter, struct block_run ran)
 {
 	uint32_t last =
-		pick.index < picks->last_rows.count ? picks->last_rows.items[pick.index] : 0;
-	struct tally_row *row = last ? &picks->rows.list.items[last - 1] : NULL;
+		ran.index < filter->last_rows.count ? filter->last_rows.items[ran.index] : 0;
+	struct tally_row *row = last ? &filter->rows.list.items[last - 1] : NULL;
 
-	pick.thread = picks->splits & TALLY_BY_THREAD ? pick.thread : NULL;
-	pick.cpu = picks->splits & TALLY_BY_CPU ? pick.cpu : ID_UNKNOWN;
-	if (unlikely(!row || row->thread != pick.thread || row->cpu != pick.cpu)) {
-		if (!find_row(picks, &pick))
+	ran.thread = filter->splits & TALLY_BY_THREAD ? ran.thread : NULL;
+	ran.cpu = filter->splits & TALLY_BY_CPU ? ran.cpu : ID_UNKNOWN;
+	if (unlikely(!row || row->thread != ran.thread || row->cpu != ran.cpu)) {
+		if (!find_row(filter, &ran))
 			return false;
-		last = picks->last_rows.items[pick.index];
-		row = &picks->rows.list.items[last - 1];
+		last = filter->last_rows.items[ran.index];
+		row = &filter->rows.list.items[last - 1];
 	}
 	row->count++;
-	row->taken += pick.taken;
-	rows_add_cycles(&picks->rows, last - 1, pick.fine_cycles);
+	row->taken += ran.taken;
+	rows_add_cycles(&filter->rows, last - 1, ran.fine_cycles);
 	return true;
 }
 
 /* Moves the rows to @tally, and leaves its ledger alone. */
-static bool picks_finish(struct picks *picks, struct tally *tally)
+static bool time_filter_finish(struct time_filter *filter, struct tally *tally)
 {
 	struct ledger ledger = tally->ledger;
-	bool ok = rows_finish(&picks->rows, tally);
+	bool ok = rows_finish(&filter->rows, tally);
 
 	tally->ledger = ledger;
 	return ok;
 }
 
-static void picks_deinit(struct picks *picks)
+static void time_filter_deinit(struct time_filter *filter)
 {
-	rows_deinit(&picks->rows);
-	vec_deinit(&picks->last_rows);
+	rows_deinit(&filter->rows);
+	vec_deinit(&filter->last_rows);
 }
 
-/* @thread is who runs on the passage's source. */
-static bool pick_passage(struct picks *picks, struct spans *spans, const struct passage *passage,
-			 const struct thread **thread)
+/* @thread is who runs on the batch's source. */
+static bool filter_batch(struct time_filter *filter, struct spans *spans,
+			 const struct timed_batch *batch, const struct thread **thread)
 {
-	for (const struct moment *moment = passage->moments;
-	     moment < passage->moments + passage->count; moment++) {
-		const struct mark *mark = moment_mark(passage, moment);
-		const struct block *block = moment_block(passage, moment);
+	for (const struct timed_block *timed = batch->timed_blocks;
+	     timed < batch->timed_blocks + batch->count; timed++) {
+		const struct mark *mark = timed_batch_mark(batch, timed);
+		const struct block *block = timed_batch_block(batch, timed);
 
 		if (mark && mark->kind == MARK_CONTEXT)
 			*thread = mark->context.thread;
-		if (!mark && spans_admit(spans, moment->time, block->instructions) &&
-		    !picks_add(picks, (struct pick){ block, EDGE_BLOCK(moment->edge),
-						     EDGE_TAKEN(moment->edge), *thread,
-						     passage->source->cpu, moment->fine_cycles }))
+		if (!mark && spans_admit(spans, timed->time, block->instructions) &&
+		    !time_filter_add(filter,
+				     (struct block_run){ block, EDGE_BLOCK(timed->edge),
+							 EDGE_TAKEN(timed->edge), *thread,
+							 batch->source->cpu, timed->fine_cycles }))
 			return false;
 	}
 	return true;
@@ -89,20 +90,21 @@ static bool pick_passage(struct picks *picks, struct spans *spans, const struct 
 struct sl_error *tally_spans(const struct run_options *run, unsigned splits, struct spans *spans,
 			     struct tally *ret)
 {
-	struct picks picks = { .splits = splits };
+	struct time_filter filter = { .splits = splits };
 	const struct thread *thread = NULL;
-	const struct passage *passage;
-	struct replay *replay = NULL;
-	struct sl_error *error = replay_create(run, REPLAY_BY_FRAGMENT, &replay);
+	const struct timed_batch *batch;
+	struct timed_reader *reader = NULL;
+	struct sl_error *error = timed_reader_create(run, READ_BY_FRAGMENT, &reader);
 
 	*ret = (struct tally){ 0 };
-	while (!error && !(error = replay_next(replay, &passage)) && passage)
-		if (!pick_passage(&picks, spans, passage, &thread))
+	while (!error && !(error = timed_reader_next(reader, &batch)) && batch)
+		if (!filter_batch(&filter, spans, batch, &thread))
 			error = error_no_memory();
 	if (!error)
-		error = picks_finish(&picks, ret) ? spans_ledger(spans, replay, &ret->ledger) :
-						    error_no_memory();
-	replay_destroy(replay);
-	picks_deinit(&picks);
+		error = time_filter_finish(&filter, ret) ?
+				spans_ledger(spans, reader, &ret->ledger) :
+				error_no_memory();
+	timed_reader_destroy(reader);
+	time_filter_deinit(&filter);
 	return error;
 }

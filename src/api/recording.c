@@ -102,16 +102,16 @@ const struct sl_timing *sl_recording_timing(const struct sl_recording *handle)
 static bool add_place(struct sl_recording *handle, enum archive_entry kind, const char *path)
 {
 	return !path || (whereabouts_add(&handle->where, kind, path) &&
-			 shelf_allow(handle->recording.shelf, path));
+			 vfs_allow(handle->recording.vfs, path));
 }
 
 static struct sl_error *locate(struct sl_recording *handle, const char *path,
 			       const struct sl_recording_options *options)
 {
-	struct shelf *shelf = handle->recording.shelf;
+	struct vfs *vfs = handle->recording.vfs;
 	struct whereabouts *where = &handle->where;
-	struct sl_error *error = archive_open(path, shelf, where);
-	bool is_archive = shelf_is_sealed(shelf), ok;
+	struct sl_error *error = archive_open(path, vfs, where);
+	bool is_archive = vfs_is_sealed(vfs), ok;
 
 	if (error)
 		return error;
@@ -167,9 +167,9 @@ static struct sl_error *load(struct sl_recording *handle, input_reader read, con
 {
 	struct sl_error *error = set_run_options(handle, options);
 
-	handle->recording.shelf = shelf_create();
+	handle->recording.vfs = vfs_create();
 	if (!error)
-		error = handle->recording.shelf ? read(handle, input, options) : error_no_memory();
+		error = handle->recording.vfs ? read(handle, input, options) : error_no_memory();
 	if (!error)
 		error = space_create(&handle->recording, handle->store, &handle->space);
 	if (!error)
@@ -180,7 +180,7 @@ static struct sl_error *load(struct sl_recording *handle, input_reader read, con
 	handle->timing = describe_timing(&handle->recording);
 	if (!error && handle->recording.kind == RECORDING_PROFILE) {
 		handle->run.stored = &handle->stored;
-		return summary_load(&handle->recording, handle->store, &handle->stored);
+		return stored_tally_load(&handle->recording, handle->store, &handle->stored);
 	}
 	handle->run.evidence = evidence_create();
 	return error || handle->run.evidence ? error : error_no_memory();

@@ -124,7 +124,7 @@ struct sl_error *result_ledger(struct arena *arena, const struct recording *reco
 {
 	struct sl_ledger *result = arena_alloc(arena, sizeof(*result));
 
-	if (!result || shelf_check(recording->shelf, NULL))
+	if (!result || vfs_check(recording->vfs, NULL))
 		return error_no_memory();
 	*ret = result;
 	result->emulated = recording->emulated;
@@ -151,7 +151,7 @@ struct sl_error *result_sample_ledger(struct arena *arena, const struct recordin
 {
 	struct sl_ledger *result = arena_alloc(arena, sizeof(*result));
 
-	if (!result || shelf_check(recording->shelf, NULL))
+	if (!result || vfs_check(recording->vfs, NULL))
 		return error_no_memory();
 	*ret = result;
 	*result = (struct sl_ledger){ .emulated = recording->emulated,

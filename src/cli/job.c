@@ -64,7 +64,7 @@ static const struct flag filter_flags[] = {
 };
 
 static enum status parse(const struct command *command, char **arguments,
-			 const struct job_plan *plan, struct input *input, struct view *view)
+			 const struct job_plan *plan, struct input *input, struct output_view *view)
 {
 	struct flag_group groups[5] = { 0 };
 	size_t count = 0;
@@ -174,7 +174,7 @@ enum status job_run(const struct command *command, char **arguments, const struc
 
 void job_conclude(struct job *job, const struct sl_ledger *ledger, enum ledger_shown shown)
 {
-	struct view *view = &job->view;
+	struct output_view *view = &job->view;
 
 	if (view->format != FORMAT_TEXT)
 		shown = SHOWN_NOTHING;

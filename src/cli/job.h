@@ -19,7 +19,7 @@ struct job {
 	struct sl_recording *recording;
 	/* NULL unless the command takes filters. */
 	struct sl_filter *filter;
-	struct view view;
+	struct output_view view;
 	/* Whether a gap must end in failure, so that the whole recording has to be decoded. */
 	bool strict;
 	/* For standard error, once the output and its pager are done. */

@@ -60,7 +60,7 @@ static enum status show_all_help(void)
 static enum status run_command(const char *name, char **arguments)
 {
 	struct suggestion suggestion = { .typed = name };
-	const char *advice = habit_of_command(name);
+	const char *advice = perf_compat_command(name);
 
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
 		if (strcmp(name, commands[i]->name) == 0)

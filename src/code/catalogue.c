@@ -39,7 +39,7 @@ static struct sl_error *check_root(const char *path)
 
 struct sl_error *catalogue_add_root(struct catalogue *catalogue, const char *path)
 {
-	struct sl_error *error = shelf_is_outside(catalogue->shelf, path) ? check_root(path) : NULL;
+	struct sl_error *error = vfs_is_outside(catalogue->vfs, path) ? check_root(path) : NULL;
 	const char *copy;
 
 	if (error)
@@ -84,7 +84,7 @@ static bool list_root(struct catalogue *catalogue, const char *root)
 
 static bool list_members(struct catalogue *catalogue, const char *root)
 {
-	vec_for_each(member, &catalogue->shelf->members)
+	vec_for_each(member, &catalogue->vfs->members)
 		if (path_under(root, member->path) &&
 		    !vec_push(&catalogue->entries,
 			      (struct catalogue_entry){ .path = member->path }))
@@ -105,7 +105,7 @@ static uint32_t chain(struct catalogue *catalogue, struct map *map, uint64_t has
 	uint32_t next = map_get(map, hash, 0);
 
 	if (!map_put(map, hash, 0, (uint32_t)index))
-		shelf_note_no_memory(catalogue->shelf);
+		vfs_note_no_memory(catalogue->vfs);
 	return next;
 }
 
@@ -115,9 +115,9 @@ static void list(struct catalogue *catalogue)
 		return;
 	catalogue->listed = true;
 	vec_for_each(root, &catalogue->roots)
-		if ((shelf_is_sealed(catalogue->shelf) && !list_members(catalogue, *root)) ||
-		    (shelf_is_outside(catalogue->shelf, *root) && !list_root(catalogue, *root)))
-			shelf_note_no_memory(catalogue->shelf);
+		if ((vfs_is_sealed(catalogue->vfs) && !list_members(catalogue, *root)) ||
+		    (vfs_is_outside(catalogue->vfs, *root) && !list_root(catalogue, *root)))
+			vfs_note_no_memory(catalogue->vfs);
 	for (size_t i = catalogue->entries.count; i--;) {
 		struct catalogue_entry *entry = &catalogue->entries.items[i];
 
@@ -137,7 +137,7 @@ static void identify(struct catalogue *catalogue)
 		struct mapped_file mapping;
 		struct elf_file file;
 
-		sl_error_destroy(shelf_peek(catalogue->shelf, entry->path, &mapping));
+		sl_error_destroy(vfs_peek(catalogue->vfs, entry->path, &mapping));
 		if (!elf_file_init(&file, mapping, 0, mapping.size_bytes)) {
 			file_unmap(&mapping);
 			continue;

@@ -12,7 +12,7 @@ struct catalogue_entry {
 };
 
 struct catalogue {
-	const struct shelf *shelf;
+	const struct vfs *vfs;
 	VEC(const char *) roots;
 	VEC(struct catalogue_entry) entries;
 	struct map by_name, by_id;

@@ -85,13 +85,13 @@ bool elf_file_init(struct elf_file *file, struct mapped_file mapping, size_t off
 	return true;
 }
 
-bool elf_file_fetch(struct elf_file *file, struct shelf *shelf, const char *path)
+bool elf_file_fetch(struct elf_file *file, struct vfs *vfs, const char *path)
 {
 	struct mapped_file mapping;
 
-	sl_error_destroy(shelf_peek(shelf, path, &mapping));
+	sl_error_destroy(vfs_peek(vfs, path, &mapping));
 	if (elf_file_init(file, mapping, 0, mapping.size_bytes)) {
-		shelf_use(shelf, path, true);
+		vfs_use(vfs, path, true);
 		return true;
 	}
 	file_unmap(&mapping);

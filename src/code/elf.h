@@ -31,7 +31,7 @@ struct elf_file {
 bool elf_file_init(struct elf_file *file, struct mapped_file mapping, size_t offset,
 		   size_t size_bytes);
 /* False if there is no ELF file to be read at @path. */
-bool elf_file_fetch(struct elf_file *file, struct shelf *shelf, const char *path);
+bool elf_file_fetch(struct elf_file *file, struct vfs *vfs, const char *path);
 /* The same for a file of this machine, which is no part of a recording. */
 bool elf_file_open(struct elf_file *file, const char *path);
 void elf_file_deinit(struct elf_file *file);

@@ -39,7 +39,7 @@ static void add(struct code_store *store, struct text name, uint64_t address)
 	if (!vec_push(&store->exports, address) ||
 	    !map_put(&store->export_of_name, hash_bytes(name.start, name.length), name.length,
 		     store->exports.count - 1))
-		shelf_note_no_memory(store->recording->shelf);
+		vfs_note_no_memory(store->recording->vfs);
 }
 
 /* How much higher the recorded kernel ran than the listed one. */
@@ -62,7 +62,7 @@ static bool add_listed(void *context, const char *path)
 	struct mapped_file file = { 0 };
 	struct kallsyms_line line;
 	struct lines lines;
-	struct sl_error *error = shelf_map(store->recording->shelf, path, &file);
+	struct sl_error *error = vfs_map(store->recording->vfs, path, &file);
 
 	if (!error)
 		error = lines_init(&lines, path, file.bytes, file.size_bytes);

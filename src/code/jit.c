@@ -247,14 +247,14 @@ static bool accept_dump(void *context, const char *path)
 	struct jit_file *file = parser->file;
 	struct sl_error *error;
 
-	if (!shelf_has_file(parser->store->recording->shelf, path))
+	if (!vfs_has_file(parser->store->recording->vfs, path))
 		return false;
 	file->dump.found_path = arena_copy(&parser->store->arena, path, strlen(path));
 	if (!file->dump.found_path) {
 		parser->out_of_memory = true;
 		return true;
 	}
-	error = shelf_map(parser->store->recording->shelf, path, &file->mapping);
+	error = vfs_map(parser->store->recording->vfs, path, &file->mapping);
 	if (error)
 		complain(parser, GAP_MISSING_CODE,
 			 arena_format(&parser->store->arena,

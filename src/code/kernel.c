@@ -37,7 +37,7 @@ static void prefer_kcore(struct code *code)
 	extent_list live = { 0 };
 
 	if (!store->kcore.elf && store->kcore_path &&
-	    elf_file_fetch(&store->kcore, store->recording->shelf, store->kcore_path) &&
+	    elf_file_fetch(&store->kcore, store->recording->vfs, store->kcore_path) &&
 	    elf_file_text(&store->kcore, &store->kcore_text) == TEXT_NO_MEMORY)
 		load_fail_no_memory(code);
 	if (!extents_copy(&live, &store->kcore_text)) {

@@ -33,7 +33,7 @@ size_t length_without_deleted(const char *name)
 
 bool load_fail_no_memory(struct code *code)
 {
-	shelf_note_no_memory(code->file->store->recording->shelf);
+	vfs_note_no_memory(code->file->store->recording->vfs);
 	code->file->gap = GAP_MISSING_CODE;
 	code->file->found_path = NULL;
 	code->file->problem = "out of memory while looking for code";
@@ -194,12 +194,12 @@ static void spare_mapping(struct mapped_file *file)
 
 static bool map_candidate(const struct attempt *attempt, const char *path, struct mapped_file *ret)
 {
-	const struct shelf *shelf = attempt->code->file->store->recording->shelf;
+	const struct vfs *vfs = attempt->code->file->store->recording->vfs;
 	struct sl_error *error;
 
-	if (!shelf_has_file(shelf, path))
+	if (!vfs_has_file(vfs, path))
 		return false;
-	error = shelf_peek(shelf, path, ret);
+	error = vfs_peek(vfs, path, ret);
 	if (error) {
 		refuse(attempt, GAP_MISSING_CODE, "cannot read", sl_error_message(error));
 		sl_error_destroy(error);
@@ -233,13 +233,13 @@ bool attempt_file(void *context, const char *path)
 	if ((offsets_in_archive && !part.offset) ||
 	    !elf_file_init(&file->elf, mapping, part.offset, part.size_bytes)) {
 		file_unmap(&mapping);
-		shelf_use(file->store->recording->shelf, path, false);
+		vfs_use(file->store->recording->vfs, path, false);
 		return refuse(attempt, GAP_WRONG_CODE, path,
 			      attempt->member || offsets_in_archive ?
 				      "is not an archive that holds this library uncompressed" :
 				      "is not an ELF file");
 	}
-	shelf_use(file->store->recording->shelf, path, true);
+	vfs_use(file->store->recording->vfs, path, true);
 	if (!check_identity(attempt, path) || !read_text(attempt, path)) {
 		elf_file_deinit(&file->elf);
 		return false;
@@ -272,11 +272,11 @@ static bool is_rival(const struct code_file *file, const char *path)
 	struct elf_file other;
 	bool rival;
 
-	if (!elf_file_fetch(&other, file->store->recording->shelf, path))
+	if (!elf_file_fetch(&other, file->store->recording->vfs, path))
 		return false;
 	status = elf_file_text(&other, &text);
 	if (status == TEXT_NO_MEMORY)
-		shelf_note_no_memory(file->store->recording->shelf);
+		vfs_note_no_memory(file->store->recording->vfs);
 	rival = machine_fits(file->store->recording, other.header.e_machine) &&
 		status == TEXT_PRESENT;
 	if (rival && text.count == file->linked.count) {
@@ -398,7 +398,7 @@ static void load_vdso(struct code *code)
 static void load_dump(struct code *code)
 {
 	struct code_file *file = code->file;
-	struct sl_error *error = shelf_map(file->store->recording->shelf, file->path, &file->raw);
+	struct sl_error *error = vfs_map(file->store->recording->vfs, file->path, &file->raw);
 	struct extent all = { .bytes = file->raw.bytes, .end = file->raw.size_bytes };
 	extent_list whole = { .items = &all, .count = 1 };
 

@@ -107,14 +107,14 @@ bool search_side_file(const struct search *search, const char *path)
 }
 
 struct source {
-	struct shelf *shelf;
+	struct vfs *vfs;
 	struct mapped_file *text;
 };
 
 static bool accept_source(void *context, const char *path)
 {
 	const struct source *source = context;
-	struct sl_error *error = shelf_map(source->shelf, path, source->text);
+	struct sl_error *error = vfs_map(source->vfs, path, source->text);
 	bool found = !error;
 
 	sl_error_destroy(error);
@@ -140,7 +140,7 @@ static const char *closest_namesake(struct code_store *store, const char *path)
 
 bool search_source(struct code_store *store, const char *path, struct mapped_file *ret)
 {
-	struct source source = { store->recording->shelf, ret };
+	struct source source = { store->recording->vfs, ret };
 	struct search search = { store, accept_source, &source };
 	const char *namesake;
 	bool found;

@@ -39,8 +39,8 @@ static bool was_served(const char *path)
 /* NULL when memory runs out. */
 static struct server *server_of(struct code_store *store)
 {
-	const struct shelf *shelf = store->recording->shelf;
-	size_t count = shelf_is_sealed(shelf) ? shelf->members.count : 0;
+	const struct vfs *vfs = store->recording->vfs;
+	size_t count = vfs_is_sealed(vfs) ? vfs->members.count : 0;
 	struct server *server;
 	const char **archived;
 
@@ -49,13 +49,13 @@ static struct server *server_of(struct code_store *store)
 	server = arena_alloc(&store->arena, sizeof(*server));
 	archived = arena_alloc(&store->arena, (count + 1) * sizeof(*archived));
 	if (!server || !archived) {
-		shelf_note_no_memory(shelf);
+		vfs_note_no_memory(vfs);
 		return NULL;
 	}
 	*server = (struct server){ .archived = archived };
 	for (size_t i = 0; i < count; i++)
-		if (was_served(shelf->members.items[i].path))
-			archived[server->archived_count++] = shelf->members.items[i].path;
+		if (was_served(vfs->members.items[i].path))
+			archived[server->archived_count++] = vfs->members.items[i].path;
 	return store->server = server;
 }
 
@@ -150,7 +150,7 @@ static bool search_urls(const struct search *search, const char *hex, enum serve
 
 bool search_server(const struct search *search, const struct build_id *id, enum served kind)
 {
-	bool is_archive = shelf_is_sealed(search->store->recording->shelf);
+	bool is_archive = vfs_is_sealed(search->store->recording->vfs);
 	const char *urls = secure_getenv("DEBUGINFOD_URLS");
 	char hex[BUILD_ID_TEXT_BYTES];
 

@@ -11,10 +11,10 @@
 /* Adding one may move all the others. */
 #define KERNEL_PARTS_MAX 65536
 
-static struct sl_error *check_options(const struct shelf *shelf, const struct code_options *options)
+static struct sl_error *check_options(const struct vfs *vfs, const struct code_options *options)
 {
 	const char *files[] = { options->vmlinux, options->kallsyms };
-	bool has_symfs = options->symfs && !shelf_is_sealed(shelf);
+	bool has_symfs = options->symfs && !vfs_is_sealed(vfs);
 	struct stat status;
 
 	if (has_symfs && stat(options->symfs, &status) < 0)
@@ -27,7 +27,7 @@ static struct sl_error *check_options(const struct shelf *shelf, const struct co
 		struct sl_error *error;
 		int fd;
 
-		if (!files[i] || !shelf_is_outside(shelf, files[i]))
+		if (!files[i] || !vfs_is_outside(vfs, files[i]))
 			continue;
 		error = file_open_regular(files[i], &fd);
 		if (error)
@@ -62,7 +62,7 @@ static bool set_perf_cache(struct code_store *store, const char *given)
 
 static struct sl_error *copy_options(struct code_store *store, const struct code_options *options)
 {
-	struct sl_error *error = check_options(store->recording->shelf, options);
+	struct sl_error *error = check_options(store->recording->vfs, options);
 
 	for (size_t i = 0; !error && i < options->path_count; i++)
 		error = catalogue_add_root(&store->catalogue, options->paths[i]);
@@ -87,7 +87,7 @@ struct sl_error *code_store_create(const struct recording *recording,
 		return error_no_memory();
 	elf_version(EV_CURRENT);
 	store->recording = recording;
-	store->catalogue.shelf = recording->shelf;
+	store->catalogue.vfs = recording->vfs;
 	pthread_mutex_init(&store->lock, NULL);
 	error = copy_options(store, options);
 	if (error) {

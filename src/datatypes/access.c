@@ -118,7 +118,7 @@ static uint64_t offset_in_image(struct code *code, uint64_t offset)
 	return offset;
 }
 
-static void take_live_word(struct spot *spot, struct code *code, uint64_t offset)
+static void take_live_word(struct access_spot *spot, struct code *code, uint64_t offset)
 {
 	struct code_span span;
 
@@ -127,19 +127,19 @@ static void take_live_word(struct spot *spot, struct code *code, uint64_t offset
 }
 
 static void start_spot(struct namer *namer, struct code *code, uint64_t offset, bool is_after,
-		       struct spot *ret)
+		       struct access_spot *ret)
 {
 	spot_init(ret, image_of(namer, code), offset_in_image(code, offset), is_after);
 	if (ret->image && ret->image->is_kernel && ret->image->is_a64)
 		take_live_word(ret, code, offset);
 }
 
-static struct spot *spot_of(struct namer *namer, const struct access_query *query)
+static struct access_spot *spot_of(struct namer *namer, const struct access_query *query)
 {
 	struct code *code = query->precision == IP_SKIDDED ? NULL : query->text.code;
 	uint64_t offset = code ? query->ip - query->text.bias : 0;
 	uint64_t key = (code ? code->index + 1ULL : 0) << 1 | (query->precision == IP_AFTER);
-	struct spot *spot;
+	struct access_spot *spot;
 
 	if (memo_get(&namer->spots, key, offset, &spot))
 		return spot;
@@ -256,7 +256,7 @@ static struct sl_error *name_by_address(struct namer *namer, const struct access
 struct sl_error *namer_sample(struct namer *namer, const struct access_query *query,
 			      struct access *ret)
 {
-	struct spot *spot = spot_of(namer, query);
+	struct access_spot *spot = spot_of(namer, query);
 	struct sl_error *error = NULL;
 	bool is_in_file;
 
@@ -282,7 +282,7 @@ struct sl_error *namer_sample(struct namer *namer, const struct access_query *qu
 struct sl_error *namer_instruction(struct namer *namer, struct code *code, uint64_t offset,
 				   struct instruction_accesses *ret)
 {
-	struct spot spot;
+	struct access_spot spot;
 
 	start_spot(namer, code, offset, false, &spot);
 	if (!spot.image)

@@ -90,7 +90,7 @@ static void add_variable(struct dwarf_index *index, const struct scope *scope, D
 {
 	Dwarf_Attribute attribute;
 	struct location_reader reader = { .attribute = &attribute };
-	struct location at;
+	struct dwarf_location at;
 
 	if (!dwarf_attr(die, DW_AT_location, &attribute)) {
 		if (!scope->is_in_function && !dwarf_hasattr(die, DW_AT_specification))

@@ -11,7 +11,7 @@ struct indexed_function {
 	Dwarf_Die die;
 };
 
-/* A variable with a fixed address, or a piece of one as in struct location. */
+/* A variable with a fixed address, or a piece of one as in struct dwarf_location. */
 struct indexed_variable {
 	uint64_t start;
 	uint64_t piece_offset_bytes, piece_bytes;
@@ -41,7 +41,7 @@ struct dwarf_index {
 	struct map by_name;
 	VEC(struct named_die) named;
 	/* Namespaces and classes, by where in memory the entries inside them lie. */
-	struct table scopes;
+	struct name_table scopes;
 };
 
 void dwarf_index_load(struct dwarf_index *index, const struct dwarf_file *file);

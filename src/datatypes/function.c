@@ -3,8 +3,8 @@
 #include "base/bisect.h"
 #include "datatypes/typeflow.h"
 
-static void keep_sites(struct function *function, struct pool *pool, const struct graph *graph,
-		       const struct finding *findings)
+static void keep_sites(struct typed_function *function, struct pool *pool,
+		       const struct control_flow_graph *graph, const struct type_finding *findings)
 {
 	struct access_site *sites;
 	size_t count = 0;
@@ -26,11 +26,11 @@ static void keep_sites(struct function *function, struct pool *pool, const struc
 	function->sites = sites;
 }
 
-static void analyse(struct function *function, struct image *image, struct graph *graph,
-		    const struct locals *locals, uint64_t entry)
+static void analyse(struct typed_function *function, struct image *image,
+		    struct control_flow_graph *graph, const struct locals *locals, uint64_t entry)
 {
 	struct pool *pool = &image->shop->pool;
-	struct finding *findings;
+	struct type_finding *findings;
 
 	if (!graph_link(graph, pool, entry))
 		return;
@@ -43,10 +43,10 @@ static void analyse(struct function *function, struct image *image, struct graph
 	free(findings);
 }
 
-static void load_described(struct function *function, struct image *image, Dwarf_Die die)
+static void load_described(struct typed_function *function, struct image *image, Dwarf_Die die)
 {
 	struct locals locals = { 0 };
-	struct graph graph = { 0 };
+	struct control_flow_graph graph = { 0 };
 	Dwarf_Addr base, start, end, entry = 0;
 	bool ok = true;
 
@@ -67,21 +67,21 @@ static void load_described(struct function *function, struct image *image, Dwarf
 	locals_deinit(&locals);
 }
 
-static void load_bare(struct function *function, struct image *image, struct symbol symbol)
+static void load_bare(struct typed_function *function, struct image *image, struct symbol symbol)
 {
 	const struct locals none = { 0 };
-	struct graph graph = { 0 };
+	struct control_flow_graph graph = { 0 };
 
 	if (graph_add_code(&graph, image, &none, symbol.start, symbol.end))
 		analyse(function, image, &graph, &none, symbol.start);
 	graph_deinit(&graph);
 }
 
-const struct function *function_at(struct image *image, uint64_t address)
+const struct typed_function *function_at(struct image *image, uint64_t address)
 {
 	const struct indexed_function *described;
 	struct symbol symbol = { 0 };
-	struct function *function;
+	struct typed_function *function;
 	uint64_t key;
 
 	image_load(image);
@@ -102,7 +102,7 @@ const struct function *function_at(struct image *image, uint64_t address)
 	return function;
 }
 
-const struct access_site *function_site(const struct function *function, uint64_t address)
+const struct access_site *function_site(const struct typed_function *function, uint64_t address)
 {
 	size_t at = first_above(function->sites, function->site_count, sizeof(*function->sites),
 				offsetof(struct access_site, end), address);

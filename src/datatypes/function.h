@@ -12,7 +12,7 @@ struct access_site {
 	bool is_linkage;
 };
 
-struct function {
+struct typed_function {
 	/* By address. */
 	const struct access_site *sites;
 	size_t site_count;
@@ -23,8 +23,8 @@ struct function {
 };
 
 /* The function around @address, analysed on first use. NULL if none is known to be there. */
-const struct function *function_at(struct image *image, uint64_t address);
+const struct typed_function *function_at(struct image *image, uint64_t address);
 /* The site that holds the byte at @address, or NULL. */
-const struct access_site *function_site(const struct function *function, uint64_t address);
+const struct access_site *function_site(const struct typed_function *function, uint64_t address);
 
 #endif

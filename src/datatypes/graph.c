@@ -4,8 +4,8 @@
 
 #define UNRANKED UINT32_MAX
 
-bool graph_add_code(struct graph *graph, struct image *image, const struct locals *locals,
-		    uint64_t start, uint64_t end)
+bool graph_add_code(struct control_flow_graph *graph, struct image *image,
+		    const struct locals *locals, uint64_t start, uint64_t end)
 {
 	struct graph_instruction instruction = { .address = start };
 	struct operation *operation = &instruction.operation;
@@ -23,12 +23,13 @@ bool graph_add_code(struct graph *graph, struct image *image, const struct local
 	return true;
 }
 
-size_t graph_find(const struct graph *graph, uint64_t address)
+size_t graph_find(const struct control_flow_graph *graph, uint64_t address)
 {
 	return address ? vec_first_above(&graph->instructions, address, address - 1) : 0;
 }
 
-static struct graph_instruction *instruction_at(const struct graph *graph, uint64_t address)
+static struct graph_instruction *instruction_at(const struct control_flow_graph *graph,
+						uint64_t address)
 {
 	size_t at = graph_find(graph, address);
 
@@ -37,7 +38,7 @@ static struct graph_instruction *instruction_at(const struct graph *graph, uint6
 	return &graph->instructions.items[at];
 }
 
-static struct graph_instruction *target_of(const struct graph *graph,
+static struct graph_instruction *target_of(const struct control_flow_graph *graph,
 					   const struct operation *operation)
 {
 	if ((operation->control != CONTROL_BRANCH && operation->control != CONTROL_JUMP) ||
@@ -56,7 +57,7 @@ static bool is_fallen_into(const struct graph_instruction *instruction)
 	       before->address + before->operation.size_bytes == instruction->address;
 }
 
-static bool cut_blocks(struct graph *graph, struct pool *pool)
+static bool cut_blocks(struct control_flow_graph *graph, struct pool *pool)
 {
 	uint32_t count = (uint32_t)graph->instructions.count;
 
@@ -86,7 +87,8 @@ static bool cut_blocks(struct graph *graph, struct pool *pool)
 			 (struct graph_block){ .first = count, .end = count, .rank = UNRANKED });
 }
 
-static void add_edges(struct graph *graph, struct pool *pool, const struct graph_block *block)
+static void add_edges(struct control_flow_graph *graph, struct pool *pool,
+		      const struct graph_block *block)
 {
 	const struct graph_instruction *last = &graph->instructions.items[block->end - 1];
 	const struct graph_instruction *target = target_of(graph, &last->operation);
@@ -100,7 +102,7 @@ static void add_edges(struct graph *graph, struct pool *pool, const struct graph
 		pool_push(pool, &graph->edges, (uint32_t)graph->blocks.count - 1);
 }
 
-static void add_switch_edges(struct graph *graph, struct pool *pool)
+static void add_switch_edges(struct control_flow_graph *graph, struct pool *pool)
 {
 	vec_for_each(instruction, &graph->instructions)
 		if (!instruction->is_target && instruction != graph->instructions.items &&
@@ -113,7 +115,7 @@ struct visit {
 };
 
 /* Appends the blocks that @root leads to and that have no rank yet, in reverse postorder. */
-static void rank_from(struct graph *graph, uint32_t root, struct visit *stack)
+static void rank_from(struct control_flow_graph *graph, uint32_t root, struct visit *stack)
 {
 	struct graph_block *blocks = graph->blocks.items;
 	uint32_t first = (uint32_t)graph->order.count, *order = graph->order.items;
@@ -147,7 +149,7 @@ static void rank_from(struct graph *graph, uint32_t root, struct visit *stack)
 	}
 }
 
-static bool rank_blocks(struct graph *graph, struct pool *pool, uint32_t entry)
+static bool rank_blocks(struct control_flow_graph *graph, struct pool *pool, uint32_t entry)
 {
 	struct visit *stack = calloc(graph->blocks.count + 1, sizeof(*stack));
 	bool ok = pool_check(pool, stack && vec_reserve(&graph->order, graph->blocks.count));
@@ -162,7 +164,7 @@ static bool rank_blocks(struct graph *graph, struct pool *pool, uint32_t entry)
 	return ok;
 }
 
-static void mark_loop_heads(struct graph *graph)
+static void mark_loop_heads(struct control_flow_graph *graph)
 {
 	vec_for_each(index, &graph->order) {
 		const struct graph_block *block = &graph->blocks.items[*index];
@@ -182,7 +184,7 @@ static int compare_instructions(const void *left, const void *right)
 		       ((const struct graph_instruction *)right)->address);
 }
 
-bool graph_link(struct graph *graph, struct pool *pool, uint64_t entry)
+bool graph_link(struct control_flow_graph *graph, struct pool *pool, uint64_t entry)
 {
 	struct graph_instruction *first;
 
@@ -207,7 +209,7 @@ bool graph_link(struct graph *graph, struct pool *pool, uint64_t entry)
 	return true;
 }
 
-void graph_deinit(struct graph *graph)
+void graph_deinit(struct control_flow_graph *graph)
 {
 	vec_deinit(&graph->instructions);
 	vec_deinit(&graph->blocks);

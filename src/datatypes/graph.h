@@ -25,7 +25,7 @@ struct graph_block {
 };
 
 /* All zeros is an empty one. */
-struct graph {
+struct control_flow_graph {
 	/* By address. */
 	VEC(struct graph_instruction) instructions;
 	/* The last has no instructions. It leads from every indirect jump to every block that
@@ -38,12 +38,12 @@ struct graph {
 };
 
 /* Decodes one part of the function, as far as that can be done. False if it is too long. */
-bool graph_add_code(struct graph *graph, struct image *image, const struct locals *locals,
-		    uint64_t start, uint64_t end);
+bool graph_add_code(struct control_flow_graph *graph, struct image *image,
+		    const struct locals *locals, uint64_t start, uint64_t end);
 /* False if there is no instruction at @entry. */
-bool graph_link(struct graph *graph, struct pool *pool, uint64_t entry);
+bool graph_link(struct control_flow_graph *graph, struct pool *pool, uint64_t entry);
 /* The first instruction at or after @address, or their count. */
-size_t graph_find(const struct graph *graph, uint64_t address);
-void graph_deinit(struct graph *graph);
+size_t graph_find(const struct control_flow_graph *graph, uint64_t address);
+void graph_deinit(struct control_flow_graph *graph);
 
 #endif

@@ -304,7 +304,7 @@ struct symbol image_function_symbol(const struct image *image, uint64_t address)
 static bool cfa_in(Dwarf_CFI *unwinding, uint64_t address, struct sum *ret)
 {
 	struct location_reader reader = { 0 };
-	struct location location;
+	struct dwarf_location location;
 	Dwarf_Frame *frame;
 	bool found;
 

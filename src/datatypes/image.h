@@ -66,7 +66,7 @@ struct image {
 	Dwarf_CFI *unwinding;
 	struct dwarf_index index;
 	struct types types;
-	struct table symbols, thread_symbols;
+	struct name_table symbols, thread_symbols;
 	VEC(struct got_entry) got;
 	struct memo objects, callees, functions, layouts;
 };

@@ -10,7 +10,7 @@ struct reader_of_locals {
 	struct locals *locals;
 	struct image *image;
 	/* Its base is BASE_NONE if the function has no such frame base. */
-	struct location frame_base;
+	struct dwarf_location frame_base;
 };
 
 static void add_fact(struct reader_of_locals *reader, struct local_fact fact)

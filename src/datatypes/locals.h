@@ -11,7 +11,7 @@
  */
 struct local_fact {
 	uint64_t start, end;
-	struct location at;
+	struct dwarf_location at;
 	struct type *type;
 	const char *name;
 	/* The variable lies there for its whole life, and is not just passing through. */

@@ -43,7 +43,7 @@ static bool term_of(Dwarf_Attribute *attribute, Dwarf_Op *op, struct term *ret)
 }
 
 /* Applies an operator to the stack, which is not empty. */
-static bool apply(const Dwarf_Op *op, struct term *stack, size_t *depth, struct location *ret)
+static bool apply(const Dwarf_Op *op, struct term *stack, size_t *depth, struct dwarf_location *ret)
 {
 	struct term *top = &stack[*depth - 1];
 
@@ -70,7 +70,8 @@ static bool apply(const Dwarf_Op *op, struct term *stack, size_t *depth, struct 
 	}
 }
 
-static bool evaluate(Dwarf_Attribute *attribute, Dwarf_Op *ops, size_t count, struct location *ret)
+static bool evaluate(Dwarf_Attribute *attribute, Dwarf_Op *ops, size_t count,
+		     struct dwarf_location *ret)
 {
 	struct term stack[STACK_DEPTH];
 	size_t depth = 0;
@@ -89,7 +90,7 @@ static bool evaluate(Dwarf_Attribute *attribute, Dwarf_Op *ops, size_t count, st
 	return true;
 }
 
-bool location_next(struct location_reader *reader, struct location *ret)
+bool location_next(struct location_reader *reader, struct dwarf_location *ret)
 {
 	while (reader->count) {
 		Dwarf_Op *ops = reader->ops;
@@ -98,7 +99,7 @@ bool location_next(struct location_reader *reader, struct location *ret)
 		for (; length < reader->count && ops[length].atom != DW_OP_piece; length++)
 			if (ops[length].atom == DW_OP_bit_piece)
 				return false;
-		*ret = (struct location){
+		*ret = (struct dwarf_location){
 			.piece_offset_bytes = reader->piece_offset_bytes,
 			.piece_bytes = length < reader->count ? ops[length].number : 0,
 		};

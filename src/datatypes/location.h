@@ -13,7 +13,7 @@ enum {
 };
 
 /* Part of a variable lies at base + offset; or if it @is_value, it equals that sum. */
-struct location {
+struct dwarf_location {
 	uint64_t offset;
 	/* Which part. The size is 0 for the whole. */
 	uint64_t piece_offset_bytes, piece_bytes;
@@ -30,6 +30,6 @@ struct location_reader {
 };
 
 /* The next piece that has such a form. False at the end. */
-bool location_next(struct location_reader *reader, struct location *ret);
+bool location_next(struct location_reader *reader, struct dwarf_location *ret);
 
 #endif

@@ -52,8 +52,8 @@ struct data_object object_declared(struct image *image, const char *symbol)
 	return remember(image, symbol, BY_SYMBOL, object);
 }
 
-static bool find(struct image *image, const variable_list *variables, const struct table *symbols,
-		 uint64_t address, struct data_object *ret)
+static bool find(struct image *image, const variable_list *variables,
+		 const struct name_table *symbols, uint64_t address, struct data_object *ret)
 {
 	const struct indexed_variable *variable = dwarf_index_variable(variables, address);
 	struct table_answer symbol;

@@ -7,9 +7,9 @@
 /* An arm64 pointer may carry a tag in its top byte. */
 #define TAG_BITS 8
 
-static enum access_reason find_earlier_instruction(struct spot *spot)
+static enum access_reason find_earlier_instruction(struct access_spot *spot)
 {
-	const struct function *function = function_at(spot->image, spot->ip);
+	const struct typed_function *function = function_at(spot->image, spot->ip);
 	const struct access_site *site = function ? function_site(function, spot->ip - 1) : NULL;
 	struct operation operation;
 
@@ -24,7 +24,7 @@ static enum access_reason find_earlier_instruction(struct spot *spot)
 	return UNNAMED_NONE;
 }
 
-static enum access_reason find_instruction(struct spot *spot, uint64_t offset, bool is_after)
+static enum access_reason find_instruction(struct access_spot *spot, uint64_t offset, bool is_after)
 {
 	struct operation operation;
 	enum access_reason reason;
@@ -46,9 +46,9 @@ static enum access_reason find_instruction(struct spot *spot, uint64_t offset, b
 	return operation.memory.count ? UNNAMED_NONE : UNNAMED_NO_ACCESS;
 }
 
-void spot_init(struct spot *spot, struct image *image, uint64_t offset, bool is_after)
+void spot_init(struct access_spot *spot, struct image *image, uint64_t offset, bool is_after)
 {
-	*spot = (struct spot){ .image = image };
+	*spot = (struct access_spot){ .image = image };
 	spot->problem = find_instruction(spot, offset, is_after);
 }
 
@@ -59,7 +59,7 @@ static bool is_same_use(const struct memory_use *a, const struct memory_use *b)
 	       a->address.base == b->address.base && a->address.index == b->address.index;
 }
 
-void spot_set_live_word(struct spot *spot, uint32_t word)
+void spot_set_live_word(struct access_spot *spot, uint32_t word)
 {
 	struct operation live;
 
@@ -71,7 +71,7 @@ void spot_set_live_word(struct spot *spot, uint32_t word)
 	spot->memory = live.memory;
 }
 
-struct access spot_unnamed(const struct spot *spot, enum access_reason reason)
+struct access spot_unnamed(const struct access_spot *spot, enum access_reason reason)
 {
 	struct access access = {
 		.reason = reason,
@@ -85,7 +85,8 @@ struct access spot_unnamed(const struct spot *spot, enum access_reason reason)
 	return access;
 }
 
-static enum access_reason land(const struct spot *spot, uint64_t skipped_bytes, struct landing *ret)
+static enum access_reason land(const struct access_spot *spot, uint64_t skipped_bytes,
+			       struct landing *ret)
 {
 	uint64_t size_bytes = MAX(spot->memory.size_bytes, 1);
 	enum access_reason reason = UNNAMED_UNTYPED;
@@ -108,7 +109,8 @@ static enum access_reason land(const struct spot *spot, uint64_t skipped_bytes, 
 }
 
 /* Names what lies so far into the access. Returns how many bytes that name is good for. */
-static uint64_t name_part(const struct spot *spot, uint64_t skipped_bytes, struct access *ret)
+static uint64_t name_part(const struct access_spot *spot, uint64_t skipped_bytes,
+			  struct access *ret)
 {
 	uint64_t size_bytes = MAX(spot->memory.size_bytes, 1);
 	uint64_t rest_bytes = size_bytes - skipped_bytes % size_bytes;
@@ -125,12 +127,12 @@ static uint64_t name_part(const struct spot *spot, uint64_t skipped_bytes, struc
 	return rest_bytes;
 }
 
-static uint64_t total_bytes(const struct spot *spot)
+static uint64_t total_bytes(const struct access_spot *spot)
 {
 	return (uint64_t)spot->memory.size_bytes * spot->memory.count;
 }
 
-static void analyse(struct spot *spot)
+static void analyse(struct access_spot *spot)
 {
 	if (spot->is_analysed)
 		return;
@@ -142,7 +144,7 @@ static void analyse(struct spot *spot)
 	spot->is_wide = name_part(spot, 0, &spot->first) < total_bytes(spot);
 }
 
-void spot_name_all(struct spot *spot, struct instruction_accesses *ret)
+void spot_name_all(struct access_spot *spot, struct instruction_accesses *ret)
 {
 	uint64_t size_bytes = MAX(spot->memory.size_bytes, 1), at = 0;
 
@@ -181,9 +183,9 @@ static bool read_register(const struct sample_registers *registers, unsigned num
 	return sample_register(&set, number, ret);
 }
 
-static void list_live_facts(struct spot *spot)
+static void list_live_facts(struct access_spot *spot)
 {
-	const struct function *function = spot->function;
+	const struct typed_function *function = spot->function;
 	struct pool *pool = &spot->image->shop->pool;
 	VEC(struct live_fact) live = { 0 };
 	struct sum cfa;
@@ -213,7 +215,7 @@ static uint64_t distance_between(uint64_t from, uint64_t to)
 }
 
 /* The local variable that holds the address, or else what a local pointer says is there. */
-static struct value value_by_registers(struct spot *spot, const struct access_query *query)
+static struct value value_by_registers(struct access_spot *spot, const struct access_query *query)
 {
 	struct value pointer = value_unknown(0), local = value_exact(VALUE_FRAME, 0, 0);
 	struct local_search search = { 0 };
@@ -258,7 +260,7 @@ static bool place_is_within(const struct data_place *inner, const struct data_pl
 }
 
 /* @ret has what the instruction says, and keeps it if that is the larger object. */
-static void name_by_registers(struct spot *spot, const struct access_query *query,
+static void name_by_registers(struct access_spot *spot, const struct access_query *query,
 			      struct access *ret)
 {
 	struct value value = value_by_registers(spot, query);
@@ -280,7 +282,8 @@ static void name_by_registers(struct spot *spot, const struct access_query *quer
 }
 
 /* How far into the access the sample's address lies, if the registers tell. */
-static bool find_skipped(const struct spot *spot, const struct access_query *query, uint64_t *ret)
+static bool find_skipped(const struct access_spot *spot, const struct access_query *query,
+			 uint64_t *ret)
 {
 	const struct sum *sum = &spot->memory.address;
 	uint64_t base = 0, index = 0;
@@ -301,7 +304,7 @@ static bool find_skipped(const struct spot *spot, const struct access_query *que
 }
 
 /* The instruction's word on a variable with a fixed place can be checked, or made use of. */
-static void compare_with_address(const struct spot *spot, const struct access_query *query,
+static void compare_with_address(const struct access_spot *spot, const struct access_query *query,
 				 struct access *access)
 {
 	const struct value *target = &spot->site->targets[0];
@@ -316,7 +319,8 @@ static void compare_with_address(const struct spot *spot, const struct access_qu
 		access->thread_base = query->address - target->offset;
 }
 
-void spot_name_sample(struct spot *spot, const struct access_query *query, struct access *ret)
+void spot_name_sample(struct access_spot *spot, const struct access_query *query,
+		      struct access *ret)
 {
 	uint64_t skipped_bytes = 0;
 	bool knows_part;

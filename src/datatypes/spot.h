@@ -11,7 +11,7 @@ struct live_fact {
 	unsigned perf_register;
 };
 
-struct spot {
+struct access_spot {
 	/* NULL if there is no code. */
 	struct image *image;
 	/* That of the ip, and that of the instruction which made the access. */
@@ -22,7 +22,7 @@ struct spot {
 
 	/* What follows is worked out on first need. */
 	bool is_analysed, has_live_facts;
-	const struct function *function;
+	const struct typed_function *function;
 	const struct access_site *site;
 	/* By the instruction, for its first byte; and whether it covers several members. */
 	struct access first;
@@ -32,13 +32,14 @@ struct spot {
 };
 
 /* @image may be NULL. @is_after says that the access was made by the instruction before. */
-void spot_init(struct spot *spot, struct image *image, uint64_t offset, bool is_after);
+void spot_init(struct access_spot *spot, struct image *image, uint64_t offset, bool is_after);
 /* Takes the A64 instruction that really ran, which the file may lack or have otherwise. */
-void spot_set_live_word(struct spot *spot, uint32_t word);
+void spot_set_live_word(struct access_spot *spot, uint32_t word);
 /* An access with no name, with the direction and size that the instruction has. */
-struct access spot_unnamed(const struct spot *spot, enum access_reason reason);
+struct access spot_unnamed(const struct access_spot *spot, enum access_reason reason);
 /* Names a sample by its registers or by the instruction. */
-void spot_name_sample(struct spot *spot, const struct access_query *query, struct access *ret);
-void spot_name_all(struct spot *spot, struct instruction_accesses *ret);
+void spot_name_sample(struct access_spot *spot, const struct access_query *query,
+		      struct access *ret);
+void spot_name_all(struct access_spot *spot, struct instruction_accesses *ret);
 
 #endif

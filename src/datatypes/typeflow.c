@@ -17,7 +17,7 @@ struct run {
 
 static bool list_live_facts(struct typeflow *flow, const struct locals *locals)
 {
-	const struct graph *graph = flow->graph;
+	const struct control_flow_graph *graph = flow->graph;
 	size_t count = graph->instructions.count;
 	struct pool *pool = &flow->image->shop->pool;
 	uint64_t total = 0;
@@ -71,7 +71,7 @@ static void start_state(const struct run *run, uint32_t block, struct flow_state
 /* Where the stack pointer was lost, the call frame information finds the frame again. */
 static void recover_frame(const struct run *run, uint32_t block, struct flow_state *state)
 {
-	const struct graph *graph = run->flow.graph;
+	const struct control_flow_graph *graph = run->flow.graph;
 	unsigned sp = image_stack_pointer(run->flow.image);
 	struct sum cfa;
 
@@ -152,7 +152,7 @@ static void pass_on(struct run *run, const struct graph_block *from, uint32_t bl
 
 static void run_block(struct run *run, uint32_t index)
 {
-	const struct graph *graph = run->flow.graph;
+	const struct control_flow_graph *graph = run->flow.graph;
 	const struct graph_block *block = &graph->blocks.items[index];
 	struct flow_state state;
 
@@ -170,7 +170,7 @@ static void run_block(struct run *run, uint32_t index)
 
 static bool settle(struct run *run)
 {
-	const struct graph *graph = run->flow.graph;
+	const struct control_flow_graph *graph = run->flow.graph;
 
 	memset(run->passes, 0, graph->blocks.count * sizeof(*run->passes));
 	for (run->pass = 1; run->pass <= MAX_PASSES; run->pass++) {
@@ -183,8 +183,8 @@ static bool settle(struct run *run)
 	return false;
 }
 
-bool typeflow_run(struct image *image, const struct graph *graph, const struct locals *locals,
-		  struct finding *findings)
+bool typeflow_run(struct image *image, const struct control_flow_graph *graph,
+		  const struct locals *locals, struct type_finding *findings)
 {
 	struct run run = {
 		.flow = { .image = image, .graph = graph, .findings = findings },

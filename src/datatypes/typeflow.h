@@ -28,7 +28,7 @@ struct flow_state {
 };
 
 /* What was found out about one instruction. */
-struct finding {
+struct type_finding {
 	/* Where each part of its access goes. */
 	struct value targets[2];
 	/* It saves or restores a register for the caller. */
@@ -39,12 +39,12 @@ struct finding {
 
 struct typeflow {
 	struct image *image;
-	const struct graph *graph;
+	const struct control_flow_graph *graph;
 	/* The facts that hold at instruction N are live[live_from[N]] to live[live_from[N + 1]]. */
 	const struct local_fact **live;
 	uint32_t *live_from;
 	/* One for each instruction. */
-	struct finding *findings;
+	struct type_finding *findings;
 	bool has_learnt;
 	/* Offsets from the CFA: the lowest whose address was taken, and those of saved registers.
 	 */
@@ -53,8 +53,8 @@ struct typeflow {
 };
 
 /* Fills @findings, which are all zeros, for a linked graph. False if it finds no end. */
-bool typeflow_run(struct image *image, const struct graph *graph, const struct locals *locals,
-		  struct finding *findings);
+bool typeflow_run(struct image *image, const struct control_flow_graph *graph,
+		  const struct locals *locals, struct type_finding *findings);
 /* Runs instruction @at. */
 void typeflow_step(struct typeflow *flow, struct flow_state *state, uint32_t at);
 

@@ -19,7 +19,7 @@ struct step {
 	struct image *image;
 	struct flow_state *state;
 	const struct graph_instruction *instruction;
-	struct finding *finding;
+	struct type_finding *finding;
 	const struct local_fact **facts, **facts_end;
 	uint32_t first_id;
 };
@@ -47,7 +47,7 @@ static void learn(const struct step *step, const struct value *before, struct va
 {
 	uint32_t at = (before->id - FIRST_RESULT_ID) / IDS_PER_INSTRUCTION;
 	uint32_t result = before->id % IDS_PER_INSTRUCTION;
-	const struct graph *graph = step->flow->graph;
+	const struct control_flow_graph *graph = step->flow->graph;
 	const struct graph_instruction *maker;
 
 	if (at >= graph->instructions.count || result >= RESULT_EFFECT)
@@ -72,11 +72,12 @@ static void refine_copy(struct value *copy, const struct value *before, struct v
 static void refine_earlier(const struct step *step, const struct value *before,
 			   const struct value *claim)
 {
-	const struct graph *graph = step->flow->graph;
+	const struct control_flow_graph *graph = step->flow->graph;
 	size_t at = (size_t)(step->instruction - graph->instructions.items);
 	size_t count = MIN(at - graph->blocks.items[step->instruction->block].first, HINDSIGHT);
 
-	for (struct finding *finding = step->finding - count; finding < step->finding; finding++)
+	for (struct type_finding *finding = step->finding - count; finding < step->finding;
+	     finding++)
 		for (size_t part = 0; part < ARRAY_SIZE(finding->targets); part++)
 			refine_copy(&finding->targets[part], before, *claim);
 }
@@ -127,7 +128,7 @@ static bool find_local(const struct step *step, struct value *address)
 	struct local_search search = { 0 };
 
 	for (const struct local_fact **at = step->facts; at < step->facts_end; at++) {
-		const struct location *location = &(*at)->at;
+		const struct dwarf_location *location = &(*at)->at;
 		struct value base = location->base == BASE_CFA ?
 					    value_exact(VALUE_FRAME, 0, 0) :
 					    read_register(step, location->base);

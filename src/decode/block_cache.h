@@ -2,14 +2,14 @@
  * The cache of decoded code. Each of our threads has one.
  *
  * An instruction is decoded once, into a block that holds links to its two
- * successors. Blocks are keyed by a window (a stretch of immutable code, under
+ * successors. Blocks are keyed by a section (a stretch of immutable code, under
  * one set of waypoint rules) and not by address, so nothing in the cache is ever
  * invalidated, and a library that many processes map is decoded once.
  *
- * A place is a window at an address. Places are all that depend on who is
+ * A mapped section is a section at an address. Mapped sections are all that depend on who is
  * running and when; decode/mapped_sections.c keeps track of which are live.
  *
- * Index 0 means "none" for blocks, paths and places. A call that runs out of
+ * Index 0 means "none" for blocks, paths and mapped sections. A call that runs out of
  * memory returns that, and sets @failed.
  */
 #ifndef DECODE_BLOCK_CACHE_H
@@ -22,36 +22,38 @@
 /* No block is longer, and no code has an offset past this: together they fit a 64-bit key. */
 #define BLOCK_MAX_BYTES ((uint32_t)1 << 20)
 #define CODE_MAX_OFFSET ((uint64_t)1 << 40)
-#define FLOW_HINTS 8192
-#define FLOW_TARGETS 16384
+#define BLOCK_CACHE_HINTS 8192
+#define BLOCK_CACHE_TARGETS 16384
 /* The link of a taken indirect branch; and that of an edge out of code at its home. */
 #define LINK_INDIRECT (-1)
 #define LINK_EXIT(index, continues) (-2 - (int32_t)((index) << 1 | (continues)))
 #define LINK_EXIT_INDEX(link) ((uint32_t)(-2 - (link)) >> 1)
 #define LINK_EXIT_CONTINUES(link) ((uint32_t)(link)&1)
 
-struct window {
+struct section {
 	struct code *code;
 	struct code_span span;
 	unsigned rules;
-	/* Where its entries begin in the flow's directory. */
+	/* Where its entries begin in the block cache's directory. */
 	uint32_t first_leaf;
-	/* For code at its home: the bias, and the one place that the window has. Otherwise zeros.
+	/*
+	 * For code at its home: the bias, and the one mapped section that the section has.
+	 * Otherwise zeros.
 	 */
 	uint64_t home;
-	uint32_t home_place;
+	uint32_t home_mapping;
 };
 
-/* Besides a window at an address, it may be addresses with no code, or a guard. */
-struct place {
+/* Besides a section at an address, it may be addresses with no code, or a guard. */
+struct mapped_section {
 	/* The addresses that it holds for, both included. */
 	uint64_t first, last;
 	uint64_t bias;
 	struct code *code;
-	uint32_t window;
+	uint32_t section;
 	/* Why there is no code; or GAP_NONE. */
 	enum gap_reason reason;
-	/* The guards that it is part of: a list in the flow's @dependents, from 1. */
+	/* The guards that it is part of: a list in the block cache's @dependents, from 1. */
 	uint32_t first_dependent;
 	bool is_home, is_listed_guard;
 };
@@ -63,23 +65,25 @@ struct dependent {
 struct node {
 	/* The path that is the block alone, not taken. The next path is the block taken. */
 	uint32_t path;
-	uint32_t window;
+	uint32_t section;
 };
 
-/* Where an address leads. Without a place, @reason says why. */
+/* Where an address leads. Without a mapped section, @reason says why. */
 struct location {
-	uint32_t place;
+	uint32_t mapping;
 	enum gap_reason reason;
 	struct code *code;
 };
 
-/* The A64 block at an address, by the path of its node. It holds while the place is live. */
-struct target {
+/*
+ * The A64 block at an address, by the path of its node. It holds while the mapped section is live.
+ */
+struct branch_target {
 	uint64_t address;
 	struct step step;
 };
 
-/* The places that are known to hold in one address space, under one set of rules. */
+/* The mapped sections that are known to hold in one address space, under one set of rules. */
 struct live_set {
 	/* A tsearch() tree of ranges that do not overlap. */
 	void *tree;
@@ -89,41 +93,41 @@ struct live_set {
 	struct view view, whole;
 };
 
-/* A place is live if it has one of these. */
+/* A mapped section is live if it has one of these. */
 struct stamps {
 	uint32_t user, kernel;
 };
 
 /* How often a slower way was taken. */
-struct flow_counts {
+struct block_cache_counts {
 	uint64_t slow_packets, path_misses, paths_made, space_searches;
 };
 
-struct flow {
+struct block_cache {
 	struct graph graph;
 	VEC(struct node) nodes;
 	/*
-	 * Beside the graph's paths. For a block alone, once flow_link() has been asked: the path
-	 * of the next block's node, LINK_INDIRECT or a LINK_EXIT(). Otherwise 0.
+	 * Beside the graph's paths. For a block alone, once block_cache_link() has been asked: the
+	 * path of the next block's node, LINK_INDIRECT or a LINK_EXIT(). Otherwise 0.
 	 */
 	VEC(int32_t) links;
-	VEC(struct target) exits;
-	/* Beside the links, once flow_link() has been asked: block_next_offset(). */
+	VEC(struct branch_target) exits;
+	/* Beside the links, once block_cache_link() has been asked: block_next_offset(). */
 	VEC(uint64_t) link_offsets;
 	/* Joined paths are the hot ones, so they take their indexes from stretches of their own. */
 	uint32_t next_joined, end_joined;
-	VEC(struct window) windows;
+	VEC(struct section) sections;
 	/* Beside the graph's biases. */
-	VEC(struct place) places;
-	VEC(uint32_t) place_stamps;
+	VEC(struct mapped_section) mappings;
+	VEC(uint32_t) mapping_stamps;
 	VEC(struct dependent) dependents;
 	/*
-	 * A64 blocks are found by offset: the directory gives, for each stretch of each window,
+	 * A64 blocks are found by offset: the directory gives, for each stretch of each section,
 	 * where in @leaves its instructions' blocks are. Other blocks are in @block_index.
 	 */
 	VEC(uint32_t) directory;
 	VEC(uint32_t) leaves;
-	struct map block_index, window_index, place_index, path_index, set_index;
+	struct map block_index, section_index, mapping_index, path_index, set_index;
 
 	const struct space *space;
 	struct view view;
@@ -134,80 +138,87 @@ struct flow {
 	struct stamps stamps;
 	uint32_t last_stamp;
 	size_t live_count;
-	/* Addresses in places that hold for the current view alone. */
+	/* Addresses in mapped sections that hold for the current view alone. */
 	VEC(uint64_t) fleeting;
-	/* The place last found near each address, by a hash of it; and the very last. */
-	uint32_t hints[FLOW_HINTS], last_place;
+	/* The mapped section last found near each address, by a hash of it; and the very last. */
+	uint32_t hints[BLOCK_CACHE_HINTS], last_mapping;
 	/* By a hash of their addresses. */
-	struct target *targets;
+	struct branch_target *targets;
 	struct path_cache path_cache;
 
-	struct flow_counts counts;
+	struct block_cache_counts counts;
 	bool use_links;
 	bool failed;
 };
 
-/* False when memory runs out; flow_deinit() is still due. */
-bool flow_init(struct flow *flow, const struct space *space, bool use_links);
-void flow_deinit(struct flow *flow);
-size_t flow_size_bytes(const struct flow *flow);
+/* False when memory runs out; block_cache_deinit() is still due. */
+bool block_cache_init(struct block_cache *cache, const struct space *space, bool use_links);
+void block_cache_deinit(struct block_cache *cache);
+size_t block_cache_size_bytes(const struct block_cache *cache);
 
-/* The window for this span of code at @bias, or MAP_NONE. */
-uint32_t flow_intern_window(struct flow *flow, struct code *code, struct code_span span,
-			    uint64_t bias);
-/* The block from @address up to its first waypoint; 0 if not one instruction fits in the place. */
-uint32_t flow_block_at(struct flow *flow, uint32_t place, uint64_t address, enum isa isa);
+/* The section for this span of code at @bias, or MAP_NONE. */
+uint32_t block_cache_intern_section(struct block_cache *cache, struct code *code,
+				    struct code_span span, uint64_t bias);
+/*
+ * The block from @address up to its first waypoint; 0 if not one instruction fits in the mapped
+ * section.
+ */
+uint32_t block_cache_block_at(struct block_cache *cache, uint32_t mapping, uint64_t address,
+			      enum isa isa);
 /*
  * Finds and returns the link of a block's path. It is 0 unless the block can have the atom,
- * and does not return from an exception; and then if it leaves a window that is not at home.
+ * and does not return from an exception; and then if it leaves a section that is not at home.
  */
-int32_t flow_link(struct flow *flow, uint32_t path);
+int32_t block_cache_link(struct block_cache *cache, uint32_t path);
 /*
  * A block that is just as @shape says, whatever waypoints it holds. If the shape
  * gives no instruction count, that and the last instruction come from the code.
  */
-uint32_t flow_exact_block(struct flow *flow, uint32_t place, struct block shape);
+uint32_t block_cache_exact_block(struct block_cache *cache, uint32_t mapping, struct block shape);
 
 /* The one path that has the blocks of @steps, which are each a block alone. */
-uint32_t flow_join_steps(struct flow *flow, const struct step *steps, size_t count);
-uint32_t flow_skip_path(struct flow *flow, struct skip skip);
+uint32_t block_cache_join_steps(struct block_cache *cache, const struct step *steps, size_t count);
+uint32_t block_cache_skip_path(struct block_cache *cache, struct skip skip);
 
-static inline uint32_t flow_last_edge(const struct flow *flow, uint32_t index)
+static inline uint32_t block_cache_last_edge(const struct block_cache *cache, uint32_t index)
 {
-	struct path path = flow->graph.paths.items[index];
+	struct path path = cache->graph.paths.items[index];
 
-	return flow->graph.edges.items[path.first_edge + path.edge_count - 1];
+	return cache->graph.edges.items[path.first_edge + path.edge_count - 1];
 }
 
 /* The block of a node's path. */
-static inline uint32_t flow_path_block(const struct flow *flow, uint32_t path)
+static inline uint32_t block_cache_path_block(const struct block_cache *cache, uint32_t path)
 {
-	return EDGE_BLOCK(flow->graph.edges.items[flow->graph.paths.items[path].first_edge]);
+	return EDGE_BLOCK(cache->graph.edges.items[cache->graph.paths.items[path].first_edge]);
 }
 
-static inline uint32_t flow_edge_path(const struct flow *flow, uint32_t block, bool taken)
+static inline uint32_t block_cache_edge_path(const struct block_cache *cache, uint32_t block,
+					     bool taken)
 {
-	return flow->nodes.items[block].path + taken;
+	return cache->nodes.items[block].path + taken;
 }
 
-/* The block that an edge leads to within its window; otherwise 0. */
-static inline uint32_t flow_successor(struct flow *flow, uint32_t block, bool taken)
+/* The block that an edge leads to within its section; otherwise 0. */
+static inline uint32_t block_cache_successor(struct block_cache *cache, uint32_t block, bool taken)
 {
-	uint32_t path = flow_edge_path(flow, block, taken);
-	int32_t link = flow->links.items[path] ? flow->links.items[path] : flow_link(flow, path);
+	uint32_t path = block_cache_edge_path(cache, block, taken);
+	int32_t link =
+		cache->links.items[path] ? cache->links.items[path] : block_cache_link(cache, path);
 
-	return link > 0 ? flow_path_block(flow, (uint32_t)link) : 0;
+	return link > 0 ? block_cache_path_block(cache, (uint32_t)link) : 0;
 }
 
 /* Address minus offset. */
-static inline uint64_t flow_bias(const struct flow *flow, uint32_t place)
+static inline uint64_t block_cache_bias(const struct block_cache *cache, uint32_t mapping)
 {
-	return flow->places.items[place].bias;
+	return cache->mappings.items[mapping].bias;
 }
 
-static inline const struct window *flow_window(const struct flow *flow, uint32_t place)
+static inline const struct section *block_cache_section(const struct block_cache *cache,
+							uint32_t mapping)
 {
-	return &flow->windows.items[flow->places.items[place].window];
+	return &cache->sections.items[cache->mappings.items[mapping].section];
 }
 
 /* The offset that a block leads to, unless it ends in a taken indirect branch. */

@@ -3,7 +3,7 @@
 #include "decode/follow.h"
 
 #define A64_BYTES 4
-/* Blocks that take no atom, as at the end of a window, in one call: a bound on the room needed. */
+/* Blocks that take no atom, as at the end of a section, in one call: a bound on the room needed. */
 #define CONTINUED_MAX 64
 #define LINKS_MAX_STEPS (FAST_WALK_MAX_ATOMS + CONTINUED_MAX)
 /* In a gap from which the cache has no path. */
@@ -16,7 +16,7 @@ static uint64_t position_in_gap(struct walker *walker)
 
 	if (POSITION_KIND(address) || !(walker->economies & TAPE_FOR_COUNTING))
 		return POSITION_LOST;
-	here = flow_locate(walker->flow, address);
+	here = block_cache_locate(walker->cache, address);
 	return here.reason == walker->lost.reason && here.code == walker->lost.code ?
 		       address + POSITION_IN_GAP :
 		       POSITION_LOST;
@@ -42,13 +42,13 @@ static uint64_t position_of(struct walker *walker)
 	}
 }
 
-/* Anything that adds to the flow may move these. */
+/* Anything that adds to the block cache may move these. */
 static void refresh(struct fast_walk *walk)
 {
-	const struct flow *flow = walk->walker->flow;
+	const struct block_cache *cache = walk->walker->cache;
 
-	walk->state.table = flow->path_cache.table;
-	walk->state.place_stamps = flow->place_stamps.items;
+	walk->state.table = cache->path_cache.table;
+	walk->state.mapping_stamps = cache->mapping_stamps.items;
 }
 
 static ALWAYS_INLINE bool make_room(struct fast_walk *walk, size_t count)
@@ -57,7 +57,7 @@ static ALWAYS_INLINE bool make_room(struct fast_walk *walk, size_t count)
 
 	tape->steps.count = count;
 	if (unlikely(!vec_reserve(&tape->steps, walk->spare_steps + LINKS_MAX_STEPS))) {
-		walk->walker->flow->failed = true;
+		walk->walker->cache->failed = true;
 		return false;
 	}
 	walk->state.out = tape->steps.items + count;
@@ -66,7 +66,7 @@ static ALWAYS_INLINE bool make_room(struct fast_walk *walk, size_t count)
 
 bool fast_walk_begin(struct fast_walk *walk, struct walker *walker, size_t spare_steps)
 {
-	flow_set_view(walker->flow, &walker->view, walker->rules);
+	block_cache_set_view(walker->cache, &walker->view, walker->rules);
 	walk->walker = walker;
 	walk->first_step = walker->tape.steps.count;
 	walk->given_at = SIZE_MAX;
@@ -74,9 +74,9 @@ bool fast_walk_begin(struct fast_walk *walk, struct walker *walker, size_t spare
 	walk->state.position = position_of(walker);
 	walk->state.stamp =
 		walker->context.exception_level &&
-				space_kernel_start(walker->flow->space) != KERNEL_NOT_APART ?
-			walker->flow->stamps.kernel :
-			walker->flow->stamps.user;
+				space_kernel_start(walker->cache->space) != KERNEL_NOT_APART ?
+			walker->cache->stamps.kernel :
+			walker->cache->stamps.user;
 	refresh(walk);
 	return make_room(walk, walk->first_step);
 }
@@ -93,57 +93,61 @@ void fast_walk_settle(struct fast_walk *walk)
 		follow_address(walker, walk->state.position, false);
 }
 
-uint64_t fast_walk_position_after(const struct flow *flow, struct step step)
+uint64_t fast_walk_position_after(const struct block_cache *cache, struct step step)
 {
-	if (flow->links.items[step.path] == LINK_INDIRECT)
+	if (cache->links.items[step.path] == LINK_INDIRECT)
 		return POSITION_INDIRECT;
-	return flow->link_offsets.items[step.path] + flow_bias(flow, step.place);
+	return cache->link_offsets.items[step.path] + block_cache_bias(cache, step.mapping);
 }
 
-static NOINLINE struct step find_target(struct flow *flow, uint64_t address, struct target *target)
+static NOINLINE struct step find_target(struct block_cache *cache, uint64_t address,
+					struct branch_target *target)
 {
-	uint32_t place = flow_place_at(flow, address), block = 0;
+	uint32_t mapping = block_cache_mapping_at(cache, address), block = 0;
 
-	if (place && !flow->places.items[place].reason)
-		block = flow_block_at(flow, place, address, ISA_A64);
-	*target = (struct target){ address, { flow_edge_path(flow, block, false), place } };
+	if (mapping && !cache->mappings.items[mapping].reason)
+		block = block_cache_block_at(cache, mapping, address, ISA_A64);
+	*target = (struct branch_target){ address,
+					  { block_cache_edge_path(cache, block, false), mapping } };
 	return target->step;
 }
 
-static ALWAYS_INLINE struct target *target_slot(const struct flow *flow, uint64_t address)
+static ALWAYS_INLINE struct branch_target *target_slot(const struct block_cache *cache,
+						       uint64_t address)
 {
-	return &flow->targets[path_hash(address, 0) / (UINT64_MAX / FLOW_TARGETS + 1)];
+	return &cache->targets[path_hash(address, 0) / (UINT64_MAX / BLOCK_CACHE_TARGETS + 1)];
 }
 
 /* The block at @address, not taken, which @target may have. Its path is 0 if there is none. */
-static ALWAYS_INLINE struct step enter(struct flow *flow, uint64_t address, struct target *target)
+static ALWAYS_INLINE struct step enter(struct block_cache *cache, uint64_t address,
+				       struct branch_target *target)
 {
-	if (likely(target->address == address && flow_is_live(flow, target->step.place)))
+	if (likely(target->address == address && block_cache_is_live(cache, target->step.mapping)))
 		return target->step;
-	return find_target(flow, address, target);
+	return find_target(cache, address, target);
 }
 
 /* The step for atoms at a position that has no block. Its path is 0 if the walker is needed. */
 static struct step skip_atoms(const struct walker *walker, uint64_t position, uint64_t atoms)
 {
-	struct flow *flow = walker->flow;
+	struct block_cache *cache = walker->cache;
 	uint64_t address = position - POSITION_KIND(position);
 	struct step step = { 0 };
-	const struct place *place;
+	const struct mapped_section *mapping;
 
 	if (!(walker->economies & TAPE_FOR_COUNTING) || !address)
 		return step;
-	step.place = flow_place_at(flow, address);
-	place = &flow->places.items[step.place];
+	step.mapping = block_cache_mapping_at(cache, address);
+	mapping = &cache->mappings.items[step.mapping];
 	/* Those who choose between rival code have to see each visit. */
-	if (place->reason && place->reason != GAP_AMBIGUOUS)
-		step.path = flow_skip_path(flow,
-					   (struct skip){ place->code, address, atoms_count(atoms),
-							  place->reason, address == position });
+	if (mapping->reason && mapping->reason != GAP_AMBIGUOUS)
+		step.path = block_cache_skip_path(
+			cache, (struct skip){ mapping->code, address, atoms_count(atoms),
+					      mapping->reason, address == position });
 	return step;
 }
 
-/* Follows links within a window, up to the last atom. That one so often has none. */
+/* Follows links within a section, up to the last atom. That one so often has none. */
 static ALWAYS_INLINE void follow_within(const int32_t *links, struct step *step, uint64_t *atoms,
 					struct step **out)
 {
@@ -153,16 +157,16 @@ static ALWAYS_INLINE void follow_within(const int32_t *links, struct step *step,
 
 		if (unlikely(link <= 0))
 			return;
-		*(*out)++ = (struct step){ path, step->place };
+		*(*out)++ = (struct step){ path, step->mapping };
 		step->path = (uint32_t)link;
 	}
 }
 
 /* For an edge with no link: whether it can be followed, and whether it takes no atom. */
-static NOINLINE bool can_leave(const struct flow *flow, uint32_t path, bool *continues_ret)
+static NOINLINE bool can_leave(const struct block_cache *cache, uint32_t path, bool *continues_ret)
 {
-	uint32_t edge = flow_last_edge(flow, path);
-	const struct block *block = &flow->graph.blocks.items[EDGE_BLOCK(edge)];
+	uint32_t edge = block_cache_last_edge(cache, path);
+	const struct block *block = &cache->graph.blocks.items[EDGE_BLOCK(edge)];
 
 	*continues_ret = block->continues;
 	return block->continues || (block_allows(block, EDGE_TAKEN(edge)) &&
@@ -184,34 +188,35 @@ static NOINLINE uint64_t end_in_gap(struct fast_walk *walk, struct step *out, ui
 
 static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atoms)
 {
-	struct flow *flow = walk->walker->flow;
+	struct block_cache *cache = walk->walker->cache;
 	uint64_t position = walk->state.position;
 	struct step *out = walk->state.out, step = { 0 };
 	unsigned continued = 0;
 
 	if (!POSITION_KIND(position))
-		step = enter(flow, position, target_slot(flow, position));
+		step = enter(cache, position, target_slot(cache, position));
 	for (;;) {
-		struct target *target;
+		struct branch_target *target;
 		bool continues = false;
 		uint32_t path;
 		int32_t link;
 
 		if (unlikely(!step.path))
 			return end_in_gap(walk, out, position, atoms);
-		follow_within(flow->links.items, &step, &atoms, &out);
+		follow_within(cache->links.items, &step, &atoms, &out);
 		path = step.path + (atoms & 1);
-		link = flow->links.items[path] ? flow->links.items[path] : flow_link(flow, path);
+		link = cache->links.items[path] ? cache->links.items[path] :
+						  block_cache_link(cache, path);
 		if (link < LINK_INDIRECT) {
 			continues = LINK_EXIT_CONTINUES(link);
-		} else if (unlikely(!link) && !can_leave(flow, path, &continues)) {
+		} else if (unlikely(!link) && !can_leave(cache, path, &continues)) {
 			return 0;
 		}
 		if (continues && ++continued > CONTINUED_MAX)
 			return 0;
-		if (continues && !flow->links.items[path = step.path + 1])
-			flow_link(flow, path);
-		*out++ = (struct step){ path, step.place };
+		if (continues && !cache->links.items[path = step.path + 1])
+			block_cache_link(cache, path);
+		*out++ = (struct step){ path, step.mapping };
 		atoms >>= !continues;
 		if (link == LINK_INDIRECT) {
 			position = POSITION_INDIRECT;
@@ -220,11 +225,11 @@ static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atom
 		step.path = (uint32_t)link;
 		if (link > 0 && atoms != NO_ATOMS)
 			continue;
-		target = link < 0 ? &flow->exits.items[LINK_EXIT_INDEX(link)] : NULL;
-		position = target ? target->address : fast_walk_position_after(flow, out[-1]);
+		target = link < 0 ? &cache->exits.items[LINK_EXIT_INDEX(link)] : NULL;
+		position = target ? target->address : fast_walk_position_after(cache, out[-1]);
 		if (atoms == NO_ATOMS)
 			break;
-		step = enter(flow, position, target ? target : target_slot(flow, position));
+		step = enter(cache, position, target ? target : target_slot(cache, position));
 	}
 	walk->state.out = out;
 	walk->state.position = position;
@@ -235,7 +240,7 @@ uint64_t fast_walk_links(struct fast_walk *walk, uint64_t atoms)
 {
 	if (!make_room(walk, fast_walk_steps(walk, &walk->state)))
 		return 0;
-	walk->walker->flow->counts.path_misses++;
+	walk->walker->cache->counts.path_misses++;
 	atoms = follow_links(walk, atoms);
 	refresh(walk);
 	return atoms;
@@ -243,7 +248,7 @@ uint64_t fast_walk_links(struct fast_walk *walk, uint64_t atoms)
 
 void fast_walk_admit(struct fast_walk *walk, size_t first, struct path_entry entry)
 {
-	struct flow *flow = walk->walker->flow;
+	struct block_cache *cache = walk->walker->cache;
 	struct step *steps = walk->walker->tape.steps.items + first;
 	size_t count = (size_t)(walk->state.out - steps);
 	uint64_t position = walk->state.position;
@@ -254,14 +259,14 @@ void fast_walk_admit(struct fast_walk *walk, size_t first, struct path_entry ent
 	if (delta != (int32_t)delta || (count > 1 && POSITION_KIND(position) == POSITION_IN_GAP))
 		return;
 	entry.next_delta = (int32_t)delta;
-	entry.step.place = flow_common_place(flow, steps, count);
-	/* An entry with the same place lacked only its stamp. */
-	if (entry.step.place &&
-	    entry.step.place !=
-		    path_table_find(flow->path_cache.table, entry.from, entry.key)->step.place) {
-		entry.step.path = flow_join_steps(flow, steps, count);
-		if (entry.step.path && !path_cache_put(&flow->path_cache, &entry))
-			flow->failed = true;
+	entry.step.mapping = block_cache_common_mapping(cache, steps, count);
+	/* An entry with the same mapped section lacked only its stamp. */
+	if (entry.step.mapping &&
+	    entry.step.mapping !=
+		    path_table_find(cache->path_cache.table, entry.from, entry.key)->step.mapping) {
+		entry.step.path = block_cache_join_steps(cache, steps, count);
+		if (entry.step.path && !path_cache_put(&cache->path_cache, &entry))
+			cache->failed = true;
 	}
 	refresh(walk);
 }

@@ -27,7 +27,7 @@ struct fast_state {
 	struct step *out;
 	uint64_t position;
 	struct path_table table;
-	const uint32_t *place_stamps;
+	const uint32_t *mapping_stamps;
 	/* That of the kernel or of the process. Code of the other one only ever misses. */
 	uint32_t stamp;
 };
@@ -54,7 +54,7 @@ uint64_t fast_walk_links(struct fast_walk *walk, uint64_t atoms);
 /* Gives the cache a path for the steps from @first on, which @entry describes. */
 void fast_walk_admit(struct fast_walk *walk, size_t first, struct path_entry entry);
 /* The position after a step that fast_walk_links() has written, and that is no skip. */
-uint64_t fast_walk_position_after(const struct flow *flow, struct step step);
+uint64_t fast_walk_position_after(const struct block_cache *cache, struct step step);
 
 static inline unsigned atoms_count(uint64_t atoms)
 {
@@ -84,7 +84,7 @@ static ALWAYS_INLINE size_t fast_walk_steps(const struct fast_walk *walk,
 static ALWAYS_INLINE bool fast_walk_wants(struct fast_walk *walk, uint64_t from, uint64_t key)
 {
 	return path_table_find(walk->state.table, from, key)->key ||
-	       path_cache_admits(&walk->walker->flow->path_cache, from, key);
+	       path_cache_admits(&walk->walker->cache->path_cache, from, key);
 }
 
 /* Goes back to when the tape had so many @steps. */
@@ -112,7 +112,7 @@ static ALWAYS_INLINE void fast_walk_give(struct fast_walk *walk, struct fast_sta
 static ALWAYS_INLINE bool fast_state_take_entry(struct fast_state *state,
 						const struct path_entry *entry, uint64_t from)
 {
-	if (unlikely(state->place_stamps[entry->step.place] != state->stamp))
+	if (unlikely(state->mapping_stamps[entry->step.mapping] != state->stamp))
 		return false;
 	memcpy(state->out++, &entry->step, sizeof(struct step));
 	state->position = from + (uint64_t)(int64_t)entry->next_delta;

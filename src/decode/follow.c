@@ -5,15 +5,15 @@
 /* How far a walker that follows a mismatch looks past undefined instructions for a waypoint. */
 #define CROSSABLE_BYTES 512
 
-/* Valid only until the flow adds another block. */
+/* Valid only until the block cache adds another block. */
 static const struct block *current_block(const struct walker *walker)
 {
-	return &walker->flow->graph.blocks.items[walker->block];
+	return &walker->cache->graph.blocks.items[walker->block];
 }
 
 static uint64_t current_bias(const struct walker *walker)
 {
-	return flow_bias(walker->flow, walker->place);
+	return block_cache_bias(walker->cache, walker->mapping);
 }
 
 static uint64_t current_address(const struct walker *walker)
@@ -49,7 +49,8 @@ static void contradict(struct walker *walker)
 	walker_leave_block(walker);
 	where = walker_locate(walker, walker->point.address);
 	/* Where there is no code, the blame is with the branch that led there. */
-	enter_mismatch(walker, where.place || walker->point_given ? where.code : walker->last_code);
+	enter_mismatch(walker,
+		       where.mapping || walker->point_given ? where.code : walker->last_code);
 }
 
 /* Writes the gap. Returns whether the walker goes on regardless. */
@@ -115,7 +116,7 @@ static bool enter_block(struct walker *walker)
 		return true;
 	if (!settle_address(walker))
 		return false;
-	walker->block = walker_block_at(walker, walker->point, &walker->place);
+	walker->block = walker_block_at(walker, walker->point, &walker->mapping);
 	if (!walker->block)
 		walker_no_code(walker, walker->point.address, walker->point.isa);
 	return walker->block;
@@ -126,7 +127,7 @@ static void pass_block(struct walker *walker, bool taken)
 {
 	const struct block *block = current_block(walker);
 	uint32_t index = walker->block;
-	struct code_point after = walker_point_after(walker, index, walker->place);
+	struct code_point after = walker_point_after(walker, index, walker->mapping);
 	bool calls = taken && (block->last.flags & INSN_CALL) && walker->has_return_stack;
 
 	walker->last_code = block->code;
@@ -143,28 +144,29 @@ static void pass_block(struct walker *walker, bool taken)
 		walker_push_return(walker, after);
 	move_to(walker, (struct code_point){ block_next_offset(block, taken) + current_bias(walker),
 					     block_next_isa(block, taken) });
-	if (walker->flow->use_links)
-		walker->block = flow_successor(walker->flow, index, taken);
+	if (walker->cache->use_links)
+		walker->block = block_cache_successor(walker->cache, index, taken);
 }
 
 void follow_after_step(struct walker *walker, struct step step)
 {
-	const struct flow *flow = walker->flow;
-	struct path path = flow->graph.paths.items[step.path];
+	const struct block_cache *cache = walker->cache;
+	struct path path = cache->graph.paths.items[step.path];
 	const struct block *block;
-	uint32_t edge, home_place;
+	uint32_t edge, home_mapping;
 
 	if (!path.edge_count) {
-		const struct skip *skip = &flow->graph.skips.items[path.first_edge];
+		const struct skip *skip = &cache->graph.skips.items[path.first_edge];
 
 		walker_stay_in_gap(walker, (struct code_point){ skip->address, ISA_A64 },
 				   (struct location){ .reason = skip->reason, .code = skip->code });
 		return;
 	}
-	edge = flow_last_edge(flow, step.path);
-	home_place = flow->windows.items[flow->nodes.items[EDGE_BLOCK(edge)].window].home_place;
+	edge = block_cache_last_edge(cache, step.path);
+	home_mapping =
+		cache->sections.items[cache->nodes.items[EDGE_BLOCK(edge)].section].home_mapping;
 	walker->block = EDGE_BLOCK(edge);
-	walker->place = home_place ? home_place : step.place;
+	walker->mapping = home_mapping ? home_mapping : step.mapping;
 	walker->point_given = walker->point_shown = false;
 	block = current_block(walker);
 	if (EDGE_TAKEN(edge) && block->last.kind == INSN_INDIRECT) {
@@ -192,7 +194,7 @@ static bool cross_undefined(struct walker *walker, bool taken)
 	uint32_t index = walker->block;
 
 	while (walker->follows_mismatch && index && end - start < CROSSABLE_BYTES) {
-		struct block block = walker->flow->graph.blocks.items[index];
+		struct block block = walker->cache->graph.blocks.items[index];
 
 		end += block.size_bytes;
 		if (block.last.kind != INSN_UNDEFINED && !block.continues) {
@@ -202,7 +204,7 @@ static bool cross_undefined(struct walker *walker, bool taken)
 			pass_block(walker, taken);
 			return true;
 		}
-		index = flow_block_at(walker->flow, walker->place, end, block.isa);
+		index = block_cache_block_at(walker->cache, walker->mapping, end, block.isa);
 	}
 	contradict(walker);
 	return false;
@@ -214,12 +216,12 @@ static bool follow_atom(struct walker *walker, bool taken)
 		const struct block *block = current_block(walker);
 
 		if (unlikely(block->continues)) {
-			walker_step(walker, walker->block, walker->place, true);
+			walker_step(walker, walker->block, walker->mapping, true);
 			pass_block(walker, false);
 		} else if (unlikely(block->last.kind == INSN_UNDEFINED)) {
 			return cross_undefined(walker, taken);
 		} else if (likely(block_allows(block, taken)) || contradict_gently(walker)) {
-			walker_step(walker, walker->block, walker->place, taken);
+			walker_step(walker, walker->block, walker->mapping, taken);
 			note_exception_return(walker, taken);
 			pass_block(walker, taken);
 			return true;
@@ -247,17 +249,17 @@ static void skip_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 
 static void note_call(struct walker *walker, uint32_t path)
 {
-	uint32_t block = flow_path_block(walker->flow, path);
+	uint32_t block = block_cache_path_block(walker->cache, path);
 
-	if (walker->flow->graph.blocks.items[block].last.flags & INSN_CALL)
-		walker_push_return(walker, walker_point_after(walker, block, walker->place));
+	if (walker->cache->graph.blocks.items[block].last.flags & INSN_CALL)
+		walker_push_return(walker, walker_point_after(walker, block, walker->mapping));
 }
 
 /* Follows atoms for as long as the links that they need are there. Returns how many it took. */
 static unsigned follow_links(struct walker *walker, uint32_t atoms, unsigned count)
 {
-	const struct flow *flow = walker->flow;
-	uint32_t path = flow_edge_path(flow, walker->block, false);
+	const struct block_cache *cache = walker->cache;
+	uint32_t path = block_cache_edge_path(cache, walker->block, false);
 	struct step *steps;
 	unsigned done = 0;
 
@@ -265,11 +267,11 @@ static unsigned follow_links(struct walker *walker, uint32_t atoms, unsigned cou
 		return 0;
 	steps = walker->tape.steps.items + walker->tape.steps.count;
 	for (; done < count; done++, atoms >>= 1) {
-		int32_t link = flow->links.items[path + (atoms & 1)];
+		int32_t link = cache->links.items[path + (atoms & 1)];
 
 		if (link <= 0)
 			break;
-		steps[done] = (struct step){ path + (atoms & 1), walker->place };
+		steps[done] = (struct step){ path + (atoms & 1), walker->mapping };
 		if (walker->has_return_stack && (atoms & 1))
 			note_call(walker, path);
 		path = (uint32_t)link;
@@ -277,14 +279,14 @@ static unsigned follow_links(struct walker *walker, uint32_t atoms, unsigned cou
 	if (!done)
 		return 0;
 	walker->tape.steps.count += done;
-	walker->block = flow_path_block(flow, path);
+	walker->block = block_cache_path_block(cache, path);
 	walker->point_given = walker->point_shown = false;
 	return done;
 }
 
 void follow_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 {
-	bool use_links = walker->flow->use_links;
+	bool use_links = walker->cache->use_links;
 
 	while (count) {
 		unsigned done =
@@ -346,9 +348,9 @@ static void run_up_to(struct walker *walker, uint64_t end, bool doubted)
 	if (end < start && !doubted)
 		contradict(walker);
 	while (at < end) {
-		uint32_t place,
-			index = walker_block_at(walker, (struct code_point){ at, isa }, &place);
-		const struct block *block = &walker->flow->graph.blocks.items[index];
+		uint32_t mapping,
+			index = walker_block_at(walker, (struct code_point){ at, isa }, &mapping);
+		const struct block *block = &walker->cache->graph.blocks.items[index];
 
 		/* Writing the range will find that the code ends. */
 		if (!index || end - at < block->size_bytes + block->continues)
@@ -452,10 +454,10 @@ static bool find_straight_end(struct walker *walker, uint32_t count, uint64_t ne
 	*ret = walker->point.address;
 	/* By blocks as far as can be, or a damaged count would step through megabytes of zeros. */
 	for (;;) {
-		uint32_t place,
+		uint32_t mapping,
 			index = walker_block_at(
-				walker, (struct code_point){ *ret, walker->point.isa }, &place);
-		const struct block *block = &walker->flow->graph.blocks.items[index];
+				walker, (struct code_point){ *ret, walker->point.isa }, &mapping);
+		const struct block *block = &walker->cache->graph.blocks.items[index];
 
 		if (!index || block->instructions >= count)
 			break;

@@ -3,17 +3,17 @@
  * kernel or a JIT has thousands of pieces of code and a new view every few
  * microseconds. So answers are kept for as long as they hold.
  *
- * Each address space has a live set: the places found in it so far, in a tree by
+ * Each address space has a live set: the mapped sections found in it so far, in a tree by
  * address. The kernel has a set of its own, which a switch of process leaves
  * alone. When a set meets another view, the changes between the two views' epochs
- * evict the places that they touch, and all others stay.
+ * evict the mapped sections that they touch, and all others stay.
  *
- * The tree is the truth, and a stamp is its short cut: a place that bears a set's
- * stamp is in that set. Forked processes share places, and take the stamp from
+ * The tree is the truth, and a stamp is its short cut: a mapped section that bears a set's
+ * stamp is in that set. Forked processes share mapped sections, and take the stamp from
  * each other. A set that is emptied takes a new stamp.
  *
- * A path through several places has a guard in their stead. It is stamped like a
- * place, and loses its stamp when any of them is evicted.
+ * A path through several mapped sections has a guard in their stead. It is stamped like a
+ * mapped section, and loses its stamp when any of them is evicted.
  */
 #include "decode/mapped_sections.h"
 
@@ -24,59 +24,62 @@
 #define HINT_BYTES 256
 /* The key of the kernel's set, which no history has. */
 #define KERNEL_SET_KEY UINT64_MAX
-/* In the index of places, it keeps guards apart from windows. */
+/* In the index of mapped sections, it keeps guards apart from sections. */
 #define GUARD_KEY ((uint64_t)1 << 32)
-#define GUARD_MAX_PLACES 16
+#define GUARD_MAX_MAPPINGS 16
 /* What tsearch() and malloc() take for a range, roughly. */
 #define LIVE_RANGE_BYTES 80
-/* Emptying a set costs about as much as looking at this many changes for each place in it. */
-#define CHANGES_PER_PLACE 4
+/*
+ * Emptying a set costs about as much as looking at this many changes for each mapped section in it.
+ */
+#define CHANGES_PER_MAPPING 4
 
 struct live_range {
 	uint64_t first, last;
-	uint32_t place;
-	/* The code goes on there, so a change next to the range may lengthen its window. */
+	uint32_t mapping;
+	/* The code goes on there, so a change next to the range may lengthen its section. */
 	bool cut_before, cut_after;
 };
 
-static uint32_t fail(struct flow *flow)
+static uint32_t fail(struct block_cache *cache)
 {
-	flow->failed = true;
+	cache->failed = true;
 	return 0;
 }
 
-bool places_init(struct flow *flow)
+bool mapped_sections_init(struct block_cache *cache)
 {
-	flow->rules = UINT_MAX;
-	flow->stamps = (struct stamps){ 1, 1 };
-	flow->last_stamp = 1;
-	return vec_extend(&flow->places, 1) && vec_extend(&flow->place_stamps, 1) &&
-	       vec_extend(&flow->graph.biases, 1) && vec_extend(&flow->dependents, 1) &&
-	       vec_push(&flow->sets, (struct live_set){ .stamp = 1 });
+	cache->rules = UINT_MAX;
+	cache->stamps = (struct stamps){ 1, 1 };
+	cache->last_stamp = 1;
+	return vec_extend(&cache->mappings, 1) && vec_extend(&cache->mapping_stamps, 1) &&
+	       vec_extend(&cache->graph.biases, 1) && vec_extend(&cache->dependents, 1) &&
+	       vec_push(&cache->sets, (struct live_set){ .stamp = 1 });
 }
 
-void places_deinit(struct flow *flow)
+void mapped_sections_deinit(struct block_cache *cache)
 {
-	vec_for_each(set, &flow->sets)
+	vec_for_each(set, &cache->sets)
 		tdestroy(set->tree, free);
-	vec_deinit(&flow->sets);
-	vec_deinit(&flow->places);
-	vec_deinit(&flow->place_stamps);
-	vec_deinit(&flow->graph.biases);
-	vec_deinit(&flow->dependents);
-	vec_deinit(&flow->fleeting);
-	map_deinit(&flow->place_index);
-	map_deinit(&flow->set_index);
+	vec_deinit(&cache->sets);
+	vec_deinit(&cache->mappings);
+	vec_deinit(&cache->mapping_stamps);
+	vec_deinit(&cache->graph.biases);
+	vec_deinit(&cache->dependents);
+	vec_deinit(&cache->fleeting);
+	map_deinit(&cache->mapping_index);
+	map_deinit(&cache->set_index);
 }
 
-size_t places_size_bytes(const struct flow *flow)
+size_t mapped_sections_size_bytes(const struct block_cache *cache)
 {
-	/* Stamps count a byte each, so that the flow is emptied long before they run out. */
-	return flow->places.count * (sizeof(struct place) + sizeof(uint32_t) + sizeof(uint64_t)) +
-	       flow->dependents.count * sizeof(struct dependent) +
-	       flow->sets.count * sizeof(struct live_set) + flow->live_count * LIVE_RANGE_BYTES +
-	       map_size_bytes(&flow->place_index) + map_size_bytes(&flow->set_index) +
-	       flow->last_stamp;
+	/* Stamps count a byte each, so that the block cache is emptied long before they run out. */
+	return cache->mappings.count *
+		       (sizeof(struct mapped_section) + sizeof(uint32_t) + sizeof(uint64_t)) +
+	       cache->dependents.count * sizeof(struct dependent) +
+	       cache->sets.count * sizeof(struct live_set) + cache->live_count * LIVE_RANGE_BYTES +
+	       map_size_bytes(&cache->mapping_index) + map_size_bytes(&cache->set_index) +
+	       cache->last_stamp;
 }
 
 /* Ranges that overlap are equal. */
@@ -96,164 +99,167 @@ static struct live_range *find_range(const struct live_set *set, uint64_t first,
 	return found ? *found : NULL;
 }
 
-static void evict(struct flow *flow, struct live_set *set, struct live_range *range)
+static void evict(struct block_cache *cache, struct live_set *set, struct live_range *range)
 {
-	uint32_t *stamps = flow->place_stamps.items;
+	uint32_t *stamps = cache->mapping_stamps.items;
 
-	stamps[range->place] = 0;
-	for (uint32_t at = flow->places.items[range->place].first_dependent; at;
-	     at = flow->dependents.items[at].next)
-		stamps[flow->dependents.items[at].guard] = 0;
+	stamps[range->mapping] = 0;
+	for (uint32_t at = cache->mappings.items[range->mapping].first_dependent; at;
+	     at = cache->dependents.items[at].next)
+		stamps[cache->dependents.items[at].guard] = 0;
 	tdelete(range, &set->tree, compare_ranges);
 	free(range);
 	set->count--;
-	flow->live_count--;
+	cache->live_count--;
 }
 
-static void evict_overlapping(struct flow *flow, struct live_set *set, uint64_t first,
+static void evict_overlapping(struct block_cache *cache, struct live_set *set, uint64_t first,
 			      uint64_t last)
 {
 	for (struct live_range *range; (range = find_range(set, first, last));)
-		evict(flow, set, range);
+		evict(cache, set, range);
 }
 
-static void evict_touching(struct flow *flow, struct live_set *set, struct address_range extent)
+static void evict_touching(struct block_cache *cache, struct live_set *set,
+			   struct address_range extent)
 {
 	struct live_range *range;
 
 	if (extent.start == extent.end)
 		return;
-	evict_overlapping(flow, set, extent.start, extent.end - 1);
+	evict_overlapping(cache, set, extent.start, extent.end - 1);
 	range = find_range(set, extent.start - 1, extent.start - 1);
 	if (range && range->cut_after)
-		evict(flow, set, range);
+		evict(cache, set, range);
 	range = find_range(set, extent.end, extent.end);
 	if (range && range->cut_before)
-		evict(flow, set, range);
+		evict(cache, set, range);
 }
 
-static void empty_set(struct flow *flow, struct live_set *set)
+static void empty_set(struct block_cache *cache, struct live_set *set)
 {
 	tdestroy(set->tree, free);
-	flow->live_count -= set->count;
+	cache->live_count -= set->count;
 	set->tree = NULL;
 	set->count = 0;
-	set->stamp = ++flow->last_stamp;
+	set->stamp = ++cache->last_stamp;
 }
 
 /* Evicts for the changes of @history between two epochs, in either order. */
-static void pass_epochs(struct flow *flow, struct live_set *set, uint32_t history, uint32_t a,
-			uint32_t b)
+static void pass_epochs(struct block_cache *cache, struct live_set *set, uint32_t history,
+			uint32_t a, uint32_t b)
 {
 	uint32_t epoch = MIN(a, b), last = MAX(a, b);
 
-	if (set->count && last - epoch > set->count * CHANGES_PER_PLACE)
-		empty_set(flow, set);
+	if (set->count && last - epoch > set->count * CHANGES_PER_MAPPING)
+		empty_set(cache, set);
 	while (set->count && epoch < last)
-		evict_touching(flow, set, space_change_extent(flow->space, history, ++epoch));
+		evict_touching(cache, set, space_change_extent(cache->space, history, ++epoch));
 }
 
-static void pass_range(struct flow *flow, struct live_set *set, uint32_t history,
+static void pass_range(struct block_cache *cache, struct live_set *set, uint32_t history,
 		       struct epochs from, struct epochs to)
 {
-	pass_epochs(flow, set, history, from.first, to.first);
-	pass_epochs(flow, set, history, from.last, to.last);
+	pass_epochs(cache, set, history, from.first, to.first);
+	pass_epochs(cache, set, history, from.last, to.last);
 }
 
-static void pass_view(struct flow *flow, struct live_set *set, bool is_kernel,
+static void pass_view(struct block_cache *cache, struct live_set *set, bool is_kernel,
 		      const struct view *from, const struct view *to)
 {
-	if (is_kernel || space_kernel_start(flow->space) == KERNEL_NOT_APART)
-		pass_range(flow, set, HISTORY_KERNEL, from->kernel, to->kernel);
+	if (is_kernel || space_kernel_start(cache->space) == KERNEL_NOT_APART)
+		pass_range(cache, set, HISTORY_KERNEL, from->kernel, to->kernel);
 	if (is_kernel)
 		return;
-	pass_range(flow, set, to->history, from->user, to->user);
-	pass_range(flow, set, HISTORY_JIT(to->history), from->jit, to->jit);
+	pass_range(cache, set, to->history, from->user, to->user);
+	pass_range(cache, set, HISTORY_JIT(to->history), from->jit, to->jit);
 }
 
-/* Brings the set with @key up to the flow's view, and returns its index. */
-static uint32_t enter_set(struct flow *flow, uint64_t key, const struct view *whole)
+/* Brings the set with @key up to the block cache's view, and returns its index. */
+static uint32_t enter_set(struct block_cache *cache, uint64_t key, const struct view *whole)
 {
-	uint32_t index = map_get(&flow->set_index, key, flow->rules);
+	uint32_t index = map_get(&cache->set_index, key, cache->rules);
 	struct live_set *set;
 
 	if (index == MAP_NONE) {
-		index = (uint32_t)flow->sets.count;
-		if (!vec_push(&flow->sets, (struct live_set){ .stamp = ++flow->last_stamp }) ||
-		    !map_put(&flow->set_index, key, flow->rules, index))
-			return fail(flow);
+		index = (uint32_t)cache->sets.count;
+		if (!vec_push(&cache->sets, (struct live_set){ .stamp = ++cache->last_stamp }) ||
+		    !map_put(&cache->set_index, key, cache->rules, index))
+			return fail(cache);
 	}
-	set = &flow->sets.items[index];
-	pass_view(flow, set, key == KERNEL_SET_KEY, &set->view, &flow->view);
-	if (set->view.whole_events.last || flow->view.whole_events.last)
-		pass_view(flow, set, key == KERNEL_SET_KEY, &set->whole, whole);
-	set->view = flow->view;
+	set = &cache->sets.items[index];
+	pass_view(cache, set, key == KERNEL_SET_KEY, &set->view, &cache->view);
+	if (set->view.whole_events.last || cache->view.whole_events.last)
+		pass_view(cache, set, key == KERNEL_SET_KEY, &set->whole, whole);
+	set->view = cache->view;
 	set->whole = *whole;
 	return index;
 }
 
-static struct live_set *set_for(const struct flow *flow, uint64_t address)
+static struct live_set *set_for(const struct block_cache *cache, uint64_t address)
 {
-	return &flow->sets.items[address >= space_kernel_start(flow->space) ? flow->kernel_set :
-									      flow->user_set];
+	return &cache->sets.items[address >= space_kernel_start(cache->space) ? cache->kernel_set :
+										cache->user_set];
 }
 
-void flow_change_view(struct flow *flow, const struct view *view, unsigned rules)
+void block_cache_change_view(struct block_cache *cache, const struct view *view, unsigned rules)
 {
 	struct view whole = *view;
 
-	flow->view = *view;
-	flow->rules = rules;
-	if (!flow->use_links)
+	cache->view = *view;
+	cache->rules = rules;
+	if (!cache->use_links)
 		return;
-	vec_for_each(address, &flow->fleeting)
-		evict_overlapping(flow, set_for(flow, *address), *address, *address);
-	flow->fleeting.count = 0;
+	vec_for_each(address, &cache->fleeting)
+		evict_overlapping(cache, set_for(cache, *address), *address, *address);
+	cache->fleeting.count = 0;
 	if (view->whole_events.last)
-		whole = space_view(flow->space, view->history, view->whole_events);
-	flow->user_set = enter_set(flow, view->history, &whole);
-	flow->kernel_set = enter_set(flow, KERNEL_SET_KEY, &whole);
-	flow->stamps = (struct stamps){ flow->sets.items[flow->user_set].stamp,
-					flow->sets.items[flow->kernel_set].stamp };
+		whole = space_view(cache->space, view->history, view->whole_events);
+	cache->user_set = enter_set(cache, view->history, &whole);
+	cache->kernel_set = enter_set(cache, KERNEL_SET_KEY, &whole);
+	cache->stamps = (struct stamps){ cache->sets.items[cache->user_set].stamp,
+					 cache->sets.items[cache->kernel_set].stamp };
 }
 
-static uint32_t add_place(struct flow *flow, const struct place *place)
+static uint32_t add_mapping(struct block_cache *cache, const struct mapped_section *mapping)
 {
-	if (!vec_reserve(&flow->graph.biases, 1) || !vec_reserve(&flow->place_stamps, 1) ||
-	    !vec_push(&flow->places, *place))
-		return fail(flow);
-	flow->graph.biases.items[flow->graph.biases.count++] = place->is_home ? 0 : place->bias;
-	flow->place_stamps.items[flow->place_stamps.count++] = 0;
-	return (uint32_t)flow->places.count - 1;
+	if (!vec_reserve(&cache->graph.biases, 1) || !vec_reserve(&cache->mapping_stamps, 1) ||
+	    !vec_push(&cache->mappings, *mapping))
+		return fail(cache);
+	cache->graph.biases.items[cache->graph.biases.count++] =
+		mapping->is_home ? 0 : mapping->bias;
+	cache->mapping_stamps.items[cache->mapping_stamps.count++] = 0;
+	return (uint32_t)cache->mappings.count - 1;
 }
 
-static uint32_t intern_place(struct flow *flow, uint64_t key1, uint64_t key2,
-			     const struct place *place)
+static uint32_t intern_mapping(struct block_cache *cache, uint64_t key1, uint64_t key2,
+			       const struct mapped_section *mapping)
 {
-	uint32_t index = map_get(&flow->place_index, key1, key2);
+	uint32_t index = map_get(&cache->mapping_index, key1, key2);
 
 	if (index != MAP_NONE)
 		return index;
-	index = add_place(flow, place);
-	return index && map_put(&flow->place_index, key1, key2, index) ? index : fail(flow);
+	index = add_mapping(cache, mapping);
+	return index && map_put(&cache->mapping_index, key1, key2, index) ? index : fail(cache);
 }
 
-static uint32_t place_of_window(struct flow *flow, struct code *code, struct code_span span,
-				uint64_t bias)
+static uint32_t mapping_of_section(struct block_cache *cache, struct code *code,
+				   struct code_span span, uint64_t bias)
 {
-	struct place place = { .first = span.start + bias,
-			       .last = span.end - 1 + bias,
-			       .bias = bias,
-			       .code = code,
-			       .window = flow_intern_window(flow, code, span, bias),
-			       .is_home = code_is_at_home(code, bias) };
+	struct mapped_section mapping = { .first = span.start + bias,
+					  .last = span.end - 1 + bias,
+					  .bias = bias,
+					  .code = code,
+					  .section = block_cache_intern_section(cache, code, span,
+										bias),
+					  .is_home = code_is_at_home(code, bias) };
 	uint32_t index;
 
-	if (place.window == MAP_NONE)
-		return fail(flow);
-	index = intern_place(flow, place.window, bias, &place);
-	if (place.is_home)
-		flow->windows.items[place.window].home_place = index;
+	if (mapping.section == MAP_NONE)
+		return fail(cache);
+	index = intern_mapping(cache, mapping.section, bias, &mapping);
+	if (mapping.is_home)
+		cache->sections.items[mapping.section].home_mapping = index;
 	return index;
 }
 
@@ -264,17 +270,17 @@ struct answer {
 	bool is_fleeting;
 };
 
-static struct answer ask_space(struct flow *flow, uint64_t address)
+static struct answer ask_space(struct block_cache *cache, uint64_t address)
 {
 	struct placement placement = { 0 };
-	enum gap_reason reason = space_find(flow->space, &flow->view, address, &placement);
+	enum gap_reason reason = space_find(cache->space, &cache->view, address, &placement);
 	struct answer answer = { { .code = placement.code },
 				 { .first = address, .last = address },
 				 placement.is_fleeting };
 	uint64_t offset = address - placement.bias, before, after;
 	struct code_span span;
 
-	flow->counts.space_searches++;
+	cache->counts.space_searches++;
 	if (!reason && code_is_absent(placement.code))
 		answer.range =
 			(struct live_range){ .first = placement.start, .last = placement.end - 1 };
@@ -293,129 +299,134 @@ static struct answer ask_space(struct flow *flow, uint64_t address)
 					    .cut_after = offset + after < span.end };
 	span = (struct code_span){ span.bytes + (offset - before - span.start), offset - before,
 				   offset + after };
-	answer.location.place = place_of_window(flow, placement.code, span, placement.bias);
-	if (!answer.location.place)
+	answer.location.mapping = mapping_of_section(cache, placement.code, span, placement.bias);
+	if (!answer.location.mapping)
 		answer.location.reason = GAP_UNSUPPORTED;
 	return answer;
 }
 
-static uint32_t add_to_set(struct flow *flow, struct live_set *set, uint64_t address)
+static uint32_t add_to_set(struct block_cache *cache, struct live_set *set, uint64_t address)
 {
-	struct answer answer = ask_space(flow, address);
+	struct answer answer = ask_space(cache, address);
 	struct live_range *range;
 
-	answer.range.place = answer.location.place;
-	if (!answer.range.place)
-		answer.range.place =
-			add_place(flow, &(struct place){ .first = answer.range.first,
+	answer.range.mapping = answer.location.mapping;
+	if (!answer.range.mapping)
+		answer.range.mapping = add_mapping(
+			cache, &(struct mapped_section){ .first = answer.range.first,
 							 .last = answer.range.last,
 							 .code = answer.location.code,
 							 .reason = answer.location.reason });
-	if (!answer.range.place || (answer.is_fleeting && !vec_push(&flow->fleeting, address)))
-		return fail(flow);
-	evict_overlapping(flow, set, answer.range.first, answer.range.last);
+	if (!answer.range.mapping || (answer.is_fleeting && !vec_push(&cache->fleeting, address)))
+		return fail(cache);
+	evict_overlapping(cache, set, answer.range.first, answer.range.last);
 	range = malloc(sizeof(*range));
 	if (range)
 		*range = answer.range;
 	if (!range || !tsearch(range, &set->tree, compare_ranges)) {
 		free(range);
-		return fail(flow);
+		return fail(cache);
 	}
 	set->count++;
-	flow->live_count++;
-	return answer.range.place;
+	cache->live_count++;
+	return answer.range.mapping;
 }
 
-static bool place_holds(const struct flow *flow, uint32_t index, uint64_t address)
+static bool mapping_holds(const struct block_cache *cache, uint32_t index, uint64_t address)
 {
-	const struct place *place = &flow->places.items[index];
+	const struct mapped_section *mapping = &cache->mappings.items[index];
 
-	return address - place->first <= place->last - place->first && flow_is_live(flow, index);
+	return address - mapping->first <= mapping->last - mapping->first &&
+	       block_cache_is_live(cache, index);
 }
 
-static NOINLINE uint32_t find_place(struct flow *flow, uint64_t address)
+static NOINLINE uint32_t find_mapping(struct block_cache *cache, uint64_t address)
 {
-	struct live_set *set = set_for(flow, address);
+	struct live_set *set = set_for(cache, address);
 	const struct live_range *range;
 
-	if (place_holds(flow, flow->last_place, address))
-		return flow->last_place;
+	if (mapping_holds(cache, cache->last_mapping, address))
+		return cache->last_mapping;
 	range = find_range(set, address, address);
-	flow->last_place = range ? range->place : add_to_set(flow, set, address);
-	if (flow->last_place)
-		flow->place_stamps.items[flow->last_place] = set->stamp;
-	return flow->last_place;
+	cache->last_mapping = range ? range->mapping : add_to_set(cache, set, address);
+	if (cache->last_mapping)
+		cache->mapping_stamps.items[cache->last_mapping] = set->stamp;
+	return cache->last_mapping;
 }
 
-uint32_t flow_place_at(struct flow *flow, uint64_t address)
+uint32_t block_cache_mapping_at(struct block_cache *cache, uint64_t address)
 {
-	uint32_t *hint = &flow->hints[(address / HINT_BYTES ^ address / HINT_BYTES / FLOW_HINTS) %
-				      FLOW_HINTS];
+	uint32_t *hint =
+		&cache->hints[(address / HINT_BYTES ^ address / HINT_BYTES / BLOCK_CACHE_HINTS) %
+			      BLOCK_CACHE_HINTS];
 
-	if (unlikely(!place_holds(flow, *hint, address)))
-		*hint = find_place(flow, address);
+	if (unlikely(!mapping_holds(cache, *hint, address)))
+		*hint = find_mapping(cache, address);
 	return *hint;
 }
 
-struct location flow_locate(struct flow *flow, uint64_t address)
+struct location block_cache_locate(struct block_cache *cache, uint64_t address)
 {
-	const struct place *place;
+	const struct mapped_section *mapping;
 	uint32_t index;
 
-	if (!flow->use_links)
-		return ask_space(flow, address).location;
-	index = flow_place_at(flow, address);
-	place = &flow->places.items[index];
+	if (!cache->use_links)
+		return ask_space(cache, address).location;
+	index = block_cache_mapping_at(cache, address);
+	mapping = &cache->mappings.items[index];
 	if (!index)
 		return (struct location){ .reason = GAP_UNSUPPORTED };
-	return (struct location){ place->reason ? 0 : index, place->reason, place->code };
+	return (struct location){ mapping->reason ? 0 : index, mapping->reason, mapping->code };
 }
 
-static uint32_t make_guard(struct flow *flow, const uint32_t *members, size_t count)
+static uint32_t make_guard(struct block_cache *cache, const uint32_t *members, size_t count)
 {
 	uint32_t guard = members[0];
 
 	for (size_t i = 1; guard && i < count; i++)
-		guard = intern_place(flow, GUARD_KEY | guard, members[i],
-				     &(struct place){ .is_home = true });
-	if (!guard || flow->places.items[guard].is_listed_guard)
+		guard = intern_mapping(cache, GUARD_KEY | guard, members[i],
+				       &(struct mapped_section){ .is_home = true });
+	if (!guard || cache->mappings.items[guard].is_listed_guard)
 		return guard;
-	if (!vec_reserve(&flow->dependents, count))
-		return fail(flow);
+	if (!vec_reserve(&cache->dependents, count))
+		return fail(cache);
 	for (size_t i = 0; i < count; i++) {
-		uint32_t *first = &flow->places.items[members[i]].first_dependent;
+		uint32_t *first = &cache->mappings.items[members[i]].first_dependent;
 
-		flow->dependents.items[flow->dependents.count] =
+		cache->dependents.items[cache->dependents.count] =
 			(struct dependent){ guard, *first };
-		*first = (uint32_t)flow->dependents.count++;
+		*first = (uint32_t)cache->dependents.count++;
 	}
-	flow->places.items[guard].is_listed_guard = true;
+	cache->mappings.items[guard].is_listed_guard = true;
 	return guard;
 }
 
-uint32_t flow_common_place(struct flow *flow, const struct step *steps, size_t count)
+uint32_t block_cache_common_mapping(struct block_cache *cache, const struct step *steps,
+				    size_t count)
 {
-	uint32_t members[GUARD_MAX_PLACES] = { steps->place }, guard;
-	uint32_t stamp = flow->place_stamps.items[steps->place];
+	uint32_t members[GUARD_MAX_MAPPINGS] = { steps->mapping }, guard;
+	uint32_t stamp = cache->mapping_stamps.items[steps->mapping];
 	size_t member_count = 1;
 
 	for (size_t i = 1; i < count; i++) {
-		uint32_t place = steps[i].place;
+		uint32_t mapping = steps[i].mapping;
 		size_t at = member_count;
 
-		while (at && members[at - 1] != place)
+		while (at && members[at - 1] != mapping)
 			at--;
 		if (at)
 			continue;
-		if (member_count == GUARD_MAX_PLACES || flow->place_stamps.items[place] != stamp ||
-		    !flow->places.items[place].is_home || !flow->places.items[members[0]].is_home)
+		if (member_count == GUARD_MAX_MAPPINGS ||
+		    cache->mapping_stamps.items[mapping] != stamp ||
+		    !cache->mappings.items[mapping].is_home ||
+		    !cache->mappings.items[members[0]].is_home)
 			return 0;
-		members[member_count++] = place;
+		members[member_count++] = mapping;
 	}
 	if (member_count == 1)
 		return members[0];
-	guard = make_guard(flow, members, member_count);
+	guard = make_guard(cache, members, member_count);
 	if (guard)
-		flow->place_stamps.items[guard] = stamp;
+		cache->mapping_stamps.items[guard] = stamp;
 	return guard;
 }

@@ -19,7 +19,7 @@ struct path_entry {
 	uint64_t from;
 	/* The decoder's name for the atoms; 0 in an empty slot. */
 	uint64_t key;
-	/* It is right only while its place is live. */
+	/* It is right only while its mapped section is live. */
 	struct step step;
 	/* Added to @from, it gives the next position: see decode/fast_walk.h. */
 	int32_t next_delta;

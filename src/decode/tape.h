@@ -59,24 +59,24 @@ struct graph {
 	VEC(uint32_t) path_instructions;
 	VEC(uint32_t) edges;
 	VEC(struct skip) skips;
-	/* By place: the rest of the bias. */
+	/* By mapped section: the rest of the bias. */
 	VEC(uint64_t) biases;
 };
 
 /*
- * A block's address minus its offset. A library's is in the place, so that all processes share
- * its paths. That of code with one address, such as a kernel's or a JIT's, is in the block, so
- * that a path can run through many pieces of it.
+ * A block's address minus its offset. A library's is in the mapped section, so that all processes
+ * share its paths. That of code with one address, such as a kernel's or a JIT's, is in the block,
+ * so that a path can run through many pieces of it.
  */
-static inline uint64_t graph_bias(const struct graph *graph, uint32_t block, uint32_t place)
+static inline uint64_t graph_bias(const struct graph *graph, uint32_t block, uint32_t mapping)
 {
-	return graph->homes.items[block] + graph->biases.items[place];
+	return graph->homes.items[block] + graph->biases.items[mapping];
 }
 
 struct step {
 	uint32_t path;
 	/* An index into the graph's biases. */
-	uint32_t place;
+	uint32_t mapping;
 };
 
 /* Of the first instruction of a step, which is no skip. */
@@ -84,7 +84,7 @@ static inline uint64_t step_address(const struct graph *graph, struct step step)
 {
 	uint32_t block = EDGE_BLOCK(graph->edges.items[graph->paths.items[step.path].first_edge]);
 
-	return graph->blocks.items[block].offset + graph_bias(graph, block, step.place);
+	return graph->blocks.items[block].offset + graph_bias(graph, block, step.mapping);
 }
 
 enum mark_kind {

@@ -6,10 +6,11 @@
 /* A 32-bit kernel keeps the ASID below the tid in CONTEXTIDR. */
 #define ASID_BITS 8
 
-void walker_init(struct walker *walker, struct flow *flow, const struct trace_source *source)
+void walker_init(struct walker *walker, struct block_cache *cache,
+		 const struct trace_source *source)
 {
-	*walker = (struct walker){ .flow = flow,
-				   .tape = { .graph = &flow->graph, .source = source } };
+	*walker = (struct walker){ .cache = cache,
+				   .tape = { .graph = &cache->graph, .source = source } };
 }
 
 void walker_deinit(struct walker *walker)
@@ -23,17 +24,18 @@ void walker_mark(struct walker *walker, struct mark mark)
 	mark.at = (uint32_t)walker->tape.steps.count;
 	mark.position = walker->position;
 	if (!vec_push(&walker->tape.marks, mark))
-		walker->flow->failed = true;
+		walker->cache->failed = true;
 }
 
 void walker_leave_block(struct walker *walker)
 {
-	const struct block *block = &walker->flow->graph.blocks.items[walker->block];
+	const struct block *block = &walker->cache->graph.blocks.items[walker->block];
 
 	if (!walker->block)
 		return;
-	walker->point = (struct code_point){ block->offset + flow_bias(walker->flow, walker->place),
-					     block->isa };
+	walker->point = (struct code_point){
+		block->offset + block_cache_bias(walker->cache, walker->mapping), block->isa
+	};
 	walker->block = 0;
 }
 
@@ -49,14 +51,16 @@ struct location walker_locate(struct walker *walker, uint64_t address)
 {
 	if (walker->in_guest)
 		return (struct location){ .reason = GAP_UNMAPPED };
-	flow_set_view(walker->flow, &walker->view, walker->rules);
-	return flow_locate(walker->flow, address);
+	block_cache_set_view(walker->cache, &walker->view, walker->rules);
+	return block_cache_locate(walker->cache, address);
 }
 
-uint32_t walker_block_at(struct walker *walker, struct code_point point, uint32_t *place_ret)
+uint32_t walker_block_at(struct walker *walker, struct code_point point, uint32_t *mapping_ret)
 {
-	*place_ret = walker_locate(walker, point.address).place;
-	return *place_ret ? flow_block_at(walker->flow, *place_ret, point.address, point.isa) : 0;
+	*mapping_ret = walker_locate(walker, point.address).mapping;
+	return *mapping_ret ?
+		       block_cache_block_at(walker->cache, *mapping_ret, point.address, point.isa) :
+		       0;
 }
 
 static bool tid_is_in_vmid(const struct trace_source *source)
@@ -80,13 +84,13 @@ static const struct thread *find_thread(const struct walker *walker, const struc
 	const struct fragment *fragment = walker->tape.fragment;
 	int32_t tid =
 		source->fixed_pid != ID_UNKNOWN ? source->fixed_pid : traced_tid(source, context);
-	const struct thread *thread = space_thread(walker->flow->space, fragment, tid);
+	const struct thread *thread = space_thread(walker->cache->space, fragment, tid);
 	/* The id in a per-thread buffer may be from outside the recorder's pid namespace. */
 	bool owner_ran = fragment->cpu == ID_UNKNOWN ?
 				 !thread->index :
 				 tid == ID_UNKNOWN && fragment->cpu == source->cpu;
 
-	return owner_ran ? space_thread(walker->flow->space, fragment, fragment->tid) : thread;
+	return owner_ran ? space_thread(walker->cache->space, fragment, fragment->tid) : thread;
 }
 
 static void enter_history(struct walker *walker, uint32_t history)
@@ -94,7 +98,7 @@ static void enter_history(struct walker *walker, uint32_t history)
 	if (history == walker->narrowed.history)
 		walker->view = walker->narrowed;
 	else
-		walker->view = space_view(walker->flow->space, history,
+		walker->view = space_view(walker->cache->space, history,
 					  fragment_events(walker->tape.fragment));
 }
 
@@ -178,14 +182,14 @@ size_t walker_read(struct walker *walker, uint64_t address, void *buffer, size_t
 	size_t done = 0;
 
 	while (done < size_bytes) {
-		uint32_t place = walker_locate(walker, address + done).place;
+		uint32_t mapping = walker_locate(walker, address + done).mapping;
 		const struct code_span *span;
 		uint64_t offset, part;
 
-		if (!place)
+		if (!mapping)
 			break;
-		span = &flow_window(walker->flow, place)->span;
-		offset = address + done - flow_bias(walker->flow, place);
+		span = &block_cache_section(walker->cache, mapping)->span;
+		offset = address + done - block_cache_bias(walker->cache, mapping);
 		part = MIN(size_bytes - done, span->end - offset);
 		memcpy((char *)buffer + done, span->bytes + (offset - span->start), part);
 		done += part;
@@ -198,7 +202,7 @@ void walker_no_code(struct walker *walker, uint64_t address, enum isa isa)
 	struct location where = walker_locate(walker, address);
 
 	/* There is code, but it ends inside the instruction. */
-	if (where.place)
+	if (where.mapping)
 		where.reason = GAP_CODE_MISMATCH;
 	walker_enter_gap(walker, (struct code_point){ address, isa }, where);
 }
@@ -206,14 +210,16 @@ void walker_no_code(struct walker *walker, uint64_t address, enum isa isa)
 void walker_range(struct walker *walker, uint64_t start, uint64_t end, enum isa isa,
 		  uint32_t instructions, struct insn last, bool taken)
 {
-	struct flow *flow = walker->flow;
+	struct block_cache *cache = walker->cache;
 
 	for (uint64_t at = start; at < end;) {
-		uint32_t place = walker_locate(walker, at).place, block = 0;
-		struct block shape = { .offset = at - flow_bias(flow, place), .isa = isa };
+		uint32_t mapping = walker_locate(walker, at).mapping, block = 0;
+		struct block shape = { .offset = at - block_cache_bias(cache, mapping),
+				       .isa = isa };
 
-		if (place) {
-			uint64_t room = flow_window(flow, place)->span.end - shape.offset;
+		if (mapping) {
+			uint64_t room =
+				block_cache_section(cache, mapping)->span.end - shape.offset;
 
 			shape.size_bytes = (uint32_t)MIN(end - at, MIN(room, BLOCK_MAX_BYTES));
 			shape.continues = shape.size_bytes < end - at;
@@ -221,13 +227,13 @@ void walker_range(struct walker *walker, uint64_t start, uint64_t end, enum isa 
 				shape.instructions = instructions;
 				shape.last = last;
 			}
-			block = flow_exact_block(flow, place, shape);
+			block = block_cache_exact_block(cache, mapping, shape);
 		}
 		if (!block) {
 			walker_no_code(walker, at, isa);
 			return;
 		}
-		walker_step(walker, block, place, taken || shape.continues);
-		at += flow->graph.blocks.items[block].size_bytes;
+		walker_step(walker, block, mapping, taken || shape.continues);
+		at += cache->graph.blocks.items[block].size_bytes;
 	}
 }

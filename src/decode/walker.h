@@ -1,7 +1,7 @@
 /*
  * A walker keeps one source's context and position in the code, and writes its
  * tape. The native decoder moves it with decode/follow.h; libopencsd gives it
- * finished ranges. When memory runs out the calls do nothing, and the flow
+ * finished ranges. When memory runs out the calls do nothing, and the block cache
  * remembers the failure.
  */
 #ifndef DECODE_WALKER_H
@@ -32,13 +32,13 @@ struct code_point {
 };
 
 struct walker {
-	struct flow *flow;
+	struct block_cache *cache;
 	struct tape tape;
 	uint64_t position;
 
 	enum whereabouts state;
-	/* While @block is set, it and @place stand for @point, which is then out of date. */
-	uint32_t block, place;
+	/* While @block is set, it and @mapping stand for @point, which is then out of date. */
+	uint32_t block, mapping;
 	struct code_point point;
 	struct location lost;
 	/* Of the block that led to @point. */
@@ -70,17 +70,20 @@ struct walker {
 	struct code_point prediction, pending_call;
 };
 
-void walker_init(struct walker *walker, struct flow *flow, const struct trace_source *source);
+void walker_init(struct walker *walker, struct block_cache *cache,
+		 const struct trace_source *source);
 void walker_deinit(struct walker *walker);
 /* Starts on the source's bytes in @fragment, and writes the first context. */
 void walker_begin(struct walker *walker, const struct fragment *fragment);
 /* Gives one process's view from here to the end of the fragment, or the next call. */
 void walker_narrow(struct walker *walker, const struct view *view);
-/* Brings @point up to date and lets go of the block, as is due before the flow is emptied. */
+/*
+ * Brings @point up to date and lets go of the block, as is due before the block cache is emptied.
+ */
 void walker_leave_block(struct walker *walker);
 struct location walker_locate(struct walker *walker, uint64_t address);
-/* The block at @point, and its place; 0 if there is no code. */
-uint32_t walker_block_at(struct walker *walker, struct code_point point, uint32_t *place_ret);
+/* The block at @point, and its mapped section; 0 if there is no code. */
+uint32_t walker_block_at(struct walker *walker, struct code_point point, uint32_t *mapping_ret);
 
 /* Sets where the packet now being decoded starts; marks carry it. */
 static inline void walker_set_position(struct walker *walker, uint64_t position)
@@ -88,23 +91,23 @@ static inline void walker_set_position(struct walker *walker, uint64_t position)
 	walker->position = position;
 }
 
-static inline void walker_step(struct walker *walker, uint32_t block, uint32_t place, bool taken)
+static inline void walker_step(struct walker *walker, uint32_t block, uint32_t mapping, bool taken)
 {
-	struct step step = { flow_edge_path(walker->flow, block, taken), place };
+	struct step step = { block_cache_edge_path(walker->cache, block, taken), mapping };
 
 	if (unlikely(!vec_push(&walker->tape.steps, step)))
-		walker->flow->failed = true;
+		walker->cache->failed = true;
 	walker->point_given = walker->point_shown = false;
 }
 
 static inline struct code_point walker_point_after(const struct walker *walker, uint32_t index,
-						   uint32_t place)
+						   uint32_t mapping)
 {
-	const struct block *block = &walker->flow->graph.blocks.items[index];
+	const struct block *block = &walker->cache->graph.blocks.items[index];
 
-	return (struct code_point){
-		block_next_offset(block, false) + flow_bias(walker->flow, place), block->isa
-	};
+	return (struct code_point){ block_next_offset(block, false) +
+					    block_cache_bias(walker->cache, mapping),
+				    block->isa };
 }
 
 static inline void walker_push_return(struct walker *walker, struct code_point point)

@@ -1,4 +1,7 @@
-/* The arithmetic of the rule in counter.h, which tallies and replays share so that they agree. */
+/*
+ * The arithmetic of the rule in counter.h, which tallies and timed readers share so that they
+ * agree.
+ */
 #ifndef ENGINE_CYCLE_WINDOW_H
 #define ENGINE_CYCLE_WINDOW_H
 

@@ -1,11 +1,11 @@
-/* Reading a stretch of a fragment a chunk at a time, sorted by source. */
+/* The demultiplexer: it reads a stretch of a fragment a chunk at a time, sorted by source. */
 #ifndef ENGINE_DEMUX_H
 #define ENGINE_DEMUX_H
 
 #include "recording/frames.h"
 
 /* What one source has in a chunk. */
-struct piece {
+struct source_chunk {
 	/* An index into the recording's sources, or SOURCE_UNKNOWN. */
 	uint32_t source;
 	const uint8_t *bytes;
@@ -14,7 +14,7 @@ struct piece {
 	enum gap_reason reason;
 };
 
-struct reading {
+struct demux {
 	const struct recording *recording;
 	const struct fragment *fragment;
 	struct frames *frames;
@@ -23,19 +23,19 @@ struct reading {
 	size_t used_bytes;
 
 	/* The last chunk, and whether the sink lost trace after it. */
-	struct piece pieces[TRACE_ID_COUNT];
-	unsigned piece_count;
+	struct source_chunk chunks[TRACE_ID_COUNT];
+	unsigned chunk_count;
 	bool lost_after;
 };
 
 /* False when memory runs out. */
-bool reading_init(struct reading *reading, const struct recording *recording, bool vector);
-void reading_deinit(struct reading *reading);
+bool demux_init(struct demux *demux, const struct recording *recording, bool vector);
+void demux_deinit(struct demux *demux);
 
 /* Away from the start of a framed fragment, the trace id in force is a good guess. */
-void reading_start(struct reading *reading, const struct fragment *fragment, size_t offset);
+void demux_start(struct demux *demux, const struct fragment *fragment, size_t offset);
 /* Takes the next chunk before the offset @end. False if there is none. */
-bool reading_next(struct reading *reading, size_t end);
+bool demux_next(struct demux *demux, size_t end);
 
 struct source_list {
 	uint32_t sources[TRACE_ID_COUNT];
@@ -43,7 +43,7 @@ struct source_list {
 };
 
 /* Which sources have bytes in @fragment, in ascending order. */
-void reading_list_sources(struct reading *reading, const struct fragment *fragment,
-			  struct source_list *ret);
+void demux_list_sources(struct demux *demux, const struct fragment *fragment,
+			struct source_list *ret);
 
 #endif

@@ -18,7 +18,7 @@ static bool pass_on(void *context, const struct listed_packet *packet)
 	return !listing->stopped;
 }
 
-static struct sl_error *list_source(const struct run_options *options, struct reading *reading,
+static struct sl_error *list_source(const struct run_options *options, struct demux *demux,
 				    uint32_t index, struct listing *listing)
 {
 	const struct trace_source *source = &options->recording->sources.items[index];
@@ -31,13 +31,13 @@ static struct sl_error *list_source(const struct run_options *options, struct re
 									   &lister);
 	if (error)
 		return error;
-	while (!listing->stopped && reading_next(reading, reading->fragment->size_bytes)) {
-		for (const struct piece *piece = reading->pieces;
-		     piece < reading->pieces + reading->piece_count; piece++) {
-			if (piece->source == index)
-				lister->feed(lister, piece->bytes, piece->size_bytes);
+	while (!listing->stopped && demux_next(demux, demux->fragment->size_bytes)) {
+		for (const struct source_chunk *chunk = demux->chunks;
+		     chunk < demux->chunks + demux->chunk_count; chunk++) {
+			if (chunk->source == index)
+				lister->feed(lister, chunk->bytes, chunk->size_bytes);
 		}
-		if (reading->lost_after)
+		if (demux->lost_after)
 			lister->finish(lister);
 	}
 	lister->finish(lister);
@@ -52,15 +52,15 @@ struct sl_error *run_visit_packets(const struct run_options *options,
 	struct listing listing = { .visit = visit, .context = context };
 	struct sl_error *error = NULL;
 	struct source_list list;
-	struct reading reading;
+	struct demux demux;
 
-	if (!reading_init(&reading, options->recording, !(options->fast_paths_off & FAST_VECTOR)))
+	if (!demux_init(&demux, options->recording, !(options->fast_paths_off & FAST_VECTOR)))
 		return error_no_memory();
-	reading_list_sources(&reading, fragment, &list);
+	demux_list_sources(&demux, fragment, &list);
 	for (unsigned i = 0; i < list.count && list.sources[i] != SOURCE_UNKNOWN && !error; i++) {
-		reading_start(&reading, fragment, 0);
-		error = list_source(options, &reading, list.sources[i], &listing);
+		demux_start(&demux, fragment, 0);
+		error = list_source(options, &demux, list.sources[i], &listing);
 	}
-	reading_deinit(&reading);
+	demux_deinit(&demux);
 	return error;
 }

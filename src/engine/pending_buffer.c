@@ -3,9 +3,9 @@
 #include "engine/cycle_window.h"
 
 /* How long to wait for a timestamp: more than lies between two syncs at the usual period. */
-#define UNDATED_MAX_MOMENTS ((size_t)1 << 17)
+#define UNDATED_MAX_BLOCKS ((size_t)1 << 17)
 /* Only a flood of marks can make a window this long. */
-#define WINDOW_MAX_MOMENTS ((size_t)1 << 20)
+#define WINDOW_MAX_BLOCKS ((size_t)1 << 20)
 #define RATE_FRACTION_BITS 32
 
 /* Time for each unit of weight, in fixed point. */
@@ -39,105 +39,108 @@ static NOINLINE uint32_t find_block(struct block_table *table, const struct bloc
 		       0;
 }
 
-static uint32_t instructions_of(const struct backlog *backlog, const struct moment *moment)
+static uint32_t instructions_of(const struct pending_buffer *pending,
+				const struct timed_block *timed)
 {
-	return backlog->table->blocks.items[EDGE_BLOCK(moment->edge)].instructions;
+	return pending->table->blocks.items[EDGE_BLOCK(timed->edge)].instructions;
 }
 
-static bool add_steps(struct backlog *backlog, const struct tape *tape, size_t start, size_t end)
+static bool add_steps(struct pending_buffer *pending, const struct tape *tape, size_t start,
+		      size_t end)
 {
 	const struct graph *graph = tape->graph;
-	uint32_t *known = backlog->table->of_graph.items;
+	uint32_t *known = pending->table->of_graph.items;
 
 	for (; start < end; start++) {
 		const struct step *step = &tape->steps.items[start];
 		struct path path = graph->paths.items[step->path];
 		const uint32_t *edges = graph->edges.items + path.first_edge;
-		struct moment *moments;
+		struct timed_block *timed_blocks;
 
-		if (!vec_reserve(&backlog->moments, path.edge_count))
+		if (!vec_reserve(&pending->timed_blocks, path.edge_count))
 			return false;
-		moments = backlog->moments.items + backlog->moments.count;
+		timed_blocks = pending->timed_blocks.items + pending->timed_blocks.count;
 		for (uint32_t i = 0; i < path.edge_count; i++) {
 			uint32_t index = EDGE_BLOCK(edges[i]);
 			const struct block *block = &graph->blocks.items[index];
 
 			if (unlikely(!known[index]) &&
-			    !(known[index] = find_block(backlog->table, block)))
+			    !(known[index] = find_block(pending->table, block)))
 				return false;
-			moments[i] =
-				(struct moment){ .edge = EDGE(known[index], EDGE_TAKEN(edges[i])),
-						 .address = block->offset +
-							    graph_bias(graph, index, step->place) };
+			timed_blocks[i] = (struct timed_block){
+				.edge = EDGE(known[index], EDGE_TAKEN(edges[i])),
+				.address = block->offset + graph_bias(graph, index, step->mapping)
+			};
 		}
-		backlog->moments.count += path.edge_count;
-		backlog->window_instructions += graph->path_instructions.items[step->path];
+		pending->timed_blocks.count += path.edge_count;
+		pending->window_instructions += graph->path_instructions.items[step->path];
 	}
 	return true;
 }
 
-static void spread_cycles(struct backlog *backlog, const struct mark *mark)
+static void spread_cycles(struct pending_buffer *pending, const struct mark *mark)
 {
-	uint64_t extra, each = window_spread(mark, backlog->window_instructions, &extra);
+	uint64_t extra, each = window_spread(mark, pending->window_instructions, &extra);
 	uint64_t sum = 1U << (CYCLE_FRACTION_BITS - 1), given = 0;
-	struct moment *moment = backlog->moments.items + backlog->costed;
+	struct timed_block *timed = pending->timed_blocks.items + pending->costed;
 
-	for (uint64_t left = backlog->window_instructions; left; moment++) {
-		uint32_t instructions = instructions_of(backlog, moment);
+	for (uint64_t left = pending->window_instructions; left; timed++) {
+		uint32_t instructions = instructions_of(pending, timed);
 
 		left -= instructions;
-		moment->fine_cycles = each * instructions + (left ? 0 : extra);
-		moment->fine_each = each;
-		sum += moment->fine_cycles;
-		moment->cycles = (uint32_t)((sum >> CYCLE_FRACTION_BITS) - given);
-		given += moment->cycles;
+		timed->fine_cycles = each * instructions + (left ? 0 : extra);
+		timed->fine_each = each;
+		sum += timed->fine_cycles;
+		timed->cycles = (uint32_t)((sum >> CYCLE_FRACTION_BITS) - given);
+		given += timed->cycles;
 	}
 }
 
-static void close_window(struct backlog *backlog, const struct mark *mark)
+static void close_window(struct pending_buffer *pending, const struct mark *mark)
 {
-	if (backlog->counts_cycles && !backlog->window_spoilt &&
-	    window_can_spread(mark, backlog->window_instructions))
-		spread_cycles(backlog, mark);
+	if (pending->counts_cycles && !pending->window_spoilt &&
+	    window_can_spread(mark, pending->window_instructions))
+		spread_cycles(pending, mark);
 	else
-		backlog->unattributed_cycles += mark->cycles.count;
-	backlog->costed = backlog->moments.count;
-	backlog->window_instructions = 0;
-	backlog->window_spoilt = false;
+		pending->unattributed_cycles += mark->cycles.count;
+	pending->costed = pending->timed_blocks.count;
+	pending->window_instructions = 0;
+	pending->window_spoilt = false;
 }
 
-static bool add_mark(struct backlog *backlog, const struct mark *mark)
+static bool add_mark(struct pending_buffer *pending, const struct mark *mark)
 {
-	if (!vec_push(&backlog->moments, (struct moment){ .mark = backlog->marks.count }) ||
-	    !vec_push(&backlog->marks, *mark))
+	if (!vec_push(&pending->timed_blocks,
+		      (struct timed_block){ .mark = pending->marks.count }) ||
+	    !vec_push(&pending->marks, *mark))
 		return false;
-	vec_last(&backlog->marks)->at = (uint32_t)backlog->moments.count - 1;
+	vec_last(&pending->marks)->at = (uint32_t)pending->timed_blocks.count - 1;
 	if (mark->kind == MARK_CYCLES)
-		close_window(backlog, mark);
+		close_window(pending, mark);
 	else if (window_is_spoilt_by(mark))
-		backlog->window_spoilt = true;
+		pending->window_spoilt = true;
 	return true;
 }
 
-static void date_alike(struct backlog *backlog, size_t end, uint64_t time)
+static void date_alike(struct pending_buffer *pending, size_t end, uint64_t time)
 {
-	for (; backlog->ready < end; backlog->ready++)
-		backlog->moments.items[backlog->ready].time = time;
+	for (; pending->ready < end; pending->ready++)
+		pending->timed_blocks.items[pending->ready].time = time;
 }
 
-static uint64_t weight_of(const struct backlog *backlog, const struct moment *moment)
+static uint64_t weight_of(const struct pending_buffer *pending, const struct timed_block *timed)
 {
-	return moment->cycles	      ? moment->cycles :
-	       backlog->counts_cycles ? !!moment->edge :
-					instructions_of(backlog, moment);
+	return timed->cycles	      ? timed->cycles :
+	       pending->counts_cycles ? !!timed->edge :
+					instructions_of(pending, timed);
 }
 
-static uint64_t weigh(const struct backlog *backlog, size_t start, size_t end)
+static uint64_t weigh(const struct pending_buffer *pending, size_t start, size_t end)
 {
 	uint64_t total = 0;
 
 	for (size_t i = start; i < end; i++)
-		total += weight_of(backlog, &backlog->moments.items[i]);
+		total += weight_of(pending, &pending->timed_blocks.items[i]);
 	return total;
 }
 
@@ -146,51 +149,52 @@ static rate_t rate_of(uint64_t duration, uint64_t weight)
 	return weight ? ((rate_t)duration << RATE_FRACTION_BITS) / weight : 0;
 }
 
-/* Dates the next moments, as far as they have @weight, from @time on. */
-static void date_at_rate(struct backlog *backlog, uint64_t weight, uint64_t time, rate_t rate)
+/* Dates the next timed blocks, as far as they have @weight, from @time on. */
+static void date_at_rate(struct pending_buffer *pending, uint64_t weight, uint64_t time,
+			 rate_t rate)
 {
-	for (uint64_t done = 0; done < weight; backlog->ready++) {
-		struct moment *moment = &backlog->moments.items[backlog->ready];
+	for (uint64_t done = 0; done < weight; pending->ready++) {
+		struct timed_block *timed = &pending->timed_blocks.items[pending->ready];
 
-		moment->time = time + (uint64_t)((rate * done) >> RATE_FRACTION_BITS);
-		done += weight_of(backlog, moment);
+		timed->time = time + (uint64_t)((rate * done) >> RATE_FRACTION_BITS);
+		done += weight_of(pending, timed);
 	}
 }
 
 /* The two sides of a stop run at the stream's pace so far, and the stop has the rest. */
-static void date_around_stop(struct backlog *backlog, size_t end, uint64_t time)
+static void date_around_stop(struct pending_buffer *pending, size_t end, uint64_t time)
 {
-	size_t resumed_at = MAX(backlog->resumed_at, backlog->ready);
-	uint64_t before = weigh(backlog, backlog->ready, resumed_at),
-		 after = weigh(backlog, resumed_at, end);
-	rate_t most = rate_of(time - backlog->time, before + after);
-	rate_t usual = rate_of(backlog->paced_time, backlog->paced_weight), rate = MIN(usual, most);
+	size_t resumed_at = MAX(pending->resumed_at, pending->ready);
+	uint64_t before = weigh(pending, pending->ready, resumed_at),
+		 after = weigh(pending, resumed_at, end);
+	rate_t most = rate_of(time - pending->time, before + after);
+	rate_t usual = rate_of(pending->paced_time, pending->paced_weight), rate = MIN(usual, most);
 
-	date_at_rate(backlog, before, backlog->time, rate);
-	date_alike(backlog, resumed_at,
-		   backlog->time + (uint64_t)((rate * before) >> RATE_FRACTION_BITS));
-	date_at_rate(backlog, after, time - (uint64_t)((rate * after) >> RATE_FRACTION_BITS), rate);
+	date_at_rate(pending, before, pending->time, rate);
+	date_alike(pending, resumed_at,
+		   pending->time + (uint64_t)((rate * before) >> RATE_FRACTION_BITS));
+	date_at_rate(pending, after, time - (uint64_t)((rate * after) >> RATE_FRACTION_BITS), rate);
 }
 
-static void date_evenly(struct backlog *backlog, size_t end, uint64_t time)
+static void date_evenly(struct pending_buffer *pending, size_t end, uint64_t time)
 {
-	uint64_t weight = weigh(backlog, backlog->ready, end);
+	uint64_t weight = weigh(pending, pending->ready, end);
 
-	date_at_rate(backlog, weight, backlog->time, rate_of(time - backlog->time, weight));
-	backlog->paced_time += time - backlog->time;
-	backlog->paced_weight += weight;
+	date_at_rate(pending, weight, pending->time, rate_of(time - pending->time, weight));
+	pending->paced_time += time - pending->time;
+	pending->paced_weight += weight;
 }
 
-static void take_timestamp(struct backlog *backlog, const struct mark *mark)
+static void take_timestamp(struct pending_buffer *pending, const struct mark *mark)
 {
 	uint64_t time =
-		backlog->conversion ? clock_to_ns(backlog->conversion, mark->value) : mark->value;
+		pending->conversion ? clock_to_ns(pending->conversion, mark->value) : mark->value;
 
-	if (backlog->time != TIME_UNKNOWN && time >= backlog->time)
-		(backlog->stopped ? date_around_stop : date_evenly)(backlog, mark->at, time);
-	date_alike(backlog, (size_t)mark->at + 1, time);
-	backlog->time = time;
-	backlog->stopped = false;
+	if (pending->time != TIME_UNKNOWN && time >= pending->time)
+		(pending->stopped ? date_around_stop : date_evenly)(pending, mark->at, time);
+	date_alike(pending, (size_t)mark->at + 1, time);
+	pending->time = time;
+	pending->stopped = false;
 }
 
 /* Where only code is missing, tracing went on. */
@@ -200,105 +204,106 @@ static bool stops_tracing(const struct mark *mark)
 	       (mark->kind == MARK_GAP && mark->reason < GAP_UNKNOWN_PATH);
 }
 
-/* Dates what it can of the moments that have their cycles. */
-static void settle_times(struct backlog *backlog)
+/* Dates what it can of the timed blocks that have their cycles. */
+static void settle_times(struct pending_buffer *pending)
 {
-	if (!backlog->has_timestamps) {
-		backlog->ready = backlog->costed;
+	if (!pending->has_timestamps) {
+		pending->ready = pending->costed;
 		return;
 	}
-	for (; backlog->next_mark < backlog->marks.count; backlog->next_mark++) {
-		const struct mark *mark = &backlog->marks.items[backlog->next_mark];
+	for (; pending->next_mark < pending->marks.count; pending->next_mark++) {
+		const struct mark *mark = &pending->marks.items[pending->next_mark];
 
-		if (mark->at >= backlog->costed)
+		if (mark->at >= pending->costed)
 			break;
 		/* A unit whose timestamp generator is off gives zeros. */
 		if (mark->kind == MARK_TIMESTAMP && mark->value) {
-			take_timestamp(backlog, mark);
+			take_timestamp(pending, mark);
 		} else if (stops_tracing(mark)) {
-			backlog->stopped = true;
-			backlog->resumed_at = (size_t)mark->at + (mark->kind == MARK_GAP);
+			pending->stopped = true;
+			pending->resumed_at = (size_t)mark->at + (mark->kind == MARK_GAP);
 		}
 	}
-	if (backlog->costed - backlog->ready > UNDATED_MAX_MOMENTS) {
-		date_alike(backlog, backlog->costed, backlog->time);
+	if (pending->costed - pending->ready > UNDATED_MAX_BLOCKS) {
+		date_alike(pending, pending->costed, pending->time);
 		/* What is left of the interval says nothing of the pace. */
-		backlog->stopped = true;
-		backlog->resumed_at = backlog->ready;
+		pending->stopped = true;
+		pending->resumed_at = pending->ready;
 	}
 }
 
-bool backlog_take(struct backlog *backlog, struct tape_reader *reader, size_t steps)
+bool pending_buffer_take(struct pending_buffer *pending, struct tape_position *position,
+			 size_t steps)
 {
-	const struct tape *tape = reader->tape;
-	size_t end = reader->step + MIN(steps, tape->steps.count - reader->step);
+	const struct tape *tape = position->tape;
+	size_t end = position->step + MIN(steps, tape->steps.count - position->step);
 
-	if (!cover_graph(backlog->table, tape->graph))
+	if (!cover_graph(pending->table, tape->graph))
 		return false;
-	for (; reader->mark < tape->marks.count; reader->mark++) {
-		const struct mark *mark = &tape->marks.items[reader->mark];
+	for (; position->mark < tape->marks.count; position->mark++) {
+		const struct mark *mark = &tape->marks.items[position->mark];
 
 		if (mark->at > end)
 			break;
-		if (!add_steps(backlog, tape, reader->step, mark->at) || !add_mark(backlog, mark))
+		if (!add_steps(pending, tape, position->step, mark->at) || !add_mark(pending, mark))
 			return false;
-		reader->step = mark->at;
+		position->step = mark->at;
 	}
-	if (!add_steps(backlog, tape, reader->step, end))
+	if (!add_steps(pending, tape, position->step, end))
 		return false;
-	reader->step = end;
-	backlog->window_spoilt |= backlog->window_instructions > WINDOW_MAX_INSTRUCTIONS ||
-				  backlog->moments.count - backlog->costed > WINDOW_MAX_MOMENTS;
-	if (!backlog->counts_cycles || backlog->window_spoilt)
-		backlog->costed = backlog->moments.count;
-	settle_times(backlog);
+	position->step = end;
+	pending->window_spoilt |= pending->window_instructions > WINDOW_MAX_INSTRUCTIONS ||
+				  pending->timed_blocks.count - pending->costed > WINDOW_MAX_BLOCKS;
+	if (!pending->counts_cycles || pending->window_spoilt)
+		pending->costed = pending->timed_blocks.count;
+	settle_times(pending);
 	return true;
 }
 
-void backlog_begin(struct backlog *backlog, const struct trace_source *source)
+void pending_buffer_begin(struct pending_buffer *pending, const struct trace_source *source)
 {
-	backlog->counts_cycles = source_counts_cycles(source);
-	backlog->has_timestamps = source_has_timestamps(source);
-	backlog->window_instructions = 0;
-	backlog->window_spoilt = backlog->stopped = false;
-	backlog->time = TIME_UNKNOWN;
-	backlog->paced_time = backlog->paced_weight = 0;
+	pending->counts_cycles = source_counts_cycles(source);
+	pending->has_timestamps = source_has_timestamps(source);
+	pending->window_instructions = 0;
+	pending->window_spoilt = pending->stopped = false;
+	pending->time = TIME_UNKNOWN;
+	pending->paced_time = pending->paced_weight = 0;
 }
 
-void backlog_end(struct backlog *backlog)
+void pending_buffer_end(struct pending_buffer *pending)
 {
-	backlog->costed = backlog->moments.count;
-	settle_times(backlog);
-	date_alike(backlog, backlog->costed, backlog->time);
+	pending->costed = pending->timed_blocks.count;
+	settle_times(pending);
+	date_alike(pending, pending->costed, pending->time);
 }
 
-void backlog_drop_ready(struct backlog *backlog)
+void pending_buffer_drop_ready(struct pending_buffer *pending)
 {
-	size_t moments = backlog->ready, marks = backlog->marks.count;
+	size_t timed_blocks = pending->ready, marks = pending->marks.count;
 
-	if (!moments)
+	if (!timed_blocks)
 		return;
-	while (marks && backlog->marks.items[marks - 1].at >= moments)
+	while (marks && pending->marks.items[marks - 1].at >= timed_blocks)
 		marks--;
-	backlog->moments.count -= moments;
-	memmove(backlog->moments.items, backlog->moments.items + moments,
-		backlog->moments.count * sizeof(struct moment));
-	backlog->marks.count -= marks;
-	for (size_t i = 0; i < backlog->marks.count; i++) {
-		struct mark *mark = &backlog->marks.items[i];
+	pending->timed_blocks.count -= timed_blocks;
+	memmove(pending->timed_blocks.items, pending->timed_blocks.items + timed_blocks,
+		pending->timed_blocks.count * sizeof(struct timed_block));
+	pending->marks.count -= marks;
+	for (size_t i = 0; i < pending->marks.count; i++) {
+		struct mark *mark = &pending->marks.items[i];
 
 		*mark = mark[marks];
-		mark->at -= (uint32_t)moments;
-		backlog->moments.items[mark->at].mark = i;
+		mark->at -= (uint32_t)timed_blocks;
+		pending->timed_blocks.items[mark->at].mark = i;
 	}
-	backlog->costed -= moments;
-	backlog->ready = 0;
-	backlog->next_mark -= MIN(backlog->next_mark, marks);
-	backlog->resumed_at -= MIN(backlog->resumed_at, moments);
+	pending->costed -= timed_blocks;
+	pending->ready = 0;
+	pending->next_mark -= MIN(pending->next_mark, marks);
+	pending->resumed_at -= MIN(pending->resumed_at, timed_blocks);
 }
 
-void backlog_deinit(struct backlog *backlog)
+void pending_buffer_deinit(struct pending_buffer *pending)
 {
-	vec_deinit(&backlog->moments);
-	vec_deinit(&backlog->marks);
+	vec_deinit(&pending->timed_blocks);
+	vec_deinit(&pending->marks);
 }

@@ -1,4 +1,4 @@
-/* The moments of one stream, held back until their cycles and their time are known. */
+/* The timed blocks of one stream, held back until their cycles and their time are known. */
 #ifndef ENGINE_PENDING_BUFFER_H
 #define ENGINE_PENDING_BUFFER_H
 
@@ -15,16 +15,18 @@ struct block_table {
 void block_table_deinit(struct block_table *table);
 
 /* All zeros but for the first two is empty. */
-struct backlog {
+struct pending_buffer {
 	struct block_table *table;
 	/* NULL leaves timestamps as they are. */
 	const struct clock_conversion *conversion;
 	bool counts_cycles, has_timestamps;
 
-	VEC(struct moment) moments;
-	/* The @at of each is the index of its moment. */
+	VEC(struct timed_block) timed_blocks;
+	/* The @at of each is the index of its timed block. */
 	VEC(struct mark) marks;
-	/* The moments before these have their cycles; and their time too, so they are ready. */
+	/*
+	 * The timed blocks before these have their cycles; and their time too, so they are ready.
+	 */
 	size_t costed, ready;
 
 	/* The open window. */
@@ -41,25 +43,26 @@ struct backlog {
 };
 
 /* How far a tape has been taken. */
-struct tape_reader {
+struct tape_position {
 	const struct tape *tape;
 	size_t step, mark;
 };
 
-static inline bool tape_reader_is_done(const struct tape_reader *reader)
+static inline bool tape_position_is_end(const struct tape_position *position)
 {
-	return !reader->tape || (reader->step == reader->tape->steps.count &&
-				 reader->mark == reader->tape->marks.count);
+	return !position->tape || (position->step == position->tape->steps.count &&
+				   position->mark == position->tape->marks.count);
 }
 
 /* The last stream must have been ended, and dropped. */
-void backlog_begin(struct backlog *backlog, const struct trace_source *source);
+void pending_buffer_begin(struct pending_buffer *pending, const struct trace_source *source);
 /* Takes up to @steps more of the tape, with the marks among them. False when memory runs out. */
-bool backlog_take(struct backlog *backlog, struct tape_reader *reader, size_t steps);
+bool pending_buffer_take(struct pending_buffer *pending, struct tape_position *position,
+			 size_t steps);
 /* Nothing more will come, so all is made ready. */
-void backlog_end(struct backlog *backlog);
-/* Forgets the moments that are ready. */
-void backlog_drop_ready(struct backlog *backlog);
-void backlog_deinit(struct backlog *backlog);
+void pending_buffer_end(struct pending_buffer *pending);
+/* Forgets the timed blocks that are ready. */
+void pending_buffer_drop_ready(struct pending_buffer *pending);
+void pending_buffer_deinit(struct pending_buffer *pending);
 
 #endif

@@ -1,6 +1,6 @@
 #include "engine/rows.h"
 
-/* The flow keeps offsets below 2^40 and sizes below 2^21. */
+/* The block cache keeps offsets below 2^40 and sizes below 2^21. */
 static uint64_t block_key(const struct block *block)
 {
 	return block->offset << 24 | block->size_bytes << 3 | block->isa << 1 | block->continues;

@@ -42,10 +42,10 @@ struct evidence;
 struct run_options {
 	const struct recording *recording;
 	const struct space *space;
-	/* Where schedules come from. Without it, contested code stays ambiguous. */
+	/* Where version maps come from. Without it, contested code stays ambiguous. */
 	struct evidence *evidence;
 	/* For a worker: that of the fragment at hand, or NULL. */
-	const struct schedule *schedule;
+	const struct version_map *version_map;
 	/* For a profile, which has no trace: the one tally that can be had. Otherwise NULL. */
 	const struct tally *stored;
 	enum decoder_choice decoder;
@@ -110,30 +110,31 @@ void tally_deinit(struct tally *tally);
  * Gives the tapes of a recording one by one: fragment by fragment, and within a
  * fragment source by source.
  */
-struct playback;
+struct tape_reader;
 
-struct sl_error *playback_create(const struct run_options *options, struct playback **ret);
-void playback_destroy(struct playback *playback);
+struct sl_error *tape_reader_create(const struct run_options *options, struct tape_reader **ret);
+void tape_reader_destroy(struct tape_reader *reader);
 /*
  * @ret is NULL at the end. The tape lasts until the next call. Indexes into its
- * graph keep their meaning for as long as playback_generation() stays the same.
+ * graph keep their meaning for as long as tape_reader_generation() stays the same.
  */
-struct sl_error *playback_next(struct playback *playback, const struct tape **ret);
-uint64_t playback_generation(const struct playback *playback);
+struct sl_error *tape_reader_next(struct tape_reader *reader, const struct tape **ret);
+uint64_t tape_reader_generation(const struct tape_reader *reader);
 /* Whether the tape just given is its source's last in the fragment. Only that one can be empty. */
-bool playback_ends_stream(const struct playback *playback);
+bool tape_reader_ends_stream(const struct tape_reader *reader);
 /* Whether the next call for a tape will begin a new generation. */
-bool playback_is_full(const struct playback *playback);
+bool tape_reader_is_full(const struct tape_reader *reader);
 
 /*
- * In place of playback_next(): parts a new playback into one track for each
+ * In place of tape_reader_next(): parts a new tape reader into one cursor for each
  * source, to be read in any interleaving. A tape lasts until the next call for
- * its track, and a track that has given NULL is not to be asked again.
+ * its cursor, and a cursor that has given NULL is not to be asked again.
  */
-struct sl_error *playback_split(struct playback *playback, size_t *track_count_ret);
-struct sl_error *playback_next_of(struct playback *playback, size_t track, const struct tape **ret);
+struct sl_error *tape_reader_split(struct tape_reader *reader, size_t *cursor_count_ret);
+struct sl_error *tape_reader_next_of(struct tape_reader *reader, size_t cursor,
+				     const struct tape **ret);
 
-/* Complete once playback_next(), or every track, has given NULL. */
-const struct ledger *playback_ledger(const struct playback *playback);
+/* Complete once tape_reader_next(), or every cursor, has given NULL. */
+const struct ledger *tape_reader_ledger(const struct tape_reader *reader);
 
 #endif

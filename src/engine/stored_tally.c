@@ -43,17 +43,17 @@ struct loader {
 	struct recording *recording;
 	struct code_store *store;
 	struct tally *tally;
-	/* Beside the summary's binaries; NULL for the whole. */
+	/* Beside the profile's binaries; NULL for the whole. */
 	VEC(struct code *) codes;
 };
 
-static bool load_code_of(struct loader *loader, const struct summary_binary *binary)
+static bool load_code_of(struct loader *loader, const struct profile_binary *binary)
 {
-	static const enum map_kind kinds[] = { [SUMMARY_FILE] = MAP_KIND_FILE,
-					       [SUMMARY_VDSO] = MAP_KIND_VDSO,
-					       [SUMMARY_KERNEL] = MAP_KIND_KERNEL,
-					       [SUMMARY_MODULE] = MAP_KIND_MODULE,
-					       [SUMMARY_GENERATED] = MAP_KIND_ANONYMOUS };
+	static const enum map_kind kinds[] = { [PROFILE_FILE] = MAP_KIND_FILE,
+					       [PROFILE_VDSO] = MAP_KIND_VDSO,
+					       [PROFILE_KERNEL] = MAP_KIND_KERNEL,
+					       [PROFILE_MODULE] = MAP_KIND_MODULE,
+					       [PROFILE_GENERATED] = MAP_KIND_ANONYMOUS };
 	struct code_file file = { .store = loader->store,
 				  .build_id = binary->build_id,
 				  .map_offset = binary->map_offset };
@@ -66,16 +66,16 @@ static bool load_code_of(struct loader *loader, const struct summary_binary *bin
 			       .kind = kinds[binary->kind] };
 	struct code *code;
 
-	if (binary->kind == SUMMARY_WHOLE)
+	if (binary->kind == PROFILE_WHOLE)
 		return vec_push(&loader->codes, NULL);
-	if (binary->kind == SUMMARY_KERNEL)
+	if (binary->kind == PROFILE_KERNEL)
 		file.map_offset += KERNEL_ADDRESS;
 	code = wanted.name ? code_store_add(loader->store, &wanted) : NULL;
 	return code && vec_push(&loader->codes, code);
 }
 
 /* A binary that is at hand knows better than the profile, and also what never ran. */
-static bool load_symbol(struct loader *loader, struct code *code, const struct summary_entry *entry)
+static bool load_symbol(struct loader *loader, struct code *code, const struct profile_entry *entry)
 {
 	struct map_event symbol = { .start = code->address + entry->keys[0],
 				    .size_bytes = MIN(entry->keys[1], MAX_CODE_BYTES) };
@@ -89,7 +89,7 @@ static bool load_symbol(struct loader *loader, struct code *code, const struct s
 	return symbol.name && kept && vec_push(&code->file->symbols, kept);
 }
 
-static bool load_gap(struct loader *loader, struct code *code, const struct summary_entry *entry)
+static bool load_gap(struct loader *loader, struct code *code, const struct profile_entry *entry)
 {
 	struct ledger_gap gap = { .reason = GAP_UNSUPPORTED,
 				  .code = code,
@@ -104,7 +104,7 @@ static bool load_gap(struct loader *loader, struct code *code, const struct summ
 	return ledger_add_gap(&loader->tally->ledger, &gap);
 }
 
-static bool load_block(struct tally *tally, struct code *code, const struct summary_entry *entry)
+static bool load_block(struct tally *tally, struct code *code, const struct profile_entry *entry)
 {
 	struct tally_row row = { .block = { code, entry->keys[0], (uint32_t)entry->keys[1],
 					    (uint32_t)entry->keys[2] },
@@ -119,7 +119,7 @@ static bool load_block(struct tally *tally, struct code *code, const struct summ
 	return vec_push(&tally->rows, row);
 }
 
-static bool load_entry(struct loader *loader, const struct summary_entry *entry)
+static bool load_entry(struct loader *loader, const struct profile_entry *entry)
 {
 	struct tally *tally = loader->tally;
 	struct code *code;
@@ -149,7 +149,7 @@ static bool load_entry(struct loader *loader, const struct summary_entry *entry)
 	}
 }
 
-static bool is_valid(const struct summary_entry *entry)
+static bool is_valid(const struct profile_entry *entry)
 {
 	const uint64_t *keys = entry->keys;
 
@@ -159,27 +159,28 @@ static bool is_valid(const struct summary_entry *entry)
 		entry->values[1] <= entry->values[0]);
 }
 
-struct sl_error *summary_load(struct recording *recording, struct code_store *store,
-			      struct tally *ret)
+struct sl_error *stored_tally_load(struct recording *recording, struct code_store *store,
+				   struct tally *ret)
 {
 	struct loader loader = { .recording = recording, .store = store, .tally = ret };
-	struct summary summary = { 0 };
-	struct sl_error *error = summary_read(&summary, recording->path, recording->files.items[0]);
+	struct profile_file profile = { 0 };
+	struct sl_error *error =
+		profile_file_read(&profile, recording->path, recording->files.items[0]);
 
-	recording->emulated = summary.flags & SUMMARY_EMULATED;
-	for (size_t i = 0; !error && i < summary.binaries.count; i++)
-		if (!load_code_of(&loader, &summary.binaries.items[i]))
+	recording->emulated = profile.flags & PROFILE_EMULATED;
+	for (size_t i = 0; !error && i < profile.binaries.count; i++)
+		if (!load_code_of(&loader, &profile.binaries.items[i]))
 			error = error_no_memory();
-	for (size_t i = 0; !error && i < summary.entries.count; i++) {
-		if (!is_valid(&summary.entries.items[i]))
+	for (size_t i = 0; !error && i < profile.entries.count; i++) {
+		if (!is_valid(&profile.entries.items[i]))
 			error = error_create(
 				SL_ERROR_INPUT,
 				"%s: the profile has a block that cannot be; export it again",
 				recording->path);
-		else if (!load_entry(&loader, &summary.entries.items[i]))
+		else if (!load_entry(&loader, &profile.entries.items[i]))
 			error = error_no_memory();
 	}
 	vec_deinit(&loader.codes);
-	summary_deinit(&summary);
+	profile_file_deinit(&profile);
 	return error;
 }

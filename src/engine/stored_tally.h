@@ -10,7 +10,7 @@ uint64_t stored_block_shape(const struct block *block);
 
 /* Reads a recording of the kind RECORDING_PROFILE. The caller deinitialises @ret even on failure.
  */
-struct sl_error *summary_load(struct recording *recording, struct code_store *store,
-			      struct tally *ret);
+struct sl_error *stored_tally_load(struct recording *recording, struct code_store *store,
+				   struct tally *ret);
 
 #endif

@@ -1,7 +1,7 @@
 /*
  * Counting a whole recording on several threads. Fragments are independent, and
  * large ones are also cut into parts. If the seams of a fragment's parts do not
- * match, or a part turns out to need a schedule, everything is counted again with
+ * match, or a part turns out to need a version map, everything is counted again with
  * that fragment in one piece.
  */
 #include <stdatomic.h>
@@ -19,10 +19,10 @@
 struct part {
 	struct work work;
 	uint8_t start_id, end_id;
-	bool is_whole, ends_on_frame, needs_schedule;
+	bool is_whole, ends_on_frame, needs_version_map;
 };
 
-struct hand {
+struct tally_worker {
 	struct run_options options;
 	struct scout *scout;
 	struct worker worker;
@@ -41,7 +41,7 @@ struct job {
 	/* By fragment: it must not be cut. */
 	bool *keep_whole;
 	VEC(struct part) parts;
-	struct hand *hands;
+	struct tally_worker *workers;
 	atomic_size_t next_part;
 	atomic_uint_fast64_t done_bytes;
 	atomic_bool failed;
@@ -61,8 +61,8 @@ static bool can_cut(const struct job *job, uint32_t index)
 		if (source->protocol < PROTOCOL_ETMV4)
 			return false;
 	}
-	/* A schedule's positions count from the fragment's start. */
-	return !survey_is_likely(job->options, index);
+	/* A version map's positions count from the fragment's start. */
+	return !resolution_is_likely(job->options, index);
 }
 
 static bool plan(struct job *job)
@@ -92,94 +92,95 @@ static bool plan(struct job *job)
 	return true;
 }
 
-static struct sl_error *count_chunk(struct hand *hand, struct part *part)
+static struct sl_error *count_chunk(struct tally_worker *self, struct part *part)
 {
-	struct worker *worker = &hand->worker;
+	struct worker *worker = &self->worker;
 	struct sl_error *error = NULL;
 
 	if (worker_cache_is_full(worker))
-		error = counter_flush(&hand->counter, rows_find) ? worker_empty_cache(worker) :
+		error = counter_flush(&self->counter, rows_find) ? worker_empty_cache(worker) :
 								   error_no_memory();
 	if (!error)
-		error = part->is_whole ? survey_advance(worker, &hand->options, &hand->scout) :
+		error = part->is_whole ? resolution_advance(worker, &self->options, &self->scout) :
 					 worker_advance(worker);
 	if (error)
 		return error;
-	if (!part->is_whole && !hand->options.schedule && survey_is_due(worker))
-		part->needs_schedule = true;
-	vec_for_each(lane, &worker->open) {
-		if (!counter_read(&hand->counter, &(*lane)->walker.tape))
+	if (!part->is_whole && !self->options.version_map && resolution_is_due(worker))
+		part->needs_version_map = true;
+	vec_for_each(decoder, &worker->open) {
+		if (!counter_read(&self->counter, &(*decoder)->walker.tape))
 			return error_no_memory();
 	}
 	return NULL;
 }
 
-static struct sl_error *close_part(struct hand *hand, struct part *part)
+static struct sl_error *close_part(struct tally_worker *self, struct part *part)
 {
-	const struct worker *worker = &hand->worker;
+	const struct worker *worker = &self->worker;
 
 	part->start_id = worker->start_id;
 	part->end_id = worker->end_id;
 	part->ends_on_frame = worker->ends_on_frame;
-	vec_for_each(lane, &worker->open) {
-		const struct gate *gate = &(*lane)->gate;
+	vec_for_each(decoder, &worker->open) {
+		const struct gate *gate = &(*decoder)->gate;
 
-		counter_end_stream(&hand->counter, (*lane)->walker.tape.source);
+		counter_end_stream(&self->counter, (*decoder)->walker.tape.source);
 		if ((gate->entry.exists || gate->exit.exists) &&
-		    !vec_push(&hand->reports,
-			      (struct seam_report){ part->work.fragment, (*lane)->source,
+		    !vec_push(&self->reports,
+			      (struct seam_report){ part->work.fragment, (*decoder)->source,
 						    part->work.start, gate->entry, gate->exit }))
 			return error_no_memory();
 	}
 	return NULL;
 }
 
-static struct sl_error *count_part(struct job *job, struct hand *hand, struct part *part)
+static struct sl_error *count_part(struct job *job, struct tally_worker *self, struct part *part)
 {
 	const struct run_options *options = job->options;
-	struct worker *worker = &hand->worker;
+	struct worker *worker = &self->worker;
 
-	hand->options.schedule = survey_schedule(options, part->work.fragment);
+	self->options.version_map = resolution_version_map(options, part->work.fragment);
 	/* Another thread may have made one since the fragment was cut. */
-	if (!part->is_whole && hand->options.schedule && hand->options.schedule->entries.count)
-		hand->options.schedule = NULL;
+	if (!part->is_whole && self->options.version_map &&
+	    self->options.version_map->entries.count)
+		self->options.version_map = NULL;
 	worker_begin(worker, part->work);
 	while (!worker->finished) {
-		struct sl_error *error = count_chunk(hand, part);
+		struct sl_error *error = count_chunk(self, part);
 
 		if (error)
 			return error;
-		if (options->progress && hand == job->hands)
+		if (options->progress && self == job->workers)
 			options->progress(options->progress_context,
 					  job->done_bytes +
-						  MIN(worker->reading.offset, part->work.end) -
+						  MIN(worker->demux.offset, part->work.end) -
 						  part->work.start,
 					  job->total_bytes);
 	}
-	hand->work.parts++;
-	hand->work.seams += part->work.start != 0;
-	hand->work.decoded_bytes += worker->reading.offset - part->work.start;
+	self->work.parts++;
+	self->work.seams += part->work.start != 0;
+	self->work.decoded_bytes += worker->demux.offset - part->work.start;
 	job->done_bytes += part->work.end - part->work.start;
-	return close_part(hand, part);
+	return close_part(self, part);
 }
 
 static void work(void *context, unsigned index)
 {
 	struct job *job = context;
-	struct hand *hand = &job->hands[index];
+	struct tally_worker *self = &job->workers[index];
 	size_t part;
 
-	hand->counter = (struct counter){ job->options->recording, job->splits,
-					  &hand->worker.ledger, .cpu = ID_UNKNOWN };
-	hand->options = *job->options;
-	hand->options.work = &hand->work;
-	hand->error = worker_init(&hand->worker, &hand->options, job->threads);
-	hand->worker.economies = TAPE_NO_TIMESTAMPS | TAPE_FOR_COUNTING;
-	while (!hand->error && !job->failed && (part = job->next_part++) < job->parts.count)
-		hand->error = count_part(job, hand, &job->parts.items[part]);
-	if (!hand->error && !counter_flush(&hand->counter, job->last_rows))
-		hand->error = error_no_memory();
-	if (hand->error)
+	self->counter = (struct counter){ job->options->recording, job->splits,
+					  &self->worker.ledger, .cpu = ID_UNKNOWN };
+	self->options = *job->options;
+	self->options.work = &self->work;
+	self->error = worker_init(&self->worker, &self->options, job->threads);
+	self->worker.economies = TAPE_NO_TIMESTAMPS | TAPE_FOR_COUNTING;
+	while (!self->error && !job->failed && (part = job->next_part++) < job->parts.count)
+		self->error = count_part(job, self, &job->parts.items[part]);
+	if (!self->error && !counter_flush(&self->counter, job->last_rows))
+		self->error = error_no_memory();
+	if (self->error)
 		job->failed = true;
 }
 
@@ -196,12 +197,12 @@ static int compare_reports(const void *left, const void *right)
 /* Marks the fragments whose parts do not fit together, and returns whether there are none. */
 static bool check_seams(struct job *job)
 {
-	struct hand *first = job->hands;
+	struct tally_worker *first = job->workers;
 	const struct seam_report *reports = first->reports.items;
 	bool sound = true;
 
 	vec_for_each(part, &job->parts) {
-		if (part->needs_schedule ||
+		if (part->needs_version_map ||
 		    (part->work.start &&
 		     (!part[-1].ends_on_frame || part[-1].end_id != part->start_id))) {
 			job->keep_whole[part->work.fragment] = true;
@@ -225,23 +226,23 @@ static bool check_seams(struct job *job)
 	return sound;
 }
 
-/* Gathers every hand's results in the first. */
-static struct sl_error *join_hands(struct job *job)
+/* Gathers every worker's results in the first. */
+static struct sl_error *join_workers(struct job *job)
 {
-	struct hand *first = job->hands;
+	struct tally_worker *first = job->workers;
 
-	for (struct hand *hand = first; hand < first + job->threads; hand++) {
-		struct sl_error *error = hand->error;
+	for (struct tally_worker *self = first; self < first + job->threads; self++) {
+		struct sl_error *error = self->error;
 
-		hand->error = NULL;
+		self->error = NULL;
 		if (error)
 			return error;
 	}
-	for (struct hand *hand = first + 1; hand < first + job->threads; hand++) {
-		if (!rows_merge(&first->counter.rows, &hand->counter.rows, job->last_rows) ||
-		    !ledger_merge(&first->worker.ledger, &hand->worker.ledger))
+	for (struct tally_worker *self = first + 1; self < first + job->threads; self++) {
+		if (!rows_merge(&first->counter.rows, &self->counter.rows, job->last_rows) ||
+		    !ledger_merge(&first->worker.ledger, &self->worker.ledger))
 			return error_no_memory();
-		vec_for_each(report, &hand->reports) {
+		vec_for_each(report, &self->reports) {
 			if (!vec_push(&first->reports, *report))
 				return error_no_memory();
 		}
@@ -256,29 +257,29 @@ static struct sl_error *attempt(struct job *job, struct tally *tally, bool *done
 
 	if (!plan(job))
 		return error_no_memory();
-	memset(job->hands, 0, job->threads * sizeof(*job->hands));
+	memset(job->workers, 0, job->threads * sizeof(*job->workers));
 	job->next_part = job->done_bytes = 0;
 	threads_run(job->threads, work, job);
-	error = join_hands(job);
+	error = join_workers(job);
 	*done_ret = error || check_seams(job);
 	if (!error && *done_ret &&
-	    !(rows_finish(&job->hands->counter.rows, tally) &&
-	      ledger_merge(&tally->ledger, &job->hands->worker.ledger) &&
+	    !(rows_finish(&job->workers->counter.rows, tally) &&
+	      ledger_merge(&tally->ledger, &job->workers->worker.ledger) &&
 	      ledger_close(&tally->ledger, job->options->recording, job->options->space)))
 		error = error_no_memory();
-	for (struct hand *hand = job->hands; hand < job->hands + job->threads; hand++) {
-		if (!error && *done_ret && !jumps_finish(&hand->counter.jumps, tally))
+	for (struct tally_worker *self = job->workers; self < job->workers + job->threads; self++) {
+		if (!error && *done_ret && !jumps_finish(&self->counter.jumps, tally))
 			error = error_no_memory();
-		hand->work.passes += hand == job->hands;
+		self->work.passes += self == job->workers;
 		if (!*done_ret)
-			hand->work.discarded_bytes =
-				hand->work.decoded_bytes - hand->work.evidence_bytes;
-		sl_error_destroy(hand->error);
-		vec_deinit(&hand->reports);
-		counter_deinit(&hand->counter);
-		worker_deinit(&hand->worker);
-		scout_destroy(hand->scout);
-		work_counts_add(job->options->work, &hand->work);
+			self->work.discarded_bytes =
+				self->work.decoded_bytes - self->work.evidence_bytes;
+		sl_error_destroy(self->error);
+		vec_deinit(&self->reports);
+		counter_deinit(&self->counter);
+		worker_deinit(&self->worker);
+		scout_destroy(self->scout);
+		work_counts_add(job->options->work, &self->work);
 	}
 	return error;
 }
@@ -308,7 +309,7 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 	*ret = (struct tally){ 0 };
 	if (options->stored)
 		return copy_stored(options, splits, ret);
-	error = survey_prepare(options);
+	error = resolution_prepare(options);
 	if (error)
 		return error;
 	vec_for_each(fragment, &options->recording->fragments)
@@ -320,8 +321,9 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 	job.threads =
 		(unsigned)MIN(MIN(threads, THREADS_MAX), job.total_bytes / MIN_PART_BYTES + 1);
 	job.keep_whole = calloc(options->recording->fragments.count + 1, sizeof(bool));
-	job.hands = aligned_alloc(_Alignof(struct hand), job.threads * sizeof(struct hand));
-	if (job.keep_whole && job.hands) {
+	job.workers = aligned_alloc(_Alignof(struct tally_worker),
+				    job.threads * sizeof(struct tally_worker));
+	if (job.keep_whole && job.workers) {
 		for (bool done = false; !error && !done;)
 			error = attempt(&job, ret, &done);
 	} else {
@@ -329,8 +331,8 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 	}
 	vec_deinit(&job.parts);
 	free(job.keep_whole);
-	free(job.hands);
-	return shelf_check(options->recording->shelf, error);
+	free(job.workers);
+	return vfs_check(options->recording->vfs, error);
 }
 
 void tally_deinit(struct tally *tally)

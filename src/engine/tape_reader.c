@@ -2,7 +2,7 @@
 #include "versions/resolution.h"
 
 /* One source's way through the recording. All share the worker, and so its cache. */
-struct track {
+struct source_cursor {
 	uint32_t source;
 	/* Those that have bytes of the source, and the next of them. */
 	VEC(uint32_t) fragments;
@@ -10,13 +10,13 @@ struct track {
 	/* Where the worker left off, unless it is between fragments. */
 	bool is_under_way;
 	struct work work;
-	const struct schedule *schedule;
+	const struct version_map *version_map;
 	size_t offset;
 	uint8_t trace_id;
-	struct lane *lane;
+	struct source_decoder *decoder;
 };
 
-struct playback {
+struct tape_reader {
 	struct run_options options;
 	struct worker worker;
 	struct scout *scout;
@@ -27,70 +27,70 @@ struct playback {
 	uint64_t done_bytes, total_bytes;
 	bool ended;
 
-	VEC(struct track) tracks;
-	size_t ended_tracks;
+	VEC(struct source_cursor) cursors;
+	size_t ended_cursors;
 	/* A fragment counts once for each of its sources. */
-	uint64_t track_done_bytes, track_total_bytes;
+	uint64_t cursors_done_bytes, cursors_total_bytes;
 };
 
-struct sl_error *playback_create(const struct run_options *options, struct playback **ret)
+struct sl_error *tape_reader_create(const struct run_options *options, struct tape_reader **ret)
 {
-	struct playback *playback;
+	struct tape_reader *reader;
 	struct sl_error *error;
 
 	if (options->stored)
 		return error_create(SL_ERROR_INPUT, "%s", options->recording->no_trace_message);
-	playback = calloc(1, sizeof(*playback));
-	if (!playback)
+	reader = calloc(1, sizeof(*reader));
+	if (!reader)
 		return error_no_memory();
-	playback->options = *options;
+	reader->options = *options;
 	work_counts_add(options->work, &(struct work_counts){ .passes = 1 });
 	vec_for_each(fragment, &options->recording->fragments)
-		playback->total_bytes += fragment->size_bytes;
-	error = worker_init(&playback->worker, &playback->options, 1);
+		reader->total_bytes += fragment->size_bytes;
+	error = worker_init(&reader->worker, &reader->options, 1);
 	if (!error)
-		error = survey_prepare(options);
+		error = resolution_prepare(options);
 	if (error)
-		playback_destroy(playback);
+		tape_reader_destroy(reader);
 	else
-		*ret = playback;
+		*ret = reader;
 	return error;
 }
 
-void playback_destroy(struct playback *playback)
+void tape_reader_destroy(struct tape_reader *reader)
 {
-	if (!playback)
+	if (!reader)
 		return;
-	vec_for_each(track, &playback->tracks)
-		vec_deinit(&track->fragments);
-	vec_deinit(&playback->tracks);
-	worker_deinit(&playback->worker);
-	scout_destroy(playback->scout);
-	free(playback);
+	vec_for_each(cursor, &reader->cursors)
+		vec_deinit(&cursor->fragments);
+	vec_deinit(&reader->cursors);
+	worker_deinit(&reader->worker);
+	scout_destroy(reader->scout);
+	free(reader);
 }
 
 /* False at the end of the recording. */
-static bool begin_next_stream(struct playback *playback)
+static bool begin_next_stream(struct tape_reader *reader)
 {
-	const struct recording *recording = playback->options.recording;
+	const struct recording *recording = reader->options.recording;
 	struct work work;
 
-	while (playback->next_source == playback->sources.count) {
-		if (playback->next_fragment)
-			playback->done_bytes +=
-				recording->fragments.items[playback->next_fragment - 1].size_bytes;
-		if (playback->next_fragment == recording->fragments.count)
+	while (reader->next_source == reader->sources.count) {
+		if (reader->next_fragment)
+			reader->done_bytes +=
+				recording->fragments.items[reader->next_fragment - 1].size_bytes;
+		if (reader->next_fragment == recording->fragments.count)
 			return false;
-		reading_list_sources(&playback->worker.reading,
-				     &recording->fragments.items[playback->next_fragment++],
-				     &playback->sources);
-		playback->next_source = 0;
+		demux_list_sources(&reader->worker.demux,
+				   &recording->fragments.items[reader->next_fragment++],
+				   &reader->sources);
+		reader->next_source = 0;
 	}
-	work = (struct work){ .fragment = playback->next_fragment - 1,
-			      .source = playback->sources.sources[playback->next_source++] };
+	work = (struct work){ .fragment = reader->next_fragment - 1,
+			      .source = reader->sources.sources[reader->next_source++] };
 	work.end = recording->fragments.items[work.fragment].size_bytes;
-	playback->options.schedule = survey_schedule(&playback->options, work.fragment);
-	worker_begin(&playback->worker, work);
+	reader->options.version_map = resolution_version_map(&reader->options, work.fragment);
+	worker_begin(&reader->worker, work);
 	return true;
 }
 
@@ -107,184 +107,185 @@ static bool count_tape(struct ledger *ledger, const struct tape *tape)
 	return true;
 }
 
-static void show_progress(const struct playback *playback)
+static void show_progress(const struct tape_reader *reader)
 {
-	const struct reading *reading = &playback->worker.reading;
+	const struct demux *demux = &reader->worker.demux;
 	uint64_t passed_bytes =
-		(playback->next_source - 1) * reading->fragment->size_bytes + reading->offset;
+		(reader->next_source - 1) * demux->fragment->size_bytes + demux->offset;
 
-	if (playback->options.progress)
-		playback->options.progress(playback->options.progress_context,
-					   playback->done_bytes +
-						   passed_bytes / playback->sources.count,
-					   playback->total_bytes);
+	if (reader->options.progress)
+		reader->options.progress(reader->options.progress_context,
+					 reader->done_bytes + passed_bytes / reader->sources.count,
+					 reader->total_bytes);
 }
 
-static struct sl_error *end_playback(struct playback *playback)
+static struct sl_error *end_tape_reader(struct tape_reader *reader)
 {
-	playback->ended = true;
-	return ledger_close(&playback->worker.ledger, playback->options.recording,
-			    playback->options.space) ?
+	reader->ended = true;
+	return ledger_close(&reader->worker.ledger, reader->options.recording,
+			    reader->options.space) ?
 		       NULL :
 		       error_no_memory();
 }
 
 /* Leaves @ret alone if the chunk gave nothing. */
-static struct sl_error *play_chunk(struct playback *playback, const struct tape **ret)
+static struct sl_error *play_chunk(struct tape_reader *reader, const struct tape **ret)
 {
-	struct worker *worker = &playback->worker;
-	size_t start = worker->reading.offset;
-	struct sl_error *error = survey_advance(worker, &playback->options, &playback->scout);
+	struct worker *worker = &reader->worker;
+	size_t start = worker->demux.offset;
+	struct sl_error *error = resolution_advance(worker, &reader->options, &reader->scout);
 	const struct tape *tape = worker->open.count ? &worker->open.items[0]->walker.tape : NULL;
 
 	if (worker->options->work)
-		worker->options->work->decoded_bytes += worker->reading.offset - start;
+		worker->options->work->decoded_bytes += worker->demux.offset - start;
 	if (error || !tape || (!tape->steps.count && !tape->marks.count && !worker->finished))
 		return error;
 	*ret = tape;
 	return count_tape(&worker->ledger, tape) ? NULL : error_no_memory();
 }
 
-bool playback_ends_stream(const struct playback *playback)
+bool tape_reader_ends_stream(const struct tape_reader *reader)
 {
-	return playback->worker.finished;
+	return reader->worker.finished;
 }
 
-bool playback_is_full(const struct playback *playback)
+bool tape_reader_is_full(const struct tape_reader *reader)
 {
-	return worker_cache_is_full(&playback->worker);
+	return worker_cache_is_full(&reader->worker);
 }
 
-static struct sl_error *renew_if_full(struct playback *playback)
+static struct sl_error *renew_if_full(struct tape_reader *reader)
 {
-	return playback_is_full(playback) ? worker_empty_cache(&playback->worker) : NULL;
+	return tape_reader_is_full(reader) ? worker_empty_cache(&reader->worker) : NULL;
 }
 
-struct sl_error *playback_next(struct playback *playback, const struct tape **ret)
+struct sl_error *tape_reader_next(struct tape_reader *reader, const struct tape **ret)
 {
-	struct sl_error *error = renew_if_full(playback);
+	struct sl_error *error = renew_if_full(reader);
 
 	*ret = NULL;
-	while (!error && !*ret && !playback->ended) {
-		if (playback->worker.finished && !begin_next_stream(playback))
-			return end_playback(playback);
-		error = play_chunk(playback, ret);
-		show_progress(playback);
+	while (!error && !*ret && !reader->ended) {
+		if (reader->worker.finished && !begin_next_stream(reader))
+			return end_tape_reader(reader);
+		error = play_chunk(reader, ret);
+		show_progress(reader);
 	}
 	return error;
 }
 
-static bool add_to_track(struct playback *playback, struct map *index, uint32_t source,
-			 uint32_t fragment)
+static bool add_to_cursor(struct tape_reader *reader, struct map *index, uint32_t source,
+			  uint32_t fragment)
 {
-	uint32_t track = map_get(index, source, 0);
+	uint32_t cursor = map_get(index, source, 0);
 
-	if (track == MAP_NONE) {
-		track = (uint32_t)playback->tracks.count;
-		if (!vec_push(&playback->tracks, (struct track){ .source = source }) ||
-		    !map_put(index, source, 0, track))
+	if (cursor == MAP_NONE) {
+		cursor = (uint32_t)reader->cursors.count;
+		if (!vec_push(&reader->cursors, (struct source_cursor){ .source = source }) ||
+		    !map_put(index, source, 0, cursor))
 			return false;
 	}
-	playback->track_total_bytes +=
-		playback->options.recording->fragments.items[fragment].size_bytes;
-	return vec_push(&playback->tracks.items[track].fragments, fragment);
+	reader->cursors_total_bytes +=
+		reader->options.recording->fragments.items[fragment].size_bytes;
+	return vec_push(&reader->cursors.items[cursor].fragments, fragment);
 }
 
-struct sl_error *playback_split(struct playback *playback, size_t *track_count_ret)
+struct sl_error *tape_reader_split(struct tape_reader *reader, size_t *cursor_count_ret)
 {
-	const struct recording *recording = playback->options.recording;
+	const struct recording *recording = reader->options.recording;
 	struct map index = { 0 };
 	bool ok = true;
 
 	for (uint32_t i = 0; ok && i < recording->fragments.count; i++) {
 		struct source_list list;
 
-		reading_list_sources(&playback->worker.reading, &recording->fragments.items[i],
-				     &list);
+		demux_list_sources(&reader->worker.demux, &recording->fragments.items[i], &list);
 		for (unsigned n = 0; ok && n < list.count; n++)
-			ok = add_to_track(playback, &index, list.sources[n], i);
+			ok = add_to_cursor(reader, &index, list.sources[n], i);
 	}
 	map_deinit(&index);
-	*track_count_ret = playback->tracks.count;
+	*cursor_count_ret = reader->cursors.count;
 	if (!ok)
 		return error_no_memory();
-	return playback->tracks.count ? NULL : end_playback(playback);
+	return reader->cursors.count ? NULL : end_tape_reader(reader);
 }
 
-/* Gives the worker the track's place. False at the end of the track. */
-static bool take_up(struct playback *playback, struct track *track)
+/* Gives the worker the cursor's place. False at the end of the cursor. */
+static bool take_up(struct tape_reader *reader, struct source_cursor *cursor)
 {
-	struct worker *worker = &playback->worker;
+	struct worker *worker = &reader->worker;
 	const struct fragment *fragments = worker->options->recording->fragments.items;
 
-	if (!track->is_under_way) {
-		if (track->next_fragment == track->fragments.count)
+	if (!cursor->is_under_way) {
+		if (cursor->next_fragment == cursor->fragments.count)
 			return false;
-		track->work =
-			(struct work){ .fragment = track->fragments.items[track->next_fragment++],
-				       .source = track->source };
-		track->work.end = fragments[track->work.fragment].size_bytes;
-		track->schedule = survey_schedule(&playback->options, track->work.fragment);
-		track->offset = 0;
-		track->trace_id = TRACE_ID_NONE;
-		if (track->lane)
-			track->lane->is_open = false;
+		cursor->work =
+			(struct work){ .fragment = cursor->fragments.items[cursor->next_fragment++],
+				       .source = cursor->source };
+		cursor->work.end = fragments[cursor->work.fragment].size_bytes;
+		cursor->version_map =
+			resolution_version_map(&reader->options, cursor->work.fragment);
+		cursor->offset = 0;
+		cursor->trace_id = TRACE_ID_NONE;
+		if (cursor->decoder)
+			cursor->decoder->is_open = false;
 	}
-	playback->options.schedule = track->schedule;
-	worker_begin(worker, track->work);
-	worker->reading.offset = track->offset;
-	worker->reading.frames->id = track->trace_id;
-	if (track->lane) {
-		track->lane->walker.tape.steps.count = track->lane->walker.tape.marks.count = 0;
-		if (track->lane->is_open)
-			worker->open.items[worker->open.count++] = track->lane;
+	reader->options.version_map = cursor->version_map;
+	worker_begin(worker, cursor->work);
+	worker->demux.offset = cursor->offset;
+	worker->demux.frames->id = cursor->trace_id;
+	if (cursor->decoder) {
+		cursor->decoder->walker.tape.steps.count =
+			cursor->decoder->walker.tape.marks.count = 0;
+		if (cursor->decoder->is_open)
+			worker->open.items[worker->open.count++] = cursor->decoder;
 	}
 	return true;
 }
 
-/* Takes the track's lane from the worker, so that its tape outlasts the turns of the others. */
-static void put_down(struct playback *playback, struct track *track)
+/* Takes the cursor's decoder from the worker, so that its tape outlasts the turns of the others. */
+static void put_down(struct tape_reader *reader, struct source_cursor *cursor)
 {
-	struct worker *worker = &playback->worker;
+	struct worker *worker = &reader->worker;
 	double share;
 
-	playback->track_done_bytes += worker->reading.offset - track->offset;
-	track->is_under_way = !worker->finished;
-	track->schedule = playback->options.schedule;
-	track->offset = worker->reading.offset;
-	track->trace_id = worker->reading.frames->id;
+	reader->cursors_done_bytes += worker->demux.offset - cursor->offset;
+	cursor->is_under_way = !worker->finished;
+	cursor->version_map = reader->options.version_map;
+	cursor->offset = worker->demux.offset;
+	cursor->trace_id = worker->demux.frames->id;
 	if (worker->open.count)
-		track->lane = worker->open.items[--worker->open.count];
-	share = (double)playback->track_done_bytes / (double)(playback->track_total_bytes + 1);
-	if (playback->options.progress)
-		playback->options.progress(playback->options.progress_context,
-					   (uint64_t)(share * (double)playback->total_bytes),
-					   playback->total_bytes);
+		cursor->decoder = worker->open.items[--worker->open.count];
+	share = (double)reader->cursors_done_bytes / (double)(reader->cursors_total_bytes + 1);
+	if (reader->options.progress)
+		reader->options.progress(reader->options.progress_context,
+					 (uint64_t)(share * (double)reader->total_bytes),
+					 reader->total_bytes);
 }
 
-struct sl_error *playback_next_of(struct playback *playback, size_t index, const struct tape **ret)
+struct sl_error *tape_reader_next_of(struct tape_reader *reader, size_t index,
+				     const struct tape **ret)
 {
-	struct track *track = &playback->tracks.items[index];
-	struct sl_error *error = renew_if_full(playback);
+	struct source_cursor *cursor = &reader->cursors.items[index];
+	struct sl_error *error = renew_if_full(reader);
 
 	*ret = NULL;
 	while (!error && !*ret) {
-		if (!take_up(playback, track))
-			return ++playback->ended_tracks == playback->tracks.count ?
-				       end_playback(playback) :
+		if (!take_up(reader, cursor))
+			return ++reader->ended_cursors == reader->cursors.count ?
+				       end_tape_reader(reader) :
 				       NULL;
-		error = play_chunk(playback, ret);
-		put_down(playback, track);
+		error = play_chunk(reader, ret);
+		put_down(reader, cursor);
 	}
 	return error;
 }
 
-uint64_t playback_generation(const struct playback *playback)
+uint64_t tape_reader_generation(const struct tape_reader *reader)
 {
-	return playback->worker.generation;
+	return reader->worker.generation;
 }
 
-const struct ledger *playback_ledger(const struct playback *playback)
+const struct ledger *tape_reader_ledger(const struct tape_reader *reader)
 {
-	return &playback->worker.ledger;
+	return &reader->worker.ledger;
 }

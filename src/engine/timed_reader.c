@@ -1,37 +1,37 @@
 #include "engine/pending_buffer.h"
 
-/* Few enough that their moments are still in the cache when the caller reads them. */
+/* Few enough that their timed blocks are still in the cache when the caller reads them. */
 #define STEPS_AT_ONCE 128
 
-/* What is read in one order: all the recording, or one source's track. */
-struct strand {
-	struct tape_reader reader;
-	struct backlog backlog;
+/* What is read in one order: all the recording, or one source's cursor. */
+struct merge_input {
+	struct tape_position position;
+	struct pending_buffer pending;
 	/* NULL between streams. */
 	const struct fragment *fragment;
 	const struct trace_source *source;
-	/* The first moment that the caller has not had. */
+	/* The first timed block that the caller has not had. */
 	size_t next;
-	/* The stream: none of it has been given; all of it is in the backlog. */
+	/* The stream: none of it has been given; all of it is in the pending buffer. */
 	bool starts, ends;
-	/* The reader's tape is the stream's last. */
+	/* The tape at @position is the stream's last. */
 	bool has_last_tape;
 	/* Its place in the merge. */
 	uint64_t time;
 };
 
-struct replay {
-	struct playback *playback;
+struct timed_reader {
+	struct tape_reader *tapes;
 	enum trace_clock clock;
 	bool merges, has_begun;
 	uint64_t generation;
 	struct block_table table;
-	struct strand *strands;
-	size_t strand_count;
+	struct merge_input *inputs;
+	size_t input_count;
 	/* A heap of those that have more to give, the earliest first. */
-	struct strand **waiting;
+	struct merge_input **waiting;
 	size_t waiting_count;
-	struct passage passage;
+	struct timed_batch batch;
 };
 
 static enum trace_clock judge_clock(const struct recording *recording, const char **why_ret)
@@ -66,115 +66,117 @@ enum trace_clock trace_clock_of(const struct recording *recording, const char **
 	return judge_clock(recording, why_ret ? why_ret : &why);
 }
 
-static struct sl_error *make_strands(struct replay *replay, const struct recording *recording)
+static struct sl_error *make_inputs(struct timed_reader *reader, const struct recording *recording)
 {
 	size_t count = 1;
-	struct sl_error *error = replay->merges ? playback_split(replay->playback, &count) : NULL;
+	struct sl_error *error = reader->merges ? tape_reader_split(reader->tapes, &count) : NULL;
 
 	if (error)
 		return error;
-	replay->strands = calloc(count + 1, sizeof(struct strand));
-	replay->waiting = calloc(count + 1, sizeof(struct strand *));
-	if (!replay->strands || !replay->waiting)
+	reader->inputs = calloc(count + 1, sizeof(struct merge_input));
+	reader->waiting = calloc(count + 1, sizeof(struct merge_input *));
+	if (!reader->inputs || !reader->waiting)
 		return error_no_memory();
-	replay->strand_count = count;
-	for (struct strand *strand = replay->strands; strand < replay->strands + count; strand++) {
-		strand->backlog.table = &replay->table;
-		if (replay->clock == TRACE_CLOCK_PERF)
-			strand->backlog.conversion = &recording->clock;
+	reader->input_count = count;
+	for (struct merge_input *input = reader->inputs; input < reader->inputs + count; input++) {
+		input->pending.table = &reader->table;
+		if (reader->clock == TRACE_CLOCK_PERF)
+			input->pending.conversion = &recording->clock;
 	}
 	return NULL;
 }
 
-struct sl_error *replay_create(const struct run_options *options, enum replay_order order,
-			       struct replay **ret)
+struct sl_error *timed_reader_create(const struct run_options *options, enum read_order order,
+				     struct timed_reader **ret)
 {
-	struct replay *replay = calloc(1, sizeof(*replay));
+	struct timed_reader *reader = calloc(1, sizeof(*reader));
 	struct sl_error *error;
 
-	if (!replay)
+	if (!reader)
 		return error_no_memory();
-	replay->clock = trace_clock_of(options->recording, NULL);
-	replay->merges = order == REPLAY_BY_TIME && replay->clock != TRACE_CLOCK_NONE &&
+	reader->clock = trace_clock_of(options->recording, NULL);
+	reader->merges = order == READ_BY_TIME && reader->clock != TRACE_CLOCK_NONE &&
 			 options->recording->sources.count > 1;
-	error = playback_create(options, &replay->playback);
+	error = tape_reader_create(options, &reader->tapes);
 	if (!error)
-		error = make_strands(replay, options->recording);
+		error = make_inputs(reader, options->recording);
 	if (error)
-		replay_destroy(replay);
+		timed_reader_destroy(reader);
 	else
-		*ret = replay;
+		*ret = reader;
 	return error;
 }
 
-void replay_destroy(struct replay *replay)
+void timed_reader_destroy(struct timed_reader *reader)
 {
-	if (!replay)
+	if (!reader)
 		return;
-	for (size_t i = 0; i < replay->strand_count; i++)
-		backlog_deinit(&replay->strands[i].backlog);
-	free(replay->strands);
-	free(replay->waiting);
-	block_table_deinit(&replay->table);
-	playback_destroy(replay->playback);
-	free(replay);
+	for (size_t i = 0; i < reader->input_count; i++)
+		pending_buffer_deinit(&reader->inputs[i].pending);
+	free(reader->inputs);
+	free(reader->waiting);
+	block_table_deinit(&reader->table);
+	tape_reader_destroy(reader->tapes);
+	free(reader);
 }
 
-/* A new generation would leave the tapes that other strands hold without meaning. */
-static bool take_all_tapes(struct replay *replay)
+/* A new generation would leave the tapes that other inputs hold without meaning. */
+static bool take_all_tapes(struct timed_reader *reader)
 {
-	for (size_t i = 0; i < replay->strand_count; i++) {
-		struct strand *strand = &replay->strands[i];
+	for (size_t i = 0; i < reader->input_count; i++) {
+		struct merge_input *input = &reader->inputs[i];
 
-		if (!tape_reader_is_done(&strand->reader) &&
-		    !backlog_take(&strand->backlog, &strand->reader, SIZE_MAX))
+		if (!tape_position_is_end(&input->position) &&
+		    !pending_buffer_take(&input->pending, &input->position, SIZE_MAX))
 			return false;
 	}
 	return true;
 }
 
-static struct sl_error *fetch_tape(struct replay *replay, struct strand *strand)
+static struct sl_error *fetch_tape(struct timed_reader *reader, struct merge_input *input)
 {
 	const struct tape *tape;
 	struct sl_error *error;
 
-	if (playback_is_full(replay->playback) && !take_all_tapes(replay))
+	if (tape_reader_is_full(reader->tapes) && !take_all_tapes(reader))
 		return error_no_memory();
-	error = replay->merges ? playback_next_of(replay->playback,
-						  (size_t)(strand - replay->strands), &tape) :
-				 playback_next(replay->playback, &tape);
+	error = reader->merges ? tape_reader_next_of(reader->tapes,
+						     (size_t)(input - reader->inputs), &tape) :
+				 tape_reader_next(reader->tapes, &tape);
 	if (error)
 		return error;
-	if (replay->generation != playback_generation(replay->playback))
-		replay->table.of_graph.count = 0;
-	replay->generation = playback_generation(replay->playback);
-	strand->reader = (struct tape_reader){ .tape = tape };
-	strand->has_last_tape = playback_ends_stream(replay->playback);
-	if (tape && !strand->fragment) {
-		backlog_begin(&strand->backlog, tape->source);
-		strand->source = tape->source;
-		strand->fragment = tape->fragment;
-		strand->starts = true;
+	if (reader->generation != tape_reader_generation(reader->tapes))
+		reader->table.of_graph.count = 0;
+	reader->generation = tape_reader_generation(reader->tapes);
+	input->position = (struct tape_position){ .tape = tape };
+	input->has_last_tape = tape_reader_ends_stream(reader->tapes);
+	if (tape && !input->fragment) {
+		pending_buffer_begin(&input->pending, tape->source);
+		input->source = tape->source;
+		input->fragment = tape->fragment;
+		input->starts = true;
 	}
 	return NULL;
 }
 
-/* Sees to it that the strand has a moment or an end to give. At its own end it has no stream. */
-static struct sl_error *refill(struct replay *replay, struct strand *strand)
+/*
+ * Sees to it that the input has a timed block or an end to give. At its own end it has no stream.
+ */
+static struct sl_error *refill(struct timed_reader *reader, struct merge_input *input)
 {
-	backlog_drop_ready(&strand->backlog);
-	strand->next = 0;
-	while (!strand->backlog.ready && !strand->ends) {
-		if (!tape_reader_is_done(&strand->reader)) {
-			if (!backlog_take(&strand->backlog, &strand->reader, STEPS_AT_ONCE))
+	pending_buffer_drop_ready(&input->pending);
+	input->next = 0;
+	while (!input->pending.ready && !input->ends) {
+		if (!tape_position_is_end(&input->position)) {
+			if (!pending_buffer_take(&input->pending, &input->position, STEPS_AT_ONCE))
 				return error_no_memory();
-		} else if (strand->fragment && strand->has_last_tape) {
-			backlog_end(&strand->backlog);
-			strand->ends = true;
+		} else if (input->fragment && input->has_last_tape) {
+			pending_buffer_end(&input->pending);
+			input->ends = true;
 		} else {
-			struct sl_error *error = fetch_tape(replay, strand);
+			struct sl_error *error = fetch_tape(reader, input);
 
-			if (error || !strand->reader.tape)
+			if (error || !input->position.tape)
 				return error;
 		}
 	}
@@ -182,142 +184,142 @@ static struct sl_error *refill(struct replay *replay, struct strand *strand)
 }
 
 /* A stream with no timestamp goes where its fragment was closed, or else after the last. */
-static void place_strand(const struct replay *replay, struct strand *strand)
+static void place_input(const struct timed_reader *reader, struct merge_input *input)
 {
-	const struct backlog *backlog = &strand->backlog;
+	const struct pending_buffer *pending = &input->pending;
 
-	if (strand->next == backlog->ready)
+	if (input->next == pending->ready)
 		return;
-	if (backlog->moments.items[strand->next].time != TIME_UNKNOWN)
-		strand->time = backlog->moments.items[strand->next].time;
-	else if (replay->clock == TRACE_CLOCK_PERF && strand->starts && strand->ends)
-		strand->time = MAX(strand->time, strand->fragment->time_ns);
+	if (pending->timed_blocks.items[input->next].time != TIME_UNKNOWN)
+		input->time = pending->timed_blocks.items[input->next].time;
+	else if (reader->clock == TRACE_CLOCK_PERF && input->starts && input->ends)
+		input->time = MAX(input->time, input->fragment->time_ns);
 }
 
-static bool goes_before(const struct strand *a, const struct strand *b)
+static bool goes_before(const struct merge_input *a, const struct merge_input *b)
 {
 	if (a->time != b->time)
 		return a->time < b->time;
 	return a->fragment != b->fragment ? a->fragment < b->fragment : a->source < b->source;
 }
 
-/* NULL if the strand at @index has none below it in the heap. */
-static struct strand **earliest_below(const struct replay *replay, size_t index)
+/* NULL if the input at @index has none below it in the heap. */
+static struct merge_input **earliest_below(const struct timed_reader *reader, size_t index)
 {
 	size_t child = 2 * index + 1;
 
-	if (child + 1 < replay->waiting_count &&
-	    goes_before(replay->waiting[child + 1], replay->waiting[child]))
+	if (child + 1 < reader->waiting_count &&
+	    goes_before(reader->waiting[child + 1], reader->waiting[child]))
 		child++;
-	return child < replay->waiting_count ? &replay->waiting[child] : NULL;
+	return child < reader->waiting_count ? &reader->waiting[child] : NULL;
 }
 
-static void sink(struct replay *replay, size_t index)
+static void sink(struct timed_reader *reader, size_t index)
 {
-	struct strand *strand = replay->waiting[index], **below;
+	struct merge_input *input = reader->waiting[index], **below;
 
-	while ((below = earliest_below(replay, index)) && goes_before(*below, strand)) {
-		replay->waiting[index] = *below;
-		index = (size_t)(below - replay->waiting);
+	while ((below = earliest_below(reader, index)) && goes_before(*below, input)) {
+		reader->waiting[index] = *below;
+		index = (size_t)(below - reader->waiting);
 	}
-	replay->waiting[index] = strand;
+	reader->waiting[index] = input;
 }
 
-static struct sl_error *begin(struct replay *replay)
+static struct sl_error *begin(struct timed_reader *reader)
 {
-	replay->has_begun = true;
-	for (size_t i = 0; i < replay->strand_count; i++) {
-		struct strand *strand = &replay->strands[i];
-		struct sl_error *error = refill(replay, strand);
+	reader->has_begun = true;
+	for (size_t i = 0; i < reader->input_count; i++) {
+		struct merge_input *input = &reader->inputs[i];
+		struct sl_error *error = refill(reader, input);
 
 		if (error)
 			return error;
-		if (!strand->fragment)
+		if (!input->fragment)
 			continue;
-		place_strand(replay, strand);
-		replay->waiting[replay->waiting_count++] = strand;
+		place_input(reader, input);
+		reader->waiting[reader->waiting_count++] = input;
 	}
-	for (size_t i = replay->waiting_count; i--;)
-		sink(replay, i);
+	for (size_t i = reader->waiting_count; i--;)
+		sink(reader, i);
 	return NULL;
 }
 
-/* Moves the first strand on, now that the caller is done with its passage. */
-static struct sl_error *move_on(struct replay *replay)
+/* Moves the first input on, now that the caller is done with its batch. */
+static struct sl_error *move_on(struct timed_reader *reader)
 {
-	struct strand *strand = replay->waiting[0];
+	struct merge_input *input = reader->waiting[0];
 	struct sl_error *error = NULL;
 
-	strand->starts = false;
-	strand->next += replay->passage.count;
-	if (replay->passage.count)
-		strand->time =
-			MAX(strand->time, replay->passage.moments[replay->passage.count - 1].time);
-	if (replay->passage.ends) {
-		strand->fragment = NULL;
-		strand->ends = false;
+	input->starts = false;
+	input->next += reader->batch.count;
+	if (reader->batch.count)
+		input->time =
+			MAX(input->time, reader->batch.timed_blocks[reader->batch.count - 1].time);
+	if (reader->batch.ends) {
+		input->fragment = NULL;
+		input->ends = false;
 	}
-	if (strand->next == strand->backlog.ready)
-		error = refill(replay, strand);
+	if (input->next == input->pending.ready)
+		error = refill(reader, input);
 	if (error)
 		return error;
-	if (strand->fragment)
-		place_strand(replay, strand);
+	if (input->fragment)
+		place_input(reader, input);
 	else
-		replay->waiting[0] = replay->waiting[--replay->waiting_count];
-	sink(replay, 0);
+		reader->waiting[0] = reader->waiting[--reader->waiting_count];
+	sink(reader, 0);
 	return NULL;
 }
 
-/* Where the first strand has to give way to another. */
-static size_t end_of_turn(const struct replay *replay)
+/* Where the first input has to give way to another. */
+static size_t end_of_turn(const struct timed_reader *reader)
 {
-	const struct strand *strand = replay->waiting[0];
-	struct strand **rival = earliest_below(replay, 0);
-	size_t end = strand->next + 1, ready = strand->backlog.ready;
+	const struct merge_input *input = reader->waiting[0];
+	struct merge_input **rival = earliest_below(reader, 0);
+	size_t end = input->next + 1, ready = input->pending.ready;
 
 	if (!rival || end >= ready)
 		return ready;
-	while (end < ready && strand->backlog.moments.items[end].time <= (*rival)->time)
+	while (end < ready && input->pending.timed_blocks.items[end].time <= (*rival)->time)
 		end++;
 	return end;
 }
 
-struct sl_error *replay_next(struct replay *replay, const struct passage **ret)
+struct sl_error *timed_reader_next(struct timed_reader *reader, const struct timed_batch **ret)
 {
 	struct sl_error *error = NULL;
-	const struct strand *strand;
+	const struct merge_input *input;
 	size_t end;
 
 	*ret = NULL;
-	if (!replay->has_begun)
-		error = begin(replay);
-	else if (replay->waiting_count)
-		error = move_on(replay);
-	if (error || !replay->waiting_count)
+	if (!reader->has_begun)
+		error = begin(reader);
+	else if (reader->waiting_count)
+		error = move_on(reader);
+	if (error || !reader->waiting_count)
 		return error;
-	strand = replay->waiting[0];
-	end = end_of_turn(replay);
-	replay->passage = (struct passage){
-		.source = strand->source,
-		.fragment = strand->fragment,
-		.starts = strand->starts,
-		.ends = strand->ends && end == strand->backlog.ready,
-		.moments = strand->backlog.moments.items + strand->next,
-		.count = end - strand->next,
-		.marks = strand->backlog.marks.items,
-		.blocks = replay->table.blocks.items,
-		.block_count = replay->table.blocks.count,
+	input = reader->waiting[0];
+	end = end_of_turn(reader);
+	reader->batch = (struct timed_batch){
+		.source = input->source,
+		.fragment = input->fragment,
+		.starts = input->starts,
+		.ends = input->ends && end == input->pending.ready,
+		.timed_blocks = input->pending.timed_blocks.items + input->next,
+		.count = end - input->next,
+		.marks = input->pending.marks.items,
+		.blocks = reader->table.blocks.items,
+		.block_count = reader->table.blocks.count,
 	};
-	*ret = &replay->passage;
+	*ret = &reader->batch;
 	return NULL;
 }
 
-struct sl_error *replay_ledger(const struct replay *replay, struct ledger *ret)
+struct sl_error *timed_reader_ledger(const struct timed_reader *reader, struct ledger *ret)
 {
-	if (!ledger_copy(playback_ledger(replay->playback), ret))
+	if (!ledger_copy(tape_reader_ledger(reader->tapes), ret))
 		return error_no_memory();
-	for (size_t i = 0; i < replay->strand_count; i++)
-		ret->unattributed_cycles += replay->strands[i].backlog.unattributed_cycles;
+	for (size_t i = 0; i < reader->input_count; i++)
+		ret->unattributed_cycles += reader->inputs[i].pending.unattributed_cycles;
 	return NULL;
 }

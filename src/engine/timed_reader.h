@@ -27,15 +27,15 @@ enum trace_clock {
 enum trace_clock trace_clock_of(const struct recording *recording, const char **why_ret);
 
 /* One run of a block, or one mark. */
-struct moment {
-	/* An EDGE() into the passage's blocks; 0 for a mark. */
+struct timed_block {
+	/* An EDGE() into the batch's blocks; 0 for a mark. */
 	uint32_t edge;
 	/* Rounded so that each window keeps its total. */
 	uint32_t cycles;
 	union {
 		/* Of the block's first instruction. */
 		uint64_t address;
-		/* An index into the passage's marks. */
+		/* An index into the batch's marks. */
 		uint64_t mark;
 	};
 	/* When the block began. */
@@ -47,51 +47,51 @@ struct moment {
 };
 
 /*
- * Consecutive moments of one stream, which is what one source has in one
+ * Consecutive timed blocks of one stream, which is what one source has in one
  * fragment. Streams of different sources may interleave, so keep state by source.
  */
-struct passage {
+struct timed_batch {
 	const struct trace_source *source;
 	const struct fragment *fragment;
 	/* It is the first, or the last, of its stream. Only a last one can be empty. */
 	bool starts, ends;
-	const struct moment *moments;
+	const struct timed_block *timed_blocks;
 	size_t count;
 	/* Their @at means nothing here. */
 	const struct mark *marks;
-	/* Dense from 1, and an index means the same block for the whole replay. */
+	/* Dense from 1, and an index means the same block for as long as the reader lasts. */
 	const struct block *blocks;
 	size_t block_count;
 };
 
-/* NULL if @moment is a block. */
-static inline const struct mark *moment_mark(const struct passage *passage,
-					     const struct moment *moment)
+/* NULL unless @timed is a mark. */
+static inline const struct mark *timed_batch_mark(const struct timed_batch *batch,
+						  const struct timed_block *timed)
 {
-	return moment->edge ? NULL : &passage->marks[moment->mark];
+	return timed->edge ? NULL : &batch->marks[timed->mark];
 }
 
-static inline const struct block *moment_block(const struct passage *passage,
-					       const struct moment *moment)
+static inline const struct block *timed_batch_block(const struct timed_batch *batch,
+						    const struct timed_block *timed)
 {
-	return &passage->blocks[EDGE_BLOCK(moment->edge)];
+	return &batch->blocks[EDGE_BLOCK(timed->edge)];
 }
 
-enum replay_order {
-	/* As playback_next() gives the tapes. */
-	REPLAY_BY_FRAGMENT,
+enum read_order {
+	/* As tape_reader_next() gives the tapes. */
+	READ_BY_FRAGMENT,
 	/* Sources merged by time. Without timestamps it is the same as by fragment. */
-	REPLAY_BY_TIME,
+	READ_BY_TIME,
 };
 
-struct replay;
+struct timed_reader;
 
-struct sl_error *replay_create(const struct run_options *options, enum replay_order order,
-			       struct replay **ret);
-void replay_destroy(struct replay *replay);
-/* @ret is NULL at the end. The passage, and all it points to, lasts until the next call. */
-struct sl_error *replay_next(struct replay *replay, const struct passage **ret);
-/* For when replay_next() has given NULL. The caller deinitialises @ret even on failure. */
-struct sl_error *replay_ledger(const struct replay *replay, struct ledger *ret);
+struct sl_error *timed_reader_create(const struct run_options *options, enum read_order order,
+				     struct timed_reader **ret);
+void timed_reader_destroy(struct timed_reader *reader);
+/* @ret is NULL at the end. The batch, and all it points to, lasts until the next call. */
+struct sl_error *timed_reader_next(struct timed_reader *reader, const struct timed_batch **ret);
+/* For when timed_reader_next() has given NULL. The caller deinitialises @ret even on failure. */
+struct sl_error *timed_reader_ledger(const struct timed_reader *reader, struct ledger *ret);
 
 #endif

@@ -1,13 +1,13 @@
 #include "engine/version_map.h"
 
-static const struct schedule_entry *lower_bound(const struct schedule *schedule, uint32_t fragment,
-						uint32_t source)
+static const struct version_map_entry *lower_bound(const struct version_map *version_map,
+						   uint32_t fragment, uint32_t source)
 {
-	size_t low = 0, high = schedule->entries.count;
+	size_t low = 0, high = version_map->entries.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
-		const struct schedule_entry *entry = &schedule->entries.items[middle];
+		const struct version_map_entry *entry = &version_map->entries.items[middle];
 
 		if (entry->fragment < fragment ||
 		    (entry->fragment == fragment && entry->source < source))
@@ -15,14 +15,14 @@ static const struct schedule_entry *lower_bound(const struct schedule *schedule,
 		else
 			high = middle;
 	}
-	return schedule->entries.items + low;
+	return version_map->entries.items + low;
 }
 
-struct schedule_span schedule_find(const struct schedule *schedule, uint32_t fragment,
-				   uint32_t first_source, uint32_t end_source)
+struct version_map_span version_map_find(const struct version_map *version_map, uint32_t fragment,
+					 uint32_t first_source, uint32_t end_source)
 {
-	if (!schedule || !schedule->entries.count)
-		return (struct schedule_span){ 0 };
-	return (struct schedule_span){ lower_bound(schedule, fragment, first_source),
-				       lower_bound(schedule, fragment, end_source) };
+	if (!version_map || !version_map->entries.count)
+		return (struct version_map_span){ 0 };
+	return (struct version_map_span){ lower_bound(version_map, fragment, first_source),
+					  lower_bound(version_map, fragment, end_source) };
 }

@@ -5,25 +5,27 @@
 #include "space/space.h"
 
 /* From the packet at @position to the next entry, @view is that of its process. */
-struct schedule_entry {
+struct version_map_entry {
 	/* Indexes into the recording's fragments and sources. */
 	uint32_t fragment, source;
 	uint64_t position;
 	struct view view;
 };
 
-struct schedule {
+struct version_map {
 	/* Sorted by fragment, source and position. */
-	VEC(struct schedule_entry) entries;
+	VEC(struct version_map_entry) entries;
 };
 
-struct schedule_span {
-	const struct schedule_entry *next, *end;
+struct version_map_span {
+	const struct version_map_entry *next, *end;
 };
 
-/* The entries of one fragment with a source in [first_source, end_source). @schedule may be NULL.
+/*
+ * The entries of one fragment with a source in [first_source, end_source). @version_map may be
+ * NULL.
  */
-struct schedule_span schedule_find(const struct schedule *schedule, uint32_t fragment,
-				   uint32_t first_source, uint32_t end_source);
+struct version_map_span version_map_find(const struct version_map *version_map, uint32_t fragment,
+					 uint32_t first_source, uint32_t end_source);
 
 #endif

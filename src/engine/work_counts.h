@@ -13,7 +13,7 @@
 	/* Of those: for evidence on which code ran; for counts that were discarded. */       \
 	X(evidence_bytes)                                                                     \
 	X(discarded_bytes)                                                                    \
-	/* Stretches of trace that the survey kept in memory. */                              \
+	/* Stretches of trace that the resolution kept in memory. */                          \
 	X(spans)                                                                              \
 	/* Times that decoding set out over the recording, or over some of it. */             \
 	X(passes)                                                                             \

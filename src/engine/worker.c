@@ -9,10 +9,10 @@
 /* Past its end a worker takes small chunks, so as to stop soon after the seam. */
 #define SEAM_CHUNK_BYTES ((size_t)2 << 10)
 
-static bool init_flow(struct worker *worker)
+static bool init_cache(struct worker *worker)
 {
-	return flow_init(&worker->flow, worker->options->space,
-			 !(worker->options->fast_paths_off & FAST_LINKS));
+	return block_cache_init(&worker->cache, worker->options->space,
+				!(worker->options->fast_paths_off & FAST_LINKS));
 }
 
 struct sl_error *worker_init(struct worker *worker, const struct run_options *options,
@@ -24,27 +24,28 @@ struct sl_error *worker_init(struct worker *worker, const struct run_options *op
 						   options->cache_bytes :
 						   MAX(CACHE_BYTES / workers, MIN_CACHE_BYTES),
 				   .finished = true };
-	worker->lanes = calloc(options->recording->sources.count + 1, sizeof(struct lane *));
-	if (!worker->lanes || !init_flow(worker) ||
-	    !reading_init(&worker->reading, options->recording,
-			  !(options->fast_paths_off & FAST_VECTOR)))
+	worker->decoders =
+		calloc(options->recording->sources.count + 1, sizeof(struct source_decoder *));
+	if (!worker->decoders || !init_cache(worker) ||
+	    !demux_init(&worker->demux, options->recording,
+			!(options->fast_paths_off & FAST_VECTOR)))
 		return error_no_memory();
 	return NULL;
 }
 
-static void lane_destroy(struct lane *lane)
+static void source_decoder_destroy(struct source_decoder *decoder)
 {
-	if (!lane)
+	if (!decoder)
 		return;
-	if (lane->decoder)
-		lane->decoder->destroy(lane->decoder);
-	walker_deinit(&lane->walker);
-	free(lane);
+	if (decoder->backend)
+		decoder->backend->destroy(decoder->backend);
+	walker_deinit(&decoder->walker);
+	free(decoder);
 }
 
 static void report_work(const struct worker *worker)
 {
-	const struct flow_counts *counts = &worker->flow.counts;
+	const struct block_cache_counts *counts = &worker->cache.counts;
 
 	work_counts_add(worker->options->work,
 			&(struct work_counts){ .slow_packets = counts->slow_packets,
@@ -59,12 +60,12 @@ void worker_deinit(struct worker *worker)
 	if (!worker->options)
 		return;
 	report_work(worker);
-	for (size_t i = 0; worker->lanes && i < worker->options->recording->sources.count; i++)
-		lane_destroy(worker->lanes[i]);
-	free(worker->lanes);
+	for (size_t i = 0; worker->decoders && i < worker->options->recording->sources.count; i++)
+		source_decoder_destroy(worker->decoders[i]);
+	free(worker->decoders);
 	vec_deinit(&worker->open);
-	reading_deinit(&worker->reading);
-	flow_deinit(&worker->flow);
+	demux_deinit(&worker->demux);
+	block_cache_deinit(&worker->cache);
 	ledger_deinit(&worker->ledger);
 }
 
@@ -99,67 +100,68 @@ static unsigned etm_fast_paths(const struct run_options *options)
 	       (off & FAST_AVX512 ? 0 : ETM_FAST_AVX512);
 }
 
-static struct sl_error *lane_create(struct worker *worker, uint32_t index)
+static struct sl_error *source_decoder_create(struct worker *worker, uint32_t index)
 {
 	const struct trace_source *source = &worker->options->recording->sources.items[index];
 	bool opencsd;
 	struct sl_error *error = worker_choose_decoder(worker->options, source, &opencsd);
-	struct lane *lane;
+	struct source_decoder *decoder;
 
 	if (error)
 		return error;
-	lane = calloc(1, sizeof(*lane));
-	if (!lane)
+	decoder = calloc(1, sizeof(*decoder));
+	if (!decoder)
 		return error_no_memory();
-	lane->source = index;
-	walker_init(&lane->walker, &worker->flow, source);
-	lane->walker.follows_mismatch = follows_mismatch(worker->options);
-	lane->walker.economies = worker->economies;
-	error = opencsd ? ocsd_decoder_create(source, &lane->walker, &lane->decoder) :
-			  etm_decoder_create(source, &lane->walker, etm_fast_paths(worker->options),
-					     &lane->decoder);
+	decoder->source = index;
+	walker_init(&decoder->walker, &worker->cache, source);
+	decoder->walker.follows_mismatch = follows_mismatch(worker->options);
+	decoder->walker.economies = worker->economies;
+	error = opencsd ? ocsd_decoder_create(source, &decoder->walker, &decoder->backend) :
+			  etm_decoder_create(source, &decoder->walker,
+					     etm_fast_paths(worker->options), &decoder->backend);
 	if (error)
-		lane_destroy(lane);
+		source_decoder_destroy(decoder);
 	else
-		worker->lanes[index] = lane;
+		worker->decoders[index] = decoder;
 	return error;
 }
 
 /* Shows on a tape a loss that the ledger counts once for the whole fragment. */
-static void show_loss(struct lane *lane, enum gap_reason reason)
+static void show_loss(struct source_decoder *decoder, enum gap_reason reason)
 {
 	if (reason)
 		walker_mark(
-			&lane->walker,
+			&decoder->walker,
 			(struct mark){ .kind = MARK_GAP, .reason = reason, .gap.repeated = true });
 }
 
-static struct sl_error *open_lane(struct worker *worker, uint32_t index)
+static struct sl_error *open_source_decoder(struct worker *worker, uint32_t index)
 {
-	struct sl_error *error = worker->lanes[index] ? NULL : lane_create(worker, index);
-	struct lane *lane = worker->lanes[index];
+	struct sl_error *error =
+		worker->decoders[index] ? NULL : source_decoder_create(worker, index);
+	struct source_decoder *decoder = worker->decoders[index];
 
 	if (error)
 		return error;
-	if (!vec_push(&worker->open, lane))
+	if (!vec_push(&worker->open, decoder))
 		return error_no_memory();
-	lane->is_open = true;
-	lane->decoder->position = 0;
-	lane->schedule =
-		schedule_find(worker->options->schedule, worker->work.fragment, index, index + 1);
-	lane->gate =
+	decoder->is_open = true;
+	decoder->backend->position = 0;
+	decoder->version_map = version_map_find(worker->options->version_map, worker->work.fragment,
+						index, index + 1);
+	decoder->gate =
 		(struct gate){ .entry.exists = worker->work.start,
 			       .exit.exists = worker->past_end,
-			       .counts_cycles = source_counts_cycles(lane->walker.tape.source) };
-	walker_begin(&lane->walker, worker->reading.fragment);
-	show_loss(lane, worker->reading.fragment->lost_before);
+			       .counts_cycles = source_counts_cycles(decoder->walker.tape.source) };
+	walker_begin(&decoder->walker, worker->demux.fragment);
+	show_loss(decoder, worker->demux.fragment->lost_before);
 	return NULL;
 }
 
 static void clear_tapes(struct worker *worker)
 {
-	vec_for_each(lane, &worker->open)
-		(*lane)->walker.tape.steps.count = (*lane)->walker.tape.marks.count = 0;
+	vec_for_each(decoder, &worker->open)
+		(*decoder)->walker.tape.steps.count = (*decoder)->walker.tape.marks.count = 0;
 }
 
 void worker_begin(struct worker *worker, struct work work)
@@ -169,96 +171,97 @@ void worker_begin(struct worker *worker, struct work work)
 		worker->open.items[--worker->open.count]->is_open = false;
 	worker->work = work;
 	worker->past_end = worker->finished = false;
-	reading_start(&worker->reading, &worker->options->recording->fragments.items[work.fragment],
-		      work.start);
-	worker->start_id = worker->reading.frames->id;
+	demux_start(&worker->demux, &worker->options->recording->fragments.items[work.fragment],
+		    work.start);
+	worker->start_id = worker->demux.frames->id;
 }
 
-static void feed_lane(struct lane *lane, const uint8_t *bytes, size_t size_bytes)
+static void feed_source_decoder(struct source_decoder *decoder, const uint8_t *bytes,
+				size_t size_bytes)
 {
-	struct schedule_span *schedule = &lane->schedule;
-	struct decoder *decoder = lane->decoder;
-	uint64_t end = decoder->position + size_bytes;
+	struct version_map_span *version_map = &decoder->version_map;
+	struct decoder *backend = decoder->backend;
+	uint64_t end = backend->position + size_bytes;
 
-	lane->is_running = true;
-	for (; schedule->next != schedule->end && schedule->next->position < end;
-	     schedule->next++) {
-		if (schedule->next->position > decoder->position) {
-			size_t part = schedule->next->position - decoder->position;
+	decoder->is_running = true;
+	for (; version_map->next != version_map->end && version_map->next->position < end;
+	     version_map->next++) {
+		if (version_map->next->position > backend->position) {
+			size_t part = version_map->next->position - backend->position;
 
-			decoder->feed(decoder, bytes, part);
+			backend->feed(backend, bytes, part);
 			bytes += part;
 		}
-		walker_narrow(&lane->walker, &schedule->next->view);
+		walker_narrow(&decoder->walker, &version_map->next->view);
 	}
-	decoder->feed(decoder, bytes, end - decoder->position);
+	backend->feed(backend, bytes, end - backend->position);
 }
 
-static struct sl_error *count_unknown(struct worker *worker, const struct piece *piece)
+static struct sl_error *count_unknown(struct worker *worker, const struct source_chunk *chunk)
 {
-	struct ledger_gap gap = { .reason = piece->reason,
-				  .size_bytes = piece->size_bytes,
-				  .first_fragment = worker->reading.fragment };
+	struct ledger_gap gap = { .reason = chunk->reason,
+				  .size_bytes = chunk->size_bytes,
+				  .first_fragment = worker->demux.fragment };
 
 	return worker->past_end || ledger_add_gap(&worker->ledger, &gap) ? NULL : error_no_memory();
 }
 
-static struct sl_error *take_piece(struct worker *worker, const struct piece *piece)
+static struct sl_error *take_chunk(struct worker *worker, const struct source_chunk *chunk)
 {
-	struct lane *lane;
+	struct source_decoder *decoder;
 
-	if (worker->work.source != SOURCE_ALL && worker->work.source != piece->source)
+	if (worker->work.source != SOURCE_ALL && worker->work.source != chunk->source)
 		return NULL;
-	if (piece->source == SOURCE_UNKNOWN)
-		return count_unknown(worker, piece);
-	lane = worker->lanes[piece->source];
-	if (!lane || !lane->is_open) {
+	if (chunk->source == SOURCE_UNKNOWN)
+		return count_unknown(worker, chunk);
+	decoder = worker->decoders[chunk->source];
+	if (!decoder || !decoder->is_open) {
 		/* A source that first shows up after a cut begins in the fragment's first part. */
 		struct sl_error *error;
 
 		if (worker->past_end && worker->work.start)
 			return NULL;
-		error = open_lane(worker, piece->source);
+		error = open_source_decoder(worker, chunk->source);
 		if (error)
 			return error;
-		lane = worker->lanes[piece->source];
+		decoder = worker->decoders[chunk->source];
 	}
-	if (!gate_is_shut(&lane->gate))
-		feed_lane(lane, piece->bytes, piece->size_bytes);
+	if (!gate_is_shut(&decoder->gate))
+		feed_source_decoder(decoder, chunk->bytes, chunk->size_bytes);
 	return NULL;
 }
 
-static void end_stream(struct lane *lane)
+static void end_stream(struct source_decoder *decoder)
 {
-	if (lane->is_running)
-		lane->decoder->finish(lane->decoder);
-	lane->is_running = false;
+	if (decoder->is_running)
+		decoder->backend->finish(decoder->backend);
+	decoder->is_running = false;
 }
 
 static void take_barrier(struct worker *worker)
 {
-	vec_for_each(lane, &worker->open) {
-		if (!(*lane)->is_running || gate_is_shut(&(*lane)->gate))
+	vec_for_each(decoder, &worker->open) {
+		if (!(*decoder)->is_running || gate_is_shut(&(*decoder)->gate))
 			continue;
-		end_stream(*lane);
-		walker_lose(&(*lane)->walker, GAP_BUFFER_WRAPPED, 0);
+		end_stream(*decoder);
+		walker_lose(&(*decoder)->walker, GAP_BUFFER_WRAPPED, 0);
 	}
 }
 
 static void cross_end(struct worker *worker)
 {
 	worker->past_end = true;
-	worker->end_id = worker->reading.frames->id;
-	worker->ends_on_frame = worker->reading.offset == worker->work.end;
-	vec_for_each(lane, &worker->open) {
-		(*lane)->gate.exit.exists = true;
-		(*lane)->gate.exit.cut_position = (*lane)->decoder->position;
+	worker->end_id = worker->demux.frames->id;
+	worker->ends_on_frame = worker->demux.offset == worker->work.end;
+	vec_for_each(decoder, &worker->open) {
+		(*decoder)->gate.exit.exists = true;
+		(*decoder)->gate.exit.cut_position = (*decoder)->backend->position;
 	}
 }
 
 static size_t count_sources(const struct worker *worker)
 {
-	const struct fragment *fragment = worker->reading.fragment;
+	const struct fragment *fragment = worker->demux.fragment;
 	const struct trace_sink *sink;
 	size_t count = 0;
 
@@ -270,11 +273,11 @@ static size_t count_sources(const struct worker *worker)
 	return count;
 }
 
-/* Past the end of its part, a worker goes on for the lanes that have not reached their seams. */
+/* Past the end of its part, a worker goes on for the decoders that have not reached their seams. */
 static bool needs_more(const struct worker *worker)
 {
-	vec_for_each(lane, &worker->open) {
-		if (!gate_is_shut(&(*lane)->gate))
+	vec_for_each(decoder, &worker->open) {
+		if (!gate_is_shut(&(*decoder)->gate))
 			return true;
 	}
 	return !worker->work.start && worker->open.count < count_sources(worker);
@@ -283,34 +286,34 @@ static bool needs_more(const struct worker *worker)
 static void finish_work(struct worker *worker)
 {
 	worker->finished = true;
-	vec_for_each(lane, &worker->open) {
-		end_stream(*lane);
-		show_loss(*lane, worker->reading.fragment->lost_after);
+	vec_for_each(decoder, &worker->open) {
+		end_stream(*decoder);
+		show_loss(*decoder, worker->demux.fragment->lost_after);
 	}
 }
 
 static struct sl_error *decode_chunk(struct worker *worker)
 {
-	struct reading *reading = &worker->reading;
-	size_t size_bytes = reading->fragment->size_bytes;
-	bool more = !worker->past_end && reading_next(reading, worker->work.end);
+	struct demux *demux = &worker->demux;
+	size_t size_bytes = demux->fragment->size_bytes;
+	bool more = !worker->past_end && demux_next(demux, worker->work.end);
 
 	if (!more && !worker->past_end && worker->work.end < size_bytes)
 		cross_end(worker);
 	if (worker->past_end)
 		more = needs_more(worker) &&
-		       reading_next(reading, MIN(size_bytes, reading->offset + SEAM_CHUNK_BYTES));
+		       demux_next(demux, MIN(size_bytes, demux->offset + SEAM_CHUNK_BYTES));
 	if (!more) {
 		finish_work(worker);
 		return NULL;
 	}
-	for (unsigned i = 0; i < reading->piece_count; i++) {
-		struct sl_error *error = take_piece(worker, &reading->pieces[i]);
+	for (unsigned i = 0; i < demux->chunk_count; i++) {
+		struct sl_error *error = take_chunk(worker, &demux->chunks[i]);
 
 		if (error)
 			return error;
 	}
-	if (reading->lost_after)
+	if (demux->lost_after)
 		take_barrier(worker);
 	return NULL;
 }
@@ -321,25 +324,25 @@ struct sl_error *worker_advance(struct worker *worker)
 
 	clear_tapes(worker);
 	error = decode_chunk(worker);
-	if (!error && worker->flow.failed)
+	if (!error && worker->cache.failed)
 		error = error_no_memory();
-	vec_for_each(lane, &worker->open)
-		gate_trim(&(*lane)->gate, &(*lane)->walker.tape);
+	vec_for_each(decoder, &worker->open)
+		gate_trim(&(*decoder)->gate, &(*decoder)->walker.tape);
 	return error;
 }
 
 struct sl_error *worker_empty_cache(struct worker *worker)
 {
-	struct flow_counts counts = worker->flow.counts;
+	struct block_cache_counts counts = worker->cache.counts;
 	bool ok;
 
 	for (size_t i = 0; i < worker->options->recording->sources.count; i++) {
-		if (worker->lanes[i])
-			walker_leave_block(&worker->lanes[i]->walker);
+		if (worker->decoders[i])
+			walker_leave_block(&worker->decoders[i]->walker);
 	}
-	flow_deinit(&worker->flow);
+	block_cache_deinit(&worker->cache);
 	worker->generation++;
-	ok = init_flow(worker);
-	worker->flow.counts = counts;
+	ok = init_cache(worker);
+	worker->cache.counts = counts;
 	return ok ? NULL : error_no_memory();
 }

@@ -18,13 +18,13 @@ struct work {
 };
 
 /* One source's decoder. */
-struct lane {
+struct source_decoder {
 	struct walker walker;
-	struct decoder *decoder;
+	struct decoder *backend;
 	uint32_t source;
 	/* It has had bytes in the current work; and its stream has not been ended since. */
 	bool is_open, is_running;
-	struct schedule_span schedule;
+	struct version_map_span version_map;
 	struct gate gate;
 };
 
@@ -32,18 +32,18 @@ struct worker {
 	const struct run_options *options;
 	/* A mask of enum tape_economy, to be set before the first work. */
 	unsigned economies;
-	struct flow flow;
+	struct block_cache cache;
 	size_t cache_limit_bytes;
-	/* How often the flow has been emptied. */
+	/* How often the block cache has been emptied. */
 	uint64_t generation;
-	struct reading reading;
+	struct demux demux;
 	/* By source; NULL until needed. */
-	struct lane **lanes;
+	struct source_decoder **decoders;
 
 	struct work work;
 	bool past_end, finished;
-	/* The lanes of the current work. Each has the tape of the last chunk. */
-	VEC(struct lane *) open;
+	/* The decoders of the current work. Each has the tape of the last chunk. */
+	VEC(struct source_decoder *) open;
 	/* The trace ids in force at the work's start and end, and whether a frame ends there. */
 	uint8_t start_id, end_id;
 	bool ends_on_frame;
@@ -63,10 +63,10 @@ struct sl_error *worker_advance(struct worker *worker);
 
 static inline bool worker_cache_is_full(const struct worker *worker)
 {
-	return flow_size_bytes(&worker->flow) > worker->cache_limit_bytes;
+	return block_cache_size_bytes(&worker->cache) > worker->cache_limit_bytes;
 }
 
-/* Empties the flow, which makes every index into its graph meaningless. */
+/* Empties the block cache, which makes every index into its graph meaningless. */
 struct sl_error *worker_empty_cache(struct worker *worker);
 
 /* Whether libopencsd is to decode @source. Fails if the chosen decoder cannot. */

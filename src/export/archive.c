@@ -108,10 +108,10 @@ static struct sl_error *put_file(struct packer *packer, const char *path, struct
 	uint8_t chunk[1 << 16];
 	size_t left_bytes;
 
-	if (file.size_bytes > (uint64_t)SHELF_MEMBER_MAX_GIB << 30)
+	if (file.size_bytes > (uint64_t)VFS_MEMBER_MAX_GIB << 30)
 		return error_create(SL_ERROR_INPUT,
 				    "%s: is larger than an archive's limit of %d GiB for a file",
-				    path, SHELF_MEMBER_MAX_GIB);
+				    path, VFS_MEMBER_MAX_GIB);
 	put_entry(packer, ARCHIVE_FILE, path);
 	do {
 		ZSTD_outBuffer to = { chunk, sizeof(chunk), 0 };
@@ -132,17 +132,17 @@ static bool is_same_file(const char *a, const char *b)
 	       first.st_ino == second.st_ino;
 }
 
-static struct sl_error *put_used(struct packer *packer, const struct shelf *shelf,
-				 const struct shelf_use *use)
+static struct sl_error *put_used(struct packer *packer, const struct vfs *vfs,
+				 const struct vfs_use *use)
 {
 	struct mapped_file file = { 0 };
 	struct sl_error *error;
 
-	if (shelf_is_outside(shelf, use->path) && is_same_file(use->path, packer->output.path))
+	if (vfs_is_outside(vfs, use->path) && is_same_file(use->path, packer->output.path))
 		return error_create(SL_ERROR_USAGE,
 				    "%s belongs to the recording; name another file with -o",
 				    packer->output.path);
-	error = use->contents ? shelf_peek(shelf, use->path, &file) : NULL;
+	error = use->contents ? vfs_peek(vfs, use->path, &file) : NULL;
 	if (!error)
 		error = put_file(packer, use->path, file);
 	file_unmap(&file);
@@ -151,7 +151,7 @@ static struct sl_error *put_used(struct packer *packer, const struct shelf *shel
 
 static int compare_uses(const void *a, const void *b)
 {
-	return strcmp(((const struct shelf_use *)a)->path, ((const struct shelf_use *)b)->path);
+	return strcmp(((const struct vfs_use *)a)->path, ((const struct vfs_use *)b)->path);
 }
 
 /* @piped is the path under which the recording's first file is to be stored, or NULL. */
@@ -159,21 +159,21 @@ static struct sl_error *put_files(struct packer *packer, const struct archive_jo
 				  const char *piped, struct sl_archive *result)
 {
 	const struct recording *recording = job->run->recording;
-	struct shelf *shelf = recording->shelf;
+	struct vfs *vfs = recording->vfs;
 	struct sl_error *error = NULL;
-	struct shelf_use *uses;
+	struct vfs_use *uses;
 
 	if (piped)
-		shelf_use(shelf, piped, true);
-	result->file_count = shelf->uses.count;
-	uses = arena_copy(job->arena, shelf->uses.items, result->file_count * sizeof(*uses));
-	if (!uses || shelf->out_of_memory)
+		vfs_use(vfs, piped, true);
+	result->file_count = vfs->uses.count;
+	uses = arena_copy(job->arena, vfs->uses.items, result->file_count * sizeof(*uses));
+	if (!uses || vfs->out_of_memory)
 		return error_no_memory();
 	qsort(uses, result->file_count, sizeof(*uses), compare_uses);
 	for (size_t i = 0; !error && i < result->file_count; i++)
 		error = piped && !strcmp(uses[i].path, piped) ?
 				put_file(packer, piped, recording->files.items[0]) :
-				put_used(packer, shelf, &uses[i]);
+				put_used(packer, vfs, &uses[i]);
 	return error;
 }
 
@@ -181,9 +181,9 @@ static struct sl_error *put_all(struct packer *packer, const struct archive_job 
 				struct sl_archive *result)
 {
 	const char *input = whereabouts_get(job->where, ARCHIVE_INPUT);
-	const struct shelf *shelf = job->run->recording->shelf;
-	bool is_piped = !strcmp(input, "-") ||
-			!(shelf_has_file(shelf, input) || shelf_has_folder(shelf, input));
+	const struct vfs *vfs = job->run->recording->vfs;
+	bool is_piped =
+		!strcmp(input, "-") || !(vfs_has_file(vfs, input) || vfs_has_folder(vfs, input));
 	struct sl_error *error;
 
 	if (MAX(job->where->texts[ARCHIVE_CODE].count, job->where->texts[ARCHIVE_ELF].count) >

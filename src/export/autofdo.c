@@ -66,6 +66,6 @@ static struct sl_error *write_autofdo(struct export_job *job)
 const struct export_format autofdo_format = {
 	.about = { "autofdo", "ranges and branches, for create_gcov --profiler=text",
 		   "sightline.autofdo" },
-	.filter_keys = CENSUS_FILTER_KEYS,
+	.filter_keys = BINARY_PROFILES_FILTER_KEYS,
 	.write = write_autofdo,
 };

@@ -4,19 +4,19 @@
 #include "api/results.h"
 #include "code/store.h"
 
-struct sl_error *export_census(struct export_job *job, unsigned splits, struct tally *tally,
-			       struct census *ret)
+struct sl_error *export_binary_profiles(struct export_job *job, unsigned splits,
+					struct tally *tally, struct binary_profiles *ret)
 {
 	const struct sl_filter *filter = job->options->filter;
 	struct sl_error *error = run_tally(
 		job->run, splits | profile_splits(&(struct sl_report_options){ .filter = filter }),
 		tally);
 
-	*ret = (struct census){ 0 };
+	*ret = (struct binary_profiles){ 0 };
 	if (!error)
 		error = result_ledger(job->arena, job->run->recording, &tally->ledger,
 				      &job->result->ledger);
-	return error ? error : census_take(tally, filter, ret);
+	return error ? error : binary_profiles_take(tally, filter, ret);
 }
 
 void export_plain(struct output *output, const char *text, const char *banned)
@@ -80,9 +80,9 @@ struct batch {
 	VEC(struct binary *) chosen;
 };
 
-static struct sl_error *choose(struct batch *batch, struct census *census)
+static struct sl_error *choose(struct batch *batch, struct binary_profiles *profiles)
 {
-	vec_for_each(binary, &census->binaries) {
+	vec_for_each(binary, &profiles->binaries) {
 		bool is_linked;
 		struct sl_error *error = export_check_linked(batch->job, binary, &is_linked);
 
@@ -98,7 +98,7 @@ static struct sl_error *choose(struct batch *batch, struct census *census)
 
 static struct sl_error *write_one(struct batch *batch, struct binary *binary, struct output *output)
 {
-	if (!binary_find_spots(binary) || !binary_add_direct_jumps(binary))
+	if (!binary_find_insns(binary) || !binary_add_direct_jumps(binary))
 		return error_no_memory();
 	return batch->write(batch->job, binary, output);
 }
@@ -160,17 +160,17 @@ static struct sl_error *write_all(struct batch *batch)
 struct sl_error *export_each_binary(struct export_job *job, binary_writer write)
 {
 	struct batch batch = { .job = job, .write = write };
-	struct census census;
+	struct binary_profiles profiles;
 	struct tally tally;
-	struct sl_error *error = export_census(job, TALLY_JUMPS, &tally, &census);
+	struct sl_error *error = export_binary_profiles(job, TALLY_JUMPS, &tally, &profiles);
 
 	if (!error)
-		error = choose(&batch, &census);
+		error = choose(&batch, &profiles);
 	if (!error)
 		error = write_all(&batch);
 	map_deinit(&batch.namesakes);
 	vec_deinit(&batch.chosen);
-	census_deinit(&census);
+	binary_profiles_deinit(&profiles);
 	tally_deinit(&tally);
 	return error;
 }

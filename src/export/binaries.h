@@ -1,4 +1,4 @@
-/* What the formats that are made from a census share. */
+/* What the formats that are made from per-binary profiles share. */
 #ifndef EXPORT_BINARIES_H
 #define EXPORT_BINARIES_H
 
@@ -6,11 +6,14 @@
 #include "analysis/flat/binary_profiles.h"
 #include "export/export.h"
 
-#define CENSUS_FILTER_KEYS (KEYS_OF_THREAD | KEY_BIT(SL_KEY_CPU) | KEY_BIT(SL_KEY_DSO))
+#define BINARY_PROFILES_FILTER_KEYS (KEYS_OF_THREAD | KEY_BIT(SL_KEY_CPU) | KEY_BIT(SL_KEY_DSO))
 
-/* Takes the job's census, and sets its ledger. The caller deinitialises both even on failure. */
-struct sl_error *export_census(struct export_job *job, unsigned splits, struct tally *tally,
-			       struct census *ret);
+/*
+ * Takes the job's per-binary profiles, and sets its ledger. The caller deinitialises both even on
+ * failure.
+ */
+struct sl_error *export_binary_profiles(struct export_job *job, unsigned splits,
+					struct tally *tally, struct binary_profiles *ret);
 /* Writes a name for a format that has no escapes: '?' replaces control characters and @banned. */
 void export_plain(struct output *output, const char *text, const char *banned);
 
@@ -20,7 +23,7 @@ struct sl_error *export_check_linked(struct export_job *job, const struct binary
 /* 0 if @offset is elsewhere. */
 uint64_t binary_address(const struct binary *binary, uint64_t offset);
 
-/* @binary has its spots and all its jumps. */
+/* @binary has its instructions and all its jumps. */
 typedef struct sl_error *(*binary_writer)(struct export_job *job, const struct binary *binary,
 					  struct output *output);
 

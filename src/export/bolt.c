@@ -17,10 +17,10 @@ static void put_run(struct output *output, const struct binary *binary, char kin
 
 static bool is_return(const struct binary *binary, const struct jump *jump)
 {
-	const struct spot *from = binary_spot_at(binary, jump->from);
-	const struct spot *to = binary_spot_at(binary, jump->to);
+	const struct counted_insn *from = binary_insn_at(binary, jump->from);
+	const struct counted_insn *to = binary_insn_at(binary, jump->to);
 
-	return to && to > binary->spots.items && to[-1].insn.flags & INSN_CALL &&
+	return to && to > binary->insns.items && to[-1].insn.flags & INSN_CALL &&
 	       to[-1].offset + to[-1].insn.size_bytes == to->offset &&
 	       (!from || from->insn.flags & INSN_RETURN);
 }
@@ -42,7 +42,7 @@ static struct sl_error *write_binary(UNUSED struct export_job *job, const struct
 		uint64_t onward =
 			insn_is_branch(&block->last) ? row->count - row->taken : row->count;
 
-		onward = binary_spot_at(binary, next) ? onward : 0;
+		onward = binary_insn_at(binary, next) ? onward : 0;
 		put_run(output, binary, 'F', block->offset, block_last_offset(block),
 			row->count - onward);
 		put_run(output, binary, 'F', block->offset, next, onward);
@@ -57,6 +57,6 @@ static struct sl_error *write_bolt(struct export_job *job)
 
 const struct export_format bolt_format = {
 	.about = { "bolt", "a pre-aggregated profile, for perf2bolt --pa", "sightline.preagg" },
-	.filter_keys = CENSUS_FILTER_KEYS,
+	.filter_keys = BINARY_PROFILES_FILTER_KEYS,
 	.write = write_bolt,
 };

@@ -87,7 +87,7 @@ struct sl_error *export_write(struct export_job *job, const struct export_format
 		return error_no_memory();
 	error = output_open_result(&job->output, path);
 	if (!error)
-		error = shelf_check(job->run->recording->shelf, format->write(job));
+		error = vfs_check(job->run->recording->vfs, format->write(job));
 	if (!error)
 		error = output_commit(&job->output, false);
 	job->result->size_bytes = job->output.size_bytes;

@@ -34,9 +34,9 @@ struct coverage {
 
 static uint64_t count_at(const struct binary *binary, uint64_t offset)
 {
-	const struct spot *spot = binary_spot_at(binary, offset);
+	const struct counted_insn *counted = binary_insn_at(binary, offset);
 
-	return spot ? spot->count : 0;
+	return counted ? counted->count : 0;
 }
 
 /* Only in A64 can code that never ran be told from data and from the other instruction set. */
@@ -62,15 +62,17 @@ static bool add_idle_branches(struct coverage *coverage, struct coverage_fact fa
 static bool add_line(struct coverage *coverage, struct coverage_fact fact, uint64_t start,
 		     uint64_t end)
 {
-	const struct spot *last = binary_spot_from(coverage->binary, end);
+	const struct counted_insn *last = binary_insn_from(coverage->binary, end);
 
-	for (const struct spot *spot = binary_spot_from(coverage->binary, start); spot < last;
-	     spot++) {
-		struct coverage_fact branch = { fact.file,   FACT_BRANCH, fact.line, spot->offset,
-						spot->count, spot->taken, NULL };
+	for (const struct counted_insn *counted = binary_insn_from(coverage->binary, start);
+	     counted < last; counted++) {
+		struct coverage_fact branch = {
+			fact.file,	FACT_BRANCH,	fact.line, counted->offset,
+			counted->count, counted->taken, NULL
+		};
 
-		fact.count = MAX(fact.count, spot->count);
-		if (spot_is_conditional(spot) && !vec_push(&coverage->facts, branch))
+		fact.count = MAX(fact.count, counted->count);
+		if (insn_is_conditional(counted) && !vec_push(&coverage->facts, branch))
 			return false;
 	}
 	return vec_push(&coverage->facts, fact);
@@ -224,7 +226,7 @@ static struct sl_error *write_binary(struct export_job *job, struct binary *bina
 
 	if (error || !is_linked)
 		return error;
-	error = binary_find_spots(binary) ? export_check_lines(job, binary) : error_no_memory();
+	error = binary_find_insns(binary) ? export_check_lines(job, binary) : error_no_memory();
 	vec_for_each(text, &binary->code->file->linked)
 		for (uint64_t offset = text->start; !error && offset < text->end;)
 			error = add_stretch(&coverage, text, &offset);
@@ -236,13 +238,13 @@ static struct sl_error *write_binary(struct export_job *job, struct binary *bina
 
 static struct sl_error *write_lcov(struct export_job *job)
 {
-	struct census census;
+	struct binary_profiles profiles;
 	struct tally tally;
-	struct sl_error *error = export_census(job, 0, &tally, &census);
+	struct sl_error *error = export_binary_profiles(job, 0, &tally, &profiles);
 
-	for (size_t i = 0; !error && i < census.binaries.count; i++)
-		error = write_binary(job, &census.binaries.items[i]);
-	census_deinit(&census);
+	for (size_t i = 0; !error && i < profiles.binaries.count; i++)
+		error = write_binary(job, &profiles.binaries.items[i]);
+	binary_profiles_deinit(&profiles);
 	tally_deinit(&tally);
 	if (error || job->output.size_bytes)
 		return error;
@@ -254,6 +256,6 @@ static struct sl_error *write_lcov(struct export_job *job)
 
 const struct export_format lcov_format = {
 	.about = { "lcov", "line and branch coverage, for genhtml", "sightline.info" },
-	.filter_keys = CENSUS_FILTER_KEYS,
+	.filter_keys = BINARY_PROFILES_FILTER_KEYS,
 	.write = write_lcov,
 };

@@ -106,8 +106,8 @@ static bool is_plt(const char *name)
 	return name[0] == '.' || strstr(name, "@plt");
 }
 
-/* Adds @spot, which is in hand. @ret is its location, or ROOT if it has none. */
-static bool add_spot(struct tree *tree, const struct spot *spot, uint32_t *ret)
+/* Adds @counted, which is in hand. @ret is its location, or ROOT if it has none. */
+static bool add_insn(struct tree *tree, const struct counted_insn *counted, uint32_t *ret)
 {
 	const struct inlined_call *function = &tree->chain.function;
 	uint32_t body = child_of(tree, ROOT, NODE_BODY, 0, function_name(tree));
@@ -119,7 +119,7 @@ static bool add_spot(struct tree *tree, const struct spot *spot, uint32_t *ret)
 		const struct inlined_call *call = &tree->chain.calls[i];
 		uint32_t site;
 
-		tree->nodes.items[body].count += spot->count;
+		tree->nodes.items[body].count += counted->count;
 		if (!function->first_line || i == tree->chain.count || !call->linkage_name) {
 			has_line &= function->first_line && i == tree->chain.count;
 			break;
@@ -131,7 +131,7 @@ static bool add_spot(struct tree *tree, const struct spot *spot, uint32_t *ret)
 	}
 	*ret = ROOT;
 	/* Without lines, a function's first instruction stands for it. */
-	if (!has_line && (function->first_line || spot->offset != tree->symbol.start))
+	if (!has_line && (function->first_line || counted->offset != tree->symbol.start))
 		return body != MAP_NONE;
 	if (has_line) {
 		location = location_of(function, tree->line.line, &packed);
@@ -140,14 +140,14 @@ static bool add_spot(struct tree *tree, const struct spot *spot, uint32_t *ret)
 	*ret = child_of(tree, body, NODE_LOCATION, location, "");
 	if (*ret != MAP_NONE)
 		tree->nodes.items[*ret].count =
-			MAX(tree->nodes.items[*ret].count, spot->count * MAX(iterations, 1));
+			MAX(tree->nodes.items[*ret].count, counted->count * MAX(iterations, 1));
 	return *ret != MAP_NONE;
 }
 
 /* Counts @jump as a call from @location, which may be ROOT, if it enters a function. */
 static struct sl_error *add_call(struct tree *tree, const struct jump *jump, uint32_t location)
 {
-	const struct spot *from = binary_spot_at(tree->binary, jump->from);
+	const struct counted_insn *from = binary_insn_at(tree->binary, jump->from);
 	struct sl_error *error;
 	uint32_t node;
 
@@ -177,7 +177,7 @@ static struct sl_error *add_call(struct tree *tree, const struct jump *jump, uin
 /* To the compiler a count of 0 means cold, and no count means unknown. */
 static struct sl_error *add_idle_code(struct tree *tree, struct symbol function)
 {
-	for (struct spot idle = { .offset = function.start }; idle.offset < function.end;
+	for (struct counted_insn idle = { .offset = function.start }; idle.offset < function.end;
 	     idle.offset = MIN(tree->line.end, tree->chain.end)) {
 		struct sl_error *error = look_at(tree, idle.offset);
 		uint32_t location;
@@ -185,7 +185,7 @@ static struct sl_error *add_idle_code(struct tree *tree, struct symbol function)
 		if (error)
 			return error;
 		if (tree->line.file && tree->chain.function.first_line && function_name(tree) &&
-		    !add_spot(tree, &idle, &location))
+		    !add_insn(tree, &idle, &location))
 			return error_no_memory();
 	}
 	return NULL;
@@ -201,20 +201,20 @@ static struct sl_error *grow(struct tree *tree)
 
 	if (!vec_push(&tree->nodes, (struct node){ .name = "" }))
 		return error_no_memory();
-	vec_for_each(spot, &binary->spots) {
+	vec_for_each(counted, &binary->insns) {
 		uint32_t location = ROOT;
 
 		if (!error)
-			error = look_at(tree, spot->offset);
+			error = look_at(tree, counted->offset);
 		if (!error && function_name(tree) && !is_plt(function_name(tree)) &&
-		    !add_spot(tree, spot, &location))
+		    !add_insn(tree, counted, &location))
 			error = error_no_memory();
-		if (!error && spot->offset >= function_end && tree->symbol.name &&
+		if (!error && counted->offset >= function_end && tree->symbol.name &&
 		    tree->chain.function.first_line) {
 			function_end = tree->symbol.end;
 			error = add_idle_code(tree, tree->symbol);
 		}
-		while (!error && next < binary->jumps.count && jumps[next].from <= spot->offset)
+		while (!error && next < binary->jumps.count && jumps[next].from <= counted->offset)
 			error = add_call(tree, &jumps[next++], location);
 	}
 	while (!error && next < binary->jumps.count)
@@ -314,6 +314,6 @@ static struct sl_error *write_llvm(struct export_job *job)
 
 const struct export_format llvm_format = {
 	.about = { "llvm", "a sample profile, for clang -fprofile-sample-use", "sightline.prof" },
-	.filter_keys = CENSUS_FILTER_KEYS,
+	.filter_keys = BINARY_PROFILES_FILTER_KEYS,
 	.write = write_llvm,
 };

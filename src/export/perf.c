@@ -196,7 +196,7 @@ static void read_steps(struct injector *injector, struct sampler *sampler, const
 			uint32_t next = graph->edges.items[path->first_edge + edge];
 
 			read_block(injector, sampler, tape, next,
-				   graph_bias(graph, EDGE_BLOCK(next), step.place));
+				   graph_bias(graph, EDGE_BLOCK(next), step.mapping));
 		}
 	}
 }
@@ -261,19 +261,19 @@ static void write_preamble(struct perf_writer *writer, const struct recording *r
 	}
 }
 
-static struct sl_error *inject(struct injector *injector, struct playback *playback,
+static struct sl_error *inject(struct injector *injector, struct tape_reader *tapes,
 			       const struct recording *recording)
 {
 	const struct tape *tape;
 	struct sl_error *error;
 
 	write_preamble(&injector->writer, recording);
-	while (!(error = playback_next(playback, &tape)) && tape) {
+	while (!(error = tape_reader_next(tapes, &tape)) && tape) {
 		struct sampler *sampler =
 			&injector->samplers[tape->source - recording->sources.items];
 
 		read_tape(injector, sampler, tape);
-		if (playback_ends_stream(playback))
+		if (tape_reader_ends_stream(tapes))
 			break_stack(sampler);
 		error = injector->out_of_memory ? error_no_memory() :
 						  perf_writer_check(&injector->writer);
@@ -287,20 +287,20 @@ static struct sl_error *write_perf(struct export_job *job)
 {
 	const struct recording *recording = job->run->recording;
 	struct injector injector = { .writer.output = job->output };
-	struct playback *playback;
-	struct sl_error *error = playback_create(job->run, &playback);
+	struct tape_reader *tapes;
+	struct sl_error *error = tape_reader_create(job->run, &tapes);
 
 	if (error)
 		return error;
 	injector.samplers = calloc(recording->sources.count + 1, sizeof(struct sampler));
-	error = injector.samplers ? inject(&injector, playback, recording) : error_no_memory();
+	error = injector.samplers ? inject(&injector, tapes, recording) : error_no_memory();
 	if (!error)
-		error = result_ledger(job->arena, recording, playback_ledger(playback),
+		error = result_ledger(job->arena, recording, tape_reader_ledger(tapes),
 				      &job->result->ledger);
 	job->output = injector.writer.output;
 	injector.writer.output = (struct output){ 0 };
 	perf_writer_deinit(&injector.writer);
-	playback_destroy(playback);
+	tape_reader_destroy(tapes);
 	free(injector.samplers);
 	map_deinit(&injector.placements);
 	map_deinit(&injector.pages);

@@ -5,21 +5,21 @@
 #include "engine/stored_tally.h"
 
 /* MAP_NONE when memory runs out. @code may be NULL. */
-static uint32_t add_code(struct summary *summary, struct code *code)
+static uint32_t add_code(struct profile_file *profile, struct code *code)
 {
-	static const enum summary_kind kinds[] = {
-		[MAP_KIND_FILE] = SUMMARY_FILE,		  [MAP_KIND_VDSO] = SUMMARY_VDSO,
-		[MAP_KIND_ANONYMOUS] = SUMMARY_GENERATED, [MAP_KIND_KERNEL] = SUMMARY_KERNEL,
-		[MAP_KIND_MODULE] = SUMMARY_MODULE,	  [MAP_KIND_KSYMBOL] = SUMMARY_GENERATED,
-		[MAP_KIND_DUMP] = SUMMARY_FILE,		  [MAP_KIND_BYTES] = SUMMARY_GENERATED,
+	static const enum profile_kind kinds[] = {
+		[MAP_KIND_FILE] = PROFILE_FILE,		  [MAP_KIND_VDSO] = PROFILE_VDSO,
+		[MAP_KIND_ANONYMOUS] = PROFILE_GENERATED, [MAP_KIND_KERNEL] = PROFILE_KERNEL,
+		[MAP_KIND_MODULE] = PROFILE_MODULE,	  [MAP_KIND_KSYMBOL] = PROFILE_GENERATED,
+		[MAP_KIND_DUMP] = PROFILE_FILE,		  [MAP_KIND_BYTES] = PROFILE_GENERATED,
 	};
-	struct summary_binary binary = { .name = "" };
+	struct profile_binary binary = { .name = "" };
 
 	if (!code)
-		return summary_add_binary(summary, binary);
+		return profile_file_add_binary(profile, binary);
 	code = code_unpatched(code, &(uint64_t){ 0 });
 	binary =
-		(struct summary_binary){ kinds[code->kind], code->file ? code->file->map_offset : 0,
+		(struct profile_binary){ kinds[code->kind], code->file ? code->file->map_offset : 0,
 					 *code_best_build_id(code), code_name(code) };
 	if (code->kind == MAP_KIND_KERNEL && binary.map_offset)
 		binary.map_offset -= code->address;
@@ -28,40 +28,40 @@ static uint32_t add_code(struct summary *summary, struct code *code)
 
 		binary.build_id = build_id_of(&hash, sizeof(hash));
 	}
-	return summary_add_binary(summary, binary);
+	return profile_file_add_binary(profile, binary);
 }
 
 /* @symbol is the last that was added. */
-static struct sl_error *take_symbols(struct summary *summary, struct debug *debug, uint32_t index,
-				     const struct binary *binary, const struct block *block,
-				     struct symbol *symbol)
+static struct sl_error *take_symbols(struct profile_file *profile, struct debug *debug,
+				     uint32_t index, const struct binary *binary,
+				     const struct block *block, struct symbol *symbol)
 {
 	while (symbol->end < block->offset + block->size_bytes) {
 		struct sl_error *error = debug_linker_symbol(
 			debug, binary->code, MAX(symbol->end, block->offset), symbol);
-		struct summary_entry entry = { index,
+		struct profile_entry entry = { index,
 					       ENTRY_SYMBOL,
 					       { symbol->start, symbol->end - symbol->start },
 					       .text = symbol->name };
 
-		if (error || (symbol->name && !summary_add(summary, entry)))
+		if (error || (symbol->name && !profile_file_add(profile, entry)))
 			return error ? error : error_no_memory();
 	}
 	return NULL;
 }
 
-static struct sl_error *take_binary(struct summary *summary, struct debug *debug,
+static struct sl_error *take_binary(struct profile_file *profile, struct debug *debug,
 				    const struct binary *binary)
 {
-	uint32_t index = add_code(summary, binary->code);
+	uint32_t index = add_code(profile, binary->code);
 	struct symbol symbol = { 0 };
 	bool ok = true;
 
 	vec_for_each(row, &binary->rows) {
 		const struct block *block = &row->block;
 		struct sl_error *error =
-			take_symbols(summary, debug, index, binary, block, &symbol);
-		struct summary_entry entry = { index,
+			take_symbols(profile, debug, index, binary, block, &symbol);
+		struct profile_entry entry = { index,
 					       ENTRY_BLOCK,
 					       { block->offset, block->size_bytes,
 						 block->instructions, stored_block_shape(block) },
@@ -69,36 +69,37 @@ static struct sl_error *take_binary(struct summary *summary, struct debug *debug
 
 		if (error)
 			return error;
-		ok = ok && summary_add(summary, entry);
+		ok = ok && profile_file_add(profile, entry);
 	}
 	vec_for_each(jump, &binary->jumps)
-		ok = ok &&
-		     summary_add(summary, (struct summary_entry){ index,
-								  ENTRY_JUMP,
-								  { jump->from + 1, jump->to + 1 },
-								  .values = { jump->count } });
+		ok = ok && profile_file_add(profile, (struct profile_entry){
+							     index,
+							     ENTRY_JUMP,
+							     { jump->from + 1, jump->to + 1 },
+							     .values = { jump->count } });
 	return ok ? NULL : error_no_memory();
 }
 
-struct sl_error *summary_take(struct summary *summary, struct debug *debug,
-			      const struct census *census, const struct ledger *ledger)
+struct sl_error *profile_add_entries(struct profile_file *profile, struct debug *debug,
+				     const struct binary_profiles *profiles,
+				     const struct ledger *ledger)
 {
-	struct summary_entry totals = { add_code(summary, NULL), ENTRY_TOTALS,
+	struct profile_entry totals = { add_code(profile, NULL), ENTRY_TOTALS,
 					.values = { ledger->trace_bytes, ledger->exceptions,
 						    ledger->cycles, ledger->unattributed_cycles } };
-	bool ok = summary_add(summary, totals);
+	bool ok = profile_file_add(profile, totals);
 	struct sl_error *error;
 
 	vec_for_each(gap, &ledger->gaps) {
-		struct summary_entry entry = { add_code(summary, gap->code), ENTRY_GAP,
+		struct profile_entry entry = { add_code(profile, gap->code), ENTRY_GAP,
 					       .text = gap_reason_name(gap->reason),
 					       .values = { gap->count, gap->size_bytes,
 							   gap->branches, gap->instructions } };
 
-		ok = ok && summary_add(summary, entry);
+		ok = ok && profile_file_add(profile, entry);
 	}
 	error = ok ? NULL : error_no_memory();
-	for (size_t i = 0; !error && i < census->binaries.count; i++)
-		error = take_binary(summary, debug, &census->binaries.items[i]);
+	for (size_t i = 0; !error && i < profiles->binaries.count; i++)
+		error = take_binary(profile, debug, &profiles->binaries.items[i]);
 	return error;
 }

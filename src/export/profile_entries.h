@@ -6,8 +6,9 @@
 #include "formats/profile_file.h"
 #include "symbols/debug.h"
 
-/* Adds a @census, and the @ledger of its tally. */
-struct sl_error *summary_take(struct summary *summary, struct debug *debug,
-			      const struct census *census, const struct ledger *ledger);
+/* Adds @profiles, and the @ledger of their tally. */
+struct sl_error *profile_add_entries(struct profile_file *profile, struct debug *debug,
+				     const struct binary_profiles *profiles,
+				     const struct ledger *ledger);
 
 #endif

@@ -24,32 +24,32 @@ void whereabouts_deinit(struct whereabouts *where)
 	arena_deinit(&where->arena);
 }
 
-static struct sl_error *damaged(const struct shelf *shelf)
+static struct sl_error *damaged(const struct vfs *vfs)
 {
 	return error_create(SL_ERROR_INPUT,
 			    "%s: the archive is cut short or damaged; copy it again",
-			    shelf->archive_path);
+			    vfs->archive_path);
 }
 
-static struct sl_error *read_member(struct reader *reader, const char *path, struct shelf *shelf)
+static struct sl_error *read_member(struct reader *reader, const char *path, struct vfs *vfs)
 {
-	struct shelf_member member = { path, reader->at,
-				       ZSTD_findFrameCompressedSize(reader->at, reader->left) };
+	struct vfs_member member = { path, reader->at,
+				     ZSTD_findFrameCompressedSize(reader->at, reader->left) };
 	uint64_t size_bytes = ZSTD_getFrameContentSize(reader->at, reader->left);
 
 	/* A zstd block takes at least 4 bytes. The sizes that stand for errors are huge. */
 	if (ZSTD_isError(member.frame_bytes) || !read_bytes(reader, member.frame_bytes) ||
 	    size_bytes / ZSTD_BLOCKSIZE_MAX > member.frame_bytes / 4 ||
-	    (shelf->members.count && strcmp(vec_last(&shelf->members)->path, path) >= 0))
-		return damaged(shelf);
-	if (size_bytes > (uint64_t)SHELF_MEMBER_MAX_GIB << 30)
+	    (vfs->members.count && strcmp(vec_last(&vfs->members)->path, path) >= 0))
+		return damaged(vfs);
+	if (size_bytes > (uint64_t)VFS_MEMBER_MAX_GIB << 30)
 		return error_create(SL_ERROR_INPUT,
 				    "%s: its copy of %s is larger than the limit of %d GiB",
-				    shelf->archive_path, path, SHELF_MEMBER_MAX_GIB);
-	return vec_push(&shelf->members, member) ? NULL : error_no_memory();
+				    vfs->archive_path, path, VFS_MEMBER_MAX_GIB);
+	return vec_push(&vfs->members, member) ? NULL : error_no_memory();
 }
 
-static struct sl_error *read_entries(struct reader *reader, struct shelf *shelf,
+static struct sl_error *read_entries(struct reader *reader, struct vfs *vfs,
 				     struct whereabouts *where)
 {
 	uLong crc = 0;
@@ -59,14 +59,14 @@ static struct sl_error *read_entries(struct reader *reader, struct shelf *shelf,
 		struct sl_error *error = NULL;
 
 		if (reader->overrun || kind >= ARCHIVE_ENTRY_KINDS)
-			return damaged(shelf);
+			return damaged(vfs);
 		crc = crc32_z(crc, (const uint8_t *)text - 1, strlen(text) + 2);
 		if (kind == ARCHIVE_FILE)
-			error = read_member(reader, text, shelf);
+			error = read_member(reader, text, vfs);
 		else if (where->texts[kind].count == ARCHIVE_OPTIONS_MAX)
 			error = error_create(SL_ERROR_INPUT,
 					     "%s: is past the limit of %d --code or --elf paths",
-					     shelf->archive_path, ARCHIVE_OPTIONS_MAX);
+					     vfs->archive_path, ARCHIVE_OPTIONS_MAX);
 		else if (!whereabouts_add(where, kind, text))
 			error = error_no_memory();
 		if (error)
@@ -74,11 +74,11 @@ static struct sl_error *read_entries(struct reader *reader, struct shelf *shelf,
 	}
 	if (read_u32(reader) != crc || reader->overrun || reader->left ||
 	    !whereabouts_get(where, ARCHIVE_INPUT))
-		return damaged(shelf);
+		return damaged(vfs);
 	return NULL;
 }
 
-struct sl_error *archive_open(const char *path, struct shelf *shelf, struct whereabouts *where)
+struct sl_error *archive_open(const char *path, struct vfs *vfs, struct whereabouts *where)
 {
 	struct mapped_file file = { 0 };
 	struct reader reader;
@@ -96,9 +96,9 @@ struct sl_error *archive_open(const char *path, struct shelf *shelf, struct wher
 		file_unmap(&file);
 		return NULL;
 	}
-	shelf->archive = file;
-	shelf->archive_path = names_intern(&shelf->paths, path, SIZE_MAX);
-	if (!shelf->archive_path)
+	vfs->archive = file;
+	vfs->archive_path = names_intern(&vfs->paths, path, SIZE_MAX);
+	if (!vfs->archive_path)
 		return error_no_memory();
 	version = read_u32(&reader);
 	if (!reader.overrun && version != ARCHIVE_VERSION)
@@ -106,5 +106,5 @@ struct sl_error *archive_open(const char *path, struct shelf *shelf, struct wher
 			SL_ERROR_UNSUPPORTED,
 			"%s: is an archive of version %u, and this sightline reads version %u; use a newer one",
 			path, version, ARCHIVE_VERSION);
-	return read_entries(&reader, shelf, where);
+	return read_entries(&reader, vfs, where);
 }

@@ -48,7 +48,7 @@ bool whereabouts_add(struct whereabouts *where, enum archive_entry kind, const c
 const char *whereabouts_get(const struct whereabouts *where, enum archive_entry kind);
 void whereabouts_deinit(struct whereabouts *where);
 
-/* If @path is an archive, seals @shelf with its files and adds its options to @where. */
-struct sl_error *archive_open(const char *path, struct shelf *shelf, struct whereabouts *where);
+/* If @path is an archive, seals @vfs with its files and adds its options to @where. */
+struct sl_error *archive_open(const char *path, struct vfs *vfs, struct whereabouts *where);
 
 #endif

@@ -110,12 +110,12 @@ static struct sl_error *parse_file(struct parser *parser, const struct mapped_fi
 	return error;
 }
 
-struct sl_error *ini_read(struct shelf *shelf, const char *path, struct arena *arena,
+struct sl_error *ini_read(struct vfs *vfs, const char *path, struct arena *arena,
 			  const struct ini_section **ret)
 {
 	struct parser parser = { .path = path, .arena = arena };
 	struct mapped_file file;
-	struct sl_error *error = shelf_map(shelf, path, &file);
+	struct sl_error *error = vfs_map(vfs, path, &file);
 
 	if (!error)
 		error = parse_file(&parser, &file);
@@ -216,18 +216,18 @@ static bool respell(void *context, const char *name)
 }
 
 /* If there is no file at @path, respells its last part as a file that differs only in case. */
-static void match_letter_case(const struct shelf *shelf, char *path)
+static void match_letter_case(const struct vfs *vfs, char *path)
 {
 	char *slash = strrchr(path, '/');
 
-	if (!slash || shelf_has(shelf, path))
+	if (!slash || vfs_has(vfs, path))
 		return;
 	*slash = '\0';
-	shelf_list(shelf, path, respell, slash + 1);
+	vfs_list(vfs, path, respell, slash + 1);
 	*slash = '/';
 }
 
-const char *ini_file_path(const struct shelf *shelf, const char *folder, const char *name,
+const char *ini_file_path(const struct vfs *vfs, const char *folder, const char *name,
 			  struct arena *arena)
 {
 	char *path = name[0] == '/' ? arena_format(arena, "%s", name) :
@@ -240,6 +240,6 @@ const char *ini_file_path(const struct shelf *shelf, const char *folder, const c
 		if (*at == '\\')
 			*at = '/';
 	}
-	match_letter_case(shelf, path);
+	match_letter_case(vfs, path);
 	return path;
 }

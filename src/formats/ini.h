@@ -26,7 +26,7 @@ struct ini_section {
 	     entry = entry->next)
 
 /* Gives the file's first section, or NULL. Everything lives in @arena and points to @path. */
-struct sl_error *ini_read(struct shelf *shelf, const char *path, struct arena *arena,
+struct sl_error *ini_read(struct vfs *vfs, const char *path, struct arena *arena,
 			  const struct ini_section **ret);
 /* Reads "KEY=VALUE,KEY=VALUE" as one section. @name is for messages. */
 struct sl_error *ini_read_list(const char *name, const char *list, struct arena *arena,
@@ -48,7 +48,7 @@ bool ini_list_has(const char *list, const char *item);
 /* Decimal, or hexadecimal after "0x". False unless all of @text is a number that fits. */
 bool ini_parse_number(const char *text, uint64_t *ret);
 /* Where a file that a snapshot in @folder calls @name is. NULL when memory runs out. */
-const char *ini_file_path(const struct shelf *shelf, const char *folder, const char *name,
+const char *ini_file_path(const struct vfs *vfs, const char *folder, const char *name,
 			  struct arena *arena);
 
 #endif

@@ -17,12 +17,11 @@ static bool spot_snapshot_ini(void *context, const char *name)
 	return *(bool *)context = is_snapshot_ini(name);
 }
 
-static bool holds_snapshot(const struct shelf *shelf, const char *path)
+static bool holds_snapshot(const struct vfs *vfs, const char *path)
 {
 	bool found = false;
 
-	return strcmp(path, "-") != 0 && shelf_list(shelf, path, spot_snapshot_ini, &found) &&
-	       found;
+	return strcmp(path, "-") != 0 && vfs_list(vfs, path, spot_snapshot_ini, &found) && found;
 }
 
 /* Sets @ret to the snapshot's folder if @path is that or its snapshot.ini, else to NULL. */
@@ -31,11 +30,10 @@ static struct sl_error *find_snapshot(const char *path, struct recording *record
 {
 	const char *slash = strrchr(path, '/');
 
-	*ret = holds_snapshot(recording->shelf, path) ? path : NULL;
-	if (shelf_check(recording->shelf, NULL))
+	*ret = holds_snapshot(recording->vfs, path) ? path : NULL;
+	if (vfs_check(recording->vfs, NULL))
 		return error_no_memory();
-	if (*ret || !is_snapshot_ini(slash ? slash + 1 : path) ||
-	    !shelf_has(recording->shelf, path))
+	if (*ret || !is_snapshot_ini(slash ? slash + 1 : path) || !vfs_has(recording->vfs, path))
 		return NULL;
 	*ret = slash ? arena_copy(&recording->arena, path, MAX((size_t)(slash - path), 1)) : ".";
 	return *ret ? NULL : error_no_memory();

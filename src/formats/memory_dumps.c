@@ -40,7 +40,7 @@ static struct sl_error *add_map(struct map_event map, int32_t pid, struct record
 
 static uint64_t rest_of_file_bytes(const struct recording *recording, const struct map_event *map)
 {
-	uint64_t size_bytes = shelf_file_bytes(recording->shelf, map->path);
+	uint64_t size_bytes = vfs_file_bytes(recording->vfs, map->path);
 
 	return size_bytes > map->offset ? size_bytes - map->offset : UNKNOWN_LENGTH_BYTES;
 }
@@ -59,7 +59,7 @@ static struct sl_error *read_dump(const struct ini_section *section, struct reco
 	    (error = ini_number(section, "length", &map->size_bytes)))
 		return error;
 	map->name = names_intern(&recording->names, file, SIZE_MAX);
-	map->path = ini_file_path(recording->shelf, recording->folder, file, &recording->arena);
+	map->path = ini_file_path(recording->vfs, recording->folder, file, &recording->arena);
 	if (!map->name || !map->path)
 		return error_no_memory();
 	if (!map->size_bytes)
@@ -169,7 +169,7 @@ struct sl_error *memory_add_program(const char *argument, int32_t pid, struct re
 	struct mapped_file file;
 	Elf *elf;
 
-	if (at && !placed && !shelf_has(recording->shelf, argument))
+	if (at && !placed && !vfs_has(recording->vfs, argument))
 		return error_create(SL_ERROR_USAGE,
 				    "%s: is neither a file nor FILE@ADDRESS, such as app@0x400000",
 				    argument);
@@ -177,7 +177,7 @@ struct sl_error *memory_add_program(const char *argument, int32_t pid, struct re
 					   placed ? (size_t)(at - argument) : SIZE_MAX);
 	if (!map.path)
 		return error_no_memory();
-	error = shelf_map(recording->shelf, map.path, &file);
+	error = vfs_map(recording->vfs, map.path, &file);
 	if (error)
 		return error;
 	elf_version(EV_CURRENT);

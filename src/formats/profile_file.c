@@ -5,7 +5,7 @@
 #include "base/reader.h"
 
 #define VARINT_MAX_BYTES 10
-#define IDENTITY_BYTES offsetof(struct summary_entry, values)
+#define IDENTITY_BYTES offsetof(struct profile_entry, values)
 
 static const struct layout {
 	unsigned keys, values;
@@ -20,7 +20,7 @@ static const struct layout {
 	[ENTRY_JUMP] = { .keys = 2, .values = 1 },
 };
 
-static int compare_binaries(const struct summary_binary *a, const struct summary_binary *b)
+static int compare_binaries(const struct profile_binary *a, const struct profile_binary *b)
 {
 	int order = memcmp(a->build_id.bytes, b->build_id.bytes, sizeof(a->build_id.bytes));
 
@@ -39,19 +39,19 @@ static void drop_padding(struct build_id *id)
 		id->size_bytes -= 4;
 }
 
-uint32_t summary_add_binary(struct summary *summary, struct summary_binary binary)
+uint32_t profile_file_add_binary(struct profile_file *profile, struct profile_binary binary)
 {
 	uint64_t hash = hash_bytes(binary.build_id.bytes, sizeof(binary.build_id.bytes)), other;
 	uint32_t index;
 
-	binary.name = names_intern(&summary->names, binary.name, SIZE_MAX);
+	binary.name = names_intern(&profile->names, binary.name, SIZE_MAX);
 	if (!binary.name)
 		return MAP_NONE;
 	drop_padding(&binary.build_id);
 	other = hash_pair(binary.map_offset,
 			  binary.build_id.size_bytes ? 0 : (uintptr_t)binary.name);
-	for (; (index = map_get(&summary->binary_index, hash, other)) != MAP_NONE; other++) {
-		struct summary_binary *known = &summary->binaries.items[index];
+	for (; (index = map_get(&profile->binary_index, hash, other)) != MAP_NONE; other++) {
+		struct profile_binary *known = &profile->binaries.items[index];
 
 		if (compare_binaries(known, &binary))
 			continue;
@@ -59,35 +59,35 @@ uint32_t summary_add_binary(struct summary *summary, struct summary_binary binar
 			known->name = binary.name;
 		return index;
 	}
-	index = (uint32_t)summary->binaries.count;
-	return vec_push(&summary->binaries, binary) &&
-			       map_put(&summary->binary_index, hash, other, index) ?
+	index = (uint32_t)profile->binaries.count;
+	return vec_push(&profile->binaries, binary) &&
+			       map_put(&profile->binary_index, hash, other, index) ?
 		       index :
 		       MAP_NONE;
 }
 
-bool summary_add(struct summary *summary, struct summary_entry entry)
+bool profile_file_add(struct profile_file *profile, struct profile_entry entry)
 {
 	uint64_t hash, collisions = 0;
 	uint32_t index;
 
 	if (entry.binary == MAP_NONE ||
-	    (entry.text && !(entry.text = names_intern(&summary->names, entry.text, SIZE_MAX))))
+	    (entry.text && !(entry.text = names_intern(&profile->names, entry.text, SIZE_MAX))))
 		return false;
 	hash = hash_bytes(&entry, IDENTITY_BYTES);
-	for (; (index = map_get(&summary->entry_index, hash, collisions)) != MAP_NONE;
+	for (; (index = map_get(&profile->entry_index, hash, collisions)) != MAP_NONE;
 	     collisions++) {
-		uint64_t *values = summary->entries.items[index].values;
+		uint64_t *values = profile->entries.items[index].values;
 
-		if (memcmp(&summary->entries.items[index], &entry, IDENTITY_BYTES) != 0)
+		if (memcmp(&profile->entries.items[index], &entry, IDENTITY_BYTES) != 0)
 			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(entry.values); i++)
 			values[i] += MIN(entry.values[i], UINT64_MAX - values[i]);
 		return true;
 	}
-	return vec_push(&summary->entries, entry) &&
-	       map_put(&summary->entry_index, hash, collisions,
-		       (uint32_t)summary->entries.count - 1);
+	return vec_push(&profile->entries, entry) &&
+	       map_put(&profile->entry_index, hash, collisions,
+		       (uint32_t)profile->entries.count - 1);
 }
 
 static uint64_t read_number(struct reader *reader)
@@ -96,10 +96,10 @@ static uint64_t read_number(struct reader *reader)
 }
 
 /* False when memory runs out. What is not valid leaves @reader overrun. */
-static bool read_binary(struct summary *summary, struct reader *reader)
+static bool read_binary(struct profile_file *profile, struct reader *reader)
 {
-	struct summary_binary binary = { .kind = read_number(reader) };
-	struct summary_entry last = { 0 };
+	struct profile_binary binary = { .kind = read_number(reader) };
+	struct profile_entry last = { 0 };
 	const uint8_t *id;
 	uint8_t id_bytes;
 
@@ -107,16 +107,16 @@ static bool read_binary(struct summary *summary, struct reader *reader)
 	id_bytes = read_u8(reader);
 	id = read_bytes(reader, id_bytes);
 	binary.name = read_string(reader);
-	reader->overrun |= binary.kind >= SUMMARY_KINDS || id_bytes > sizeof(binary.build_id.bytes);
+	reader->overrun |= binary.kind >= PROFILE_KINDS || id_bytes > sizeof(binary.build_id.bytes);
 	if (reader->overrun)
 		return true;
 	memcpy(binary.build_id.bytes, id, id_bytes);
-	last.binary = summary_add_binary(summary, binary);
+	last.binary = profile_file_add_binary(profile, binary);
 	for (uint8_t type; (type = read_u8(reader));) {
-		struct summary_entry entry = { .binary = last.binary, .type = type };
+		struct profile_entry entry = { .binary = last.binary, .type = type };
 
 		reader->overrun |=
-			type >= ENTRY_TYPES || (binary.kind == SUMMARY_WHOLE && type > ENTRY_GAP);
+			type >= ENTRY_TYPES || (binary.kind == PROFILE_WHOLE && type > ENTRY_GAP);
 		if (reader->overrun)
 			return true;
 		for (unsigned i = 0; i < layouts[type].keys; i++)
@@ -125,14 +125,15 @@ static bool read_binary(struct summary *summary, struct reader *reader)
 		for (unsigned i = 0; i < layouts[type].values; i++)
 			entry.values[i] = read_number(reader);
 		entry.text = layouts[type].has_text ? read_string(reader) : NULL;
-		if (!summary_add(summary, entry))
+		if (!profile_file_add(profile, entry))
 			return false;
 		last = entry;
 	}
 	return last.binary != MAP_NONE;
 }
 
-struct sl_error *summary_read(struct summary *summary, const char *name, struct mapped_file file)
+struct sl_error *profile_file_read(struct profile_file *profile, const char *name,
+				   struct mapped_file file)
 {
 	struct reader reader = reader_of(file.bytes, file.size_bytes);
 	const uint8_t *magic = read_bytes(&reader, strlen(PROFILE_MAGIC));
@@ -143,16 +144,16 @@ struct sl_error *summary_read(struct summary *summary, const char *name, struct 
 			SL_ERROR_INPUT,
 			"%s: is not a profile; make one with `sightline export --to profile`",
 			name);
-	if (!reader.overrun && version != SUMMARY_VERSION)
+	if (!reader.overrun && version != PROFILE_VERSION)
 		return error_create(
 			SL_ERROR_UNSUPPORTED,
 			"%s: is a profile of version %u, and this sightline reads version %u; use a newer one",
-			name, version, SUMMARY_VERSION);
+			name, version, PROFILE_VERSION);
 	reader.overrun |= reader.left < 4 || crc32_z(0, file.bytes, file.size_bytes - 4) !=
 						     load_u32(file.bytes + file.size_bytes - 4);
-	summary->flags |= read_number(&reader);
+	profile->flags |= read_number(&reader);
 	for (uint64_t left = read_number(&reader); left && !reader.overrun; left--)
-		if (!read_binary(summary, &reader))
+		if (!read_binary(profile, &reader))
 			return error_no_memory();
 	if (!reader.overrun && reader.left == 4)
 		return NULL;
@@ -183,10 +184,10 @@ static void put_number(struct writer *writer, uint64_t value)
 	put(writer, bytes, count);
 }
 
-static void put_entries(struct writer *writer, const struct summary_entry *entries, size_t count,
+static void put_entries(struct writer *writer, const struct profile_entry *entries, size_t count,
 			bool has_cycles)
 {
-	for (const struct summary_entry *entry = entries; count--; entry++) {
+	for (const struct profile_entry *entry = entries; count--; entry++) {
 		const struct layout *layout = &layouts[entry->type];
 		uint64_t base =
 			entry > entries && entry[-1].type == entry->type ? entry[-1].keys[0] : 0;
@@ -205,8 +206,8 @@ static void put_entries(struct writer *writer, const struct summary_entry *entri
 
 static int compare_entries(const void *left, const void *right, void *context)
 {
-	const struct summary_entry *a = left, *b = right;
-	const struct summary_binary *binaries = context;
+	const struct profile_entry *a = left, *b = right;
+	const struct profile_binary *binaries = context;
 
 	if (a->binary != b->binary)
 		return compare_binaries(&binaries[a->binary], &binaries[b->binary]);
@@ -218,25 +219,25 @@ static int compare_entries(const void *left, const void *right, void *context)
 	return a->text ? strcmp(a->text, b->text) : 0;
 }
 
-void summary_write(struct summary *summary,
-		   void (*write)(void *context, const void *bytes, size_t size_bytes),
-		   void *context)
+void profile_file_write(struct profile_file *profile,
+			void (*write)(void *context, const void *bytes, size_t size_bytes),
+			void *context)
 {
-	struct summary_entry *entries = summary->entries.items;
-	size_t count = summary->entries.count, binaries = 0;
+	struct profile_entry *entries = profile->entries.items;
+	size_t count = profile->entries.count, binaries = 0;
 	struct writer writer = { write, context, 0 };
 
 	if (count)
-		qsort_r(entries, count, sizeof(*entries), compare_entries, summary->binaries.items);
+		qsort_r(entries, count, sizeof(*entries), compare_entries, profile->binaries.items);
 	for (size_t i = 0; i < count; i++)
 		binaries += !i || entries[i].binary != entries[i - 1].binary;
 	put(&writer, PROFILE_MAGIC, strlen(PROFILE_MAGIC));
-	put(&writer, &(uint32_t){ SUMMARY_VERSION }, sizeof(uint32_t));
-	put_number(&writer, summary->flags);
+	put(&writer, &(uint32_t){ PROFILE_VERSION }, sizeof(uint32_t));
+	put_number(&writer, profile->flags);
 	put_number(&writer, binaries);
 	for (size_t start = 0, end = 0; start < count; start = end) {
-		const struct summary_binary *binary =
-			&summary->binaries.items[entries[start].binary];
+		const struct profile_binary *binary =
+			&profile->binaries.items[entries[start].binary];
 
 		while (end < count && entries[end].binary == entries[start].binary)
 			end++;
@@ -246,16 +247,16 @@ void summary_write(struct summary *summary,
 		put(&writer, binary->build_id.bytes, binary->build_id.size_bytes);
 		put(&writer, binary->name, strlen(binary->name) + 1);
 		put_entries(&writer, entries + start, end - start,
-			    !(summary->flags & SUMMARY_NO_CYCLES));
+			    !(profile->flags & PROFILE_NO_CYCLES));
 	}
 	put(&writer, &(uint32_t){ (uint32_t)writer.crc }, sizeof(uint32_t));
 }
 
-void summary_deinit(struct summary *summary)
+void profile_file_deinit(struct profile_file *profile)
 {
-	vec_deinit(&summary->binaries);
-	vec_deinit(&summary->entries);
-	map_deinit(&summary->binary_index);
-	map_deinit(&summary->entry_index);
-	names_deinit(&summary->names);
+	vec_deinit(&profile->binaries);
+	vec_deinit(&profile->entries);
+	map_deinit(&profile->binary_index);
+	map_deinit(&profile->entry_index);
+	names_deinit(&profile->names);
 }

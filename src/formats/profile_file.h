@@ -17,25 +17,25 @@
 
 #include "recording/recording.h"
 
-#define SUMMARY_VERSION 1
+#define PROFILE_VERSION 1
 
 /* The values of these three enums are stored. */
-enum summary_flag {
-	SUMMARY_EMULATED = 1 << 0,
+enum profile_flag {
+	PROFILE_EMULATED = 1 << 0,
 	/* Some of the recordings had no cycles, so none are kept. */
-	SUMMARY_NO_CYCLES = 1 << 1,
+	PROFILE_NO_CYCLES = 1 << 1,
 };
 
-enum summary_kind {
+enum profile_kind {
 	/* Not a binary: it has the entries that concern none. */
-	SUMMARY_WHOLE,
-	SUMMARY_FILE,
-	SUMMARY_VDSO,
-	SUMMARY_KERNEL,
-	SUMMARY_MODULE,
+	PROFILE_WHOLE,
+	PROFILE_FILE,
+	PROFILE_VDSO,
+	PROFILE_KERNEL,
+	PROFILE_MODULE,
 	/* Code with no file. A hash of its bytes is its build-id. */
-	SUMMARY_GENERATED,
-	SUMMARY_KINDS,
+	PROFILE_GENERATED,
+	PROFILE_KINDS,
 };
 
 enum entry_type {
@@ -56,7 +56,7 @@ enum entry_type {
 	ENTRY_TYPES,
 };
 
-struct summary_binary {
+struct profile_binary {
 	uint64_t kind;
 	/* For a library in an APK, where it is; for the kernel, where its anchor is. */
 	uint64_t map_offset;
@@ -65,7 +65,7 @@ struct summary_binary {
 	const char *name;
 };
 
-struct summary_entry {
+struct profile_entry {
 	uint32_t binary, type;
 	uint64_t keys[4];
 	const char *text;
@@ -74,24 +74,25 @@ struct summary_entry {
 };
 
 /* All zeros is empty. */
-struct summary {
+struct profile_file {
 	uint64_t flags;
-	VEC(struct summary_binary) binaries;
-	VEC(struct summary_entry) entries;
+	VEC(struct profile_binary) binaries;
+	VEC(struct profile_entry) entries;
 	struct map binary_index, entry_index;
 	struct names names;
 };
 
 /* Its index; MAP_NONE when memory runs out. */
-uint32_t summary_add_binary(struct summary *summary, struct summary_binary binary);
+uint32_t profile_file_add_binary(struct profile_file *profile, struct profile_binary binary);
 /* Adds its values to those of its like, stopping at UINT64_MAX. False when memory runs out. */
-bool summary_add(struct summary *summary, struct summary_entry entry);
+bool profile_file_add(struct profile_file *profile, struct profile_entry entry);
 /* Adds a profile file. @name is for messages. */
-struct sl_error *summary_read(struct summary *summary, const char *name, struct mapped_file file);
-/* Gives the file's bytes to @write. Only summary_deinit() may follow. */
-void summary_write(struct summary *summary,
-		   void (*write)(void *context, const void *bytes, size_t size_bytes),
-		   void *context);
-void summary_deinit(struct summary *summary);
+struct sl_error *profile_file_read(struct profile_file *profile, const char *name,
+				   struct mapped_file file);
+/* Gives the file's bytes to @write. Only profile_file_deinit() may follow. */
+void profile_file_write(struct profile_file *profile,
+			void (*write)(void *context, const void *bytes, size_t size_bytes),
+			void *context);
+void profile_file_deinit(struct profile_file *profile);
 
 #endif

@@ -10,14 +10,14 @@
 /* Room for ", 0x10" for every trace id. */
 #define ID_LIST_BYTES (TRACE_ID_COUNT * 6)
 
-static struct sl_error *read_source(struct shelf *shelf, const char *argument, struct arena *arena,
+static struct sl_error *read_source(struct vfs *vfs, const char *argument, struct arena *arena,
 				    struct trace_source *source)
 {
-	bool is_list = strchr(argument, '=') && !shelf_has(shelf, argument);
+	bool is_list = strchr(argument, '=') && !vfs_has(vfs, argument);
 	const char *name = is_list ? "the register list" : argument, *type;
 	const struct ini_section *first, *registers;
 	struct sl_error *error = is_list ? ini_read_list(name, argument, arena, &first) :
-					   ini_read(shelf, argument, arena, &first);
+					   ini_read(vfs, argument, arena, &first);
 
 	if (error)
 		return error;
@@ -134,10 +134,9 @@ struct sl_error *sink_dump_open(const char *path, const struct input_options *op
 		slash ? names_intern(&recording->names, path, (size_t)(slash - path) + 1) : ".";
 	if (!recording->path || !recording->folder)
 		return error_no_memory();
-	if ((error = read_source(recording->shelf, options->registers, &recording->arena,
-				 &source)) ||
+	if ((error = read_source(recording->vfs, options->registers, &recording->arena, &source)) ||
 	    (error = add_programs(options, recording)) ||
-	    (error = shelf_map(recording->shelf, path, &capture.file)) ||
+	    (error = vfs_map(recording->vfs, path, &capture.file)) ||
 	    (error = recording_keep_file(recording, capture.file)))
 		return error;
 	return add_trace(&capture, source, recording);

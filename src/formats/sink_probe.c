@@ -42,7 +42,7 @@ struct trial {
 	uint8_t seen_trigrams[(1 << TRIGRAM_HASH_BITS) / 8];
 };
 
-struct verdict {
+struct layout_choice {
 	enum capture_layout layout;
 	size_t first_frame_offset;
 	int64_t cost;
@@ -110,28 +110,28 @@ static size_t take_port_frames(struct trial *trial, const uint8_t *bytes, size_t
 	return reader.cut_head_bytes + reader.cut_tail_bytes + reader.damaged_bytes;
 }
 
-/* Fills in the scores of @verdict, whose layout is set. */
+/* Fills in the scores of @choice, whose layout is set. */
 static void try_layout(struct trial *trial, const uint8_t *bytes, size_t size_bytes,
-		       struct verdict *verdict)
+		       struct layout_choice *choice)
 {
-	size_t offset = verdict->first_frame_offset, unread_bytes = 0;
+	size_t offset = choice->first_frame_offset, unread_bytes = 0;
 
 	*trial = (struct trial){ .sync_zeros = trial->sync_zeros, .frames = trial->frames };
 	trial->frames->id = TRACE_ID_NONE;
-	if (verdict->layout == LAYOUT_RAW)
+	if (choice->layout == LAYOUT_RAW)
 		take_bytes(trial, RAW_ID, bytes, size_bytes);
-	else if (verdict->layout == LAYOUT_FRAMES)
+	else if (choice->layout == LAYOUT_FRAMES)
 		unread_bytes = offset + take_frames(trial, bytes + offset, size_bytes - offset);
 	else
 		unread_bytes = take_port_frames(trial, bytes, size_bytes);
 	/* More than two ids a frame are data that the layout has swallowed. */
 	unread_bytes +=
 		MAX(trial->frame_count * (FRAME_BYTES - 3), trial->data_bytes) - trial->data_bytes;
-	verdict->synced = trial->synced;
-	verdict->cost = trial->cost + (int64_t)unread_bytes;
+	choice->synced = trial->synced;
+	choice->cost = trial->cost + (int64_t)unread_bytes;
 }
 
-static void keep_better(struct verdict *best, struct verdict other)
+static void keep_better(struct layout_choice *best, struct layout_choice other)
 {
 	if (other.cost < best->cost) {
 		other.lead = best->cost - other.cost;
@@ -151,14 +151,15 @@ static bool may_start_frames(const uint8_t *bytes, size_t size_bytes, size_t off
 	return tpiu_leading_sync_bytes(bytes + offset, size_bytes - offset) % FRAME_BYTES == 0;
 }
 
-static struct verdict try_all(struct trial *trial, const uint8_t *bytes, size_t size_bytes,
-			      size_t whole_end_offset)
+static struct layout_choice try_all(struct trial *trial, const uint8_t *bytes, size_t size_bytes,
+				    size_t whole_end_offset)
 {
-	struct verdict best = { .layout = LAYOUT_RAW, .lead = INT64_MAX };
+	struct layout_choice best = { .layout = LAYOUT_RAW, .lead = INT64_MAX };
 
 	try_layout(trial, bytes, size_bytes, &best);
 	for (size_t offset = 0; offset < MIN(size_bytes, FRAME_BYTES); offset++) {
-		struct verdict frames = { .layout = LAYOUT_FRAMES, .first_frame_offset = offset };
+		struct layout_choice frames = { .layout = LAYOUT_FRAMES,
+						.first_frame_offset = offset };
 
 		if (!may_start_frames(bytes, size_bytes, offset))
 			continue;
@@ -167,7 +168,7 @@ static struct verdict try_all(struct trial *trial, const uint8_t *bytes, size_t 
 		keep_better(&best, frames);
 	}
 	if (tpiu_has_syncs(bytes, size_bytes)) {
-		struct verdict port = { .layout = LAYOUT_TPIU };
+		struct layout_choice port = { .layout = LAYOUT_TPIU };
 
 		try_layout(trial, bytes, size_bytes, &port);
 		keep_better(&best, port);
@@ -185,12 +186,12 @@ static size_t leading_padding_bytes(const struct mapped_file *file)
 	return zeros < FRAME_BYTES ? 0 : (zeros / FRAME_BYTES - 1) * FRAME_BYTES;
 }
 
-static struct verdict find_layout(struct trial *trial, const struct mapped_file *file)
+static struct layout_choice find_layout(struct trial *trial, const struct mapped_file *file)
 {
 	size_t padding_bytes = leading_padding_bytes(file), sample_bytes = 0;
 	size_t size_bytes = MIN(file->size_bytes - padding_bytes, MAX_SAMPLE_BYTES);
 	const uint8_t *bytes = file->bytes + padding_bytes;
-	struct verdict best, again;
+	struct layout_choice best, again;
 
 	do {
 		sample_bytes = MIN(size_bytes, MAX(FIRST_SAMPLE_BYTES, sample_bytes * 8));
@@ -206,7 +207,7 @@ struct sl_error *sink_probe(struct capture *capture, enum trace_protocol protoco
 			    bool ids_ret[TRACE_ID_COUNT])
 {
 	struct trial trial = { .sync_zeros = protocol >= PROTOCOL_ETMV4 ? 11 : 5 };
-	struct verdict best;
+	struct layout_choice best;
 
 	trial.frames = frames_create(true);
 	if (!trial.frames)

@@ -43,9 +43,9 @@ static struct sl_error *read_file(struct snapshot *snapshot, const char *name,
 				  const char **path_ret, const struct ini_section **ret)
 {
 	*ret = NULL;
-	*path_ret = ini_file_path(snapshot->recording->shelf, snapshot->recording->folder, name,
+	*path_ret = ini_file_path(snapshot->recording->vfs, snapshot->recording->folder, name,
 				  &snapshot->arena);
-	return *path_ret ? ini_read(snapshot->recording->shelf, *path_ret, &snapshot->arena, ret) :
+	return *path_ret ? ini_read(snapshot->recording->vfs, *path_ret, &snapshot->arena, ret) :
 			   error_no_memory();
 }
 
@@ -300,14 +300,14 @@ static struct sl_error *map_buffer(const struct ini_section *buffer, struct reco
 
 	if (error)
 		return error;
-	capture->path = ini_file_path(recording->shelf, recording->folder, file, &recording->arena);
+	capture->path = ini_file_path(recording->vfs, recording->folder, file, &recording->arena);
 	if (!capture->path)
 		return error_no_memory();
-	if (!shelf_has(recording->shelf, capture->path))
+	if (!vfs_has(recording->vfs, capture->path))
 		return recording_add_gap(recording, GAP_TRACE_MISSING, 1, 0,
 					 "%s: this trace buffer is absent; copy the whole snapshot",
 					 capture->path);
-	error = shelf_map(recording->shelf, capture->path, &capture->file);
+	error = vfs_map(recording->vfs, capture->path, &capture->file);
 	return error ? error : recording_keep_file(recording, capture->file);
 }
 

@@ -24,7 +24,7 @@ void recording_deinit(struct recording *recording)
 	vec_deinit(&recording->spe.switches);
 	names_deinit(&recording->names);
 	arena_deinit(&recording->arena);
-	shelf_destroy(recording->shelf);
+	vfs_destroy(recording->vfs);
 }
 
 struct sl_error *recording_keep_file(struct recording *recording, struct mapped_file file)

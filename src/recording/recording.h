@@ -235,7 +235,7 @@ struct recording {
 	/* Where side files such as jitdumps and kcore_dir are looked for. */
 	const char *folder;
 	/* What its files, and all others that it needs, are read through. May be NULL. */
-	struct shelf *shelf;
+	struct vfs *vfs;
 	/* As uname gives it; NULL if not recorded. */
 	const char *arch;
 	/* Made by an emulator, and any cycles by a model: every result must say so. */

@@ -11,53 +11,53 @@
 #define IN_MEMORY_MAX_BYTES ((size_t)64 << 20)
 #define SCRATCH_NAME "the scratch file for an archive's contents (set TMPDIR to move it)"
 
-struct shelf *shelf_create(void)
+struct vfs *vfs_create(void)
 {
-	struct shelf *shelf = calloc(1, sizeof(*shelf));
+	struct vfs *vfs = calloc(1, sizeof(*vfs));
 
-	if (shelf)
-		pthread_mutex_init(&shelf->lock, NULL);
-	return shelf;
+	if (vfs)
+		pthread_mutex_init(&vfs->lock, NULL);
+	return vfs;
 }
 
-void shelf_destroy(struct shelf *shelf)
+void vfs_destroy(struct vfs *vfs)
 {
-	if (!shelf)
+	if (!vfs)
 		return;
-	file_unmap(&shelf->archive);
-	vec_deinit(&shelf->members);
-	vec_deinit(&shelf->allowed);
-	vec_deinit(&shelf->uses);
-	map_deinit(&shelf->use_of_path);
-	names_deinit(&shelf->paths);
-	pthread_mutex_destroy(&shelf->lock);
-	free(shelf);
+	file_unmap(&vfs->archive);
+	vec_deinit(&vfs->members);
+	vec_deinit(&vfs->allowed);
+	vec_deinit(&vfs->uses);
+	map_deinit(&vfs->use_of_path);
+	names_deinit(&vfs->paths);
+	pthread_mutex_destroy(&vfs->lock);
+	free(vfs);
 }
 
-void shelf_note_no_memory(const struct shelf *shelf)
+void vfs_note_no_memory(const struct vfs *vfs)
 {
-	if (shelf)
-		((struct shelf *)shelf)->out_of_memory = true;
+	if (vfs)
+		((struct vfs *)vfs)->out_of_memory = true;
 }
 
-struct sl_error *shelf_check(const struct shelf *shelf, struct sl_error *error)
+struct sl_error *vfs_check(const struct vfs *vfs, struct sl_error *error)
 {
-	if (!shelf || !shelf->out_of_memory)
+	if (!vfs || !vfs->out_of_memory)
 		return error;
 	sl_error_destroy(error);
 	return error_no_memory();
 }
 
-bool shelf_is_sealed(const struct shelf *shelf)
+bool vfs_is_sealed(const struct vfs *vfs)
 {
-	return shelf && shelf->archive_path;
+	return vfs && vfs->archive_path;
 }
 
-bool shelf_allow(struct shelf *shelf, const char *path)
+bool vfs_allow(struct vfs *vfs, const char *path)
 {
-	const char *copy = names_intern(&shelf->paths, path, SIZE_MAX);
+	const char *copy = names_intern(&vfs->paths, path, SIZE_MAX);
 
-	return copy && vec_push(&shelf->allowed, copy);
+	return copy && vec_push(&vfs->allowed, copy);
 }
 
 const char *path_under(const char *root, const char *path)
@@ -72,15 +72,15 @@ const char *path_under(const char *root, const char *path)
 
 static int compare_path(const void *path, const void *member)
 {
-	return strcmp(path, ((const struct shelf_member *)member)->path);
+	return strcmp(path, ((const struct vfs_member *)member)->path);
 }
 
-static const struct shelf_member *find_member(const struct shelf *shelf, const char *path)
+static const struct vfs_member *find_member(const struct vfs *vfs, const char *path)
 {
-	if (!shelf || !shelf->members.count)
+	if (!vfs || !vfs->members.count)
 		return NULL;
-	return bsearch(path, shelf->members.items, shelf->members.count,
-		       sizeof(struct shelf_member), compare_path);
+	return bsearch(path, vfs->members.items, vfs->members.count, sizeof(struct vfs_member),
+		       compare_path);
 }
 
 static bool climbs(const char *path)
@@ -91,27 +91,27 @@ static bool climbs(const char *path)
 	return false;
 }
 
-bool shelf_is_outside(const struct shelf *shelf, const char *path)
+bool vfs_is_outside(const struct vfs *vfs, const char *path)
 {
-	if (!shelf_is_sealed(shelf))
+	if (!vfs_is_sealed(vfs))
 		return true;
-	vec_for_each(root, &shelf->allowed) {
+	vec_for_each(root, &vfs->allowed) {
 		const char *rest = path_under(*root, path);
 
 		if (rest && !climbs(rest))
-			return !find_member(shelf, path);
+			return !find_member(vfs, path);
 	}
 	return false;
 }
 
-static struct sl_error *damaged(const struct shelf *shelf, const struct shelf_member *member)
+static struct sl_error *damaged(const struct vfs *vfs, const struct vfs_member *member)
 {
 	return error_create(SL_ERROR_INPUT, "%s: its copy of %s is damaged; copy the archive again",
-			    shelf->archive_path, member->path);
+			    vfs->archive_path, member->path);
 }
 
-static struct sl_error *unpack_to(int fd, const struct shelf *shelf,
-				  const struct shelf_member *member, uint64_t left_bytes)
+static struct sl_error *unpack_to(int fd, const struct vfs *vfs, const struct vfs_member *member,
+				  uint64_t left_bytes)
 {
 	ZSTD_inBuffer from = { member->frame, member->frame_bytes, 0 };
 	ZSTD_DCtx *zstd = ZSTD_createDCtx();
@@ -125,7 +125,7 @@ static struct sl_error *unpack_to(int fd, const struct shelf *shelf,
 		if (ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation)
 			error = error_no_memory();
 		else if (ZSTD_isError(result) || to.pos > left_bytes)
-			error = damaged(shelf, member);
+			error = damaged(vfs, member);
 		else
 			error = file_write(fd, SCRATCH_NAME, chunk, to.pos);
 		left_bytes -= to.pos;
@@ -134,7 +134,7 @@ static struct sl_error *unpack_to(int fd, const struct shelf *shelf,
 	return error;
 }
 
-static struct sl_error *unpack_large(const struct shelf *shelf, const struct shelf_member *member,
+static struct sl_error *unpack_large(const struct vfs *vfs, const struct vfs_member *member,
 				     uint64_t size_bytes, struct mapped_file *ret)
 {
 	int fd;
@@ -142,14 +142,14 @@ static struct sl_error *unpack_large(const struct shelf *shelf, const struct she
 
 	if (error)
 		return error;
-	error = unpack_to(fd, shelf, member, size_bytes);
+	error = unpack_to(fd, vfs, member, size_bytes);
 	if (!error)
 		error = file_map_fd(fd, SCRATCH_NAME, ret);
 	close(fd);
 	return error;
 }
 
-static struct sl_error *unpack(const struct shelf *shelf, const struct shelf_member *member,
+static struct sl_error *unpack(const struct vfs *vfs, const struct vfs_member *member,
 			       struct mapped_file *ret)
 {
 	size_t size_bytes = ZSTD_getFrameContentSize(member->frame, member->frame_bytes), result;
@@ -158,7 +158,7 @@ static struct sl_error *unpack(const struct shelf *shelf, const struct shelf_mem
 	if (!size_bytes)
 		return NULL;
 	if (size_bytes > IN_MEMORY_MAX_BYTES)
-		return unpack_large(shelf, member, size_bytes, ret);
+		return unpack_large(vfs, member, size_bytes, ret);
 	bytes = file_allocate(size_bytes, ret);
 	if (!bytes)
 		return error_no_memory();
@@ -167,109 +167,109 @@ static struct sl_error *unpack(const struct shelf *shelf, const struct shelf_mem
 		return NULL;
 	file_unmap(ret);
 	return ZSTD_getErrorCode(result) == ZSTD_error_memory_allocation ? error_no_memory() :
-									   damaged(shelf, member);
+									   damaged(vfs, member);
 }
 
-struct sl_error *shelf_peek(const struct shelf *shelf, const char *path, struct mapped_file *ret)
+struct sl_error *vfs_peek(const struct vfs *vfs, const char *path, struct mapped_file *ret)
 {
-	const struct shelf_member *member = find_member(shelf, path);
+	const struct vfs_member *member = find_member(vfs, path);
 	struct sl_error *error;
 
 	*ret = (struct mapped_file){ 0 };
 	if (member)
-		error = unpack(shelf, member, ret);
-	else if (shelf_is_outside(shelf, path))
+		error = unpack(vfs, member, ret);
+	else if (vfs_is_outside(vfs, path))
 		error = file_map(path, ret);
 	else
 		error = error_create(SL_ERROR_INPUT, "%s: is not in the archive", path);
 	if (error && sl_error_kind(error) == SL_ERROR_MEMORY)
-		shelf_note_no_memory(shelf);
+		vfs_note_no_memory(vfs);
 	return error;
 }
 
-static bool add_use(struct shelf *shelf, const char *path, bool contents)
+static bool add_use(struct vfs *vfs, const char *path, bool contents)
 {
-	struct shelf_use use = { names_intern(&shelf->paths, path, SIZE_MAX), contents };
-	uint32_t index = map_get(&shelf->use_of_path, (uintptr_t)use.path, 0);
+	struct vfs_use use = { names_intern(&vfs->paths, path, SIZE_MAX), contents };
+	uint32_t index = map_get(&vfs->use_of_path, (uintptr_t)use.path, 0);
 
 	if (index == MAP_NONE)
-		return use.path && vec_push(&shelf->uses, use) &&
-		       map_put(&shelf->use_of_path, (uintptr_t)use.path, 0,
-			       (uint32_t)shelf->uses.count - 1);
-	shelf->uses.items[index].contents |= contents;
+		return use.path && vec_push(&vfs->uses, use) &&
+		       map_put(&vfs->use_of_path, (uintptr_t)use.path, 0,
+			       (uint32_t)vfs->uses.count - 1);
+	vfs->uses.items[index].contents |= contents;
 	return true;
 }
 
-void shelf_use(struct shelf *shelf, const char *path, bool contents)
+void vfs_use(struct vfs *vfs, const char *path, bool contents)
 {
-	if (!shelf)
+	if (!vfs)
 		return;
-	pthread_mutex_lock(&shelf->lock);
-	if (!add_use(shelf, path, contents))
-		shelf_note_no_memory(shelf);
-	pthread_mutex_unlock(&shelf->lock);
+	pthread_mutex_lock(&vfs->lock);
+	if (!add_use(vfs, path, contents))
+		vfs_note_no_memory(vfs);
+	pthread_mutex_unlock(&vfs->lock);
 }
 
-struct sl_error *shelf_map(struct shelf *shelf, const char *path, struct mapped_file *ret)
+struct sl_error *vfs_map(struct vfs *vfs, const char *path, struct mapped_file *ret)
 {
-	struct sl_error *error = shelf_peek(shelf, path, ret);
+	struct sl_error *error = vfs_peek(vfs, path, ret);
 
 	if (!error)
-		shelf_use(shelf, path, true);
+		vfs_use(vfs, path, true);
 	return error;
 }
 
-static bool stat_outside(const struct shelf *shelf, const char *path, struct stat *ret)
+static bool stat_outside(const struct vfs *vfs, const char *path, struct stat *ret)
 {
-	return shelf_is_outside(shelf, path) && !stat(path, ret);
+	return vfs_is_outside(vfs, path) && !stat(path, ret);
 }
 
-bool shelf_has_file(const struct shelf *shelf, const char *path)
+bool vfs_has_file(const struct vfs *vfs, const char *path)
 {
 	struct stat status;
 
-	return find_member(shelf, path) ||
-	       (stat_outside(shelf, path, &status) && S_ISREG(status.st_mode));
+	return find_member(vfs, path) ||
+	       (stat_outside(vfs, path, &status) && S_ISREG(status.st_mode));
 }
 
-bool shelf_has_folder(const struct shelf *shelf, const char *path)
+bool vfs_has_folder(const struct vfs *vfs, const char *path)
 {
 	struct stat status;
 
-	for (size_t i = 0; shelf && i < shelf->members.count; i++) {
-		const char *rest = path_under(path, shelf->members.items[i].path);
+	for (size_t i = 0; vfs && i < vfs->members.count; i++) {
+		const char *rest = path_under(path, vfs->members.items[i].path);
 
 		if (rest && *rest)
 			return true;
 	}
-	return stat_outside(shelf, path, &status) && S_ISDIR(status.st_mode);
+	return stat_outside(vfs, path, &status) && S_ISDIR(status.st_mode);
 }
 
-bool shelf_has(const struct shelf *shelf, const char *path)
+bool vfs_has(const struct vfs *vfs, const char *path)
 {
 	struct stat status;
 
-	return find_member(shelf, path) || stat_outside(shelf, path, &status);
+	return find_member(vfs, path) || stat_outside(vfs, path, &status);
 }
 
-uint64_t shelf_file_bytes(const struct shelf *shelf, const char *path)
+uint64_t vfs_file_bytes(const struct vfs *vfs, const char *path)
 {
-	const struct shelf_member *member = find_member(shelf, path);
+	const struct vfs_member *member = find_member(vfs, path);
 	struct stat status;
 
 	if (member)
 		return ZSTD_getFrameContentSize(member->frame, member->frame_bytes);
-	return stat_outside(shelf, path, &status) ? (uint64_t)status.st_size : 0;
+	return stat_outside(vfs, path, &status) ? (uint64_t)status.st_size : 0;
 }
 
-static bool list_outside(const struct shelf *shelf, const char *path,
+static bool list_outside(const struct vfs *vfs, const char *path,
 			 bool (*visit)(void *context, const char *name), void *context)
 {
 	DIR *folder = opendir(path);
 	const struct dirent *entry;
 
 	if (!folder && errno == ENOMEM)
-		shelf_note_no_memory(shelf);
+		vfs_note_no_memory(vfs);
 	if (!folder)
 		return false;
 	while ((entry = readdir(folder)) && !visit(context, entry->d_name))
@@ -278,12 +278,12 @@ static bool list_outside(const struct shelf *shelf, const char *path,
 	return true;
 }
 
-bool shelf_list(const struct shelf *shelf, const char *folder,
-		bool (*visit)(void *context, const char *name), void *context)
+bool vfs_list(const struct vfs *vfs, const char *folder,
+	      bool (*visit)(void *context, const char *name), void *context)
 {
-	if (!shelf_is_sealed(shelf))
-		return list_outside(shelf, folder, visit, context);
-	vec_for_each(member, &shelf->members) {
+	if (!vfs_is_sealed(vfs))
+		return list_outside(vfs, folder, visit, context);
+	vec_for_each(member, &vfs->members) {
 		const char *name = path_under(folder, member->path);
 
 		if (name && *name && !strchr(name, '/') && visit(context, name))

@@ -123,7 +123,7 @@ static struct sl_error *apply_event(struct space *space, struct code_store *stor
 		return error_no_memory();
 	history = &space->histories.items[index];
 	if (index != HISTORY_KERNEL && event->tid != ID_UNKNOWN &&
-	    !lives_apply(&space->lives, event, index, events_done))
+	    !thread_table_apply(&space->thread_table, event, index, events_done))
 		return error_no_memory();
 	if (event->kind == EVENT_MAP || event->kind == EVENT_UNMAP)
 		return add_map(history, store, change);
@@ -145,10 +145,10 @@ static bool meet_thread(struct space *space, int32_t pid, int32_t tid)
 {
 	uint32_t history;
 
-	if (pid == ID_UNKNOWN || tid == ID_UNKNOWN || lives_know(&space->lives, tid))
+	if (pid == ID_UNKNOWN || tid == ID_UNKNOWN || thread_table_know(&space->thread_table, tid))
 		return true;
 	history = history_of_pid(space, pid);
-	return history != MAP_NONE && lives_meet(&space->lives, pid, tid, history, 0);
+	return history != MAP_NONE && thread_table_meet(&space->thread_table, pid, tid, history, 0);
 }
 
 static bool meet_threads(struct space *space, const struct recording *recording)
@@ -205,7 +205,8 @@ static struct sl_error *build(struct space *space, const struct recording *recor
 {
 	struct sl_error *error;
 
-	if (!lives_init(&space->lives) || !add_histories(space, HISTORY_JIT(HISTORY_UNKNOWN)))
+	if (!thread_table_init(&space->thread_table) ||
+	    !add_histories(space, HISTORY_JIT(HISTORY_UNKNOWN)))
 		return error_no_memory();
 	for (uint32_t i = 0; i < recording->events.count; i++) {
 		error = apply_event(space, store, &recording->events.items[i], i + 1);
@@ -247,6 +248,6 @@ void space_destroy(struct space *space)
 	vec_deinit(&space->histories);
 	vec_deinit(&space->gaps);
 	map_deinit(&space->by_pid);
-	lives_deinit(&space->lives);
+	thread_table_deinit(&space->thread_table);
 	free(space);
 }

@@ -4,15 +4,16 @@
 
 #define KIND(kind) (1U << (kind))
 
-static bool index_kinds(const struct history *history, unsigned kinds, struct cover *cover)
+static bool index_kinds(const struct history *history, unsigned kinds,
+			struct interval_index *intervals)
 {
-	VEC(struct cover_item) items = { 0 };
+	VEC(struct interval_item) items = { 0 };
 	struct map things = { 0 };
 	bool ok = true;
 
 	for (uint32_t epoch = 1; ok && epoch <= history->changes.count; epoch++) {
 		const struct change *change = history_change(history, epoch);
-		struct cover_item item = { change->extent, epoch, 0 };
+		struct interval_item item = { change->extent, epoch, 0 };
 
 		if (!(kinds & KIND(change->kind)))
 			continue;
@@ -23,7 +24,7 @@ static bool index_kinds(const struct history *history, unsigned kinds, struct co
 		}
 		ok = ok && vec_push(&items, item);
 	}
-	ok = ok && cover_init(cover, items.items, items.count);
+	ok = ok && interval_index_init(intervals, items.items, items.count);
 	vec_deinit(&items);
 	map_deinit(&things);
 	return ok;
@@ -50,9 +51,9 @@ void history_deinit(struct history *history)
 	vec_deinit(&history->changes);
 	vec_deinit(&history->resets);
 	vec_deinit(&history->forks);
-	cover_deinit(&history->code);
-	cover_deinit(&history->anonymous);
-	cover_deinit(&history->holes);
+	interval_index_deinit(&history->code);
+	interval_index_deinit(&history->anonymous);
+	interval_index_deinit(&history->holes);
 }
 
 static uint32_t count_changes(const struct history *history, uint32_t events, bool surely)
@@ -102,15 +103,15 @@ static uint32_t last_reset(const struct history *history, uint32_t epoch)
 
 struct epochs history_version(const struct history *history, uint64_t address, uint32_t epoch)
 {
-	const struct cover *covers[] = { &history->code, &history->anonymous };
+	const struct interval_index *covers[] = { &history->code, &history->anonymous };
 	size_t resets = count_up_to(history->resets.items, history->resets.count, epoch);
 	struct epochs version = { last_reset(history, epoch), (uint32_t)history->changes.count };
 
 	if (resets < history->resets.count)
 		version.last = history->resets.items[resets] - 1;
 	for (size_t i = 0; i < ARRAY_SIZE(covers); i++) {
-		uint32_t last = cover_last(covers[i], address, epoch);
-		uint32_t next = cover_next(covers[i], address, epoch);
+		uint32_t last = interval_index_last(covers[i], address, epoch);
+		uint32_t next = interval_index_next(covers[i], address, epoch);
 
 		version.first = MAX(version.first, last);
 		if (next)
@@ -128,13 +129,13 @@ static void add_code(struct finding *finding, const struct change *change)
 }
 
 /* The last change up to @epoch that covers @address, or else @floor; clips to where that holds. */
-static uint32_t last_cover(const struct cover *cover, uint64_t address, uint32_t floor,
-			   uint32_t epoch, struct finding *finding)
+static uint32_t last_covering(const struct interval_index *intervals, uint64_t address,
+			      uint32_t floor, uint32_t epoch, struct finding *finding)
 {
-	uint32_t last = cover_last(cover, address, epoch);
+	uint32_t last = interval_index_last(intervals, address, epoch);
 
 	last = MAX(last, floor);
-	cover_clip(cover, address, last, epoch, &finding->extent);
+	interval_index_clip(intervals, address, last, epoch, &finding->extent);
 	return last;
 }
 
@@ -145,26 +146,26 @@ static bool is_kind(const struct history *history, uint32_t epoch, enum change_k
 
 /* Adds what stood at @address in one epoch. Returns the fork to look behind, if any. */
 static const struct change *find_own(const struct history *history, uint32_t epoch,
-				     uint64_t address, const struct change **cover,
+				     uint64_t address, const struct change **intervals,
 				     struct finding *finding)
 {
 	uint32_t reset = last_reset(history, epoch), hole, anonymous, top;
-	uint32_t code = last_cover(&history->code, address, reset, epoch, finding);
+	uint32_t code = last_covering(&history->code, address, reset, epoch, finding);
 	bool written = is_kind(history, code, CHANGE_WRITE);
 
 	if (written && !history->has_unmaps) {
 		add_code(finding, history_change(history, code));
 		return NULL;
 	}
-	hole = last_cover(&history->holes, address, code, epoch, finding);
-	anonymous = last_cover(&history->anonymous, address, hole, epoch, finding);
+	hole = last_covering(&history->holes, address, code, epoch, finding);
+	anonymous = last_covering(&history->anonymous, address, hole, epoch, finding);
 	top = written && !is_kind(history, hole, CHANGE_UNMAP) ? code : anonymous;
-	if (top && top == code && code != reset && (written || !*cover)) {
+	if (top && top == code && code != reset && (written || !*intervals)) {
 		add_code(finding, history_change(history, code));
 		return NULL;
 	}
-	if (top != reset && !*cover)
-		*cover = history_change(history, top);
+	if (top != reset && !*intervals)
+		*intervals = history_change(history, top);
 	return code == reset && is_kind(history, reset, CHANGE_FORK) ?
 		       history_change(history, reset) :
 		       NULL;
@@ -174,32 +175,33 @@ static const struct change *find_own(const struct history *history, uint32_t epo
 static void find_changes(const struct history *history, struct epochs epochs, uint64_t address,
 			 struct finding *finding)
 {
-	uint32_t samples[COVER_SAMPLES_MAX], anonymous;
-	size_t count =
-		cover_sample(&history->code, address, epochs.first + 1, epochs.last, samples);
+	uint32_t samples[INTERVAL_SAMPLES_MAX], anonymous;
+	size_t count = interval_index_sample(&history->code, address, epochs.first + 1, epochs.last,
+					     samples);
 
 	while (count)
 		add_code(finding, history_change(history, samples[--count]));
 	if (finding->conflict)
 		return;
-	cover_clip(&history->code, address, epochs.first + 1, epochs.last, &finding->extent);
+	interval_index_clip(&history->code, address, epochs.first + 1, epochs.last,
+			    &finding->extent);
 	if (finding->code && finding->code->kind == CHANGE_WRITE)
 		return;
-	anonymous = cover_last(&history->anonymous, address, epochs.last);
+	anonymous = interval_index_last(&history->anonymous, address, epochs.last);
 	if (anonymous > epochs.first)
 		finding->anonymous = history_change(history, anonymous);
-	cover_clip(&history->anonymous, address, MAX(anonymous, epochs.first + 1), epochs.last,
-		   &finding->extent);
+	interval_index_clip(&history->anonymous, address, MAX(anonymous, epochs.first + 1),
+			    epochs.last, &finding->extent);
 }
 
 static void find_in_epoch(const struct history *histories, uint32_t index, uint32_t epoch,
 			  uint64_t address, struct finding *finding)
 {
 	/* The newest mapping without code: it hides a parent's files, and not its writes. */
-	const struct change *cover = NULL, *fork;
+	const struct change *intervals = NULL, *fork;
 	struct finding found = { .extent = finding->extent };
 
-	while ((fork = find_own(&histories[index], epoch, address, &cover, &found))) {
+	while ((fork = find_own(&histories[index], epoch, address, &intervals, &found))) {
 		index = fork->parent.history;
 		epoch = fork->parent.epochs.first;
 		if (epoch < fork->parent.epochs.last)
@@ -209,8 +211,8 @@ static void find_in_epoch(const struct history *histories, uint32_t index, uint3
 	finding->conflict |= found.conflict;
 	if (found.code)
 		add_code(finding, found.code);
-	else if (cover && cover->kind == CHANGE_ANONYMOUS)
-		finding->anonymous = cover;
+	else if (intervals && intervals->kind == CHANGE_ANONYMOUS)
+		finding->anonymous = intervals;
 }
 
 void history_find(const struct history *histories, uint32_t index, struct epochs epochs,

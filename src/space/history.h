@@ -50,7 +50,7 @@ struct history {
 	/* The epochs that an exec or a fork begins, and those that a fork begins. */
 	VEC(uint32_t) resets, forks;
 	/* Files and writes; anonymous memory; data and unmapped memory. */
-	struct cover code, anonymous, holes;
+	struct interval_index code, anonymous, holes;
 	bool has_unmaps;
 	/* Behind how many forks a search may have to look, after the last change. */
 	uint32_t fork_depth;

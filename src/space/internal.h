@@ -9,7 +9,7 @@ struct space {
 	VEC(struct history) histories;
 	/* From a pid to its history, which that of its JIT follows. */
 	struct map by_pid;
-	struct lives lives;
+	struct thread_table thread_table;
 	VEC(struct input_gap) gaps;
 	uint64_t kernel_start;
 };

@@ -3,14 +3,15 @@
 /* Node 1 is the root. Leaf N is node leaf_count + N: bound N, and the addresses up to the next. */
 
 /* At most two for each level of the tree. */
-#define NODES_MAX COVER_SAMPLES_MAX
+#define NODES_MAX INTERVAL_SAMPLES_MAX
 
 static int compare_bounds(const void *a, const void *b)
 {
 	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static bool collect_bounds(struct cover *cover, const struct cover_item *items, size_t count)
+static bool collect_bounds(struct interval_index *intervals, const struct interval_item *items,
+			   size_t count)
 {
 	uint64_t *bounds = calloc(count, 2 * sizeof(*bounds));
 	size_t kept = 1;
@@ -26,27 +27,27 @@ static bool collect_bounds(struct cover *cover, const struct cover_item *items, 
 		if (bounds[i] != bounds[kept - 1])
 			bounds[kept++] = bounds[i];
 	}
-	cover->bounds = bounds;
-	cover->bound_count = kept;
-	for (cover->leaf_count = 1; cover->leaf_count < kept;)
-		cover->leaf_count *= 2;
+	intervals->bounds = bounds;
+	intervals->bound_count = kept;
+	for (intervals->leaf_count = 1; intervals->leaf_count < kept;)
+		intervals->leaf_count *= 2;
 	return true;
 }
 
 /* The leaf of the last bound at or below @address, or 0. */
-static size_t leaf_at(const struct cover *cover, uint64_t address)
+static size_t leaf_at(const struct interval_index *intervals, uint64_t address)
 {
-	size_t low = 0, high = cover->bound_count;
+	size_t low = 0, high = intervals->bound_count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (cover->bounds[middle] <= address)
+		if (intervals->bounds[middle] <= address)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return low ? cover->leaf_count + low - 1 : 0;
+	return low ? intervals->leaf_count + low - 1 : 0;
 }
 
 typedef size_t choose_nodes(size_t start_leaf, size_t end_leaf, size_t ret[NODES_MAX]);
@@ -76,23 +77,24 @@ static size_t nodes_above_ends(size_t left, size_t right, size_t ret[NODES_MAX])
 	return count;
 }
 
-static size_t nodes_of(const struct cover *cover, const struct cover_item *item,
+static size_t nodes_of(const struct interval_index *intervals, const struct interval_item *item,
 		       choose_nodes *choose, size_t ret[NODES_MAX])
 {
-	return choose(leaf_at(cover, item->extent.start), leaf_at(cover, item->extent.end), ret);
+	return choose(leaf_at(intervals, item->extent.start), leaf_at(intervals, item->extent.end),
+		      ret);
 }
 
 /* Lists the indexes of the items, which number_lists() then turns into epochs. */
-static bool fill_lists(const struct cover *cover, const struct cover_item *items, size_t count,
-		       choose_nodes *choose, struct node_lists *lists)
+static bool fill_lists(const struct interval_index *intervals, const struct interval_item *items,
+		       size_t count, choose_nodes *choose, struct node_lists *lists)
 {
-	size_t node_count = 2 * cover->leaf_count, nodes[NODES_MAX];
+	size_t node_count = 2 * intervals->leaf_count, nodes[NODES_MAX];
 
 	lists->starts = calloc(node_count + 1, sizeof(*lists->starts));
 	if (!lists->starts)
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		for (size_t n = nodes_of(cover, &items[i], choose, nodes); n--;)
+		for (size_t n = nodes_of(intervals, &items[i], choose, nodes); n--;)
 			lists->starts[nodes[n]]++;
 	}
 	for (size_t node = 1; node <= node_count; node++)
@@ -101,66 +103,67 @@ static bool fill_lists(const struct cover *cover, const struct cover_item *items
 	if (!lists->epochs)
 		return false;
 	for (size_t i = count; i--;) {
-		for (size_t n = nodes_of(cover, &items[i], choose, nodes); n--;)
+		for (size_t n = nodes_of(intervals, &items[i], choose, nodes); n--;)
 			lists->epochs[--lists->starts[nodes[n]]] = (uint32_t)i;
 	}
 	return true;
 }
 
-static void number_lists(const struct cover *cover, const struct cover_item *items,
+static void number_lists(const struct interval_index *intervals, const struct interval_item *items,
 			 struct node_lists *lists)
 {
-	for (size_t i = 0; i < lists->starts[2 * cover->leaf_count]; i++)
+	for (size_t i = 0; i < lists->starts[2 * intervals->leaf_count]; i++)
 		lists->epochs[i] = items[lists->epochs[i]].epoch;
 }
 
-static bool link_others(struct cover *cover, const struct cover_item *items)
+static bool link_others(struct interval_index *intervals, const struct interval_item *items)
 {
-	const size_t *starts = cover->covering.starts;
-	const uint32_t *indexes = cover->covering.epochs;
-	size_t node_count = 2 * cover->leaf_count;
+	const size_t *starts = intervals->covering.starts;
+	const uint32_t *indexes = intervals->covering.epochs;
+	size_t node_count = 2 * intervals->leaf_count;
 
-	cover->other_before = calloc(starts[node_count] + 1, sizeof(*cover->other_before));
-	if (!cover->other_before)
+	intervals->other_before = calloc(starts[node_count] + 1, sizeof(*intervals->other_before));
+	if (!intervals->other_before)
 		return false;
 	for (size_t node = 1; node < node_count; node++) {
 		for (size_t i = starts[node] + 1; i < starts[node + 1]; i++) {
-			const struct cover_item *before = &items[indexes[i - 1]];
+			const struct interval_item *before = &items[indexes[i - 1]];
 
-			cover->other_before[i] = before->thing == items[indexes[i]].thing ?
-							 cover->other_before[i - 1] :
-							 before->epoch;
+			intervals->other_before[i] = before->thing == items[indexes[i]].thing ?
+							     intervals->other_before[i - 1] :
+							     before->epoch;
 		}
 	}
 	return true;
 }
 
-bool cover_init(struct cover *cover, const struct cover_item *items, size_t count)
+bool interval_index_init(struct interval_index *intervals, const struct interval_item *items,
+			 size_t count)
 {
-	*cover = (struct cover){ 0 };
+	*intervals = (struct interval_index){ 0 };
 	if (!count)
 		return true;
-	if (!collect_bounds(cover, items, count) ||
-	    !fill_lists(cover, items, count, nodes_covered, &cover->covering) ||
-	    !fill_lists(cover, items, count, nodes_above_ends, &cover->ending) ||
-	    !link_others(cover, items)) {
-		cover_deinit(cover);
+	if (!collect_bounds(intervals, items, count) ||
+	    !fill_lists(intervals, items, count, nodes_covered, &intervals->covering) ||
+	    !fill_lists(intervals, items, count, nodes_above_ends, &intervals->ending) ||
+	    !link_others(intervals, items)) {
+		interval_index_deinit(intervals);
 		return false;
 	}
-	number_lists(cover, items, &cover->covering);
-	number_lists(cover, items, &cover->ending);
+	number_lists(intervals, items, &intervals->covering);
+	number_lists(intervals, items, &intervals->ending);
 	return true;
 }
 
-void cover_deinit(struct cover *cover)
+void interval_index_deinit(struct interval_index *intervals)
 {
-	free(cover->bounds);
-	free(cover->covering.starts);
-	free(cover->covering.epochs);
-	free(cover->other_before);
-	free(cover->ending.starts);
-	free(cover->ending.epochs);
-	*cover = (struct cover){ 0 };
+	free(intervals->bounds);
+	free(intervals->covering.starts);
+	free(intervals->covering.epochs);
+	free(intervals->other_before);
+	free(intervals->ending.starts);
+	free(intervals->ending.epochs);
+	*intervals = (struct interval_index){ 0 };
 }
 
 /* Where the epochs after @epoch begin in @node's list. */
@@ -186,24 +189,26 @@ static uint32_t last_in(const struct node_lists *lists, size_t node, uint32_t ep
 	return after > lists->starts[node] ? lists->epochs[after - 1] : EPOCH_NONE;
 }
 
-uint32_t cover_last(const struct cover *cover, uint64_t address, uint32_t epoch)
+uint32_t interval_index_last(const struct interval_index *intervals, uint64_t address,
+			     uint32_t epoch)
 {
 	uint32_t best = EPOCH_NONE;
 
-	for (size_t node = leaf_at(cover, address); node; node /= 2) {
-		uint32_t found = last_in(&cover->covering, node, epoch);
+	for (size_t node = leaf_at(intervals, address); node; node /= 2) {
+		uint32_t found = last_in(&intervals->covering, node, epoch);
 
 		best = MAX(best, found);
 	}
 	return best;
 }
 
-uint32_t cover_next(const struct cover *cover, uint64_t address, uint32_t epoch)
+uint32_t interval_index_next(const struct interval_index *intervals, uint64_t address,
+			     uint32_t epoch)
 {
-	const struct node_lists *lists = &cover->covering;
+	const struct node_lists *lists = &intervals->covering;
 	uint32_t best = EPOCH_NONE;
 
-	for (size_t node = leaf_at(cover, address); node; node /= 2) {
+	for (size_t node = leaf_at(intervals, address); node; node /= 2) {
 		size_t after = position_after(lists, node, epoch);
 
 		if (after < lists->starts[node + 1] && (!best || lists->epochs[after] < best))
@@ -212,63 +217,65 @@ uint32_t cover_next(const struct cover *cover, uint64_t address, uint32_t epoch)
 	return best;
 }
 
-size_t cover_sample(const struct cover *cover, uint64_t address, uint32_t first, uint32_t last,
-		    uint32_t ret[COVER_SAMPLES_MAX])
+size_t interval_index_sample(const struct interval_index *intervals, uint64_t address,
+			     uint32_t first, uint32_t last, uint32_t ret[INTERVAL_SAMPLES_MAX])
 {
-	const struct node_lists *lists = &cover->covering;
+	const struct node_lists *lists = &intervals->covering;
 	size_t count = 0;
 
 	first = MAX(first, 1);
-	for (size_t node = leaf_at(cover, address); node; node /= 2) {
+	for (size_t node = leaf_at(intervals, address); node; node /= 2) {
 		size_t after = position_after(lists, node, last);
 
 		if (after == lists->starts[node] || lists->epochs[after - 1] < first)
 			continue;
 		ret[count++] = lists->epochs[after - 1];
-		if (cover->other_before[after - 1] >= first)
-			ret[count++] = cover->other_before[after - 1];
+		if (intervals->other_before[after - 1] >= first)
+			ret[count++] = intervals->other_before[after - 1];
 	}
 	return count;
 }
 
-static bool has_end(const struct cover *cover, size_t node, uint32_t first, uint32_t last)
+static bool has_end(const struct interval_index *intervals, size_t node, uint32_t first,
+		    uint32_t last)
 {
-	return last_in(&cover->ending, node, last) >= MAX(first, 1);
+	return last_in(&intervals->ending, node, last) >= MAX(first, 1);
 }
 
 /* The nearest leaf to the right (@side 1) or left (0) of @node that has such an end, or 0. */
-static size_t nearest_end(const struct cover *cover, size_t node, size_t side, uint32_t first,
-			  uint32_t last)
+static size_t nearest_end(const struct interval_index *intervals, size_t node, size_t side,
+			  uint32_t first, uint32_t last)
 {
-	while (node > 1 && ((node & 1) == side || !has_end(cover, node ^ 1, first, last)))
+	while (node > 1 && ((node & 1) == side || !has_end(intervals, node ^ 1, first, last)))
 		node /= 2;
 	if (node <= 1)
 		return 0;
-	for (node ^= 1; node < cover->leaf_count;) {
+	for (node ^= 1; node < intervals->leaf_count;) {
 		node = 2 * node + (side ^ 1);
-		if (!has_end(cover, node, first, last))
+		if (!has_end(intervals, node, first, last))
 			node ^= 1;
 	}
 	return node;
 }
 
-void cover_clip(const struct cover *cover, uint64_t address, uint32_t first, uint32_t last,
-		struct address_range *extent)
+void interval_index_clip(const struct interval_index *intervals, uint64_t address, uint32_t first,
+			 uint32_t last, struct address_range *extent)
 {
-	size_t leaf = leaf_at(cover, address), below = 0, above = cover->leaf_count;
+	size_t leaf = leaf_at(intervals, address), below = 0, above = intervals->leaf_count;
 
-	if (!cover->bound_count)
+	if (!intervals->bound_count)
 		return;
 	if (leaf) {
-		below = has_end(cover, leaf, first, last) ?
+		below = has_end(intervals, leaf, first, last) ?
 				leaf :
-				nearest_end(cover, leaf, 0, first, last);
-		above = nearest_end(cover, leaf, 1, first, last);
-	} else if (!has_end(cover, above, first, last)) {
-		above = nearest_end(cover, above, 1, first, last);
+				nearest_end(intervals, leaf, 0, first, last);
+		above = nearest_end(intervals, leaf, 1, first, last);
+	} else if (!has_end(intervals, above, first, last)) {
+		above = nearest_end(intervals, above, 1, first, last);
 	}
 	if (below)
-		extent->start = MAX(extent->start, cover->bounds[below - cover->leaf_count]);
+		extent->start =
+			MAX(extent->start, intervals->bounds[below - intervals->leaf_count]);
 	if (above)
-		extent->end = MIN(extent->end, cover->bounds[above - cover->leaf_count]);
+		extent->end = MIN(extent->end, intervals->bounds[above - intervals->leaf_count]);
 }

@@ -16,7 +16,7 @@ struct address_range {
 	uint64_t start, end;
 };
 
-struct cover_item {
+struct interval_item {
 	struct address_range extent;
 	uint32_t epoch;
 	/* Items with the same one put the same thing there. */
@@ -30,7 +30,7 @@ struct node_lists {
 };
 
 /* All zeros is an empty one. */
-struct cover {
+struct interval_index {
 	uint64_t *bounds;
 	size_t bound_count, leaf_count;
 	/* The items that cover all of a node and not all of its parent. */
@@ -42,24 +42,27 @@ struct cover {
 };
 
 /* @items are not empty ranges, and in order of epoch. False when memory runs out. */
-bool cover_init(struct cover *cover, const struct cover_item *items, size_t count);
-void cover_deinit(struct cover *cover);
+bool interval_index_init(struct interval_index *intervals, const struct interval_item *items,
+			 size_t count);
+void interval_index_deinit(struct interval_index *intervals);
 
 /* The last epoch up to @epoch, or the first after it, that covers @address; or EPOCH_NONE. */
-uint32_t cover_last(const struct cover *cover, uint64_t address, uint32_t epoch);
-uint32_t cover_next(const struct cover *cover, uint64_t address, uint32_t epoch);
+uint32_t interval_index_last(const struct interval_index *intervals, uint64_t address,
+			     uint32_t epoch);
+uint32_t interval_index_next(const struct interval_index *intervals, uint64_t address,
+			     uint32_t epoch);
 
-#define COVER_SAMPLES_MAX 128
+#define INTERVAL_SAMPLES_MAX 128
 
 /*
  * Some of the epochs in [@first, @last] that cover @address: none only if there
  * are none, and all of one thing only if all are. Returns how many.
  */
-size_t cover_sample(const struct cover *cover, uint64_t address, uint32_t first, uint32_t last,
-		    uint32_t ret[COVER_SAMPLES_MAX]);
+size_t interval_index_sample(const struct interval_index *intervals, uint64_t address,
+			     uint32_t first, uint32_t last, uint32_t ret[INTERVAL_SAMPLES_MAX]);
 
 /* Shrinks @extent around @address until no item of an epoch in [@first, @last] ends inside it. */
-void cover_clip(const struct cover *cover, uint64_t address, uint32_t first, uint32_t last,
-		struct address_range *extent);
+void interval_index_clip(const struct interval_index *intervals, uint64_t address, uint32_t first,
+			 uint32_t last, struct address_range *extent);
 
 #endif

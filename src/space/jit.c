@@ -286,8 +286,10 @@ static void identify_block(const struct space *space, const struct view *view, u
 		     (match && match->code == load->code && match->bias == load->bias)))
 			continue;
 		if (match || tried == VERSIONS_MAX) {
-			/* Once a survey has had its say, bytes without a name are better than a
-			 * gap. */
+			/*
+			 * Once version resolution has had its say, bytes without a name are better
+			 * than a gap.
+			 */
 			finding->conflict = !view->whole_events.last;
 			return;
 		}
@@ -307,7 +309,7 @@ void jit_identify(const struct space *space, const struct view *view, uint64_t a
 	if (!is_capture(finding->code))
 		return;
 	version = history_version(jit, address, view->jit.first);
-	cover_clip(&jit->code, address, version.first, view->jit.last, &finding->extent);
+	interval_index_clip(&jit->code, address, version.first, view->jit.last, &finding->extent);
 	if (!load_of(jit, version.first) && version.last < view->jit.last)
 		version = history_version(jit, address, version.last + 1);
 	if (version.last >= view->jit.last) {

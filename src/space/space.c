@@ -7,7 +7,7 @@
 const struct thread *space_thread(const struct space *space, const struct fragment *fragment,
 				  int32_t tid)
 {
-	return lives_find(&space->lives, fragment, tid);
+	return thread_table_find(&space->thread_table, fragment, tid);
 }
 
 struct view space_view(const struct space *space, uint32_t history, struct epochs events)

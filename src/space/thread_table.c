@@ -1,162 +1,168 @@
 #include "space/thread_table.h"
 
-static struct thread *add_thread(struct lives *lives, struct thread model)
+static struct thread *add_thread(struct thread_table *thread_table, struct thread model)
 {
-	struct thread *thread = arena_alloc(&lives->arena, sizeof(*thread));
+	struct thread *thread = arena_alloc(&thread_table->arena, sizeof(*thread));
 
 	if (!thread)
 		return NULL;
 	*thread = model;
-	thread->index = (uint32_t)lives->threads.count;
-	return vec_push(&lives->threads, thread) ? thread : NULL;
+	thread->index = (uint32_t)thread_table->threads.count;
+	return vec_push(&thread_table->threads, thread) ? thread : NULL;
 }
 
-bool lives_init(struct lives *lives)
+bool thread_table_init(struct thread_table *thread_table)
 {
-	*lives = (struct lives){ 0 };
-	return add_thread(lives, (struct thread){ .history = HISTORY_UNKNOWN,
-						  .pid = ID_UNKNOWN,
-						  .tid = ID_UNKNOWN });
+	*thread_table = (struct thread_table){ 0 };
+	return add_thread(thread_table, (struct thread){ .history = HISTORY_UNKNOWN,
+							 .pid = ID_UNKNOWN,
+							 .tid = ID_UNKNOWN });
 }
 
-void lives_deinit(struct lives *lives)
+void thread_table_deinit(struct thread_table *thread_table)
 {
-	vec_for_each(tid, &lives->tids)
-		vec_deinit(&tid->tenures);
-	vec_deinit(&lives->tids);
-	vec_deinit(&lives->threads);
-	map_deinit(&lives->by_tid);
-	map_deinit(&lives->by_name);
-	arena_deinit(&lives->arena);
+	vec_for_each(tid, &thread_table->tids)
+		vec_deinit(&tid->spans);
+	vec_deinit(&thread_table->tids);
+	vec_deinit(&thread_table->threads);
+	map_deinit(&thread_table->by_tid);
+	map_deinit(&thread_table->by_name);
+	arena_deinit(&thread_table->arena);
 }
 
-static struct tid_tenures *find_tid(const struct lives *lives, int32_t tid)
+static struct tid_history *find_tid(const struct thread_table *thread_table, int32_t tid)
 {
-	uint32_t index = map_get(&lives->by_tid, (uint32_t)tid, 0);
+	uint32_t index = map_get(&thread_table->by_tid, (uint32_t)tid, 0);
 
-	return index == MAP_NONE ? NULL : &lives->tids.items[index];
+	return index == MAP_NONE ? NULL : &thread_table->tids.items[index];
 }
 
-static struct tenure *current(const struct lives *lives, int32_t tid)
+static struct tid_span *current(const struct thread_table *thread_table, int32_t tid)
 {
-	struct tid_tenures *found = find_tid(lives, tid);
+	struct tid_history *found = find_tid(thread_table, tid);
 
-	return found ? vec_last(&found->tenures) : NULL;
+	return found ? vec_last(&found->spans) : NULL;
 }
 
-bool lives_know(const struct lives *lives, int32_t tid)
+bool thread_table_know(const struct thread_table *thread_table, int32_t tid)
 {
-	return map_get(&lives->by_tid, (uint32_t)tid, 0) != MAP_NONE;
+	return map_get(&thread_table->by_tid, (uint32_t)tid, 0) != MAP_NONE;
 }
 
-static bool remember_name(struct lives *lives, uint32_t life, const struct thread *thread)
+static bool remember_name(struct thread_table *thread_table, uint32_t life,
+			  const struct thread *thread)
 {
 	return !thread->comm ||
-	       map_put(&lives->by_name, life, hash_text(thread->comm), thread->index);
+	       map_put(&thread_table->by_name, life, hash_text(thread->comm), thread->index);
 }
 
-static bool add_tenure(struct lives *lives, struct thread *thread, uint32_t life,
-		       uint32_t events_done)
+static bool add_tid_span(struct thread_table *thread_table, struct thread *thread, uint32_t life,
+			 uint32_t events_done)
 {
-	struct tid_tenures *tid;
+	struct tid_history *tid;
 
-	if (!thread || !remember_name(lives, life, thread))
+	if (!thread || !remember_name(thread_table, life, thread))
 		return false;
-	if (!lives_know(lives, thread->tid) &&
-	    (!vec_push(&lives->tids, (struct tid_tenures){ 0 }) ||
-	     !map_put(&lives->by_tid, (uint32_t)thread->tid, 0, (uint32_t)lives->tids.count - 1)))
+	if (!thread_table_know(thread_table, thread->tid) &&
+	    (!vec_push(&thread_table->tids, (struct tid_history){ 0 }) ||
+	     !map_put(&thread_table->by_tid, (uint32_t)thread->tid, 0,
+		      (uint32_t)thread_table->tids.count - 1)))
 		return false;
-	tid = find_tid(lives, thread->tid);
-	return vec_push(&tid->tenures, (struct tenure){ thread, events_done, UINT32_MAX, life });
+	tid = find_tid(thread_table, thread->tid);
+	return vec_push(&tid->spans, (struct tid_span){ thread, events_done, UINT32_MAX, life });
 }
 
-static bool begin_life(struct lives *lives, struct thread model, uint32_t events_done)
+static bool begin_life(struct thread_table *thread_table, struct thread model, uint32_t events_done)
 {
-	return add_tenure(lives, add_thread(lives, model), lives->life_count++, events_done);
+	return add_tid_span(thread_table, add_thread(thread_table, model),
+			    thread_table->life_count++, events_done);
 }
 
-bool lives_meet(struct lives *lives, int32_t pid, int32_t tid, uint32_t history,
-		uint32_t events_done)
+bool thread_table_meet(struct thread_table *thread_table, int32_t pid, int32_t tid,
+		       uint32_t history, uint32_t events_done)
 {
-	const struct tenure *now = current(lives, tid), *leader = current(lives, pid);
+	const struct tid_span *now = current(thread_table, tid),
+			      *leader = current(thread_table, pid);
 	struct thread model = { .history = history, .pid = pid, .tid = tid };
 
 	if (now && now->thread->pid == pid)
 		return true;
 	if (leader && leader->thread->pid == pid)
 		model.comm = leader->thread->comm;
-	return begin_life(lives, model, events_done);
+	return begin_life(thread_table, model, events_done);
 }
 
-static bool rename_thread(struct lives *lives, int32_t tid, const char *comm, uint32_t events_done)
+static bool rename_thread(struct thread_table *thread_table, int32_t tid, const char *comm,
+			  uint32_t events_done)
 {
-	const struct tenure *now = current(lives, tid);
+	const struct tid_span *now = current(thread_table, tid);
 	struct thread model = *now->thread;
-	uint32_t known = map_get(&lives->by_name, now->life, hash_text(comm));
+	uint32_t known = map_get(&thread_table->by_name, now->life, hash_text(comm));
 
 	/* A first name tells what the thread was called all along. */
 	if (!model.comm) {
 		now->thread->comm = comm;
-		return remember_name(lives, now->life, now->thread);
+		return remember_name(thread_table, now->life, now->thread);
 	}
-	if (known != MAP_NONE && !strcmp(lives->threads.items[known]->comm, comm))
-		return add_tenure(lives, lives->threads.items[known], now->life, events_done);
+	if (known != MAP_NONE && !strcmp(thread_table->threads.items[known]->comm, comm))
+		return add_tid_span(thread_table, thread_table->threads.items[known], now->life,
+				    events_done);
 	model.comm = comm;
-	return add_tenure(lives, add_thread(lives, model), now->life, events_done);
+	return add_tid_span(thread_table, add_thread(thread_table, model), now->life, events_done);
 }
 
-bool lives_apply(struct lives *lives, const struct event *event, uint32_t history,
-		 uint32_t events_done)
+bool thread_table_apply(struct thread_table *thread_table, const struct event *event,
+			uint32_t history, uint32_t events_done)
 {
 	if (event->kind == EVENT_FORK) {
-		const struct tenure *parent = current(lives, event->parent.tid);
+		const struct tid_span *parent = current(thread_table, event->parent.tid);
 
-		return begin_life(lives,
+		return begin_life(thread_table,
 				  (struct thread){ .history = history,
 						   .pid = event->pid,
 						   .tid = event->tid,
 						   .comm = parent ? parent->thread->comm : NULL },
 				  events_done);
 	}
-	if (!lives_meet(lives, event->pid, event->tid, history, events_done))
+	if (!thread_table_meet(thread_table, event->pid, event->tid, history, events_done))
 		return false;
 	if (event->kind == EVENT_EXIT)
-		current(lives, event->tid)->exited = events_done;
+		current(thread_table, event->tid)->exited = events_done;
 	if ((event->kind == EVENT_COMM || event->kind == EVENT_EXEC) && event->comm)
-		return rename_thread(lives, event->tid, event->comm, events_done);
+		return rename_thread(thread_table, event->tid, event->comm, events_done);
 	return true;
 }
 
-/* The tenure after @events events, or the first if none had begun. */
-static const struct tenure *tenure_after(const struct tid_tenures *tid, uint32_t events)
+/* The tid span after @events events, or the first if none had begun. */
+static const struct tid_span *tid_span_after(const struct tid_history *tid, uint32_t events)
 {
-	size_t low = 1, high = tid->tenures.count;
+	size_t low = 1, high = tid->spans.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (tid->tenures.items[middle].events_done <= events)
+		if (tid->spans.items[middle].events_done <= events)
 			low = middle + 1;
 		else
 			high = middle;
 	}
-	return &tid->tenures.items[low - 1];
+	return &tid->spans.items[low - 1];
 }
 
-const struct thread *lives_find(const struct lives *lives, const struct fragment *fragment,
-				int32_t tid)
+const struct thread *thread_table_find(const struct thread_table *thread_table,
+				       const struct fragment *fragment, int32_t tid)
 {
-	const struct tid_tenures *found = find_tid(lives, tid);
-	const struct tenure *first, *last;
+	const struct tid_history *found = find_tid(thread_table, tid);
+	const struct tid_span *first, *last;
 
 	if (!found)
-		return lives->threads.items[0];
-	first = tenure_after(found, fragment->first_event);
-	last = tenure_after(found, fragment->end_event);
+		return thread_table->threads.items[0];
+	first = tid_span_after(found, fragment->first_event);
+	last = tid_span_after(found, fragment->end_event);
 	if (first < last && first->exited <= fragment->first_event)
 		first++;
 	/* Two processes had the tid during the fragment, and to pick one would be a guess. */
 	if (first->thread->history != last->thread->history)
-		return lives->threads.items[0];
+		return thread_table->threads.items[0];
 	return last->thread;
 }

@@ -8,24 +8,24 @@
 #define HISTORY_UNKNOWN 1
 
 /* A stretch of events during which a tid is one thread. */
-struct tenure {
+struct tid_span {
 	struct thread *thread;
 	/* It begins once this many events have happened. */
 	uint32_t events_done;
 	/* Likewise for the exit; UINT32_MAX if there is none. */
 	uint32_t exited;
-	/* Shared by all tenures from one fork to the next. */
+	/* Shared by all tid spans from one fork to the next. */
 	uint32_t life;
 };
 
-struct tid_tenures {
-	VEC(struct tenure) tenures;
+struct tid_history {
+	VEC(struct tid_span) spans;
 };
 
 /* All zeros is an empty one. */
-struct lives {
+struct thread_table {
 	struct map by_tid;
-	VEC(struct tid_tenures) tids;
+	VEC(struct tid_history) tids;
 	/* From a life and the hash of a name to an index into @threads. */
 	struct map by_name;
 	VEC(struct thread *) threads;
@@ -34,17 +34,17 @@ struct lives {
 };
 
 /* Those that return bool give false when memory runs out. */
-bool lives_init(struct lives *lives);
-void lives_deinit(struct lives *lives);
+bool thread_table_init(struct thread_table *thread_table);
+void thread_table_deinit(struct thread_table *thread_table);
 
 /* Notes that @tid exists, in the process @pid that has @history. */
-bool lives_meet(struct lives *lives, int32_t pid, int32_t tid, uint32_t history,
-		uint32_t events_done);
-bool lives_apply(struct lives *lives, const struct event *event, uint32_t history,
-		 uint32_t events_done);
+bool thread_table_meet(struct thread_table *thread_table, int32_t pid, int32_t tid,
+		       uint32_t history, uint32_t events_done);
+bool thread_table_apply(struct thread_table *thread_table, const struct event *event,
+			uint32_t history, uint32_t events_done);
 
-bool lives_know(const struct lives *lives, int32_t tid);
-const struct thread *lives_find(const struct lives *lives, const struct fragment *fragment,
-				int32_t tid);
+bool thread_table_know(const struct thread_table *thread_table, int32_t tid);
+const struct thread *thread_table_find(const struct thread_table *thread_table,
+				       const struct fragment *fragment, int32_t tid);
 
 #endif

@@ -14,7 +14,7 @@
 #define MINI_DEBUG_INFO_MAX_BYTES ((size_t)256 << 20)
 
 struct wanted {
-	struct shelf *shelf;
+	struct vfs *vfs;
 	/* The file that it is to add to, or NULL. */
 	const struct elf_file *stripped;
 	/* If there is no build-id, the checksum decides. */
@@ -37,7 +37,7 @@ static bool accept_companion(void *context, const char *path)
 	const struct wanted *wanted = context;
 	struct elf_file file;
 
-	if (!elf_file_fetch(&file, wanted->shelf, path))
+	if (!elf_file_fetch(&file, wanted->vfs, path))
 		return false;
 	if ((wanted->stripped && !adds_to(&file, wanted->stripped)) ||
 	    !(wanted->id->size_bytes && file.build_id.size_bytes ?
@@ -85,8 +85,8 @@ static bool search_debug_link(const struct search *search, const struct code *co
 void companion_debug_file(const struct code *code, struct elf_file *ret)
 {
 	struct code_store *store = code->file->store;
-	struct wanted wanted = { store->recording->shelf, &code->file->elf,
-				 &code->file->elf.build_id, 0, ret };
+	struct wanted wanted = { store->recording->vfs, &code->file->elf, &code->file->elf.build_id,
+				 0, ret };
 	struct search search = { store, accept_companion, &wanted };
 
 	*ret = (struct elf_file){ 0 };
@@ -100,7 +100,7 @@ void companion_debug_file(const struct code *code, struct elf_file *ret)
 void companion_shared_dwarf(struct code_store *store, const char *path, const struct build_id *id,
 			    struct elf_file *ret)
 {
-	struct wanted wanted = { .shelf = store->recording->shelf, .id = id, .found = ret };
+	struct wanted wanted = { .vfs = store->recording->vfs, .id = id, .found = ret };
 	struct search search = { store, accept_companion, &wanted };
 
 	*ret = (struct elf_file){ 0 };

@@ -13,7 +13,7 @@
 /* What has been loaded about one ELF file. */
 struct program {
 	bool has_symbols, has_plt, has_debug_file, has_recorded;
-	struct table symbols, plt, recorded;
+	struct name_table symbols, plt, recorded;
 	struct elf_file debug_file, mini_debug_info;
 	struct dwarf_lines *lines;
 };
@@ -26,10 +26,10 @@ struct debug {
 	struct map lines_of_code;
 	VEC(jit_lines) jit_lines;
 	struct map perf_map_of_pid;
-	VEC(struct table) perf_maps;
+	VEC(struct name_table) perf_maps;
 
 	bool has_kallsyms;
-	struct table kallsyms;
+	struct name_table kallsyms;
 	uint64_t kallsyms_slide;
 
 	struct demangler demangler;
@@ -38,7 +38,7 @@ struct debug {
 };
 
 /* Offsets [start, end) have the addresses from @address on. */
-struct window {
+struct code_extent {
 	uint64_t start, end, address;
 };
 
@@ -80,26 +80,26 @@ void debug_destroy(struct debug *debug)
 	free(debug);
 }
 
-static uint64_t address_in(struct window window, uint64_t offset)
+static uint64_t address_in(struct code_extent extent, uint64_t offset)
 {
-	return window.address + (offset - window.start);
+	return extent.address + (offset - extent.start);
 }
 
-/* Turns a range of addresses, which meets the window, into the offsets that it shares with it. */
-static void to_offsets(struct window window, uint64_t *start, uint64_t *end)
+/* Turns a range of addresses, which meets the extent, into the offsets that it shares with it. */
+static void to_offsets(struct code_extent extent, uint64_t *start, uint64_t *end)
 {
-	*start = window.start + (*start > window.address ? *start - window.address : 0);
-	*end = window.start + MIN(*end - window.address, window.end - window.start);
+	*start = extent.start + (*start > extent.address ? *start - extent.address : 0);
+	*end = extent.start + MIN(*end - extent.address, extent.end - extent.start);
 }
 
-static struct symbol symbol_in(struct window window, struct table_answer answer)
+static struct symbol symbol_in(struct code_extent extent, struct table_answer answer)
 {
-	to_offsets(window, &answer.start, &answer.end);
+	to_offsets(extent, &answer.start, &answer.end);
 	return (struct symbol){ answer.name, answer.start, answer.end };
 }
 
 /* False outside executable bytes, and then @end_ret is where the next ones start. */
-static bool linked_window(const struct code_file *file, uint64_t offset, struct window *ret,
+static bool linked_extent(const struct code_file *file, uint64_t offset, struct code_extent *ret,
 			  uint64_t *end_ret)
 {
 	const struct extent *extent = extents_find(&file->linked, offset);
@@ -108,7 +108,7 @@ static bool linked_window(const struct code_file *file, uint64_t offset, struct 
 		*end_ret = extent ? extent->start : UINT64_MAX;
 		return false;
 	}
-	*ret = (struct window){ extent->start, extent->end, extent->address };
+	*ret = (struct code_extent){ extent->start, extent->end, extent->address };
 	return true;
 }
 
@@ -135,7 +135,7 @@ static const struct elf_file *debug_file_of(struct program *program, const struc
 static bool load_symbols(struct program *program, const struct code *code)
 {
 	const struct elf_file *file = &code->file->elf;
-	struct table *table = &program->symbols;
+	struct name_table *table = &program->symbols;
 	GElf_Shdr header;
 
 	if (code->kind == MAP_KIND_MODULE || elf_file_section_of_type(file, SHT_SYMTAB, &header))
@@ -153,15 +153,15 @@ static struct sl_error *program_symbol(struct debug *debug, const struct code *c
 {
 	struct program *program = program_of(debug, code);
 	struct table_answer answer;
-	struct window window;
+	struct code_extent extent;
 
-	if (!linked_window(code->file, offset, &window, &ret->end))
+	if (!linked_extent(code->file, offset, &extent, &ret->end))
 		return NULL;
 	if (!program || (!program->has_symbols &&
 			 !(load_symbols(program, code) && table_finish(&program->symbols))))
 		return error_no_memory();
 	program->has_symbols = true;
-	answer = table_find(&program->symbols, address_in(window, offset));
+	answer = table_find(&program->symbols, address_in(extent, offset));
 	if (!answer.name) {
 		uint64_t next_symbol = answer.end;
 
@@ -169,24 +169,25 @@ static struct sl_error *program_symbol(struct debug *debug, const struct code *c
 		    !plt_load(&program->plt, &code->file->elf, &program->symbols, &debug->arena))
 			return error_no_memory();
 		program->has_plt = true;
-		answer = table_find(&program->plt, address_in(window, offset));
+		answer = table_find(&program->plt, address_in(extent, offset));
 		answer.end = MIN(answer.end, next_symbol);
 	}
-	*ret = symbol_in(window, answer);
+	*ret = symbol_in(extent, answer);
 	return NULL;
 }
 
 static struct sl_error *perf_map_symbol(struct debug *debug, const struct code *code,
 					uint64_t offset, struct symbol *ret)
 {
-	struct window window = { 0, code->file ? UINT64_MAX : code->size_bytes, code->address };
+	struct code_extent extent = { 0, code->file ? UINT64_MAX : code->size_bytes,
+				      code->address };
 	uint32_t index = map_get(&debug->perf_map_of_pid, (uint64_t)code->pid, 0);
 
 	if (index == MAP_NONE) {
 		struct sl_error *error;
 
 		index = (uint32_t)debug->perf_maps.count;
-		if (!vec_push(&debug->perf_maps, (struct table){ 0 }))
+		if (!vec_push(&debug->perf_maps, (struct name_table){ 0 }))
 			return error_no_memory();
 		error = listing_load_perf_map(debug->store, code->pid, vec_last(&debug->perf_maps),
 					      &debug->arena);
@@ -195,15 +196,15 @@ static struct sl_error *perf_map_symbol(struct debug *debug, const struct code *
 		if (!map_put(&debug->perf_map_of_pid, (uint64_t)code->pid, 0, index))
 			return error_no_memory();
 	}
-	*ret = symbol_in(window,
-			 table_find(&debug->perf_maps.items[index], address_in(window, offset)));
+	*ret = symbol_in(extent,
+			 table_find(&debug->perf_maps.items[index], address_in(extent, offset)));
 	return NULL;
 }
 
 static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *code,
 					uint64_t offset, struct symbol *ret)
 {
-	struct window window = { 0, code->size_bytes, code->address };
+	struct code_extent extent = { 0, code->size_bytes, code->address };
 	struct table_answer answer;
 
 	if (!debug->has_kallsyms) {
@@ -219,13 +220,13 @@ static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *
 	/* In another boot the image moved as a whole, but modules went anywhere. */
 	if (code->kind != MAP_KIND_KERNEL && debug->kallsyms_slide)
 		return NULL;
-	window.end = MIN(window.end, ret->end);
-	window.address -= debug->kallsyms_slide;
-	answer = table_find(&debug->kallsyms, address_in(window, offset));
+	extent.end = MIN(extent.end, ret->end);
+	extent.address -= debug->kallsyms_slide;
+	answer = table_find(&debug->kallsyms, address_in(extent, offset));
 	/* A name from before a module belongs to another one. */
-	if (code->kind == MAP_KIND_MODULE && answer.start < window.address)
+	if (code->kind == MAP_KIND_MODULE && answer.start < extent.address)
 		answer.name = NULL;
-	*ret = symbol_in(window, answer);
+	*ret = symbol_in(extent, answer);
 	return NULL;
 }
 
@@ -233,7 +234,7 @@ static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *
 static struct sl_error *recorded_symbol(struct debug *debug, const struct code *code,
 					uint64_t offset, struct symbol *ret)
 {
-	struct window window = { 0, code->size_bytes, code->address };
+	struct code_extent extent = { 0, code->size_bytes, code->address };
 	struct program *program = program_of(debug, code);
 
 	if (!program)
@@ -248,7 +249,7 @@ static struct sl_error *recorded_symbol(struct debug *debug, const struct code *
 			return error_no_memory();
 		program->has_recorded = true;
 	}
-	*ret = symbol_in(window, table_find(&program->recorded, address_in(window, offset)));
+	*ret = symbol_in(extent, table_find(&program->recorded, address_in(extent, offset)));
 	return NULL;
 }
 
@@ -258,11 +259,11 @@ static bool has_program(struct code *code)
 }
 
 /* The kernel code that @code is a patch of, and its place in it; or NULL. */
-static struct code *patched_image(const struct code *code, struct window *ret)
+static struct code *patched_image(const struct code *code, struct code_extent *ret)
 {
 	if (code->patched)
-		*ret = (struct window){ 0, code->size_bytes,
-					code->address - code->patched->address };
+		*ret = (struct code_extent){ 0, code->size_bytes,
+					     code->address - code->patched->address };
 	return code->patched;
 }
 
@@ -302,7 +303,7 @@ static struct sl_error *own_symbol(struct debug *debug, struct code *code, uint6
 struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
 				     struct symbol *ret)
 {
-	struct window patch;
+	struct code_extent patch;
 	struct code *image = is_beyond(code, offset) ? NULL : patched_image(code, &patch);
 	struct sl_error *error = image ? own_symbol(debug, image, address_in(patch, offset), ret) :
 					 own_symbol(debug, code, offset, ret);
@@ -359,14 +360,14 @@ static bool program_line(struct debug *debug, const struct code *code, uint64_t 
 			 struct source_line *ret)
 {
 	struct dwarf_lines *lines;
-	struct window window;
+	struct code_extent extent;
 
-	if (!linked_window(code->file, offset, &window, &ret->end))
+	if (!linked_extent(code->file, offset, &extent, &ret->end))
 		return true;
 	lines = lines_of(debug, code);
-	if (!lines || !dwarf_lines_find(lines, address_in(window, offset), &debug->file_names, ret))
+	if (!lines || !dwarf_lines_find(lines, address_in(extent, offset), &debug->file_names, ret))
 		return false;
-	to_offsets(window, &ret->start, &ret->end);
+	to_offsets(extent, &ret->start, &ret->end);
 	return true;
 }
 
@@ -389,7 +390,7 @@ static bool jit_line(struct debug *debug, const struct code *code, uint64_t offs
 struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t offset,
 			    struct source_line *ret)
 {
-	struct window patch;
+	struct code_extent patch;
 	struct code *image = patched_image(code, &patch);
 	bool ok = true;
 
@@ -412,15 +413,15 @@ static struct sl_error *program_inlines(struct debug *debug, struct code *code, 
 					struct inline_chain *ret)
 {
 	struct dwarf_lines *lines;
-	struct window window;
+	struct code_extent extent;
 	uint64_t start = 0;
 
-	if (!has_program(code) || !linked_window(code->file, offset, &window, &ret->end))
+	if (!has_program(code) || !linked_extent(code->file, offset, &extent, &ret->end))
 		return NULL;
 	lines = lines_of(debug, code);
-	if (!lines || !dwarf_lines_find_inlines(lines, address_in(window, offset), ret))
+	if (!lines || !dwarf_lines_find_inlines(lines, address_in(extent, offset), ret))
 		return error_no_memory();
-	to_offsets(window, &start, &ret->end);
+	to_offsets(extent, &start, &ret->end);
 	for (struct inlined_call *call = ret->calls; call < ret->calls + ret->count; call++)
 		if (call->name && !(call->name = demangle(&debug->demangler, call->name)))
 			return error_no_memory();
@@ -430,7 +431,7 @@ static struct sl_error *program_inlines(struct debug *debug, struct code *code, 
 struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,
 			       struct inline_chain *ret)
 {
-	struct window patch;
+	struct code_extent patch;
 	struct code *image = patched_image(code, &patch);
 	struct sl_error *error;
 	uint64_t start = 0;

@@ -21,7 +21,7 @@ void dwarf_file_open(struct code_store *store, const struct elf_file *file, stru
 	struct build_id id;
 	const char *path;
 
-	*ret = (struct dwarf_file){ .dwarf = open_dwarf(file), .shelf = store->recording->shelf };
+	*ret = (struct dwarf_file){ .dwarf = open_dwarf(file), .vfs = store->recording->vfs };
 	size_bytes = ret->dwarf ? dwelf_dwarf_gnu_debugaltlink(ret->dwarf, &path, &id_bytes) : 0;
 	if (size_bytes <= 0)
 		return;
@@ -54,7 +54,7 @@ void dwarf_file_follow_split(const struct dwarf_file *file, Dwarf_Die *unit)
 		return;
 	if ((name[0] == '/' ? snprintf(path, sizeof(path), "%s", name) :
 			      snprintf(path, sizeof(path), "%s/%s", folder, name)) >= PATH_MAX ||
-	    !shelf_is_outside(file->shelf, path) || !shelf_has_file(file->shelf, path))
+	    !vfs_is_outside(file->vfs, path) || !vfs_has_file(file->vfs, path))
 		return;
 	if (!dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr)
 		*unit = split;

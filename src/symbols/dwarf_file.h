@@ -11,7 +11,7 @@
 struct dwarf_file {
 	Dwarf *dwarf, *shared_dwarf;
 	struct elf_file shared_file;
-	const struct shelf *shelf;
+	const struct vfs *vfs;
 };
 
 /* Leaves @ret closed if @file, which outlives it, has no DWARF. */

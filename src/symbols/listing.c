@@ -6,7 +6,7 @@
 #include "code/load.h"
 
 struct listing {
-	struct shelf *shelf;
+	struct vfs *vfs;
 	struct mapped_file file;
 	struct lines lines;
 	struct sl_error *error;
@@ -16,9 +16,9 @@ static bool accept_listing(void *context, const char *path)
 {
 	struct listing *listing = context;
 
-	if (!shelf_has_file(listing->shelf, path))
+	if (!vfs_has_file(listing->vfs, path))
 		return false;
-	listing->error = shelf_map(listing->shelf, path, &listing->file);
+	listing->error = vfs_map(listing->vfs, path, &listing->file);
 	if (!listing->error)
 		listing->error = lines_init(&listing->lines, path, listing->file.bytes,
 					    listing->file.size_bytes);
@@ -128,7 +128,7 @@ static const char *open_name(const struct perf_map *map)
 }
 
 /* The file has no times, so lines that overlap are equally likely. */
-static bool sweep(struct perf_map *map, struct table *table)
+static bool sweep(struct perf_map *map, struct name_table *table)
 {
 	vec_sort(&map->edges, compare_edges);
 	for (size_t i = 0; i + 1 < map->edges.count; i++) {
@@ -147,10 +147,10 @@ static bool sweep(struct perf_map *map, struct table *table)
 	return table_finish(table);
 }
 
-struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid, struct table *table,
-				       struct arena *arena)
+struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid,
+				       struct name_table *table, struct arena *arena)
 {
-	struct listing listing = { .shelf = store->recording->shelf };
+	struct listing listing = { .vfs = store->recording->vfs };
 	struct search search = { store, accept_listing, &listing };
 	struct perf_map map = { .arena = arena };
 	char path[32];
@@ -174,8 +174,8 @@ static bool is_anchor(struct kernel_anchor anchor, struct text name)
 	return anchor.symbol && text_equals(name, anchor.symbol);
 }
 
-static bool read_kallsyms(struct lines *lines, struct kernel_anchor anchor, struct table *table,
-			  struct arena *arena, uint64_t *slide_ret)
+static bool read_kallsyms(struct lines *lines, struct kernel_anchor anchor,
+			  struct name_table *table, struct arena *arena, uint64_t *slide_ret)
 {
 	struct kallsyms_line line;
 
@@ -199,11 +199,11 @@ static bool read_kallsyms(struct lines *lines, struct kernel_anchor anchor, stru
 	return table_finish(table);
 }
 
-struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *table,
+struct sl_error *listing_load_kallsyms(struct code_store *store, struct name_table *table,
 				       struct arena *arena, uint64_t *slide_ret)
 {
 	struct kernel_anchor anchor = { 0 };
-	struct listing listing = { .shelf = store->recording->shelf };
+	struct listing listing = { .vfs = store->recording->vfs };
 
 	*slide_ret = 0;
 	if (store->kernel)
@@ -220,7 +220,7 @@ struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *t
 	return listing.error;
 }
 
-bool listing_parse_kallsyms(const char *text, size_t size_bytes, struct table *table,
+bool listing_parse_kallsyms(const char *text, size_t size_bytes, struct name_table *table,
 			    struct arena *arena)
 {
 	struct lines lines = { .at = text, .end = text + size_bytes };
@@ -268,7 +268,7 @@ static bool read_variables(struct lines *lines, struct kernel_anchor anchor,
 struct sl_error *listing_load_kernel_variables(struct code_store *store, kernel_variable_list *list,
 					       struct names *names)
 {
-	struct listing listing = { .shelf = store->recording->shelf };
+	struct listing listing = { .vfs = store->recording->vfs };
 	size_t kept = 0;
 
 	if (!store->kernel)

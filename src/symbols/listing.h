@@ -9,17 +9,17 @@
 #include "symbols/table.h"
 
 /* perf-PID.map. An address that the file gives several names has one that says so. */
-struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid, struct table *table,
-				       struct arena *arena);
+struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid,
+				       struct name_table *table, struct arena *arena);
 
 /*
  * A copy of /proc/kallsyms. Its addresses are @slide_ret less than the recording's,
  * which is not 0 if it is from another boot.
  */
-struct sl_error *listing_load_kallsyms(struct code_store *store, struct table *table,
+struct sl_error *listing_load_kallsyms(struct code_store *store, struct name_table *table,
 				       struct arena *arena, uint64_t *slide_ret);
 /* The same from its text, as the kernel wrote it. False when memory runs out. */
-bool listing_parse_kallsyms(const char *text, size_t size_bytes, struct table *table,
+bool listing_parse_kallsyms(const char *text, size_t size_bytes, struct name_table *table,
 			    struct arena *arena);
 
 struct kernel_variable {

@@ -21,8 +21,8 @@ struct stub {
 
 struct plt {
 	const struct elf_file *file;
-	const struct table *symbols;
-	struct table *table;
+	const struct name_table *symbols;
+	struct name_table *table;
 	struct arena *arena;
 	VEC(struct stub) stubs;
 	struct map stub_of_slot;
@@ -207,8 +207,8 @@ static bool name_stubs(struct plt *plt, Elf_Scn *section, const GElf_Shdr *heade
 	return true;
 }
 
-bool plt_load(struct table *table, const struct elf_file *file, const struct table *symbols,
-	      struct arena *arena)
+bool plt_load(struct name_table *table, const struct elf_file *file,
+	      const struct name_table *symbols, struct arena *arena)
 {
 	static const char *const sections[] = { ".plt", ".iplt", ".plt.got", ".plt.sec" };
 	struct plt plt = { .file = file, .symbols = symbols, .table = table, .arena = arena };

@@ -62,8 +62,8 @@ static unsigned flags_of(const GElf_Sym *symbol)
 	       (binding != STB_WEAK ? NAME_STRONG : 0) | (binding == STB_GLOBAL ? NAME_GLOBAL : 0);
 }
 
-static bool add_symbol(struct table *table, const struct elf_file *file, const GElf_Sym *symbol,
-		       const char *name, struct address_range section)
+static bool add_symbol(struct name_table *table, const struct elf_file *file,
+		       const GElf_Sym *symbol, const char *name, struct address_range section)
 {
 	unsigned type = GELF_ST_TYPE(symbol->st_info);
 	bool is_function = type == STT_FUNC || type == STT_GNU_IFUNC;
@@ -81,7 +81,8 @@ static bool add_symbol(struct table *table, const struct elf_file *file, const G
 			 name, flags_of(symbol));
 }
 
-bool symtab_load(struct table *table, const struct elf_file *file, uint32_t type, bool complete)
+bool symtab_load(struct name_table *table, const struct elf_file *file, uint32_t type,
+		 bool complete)
 {
 	struct address_range *sections;
 	struct symtab symtab;

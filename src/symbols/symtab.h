@@ -21,13 +21,14 @@ const char *symtab_name(const struct symtab *symtab, const GElf_Sym *symbol);
  * Adds the symbols in executable sections from the table of that section @type. One without a size
  * runs up to the next, so it counts only if the finished table will be @complete.
  */
-bool symtab_load(struct table *table, const struct elf_file *file, uint32_t type, bool complete);
+bool symtab_load(struct name_table *table, const struct elf_file *file, uint32_t type,
+		 bool complete);
 
 /*
  * Fills and finishes @table with the PLT: each entry as "target@plt", and the rest
  * under the section's name. @symbols names the targets of IRELATIVE entries.
  */
-bool plt_load(struct table *table, const struct elf_file *file, const struct table *symbols,
-	      struct arena *arena);
+bool plt_load(struct name_table *table, const struct elf_file *file,
+	      const struct name_table *symbols, struct arena *arena);
 
 #endif

@@ -6,7 +6,7 @@
 #define DIGIT_BITS 11
 #define DIGIT_VALUES (1U << DIGIT_BITS)
 
-bool table_add(struct table *table, uint64_t start, uint64_t size_bytes, const char *name,
+bool table_add(struct name_table *table, uint64_t start, uint64_t size_bytes, const char *name,
 	       unsigned flags)
 {
 	struct table_entry entry = { .start = start, .name = name, .flags = flags };
@@ -32,7 +32,7 @@ static void sort_by_digit(const struct table_entry *from, struct table_entry *to
 }
 
 /* A stable radix sort: qsort() would be most of the time that a large table takes to load. */
-static bool sort(struct table *table)
+static bool sort(struct name_table *table)
 {
 	struct table_entry *from = table->entries.items, *to;
 	size_t count = table->entries.count;
@@ -104,7 +104,7 @@ static uint32_t reaching(const struct table_entry *entries, uint32_t at, uint64_
 	return at;
 }
 
-bool table_finish(struct table *table)
+bool table_finish(struct name_table *table)
 {
 	struct table_entry *entries;
 	uint32_t last = NO_ENTRY, kept = 0;
@@ -134,7 +134,7 @@ bool table_finish(struct table *table)
 	return true;
 }
 
-struct table_answer table_find(const struct table *table, uint64_t address)
+struct table_answer table_find(const struct name_table *table, uint64_t address)
 {
 	const struct table_entry *entries = table->entries.items;
 	size_t next = vec_first_above(&table->entries, start, address);
@@ -147,7 +147,7 @@ struct table_answer table_find(const struct table *table, uint64_t address)
 				      MIN(end_of(&entries[at]), next_start) };
 }
 
-void table_deinit(struct table *table)
+void table_deinit(struct name_table *table)
 {
 	vec_deinit(&table->entries);
 }

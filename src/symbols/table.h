@@ -25,7 +25,7 @@ struct table_entry {
 	};
 };
 
-struct table {
+struct name_table {
 	VEC(struct table_entry) entries;
 };
 
@@ -36,10 +36,10 @@ struct table_answer {
 };
 
 /* These return false when memory runs out. @name is not copied. */
-bool table_add(struct table *table, uint64_t start, uint64_t size_bytes, const char *name,
+bool table_add(struct name_table *table, uint64_t start, uint64_t size_bytes, const char *name,
 	       unsigned flags);
-bool table_finish(struct table *table);
-struct table_answer table_find(const struct table *table, uint64_t address);
-void table_deinit(struct table *table);
+bool table_finish(struct name_table *table);
+struct table_answer table_find(const struct name_table *table, uint64_t address);
+void table_deinit(struct name_table *table);
 
 #endif

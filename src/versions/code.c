@@ -153,19 +153,19 @@ static const char *file_name(const char *path)
 }
 
 /* A dynamic linker that loads one library at a time. */
-static bool survey_is_serial_loader(const char *name)
+static bool resolution_is_serial_loader(const char *name)
 {
 	name = file_name(name);
 	return (!strncmp(name, "ld-", 3) || !strncmp(name, "ld.", 3)) && strstr(name, ".so");
 }
 
-bool survey_is_loader(const char *name)
+bool resolution_is_loader(const char *name)
 {
-	return survey_is_serial_loader(name) || !strcmp(file_name(name), "linker64");
+	return resolution_is_serial_loader(name) || !strcmp(file_name(name), "linker64");
 }
 
-enum act survey_call_at(const struct space *space, const struct view *view, uint64_t address,
-			const struct trail *trail, bool *in_loader_ret)
+enum act resolution_call_at(const struct space *space, const struct view *view, uint64_t address,
+			    const struct trail *trail, bool *in_loader_ret)
 {
 	struct words straight = { 0 }, executed = { 0 };
 	struct code *code = read_straight(space, view, address, &straight);
@@ -173,7 +173,7 @@ enum act survey_call_at(const struct space *space, const struct view *view, uint
 	uint32_t number, protection;
 	enum act act;
 
-	*in_loader_ret = code && survey_is_serial_loader(code_name(code));
+	*in_loader_ret = code && resolution_is_serial_loader(code_name(code));
 	if (!code || straight.items[0] != SVC_0)
 		return ACT_UNKNOWN;
 	read_trail(trail, &executed);
@@ -191,7 +191,7 @@ enum act survey_call_at(const struct space *space, const struct view *view, uint
 	return act == ACT_MAP ? ACT_MAP_CODE : ACT_PROTECT_CODE;
 }
 
-bool survey_is_flush(const struct block *block)
+bool resolution_is_flush(const struct block *block)
 {
 	uint64_t end = block->offset + block->size_bytes;
 	struct code_span span;
@@ -220,11 +220,11 @@ static bool is_entry_point(const struct space *space, const struct view *view, u
 	return entry && (entry == address || entry == address - place.bias);
 }
 
-bool survey_is_birth(const struct space *space, const struct view *view, uint64_t address)
+bool resolution_is_birth(const struct space *space, const struct view *view, uint64_t address)
 {
 	bool in_loader;
 
-	return survey_call_at(space, view, address, &(struct trail){ 0 }, &in_loader) ==
+	return resolution_call_at(space, view, address, &(struct trail){ 0 }, &in_loader) ==
 		       ACT_CLONE ||
 	       is_entry_point(space, view, address);
 }

@@ -27,7 +27,7 @@ enum path_kind {
 /* Reads one stream. */
 struct collector {
 	/* Of that stream alone. */
-	struct survey survey;
+	struct version_resolution resolution;
 	struct scout *scout;
 	size_t plenty;
 	bool failed;
@@ -77,14 +77,14 @@ static bool index_event_times(const struct recording *recording, struct record_i
 	return index->event_times_ns;
 }
 
-bool survey_index_times(const struct survey *survey)
+bool resolution_index_times(const struct version_resolution *resolution)
 {
-	struct record_index *index = survey->index;
+	struct record_index *index = resolution->index;
 
-	if (!vec_extend(&index->load_timestamps, survey->space->histories.count))
+	if (!vec_extend(&index->load_timestamps, resolution->space->histories.count))
 		return false;
 	for (uint32_t i = 0; i < index->load_timestamps.count; i++) {
-		const struct jit_dump *dump = survey_history(survey, i)->dump;
+		const struct jit_dump *dump = resolution_history(resolution, i)->dump;
 		uint64_t latest = 0, *timestamps;
 
 		if (!dump || !dump->counter_timestamps || !dump->loads.count)
@@ -96,19 +96,19 @@ bool survey_index_times(const struct survey *survey)
 		vec_for_each(load, &dump->loads)
 			*timestamps++ = latest = MAX(latest, load->timestamp);
 	}
-	return index_event_times(survey->recording, index);
+	return index_event_times(resolution->recording, index);
 }
 
-static struct survey_stream *current_stream(const struct collector *collector)
+static struct resolution_stream *current_stream(const struct collector *collector)
 {
-	return vec_last(&collector->survey.streams);
+	return vec_last(&collector->resolution.streams);
 }
 
 /* How many events came before @timestamp, and how many not after it. */
 static struct epochs events_at(struct collector *collector, uint64_t timestamp)
 {
-	const struct recording *recording = collector->survey.recording;
-	const uint64_t *times_ns = collector->survey.index->event_times_ns;
+	const struct recording *recording = collector->resolution.recording;
+	const uint64_t *times_ns = collector->resolution.index->event_times_ns;
 
 	if (timestamp != collector->converted) {
 		uint64_t time_ns = clock_to_ns(&recording->clock, timestamp);
@@ -126,8 +126,9 @@ static struct epochs events_at(struct collector *collector, uint64_t timestamp)
 static void apply_timestamp(struct collector *collector, struct span *span, uint64_t timestamp,
 			    bool after)
 {
-	const struct record_index *index = collector->survey.index;
-	const struct history *jit = survey_history(&collector->survey, HISTORY_JIT(span->history));
+	const struct record_index *index = collector->resolution.index;
+	const struct history *jit =
+		resolution_history(&collector->resolution, HISTORY_JIT(span->history));
 	const uint64_t *loads = index->load_timestamps.items[HISTORY_JIT(span->history)];
 	uint32_t count;
 
@@ -147,16 +148,16 @@ static void apply_timestamp(struct collector *collector, struct span *span, uint
 }
 
 /* Code that runs has been mapped. This is what places the start of a trace after its exec. */
-static void require_mapping(const struct survey *survey, struct span *span)
+static void require_mapping(const struct version_resolution *resolution, struct span *span)
 {
-	const struct history *history = survey_history(survey, span->history);
+	const struct history *history = resolution_history(resolution, span->history);
 	struct epochs epochs = history_epochs(history, span->events);
 
 	for (uint32_t epoch = epochs.first; epoch <= epochs.last;
 	     epoch = history_version(history, span->address, epoch).last + 1) {
 		struct finding found = { 0 };
 
-		history_find(survey->space->histories.items, span->history,
+		history_find(resolution->space->histories.items, span->history,
 			     (struct epochs){ epoch, epoch }, span->address, &found);
 		if (!found.code && !found.anonymous)
 			continue;
@@ -169,18 +170,18 @@ static void require_mapping(const struct survey *survey, struct span *span)
 /* The span in which something has just run, at @address if that is known. NULL on failure. */
 static struct span *running_span(struct collector *collector, uint64_t address)
 {
-	struct survey *survey = &collector->survey;
-	struct survey_stream *stream = current_stream(collector);
+	struct version_resolution *resolution = &collector->resolution;
+	struct resolution_stream *stream = current_stream(collector);
 	struct span span = collector->next;
 
 	if (collector->open)
-		return vec_last(&survey->spans);
+		return vec_last(&resolution->spans);
 	span.address = address;
 	apply_timestamp(collector, &span, span.after_timestamp, true);
-	if (address &&
-	    (stream->first_span == stream->end_span || vec_last(&survey->spans)->tid != span.tid))
-		require_mapping(survey, &span);
-	if (survey->spans.count == UINT32_MAX || !vec_push(&survey->spans, span)) {
+	if (address && (stream->first_span == stream->end_span ||
+			vec_last(&resolution->spans)->tid != span.tid))
+		require_mapping(resolution, &span);
+	if (resolution->spans.count == UINT32_MAX || !vec_push(&resolution->spans, span)) {
 		collector->failed = true;
 		return NULL;
 	}
@@ -188,7 +189,7 @@ static struct span *running_span(struct collector *collector, uint64_t address)
 	stream->ends_in_loss = stream->fragment->lost_after;
 	collector->next.begins_run = collector->next.follows_loss = false;
 	collector->open = true;
-	return vec_last(&survey->spans);
+	return vec_last(&resolution->spans);
 }
 
 static void break_trail(struct collector *collector)
@@ -201,7 +202,7 @@ static void begin_run(struct collector *collector)
 {
 	collector->open = false;
 	break_trail(collector);
-	collector->run_start = collector->survey.spans.count;
+	collector->run_start = collector->resolution.spans.count;
 	collector->next.begins_run = true;
 	collector->next.run_timestamp = 0;
 }
@@ -217,11 +218,11 @@ static bool same_epochs(struct epochs a, struct epochs b)
  */
 static void join_spans(struct collector *collector)
 {
-	struct survey *survey = &collector->survey;
-	struct survey_stream *stream = current_stream(collector);
-	struct span *last = vec_last(&survey->spans), *before = last - 1;
-	bool converts = survey->index->event_times_ns && stream->source->virtual_timestamps &&
-			!survey_history(survey, HISTORY_JIT(last->history))->dump;
+	struct version_resolution *resolution = &collector->resolution;
+	struct resolution_stream *stream = current_stream(collector);
+	struct span *last = vec_last(&resolution->spans), *before = last - 1;
+	bool converts = resolution->index->event_times_ns && stream->source->virtual_timestamps &&
+			!resolution_history(resolution, HISTORY_JIT(last->history))->dump;
 
 	if (stream->end_span - stream->first_span < 3 || last->begins_run || before->begins_run ||
 	    before->act || before[-1].act || before->ends_in_exception ||
@@ -230,27 +231,27 @@ static void join_spans(struct collector *collector)
 		return;
 	if ((before->is_contested || last->is_contested) && !converts &&
 	    before->after_timestamp != last->before_timestamp &&
-	    survey->spans.count < collector->plenty)
+	    resolution->spans.count < collector->plenty)
 		return;
 	before->before_timestamp = last->before_timestamp;
 	if (!before->has_doubt)
 		before->position = last->position;
 	before->has_doubt |= last->has_doubt;
 	before->is_contested |= last->is_contested;
-	survey->spans.count--;
+	resolution->spans.count--;
 	stream->end_span--;
 }
 
 static void see_timestamp(struct collector *collector, uint64_t timestamp)
 {
-	struct survey *survey = &collector->survey;
+	struct version_resolution *resolution = &collector->resolution;
 
 	if (!timestamp)
 		return;
 	if (!collector->next.run_timestamp)
 		collector->next.run_timestamp = timestamp;
-	for (size_t i = collector->unstamped; i < survey->spans.count; i++) {
-		struct span *span = &survey->spans.items[i];
+	for (size_t i = collector->unstamped; i < resolution->spans.count; i++) {
+		struct span *span = &resolution->spans.items[i];
 
 		span->before_timestamp = timestamp;
 		apply_timestamp(collector, span, timestamp, false);
@@ -260,7 +261,7 @@ static void see_timestamp(struct collector *collector, uint64_t timestamp)
 	if (collector->open)
 		join_spans(collector);
 	collector->open = false;
-	collector->unstamped = survey->spans.count;
+	collector->unstamped = resolution->spans.count;
 	collector->next.after_timestamp = timestamp;
 }
 
@@ -282,7 +283,7 @@ static void see_context(struct collector *collector, const struct context *conte
 
 static void see_exception(struct collector *collector, const struct mark *mark)
 {
-	const struct space *space = collector->survey.space;
+	const struct space *space = collector->resolution.space;
 	struct span *span;
 	struct view view;
 	bool in_loader;
@@ -298,8 +299,8 @@ static void see_exception(struct collector *collector, const struct mark *mark)
 		return;
 	span->return_address = mark->exception.address;
 	view = space_view(space, span->history, collector->next.events);
-	span->act =
-		survey_call_at(space, &view, span->return_address, &collector->trail, &in_loader);
+	span->act = resolution_call_at(space, &view, span->return_address, &collector->trail,
+				       &in_loader);
 	span->acts_in_loader = in_loader;
 	break_trail(collector);
 }
@@ -357,7 +358,7 @@ static bool path_flushes(struct scout *scout, const struct graph *graph, uint32_
 	if (*kind == PATH_UNSEEN) {
 		*kind = PATH_PLAIN;
 		for (uint32_t i = 0; i < graph->paths.items[path].edge_count; i++) {
-			if (survey_is_flush(path_block(graph, path, i)))
+			if (resolution_is_flush(path_block(graph, path, i)))
 				*kind = PATH_FLUSHES;
 		}
 	}
@@ -388,7 +389,8 @@ static void see_steps(struct collector *collector, const struct tape *tape, size
 	const struct graph *graph = tape->graph;
 	bool has_jit =
 		!collector->next.in_kernel &&
-		survey_history(&collector->survey, HISTORY_JIT(collector->next.history))->dump;
+		resolution_history(&collector->resolution, HISTORY_JIT(collector->next.history))
+			->dump;
 
 	collector->next_step = end;
 	for (size_t i = first; i < (has_jit ? end : MIN(end, first + 1)); i++) {
@@ -397,7 +399,7 @@ static void see_steps(struct collector *collector, const struct tape *tape, size
 		if (!collector->open && !running_span(collector, step_address(graph, step)))
 			return;
 		if (has_jit && path_flushes(collector->scout, graph, step.path)) {
-			vec_last(&collector->survey.spans)->act = ACT_FLUSH;
+			vec_last(&collector->resolution.spans)->act = ACT_FLUSH;
 			collector->open = false;
 		}
 	}
@@ -405,15 +407,15 @@ static void see_steps(struct collector *collector, const struct tape *tape, size
 
 static bool begin_stream(struct collector *collector, const struct tape *tape)
 {
-	struct survey *survey = &collector->survey;
+	struct version_resolution *resolution = &collector->resolution;
 	size_t size_bytes = tape->fragment->size_bytes;
 
-	if (!vec_push(&survey->streams,
-		      (struct survey_stream){ tape->fragment, tape->source,
-					      .has_loss = tape->fragment->lost_after,
-					      .ends_in_loss = tape->fragment->lost_after }))
+	if (!vec_push(&resolution->streams,
+		      (struct resolution_stream){ tape->fragment, tape->source,
+						  .has_loss = tape->fragment->lost_after,
+						  .ends_in_loss = tape->fragment->lost_after }))
 		return false;
-	collector->plenty = MAX(SPANS_PLENTY * size_bytes / survey->index->trace_bytes,
+	collector->plenty = MAX(SPANS_PLENTY * size_bytes / resolution->index->trace_bytes,
 				size_bytes / SPAN_BYTES);
 	collector->next = (struct span){ .before_timestamp = TIMESTAMP_NEVER,
 					 .events = fragment_events(tape->fragment),
@@ -441,7 +443,7 @@ static bool see_tape(struct collector *collector, const struct tape *tape)
 	const struct mark *repeat = NULL;
 
 	collector->next_step = collector->trail_step = 0;
-	if ((!collector->survey.streams.count && !begin_stream(collector, tape)) ||
+	if ((!collector->resolution.streams.count && !begin_stream(collector, tape)) ||
 	    !vec_extend(&collector->scout->path_kinds, tape->graph->paths.count))
 		return false;
 	vec_for_each(mark, &tape->marks) {
@@ -462,22 +464,24 @@ static bool see_tape(struct collector *collector, const struct tape *tape)
 	return !collector->failed;
 }
 
-bool survey_append(struct survey *survey, const struct survey *other)
+bool resolution_append(struct version_resolution *resolution,
+		       const struct version_resolution *other)
 {
-	uint32_t streams = (uint32_t)survey->streams.count, spans = (uint32_t)survey->spans.count;
+	uint32_t streams = (uint32_t)resolution->streams.count,
+		 spans = (uint32_t)resolution->spans.count;
 
 	if (other->spans.count >= UINT32_MAX - spans)
 		return false;
 	vec_for_each(stream, &other->streams) {
-		if (!vec_push(&survey->streams, *stream))
+		if (!vec_push(&resolution->streams, *stream))
 			return false;
-		vec_last(&survey->streams)->first_span += spans;
-		vec_last(&survey->streams)->end_span += spans;
+		vec_last(&resolution->streams)->first_span += spans;
+		vec_last(&resolution->streams)->end_span += spans;
 	}
 	vec_for_each(span, &other->spans) {
-		if (!vec_push(&survey->spans, *span))
+		if (!vec_push(&resolution->spans, *span))
 			return false;
-		vec_last(&survey->spans)->stream += streams;
+		vec_last(&resolution->spans)->stream += streams;
 	}
 	return true;
 }
@@ -489,13 +493,14 @@ static int compare_sources(const void *left, const void *right)
 	return COMPARE(current_stream(a)->source, current_stream(b)->source);
 }
 
-struct sl_error *survey_collect(struct survey *survey, struct scout *scout, uint32_t fragment)
+struct sl_error *resolution_collect(struct version_resolution *resolution, struct scout *scout,
+				    uint32_t fragment)
 {
-	const struct collector fresh = {
-		.survey = { survey->recording, survey->space, survey->index }, .scout = scout
-	};
+	const struct collector fresh = { .resolution = { resolution->recording, resolution->space,
+							 resolution->index },
+					 .scout = scout };
 	const struct worker *worker = &scout->worker;
-	/* Beside the worker's open lanes. */
+	/* Beside the worker's open decoders. */
 	VEC(struct collector) collectors = { 0 };
 	struct sl_error *error = NULL;
 
@@ -511,10 +516,10 @@ struct sl_error *survey_collect(struct survey *survey, struct scout *scout, uint
 	if (!error)
 		vec_sort(&collectors, compare_sources);
 	vec_for_each(collector, &collectors) {
-		if (!error && !survey_append(survey, &collector->survey))
+		if (!error && !resolution_append(resolution, &collector->resolution))
 			error = error_no_memory();
-		scout->work.spans += collector->survey.spans.count;
-		survey_clear(&collector->survey);
+		scout->work.spans += collector->resolution.spans.count;
+		resolution_clear(&collector->resolution);
 	}
 	vec_deinit(&collectors);
 	return error;

@@ -15,25 +15,27 @@ static int compare_keys(const void *left, const void *right)
 	return a->value != b->value ? COMPARE(a->value, b->value) : COMPARE(a->span, b->span);
 }
 
-static const struct survey_stream *stream_of(const struct survey *survey, const struct span *span)
+static const struct resolution_stream *stream_of(const struct version_resolution *resolution,
+						 const struct span *span)
 {
-	return &survey->streams.items[span->stream];
+	return &resolution->streams.items[span->stream];
 }
 
-/* The spans of one lane are in the order in which they ran. */
-static uint64_t lane_of(const struct survey *survey, const struct span *span)
+/* The spans of one source are in the order in which they ran. */
+static uint64_t source_of(const struct version_resolution *resolution, const struct span *span)
 {
-	const struct survey_stream *stream = stream_of(survey, span);
-	const struct span *spans = survey->spans.items;
+	const struct resolution_stream *stream = stream_of(resolution, span);
+	const struct span *spans = resolution->spans.items;
 	bool shared =
 		(stream->first_span &&
-		 stream_of(survey, &spans[stream->first_span - 1])->fragment == stream->fragment) ||
-		(stream->end_span < survey->spans.count &&
-		 stream_of(survey, &spans[stream->end_span])->fragment == stream->fragment);
+		 stream_of(resolution, &spans[stream->first_span - 1])->fragment ==
+			 stream->fragment) ||
+		(stream->end_span < resolution->spans.count &&
+		 stream_of(resolution, &spans[stream->end_span])->fragment == stream->fragment);
 
 	if (stream->fragment->cpu == ID_UNKNOWN && !shared)
 		return 0;
-	return 1 + (uint64_t)(stream->source - survey->recording->sources.items);
+	return 1 + (uint64_t)(stream->source - resolution->recording->sources.items);
 }
 
 /* What could hide a thread's execution, wherever it ran. */
@@ -46,11 +48,11 @@ struct hazards {
 	const struct trace_source *lossy;
 };
 
-static struct hazards find_hazards(const struct survey *survey)
+static struct hazards find_hazards(const struct version_resolution *resolution)
 {
-	struct hazards hazards = { .file_loss = survey->recording->gaps.count };
+	struct hazards hazards = { .file_loss = resolution->recording->gaps.count };
 
-	vec_for_each(stream, &survey->streams) {
+	vec_for_each(stream, &resolution->streams) {
 		if (stream->has_loss && stream->fragment->cpu != ID_UNKNOWN &&
 		    stream->source != hazards.lossy) {
 			hazards.lossy_count = hazards.lossy ? 2 : 1;
@@ -60,10 +62,12 @@ static struct hazards find_hazards(const struct survey *survey)
 	return hazards;
 }
 
-static bool may_have_run_between(const struct survey *survey, const struct hazards *hazards,
-				 const struct span *before, const struct span *span)
+static bool may_have_run_between(const struct version_resolution *resolution,
+				 const struct hazards *hazards, const struct span *before,
+				 const struct span *span)
 {
-	const struct survey_stream *from = stream_of(survey, before), *to = stream_of(survey, span);
+	const struct resolution_stream *from = stream_of(resolution, before),
+				       *to = stream_of(resolution, span);
 
 	if (!span->begins_run)
 		return false;
@@ -75,69 +79,76 @@ static bool may_have_run_between(const struct survey *survey, const struct hazar
 	return hazards->lossy_count || (from != to && (hazards->file_loss || from->has_loss));
 }
 
-/* Sorts one thread's keys by time if it can, and else by lane. Returns whether that is by time. */
-static bool order_thread(const struct survey *survey, struct key *keys, size_t count)
+/*
+ * Sorts one thread's keys by time if it can, and else by source. Returns whether that is by time.
+ */
+static bool order_thread(const struct version_resolution *resolution, struct key *keys,
+			 size_t count)
 {
-	bool one_lane = true, timed = true;
+	bool one_source = true, timed = true;
 
 	for (size_t i = 0; i < count; i++) {
-		const struct span *span = &survey->spans.items[keys[i].span];
+		const struct span *span = &resolution->spans.items[keys[i].span];
 
-		keys[i].value = lane_of(survey, span);
-		one_lane &= keys[i].value == keys[0].value;
+		keys[i].value = source_of(resolution, span);
+		one_source &= keys[i].value == keys[0].value;
 		timed &= span->run_timestamp != 0;
 	}
-	if (one_lane)
+	if (one_source)
 		return true;
 	for (size_t i = 0; timed && i < count; i++)
-		keys[i].value = survey->spans.items[keys[i].span].run_timestamp;
+		keys[i].value = resolution->spans.items[keys[i].span].run_timestamp;
 	qsort(keys, count, sizeof(*keys), compare_keys);
 	return timed;
 }
 
-static void chain_thread(struct survey *survey, const struct hazards *hazards, struct key *keys,
-			 size_t first, size_t end)
+static void chain_thread(struct version_resolution *resolution, const struct hazards *hazards,
+			 struct key *keys, size_t first, size_t end)
 {
-	bool ordered = order_thread(survey, keys + first, end - first);
+	bool ordered = order_thread(resolution, keys + first, end - first);
 
 	for (size_t rank = first; rank < end; rank++) {
-		struct span *span = &survey->spans.items[keys[rank].span];
-		const struct span *before = rank > first ? survey_ranked(survey, rank - 1) : NULL;
+		struct span *span = &resolution->spans.items[keys[rank].span];
+		const struct span *before =
+			rank > first ? resolution_ranked(resolution, rank - 1) : NULL;
 
 		if (span->tid == ID_UNKNOWN ||
 		    (before && !ordered && keys[rank].value != keys[rank - 1].value))
 			before = NULL;
-		survey->ranked[rank] = keys[rank].span;
+		resolution->ranked[rank] = keys[rank].span;
 		span->rank = (uint32_t)rank;
 		span->chain = before ? before->chain : span->rank;
-		span->follows_hole = (!ordered && span->begins_run) ||
-				     (before ? may_have_run_between(survey, hazards, before, span) :
-					       span->follows_loss);
+		span->follows_hole =
+			(!ordered && span->begins_run) ||
+			(before ? may_have_run_between(resolution, hazards, before, span) :
+				  span->follows_loss);
 	}
 }
 
-bool survey_index_lives(const struct survey *survey)
+bool resolution_index_lifetimes(const struct version_resolution *resolution)
 {
-	struct map *lives = &survey->index->lives;
+	struct map *lifetimes = &resolution->index->lifetimes;
 
-	for (uint32_t i = 0; i < survey->recording->events.count; i++) {
-		const struct event *event = &survey->recording->events.items[i];
+	for (uint32_t i = 0; i < resolution->recording->events.count; i++) {
+		const struct event *event = &resolution->recording->events.items[i];
 		uint32_t tid = (uint32_t)event->tid;
 
 		if ((event->kind == EVENT_FORK || event->kind == EVENT_EXIT) &&
-		    !map_put(lives, tid, event->kind,
-			     map_get(lives, tid, event->kind) == MAP_NONE ? i + 1 : 0))
+		    !map_put(lifetimes, tid, event->kind,
+			     map_get(lifetimes, tid, event->kind) == MAP_NONE ? i + 1 : 0))
 			return false;
 	}
 	return true;
 }
 
 /* A thread runs between its fork and its exit, where its tid has only one of each. */
-static void bound_by_lives(struct survey *survey)
+static void bound_by_lifetimes(struct version_resolution *resolution)
 {
-	vec_for_each(span, &survey->spans) {
-		uint32_t born = map_get(&survey->index->lives, (uint32_t)span->tid, EVENT_FORK);
-		uint32_t exited = map_get(&survey->index->lives, (uint32_t)span->tid, EVENT_EXIT);
+	vec_for_each(span, &resolution->spans) {
+		uint32_t born =
+			map_get(&resolution->index->lifetimes, (uint32_t)span->tid, EVENT_FORK);
+		uint32_t exited =
+			map_get(&resolution->index->lifetimes, (uint32_t)span->tid, EVENT_EXIT);
 
 		if (span->in_kernel || !born || born == MAP_NONE || exited < born)
 			continue;
@@ -145,19 +156,19 @@ static void bound_by_lives(struct survey *survey)
 	}
 }
 
-bool survey_chain(struct survey *survey)
+bool resolution_chain(struct version_resolution *resolution)
 {
-	struct hazards hazards = find_hazards(survey);
-	size_t count = survey->spans.count;
+	struct hazards hazards = find_hazards(resolution);
+	size_t count = resolution->spans.count;
 	struct key *keys = calloc(count, sizeof(*keys));
 
-	survey->ranked = calloc(count, sizeof(*survey->ranked));
-	if (!keys || !survey->ranked) {
+	resolution->ranked = calloc(count, sizeof(*resolution->ranked));
+	if (!keys || !resolution->ranked) {
 		free(keys);
 		return false;
 	}
 	for (uint32_t i = 0; i < count; i++) {
-		const struct span *span = &survey->spans.items[i];
+		const struct span *span = &resolution->spans.items[i];
 
 		keys[i] = (struct key){ (uint64_t)span->history << 32 | (uint32_t)span->tid, 0, i };
 	}
@@ -165,10 +176,10 @@ bool survey_chain(struct survey *survey)
 	for (size_t first = 0, end; first < count; first = end) {
 		for (end = first; end < count && keys[end].group == keys[first].group;)
 			end++;
-		chain_thread(survey, &hazards, keys, first, end);
+		chain_thread(resolution, &hazards, keys, first, end);
 	}
 	free(keys);
-	bound_by_lives(survey);
+	bound_by_lifetimes(resolution);
 	return true;
 }
 
@@ -196,23 +207,25 @@ static void pass_back(struct span *before, const struct span *after)
 		before->jit.last = MIN(before->jit.last, after->jit.last);
 }
 
-static void spread_in_chains(struct survey *survey)
+static void spread_in_chains(struct version_resolution *resolution)
 {
-	for (size_t rank = 1; rank < survey->spans.count; rank++) {
-		if (survey_ranked(survey, rank)->chain != rank)
-			pass_forward(survey_ranked(survey, rank - 1), survey_ranked(survey, rank));
+	for (size_t rank = 1; rank < resolution->spans.count; rank++) {
+		if (resolution_ranked(resolution, rank)->chain != rank)
+			pass_forward(resolution_ranked(resolution, rank - 1),
+				     resolution_ranked(resolution, rank));
 	}
-	for (size_t rank = survey->spans.count; --rank;) {
-		if (survey_ranked(survey, rank)->chain != rank)
-			pass_back(survey_ranked(survey, rank - 1), survey_ranked(survey, rank));
+	for (size_t rank = resolution->spans.count; --rank;) {
+		if (resolution_ranked(resolution, rank)->chain != rank)
+			pass_back(resolution_ranked(resolution, rank - 1),
+				  resolution_ranked(resolution, rank));
 	}
 }
 
-static void spread_in_streams(struct survey *survey)
+static void spread_in_streams(struct version_resolution *resolution)
 {
-	struct span *spans = survey->spans.items;
+	struct span *spans = resolution->spans.items;
 
-	vec_for_each(stream, &survey->streams) {
+	vec_for_each(stream, &resolution->streams) {
 		for (size_t i = stream->first_span + 1; i < stream->end_span; i++)
 			pass_forward(&spans[i - 1], &spans[i]);
 		for (size_t i = stream->end_span; i > stream->first_span + 1; i--)
@@ -242,16 +255,16 @@ static void spread_in_process(struct span *spans, const struct key *ends, const 
 }
 
 /* All trace units share one counter, so timestamps order spans even where they do not convert. */
-static bool spread_by_timestamps(struct survey *survey)
+static bool spread_by_timestamps(struct version_resolution *resolution)
 {
-	size_t count = survey->spans.count;
+	size_t count = resolution->spans.count;
 	struct key *ends = calloc(count, 2 * sizeof(*ends)), *starts;
 
 	if (!ends)
 		return false;
 	starts = ends + count;
 	for (uint32_t i = 0; i < count; i++) {
-		const struct span *span = &survey->spans.items[i];
+		const struct span *span = &resolution->spans.items[i];
 
 		ends[i] = (struct key){ span->history, span->before_timestamp, i };
 		starts[i] = (struct key){ span->history, span->after_timestamp, i };
@@ -261,22 +274,23 @@ static bool spread_by_timestamps(struct survey *survey)
 	for (size_t first = 0, end; first < count; first = end) {
 		for (end = first; end < count && ends[end].group == ends[first].group;)
 			end++;
-		spread_in_process(survey->spans.items, ends + first, starts + first, end - first);
+		spread_in_process(resolution->spans.items, ends + first, starts + first,
+				  end - first);
 	}
 	free(ends);
 	return true;
 }
 
-bool survey_spread(struct survey *survey)
+bool resolution_spread(struct version_resolution *resolution)
 {
 	bool timed = false;
 
-	vec_for_each(span, &survey->spans)
+	vec_for_each(span, &resolution->spans)
 		timed |= span->after_timestamp != 0;
-	spread_in_chains(survey);
-	spread_in_streams(survey);
-	if (timed && !spread_by_timestamps(survey))
+	spread_in_chains(resolution);
+	spread_in_streams(resolution);
+	if (timed && !spread_by_timestamps(resolution))
 		return false;
-	spread_in_chains(survey);
+	spread_in_chains(resolution);
 	return true;
 }

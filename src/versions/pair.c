@@ -39,7 +39,7 @@ struct link {
 };
 
 struct chain {
-	const struct survey *survey;
+	const struct version_resolution *resolution;
 	size_t first_rank, count;
 	struct link *links;
 	const struct load *loads;
@@ -56,7 +56,7 @@ struct loads {
 
 static struct span *span_at(const struct chain *chain, size_t index)
 {
-	return survey_ranked(chain->survey, chain->first_rank + index);
+	return resolution_ranked(chain->resolution, chain->first_rank + index);
 }
 
 static bool extends_exec(struct load *load, const struct change *change)
@@ -65,7 +65,7 @@ static bool extends_exec(struct load *load, const struct change *change)
 
 	if (load->change->kind == CHANGE_EXEC && change->kind == CHANGE_FILE)
 		load->change = change;
-	else if (!survey_is_loader(name) && name[0] != '[')
+	else if (!resolution_is_loader(name) && name[0] != '[')
 		return false;
 	load->events_done = change->events_done;
 	return true;
@@ -94,7 +94,7 @@ static bool add_change(struct loads *loads, uint32_t history, const struct chang
 	if (change->kind != CHANGE_FILE && change->kind != CHANGE_ANONYMOUS &&
 	    change->kind != CHANGE_EXEC)
 		return true;
-	if (change->kind == CHANGE_FILE && survey_is_loader(code_name(change->code)) &&
+	if (change->kind == CHANGE_FILE && resolution_is_loader(code_name(change->code)) &&
 	    !map_put(&loads->dynamic, history, 0, 0))
 		return false;
 	if (last < loads->all.count && extends_load(&loads->all.items[last], change))
@@ -115,11 +115,11 @@ static int compare_loads(const void *left, const void *right)
 				  COMPARE(a->events_done, b->events_done);
 }
 
-static bool find_loads(const struct survey *survey, struct loads *loads)
+static bool find_loads(const struct version_resolution *resolution, struct loads *loads)
 {
-	for (uint32_t history = HISTORY_UNKNOWN; history < survey->space->histories.count;
+	for (uint32_t history = HISTORY_UNKNOWN; history < resolution->space->histories.count;
 	     history += 2) {
-		vec_for_each(change, &survey_history(survey, history)->changes) {
+		vec_for_each(change, &resolution_history(resolution, history)->changes) {
 			if (!add_change(loads, history, change))
 				return false;
 			if (change->kind == CHANGE_FORK &&
@@ -187,12 +187,12 @@ static enum episode next_episode(enum episode episode, enum act act)
 /* A thread's own fragment that ends whole has seen all loads before the next one opens. */
 static uint32_t floor_after(const struct chain *chain, size_t index)
 {
-	const struct survey_stream *streams = chain->survey->streams.items;
+	const struct resolution_stream *streams = chain->resolution->streams.items;
 	const struct span *span = span_at(chain, index);
 	const struct fragment *fragment = streams[span->stream].fragment, *next;
 
 	if (index + 1 == chain->count || fragment->cpu != ID_UNKNOWN || !span->ends_in_exception ||
-	    streams[span->stream].ends_in_loss || chain->survey->recording->gaps.count)
+	    streams[span->stream].ends_in_loss || chain->resolution->recording->gaps.count)
 		return 0;
 	next = streams[span_at(chain, index + 1)->stream].fragment;
 	if (next == fragment || next->first_event != fragment->end_event)
@@ -305,9 +305,9 @@ static bool fits_exactly(const struct chain *chain, enum grade sure)
 static bool fits_with_holes(const struct chain *chain)
 {
 	const struct span *first = span_at(chain, 0), *last = span_at(chain, chain->count - 1);
-	const struct survey *survey = chain->survey;
-	struct view view = survey_view(survey, first);
-	bool born = first->address && survey_is_birth(survey->space, &view, first->address);
+	const struct version_resolution *resolution = chain->resolution;
+	struct view view = resolution_view(resolution, first);
+	bool born = first->address && resolution_is_birth(resolution->space, &view, first->address);
 
 	return fits(chain, (struct premises){ GRADE_SURE, born, last->act == ACT_EXIT });
 }
@@ -316,7 +316,7 @@ static bool fits_with_holes(const struct chain *chain)
 static bool solve(const struct chain *chain)
 {
 	const struct span *last = span_at(chain, chain->count - 1);
-	bool has_holes = chain->survey->streams.items[last->stream].has_loss;
+	bool has_holes = chain->resolution->streams.items[last->stream].has_loss;
 
 	for (size_t i = 0; i < chain->count; i++)
 		has_holes |= span_at(chain, i)->follows_hole;
@@ -398,8 +398,9 @@ static void pair_jit_loads(const struct chain *chain, const struct history *jit,
 	    (flushes != loads && count_writes(chain) != loads))
 		return;
 	for (size_t i = 0; i < chain->count; i++) {
-		if (epochs_empty(epochs_meet(survey_view(chain->survey, span_at(chain, i)).jit,
-					     jit_epochs(jit, chain->links[i].done))))
+		if (epochs_empty(
+			    epochs_meet(resolution_view(chain->resolution, span_at(chain, i)).jit,
+					jit_epochs(jit, chain->links[i].done))))
 			return;
 	}
 	for (size_t i = 0; i < chain->count; i++) {
@@ -447,14 +448,14 @@ static bool lost_records(const struct recording *recording)
 
 static void pair_chains(struct chain *chain, const struct loads *loads, const size_t *flushes)
 {
-	const struct survey *survey = chain->survey;
-	bool complete = !lost_records(survey->recording);
+	const struct version_resolution *resolution = chain->resolution;
+	bool complete = !lost_records(resolution->recording);
 
-	for (; chain->first_rank < survey->spans.count; chain->first_rank += chain->count) {
+	for (; chain->first_rank < resolution->spans.count; chain->first_rank += chain->count) {
 		uint32_t history = span_at(chain, 0)->history;
-		const struct history *jit = survey_history(survey, HISTORY_JIT(history));
+		const struct history *jit = resolution_history(resolution, HISTORY_JIT(history));
 
-		for (chain->count = 1; chain->first_rank + chain->count < survey->spans.count &&
+		for (chain->count = 1; chain->first_rank + chain->count < resolution->spans.count &&
 				       span_at(chain, chain->count)->chain == chain->first_rank;)
 			chain->count++;
 		take_loads(chain, loads);
@@ -465,7 +466,7 @@ static void pair_chains(struct chain *chain, const struct loads *loads, const si
 	}
 }
 
-void survey_destroy_loads(struct loads *loads)
+void resolution_destroy_loads(struct loads *loads)
 {
 	if (!loads)
 		return;
@@ -475,27 +476,28 @@ void survey_destroy_loads(struct loads *loads)
 	free(loads);
 }
 
-static bool index_loads(const struct survey *survey)
+static bool index_loads(const struct version_resolution *resolution)
 {
 	struct loads *loads = calloc(1, sizeof(*loads));
 
-	if (loads && find_loads(survey, loads))
-		survey->index->loads = loads;
+	if (loads && find_loads(resolution, loads))
+		resolution->index->loads = loads;
 	else
-		survey_destroy_loads(loads);
-	return survey->index->loads;
+		resolution_destroy_loads(loads);
+	return resolution->index->loads;
 }
 
-bool survey_pair(struct survey *survey)
+bool resolution_pair(struct version_resolution *resolution)
 {
-	struct chain chain = { survey, .links = calloc(survey->spans.count, sizeof(struct link)) };
-	size_t *flushes = calloc(survey->space->histories.count, sizeof(*flushes));
-	bool ok = chain.links && flushes && (survey->index->loads || index_loads(survey));
+	struct chain chain = { resolution,
+			       .links = calloc(resolution->spans.count, sizeof(struct link)) };
+	size_t *flushes = calloc(resolution->space->histories.count, sizeof(*flushes));
+	bool ok = chain.links && flushes && (resolution->index->loads || index_loads(resolution));
 
 	if (ok) {
-		vec_for_each(span, &survey->spans)
+		vec_for_each(span, &resolution->spans)
 			flushes[span->history] += span->act == ACT_FLUSH;
-		pair_chains(&chain, survey->index->loads, flushes);
+		pair_chains(&chain, resolution->index->loads, flushes);
 	}
 	free(flushes);
 	free(chain.links);

@@ -1,14 +1,14 @@
-/* From evidence to schedules, and decoding by them. The method is in resolution.h. */
+/* From evidence to version maps, and decoding by them. The method is in resolution.h. */
 #include "versions/resolution.h"
 
 #include "base/error.h"
 #include "versions/spans.h"
 
 /* Evidence that contradicts itself leaves what record order says. */
-struct view survey_view(const struct survey *survey, const struct span *span)
+struct view resolution_view(const struct version_resolution *resolution, const struct span *span)
 {
-	struct epochs whole = fragment_events(survey->streams.items[span->stream].fragment);
-	struct view view = space_view(survey->space, span->history,
+	struct epochs whole = fragment_events(resolution->streams.items[span->stream].fragment);
+	struct view view = space_view(resolution->space, span->history,
 				      epochs_empty(span->events) ? whole : span->events);
 	struct epochs jit = epochs_meet(view.jit, span->jit);
 
@@ -17,18 +17,18 @@ struct view survey_view(const struct survey *survey, const struct span *span)
 	return view;
 }
 
-static bool add_entry(const struct survey *survey, const struct span *span, uint64_t position,
-		      struct view view, struct schedule *schedule)
+static bool add_entry(const struct version_resolution *resolution, const struct span *span,
+		      uint64_t position, struct view view, struct version_map *version_map)
 {
-	const struct survey_stream *stream = &survey->streams.items[span->stream];
-	struct schedule_entry entry = {
-		.fragment = (uint32_t)(stream->fragment - survey->recording->fragments.items),
-		.source = (uint32_t)(stream->source - survey->recording->sources.items),
+	const struct resolution_stream *stream = &resolution->streams.items[span->stream];
+	struct version_map_entry entry = {
+		.fragment = (uint32_t)(stream->fragment - resolution->recording->fragments.items),
+		.source = (uint32_t)(stream->source - resolution->recording->sources.items),
 		.position = position,
 		.view = view,
 	};
-	const struct schedule_entry *last =
-		schedule->entries.count ? vec_last(&schedule->entries) : NULL;
+	const struct version_map_entry *last =
+		version_map->entries.count ? vec_last(&version_map->entries) : NULL;
 
 	entry.view.whole_events = fragment_events(stream->fragment);
 	if (last && last->fragment == entry.fragment && last->source == entry.source) {
@@ -37,17 +37,17 @@ static bool add_entry(const struct survey *survey, const struct span *span, uint
 	} else if (!stream->is_contested) {
 		return true;
 	}
-	return vec_push(&schedule->entries, entry);
+	return vec_push(&version_map->entries, entry);
 }
 
-static size_t first_verdict(const struct survey *survey, uint32_t span)
+static size_t first_result(const struct version_resolution *resolution, uint32_t span)
 {
-	size_t low = 0, high = survey->verdicts.count;
+	size_t low = 0, high = resolution->results.count;
 
 	while (low < high) {
 		size_t middle = low + (high - low) / 2;
 
-		if (survey->verdicts.items[middle].span < span)
+		if (resolution->results.items[middle].span < span)
 			low = middle + 1;
 		else
 			high = middle;
@@ -57,63 +57,65 @@ static size_t first_verdict(const struct survey *survey, uint32_t span)
 
 static int compare_entries(const void *left, const void *right)
 {
-	const struct schedule_entry *a = left, *b = right;
+	const struct version_map_entry *a = left, *b = right;
 
 	return a->source != b->source ? COMPARE(a->source, b->source) :
 					COMPARE(a->position, b->position);
 }
 
 /*
- * Only a span that the survey could not follow needs an entry. In the others every
+ * Only a span that the resolution could not follow needs an entry. In the others every
  * address has one code at most, which even an outdated view finds.
  */
-bool survey_fill_schedule(const struct survey *survey, const struct contest *contest)
+bool resolution_fill_version_map(const struct version_resolution *resolution,
+				 const struct contest *contest)
 {
-	uint32_t first_span = survey->streams.items[contest->first_stream].first_span;
-	uint32_t end_span = survey->streams.items[contest->end_stream - 1].end_span;
-	struct schedule *schedule = contest->schedule;
-	size_t next = first_verdict(survey, first_span);
+	uint32_t first_span = resolution->streams.items[contest->first_stream].first_span;
+	uint32_t end_span = resolution->streams.items[contest->end_stream - 1].end_span;
+	struct version_map *version_map = contest->version_map;
+	size_t next = first_result(resolution, first_span);
 
-	schedule->entries.count = 0;
+	version_map->entries.count = 0;
 	for (uint32_t i = first_span; i < end_span; i++) {
-		const struct span *span = &survey->spans.items[i];
-		const struct verdict *verdicts = survey->verdicts.items;
+		const struct span *span = &resolution->spans.items[i];
+		const struct trial_result *results = resolution->results.items;
 		size_t end = next;
 
 		if (!span->has_doubt)
 			continue;
-		while (end < survey->verdicts.count && verdicts[end].span == i)
+		while (end < resolution->results.count && results[end].span == i)
 			end++;
-		if ((next == end || verdicts[next].position > span->position) &&
-		    !add_entry(survey, span, span->position, survey_view(survey, span), schedule))
+		if ((next == end || results[next].position > span->position) &&
+		    !add_entry(resolution, span, span->position, resolution_view(resolution, span),
+			       version_map))
 			return false;
 		for (; next < end; next++) {
-			struct view view = survey_view(survey, span);
+			struct view view = resolution_view(resolution, span);
 
-			*view_epochs(&view, verdicts[next].history) = verdicts[next].epochs;
-			if (!add_entry(survey, span, verdicts[next].position, view, schedule))
+			*view_epochs(&view, results[next].history) = results[next].epochs;
+			if (!add_entry(resolution, span, results[next].position, view, version_map))
 				return false;
 		}
 	}
-	vec_sort(&schedule->entries, compare_entries);
+	vec_sort(&version_map->entries, compare_entries);
 	return true;
 }
 
-void survey_clear(struct survey *survey)
+void resolution_clear(struct version_resolution *resolution)
 {
-	vec_deinit(&survey->streams);
-	vec_deinit(&survey->spans);
-	vec_deinit(&survey->verdicts);
-	free(survey->ranked);
-	*survey = (struct survey){ .recording = survey->recording,
-				   .space = survey->space,
-				   .index = survey->index };
+	vec_deinit(&resolution->streams);
+	vec_deinit(&resolution->spans);
+	vec_deinit(&resolution->results);
+	free(resolution->ranked);
+	*resolution = (struct version_resolution){ .recording = resolution->recording,
+						   .space = resolution->space,
+						   .index = resolution->index };
 }
 
-bool survey_is_due(const struct worker *worker)
+bool resolution_is_due(const struct worker *worker)
 {
-	vec_for_each(lane, &worker->open) {
-		vec_for_each(mark, &(*lane)->walker.tape.marks) {
+	vec_for_each(decoder, &worker->open) {
+		vec_for_each(mark, &(*decoder)->walker.tape.marks) {
 			if (mark->kind == MARK_GAP && mark->reason == GAP_AMBIGUOUS)
 				return true;
 		}
@@ -121,7 +123,7 @@ bool survey_is_due(const struct worker *worker)
 	return false;
 }
 
-/* Makes the schedule, and brings the worker back to @offset under it. */
+/* Makes the version map, and brings the worker back to @offset under it. */
 static struct sl_error *start_again(struct worker *worker, struct run_options *options,
 				    struct scout **scout, size_t offset)
 {
@@ -131,31 +133,31 @@ static struct sl_error *start_again(struct worker *worker, struct run_options *o
 	if (error)
 		return error;
 	work = &(*scout)->work;
-	*work = (struct work_counts){ .decoded_bytes = worker->reading.offset,
-				      .discarded_bytes = worker->reading.offset };
-	error = survey_settle(*scout, worker->work.fragment, &options->schedule);
+	*work = (struct work_counts){ .decoded_bytes = worker->demux.offset,
+				      .discarded_bytes = worker->demux.offset };
+	error = resolution_settle(*scout, worker->work.fragment, &options->version_map);
 	work_counts_add(options->work, work);
-	survey_abandon(worker);
+	resolution_abandon(worker);
 	worker_begin(worker, worker->work);
-	while (!error && worker->reading.offset < offset)
+	while (!error && worker->demux.offset < offset)
 		error = worker_advance(worker);
 	return error;
 }
 
-struct sl_error *survey_advance(struct worker *worker, struct run_options *options,
-				struct scout **scout)
+struct sl_error *resolution_advance(struct worker *worker, struct run_options *options,
+				    struct scout **scout)
 {
-	size_t offset = worker->reading.offset;
+	size_t offset = worker->demux.offset;
 	struct ledger kept = worker->ledger;
 	struct sl_error *error;
 	bool is_due;
 
-	if (options->schedule)
+	if (options->version_map)
 		return worker_advance(worker);
 	/* What the chunk adds to the ledger may have to be dropped with it. */
 	worker->ledger = (struct ledger){ 0 };
 	error = worker_advance(worker);
-	is_due = !error && survey_is_due(worker);
+	is_due = !error && resolution_is_due(worker);
 	if (is_due)
 		error = start_again(worker, options, scout, offset);
 	else if (!error && !ledger_merge(&kept, &worker->ledger))

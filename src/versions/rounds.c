@@ -1,5 +1,5 @@
 /*
- * Which fragments are surveyed, and when: the two rounds of resolution.h, and what is kept of them.
+ * Which fragments are resolved, and when: the two rounds of resolution.h, and what is kept of them.
  */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -11,11 +11,11 @@
 
 /* What is known of one fragment. */
 struct findings {
-	/* Once it is settled, its schedule never changes, and any thread may read it. */
+	/* Once it is settled, its version map never changes, and any thread may read it. */
 	atomic_bool is_settled;
-	struct schedule schedule;
+	struct version_map version_map;
 	/* Its own spans, kept from the first round to the second. */
-	struct survey survey;
+	struct version_resolution resolution;
 	bool is_collected;
 	/* The first fragment of its group, and the next. */
 	uint32_t first, next;
@@ -44,16 +44,16 @@ struct evidence *evidence_create(void)
 static void evidence_clear(struct evidence *evidence)
 {
 	vec_for_each(findings, &evidence->fragments) {
-		vec_deinit(&findings->schedule.entries);
-		survey_clear(&findings->survey);
+		vec_deinit(&findings->version_map.entries);
+		resolution_clear(&findings->resolution);
 	}
 	vec_deinit(&evidence->fragments);
 	vec_for_each(timestamps, &evidence->index.load_timestamps)
 		free(*timestamps);
 	vec_deinit(&evidence->index.load_timestamps);
 	free(evidence->index.event_times_ns);
-	map_deinit(&evidence->index.lives);
-	survey_destroy_loads(evidence->index.loads);
+	map_deinit(&evidence->index.lifetimes);
+	resolution_destroy_loads(evidence->index.loads);
 	evidence->index = (struct record_index){ 0 };
 }
 
@@ -66,11 +66,11 @@ void evidence_destroy(struct evidence *evidence)
 	free(evidence);
 }
 
-static struct survey empty_survey(const struct run_options *options)
+static struct version_resolution empty_resolution(const struct run_options *options)
 {
-	return (struct survey){ .recording = options->recording,
-				.space = options->space,
-				.index = &options->evidence->index };
+	return (struct version_resolution){ .recording = options->recording,
+					    .space = options->space,
+					    .index = &options->evidence->index };
 }
 
 /* In a CPU's buffer, only the trace itself tells who ran. */
@@ -132,7 +132,7 @@ static bool form_groups(const struct run_options *options)
 				0;
 		uint32_t last = map_get(&last_of_group, group, 0);
 
-		all[i].survey = empty_survey(options);
+		all[i].resolution = empty_resolution(options);
 		all[i].first = last == MAP_NONE ? i : all[last].first;
 		all[i].next = FRAGMENT_NONE;
 		if (last != MAP_NONE)
@@ -143,15 +143,15 @@ static bool form_groups(const struct run_options *options)
 	return ok && (!per_thread || find_quiet_fragments(options));
 }
 
-struct sl_error *survey_prepare(const struct run_options *options)
+struct sl_error *resolution_prepare(const struct run_options *options)
 {
 	struct evidence *evidence = options->evidence;
 	struct epochs events = { UINT32_MAX, 0 };
-	struct survey survey;
+	struct version_resolution resolution;
 
 	if (!evidence || evidence->is_prepared)
 		return NULL;
-	survey = empty_survey(options);
+	resolution = empty_resolution(options);
 	vec_for_each(fragment, &options->recording->fragments) {
 		events.first = MIN(events.first, fragment->first_event);
 		events.last = MAX(events.last, fragment_events(fragment).last);
@@ -160,31 +160,32 @@ struct sl_error *survey_prepare(const struct run_options *options)
 	evidence->is_prepared =
 		!space_is_contested(options->space, events) ||
 		(vec_extend(&evidence->fragments, options->recording->fragments.count) &&
-		 form_groups(options) && survey_index_times(&survey) &&
-		 survey_index_lives(&survey));
+		 form_groups(options) && resolution_index_times(&resolution) &&
+		 resolution_index_lifetimes(&resolution));
 	if (evidence->is_prepared)
 		return NULL;
 	evidence_clear(evidence);
 	return error_no_memory();
 }
 
-const struct schedule *survey_schedule(const struct run_options *options, uint32_t fragment)
+const struct version_map *resolution_version_map(const struct run_options *options,
+						 uint32_t fragment)
 {
-	static const struct schedule empty;
+	static const struct version_map empty;
 	const struct findings *findings;
 
 	if (!options->evidence || !options->evidence->fragments.count)
 		return &empty;
 	findings = &options->evidence->fragments.items[fragment];
-	return findings->is_settled ? &findings->schedule : NULL;
+	return findings->is_settled ? &findings->version_map : NULL;
 }
 
-bool survey_is_likely(const struct run_options *options, uint32_t fragment)
+bool resolution_is_likely(const struct run_options *options, uint32_t fragment)
 {
-	const struct schedule *schedule = survey_schedule(options, fragment);
+	const struct version_map *version_map = resolution_version_map(options, fragment);
 
-	if (schedule)
-		return schedule->entries.count;
+	if (version_map)
+		return version_map->entries.count;
 	return space_is_contested(options->space,
 				  fragment_events(&options->recording->fragments.items[fragment]));
 }
@@ -218,27 +219,30 @@ static bool has_only_captures(const struct history *history, struct epochs epoch
 	return true;
 }
 
-static enum choice choice_left(const struct survey *survey, const struct contest *contest)
+static enum choice choice_left(const struct version_resolution *resolution,
+			       const struct contest *contest)
 {
-	uint32_t end = survey->streams.items[contest->end_stream - 1].end_span;
+	uint32_t end = resolution->streams.items[contest->end_stream - 1].end_span;
 	enum choice choice = CHOICE_NONE;
 	struct view seen = { 0 };
 
-	for (uint32_t i = survey->streams.items[contest->first_stream].first_span; i < end; i++) {
-		const struct span *span = &survey->spans.items[i];
+	for (uint32_t i = resolution->streams.items[contest->first_stream].first_span; i < end;
+	     i++) {
+		const struct span *span = &resolution->spans.items[i];
 		struct view view;
 
 		if (!span->is_contested)
 			continue;
-		view = survey_view(survey, span);
-		if (is_open(view.jit) && survey_history(survey, HISTORY_JIT(span->history))->dump)
+		view = resolution_view(resolution, span);
+		if (is_open(view.jit) &&
+		    resolution_history(resolution, HISTORY_JIT(span->history))->dump)
 			return CHOICE_OF_JIT_LOADS;
 		if (choice == CHOICE_OF_MAPPINGS || !memcmp(&view, &seen, sizeof(view)))
 			continue;
 		seen = view;
 		if (is_open(view.jit) ||
-		    !has_only_captures(survey_history(survey, view.history), view.user) ||
-		    !has_only_captures(survey_history(survey, HISTORY_KERNEL), view.kernel))
+		    !has_only_captures(resolution_history(resolution, view.history), view.user) ||
+		    !has_only_captures(resolution_history(resolution, HISTORY_KERNEL), view.kernel))
 			choice = CHOICE_OF_MAPPINGS;
 		else if (is_open(view.user) || is_open(view.kernel))
 			choice = CHOICE_OF_CAPTURES;
@@ -247,32 +251,32 @@ static enum choice choice_left(const struct survey *survey, const struct contest
 }
 
 /* Other fragments bear on this one through its timestamps, and through loads that fall in it. */
-static bool is_isolated(const struct survey *survey, uint32_t fragment)
+static bool is_isolated(const struct version_resolution *resolution, uint32_t fragment)
 {
-	struct epochs events = fragment_events(&survey->recording->fragments.items[fragment]);
+	struct epochs events = fragment_events(&resolution->recording->fragments.items[fragment]);
 
-	vec_for_each(span, &survey->spans) {
+	vec_for_each(span, &resolution->spans) {
 		if (span->after_timestamp || span->before_timestamp != TIMESTAMP_NEVER)
 			return false;
 	}
-	for (uint32_t i = events.first; i < MIN(events.last, survey->recording->events.count);
+	for (uint32_t i = events.first; i < MIN(events.last, resolution->recording->events.count);
 	     i++) {
-		if (!event_is_capture(&survey->recording->events.items[i]))
+		if (!event_is_capture(&resolution->recording->events.items[i]))
 			return false;
 	}
 	return true;
 }
 
-/* Decodes as far as the first ambiguous gap that the schedule leaves. */
-static struct sl_error *check_schedule(struct scout *scout, const struct contest *contest,
-				       bool *suffices_ret)
+/* Decodes as far as the first ambiguous gap that the version map leaves. */
+static struct sl_error *check_version_map(struct scout *scout, const struct contest *contest,
+					  bool *suffices_ret)
 {
 	struct sl_error *error;
 
-	scout_begin(scout, contest->fragment, contest->schedule);
+	scout_begin(scout, contest->fragment, contest->version_map);
 	do {
 		error = scout_advance(scout);
-		*suffices_ret = !error && !survey_is_due(&scout->worker);
+		*suffices_ret = !error && !resolution_is_due(&scout->worker);
 	} while (*suffices_ret && !scout->worker.finished);
 	return error;
 }
@@ -281,58 +285,59 @@ static struct sl_error *check_schedule(struct scout *scout, const struct contest
  * Mappings are not put to trial before their system calls are known: a file that has changed since
  * the recording fits no visit, and would leave them all to its rival.
  */
-static struct sl_error *narrow_alone(struct scout *scout, struct survey *survey,
+static struct sl_error *narrow_alone(struct scout *scout, struct version_resolution *resolution,
 				     const struct contest *contest, bool *suffices_ret)
 {
 	const struct crew alone = { { scout }, 1 };
 	struct sl_error *error;
 	enum choice choice;
 
-	if (!survey_chain(survey) || !survey_spread(survey) ||
-	    !survey_fill_schedule(survey, contest))
+	if (!resolution_chain(resolution) || !resolution_spread(resolution) ||
+	    !resolution_fill_version_map(resolution, contest))
 		return error_no_memory();
-	choice = choice_left(survey, contest);
+	choice = choice_left(resolution, contest);
 	*suffices_ret = choice == CHOICE_NONE;
 	if (choice == CHOICE_NONE || choice == CHOICE_OF_JIT_LOADS)
 		return NULL;
 	if (choice == CHOICE_OF_CAPTURES) {
-		error = survey_try(survey, &alone, contest, 1);
+		error = resolution_try(resolution, &alone, contest, 1);
 		if (error)
 			return error;
-		*suffices_ret = !survey->verdicts.count || is_isolated(survey, contest->fragment);
-		if (!survey_fill_schedule(survey, contest))
+		*suffices_ret =
+			!resolution->results.count || is_isolated(resolution, contest->fragment);
+		if (!resolution_fill_version_map(resolution, contest))
 			return error_no_memory();
 	}
-	return *suffices_ret ? NULL : check_schedule(scout, contest, suffices_ret);
+	return *suffices_ret ? NULL : check_version_map(scout, contest, suffices_ret);
 }
 
 /* Settles a collected fragment if its own trace is evidence enough. */
 static struct sl_error *judge_alone(struct scout *scout, uint32_t fragment,
 				    struct findings *findings)
 {
-	struct contest contest = { fragment, 0, (uint32_t)findings->survey.streams.count,
-				   &findings->schedule };
-	struct survey survey = empty_survey(&scout->options);
+	struct contest contest = { fragment, 0, (uint32_t)findings->resolution.streams.count,
+				   &findings->version_map };
+	struct version_resolution resolution = empty_resolution(&scout->options);
 	struct sl_error *error = NULL;
 	bool suffices = true;
 
-	vec_for_each(stream, &findings->survey.streams)
+	vec_for_each(stream, &findings->resolution.streams)
 		suffices &= !stream->is_contested;
 	if (!suffices)
-		error = survey_append(&survey, &findings->survey) ?
-				narrow_alone(scout, &survey, &contest, &suffices) :
+		error = resolution_append(&resolution, &findings->resolution) ?
+				narrow_alone(scout, &resolution, &contest, &suffices) :
 				error_no_memory();
-	survey_clear(&survey);
+	resolution_clear(&resolution);
 	if (!error && (suffices || findings->is_quiet))
 		findings->is_settled = true;
 	else
-		vec_deinit(&findings->schedule.entries);
+		vec_deinit(&findings->version_map.entries);
 	return error;
 }
 
 static void drop_spans(struct findings *findings)
 {
-	survey_clear(&findings->survey);
+	resolution_clear(&findings->resolution);
 	findings->is_collected = false;
 }
 
@@ -343,7 +348,7 @@ static struct sl_error *hold_first_round(struct scout *scout, uint32_t fragment)
 
 	if (findings->is_collected)
 		return NULL;
-	error = survey_collect(&findings->survey, scout, fragment);
+	error = resolution_collect(&findings->resolution, scout, fragment);
 	if (!error && !findings->is_settled)
 		error = judge_alone(scout, fragment, findings);
 	findings->is_collected = true;
@@ -357,7 +362,7 @@ struct group {
 	VEC(uint32_t) members;
 	uint64_t trace_bytes;
 	struct crew crew;
-	struct survey survey;
+	struct version_resolution resolution;
 	/* The members that the first round left unsettled. */
 	VEC(struct contest) contests;
 };
@@ -373,28 +378,28 @@ static bool join_members(struct group *group)
 {
 	vec_for_each(member, &group->members) {
 		struct findings *findings = &group->findings[*member];
-		struct contest contest = { *member, (uint32_t)group->survey.streams.count,
-					   .schedule = &findings->schedule };
+		struct contest contest = { *member, (uint32_t)group->resolution.streams.count,
+					   .version_map = &findings->version_map };
 
-		if (!survey_append(&group->survey, &findings->survey))
+		if (!resolution_append(&group->resolution, &findings->resolution))
 			return false;
 		drop_spans(findings);
-		contest.end_stream = (uint32_t)group->survey.streams.count;
+		contest.end_stream = (uint32_t)group->resolution.streams.count;
 		if (!findings->is_settled && !vec_push(&group->contests, contest))
 			return false;
 	}
 	return true;
 }
 
-/* Fills each schedule, and settles and removes the contests that need no trial. */
+/* Fills each version map, and settles and removes the contests that need no trial. */
 static bool settle_contests(struct group *group, bool were_tried)
 {
 	size_t left = 0;
 
 	vec_for_each(contest, &group->contests) {
-		if (!survey_fill_schedule(&group->survey, contest))
+		if (!resolution_fill_version_map(&group->resolution, contest))
 			return false;
-		if (were_tried || choice_left(&group->survey, contest) == CHOICE_NONE)
+		if (were_tried || choice_left(&group->resolution, contest) == CHOICE_NONE)
 			group->findings[contest->fragment].is_settled = true;
 		else
 			group->contests.items[left++] = *contest;
@@ -405,26 +410,28 @@ static bool settle_contests(struct group *group, bool were_tried)
 
 static struct sl_error *judge_group(struct group *group)
 {
-	struct survey *survey = &group->survey;
+	struct version_resolution *resolution = &group->resolution;
 	struct sl_error *error =
 		crew_run(&group->crew, group->members.count, collect_member, group);
 
 	if (error)
 		return error;
-	if (!join_members(group) || !survey_chain(survey) || !survey_spread(survey) ||
-	    !survey_pair(survey) || !survey_spread(survey) || !settle_contests(group, false))
+	if (!join_members(group) || !resolution_chain(resolution) ||
+	    !resolution_spread(resolution) || !resolution_pair(resolution) ||
+	    !resolution_spread(resolution) || !settle_contests(group, false))
 		return error_no_memory();
 	if (!group->contests.count)
 		return NULL;
 	group->crew.scouts[0]->work.passes++;
-	error = survey_try(survey, &group->crew, group->contests.items, group->contests.count);
+	error = resolution_try(resolution, &group->crew, group->contests.items,
+			       group->contests.count);
 	return error || settle_contests(group, true) ? error : error_no_memory();
 }
 
 static struct sl_error *hold_second_round(struct scout *scout, uint32_t fragment)
 {
 	struct group group = { .findings = scout->options.evidence->fragments.items,
-			       .survey = empty_survey(&scout->options) };
+			       .resolution = empty_resolution(&scout->options) };
 	struct sl_error *error = NULL;
 
 	for (uint32_t i = group.findings[fragment].first; !error && i != FRAGMENT_NONE;
@@ -441,13 +448,14 @@ static struct sl_error *hold_second_round(struct scout *scout, uint32_t fragment
 	if (!error)
 		error = judge_group(&group);
 	crew_deinit(&group.crew);
-	survey_clear(&group.survey);
+	resolution_clear(&group.resolution);
 	vec_deinit(&group.members);
 	vec_deinit(&group.contests);
 	return error;
 }
 
-struct sl_error *survey_settle(struct scout *scout, uint32_t fragment, const struct schedule **ret)
+struct sl_error *resolution_settle(struct scout *scout, uint32_t fragment,
+				   const struct version_map **ret)
 {
 	struct evidence *evidence = scout->options.evidence;
 	struct findings *findings = &evidence->fragments.items[fragment];
@@ -466,6 +474,6 @@ struct sl_error *survey_settle(struct scout *scout, uint32_t fragment, const str
 		pthread_rwlock_unlock(&evidence->lock);
 	}
 	if (!error)
-		*ret = &findings->schedule;
+		*ret = &findings->version_map;
 	return error;
 }

@@ -1,4 +1,4 @@
-/* Decoding fragments for the survey, on one thread or on several. */
+/* Decoding fragments for the resolution, on one thread or on several. */
 #include <stdatomic.h>
 
 #include "base/threads.h"
@@ -38,28 +38,28 @@ void scout_destroy(struct scout *scout)
 	free(scout);
 }
 
-void survey_abandon(struct worker *worker)
+void resolution_abandon(struct worker *worker)
 {
-	vec_for_each(lane, &worker->open) {
-		if ((*lane)->is_running)
-			(*lane)->decoder->finish((*lane)->decoder);
-		(*lane)->is_running = false;
+	vec_for_each(decoder, &worker->open) {
+		if ((*decoder)->is_running)
+			(*decoder)->backend->finish((*decoder)->backend);
+		(*decoder)->is_running = false;
 	}
 }
 
-void scout_begin(struct scout *scout, uint32_t fragment, const struct schedule *schedule)
+void scout_begin(struct scout *scout, uint32_t fragment, const struct version_map *version_map)
 {
 	size_t size_bytes = scout->options.recording->fragments.items[fragment].size_bytes;
 
-	survey_abandon(&scout->worker);
-	scout->options.schedule = schedule;
+	resolution_abandon(&scout->worker);
+	scout->options.version_map = version_map;
 	worker_begin(&scout->worker, (struct work){ fragment, SOURCE_ALL, 0, size_bytes });
 }
 
 struct sl_error *scout_advance(struct scout *scout)
 {
 	struct worker *worker = &scout->worker;
-	size_t start = worker->reading.offset;
+	size_t start = worker->demux.offset;
 	struct sl_error *error = NULL;
 
 	if (worker_cache_is_full(worker)) {
@@ -68,8 +68,8 @@ struct sl_error *scout_advance(struct scout *scout)
 	}
 	if (!error)
 		error = worker_advance(worker);
-	scout->work.decoded_bytes += worker->reading.offset - start;
-	scout->work.evidence_bytes += worker->reading.offset - start;
+	scout->work.decoded_bytes += worker->demux.offset - start;
+	scout->work.evidence_bytes += worker->demux.offset - start;
 	return error;
 }
 

@@ -1,4 +1,4 @@
-/* What the parts of the survey share. See resolution.h for the plan. */
+/* What the parts of the resolution share. See resolution.h for the plan. */
 #ifndef VERSIONS_SPANS_H
 #define VERSIONS_SPANS_H
 
@@ -30,7 +30,7 @@ enum act {
 };
 
 /* The trace of one source in one fragment. */
-struct survey_stream {
+struct resolution_stream {
 	const struct fragment *fragment;
 	const struct trace_source *source;
 	uint32_t first_span, end_span;
@@ -47,7 +47,7 @@ struct span {
 	uint64_t run_timestamp;
 	/* Of its first instruction, or 0; and where its system call would return to. */
 	uint64_t address, return_address;
-	/* If @has_doubt: where the survey first failed to follow it. */
+	/* If @has_doubt: where the resolution first failed to follow it. */
 	uint64_t position;
 	/* How many events may have happened while it ran, and how many loads of its JIT. */
 	struct epochs events, jit;
@@ -66,13 +66,13 @@ struct span {
 };
 
 /* An entry into contested code, with the epochs of its owner that trial decoding leaves. */
-struct verdict {
+struct trial_result {
 	uint64_t position;
 	uint32_t span, history;
 	struct epochs epochs;
 };
 
-/* What the records say, in the forms that every survey of a recording looks up. */
+/* What the records say, in the forms that every resolution of a recording looks up. */
 struct record_index {
 	/* For each event, the latest time so far; NULL unless all have times that convert. */
 	uint64_t *event_times_ns;
@@ -80,33 +80,35 @@ struct record_index {
 	VEC(uint64_t *) load_timestamps;
 	/* From a tid and EVENT_FORK or EVENT_EXIT to the events done by then; 0 if it has several.
 	 */
-	struct map lives;
+	struct map lifetimes;
 	/* NULL until a pairing needs them. */
 	struct loads *loads;
 	uint64_t trace_bytes;
 };
 
 /* The evidence from some fragments. */
-struct survey {
+struct version_resolution {
 	const struct recording *recording;
 	const struct space *space;
 	struct record_index *index;
 	/* By fragment, then source. */
-	VEC(struct survey_stream) streams;
+	VEC(struct resolution_stream) streams;
 	VEC(struct span) spans;
-	VEC(struct verdict) verdicts;
+	VEC(struct trial_result) results;
 	/* The indexes of the spans, by rank. */
 	uint32_t *ranked;
 };
 
-static inline const struct history *survey_history(const struct survey *survey, uint32_t history)
+static inline const struct history *resolution_history(const struct version_resolution *resolution,
+						       uint32_t history)
 {
-	return &survey->space->histories.items[history];
+	return &resolution->space->histories.items[history];
 }
 
-static inline struct span *survey_ranked(const struct survey *survey, size_t rank)
+static inline struct span *resolution_ranked(const struct version_resolution *resolution,
+					     size_t rank)
 {
-	return &survey->spans.items[survey->ranked[rank]];
+	return &resolution->spans.items[resolution->ranked[rank]];
 }
 
 static inline struct epochs epochs_meet(struct epochs a, struct epochs b)
@@ -139,10 +141,10 @@ struct scout {
 
 struct sl_error *scout_create(const struct run_options *options, struct scout **ret);
 /* As worker_begin() and worker_advance(), for all sources of a fragment. */
-void scout_begin(struct scout *scout, uint32_t fragment, const struct schedule *schedule);
+void scout_begin(struct scout *scout, uint32_t fragment, const struct version_map *version_map);
 struct sl_error *scout_advance(struct scout *scout);
 /* Ends the streams of unfinished work, so that the worker can begin other work. */
-void survey_abandon(struct worker *worker);
+void resolution_abandon(struct worker *worker);
 
 /* A scout for each thread. The first is lent, and is given the work counts of all. */
 struct crew {
@@ -170,59 +172,66 @@ struct trail {
 };
 
 /* What the system call that returns to @address did. @trail led to it, if it is not empty. */
-enum act survey_call_at(const struct space *space, const struct view *view, uint64_t address,
-			const struct trail *trail, bool *in_loader_ret);
-bool survey_is_flush(const struct block *block);
+enum act resolution_call_at(const struct space *space, const struct view *view, uint64_t address,
+			    const struct trail *trail, bool *in_loader_ret);
+bool resolution_is_flush(const struct block *block);
 /* Whether @address is where a program or a new thread begins. */
-bool survey_is_birth(const struct space *space, const struct view *view, uint64_t address);
+bool resolution_is_birth(const struct space *space, const struct view *view, uint64_t address);
 /* Whether the name is that of a dynamic linker. */
-bool survey_is_loader(const char *name);
+bool resolution_is_loader(const char *name);
 
 /* collect.c */
 
-/* Fills the times of @survey's index. False when memory runs out. */
-bool survey_index_times(const struct survey *survey);
+/* Fills the times of @resolution's index. False when memory runs out. */
+bool resolution_index_times(const struct version_resolution *resolution);
 /* Adds a fragment's streams and spans, with what timestamps and record order say. */
-struct sl_error *survey_collect(struct survey *survey, struct scout *scout, uint32_t fragment);
+struct sl_error *resolution_collect(struct version_resolution *resolution, struct scout *scout,
+				    uint32_t fragment);
 /* Adds the streams and spans of @other. False when memory runs out. */
-bool survey_append(struct survey *survey, const struct survey *other);
+bool resolution_append(struct version_resolution *resolution,
+		       const struct version_resolution *other);
 
 /* order.c. Each gives false when memory runs out. */
 
-/* Fills the lives of @survey's index. */
-bool survey_index_lives(const struct survey *survey);
+/* Fills the lifetimes of @resolution's index. */
+bool resolution_index_lifetimes(const struct version_resolution *resolution);
 /* Puts the spans into chains. */
-bool survey_chain(struct survey *survey);
+bool resolution_chain(struct version_resolution *resolution);
 /* Passes what is known of each span on to those that ran before and after it. */
-bool survey_spread(struct survey *survey);
+bool resolution_spread(struct version_resolution *resolution);
 
 /* pair.c: narrows spans by pairing their acts with changes. False when memory runs out. */
-bool survey_pair(struct survey *survey);
-void survey_destroy_loads(struct loads *loads);
+bool resolution_pair(struct version_resolution *resolution);
+void resolution_destroy_loads(struct loads *loads);
 
 /* trial.c */
 
-/* A fragment's streams in a survey, and its schedule. */
+/* A fragment's streams in a resolution, and its version map. */
 struct contest {
 	uint32_t fragment, first_stream, end_stream;
-	struct schedule *schedule;
+	struct version_map *version_map;
 };
 
-/* Fills the verdicts of @contests, which are in the order of their streams. */
-struct sl_error *survey_try(struct survey *survey, const struct crew *crew,
-			    const struct contest *contests, size_t count);
+/* Fills the trial results of @contests, which are in the order of their streams. */
+struct sl_error *resolution_try(struct version_resolution *resolution, const struct crew *crew,
+				const struct contest *contests, size_t count);
 
 /* rounds.c */
 
-/* Makes a fragment's schedule, unless it is made. */
-struct sl_error *survey_settle(struct scout *scout, uint32_t fragment, const struct schedule **ret);
+/* Makes a fragment's version map, unless it is made. */
+struct sl_error *resolution_settle(struct scout *scout, uint32_t fragment,
+				   const struct version_map **ret);
 
 /* resolution.c */
 
-struct view survey_view(const struct survey *survey, const struct span *span);
-/* Writes the contest's schedule afresh, from spans and verdicts. False when memory runs out. */
-bool survey_fill_schedule(const struct survey *survey, const struct contest *contest);
-/* Frees the evidence, and leaves @survey empty. */
-void survey_clear(struct survey *survey);
+struct view resolution_view(const struct version_resolution *resolution, const struct span *span);
+/*
+ * Writes the contest's version map afresh, from spans and trial results. False when memory runs
+ * out.
+ */
+bool resolution_fill_version_map(const struct version_resolution *resolution,
+				 const struct contest *contest);
+/* Frees the evidence, and leaves @resolution empty. */
+void resolution_clear(struct version_resolution *resolution);
 
 #endif

@@ -32,14 +32,14 @@ struct visit {
 
 /* The visits of one stream while it is read, or of all when they are tried. */
 struct trials {
-	const struct survey *survey;
-	VEC(struct verdict) verdicts;
-	/* Beside the verdicts. */
+	const struct version_resolution *resolution;
+	VEC(struct trial_result) results;
+	/* Beside the trial results. */
 	VEC(struct visit) visits;
 	VEC(uint64_t) atoms;
 	bool failed;
 
-	const struct survey_stream *stream;
+	const struct resolution_stream *stream;
 	uint32_t span;
 	/* The last visit goes on. */
 	bool open;
@@ -60,7 +60,7 @@ static bool same_visit(const struct trials *trials, const struct visit *a, const
 			words_for(a->atom_count) * sizeof(uint64_t)));
 }
 
-/* A visit that repeats the one before it tells nothing new, and shares its verdict. */
+/* A visit that repeats the one before it tells nothing new, and shares its trial result. */
 static void end_visit(struct trials *trials, enum ending ending, uint64_t exception_address)
 {
 	struct visit *visit;
@@ -71,18 +71,18 @@ static void end_visit(struct trials *trials, enum ending ending, uint64_t except
 	visit = vec_last(&trials->visits);
 	visit->ending = ending;
 	visit->exception_address = exception_address;
-	if (trials->visits.count > 1 && vec_last(&trials->verdicts)[-1].span == trials->span &&
+	if (trials->visits.count > 1 && vec_last(&trials->results)[-1].span == trials->span &&
 	    same_visit(trials, visit - 1, visit)) {
 		trials->atoms.count = visit->first_word;
 		trials->visits.count--;
-		trials->verdicts.count--;
+		trials->results.count--;
 	}
 }
 
 /* Moves on to the span whose view holds at @position. False if there is none. */
 static bool find_span(struct trials *trials, uint64_t position)
 {
-	const struct span *spans = trials->survey->spans.items;
+	const struct span *spans = trials->resolution->spans.items;
 
 	for (uint32_t i = trials->span; i < trials->stream->end_span; i++) {
 		if (spans[i].has_doubt && spans[i].position > position)
@@ -101,7 +101,7 @@ static bool is_full(const struct trials *trials)
 
 static bool has_untried_visit(const struct trials *trials, uint32_t span)
 {
-	return vec_last(&trials->visits)->untried && vec_last(&trials->verdicts)->span == span;
+	return vec_last(&trials->visits)->untried && vec_last(&trials->results)->span == span;
 }
 
 static void begin_visit(struct trials *trials, const struct mark *mark)
@@ -110,20 +110,19 @@ static void begin_visit(struct trials *trials, const struct mark *mark)
 			       .first_word = (uint32_t)trials->atoms.count,
 			       .isa = mark->isa,
 			       .untried = is_full(trials) };
-	const struct survey *survey = trials->survey;
-	struct verdict verdict = { .position = mark->position };
+	const struct version_resolution *resolution = trials->resolution;
+	struct trial_result result = { .position = mark->position };
 	struct finding found;
 	struct view view;
 
 	if (!find_span(trials, mark->position) ||
 	    (visit.untried && has_untried_visit(trials, trials->span)))
 		return;
-	verdict.span = trials->span;
-	view = survey_view(survey, &survey->spans.items[trials->span]);
-	verdict.history = space_consult(survey->space, &view, visit.address, &found);
-	verdict.epochs = *view_epochs(&view, verdict.history);
-	trials->failed |=
-		!vec_push(&trials->visits, visit) || !vec_push(&trials->verdicts, verdict);
+	result.span = trials->span;
+	view = resolution_view(resolution, &resolution->spans.items[trials->span]);
+	result.history = space_consult(resolution->space, &view, visit.address, &found);
+	result.epochs = *view_epochs(&view, result.history);
+	trials->failed |= !vec_push(&trials->visits, visit) || !vec_push(&trials->results, result);
 	trials->open = !visit.untried && !trials->failed;
 }
 
@@ -287,21 +286,21 @@ static bool follow(const struct trials *trials, struct walk *walk, const struct 
 /* Whether the visit can have run in @version of its address. */
 static bool fits(const struct trials *trials, size_t index, struct epochs version)
 {
-	const struct survey *survey = trials->survey;
-	const struct verdict *verdict = &trials->verdicts.items[index];
-	const struct span *span = &survey->spans.items[verdict->span];
+	const struct version_resolution *resolution = trials->resolution;
+	const struct trial_result *result = &trials->results.items[index];
+	const struct span *span = &resolution->spans.items[result->span];
 	const struct visit *visit = &trials->visits.items[index];
-	struct walk walk = { .space = survey->space,
-			     .source = survey->streams.items[span->stream].source,
-			     .view = survey_view(survey, span),
+	struct walk walk = { .space = resolution->space,
+			     .source = resolution->streams.items[span->stream].source,
+			     .view = resolution_view(resolution, span),
 			     .address = visit->address };
-	struct epochs *epochs = view_epochs(&walk.view, verdict->history);
+	struct epochs *epochs = view_epochs(&walk.view, result->history);
 	struct finding found = { 0 };
 
 	if (visit->untried || visit->isa != ISA_A64 || walk.source->protocol < PROTOCOL_ETMV4)
 		return true;
 	*epochs = epochs_meet(*epochs, version);
-	history_find(survey->space->histories.items, verdict->history, *epochs, visit->address,
+	history_find(resolution->space->histories.items, result->history, *epochs, visit->address,
 		     &found);
 	return (found.code || found.anonymous) && follow(trials, &walk, visit);
 }
@@ -310,7 +309,7 @@ static bool fits(const struct trials *trials, size_t index, struct epochs versio
 static uint32_t search(struct trials *trials, size_t index, struct epochs epochs, bool forwards)
 {
 	const struct history *history =
-		survey_history(trials->survey, trials->verdicts.items[index].history);
+		resolution_history(trials->resolution, trials->results.items[index].history);
 	uint32_t start = forwards ? epochs.first : epochs.last;
 	uint64_t misses = 0;
 
@@ -345,42 +344,42 @@ static int compare_keys(const void *left, const void *right)
 /* If the two passes contradict each other, the code is not what ran, and neither is believed. */
 static void try_chain(struct trials *trials, struct key *keys, size_t count)
 {
-	struct verdict *verdicts = trials->verdicts.items;
+	struct trial_result *results = trials->results.items;
 	struct epochs open = { 0, UINT32_MAX };
 
 	for (size_t i = 0; i < count; i++) {
-		struct epochs epochs = epochs_meet(open, verdicts[keys[i].visit].epochs);
+		struct epochs epochs = epochs_meet(open, results[keys[i].visit].epochs);
 
 		open.first = keys[i].epochs.first = search(trials, keys[i].visit, epochs, true);
 	}
 	open.first = 0;
 	for (size_t i = count; i--;) {
-		struct epochs epochs = epochs_meet(open, verdicts[keys[i].visit].epochs);
+		struct epochs epochs = epochs_meet(open, results[keys[i].visit].epochs);
 
 		open.last = keys[i].epochs.last = search(trials, keys[i].visit, epochs, false);
 		if (epochs_empty(keys[i].epochs))
 			return;
 	}
 	for (size_t i = 0; i < count; i++)
-		verdicts[keys[i].visit].epochs = keys[i].epochs;
+		results[keys[i].visit].epochs = keys[i].epochs;
 }
 
 static bool try_visits(struct trials *trials)
 {
-	const struct survey *survey = trials->survey;
+	const struct version_resolution *resolution = trials->resolution;
 	size_t count = trials->visits.count;
 	struct key *keys = calloc(count + 1, sizeof(*keys));
 
 	if (!keys)
 		return false;
 	trials->misses_left = MISSES_PER_VISIT * count;
-	vec_for_each(history, &survey->space->histories)
+	vec_for_each(history, &resolution->space->histories)
 		trials->misses_left += MISSES_PER_VISIT * history->changes.count;
 	for (uint32_t i = 0; i < count; i++) {
-		const struct verdict *verdict = &trials->verdicts.items[i];
-		const struct span *span = &survey->spans.items[verdict->span];
+		const struct trial_result *result = &trials->results.items[i];
+		const struct span *span = &resolution->spans.items[result->span];
 
-		keys[i] = (struct key){ verdict->history, span->chain, span->rank, i, { 0 } };
+		keys[i] = (struct key){ result->history, span->chain, span->rank, i, { 0 } };
 	}
 	qsort(keys, count, sizeof(*keys), compare_keys);
 	for (size_t first = 0, end; first < count; first = end) {
@@ -395,7 +394,7 @@ static bool try_visits(struct trials *trials)
 
 static void trials_deinit(struct trials *trials)
 {
-	vec_deinit(&trials->verdicts);
+	vec_deinit(&trials->results);
 	vec_deinit(&trials->visits);
 	vec_deinit(&trials->atoms);
 }
@@ -407,7 +406,7 @@ static bool join_visits(struct trials *all, const struct trials *stream)
 		uint32_t first_word = visit.first_word;
 
 		if (is_full(all)) {
-			if (has_untried_visit(all, stream->verdicts.items[i].span))
+			if (has_untried_visit(all, stream->results.items[i].span))
 				continue;
 			visit.untried = true;
 			visit.atom_count = 0;
@@ -418,7 +417,7 @@ static bool join_visits(struct trials *all, const struct trials *stream)
 				return false;
 		}
 		if (!vec_push(&all->visits, visit) ||
-		    !vec_push(&all->verdicts, stream->verdicts.items[i]))
+		    !vec_push(&all->results, stream->results.items[i]))
 			return false;
 	}
 	return true;
@@ -426,7 +425,7 @@ static bool join_visits(struct trials *all, const struct trials *stream)
 
 struct batch {
 	const struct contest *contests;
-	/* Beside the survey's streams. */
+	/* Beside the resolution's streams. */
 	struct trials *streams;
 };
 
@@ -436,14 +435,14 @@ static struct sl_error *find_visits(void *context, struct scout *scout, size_t i
 	const struct contest *contest = &batch->contests[index];
 	struct sl_error *error = NULL;
 
-	scout_begin(scout, contest->fragment, contest->schedule);
+	scout_begin(scout, contest->fragment, contest->version_map);
 	while (!error && !scout->worker.finished && !(error = scout_advance(scout))) {
 		for (uint32_t i = contest->first_stream; i < contest->end_stream; i++) {
 			struct trials *trials = &batch->streams[i];
 
-			vec_for_each(lane, &scout->worker.open) {
-				if ((*lane)->walker.tape.source == trials->stream->source)
-					see_tape(trials, &(*lane)->walker.tape);
+			vec_for_each(decoder, &scout->worker.open) {
+				if ((*decoder)->walker.tape.source == trials->stream->source)
+					see_tape(trials, &(*decoder)->walker.tape);
 			}
 			if (trials->failed)
 				return error_no_memory();
@@ -468,27 +467,27 @@ static struct sl_error *run_batch(struct trials *all, const struct crew *crew, s
 	return error;
 }
 
-struct sl_error *survey_try(struct survey *survey, const struct crew *crew,
-			    const struct contest *contests, size_t count)
+struct sl_error *resolution_try(struct version_resolution *resolution, const struct crew *crew,
+				const struct contest *contests, size_t count)
 {
-	struct trials all = { .survey = survey };
-	struct trials *streams = calloc(survey->streams.count, sizeof(*streams));
+	struct trials all = { .resolution = resolution };
+	struct trials *streams = calloc(resolution->streams.count, sizeof(*streams));
 	size_t batch_size = (size_t)crew->count * BATCH_FRAGMENTS;
 	struct sl_error *error = NULL;
 
 	if (!streams)
 		return error_no_memory();
-	for (size_t i = 0; i < survey->streams.count; i++)
-		streams[i] = (struct trials){ .survey = survey,
-					      .stream = &survey->streams.items[i],
-					      .span = survey->streams.items[i].first_span };
+	for (size_t i = 0; i < resolution->streams.count; i++)
+		streams[i] = (struct trials){ .resolution = resolution,
+					      .stream = &resolution->streams.items[i],
+					      .span = resolution->streams.items[i].first_span };
 	for (size_t done = 0; !error && done < count; done += batch_size)
 		error = run_batch(&all, crew, (struct batch){ contests + done, streams },
 				  MIN(batch_size, count - done));
 	if (!error && !try_visits(&all))
 		error = error_no_memory();
-	vec_for_each(verdict, &all.verdicts) {
-		if (!error && !vec_push(&survey->verdicts, *verdict))
+	vec_for_each(result, &all.results) {
+		if (!error && !vec_push(&resolution->results, *result))
 			error = error_no_memory();
 	}
 	trials_deinit(&all);

@@ -13,7 +13,7 @@ PERF_OPTION = re.compile(r"^ +(?:(-\w),? )?(--[\w-]+)?", re.MULTILINE)
 
 def need_perf_6_1() -> None:
     if not run_tool("perf", "--version").stdout.startswith("perf version 6.1."):
-        raise unittest.SkipTest("the habits are those of perf 6.1")
+        raise unittest.SkipTest("the options are those of perf 6.1")
 
 
 @functools.cache

@@ -24,7 +24,7 @@ static byte_list resave(struct reader text)
 }
 
 /* Walks all addresses, name by name. */
-static uint64_t digest_of(const struct table *table)
+static uint64_t digest_of(const struct name_table *table)
 {
 	uint64_t digest = 1;
 
@@ -43,7 +43,7 @@ static uint64_t digest_of(const struct table *table)
 /* Each of these gives a digest of the names, or 0 if the file is refused. */
 static uint64_t read_perf_map(struct sl_recording *handle)
 {
-	struct table table = { 0 };
+	struct name_table table = { 0 };
 	struct arena arena = { 0 };
 	uint64_t digest = 0;
 
@@ -57,7 +57,7 @@ static uint64_t read_perf_map(struct sl_recording *handle)
 static uint64_t read_kallsyms(struct sl_recording *handle)
 {
 	kernel_variable_list variables = { 0 };
-	struct table table = { 0 };
+	struct name_table table = { 0 };
 	struct arena arena = { 0 };
 	struct names names = { 0 };
 	uint64_t digest = 0, slide;

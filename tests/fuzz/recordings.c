@@ -103,13 +103,13 @@ static void collect(void *context, const void *bytes, size_t size_bytes)
 /* Empty if @profile is refused. */
 static byte_list rewrite(const byte_list *profile)
 {
-	struct summary summary = { 0 };
+	struct profile_file contents = { 0 };
 	byte_list written = { 0 };
 
-	if (accepted(summary_read(&summary, "profile",
-				  (struct mapped_file){ profile->items, profile->count })))
-		summary_write(&summary, collect, &written);
-	summary_deinit(&summary);
+	if (accepted(profile_file_read(&contents, "profile",
+				       (struct mapped_file){ profile->items, profile->count })))
+		profile_file_write(&contents, collect, &written);
+	profile_file_deinit(&contents);
 	return written;
 }
 

@@ -56,7 +56,7 @@ static void add_step(flow_list *flow, const struct graph *graph, struct step ste
 	for (uint32_t i = 0; i < path->edge_count; i++) {
 		uint32_t edge = graph->edges.items[path->first_edge + i];
 		const struct block *block = &graph->blocks.items[EDGE_BLOCK(edge)];
-		uint64_t start = block->offset + graph_bias(graph, EDGE_BLOCK(edge), step.place);
+		uint64_t start = block->offset + graph_bias(graph, EDGE_BLOCK(edge), step.mapping);
 		struct flow_element range = { FLOW_RANGE,
 					      { start, start + block->size_bytes,
 						block->instructions,
@@ -140,19 +140,19 @@ static void check_tally(const struct run_options *options, const flow_list *flow
 
 flow_list rig_decode(const struct rig *rig, struct run_options options, unsigned kinds)
 {
-	struct playback *playback;
+	struct tape_reader *tapes;
 	const struct tape *tape;
 	flow_list flow = { 0 };
 
 	options.recording = &rig->recording;
 	options.space = rig->space;
 	options.threads = 1;
-	require_ok(playback_create(&options, &playback));
-	while (require_ok(playback_next(playback, &tape)), tape)
+	require_ok(tape_reader_create(&options, &tapes));
+	while (require_ok(tape_reader_next(tapes, &tape)), tape)
 		add_tape(&flow, tape, kinds);
 	if (options.decoder == DECODER_NATIVE && !options.fast_paths_off)
-		check_tally(&options, &flow, playback_ledger(playback));
-	playback_destroy(playback);
+		check_tally(&options, &flow, tape_reader_ledger(tapes));
+	tape_reader_destroy(tapes);
 	return flow;
 }
 

@@ -34,9 +34,9 @@ static void print_line(uint64_t first, const struct line *line)
 	       names[line->state]);
 }
 
-static bool print_run(void *context, size_t source, const struct leg_run *run)
+static bool print_run(void *context, size_t source, const struct sub_block_run *run)
 {
-	struct line line = { run->address, 1, run->leg->block.instructions, run->state };
+	struct line line = { run->address, 1, run->sub_block->block.instructions, run->state };
 	uint64_t key = (uint64_t)line.instructions << 8 | line.state;
 	struct printer *printer = context;
 	uint32_t index = map_get(&printer->line_index, line.address, key);
@@ -64,23 +64,23 @@ static bool print_change(void *context, size_t source, const struct irq_change *
 static struct sl_error *print_states(struct sl_recording *handle, bool sums)
 {
 	struct printer printer = { .recording = &handle->recording, .sums = sums };
-	struct legs legs = { .debug = handle->debug };
+	struct sub_blocks sub_blocks = { .debug = handle->debug };
 	struct masking_options options = { .run = &handle->run,
-					   .legs = &legs,
+					   .sub_blocks = &sub_blocks,
 					   .visitor = { print_run, print_change, &printer } };
-	struct replay *replay = NULL;
-	struct sl_error *error = replay_create(&handle->run, REPLAY_BY_TIME, &replay);
+	struct timed_reader *reader = NULL;
+	struct sl_error *error = timed_reader_create(&handle->run, READ_BY_TIME, &reader);
 
 	if (!error)
-		error = masking_follow(&options, replay);
+		error = masking_follow(&options, reader);
 	if (!error && options.uses_priority)
 		error = error_create(SL_ERROR_UNSUPPORTED, "the kernel masks by priority");
 	vec_for_each(line, &printer.lines)
 		print_line(line->count, line);
 	vec_deinit(&printer.lines);
 	map_deinit(&printer.line_index);
-	replay_destroy(replay);
-	legs_deinit(&legs);
+	timed_reader_destroy(reader);
+	sub_blocks_deinit(&sub_blocks);
 	return error;
 }
 

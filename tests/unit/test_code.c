@@ -68,7 +68,7 @@ TEST(overlapping_names_equal_a_plain_search)
 	for (unsigned round = 0; round < 400; round++) {
 		uint64_t base = check_random(&seed) >> 1, step = 1 + check_random(&seed) % 100000;
 		uint64_t sizes[PLACES];
-		struct table table = { 0 };
+		struct name_table table = { 0 };
 
 		for (uint64_t i = 0; i < PLACES; i++) {
 			uint64_t at = i * 37 % PLACES;

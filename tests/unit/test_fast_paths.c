@@ -398,7 +398,7 @@ static void mix_steps(uint64_t *digest, const struct tape *tape, size_t first, s
 			const struct block *block = &graph->blocks.items[EDGE_BLOCK(edge)];
 
 			mix(digest,
-			    block->offset + graph_bias(graph, EDGE_BLOCK(edge), step->place),
+			    block->offset + graph_bias(graph, EDGE_BLOCK(edge), step->mapping),
 			    (uintptr_t)block->code + 2ULL * block->size_bytes + EDGE_TAKEN(edge));
 		}
 	}
@@ -406,12 +406,12 @@ static void mix_steps(uint64_t *digest, const struct tape *tape, size_t first, s
 
 static uint64_t digest_tape(const struct run_options *options)
 {
-	struct playback *playback;
+	struct tape_reader *tapes;
 	const struct tape *tape;
 	uint64_t digest = 0;
 
-	CHECK_OK(playback_create(options, &playback));
-	while (CHECK_OK(playback_next(playback, &tape)), tape) {
+	CHECK_OK(tape_reader_create(options, &tapes));
+	while (CHECK_OK(tape_reader_next(tapes, &tape)), tape) {
 		size_t done = 0;
 
 		vec_for_each(mark, &tape->marks) {
@@ -421,7 +421,7 @@ static uint64_t digest_tape(const struct run_options *options)
 		}
 		mix_steps(&digest, tape, done, tape->steps.count);
 	}
-	playback_destroy(playback);
+	tape_reader_destroy(tapes);
 	return digest;
 }
 

@@ -1,23 +1,25 @@
-/* A replay must agree with a tally, in either order and however often the cache is emptied. */
+/*
+ * A timed reader must agree with a tally, in either order and however often the cache is emptied.
+ */
 #include "api/recording.h"
 #include "check.h"
 #include "config.h"
 #include "engine/rows.h"
 #include "engine/timed_reader.h"
 
-static void add_passage(struct rows *rows, const struct passage *passage)
+static void add_batch(struct rows *rows, const struct timed_batch *batch)
 {
-	for (const struct moment *moment = passage->moments;
-	     moment < passage->moments + passage->count; moment++) {
+	for (const struct timed_block *timed = batch->timed_blocks;
+	     timed < batch->timed_blocks + batch->count; timed++) {
 		uint32_t row;
 
-		if (moment_mark(passage, moment))
+		if (timed_batch_mark(batch, timed))
 			continue;
-		row = rows_find(rows, moment_block(passage, moment), NULL, passage->source->cpu);
+		row = rows_find(rows, timed_batch_block(batch, timed), NULL, batch->source->cpu);
 		CHECK(row != MAP_NONE);
 		rows->list.items[row].count++;
-		rows->list.items[row].taken += EDGE_TAKEN(moment->edge);
-		rows_add_cycles(rows, row, moment->fine_cycles);
+		rows->list.items[row].taken += EDGE_TAKEN(timed->edge);
+		rows_add_cycles(rows, row, timed->fine_cycles);
 	}
 }
 
@@ -35,27 +37,27 @@ static uint64_t digest_of(struct tally *tally)
 	return digest;
 }
 
-static uint64_t replay_digest(const struct run_options *options, enum replay_order order)
+static uint64_t timed_reader_digest(const struct run_options *options, enum read_order order)
 {
-	const struct passage *passage;
+	const struct timed_batch *batch;
 	struct tally tally = { 0 };
 	struct rows rows = { 0 };
-	struct replay *replay;
+	struct timed_reader *reader;
 	int open_streams = 0;
 
-	CHECK_OK(replay_create(options, order, &replay));
+	CHECK_OK(timed_reader_create(options, order, &reader));
 	for (;;) {
-		CHECK_OK(replay_next(replay, &passage));
-		if (!passage)
+		CHECK_OK(timed_reader_next(reader, &batch));
+		if (!batch)
 			break;
-		open_streams += passage->starts - passage->ends;
-		add_passage(&rows, passage);
+		open_streams += batch->starts - batch->ends;
+		add_batch(&rows, batch);
 	}
 	CHECK_EQUAL(open_streams, 0);
 	CHECK(rows_finish(&rows, &tally));
-	CHECK_OK(replay_ledger(replay, &tally.ledger));
+	CHECK_OK(timed_reader_ledger(reader, &tally.ledger));
 	rows_deinit(&rows);
-	replay_destroy(replay);
+	timed_reader_destroy(reader);
 	return digest_of(&tally);
 }
 
@@ -74,8 +76,8 @@ static void compare(const char *name)
 		if (source->protocol >= PROTOCOL_ETMV4)
 			source->etm4.configr |= 1U << 11;
 	for (handle->run.cache_bytes = 0; handle->run.cache_bytes < 2; handle->run.cache_bytes++) {
-		CHECK_EQUAL(replay_digest(&handle->run, REPLAY_BY_FRAGMENT), expected);
-		CHECK_EQUAL(replay_digest(&handle->run, REPLAY_BY_TIME), expected);
+		CHECK_EQUAL(timed_reader_digest(&handle->run, READ_BY_FRAGMENT), expected);
+		CHECK_EQUAL(timed_reader_digest(&handle->run, READ_BY_TIME), expected);
 	}
 	sl_recording_close(handle);
 }

@@ -16,21 +16,21 @@ struct vicinity {
 	bool filled;
 };
 
-void toucher_deinit(struct toucher *toucher)
+void access_finder_deinit(struct access_finder *finder)
 {
-	free(toucher->vicinities);
-	vec_deinit(&toucher->bases);
-	map_deinit(&toucher->base_of_owner);
+	free(finder->vicinities);
+	vec_deinit(&finder->bases);
+	map_deinit(&finder->base_of_owner);
 }
 
-const char *touch_reason_name(unsigned reason)
+const char *data_reason_name(unsigned reason)
 {
 	if (reason < UNNAMED_REASON_COUNT)
 		return access_reason_name(reason);
 	return reason == UNNAMED_FETCH ? "instruction_fetch" : "no_address";
 }
 
-const char *touch_reason_advice(unsigned reason)
+const char *data_reason_advice(unsigned reason)
 {
 	if (reason < UNNAMED_REASON_COUNT)
 		return access_reason_advice(reason);
@@ -119,28 +119,28 @@ static bool covers(const struct vicinity *vicinity, const struct view *view, uin
 	       address <= vicinity->neighbours.last && same_view(&vicinity->view, view);
 }
 
-static bool find_neighbours(struct toucher *toucher, const struct view *view,
+static bool find_neighbours(struct access_finder *finder, const struct view *view,
 			    struct access_query *query)
 {
-	if (!toucher->vicinities)
-		toucher->last_vicinity = toucher->vicinities =
-			calloc(VICINITIES, sizeof(*toucher->vicinities));
-	if (!toucher->vicinities)
+	if (!finder->vicinities)
+		finder->last_vicinity = finder->vicinities =
+			calloc(VICINITIES, sizeof(*finder->vicinities));
+	if (!finder->vicinities)
 		return false;
 	uint64_t address = query->address;
 	struct vicinity *near =
-		&toucher->vicinities[hash_pair(address >> VICINITY_SHIFT, view->history) %
-				     VICINITIES];
+		&finder->vicinities[hash_pair(address >> VICINITY_SHIFT, view->history) %
+				    VICINITIES];
 
 	if (!covers(near, view, address)) {
 		/* A heap is one answer, and far larger than a slot. */
-		*near = covers(toucher->last_vicinity, view, address) ?
-				*toucher->last_vicinity :
+		*near = covers(finder->last_vicinity, view, address) ?
+				*finder->last_vicinity :
 				(struct vicinity){
-					*view, space_neighbours(toucher->run->space, view, address),
+					*view, space_neighbours(finder->run->space, view, address),
 					true
 				};
-		toucher->last_vicinity = near;
+		finder->last_vicinity = near;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(query->neighbours); i++)
 		query->neighbours[i] = (struct mapped_code){ near->neighbours.sides[i].code,
@@ -149,26 +149,26 @@ static bool find_neighbours(struct toucher *toucher, const struct view *view,
 }
 
 /* Asks for the name, and keeps what that tells about the thread or the CPU. */
-static struct sl_error *ask(struct toucher *toucher, const struct placed_sample *placed,
+static struct sl_error *ask(struct access_finder *finder, const struct placed_sample *placed,
 			    struct access_query *query, struct access *ret)
 {
 	const struct sample *sample = &placed->sample;
 	int32_t id = in_kernel(sample) ? sample->cpu : sample->tid;
 	uint64_t life = in_kernel(sample) ? UINT64_MAX : placed->thread->index;
-	uint32_t index = map_get(&toucher->base_of_owner, (uint32_t)id, life);
+	uint32_t index = map_get(&finder->base_of_owner, (uint32_t)id, life);
 
-	query->thread_base = index == MAP_NONE ? 0 : toucher->bases.items[index];
-	struct sl_error *error = namer_sample(toucher->namer, query, ret);
+	query->thread_base = index == MAP_NONE ? 0 : finder->bases.items[index];
+	struct sl_error *error = namer_sample(finder->namer, query, ret);
 
 	if (error || !ret->thread_base || ret->thread_base == query->thread_base ||
 	    id == ID_UNKNOWN)
 		return error;
-	toucher->lessons++;
+	finder->lessons++;
 	if (index != MAP_NONE)
-		toucher->bases.items[index] = ret->thread_base;
-	else if (!vec_push(&toucher->bases, ret->thread_base) ||
-		 !map_put(&toucher->base_of_owner, (uint32_t)id, life,
-			  (uint32_t)toucher->bases.count - 1))
+		finder->bases.items[index] = ret->thread_base;
+	else if (!vec_push(&finder->bases, ret->thread_base) ||
+		 !map_put(&finder->base_of_owner, (uint32_t)id, life,
+			  (uint32_t)finder->bases.count - 1))
 		return error_no_memory();
 	return NULL;
 }
@@ -187,10 +187,10 @@ static unsigned plain_reason(const struct recording *recording, const struct sam
 								       UNNAMED_NONE;
 }
 
-struct sl_error *touch_of_sample(struct toucher *toucher, struct sampling *sampling,
-				 const struct placed_sample *placed, struct touch *ret)
+struct sl_error *access_of_sample(struct access_finder *finder, struct sampling *sampling,
+				  const struct placed_sample *placed, struct counted_access *ret)
 {
-	const struct recording *recording = toucher->run->recording;
+	const struct recording *recording = finder->run->recording;
 	const struct sample *sample = &placed->sample;
 	struct placement text = sampling_locate_ip(sampling, placed);
 	struct access_query query = { .text = { text.code, text.bias },
@@ -209,73 +209,75 @@ struct sl_error *touch_of_sample(struct toucher *toucher, struct sampling *sampl
 	ret->address = query.address;
 	ret->has_address = query.has_address;
 	if (ret->reason) {
-		ret->access = (struct access){ .direction = query.direction };
+		ret->named = (struct access){ .direction = query.direction };
 	} else {
-		if (query.has_address && !find_neighbours(toucher, &placed->view, &query))
+		if (query.has_address && !find_neighbours(finder, &placed->view, &query))
 			return error_no_memory();
-		struct sl_error *error = ask(toucher, placed, &query, &ret->access);
+		struct sl_error *error = ask(finder, placed, &query, &ret->named);
 
 		if (error)
 			return error;
-		ret->reason = ret->access.place ? UNNAMED_NONE : ret->access.reason;
+		ret->reason = ret->named.place ? UNNAMED_NONE : ret->named.reason;
 	}
 	if (ret->reason == UNNAMED_NO_CODE)
 		sampling_note_unnamed(sampling, text.code);
-	ret->ip = ret->access.ip ? ret->access.ip : sample->ip;
+	ret->ip = ret->named.ip ? ret->named.ip : sample->ip;
 	ret->offset = ret->ip - text.bias;
 	return NULL;
 }
 
-static struct touch touch_of_row(const struct tally_row *row)
+static struct counted_access access_of_row(const struct tally_row *row)
 {
-	struct touch touch = { .count = row->count,
-			       .keys = KEYS_UNKNOWN,
-			       .code = row->block.code,
-			       .offset = row->block.offset };
+	struct counted_access access = { .count = row->count,
+					 .keys = KEYS_UNKNOWN,
+					 .code = row->block.code,
+					 .offset = row->block.offset };
 
 	if (row->thread) {
-		touch.keys.comm = row->thread->comm;
-		touch.keys.pid = row->thread->pid;
-		touch.keys.tid = row->thread->tid;
+		access.keys.comm = row->thread->comm;
+		access.keys.pid = row->thread->pid;
+		access.keys.tid = row->thread->tid;
 	}
-	touch.keys.cpu = row->cpu;
-	return touch;
+	access.keys.cpu = row->cpu;
+	return access;
 }
 
 static struct sl_error *
-touches_of_row(struct toucher *toucher, const struct tally_row *row,
-	       struct sl_error *(*visit)(void *context, const struct touch *touch), void *context)
+accesses_of_row(struct access_finder *finder, const struct tally_row *row,
+		struct sl_error *(*visit)(void *context, const struct counted_access *access),
+		void *context)
 {
-	struct touch touch = touch_of_row(row);
+	struct counted_access access = access_of_row(row);
 	struct sl_error *error = NULL;
 
 	if (row->block.isa != ISA_A64) {
-		touch.reason = UNNAMED_NO_DECODER;
-		touch.count *= row->block.instructions;
-		return visit(context, &touch);
+		access.reason = UNNAMED_NO_DECODER;
+		access.count *= row->block.instructions;
+		return visit(context, &access);
 	}
-	for (uint32_t i = 0; i < row->block.instructions && !error; i++, touch.offset += 4) {
+	for (uint32_t i = 0; i < row->block.instructions && !error; i++, access.offset += 4) {
 		struct instruction_accesses accesses;
 
-		error = namer_instruction(toucher->namer, touch.code, touch.offset, &accesses);
+		error = namer_instruction(finder->namer, access.code, access.offset, &accesses);
 		for (size_t k = 0; !error && k < accesses.count; k++) {
-			touch.access = accesses.items[k];
-			touch.reason = touch.access.place ? UNNAMED_NONE : touch.access.reason;
-			error = visit(context, &touch);
+			access.named = accesses.items[k];
+			access.reason = access.named.place ? UNNAMED_NONE : access.named.reason;
+			error = visit(context, &access);
 		}
 	}
 	return error;
 }
 
-struct sl_error *
-touches_of_tally(struct toucher *toucher, const struct tally *tally,
-		 struct sl_error *(*visit)(void *context, const struct touch *touch), void *context)
+struct sl_error *accesses_of_tally(struct access_finder *finder, const struct tally *tally,
+				   struct sl_error *(*visit)(void *context,
+							     const struct counted_access *access),
+				   void *context)
 {
 	struct sl_error *error = NULL;
 
 	for (size_t i = 0; i < tally->rows.count && !error; i++)
 		if (tally->rows.items[i].count)
-			error = touches_of_row(toucher, &tally->rows.items[i], visit, context);
+			error = accesses_of_row(finder, &tally->rows.items[i], visit, context);
 	return error;
 }
 

@@ -8,15 +8,15 @@
 #include "sightline_data.h"
 
 /* Beyond those of enum access_reason. */
-enum touch_reason {
+enum data_reason {
 	UNNAMED_NO_ADDRESS = UNNAMED_REASON_COUNT,
 	UNNAMED_FETCH,
-	TOUCH_REASON_COUNT,
+	DATA_REASON_COUNT,
 };
 
-struct touch {
-	struct access access;
-	/* An enum access_reason or touch_reason, if there is no name. */
+struct counted_access {
+	struct access named;
+	/* An enum access_reason or data_reason, if there is no name. */
 	unsigned reason;
 	uint64_t count;
 	/* Who ran. */
@@ -31,7 +31,7 @@ struct touch {
 };
 
 /* Set @namer and @run, and zero the rest. */
-struct toucher {
+struct access_finder {
 	struct namer *namer;
 	const struct run_options *run;
 	struct vicinity *vicinities, *last_vicinity;
@@ -42,20 +42,20 @@ struct toucher {
 	uint32_t lessons;
 };
 
-void toucher_deinit(struct toucher *toucher);
+void access_finder_deinit(struct access_finder *finder);
 
 /* False if the sample has no data address. */
 bool sample_data_address(const struct sample *sample, uint64_t *ret);
-struct sl_error *touch_of_sample(struct toucher *toucher, struct sampling *sampling,
-				 const struct placed_sample *placed, struct touch *ret);
+struct sl_error *access_of_sample(struct access_finder *finder, struct sampling *sampling,
+				  const struct placed_sample *placed, struct counted_access *ret);
 /* Shows @visit every access of every instruction in @tally. */
-struct sl_error *touches_of_tally(struct toucher *toucher, const struct tally *tally,
-				  struct sl_error *(*visit)(void *context,
-							    const struct touch *touch),
-				  void *context);
+struct sl_error *accesses_of_tally(struct access_finder *finder, const struct tally *tally,
+				   struct sl_error *(*visit)(void *context,
+							     const struct counted_access *access),
+				   void *context);
 
-const char *touch_reason_name(unsigned reason);
-const char *touch_reason_advice(unsigned reason);
+const char *data_reason_name(unsigned reason);
+const char *data_reason_advice(unsigned reason);
 
 void counts_add(struct sl_data_counts *counts, const struct sl_data_counts *more);
 

@@ -8,7 +8,7 @@
 #include "base/pages.h"
 
 /* Not a reason to have no name: a symbol gave the variable, and nothing its type. */
-#define LACKS_TYPE TOUCH_REASON_COUNT
+#define LACKS_TYPE DATA_REASON_COUNT
 #define NOTES_MAX 2
 /* Every C program has a few variables without types, from its start-up files. */
 #define UNTYPED_PERCENT_MIN 1
@@ -23,15 +23,15 @@ struct shortfall {
 struct analysis {
 	const struct sl_data_options *options;
 	struct data_result *result;
-	struct toucher toucher;
+	struct access_finder finder;
 	struct sampling *sampling;
 	struct data_rows rows;
 	struct place_counts places;
 	struct sharing sharing;
 	VEC(struct shortfall) shortfalls;
 	struct map shortfall_index;
-	/* NULL if verdicts are not to be kept. */
-	struct kept_verdict *verdicts;
+	/* NULL if memos are not to be kept. */
+	struct memo_entry *memos;
 	bool is_second_pass;
 	/* Whatever the filter: some sample had an address or a name, and some only the latter. */
 	bool has_use, lacks_address;
@@ -55,42 +55,42 @@ static bool find_shortfall(struct analysis *analysis, unsigned reason, struct co
 	       map_put(&analysis->shortfall_index, reason, (uintptr_t)code, *ret);
 }
 
-static struct sl_error *judge(struct analysis *analysis, const struct touch *touch,
-			      struct verdict *ret)
+static struct sl_error *judge(struct analysis *analysis, const struct counted_access *access,
+			      struct sample_memo *ret)
 {
-	const struct data_place *place = touch->access.place;
-	bool ok = !analysis->options->type || place_counts_meet(&analysis->places, touch);
+	const struct data_place *place = access->named.place;
+	bool ok = !analysis->options->type || place_counts_meet(&analysis->places, access);
 	struct sl_error *error;
 
-	*ret = VERDICT_NONE;
-	error = ok ? data_rows_find(&analysis->rows, touch, &ret->row) : error_no_memory();
+	*ret = MEMO_NONE;
+	error = ok ? data_rows_find(&analysis->rows, access, &ret->row) : error_no_memory();
 	if (error || ret->row == MAP_NONE)
 		return error;
 	ret->place = place ? place->index : MAP_NONE;
-	ret->way = (uint8_t)touch->access.way;
-	ret->direction = (uint8_t)touch->access.direction;
+	ret->way = (uint8_t)access->named.way;
+	ret->direction = (uint8_t)access->named.direction;
 	if (!analysis->is_second_pass && !place)
-		ok = find_shortfall(analysis, touch->reason, touch->code, &ret->entry);
+		ok = find_shortfall(analysis, access->reason, access->code, &ret->entry);
 	else if (!analysis->is_second_pass && !place->type)
 		ok = find_shortfall(analysis, LACKS_TYPE, place->code, &ret->entry);
-	if (ok && touch->has_address && ret->direction & ACCESS_WRITE)
+	if (ok && access->has_address && ret->direction & ACCESS_WRITE)
 		ok = analysis->is_second_pass ?
-			     sharing_find_write(&analysis->sharing, touch, ret->row,
+			     sharing_find_write(&analysis->sharing, access, ret->row,
 						&analysis->result->names, &ret->entry) :
-			     sharing_note(&analysis->sharing, touch);
+			     sharing_note(&analysis->sharing, access);
 	return ok ? NULL : error_no_memory();
 }
 
 /* @sample is NULL in a trace. */
-static ALWAYS_INLINE void add_to(struct sl_data_counts *counts, const struct verdict *verdict,
+static ALWAYS_INLINE void add_to(struct sl_data_counts *counts, const struct sample_memo *memo,
 				 const struct sample *sample, uint64_t count)
 {
 	counts->samples += count;
-	counts->reads += verdict->direction & ACCESS_READ ? count : 0;
-	counts->writes += verdict->direction & ACCESS_WRITE ? count : 0;
-	counts->by_address += verdict->way == WAY_ADDRESS ? count : 0;
-	counts->by_registers += verdict->way == WAY_REGISTERS ? count : 0;
-	counts->by_instruction += verdict->way == WAY_INSTRUCTION ? count : 0;
+	counts->reads += memo->direction & ACCESS_READ ? count : 0;
+	counts->writes += memo->direction & ACCESS_WRITE ? count : 0;
+	counts->by_address += memo->way == WAY_ADDRESS ? count : 0;
+	counts->by_registers += memo->way == WAY_REGISTERS ? count : 0;
+	counts->by_instruction += memo->way == WAY_INSTRUCTION ? count : 0;
 	if (!sample)
 		return;
 	counts->timed_samples += sample->weight != 0;
@@ -108,67 +108,67 @@ static struct sl_data_counts *counts_of_place(const struct analysis *analysis, u
 		       NULL;
 }
 
-static ALWAYS_INLINE void add_verdict(struct analysis *analysis, const struct verdict *verdict,
-				      const struct sample *sample, uint64_t count)
+static ALWAYS_INLINE void add_memo(struct analysis *analysis, const struct sample_memo *memo,
+				   const struct sample *sample, uint64_t count)
 {
-	struct sl_data_counts *of_place = counts_of_place(analysis, verdict->place);
+	struct sl_data_counts *of_place = counts_of_place(analysis, memo->place);
 
-	if (verdict->row != MAP_NONE)
-		add_to(&analysis->rows.counts.items[verdict->row], verdict, sample, count);
+	if (memo->row != MAP_NONE)
+		add_to(&analysis->rows.counts.items[memo->row], memo, sample, count);
 	if (of_place)
-		add_to(of_place, verdict, sample, count);
-	if (verdict->entry != MAP_NONE)
-		analysis->shortfalls.items[verdict->entry].samples += count;
+		add_to(of_place, memo, sample, count);
+	if (memo->entry != MAP_NONE)
+		analysis->shortfalls.items[memo->entry].samples += count;
 }
 
-static struct sl_error *count_touch(void *context, const struct touch *touch)
+static struct sl_error *count_access(void *context, const struct counted_access *access)
 {
-	struct verdict verdict;
-	struct sl_error *error = judge(context, touch, &verdict);
+	struct sample_memo memo;
+	struct sl_error *error = judge(context, access, &memo);
 
 	if (!error)
-		add_verdict(context, &verdict, NULL, touch->count);
+		add_memo(context, &memo, NULL, access->count);
 	return error;
 }
 
 /* Sets @may_keep_ret unless the next sample like it has to be looked at too. */
 static NOINLINE struct sl_error *judge_afresh(struct analysis *analysis,
 					      const struct placed_sample *placed,
-					      struct verdict *ret, bool *may_keep_ret)
+					      struct sample_memo *ret, bool *may_keep_ret)
 {
-	struct touch touch;
+	struct counted_access access;
 	uint64_t address;
 
-	*ret = VERDICT_NONE;
+	*ret = MEMO_NONE;
 	*may_keep_ret = true;
 	if (analysis->is_second_pass && !(sample_data_address(&placed->sample, &address) &&
 					  sharing_is_suspect(&analysis->sharing, placed, address)))
 		return NULL;
 	struct sl_error *error =
-		touch_of_sample(&analysis->toucher, analysis->sampling, placed, &touch);
+		access_of_sample(&analysis->finder, analysis->sampling, placed, &access);
 
 	if (error)
 		return error;
 	/* The ledger counts each sample whose code is missing. */
-	*may_keep_ret = touch.code && touch.reason != UNNAMED_NO_CODE;
-	analysis->has_use |= touch.has_address || touch.access.place;
-	analysis->lacks_address |= !touch.has_address && touch.access.place;
-	return judge(analysis, &touch, ret);
+	*may_keep_ret = access.code && access.reason != UNNAMED_NO_CODE;
+	analysis->has_use |= access.has_address || access.named.place;
+	analysis->lacks_address |= !access.has_address && access.named.place;
+	return judge(analysis, &access, ret);
 }
 
 static struct sl_error *count_sample(void *context, const struct placed_sample *placed)
 {
 	struct analysis *analysis = context;
 	const struct sample *sample = &placed->sample;
-	struct likeness likeness = likeness_of(sample, analysis->toucher.lessons);
-	struct kept_verdict *kept = NULL;
-	struct verdict fresh;
-	const struct verdict *verdict = &fresh;
+	struct memo_key key = memo_key_of(sample, analysis->finder.lessons);
+	struct memo_entry *kept = NULL;
+	struct sample_memo fresh;
+	const struct sample_memo *memo = &fresh;
 
-	if (analysis->verdicts && !sample->user_registers.mask && !sample->interrupt_registers.mask)
-		kept = verdict_slot(analysis->verdicts, &likeness);
-	if (kept && is_like(&kept->likeness, &likeness)) {
-		verdict = &kept->verdict;
+	if (analysis->memos && !sample->user_registers.mask && !sample->interrupt_registers.mask)
+		kept = memo_slot(analysis->memos, &key);
+	if (kept && memo_keys_equal(&kept->key, &key)) {
+		memo = &kept->memo;
 	} else {
 		bool may_keep;
 		struct sl_error *error = judge_afresh(analysis, placed, &fresh, &may_keep);
@@ -176,19 +176,19 @@ static struct sl_error *count_sample(void *context, const struct placed_sample *
 		if (error)
 			return error;
 		if (kept && may_keep)
-			*kept = (struct kept_verdict){ likeness, fresh };
+			*kept = (struct memo_entry){ key, fresh };
 	}
 	if (!analysis->is_second_pass)
-		add_verdict(analysis, verdict, sample, 1);
-	else if (verdict->entry != MAP_NONE)
-		analysis->sharing.writes.items[verdict->entry].count++;
+		add_memo(analysis, memo, sample, 1);
+	else if (memo->entry != MAP_NONE)
+		analysis->sharing.writes.items[memo->entry].count++;
 	analysis->result->data.has_l1_misses |= sample->memory.has_l1;
 	analysis->result->data.has_tlb_misses |= sample->memory.has_tlb;
 	return NULL;
 }
 
 /* Not where samples that are otherwise alike go to different rows. */
-static bool may_keep_verdicts(const struct sl_data_options *options, const struct run_options *run)
+static bool may_keep_memos(const struct sl_data_options *options, const struct run_options *run)
 {
 	for (size_t i = 0; i < options->key_count; i++)
 		if (options->keys[i] >= SL_DATA_LATENCY && options->keys[i] <= SL_DATA_TLB)
@@ -201,16 +201,16 @@ static struct sl_error *run_pass(struct analysis *analysis, const struct run_opt
 {
 	struct sl_error *error;
 
-	if (may_keep_verdicts(analysis->options, run)) {
-		analysis->verdicts = pages_alloc(VERDICT_SLOTS * sizeof(*analysis->verdicts));
-		if (!analysis->verdicts)
+	if (may_keep_memos(analysis->options, run)) {
+		analysis->memos = pages_alloc(MEMO_SLOTS * sizeof(*analysis->memos));
+		if (!analysis->memos)
 			return error_no_memory();
 	}
 	analysis->sampling = sampling;
 	error = sampling_run(sampling, run, analysis->options->time, false, count_sample, analysis);
 	analysis->sampling = NULL;
-	pages_free(analysis->verdicts, VERDICT_SLOTS * sizeof(*analysis->verdicts));
-	analysis->verdicts = NULL;
+	pages_free(analysis->memos, MEMO_SLOTS * sizeof(*analysis->memos));
+	analysis->memos = NULL;
 	return error;
 }
 
@@ -247,7 +247,7 @@ static struct sl_error *read_samples(struct analysis *analysis, const struct run
 
 	if (!error && !analysis->has_use && analysis->rows.counts.count)
 		error = error_create(SL_ERROR_INPUT, "%s: %s", run->recording->path,
-				     touch_reason_advice(UNNAMED_NO_ADDRESS));
+				     data_reason_advice(UNNAMED_NO_ADDRESS));
 	if (!error)
 		error = sampling_ledger(&sampling, &result->arena, &result->data.ledger);
 	sampling_deinit(&sampling);
@@ -270,7 +270,7 @@ static struct sl_error *read_trace(struct analysis *analysis, const struct run_o
 		error = spans.count ? tally_spans(run, splits, &spans, &tally) :
 				      run_tally(run, splits, &tally);
 	if (!error)
-		error = touches_of_tally(&analysis->toucher, &tally, count_touch, analysis);
+		error = accesses_of_tally(&analysis->finder, &tally, count_access, analysis);
 	if (!error)
 		error = result_ledger(&result->arena, run->recording, &tally.ledger,
 				      &result->data.ledger);
@@ -305,17 +305,17 @@ static struct shortfall sum_shortfalls(const struct analysis *analysis, unsigned
 static bool publish_unresolved(const struct analysis *analysis, struct arena *arena,
 			       struct sl_data *ret)
 {
-	struct sl_data_unresolved *list = arena_alloc(arena, TOUCH_REASON_COUNT * sizeof(*list));
+	struct sl_data_unresolved *list = arena_alloc(arena, DATA_REASON_COUNT * sizeof(*list));
 	size_t count = 0;
 
 	if (!list)
 		return false;
-	for (unsigned reason = 0; reason < TOUCH_REASON_COUNT; reason++) {
+	for (unsigned reason = 0; reason < DATA_REASON_COUNT; reason++) {
 		struct shortfall sum = sum_shortfalls(analysis, reason);
 
 		if (sum.samples)
 			list[count++] = (struct sl_data_unresolved){
-				touch_reason_name(reason), touch_reason_advice(reason),
+				data_reason_name(reason), data_reason_advice(reason),
 				sum.code ? code_name(sum.code) : NULL, sum.samples
 			};
 	}
@@ -341,7 +341,7 @@ static bool publish_notes(const struct analysis *analysis, struct arena *arena, 
 	if (analysis->lacks_address)
 		notes[ret->note_count++] =
 			arena_format(arena, "only instructions gave names, since %s",
-				     touch_reason_advice(UNNAMED_NO_ADDRESS));
+				     data_reason_advice(UNNAMED_NO_ADDRESS));
 	for (size_t i = 0; i < ret->note_count; i++)
 		if (!notes[i])
 			return false;
@@ -374,7 +374,7 @@ struct sl_error *data_analyse(const struct run_options *run, struct debug *debug
 	struct analysis analysis = {
 		.options = options,
 		.result = result,
-		.toucher = { .namer = result->namer, .run = run },
+		.finder = { .namer = result->namer, .run = run },
 		.rows = { .options = options, .debug = debug, .names = &result->names },
 		.sharing.line_bytes = options->line_bytes,
 	};
@@ -385,7 +385,7 @@ struct sl_error *data_analyse(const struct run_options *run, struct debug *debug
 						  read_trace(&analysis, run);
 	if (!error)
 		error = publish(&analysis);
-	toucher_deinit(&analysis.toucher);
+	access_finder_deinit(&analysis.finder);
 	data_rows_deinit(&analysis.rows);
 	place_counts_deinit(&analysis.places);
 	sharing_deinit(&analysis.sharing);

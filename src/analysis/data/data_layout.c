@@ -38,12 +38,12 @@ static bool note_code(struct place_counts *counts, struct code *code)
 	return true;
 }
 
-bool place_counts_meet(struct place_counts *counts, const struct touch *touch)
+bool place_counts_meet(struct place_counts *counts, const struct counted_access *access)
 {
-	const struct data_place *place = touch->access.place;
+	const struct data_place *place = access->named.place;
 
 	if (!place)
-		return note_code(counts, touch->code);
+		return note_code(counts, access->code);
 	if (!vec_extend(&counts->places, place->index + 1U))
 		return false;
 	counts->places.items[place->index].place = place;

@@ -1,4 +1,4 @@
-/* A type's members and holes, each with the touches that fell in it. */
+/* A type's members and holes, each with the accesses that fell in it. */
 #ifndef ANALYSIS_DATA_DATA_LAYOUT_H
 #define ANALYSIS_DATA_DATA_LAYOUT_H
 
@@ -17,8 +17,8 @@ struct place_counts {
 };
 
 void place_counts_deinit(struct place_counts *counts);
-/* Makes room for the counts of the touch's place, if it has one. False when memory runs out. */
-bool place_counts_meet(struct place_counts *counts, const struct touch *touch);
+/* Makes room for the counts of the access's place, if it has one. False when memory runs out. */
+bool place_counts_meet(struct place_counts *counts, const struct counted_access *access);
 
 /* The innermost @type around the place, or NULL. */
 const struct data_container *place_container(const struct data_place *place, const char *type);

@@ -6,7 +6,7 @@
 
 #define NO_NUMBER UINT64_MAX
 
-/* An instruction that touches data. */
+/* An instruction that accesses data. */
 struct site {
 	const char *dso, *symbol, *srcline;
 	bool passes;
@@ -76,20 +76,20 @@ static const char *lasting_text(struct data_rows *rows, const char *text)
 	return copy;
 }
 
-static struct sl_error *describe_site(struct data_rows *rows, const struct touch *touch,
+static struct sl_error *describe_site(struct data_rows *rows, const struct counted_access *access,
 				      struct site *ret)
 {
 	struct source_line line = { 0 };
 	struct symbol symbol = { 0 };
 	struct sl_error *error = NULL;
 
-	if (touch->code && rows->needed & KEY_BIT(SL_KEY_SYMBOL))
-		error = debug_symbol(rows->debug, touch->code, touch->offset, &symbol);
-	if (!error && touch->code && rows->needed & KEY_BIT(SL_KEY_SRCLINE))
-		error = debug_line(rows->debug, touch->code, touch->offset, &line);
+	if (access->code && rows->needed & KEY_BIT(SL_KEY_SYMBOL))
+		error = debug_symbol(rows->debug, access->code, access->offset, &symbol);
+	if (!error && access->code && rows->needed & KEY_BIT(SL_KEY_SRCLINE))
+		error = debug_line(rows->debug, access->code, access->offset, &line);
 	if (error)
 		return error;
-	struct keys keys = { .dso = touch->code ? code_name(touch->code) : NULL,
+	struct keys keys = { .dso = access->code ? code_name(access->code) : NULL,
 			     .symbol = symbol.name,
 			     .file = line.file,
 			     .line = line.line };
@@ -104,19 +104,19 @@ static struct sl_error *describe_site(struct data_rows *rows, const struct touch
 	return NULL;
 }
 
-static struct sl_error *find_site(struct data_rows *rows, const struct touch *touch,
+static struct sl_error *find_site(struct data_rows *rows, const struct counted_access *access,
 				  struct site *ret)
 {
-	uint32_t index = map_get(&rows->site_of_offset, (uintptr_t)touch->code, touch->offset);
+	uint32_t index = map_get(&rows->site_of_offset, (uintptr_t)access->code, access->offset);
 
 	if (index != MAP_NONE) {
 		*ret = rows->sites.items[index];
 		return NULL;
 	}
-	struct sl_error *error = describe_site(rows, touch, ret);
+	struct sl_error *error = describe_site(rows, access, ret);
 
 	if (!error && (!vec_push(&rows->sites, *ret) ||
-		       !map_put(&rows->site_of_offset, (uintptr_t)touch->code, touch->offset,
+		       !map_put(&rows->site_of_offset, (uintptr_t)access->code, access->offset,
 				(uint32_t)rows->sites.count - 1)))
 		return error_no_memory();
 	return error;
@@ -165,14 +165,14 @@ static const char *text_of_sample(struct data_rows *rows, const struct sample *s
 	return level == room ? copy_text(rows, level) : level;
 }
 
-static const char *text_of(struct data_rows *rows, const struct touch *touch,
+static const char *text_of(struct data_rows *rows, const struct counted_access *access,
 			   const struct site *site, enum sl_data_key key)
 {
-	unsigned direction = touch->access.direction;
+	unsigned direction = access->named.direction;
 
 	switch (key) {
 	case SL_DATA_REASON:
-		return touch->reason ? touch_reason_name(touch->reason) : NULL;
+		return access->reason ? data_reason_name(access->reason) : NULL;
 	case SL_DATA_OPERATION:
 		return memory_operation_name(direction & ACCESS_READ, direction & ACCESS_WRITE);
 	case SL_DATA_DSO:
@@ -182,13 +182,13 @@ static const char *text_of(struct data_rows *rows, const struct touch *touch,
 	case SL_DATA_SRCLINE:
 		return site->srcline;
 	case SL_DATA_COMM:
-		return lasting_text(rows, touch->keys.comm);
+		return lasting_text(rows, access->keys.comm);
 	case SL_DATA_LEVEL:
 	case SL_DATA_TLB:
 	case SL_DATA_EVENT:
-		return text_of_sample(rows, &touch->placed->sample, key);
+		return text_of_sample(rows, &access->placed->sample, key);
 	default:
-		return touch->access.place ? text_of_name(rows, &touch->access, key) : NULL;
+		return access->named.place ? text_of_name(rows, &access->named, key) : NULL;
 	}
 }
 
@@ -197,25 +197,26 @@ static uint64_t number_of_id(int32_t id)
 	return id < 0 ? NO_NUMBER : (uint64_t)id;
 }
 
-static uint64_t number_of(const struct data_rows *rows, const struct touch *touch,
+static uint64_t number_of(const struct data_rows *rows, const struct counted_access *access,
 			  enum sl_data_key key)
 {
 	switch (key) {
 	case SL_DATA_PID:
-		return number_of_id(touch->keys.pid);
+		return number_of_id(access->keys.pid);
 	case SL_DATA_TID:
-		return number_of_id(touch->keys.tid);
+		return number_of_id(access->keys.tid);
 	case SL_DATA_CPU:
-		return number_of_id(touch->keys.cpu);
+		return number_of_id(access->keys.cpu);
 	case SL_DATA_CACHELINE:
-		return touch->has_address ? touch->address & -rows->options->line_bytes : NO_NUMBER;
+		return access->has_address ? access->address & -rows->options->line_bytes :
+					     NO_NUMBER;
 	case SL_DATA_ADDRESS:
-		return touch->has_address ? touch->address : NO_NUMBER;
+		return access->has_address ? access->address : NO_NUMBER;
 	case SL_DATA_IP:
-		return touch->ip;
+		return access->ip;
 	default:
-		return touch->placed->sample.weight ?
-			       1ULL << (63 - __builtin_clzll(touch->placed->sample.weight)) :
+		return access->placed->sample.weight ?
+			       1ULL << (63 - __builtin_clzll(access->placed->sample.weight)) :
 			       NO_NUMBER;
 	}
 }
@@ -240,16 +241,18 @@ static uint32_t row_of(struct data_rows *rows, const uint64_t *values)
 	return (uint32_t)rows->counts.count - 1;
 }
 
-struct sl_error *data_rows_find(struct data_rows *rows, const struct touch *touch, uint32_t *ret)
+struct sl_error *data_rows_find(struct data_rows *rows, const struct counted_access *access,
+				uint32_t *ret)
 {
 	const struct sl_data_options *options = rows->options;
 	struct site site = { .passes = true };
-	struct sl_error *error = rows->needed & KEYS_OF_CODE ? find_site(rows, touch, &site) : NULL;
+	struct sl_error *error =
+		rows->needed & KEYS_OF_CODE ? find_site(rows, access, &site) : NULL;
 
 	*ret = MAP_NONE;
 	if (error || !site.passes ||
 	    (rows->filtered & ~KEYS_OF_CODE &&
-	     !filter_passes(options->filter, ~KEYS_OF_CODE, &touch->keys)))
+	     !filter_passes(options->filter, ~KEYS_OF_CODE, &access->keys)))
 		return error;
 	if (!vec_reserve(&rows->values, options->key_count + 1))
 		return error_no_memory();
@@ -257,8 +260,8 @@ struct sl_error *data_rows_find(struct data_rows *rows, const struct touch *touc
 
 	for (size_t i = 0; i < options->key_count; i++)
 		values[i] = is_text(options->keys[i]) ?
-				    (uintptr_t)text_of(rows, touch, &site, options->keys[i]) :
-				    number_of(rows, touch, options->keys[i]);
+				    (uintptr_t)text_of(rows, access, &site, options->keys[i]) :
+				    number_of(rows, access, options->keys[i]);
 	*ret = row_of(rows, values);
 	return *ret != MAP_NONE && !rows->out_of_memory ? NULL : error_no_memory();
 }

@@ -1,4 +1,4 @@
-/* Touches, filtered and summed by the keys that were asked for. */
+/* Accesses, filtered and summed by the keys that were asked for. */
 #ifndef ANALYSIS_DATA_DATA_ROWS_H
 #define ANALYSIS_DATA_DATA_ROWS_H
 
@@ -31,8 +31,9 @@ struct data_rows {
 
 void data_rows_init(struct data_rows *rows);
 void data_rows_deinit(struct data_rows *rows);
-/* The index of the row of @touch; MAP_NONE if the filter leaves it out. */
-struct sl_error *data_rows_find(struct data_rows *rows, const struct touch *touch, uint32_t *ret);
+/* The index of the row of @access; MAP_NONE if the filter leaves it out. */
+struct sl_error *data_rows_find(struct data_rows *rows, const struct counted_access *access,
+				uint32_t *ret);
 /* Fills in the rows and the total of @ret. */
 struct sl_error *data_rows_publish(const struct data_rows *rows, struct arena *arena,
 				   struct sl_data *ret);

@@ -7,8 +7,8 @@
 
 #include "analysis/data/accesses.h"
 
-/* Where a touch is counted. Each index may be MAP_NONE; a filter makes them all so. */
-struct verdict {
+/* Where an access is counted. Each index may be MAP_NONE; a filter makes them all so. */
+struct sample_memo {
 	uint32_t place, row;
 	/* In the first pass a shortfall, and in the second a shared write. */
 	uint32_t entry;
@@ -16,28 +16,28 @@ struct verdict {
 	uint8_t way, direction;
 };
 
-#define VERDICT_NONE ((struct verdict){ .place = MAP_NONE, .row = MAP_NONE, .entry = MAP_NONE })
+#define MEMO_NONE ((struct sample_memo){ .place = MAP_NONE, .row = MAP_NONE, .entry = MAP_NONE })
 
 /* All that a name depends on, where there are no registers. */
-struct likeness {
+struct memo_key {
 	uint64_t ip, address;
 	/* Pairs of smaller fields. */
 	uint64_t task, moment, kind, state;
 };
 
-struct kept_verdict {
-	struct likeness likeness;
-	struct verdict verdict;
+struct memo_entry {
+	struct memo_key key;
+	struct sample_memo memo;
 };
 
-_Static_assert(sizeof(struct kept_verdict) == 64, "a lookup reads one cache line");
+_Static_assert(sizeof(struct memo_entry) == 64, "a lookup reads one cache line");
 
-#define VERDICT_SLOTS 65536
+#define MEMO_SLOTS 65536
 
-/* Never all zeros. @lessons is the toucher's. */
-static inline struct likeness likeness_of(const struct sample *sample, uint32_t lessons)
+/* Never all zeros. @lessons is the access finder's. */
+static inline struct memo_key memo_key_of(const struct sample *sample, uint32_t lessons)
 {
-	return (struct likeness){
+	return (struct memo_key){
 		.ip = sample->ip,
 		.address = sample->address,
 		.task = (uint64_t)(uint32_t)sample->pid << 32 | (uint32_t)sample->tid,
@@ -49,15 +49,13 @@ static inline struct likeness likeness_of(const struct sample *sample, uint32_t 
 	};
 }
 
-/* The one of @slots, which are VERDICT_SLOTS many and zero at first, in which to look. */
-static inline struct kept_verdict *verdict_slot(struct kept_verdict *slots,
-						const struct likeness *likeness)
+/* The one of @slots, which are MEMO_SLOTS many and zero at first, in which to look. */
+static inline struct memo_entry *memo_slot(struct memo_entry *slots, const struct memo_key *key)
 {
-	return &slots[hash_pair(likeness->address, likeness->ip ^ likeness->task << 40) %
-		      VERDICT_SLOTS];
+	return &slots[hash_pair(key->address, key->ip ^ key->task << 40) % MEMO_SLOTS];
 }
 
-static inline bool is_like(const struct likeness *a, const struct likeness *b)
+static inline bool memo_keys_equal(const struct memo_key *a, const struct memo_key *b)
 {
 	return !((a->ip ^ b->ip) | (a->address ^ b->address) | (a->task ^ b->task) |
 		 (a->moment ^ b->moment) | (a->kind ^ b->kind) | (a->state ^ b->state));

@@ -78,17 +78,17 @@ static unsigned variety_of(const struct written_line *first, const struct writte
 	       (is_kernels(address) || next->tid == ID_UNKNOWN ? SEVERAL_THREADS : 0);
 }
 
-bool sharing_note(struct sharing *sharing, const struct touch *touch)
+bool sharing_note(struct sharing *sharing, const struct counted_access *access)
 {
-	uint64_t address = touch->address;
-	struct written_line write = { touch->keys.cpu, touch->keys.tid,
+	uint64_t address = access->address;
+	struct written_line write = { access->keys.cpu, access->keys.tid,
 				      (uint16_t)(address & (sharing->line_bytes - 1)), 0 };
-	uint32_t index = find_line(sharing, touch->placed, address);
+	uint32_t index = find_line(sharing, access->placed, address);
 
 	if (index == MAP_NONE)
 		return vec_push(&sharing->lines, write) &&
 		       map_put(&sharing->line_index, address & -sharing->line_bytes,
-			       owner_of(touch->placed, address),
+			       owner_of(access->placed, address),
 			       (uint32_t)sharing->lines.count - 1);
 	struct written_line *line = &sharing->lines.items[index];
 
@@ -122,16 +122,16 @@ static bool name_writer(struct line_writer *writer, const struct access *access,
 	return writer->shown.expression;
 }
 
-static bool find_writer(struct sharing *sharing, const struct touch *touch, struct names *names,
-			uint32_t *ret)
+static bool find_writer(struct sharing *sharing, const struct counted_access *access,
+			struct names *names, uint32_t *ret)
 {
 	struct line_writer new = {
-		.shown = { .line_address = touch->address & -sharing->line_bytes,
-			   .offset_bytes = touch->address & (sharing->line_bytes - 1),
-			   .pid = (int32_t)owner_of(touch->placed, touch->address),
-			   .tid = touch->keys.tid,
-			   .cpu = touch->keys.cpu },
-		.line = find_line(sharing, touch->placed, touch->address),
+		.shown = { .line_address = access->address & -sharing->line_bytes,
+			   .offset_bytes = access->address & (sharing->line_bytes - 1),
+			   .pid = (int32_t)owner_of(access->placed, access->address),
+			   .tid = access->keys.tid,
+			   .cpu = access->keys.cpu },
+		.line = find_line(sharing, access->placed, access->address),
 	};
 	uint64_t where = (uint64_t) new.line << 32 | new.shown.offset_bytes;
 	uint64_t who = (uint64_t)(uint32_t) new.shown.tid << 32 | (uint32_t) new.shown.cpu;
@@ -144,16 +144,16 @@ static bool find_writer(struct sharing *sharing, const struct touch *touch, stru
 			return false;
 	}
 	*ret = index;
-	return name_writer(&sharing->writers.items[index], &touch->access, names);
+	return name_writer(&sharing->writers.items[index], &access->named, names);
 }
 
-bool sharing_find_write(struct sharing *sharing, const struct touch *touch, uint32_t row,
+bool sharing_find_write(struct sharing *sharing, const struct counted_access *access, uint32_t row,
 			struct names *names, uint32_t *ret)
 {
-	const struct data_place *place = touch->access.place;
+	const struct data_place *place = access->named.place;
 	struct shared_write write = { .row = row, .place = place ? place->index : MAP_NONE };
 
-	if (!find_writer(sharing, touch, names, &write.writer))
+	if (!find_writer(sharing, access, names, &write.writer))
 		return false;
 	uint64_t key = (uint64_t)write.writer << 32 | row;
 

@@ -28,12 +28,12 @@ struct sharing {
 
 void sharing_deinit(struct sharing *sharing);
 
-/* Those that take a touch take a sample's write to an address, and fail when memory runs out. */
-bool sharing_note(struct sharing *sharing, const struct touch *touch);
+/* Those that take an access take a sample's write to an address, and fail when memory runs out. */
+bool sharing_note(struct sharing *sharing, const struct counted_access *access);
 bool sharing_is_suspect(const struct sharing *sharing, const struct placed_sample *placed,
 			uint64_t address);
 /* Gives an index into @writes, whose count is the caller's to raise. */
-bool sharing_find_write(struct sharing *sharing, const struct touch *touch, uint32_t row,
+bool sharing_find_write(struct sharing *sharing, const struct counted_access *access, uint32_t row,
 			struct names *names, uint32_t *ret);
 /*
  * Once all are counted: zeroes the counts of those in lines that were hardly fought

@@ -113,7 +113,7 @@ static struct sl_error *make_ledger(struct sl_cursor *cursor)
 {
 	struct ledger ledger;
 	struct sl_error *error =
-		spans_ledger(&cursor->spans, ranges_replay(cursor->ranges), &ledger);
+		spans_ledger(&cursor->spans, ranges_timed_reader(cursor->ranges), &ledger);
 
 	if (!error)
 		error = result_ledger(&cursor->arena, cursor->recording, &ledger, &cursor->ledger);

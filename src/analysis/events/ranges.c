@@ -12,7 +12,7 @@ struct named_block {
 	uint32_t flags;
 };
 
-/* What is kept of one source between its passages. */
+/* What is kept of one source between its batches. */
 struct stream {
 	const struct thread *thread;
 	const struct sl_context *context;
@@ -30,15 +30,15 @@ struct stream {
 struct ranges {
 	const struct run_options *options;
 	struct interned *interned;
-	struct replay *replay;
+	struct timed_reader *reader;
 	bool ended;
 
-	/* The passage being read, how far, and its source's stream. */
-	const struct passage *passage;
+	/* The batch being read, how far, and its source's stream. */
+	const struct timed_batch *batch;
 	size_t next;
 	struct stream *stream;
 
-	/* Beside the replay's blocks. */
+	/* Beside the timed reader's blocks. */
 	VEC(struct named_block) blocks;
 	/* By source. */
 	struct stream *streams;
@@ -55,7 +55,7 @@ struct sl_error *ranges_create(const struct run_options *options, struct interne
 	ranges->options = options;
 	ranges->interned = interned;
 	ranges->streams = calloc(options->recording->sources.count + 1, sizeof(struct stream));
-	error = ranges->streams ? replay_create(options, REPLAY_BY_TIME, &ranges->replay) :
+	error = ranges->streams ? timed_reader_create(options, READ_BY_TIME, &ranges->reader) :
 				  error_no_memory();
 	if (error)
 		ranges_destroy(ranges);
@@ -68,15 +68,15 @@ void ranges_destroy(struct ranges *ranges)
 {
 	if (!ranges)
 		return;
-	replay_destroy(ranges->replay);
+	timed_reader_destroy(ranges->reader);
 	vec_deinit(&ranges->blocks);
 	free(ranges->streams);
 	free(ranges);
 }
 
-const struct replay *ranges_replay(const struct ranges *ranges)
+const struct timed_reader *ranges_timed_reader(const struct ranges *ranges)
 {
-	return ranges->replay;
+	return ranges->reader;
 }
 
 static uint32_t flags_of(struct insn insn)
@@ -127,17 +127,17 @@ static void close_range(struct stream *stream, event_list *events)
 	stream->has_open = false;
 }
 
-static struct sl_error *add_block(struct ranges *ranges, const struct moment *moment,
+static struct sl_error *add_block(struct ranges *ranges, const struct timed_block *timed,
 				  event_list *events)
 {
 	static const char *const isa_names[] = {
 		[ISA_A64] = "A64", [ISA_A32] = "A32", [ISA_T32] = "T32"
 	};
-	const struct block *block = moment_block(ranges->passage, moment);
-	struct named_block *named = &ranges->blocks.items[EDGE_BLOCK(moment->edge)];
+	const struct block *block = timed_batch_block(ranges->batch, timed);
+	struct named_block *named = &ranges->blocks.items[EDGE_BLOCK(timed->edge)];
 	struct sl_event *event = &events->items[events->count];
 	struct stream *stream = ranges->stream;
-	uint64_t end = moment->address + block->size_bytes;
+	uint64_t end = timed->address + block->size_bytes;
 
 	if (unlikely(!named->first)) {
 		struct sl_error *error = name_block(ranges, block, named);
@@ -147,21 +147,21 @@ static struct sl_error *add_block(struct ranges *ranges, const struct moment *mo
 	}
 	*event = (struct sl_event){
 		.type = SL_EVENT_RANGE,
-		.flags = named->flags | stream->next_flags |
-			 EDGE_TAKEN(moment->edge) * SL_FLAG_TAKEN,
+		.flags =
+			named->flags | stream->next_flags | EDGE_TAKEN(timed->edge) * SL_FLAG_TAKEN,
 		.context = stream->context,
-		.from = { moment->address, named->first },
+		.from = { timed->address, named->first },
 		.to = { end - block->last.size_bytes, named->last },
 		.end = end,
 		.value = block->instructions,
 		.name = isa_names[block->isa],
-		.time = moment->time,
-		.cycles = moment->cycles,
+		.time = timed->time,
+		.cycles = timed->cycles,
 	};
 	stream->next_flags = 0;
 	stream->last_code = block->code;
 	stream->last_end = end;
-	stream->last_bias = moment->address - block->offset;
+	stream->last_bias = timed->address - block->offset;
 	if (likely(!stream->has_open && !block->continues) ||
 	    join_range(stream, event, block->continues))
 		events->count++;
@@ -174,7 +174,7 @@ static struct sl_error *locate(struct ranges *ranges, uint64_t address, struct s
 	const struct space *space = ranges->options->space;
 	const struct stream *stream = ranges->stream;
 	uint32_t history = stream->thread ? stream->thread->history : HISTORY_KERNEL;
-	struct view view = space_view(space, history, fragment_events(ranges->passage->fragment));
+	struct view view = space_view(space, history, fragment_events(ranges->batch->fragment));
 	struct placement place = { 0 };
 
 	if (space_find(space, &view, address, &place) == GAP_AMBIGUOUS) {
@@ -188,7 +188,7 @@ static struct sl_error *locate(struct ranges *ranges, uint64_t address, struct s
 static struct sl_error *set_context(struct ranges *ranges, const struct context *context)
 {
 	ranges->stream->thread = context->thread;
-	return intern_context(ranges->interned, ranges->passage->source, context,
+	return intern_context(ranges->interned, ranges->batch->source, context,
 			      &ranges->stream->context);
 }
 
@@ -234,7 +234,7 @@ static struct sl_error *describe_mark(struct ranges *ranges, const struct mark *
 	}
 }
 
-static struct sl_error *add_mark(struct ranges *ranges, const struct moment *moment,
+static struct sl_error *add_mark(struct ranges *ranges, const struct timed_block *timed,
 				 event_list *events)
 {
 	static const enum sl_event_type types[] = {
@@ -250,9 +250,9 @@ static struct sl_error *add_mark(struct ranges *ranges, const struct moment *mom
 		[MARK_TRANSACTION] = SL_EVENT_TRANSACTION,
 		[MARK_INSTRUMENTATION] = SL_EVENT_INSTRUMENTATION,
 	};
-	const struct mark *mark = moment_mark(ranges->passage, moment);
+	const struct mark *mark = timed_batch_mark(ranges->batch, timed);
 	struct stream *stream = ranges->stream;
-	struct sl_event event = { .flags = stream->next_flags, .time = moment->time };
+	struct sl_event event = { .flags = stream->next_flags, .time = timed->time };
 	struct sl_error *error;
 
 	if (mark->kind == MARK_SYNC)
@@ -278,28 +278,28 @@ static void end_stream(struct stream *stream, event_list *events)
 							    .time = stream->time };
 }
 
-static struct sl_error *next_passage(struct ranges *ranges, event_list *events)
+static struct sl_error *next_batch(struct ranges *ranges, event_list *events)
 {
-	const struct passage *passage;
+	const struct timed_batch *batch;
 	struct sl_error *error;
 
-	if (ranges->passage && ranges->passage->ends)
+	if (ranges->batch && ranges->batch->ends)
 		end_stream(ranges->stream, events);
-	error = replay_next(ranges->replay, &passage);
-	ranges->passage = passage;
+	error = timed_reader_next(ranges->reader, &batch);
+	ranges->batch = batch;
 	ranges->next = 0;
-	ranges->ended = !passage;
-	if (error || !passage)
+	ranges->ended = !batch;
+	if (error || !batch)
 		return error;
-	if (!vec_extend(&ranges->blocks, passage->block_count))
+	if (!vec_extend(&ranges->blocks, batch->block_count))
 		return error_no_memory();
 	ranges->stream =
-		&ranges->streams[passage->source - ranges->options->recording->sources.items];
-	if (passage->starts)
+		&ranges->streams[batch->source - ranges->options->recording->sources.items];
+	if (batch->starts)
 		*ranges->stream = (struct stream){ .next_flags = SL_FLAG_BREAK };
-	if (passage->count)
-		ranges->stream->time = passage->moments[passage->count - 1].time;
-	return passage->starts ? set_context(ranges, &(struct context){ 0 }) : NULL;
+	if (batch->count)
+		ranges->stream->time = batch->timed_blocks[batch->count - 1].time;
+	return batch->starts ? set_context(ranges, &(struct context){ 0 }) : NULL;
 }
 
 struct sl_error *ranges_next(struct ranges *ranges, event_list *events)
@@ -311,14 +311,14 @@ struct sl_error *ranges_next(struct ranges *ranges, event_list *events)
 	if (!vec_reserve(events, BATCH_EVENTS + 1))
 		return error_no_memory();
 	while (!error && !ranges->ended && events->count < BATCH_EVENTS) {
-		const struct passage *passage = ranges->passage;
+		const struct timed_batch *batch = ranges->batch;
 
-		if (!passage || ranges->next == passage->count)
-			error = next_passage(ranges, events);
-		else if (passage->moments[ranges->next].edge)
-			error = add_block(ranges, &passage->moments[ranges->next++], events);
+		if (!batch || ranges->next == batch->count)
+			error = next_batch(ranges, events);
+		else if (batch->timed_blocks[ranges->next].edge)
+			error = add_block(ranges, &batch->timed_blocks[ranges->next++], events);
 		else
-			error = add_mark(ranges, &passage->moments[ranges->next++], events);
+			error = add_mark(ranges, &batch->timed_blocks[ranges->next++], events);
 	}
 	return error;
 }

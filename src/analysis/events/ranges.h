@@ -1,4 +1,4 @@
-/* A recording's replay as public events: instruction ranges, and the marks between them. */
+/* What a timed reader gives, as public events: instruction ranges, and the marks between them. */
 #ifndef ANALYSIS_EVENTS_RANGES_H
 #define ANALYSIS_EVENTS_RANGES_H
 
@@ -19,6 +19,6 @@ void ranges_destroy(struct ranges *ranges);
  */
 struct sl_error *ranges_next(struct ranges *ranges, event_list *events);
 /* For its ledger. */
-const struct replay *ranges_replay(const struct ranges *ranges);
+const struct timed_reader *ranges_timed_reader(const struct ranges *ranges);
 
 #endif

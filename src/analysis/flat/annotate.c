@@ -42,12 +42,12 @@ static struct sl_error *find_candidates(struct annotator *annotator, struct bina
 	struct symbol symbol = { 0 };
 	bool wanted = false;
 
-	if (!binary_find_spots(binary))
+	if (!binary_find_insns(binary))
 		return error_no_memory();
-	vec_for_each(spot, &binary->spots) {
-		if (spot->offset >= symbol.end) {
-			struct sl_error *error =
-				debug_symbol(annotator->debug, binary->code, spot->offset, &symbol);
+	vec_for_each(counted, &binary->insns) {
+		if (counted->offset >= symbol.end) {
+			struct sl_error *error = debug_symbol(annotator->debug, binary->code,
+							      counted->offset, &symbol);
 			struct candidate candidate = { binary, symbol,
 						       .order = annotator->candidates.count };
 
@@ -60,8 +60,8 @@ static struct sl_error *find_candidates(struct annotator *annotator, struct bina
 				return error_no_memory();
 		}
 		if (wanted) {
-			vec_last(&annotator->candidates)->instructions += spot->count;
-			vec_last(&annotator->candidates)->cycles += spot->cycles;
+			vec_last(&annotator->candidates)->instructions += counted->count;
+			vec_last(&annotator->candidates)->cycles += counted->cycles;
 		}
 	}
 	return NULL;
@@ -77,57 +77,57 @@ static int compare_candidates(const void *left, const void *right)
 						    COMPARE(a->order, b->order);
 }
 
-/* The bytes of @spot, and what they are; NULL if there are none. */
-static const uint8_t *read_spot(const struct spot *spot, struct insn *ret)
+/* The bytes of @counted, and what they are; NULL if there are none. */
+static const uint8_t *read_insn(const struct counted_insn *counted, struct insn *ret)
 {
 	uint64_t patch_start = 0, offset;
 	struct code_span span;
 
-	code_unpatched(spot->code, &patch_start);
-	offset = spot->offset - patch_start;
-	if (code_span_at(spot->code, offset, &span) ||
-	    !isa_decode(spot->isa, 0, span.bytes + (offset - span.start), span.end - offset, offset,
-			ret))
+	code_unpatched(counted->code, &patch_start);
+	offset = counted->offset - patch_start;
+	if (code_span_at(counted->code, offset, &span) ||
+	    !isa_decode(counted->isa, 0, span.bytes + (offset - span.start), span.end - offset,
+			offset, ret))
 		return NULL;
 	return span.bytes + (offset - span.start);
 }
 
 static struct sl_error *name_target(struct annotator *annotator, const struct candidate *function,
-				    const struct spot *spot, const char **ret)
+				    const struct counted_insn *counted, const char **ret)
 {
-	uint64_t target = spot->offset + (uint64_t)spot->insn.displacement;
+	uint64_t target = counted->offset + (uint64_t)counted->insn.displacement;
 	struct symbol symbol = { 0 };
 	struct sl_error *error = NULL;
 
-	if (spot->insn.kind == INSN_DIRECT &&
+	if (counted->insn.kind == INSN_DIRECT &&
 	    (target < function->symbol.start || target >= function->symbol.end ||
-	     spot->insn.flags & INSN_CALL))
+	     counted->insn.flags & INSN_CALL))
 		error = debug_symbol(annotator->debug, function->binary->code, target, &symbol);
 	*ret = symbol.name;
 	return error;
 }
 
-static struct sl_error *list_spot(struct annotator *annotator, const struct candidate *function,
-				  const struct spot *spot, const uint8_t *bytes)
+static struct sl_error *list_insn(struct annotator *annotator, const struct candidate *function,
+				  const struct counted_insn *counted, const uint8_t *bytes)
 {
 	struct code *code = function->binary->code;
-	struct listed listed = { .instruction = { .address = spot->offset,
-						  .executions = spot->count,
-						  .cycles = spot->cycles,
-						  .taken = spot->taken } };
+	struct listed listed = { .instruction = { .address = counted->offset,
+						  .executions = counted->count,
+						  .cycles = counted->cycles,
+						  .taken = counted->taken } };
 	struct sl_instruction *instruction = &listed.instruction;
-	struct sl_error *error = debug_line(annotator->debug, code, spot->offset, &listed.line);
+	struct sl_error *error = debug_line(annotator->debug, code, counted->offset, &listed.line);
 
 	if (!error)
-		error = name_target(annotator, function, spot, &instruction->target);
+		error = name_target(annotator, function, counted, &instruction->target);
 	if (error)
 		return error;
-	code_link_address(code, spot->offset, &instruction->address);
-	instruction->conditional = spot_is_conditional(spot);
+	code_link_address(code, counted->offset, &instruction->address);
+	instruction->conditional = insn_is_conditional(counted);
 	if (bytes)
 		instruction->text =
-			disassemble(&annotator->disassembler, annotator->arena, spot->isa, bytes,
-				    spot->insn.size_bytes, instruction->address);
+			disassemble(&annotator->disassembler, annotator->arena, counted->isa, bytes,
+				    counted->insn.size_bytes, instruction->address);
 	return (!bytes || instruction->text) && vec_push(&annotator->listed, listed) ?
 		       NULL :
 		       error_no_memory();
@@ -135,41 +135,44 @@ static struct sl_error *list_spot(struct annotator *annotator, const struct cand
 
 /* Lists [@start, @end), which never ran, as the same kind of code as @neighbour. */
 static struct sl_error *list_idle(struct annotator *annotator, const struct candidate *function,
-				  const struct spot *neighbour, uint64_t start, uint64_t end)
+				  const struct counted_insn *neighbour, uint64_t start,
+				  uint64_t end)
 {
-	struct spot spot = { .offset = start, .isa = neighbour->isa };
+	struct counted_insn counted = { .offset = start, .isa = neighbour->isa };
 	struct sl_error *error = NULL;
 
-	while (!error && spot.offset < end && end - start <= MAX_IDLE_BYTES) {
+	while (!error && counted.offset < end && end - start <= MAX_IDLE_BYTES) {
 		const uint8_t *bytes;
 
-		spot.code = neighbour->code;
-		if (!(bytes = read_spot(&spot, &spot.insn))) {
-			spot.code = function->binary->code;
-			bytes = read_spot(&spot, &spot.insn);
+		counted.code = neighbour->code;
+		if (!(bytes = read_insn(&counted, &counted.insn))) {
+			counted.code = function->binary->code;
+			bytes = read_insn(&counted, &counted.insn);
 		}
-		if (!bytes || spot.offset + spot.insn.size_bytes > end)
+		if (!bytes || counted.offset + counted.insn.size_bytes > end)
 			break;
-		error = list_spot(annotator, function, &spot, bytes);
-		spot.offset += spot.insn.size_bytes;
+		error = list_insn(annotator, function, &counted, bytes);
+		counted.offset += counted.insn.size_bytes;
 	}
 	return error;
 }
 
 static struct sl_error *list_function(struct annotator *annotator, const struct candidate *function)
 {
-	const struct spot *spot = binary_spot_from(function->binary, function->symbol.start);
-	const struct spot *end = binary_spot_from(function->binary, function->symbol.end);
+	const struct counted_insn *counted =
+		binary_insn_from(function->binary, function->symbol.start);
+	const struct counted_insn *end = binary_insn_from(function->binary, function->symbol.end);
 	uint64_t offset = function->symbol.start;
 	struct sl_error *error = NULL;
 	struct insn unused;
 
 	annotator->listed.count = 0;
-	for (; !error && spot < end; spot++) {
-		error = list_idle(annotator, function, spot, offset, spot->offset);
+	for (; !error && counted < end; counted++) {
+		error = list_idle(annotator, function, counted, offset, counted->offset);
 		if (!error)
-			error = list_spot(annotator, function, spot, read_spot(spot, &unused));
-		offset = spot->offset + spot->insn.size_bytes;
+			error = list_insn(annotator, function, counted,
+					  read_insn(counted, &unused));
+		offset = counted->offset + counted->insn.size_bytes;
 	}
 	return error ? error :
 		       list_idle(annotator, function, end - 1, offset, function->symbol.end);
@@ -295,14 +298,14 @@ struct sl_error *annotate_functions(struct arena *arena, struct code_store *stor
 				    struct sl_annotation *ret)
 {
 	struct annotator annotator = { .arena = arena, .debug = debug, .sources.store = store };
-	struct census census;
-	struct sl_error *error = census_take(tally, options->filter, &census);
+	struct binary_profiles profiles;
+	struct sl_error *error = binary_profiles_take(tally, options->filter, &profiles);
 
-	for (size_t i = 0; !error && i < census.binaries.count; i++)
-		error = find_candidates(&annotator, &census.binaries.items[i], options->filter);
+	for (size_t i = 0; !error && i < profiles.binaries.count; i++)
+		error = find_candidates(&annotator, &profiles.binaries.items[i], options->filter);
 	if (!error)
 		error = describe_hottest(&annotator, options->max_functions, ret);
-	census_deinit(&census);
+	binary_profiles_deinit(&profiles);
 	sources_deinit(&annotator.sources);
 	disassembler_deinit(&annotator.disassembler);
 	vec_deinit(&annotator.candidates);

@@ -5,7 +5,7 @@
 #include "base/bisect.h"
 
 struct taker {
-	struct census *census;
+	struct binary_profiles *profiles;
 	const struct sl_filter *filter;
 	/* Both give an index into the binaries. */
 	struct map by_code, by_build_id;
@@ -42,12 +42,12 @@ static uint32_t binary_of(struct taker *taker, struct code *code)
 	tail = hash_bytes(id->bytes, sizeof(id->bytes));
 	index = id->size_bytes ? map_get(&taker->by_build_id, head, tail) : MAP_NONE;
 	if (index == MAP_NONE) {
-		index = (uint32_t)taker->census->binaries.count;
-		if (!vec_push(&taker->census->binaries, (struct binary){ .code = code }) ||
+		index = (uint32_t)taker->profiles->binaries.count;
+		if (!vec_push(&taker->profiles->binaries, (struct binary){ .code = code }) ||
 		    !map_put(&taker->by_build_id, head, tail, index))
 			return MAP_NONE;
 	}
-	struct binary *binary = &taker->census->binaries.items[index];
+	struct binary *binary = &taker->profiles->binaries.items[index];
 
 	/* The order of a tally's rows must not show. */
 	if (code_index(code) < code_index(binary->code))
@@ -61,8 +61,8 @@ static bool add_row(struct taker *taker, struct tally_row row)
 
 	if (index == MAP_NONE)
 		return false;
-	taker->census->binaries.items[index].instructions += row.count * row.block.instructions;
-	return vec_push(&taker->census->binaries.items[index].rows, row);
+	taker->profiles->binaries.items[index].instructions += row.count * row.block.instructions;
+	return vec_push(&taker->profiles->binaries.items[index].rows, row);
 }
 
 /* MAP_NONE unless the end is in a binary that passed the filter. */
@@ -75,7 +75,7 @@ static uint32_t place_end(const struct taker *taker, struct jump_end *end)
 
 static bool add_jump(struct taker *taker, struct tally_jump jump)
 {
-	struct binary *binaries = taker->census->binaries.items;
+	struct binary *binaries = taker->profiles->binaries.items;
 	uint32_t from = place_end(taker, &jump.from), to = place_end(taker, &jump.to);
 	struct jump out = { jump.from.offset, from == to ? jump.to.offset : OFFSET_ELSEWHERE,
 			    jump.count };
@@ -128,13 +128,13 @@ static int compare_binaries(const void *left, const void *right)
 	return COMPARE(code_index(a->code), code_index(b->code));
 }
 
-struct sl_error *census_take(const struct tally *tally, const struct sl_filter *filter,
-			     struct census *ret)
+struct sl_error *binary_profiles_take(const struct tally *tally, const struct sl_filter *filter,
+				      struct binary_profiles *ret)
 {
-	struct taker taker = { .census = ret, .filter = filter };
+	struct taker taker = { .profiles = ret, .filter = filter };
 	bool ok = true;
 
-	*ret = (struct census){ 0 };
+	*ret = (struct binary_profiles){ 0 };
 	vec_for_each(row, &tally->rows)
 		if (row->count && passes(filter, row->block.code, row->thread, row->cpu))
 			ok = ok && add_row(&taker, *row);
@@ -150,27 +150,28 @@ struct sl_error *census_take(const struct tally *tally, const struct sl_filter *
 	return ok ? NULL : error_no_memory();
 }
 
-void census_deinit(struct census *census)
+void binary_profiles_deinit(struct binary_profiles *profiles)
 {
-	vec_for_each(binary, &census->binaries) {
+	vec_for_each(binary, &profiles->binaries) {
 		vec_deinit(&binary->rows);
-		vec_deinit(&binary->spots);
+		vec_deinit(&binary->insns);
 		vec_deinit(&binary->jumps);
 	}
-	vec_deinit(&census->binaries);
+	vec_deinit(&profiles->binaries);
 }
 
 /* NULL when memory runs out. */
-static struct spot *find_spot(struct binary *binary, struct map *index, struct spot wanted)
+static struct counted_insn *find_insn(struct binary *binary, struct map *index,
+				      struct counted_insn wanted)
 {
 	uint32_t at = map_get(index, wanted.offset, 0);
 
 	if (at != MAP_NONE)
-		return &binary->spots.items[at];
-	if (!map_put(index, wanted.offset, 0, (uint32_t)binary->spots.count) ||
-	    !vec_push(&binary->spots, wanted))
+		return &binary->insns.items[at];
+	if (!map_put(index, wanted.offset, 0, (uint32_t)binary->insns.count) ||
+	    !vec_push(&binary->insns, wanted))
 		return NULL;
-	return vec_last(&binary->spots);
+	return vec_last(&binary->insns);
 }
 
 static bool spread_row(struct binary *binary, struct map *index, const struct tally_row *row)
@@ -181,42 +182,44 @@ static bool spread_row(struct binary *binary, struct map *index, const struct ta
 	code_unpatched(block->code, &patch_start);
 	for (uint32_t done = 0; done < block->instructions; done++) {
 		unsigned size_bytes = block_instruction_bytes(block, offset - patch_start);
-		struct spot *spot = find_spot(binary, index,
-					      (struct spot){ .offset = offset,
-							     .insn.size_bytes = (uint8_t)size_bytes,
-							     .isa = block->isa,
-							     .code = block->code });
+		struct counted_insn *counted =
+			find_insn(binary, index,
+				  (struct counted_insn){ .offset = offset,
+							 .insn.size_bytes = (uint8_t)size_bytes,
+							 .isa = block->isa,
+							 .code = block->code });
 
-		if (!spot)
+		if (!counted)
 			return false;
-		spot->count += row->count;
-		spot->cycles += row_cycles_until(row, done + 1) - row_cycles_until(row, done);
+		counted->count += row->count;
+		counted->cycles += row_cycles_until(row, done + 1) - row_cycles_until(row, done);
 		if (done + 1 == block->instructions && insn_is_branch(&block->last)) {
-			spot->insn = block->last;
-			spot->taken += row->taken;
-			spot->code = block->code;
+			counted->insn = block->last;
+			counted->taken += row->taken;
+			counted->code = block->code;
 		}
 		offset += size_bytes;
 	}
 	return true;
 }
 
-static int compare_spots(const void *left, const void *right)
+static int compare_insns(const void *left, const void *right)
 {
-	return COMPARE(((const struct spot *)left)->offset, ((const struct spot *)right)->offset);
+	return COMPARE(((const struct counted_insn *)left)->offset,
+		       ((const struct counted_insn *)right)->offset);
 }
 
-bool binary_find_spots(struct binary *binary)
+bool binary_find_insns(struct binary *binary)
 {
 	struct map index = { 0 };
 	bool ok = true;
 
-	if (binary->spots.count)
+	if (binary->insns.count)
 		return true;
 	vec_for_each(row, &binary->rows)
 		ok = ok && spread_row(binary, &index, row);
 	map_deinit(&index);
-	vec_sort(&binary->spots, compare_spots);
+	vec_sort(&binary->insns, compare_insns);
 	return ok;
 }
 
@@ -235,16 +238,17 @@ bool binary_add_direct_jumps(struct binary *binary)
 	return true;
 }
 
-const struct spot *binary_spot_from(const struct binary *binary, uint64_t offset)
+const struct counted_insn *binary_insn_from(const struct binary *binary, uint64_t offset)
 {
-	return binary->spots.items +
-	       (offset ? vec_first_above(&binary->spots, offset, offset - 1) : 0);
+	return binary->insns.items +
+	       (offset ? vec_first_above(&binary->insns, offset, offset - 1) : 0);
 }
 
-const struct spot *binary_spot_at(const struct binary *binary, uint64_t offset)
+const struct counted_insn *binary_insn_at(const struct binary *binary, uint64_t offset)
 {
-	const struct spot *spot = binary_spot_from(binary, offset);
+	const struct counted_insn *counted = binary_insn_from(binary, offset);
 
-	return spot < binary->spots.items + binary->spots.count && spot->offset == offset ? spot :
-											    NULL;
+	return counted < binary->insns.items + binary->insns.count && counted->offset == offset ?
+		       counted :
+		       NULL;
 }

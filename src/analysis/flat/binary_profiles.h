@@ -8,7 +8,7 @@
 #define OFFSET_ELSEWHERE UINT64_MAX
 
 /* An instruction that ran. */
-struct spot {
+struct counted_insn {
 	uint64_t offset;
 	uint64_t count, taken, cycles;
 	/* Of all but a waypoint, only the size is known. */
@@ -28,32 +28,32 @@ struct binary {
 	uint64_t instructions;
 	/* The blocks' offsets are in @code, though their bytes may be elsewhere. */
 	VEC(struct tally_row) rows;
-	/* Empty until binary_find_spots(). */
-	VEC(struct spot) spots;
+	/* Empty until binary_find_insns(). */
+	VEC(struct counted_insn) insns;
 	/* Where indirect branches went, if the tally has that. */
 	VEC(struct jump) jumps;
 };
 
 /* All zeros is empty. */
-struct census {
+struct binary_profiles {
 	/* Most instructions first. */
 	VEC(struct binary) binaries;
 };
 
 /* Applies the filters on threads, CPUs and files. The caller deinitialises @ret even on failure. */
-struct sl_error *census_take(const struct tally *tally, const struct sl_filter *filter,
-			     struct census *ret);
-void census_deinit(struct census *census);
+struct sl_error *binary_profiles_take(const struct tally *tally, const struct sl_filter *filter,
+				      struct binary_profiles *ret);
+void binary_profiles_deinit(struct binary_profiles *profiles);
 
 /* Each returns false when memory runs out. */
-bool binary_find_spots(struct binary *binary);
+bool binary_find_insns(struct binary *binary);
 /* Makes the jumps those of all taken branches. Call it once. */
 bool binary_add_direct_jumps(struct binary *binary);
 
-/* The first spot at or after @offset; the end of the list if there is none. */
-const struct spot *binary_spot_from(const struct binary *binary, uint64_t offset);
+/* The first instruction at or after @offset; the end of the list if there is none. */
+const struct counted_insn *binary_insn_from(const struct binary *binary, uint64_t offset);
 /* NULL if that instruction never ran. */
-const struct spot *binary_spot_at(const struct binary *binary, uint64_t offset);
+const struct counted_insn *binary_insn_at(const struct binary *binary, uint64_t offset);
 
 static inline bool insn_is_branch(const struct insn *insn)
 {
@@ -61,10 +61,10 @@ static inline bool insn_is_branch(const struct insn *insn)
 }
 
 /* In T32, an IT instruction can make any branch so. */
-static inline bool spot_is_conditional(const struct spot *spot)
+static inline bool insn_is_conditional(const struct counted_insn *counted)
 {
-	return insn_is_branch(&spot->insn) &&
-	       (spot->insn.flags & INSN_CONDITIONAL || spot->taken < spot->count);
+	return insn_is_branch(&counted->insn) &&
+	       (counted->insn.flags & INSN_CONDITIONAL || counted->taken < counted->count);
 }
 
 static inline uint64_t block_last_offset(const struct block *block)

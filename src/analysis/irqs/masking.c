@@ -46,8 +46,10 @@ struct cpu {
 	/* For SUSPENSE_PAUSE, beside @interrupted. */
 	uint64_t paused_at;
 
-	/* The last leg's end, whether that called or jumped from outside a helper, and who last
-	 * did. */
+	/*
+	 * The last sub-block's end, whether that called or jumped from outside a helper, and who
+	 * last did.
+	 */
 	struct origin last, caller;
 	bool may_enter_helper;
 };
@@ -341,117 +343,122 @@ static void take_mark(struct masking *masking, struct cpu *cpu, const struct mar
 }
 
 static NOINLINE void take_mask_change(struct masking *masking, struct cpu *cpu,
-				      const struct leg *leg)
+				      const struct sub_block *sub_block)
 {
 	int priority = values_byte(&cpu->registers, REGISTER_PMR);
-	const struct effect *write = &masking->options->legs->effects.list
-					      .items[leg->first_effect + leg->effect_count - 1];
+	const struct effect *write =
+		&masking->options->sub_blocks->effects.list
+			 .items[sub_block->first_effect + sub_block->effect_count - 1];
 
 	/* Other kernels write the mask too, but only to open it wide or to probe the hardware. */
 	if (!masking->options->uses_priority && write->target == REGISTER_PMR &&
 	    priority >= PMR_LOWEST_IN_USE && priority <= PMR_OPEN)
 		masking->must_restart = true;
 	review(masking, cpu, CAUSE_INSTRUCTION,
-	       leg->is_helper && cpu->caller.site ? cpu->caller : cpu->last);
+	       sub_block->is_helper && cpu->caller.site ? cpu->caller : cpu->last);
 }
 
-static inline void run_leg(struct masking *masking, struct cpu *cpu, struct leg_run *run)
+static inline void run_sub_block(struct masking *masking, struct cpu *cpu,
+				 struct sub_block_run *run)
 {
 	const struct masking_options *options = masking->options;
-	const struct leg *leg = run->leg;
+	const struct sub_block *sub_block = run->sub_block;
 
-	if (unlikely(leg->is_opaque))
+	if (unlikely(sub_block->is_opaque))
 		forget(masking, cpu);
-	if (leg->is_helper && cpu->may_enter_helper)
+	if (sub_block->is_helper && cpu->may_enter_helper)
 		cpu->caller = cpu->last;
-	cpu->may_enter_helper = !leg->is_helper && !(leg->block.last.flags & INSN_RETURN);
-	cpu->last = (struct origin){ leg->site, run->address + leg->block.size_bytes -
-							leg->block.last.size_bytes };
+	cpu->may_enter_helper =
+		!sub_block->is_helper && !(sub_block->block.last.flags & INSN_RETURN);
+	cpu->last = (struct origin){ sub_block->site, run->address + sub_block->block.size_bytes -
+							      sub_block->block.last.size_bytes };
 	run->state = cpu->state;
 	masking->out_of_memory |= !options->visitor.ran(options->visitor.context, cpu->index, run);
 	values_run(&cpu->registers, &masking->memory,
-		   options->legs->effects.list.items + leg->first_effect, leg->effect_count,
-		   leg->clobbered);
-	if (unlikely(leg->changes_mask))
-		take_mask_change(masking, cpu, leg);
-	else if (leg->test.tested != REGISTER_NONE &&
-		 values_learn_from_branch(&cpu->registers, &masking->memory, leg->test, run->taken))
+		   options->sub_blocks->effects.list.items + sub_block->first_effect,
+		   sub_block->effect_count, sub_block->clobbered);
+	if (unlikely(sub_block->changes_mask))
+		take_mask_change(masking, cpu, sub_block);
+	else if (sub_block->test.tested != REGISTER_NONE &&
+		 values_learn_from_branch(&cpu->registers, &masking->memory, sub_block->test,
+					  run->taken))
 		review(masking, cpu, CAUSE_UNSEEN, (struct origin){ 0 });
 }
 
 static struct sl_error *run_block(struct masking *masking, struct cpu *cpu,
-				  const struct passage *passage, const struct moment *moment)
+				  const struct timed_batch *batch, const struct timed_block *timed)
 {
-	struct legs *legs = masking->options->legs;
-	const struct block *block = moment_block(passage, moment);
-	const uint32_t *first = &legs->of_block.items[EDGE_BLOCK(moment->edge)];
+	struct sub_blocks *sub_blocks = masking->options->sub_blocks;
+	const struct block *block = timed_batch_block(batch, timed);
+	const uint32_t *first = &sub_blocks->of_block.items[EDGE_BLOCK(timed->edge)];
 	struct sl_error *error =
-		likely(*first) ? NULL : legs_add(legs, block, EDGE_BLOCK(moment->edge));
-	struct leg_run run = { .index = *first,
-			       .thread = cpu->context.thread,
-			       .address = moment->address,
-			       .time = moment->time };
-	uint64_t cycles_left = moment->fine_cycles;
+		likely(*first) ? NULL : sub_blocks_add(sub_blocks, block, EDGE_BLOCK(timed->edge));
+	struct sub_block_run run = { .index = *first,
+				     .thread = cpu->context.thread,
+				     .address = timed->address,
+				     .time = timed->time };
+	uint64_t cycles_left = timed->fine_cycles;
 
 	if (error)
 		return error;
-	run.leg = &legs->list.items[run.index];
+	run.sub_block = &sub_blocks->list.items[run.index];
 	if (unlikely(cpu->suspense))
-		end_suspense(masking, cpu, (struct origin){ run.leg->site, run.address });
-	cpu->time = moment->time;
-	for (;; run.address += run.leg->block.size_bytes, run.leg++, run.index++) {
-		run.taken = run.leg->is_last && EDGE_TAKEN(moment->edge);
-		run.fine_cycles = run.leg->is_last ? cycles_left :
-						     moment->fine_cycles / block->instructions *
-							     run.leg->block.instructions;
+		end_suspense(masking, cpu, (struct origin){ run.sub_block->site, run.address });
+	cpu->time = timed->time;
+	for (;; run.address += run.sub_block->block.size_bytes, run.sub_block++, run.index++) {
+		run.taken = run.sub_block->is_last && EDGE_TAKEN(timed->edge);
+		run.fine_cycles = run.sub_block->is_last ?
+					  cycles_left :
+					  timed->fine_cycles / block->instructions *
+						  run.sub_block->block.instructions;
 		cycles_left -= run.fine_cycles;
-		run_leg(masking, cpu, &run);
-		if (run.leg->is_last)
+		run_sub_block(masking, cpu, &run);
+		if (run.sub_block->is_last)
 			break;
 	}
-	if (unlikely(block->last.flags & INSN_EXCEPTION_RETURN) && !run.leg->is_opaque)
+	if (unlikely(block->last.flags & INSN_EXCEPTION_RETURN) && !run.sub_block->is_opaque)
 		cpu->suspense = SUSPENSE_RETURN;
 	return NULL;
 }
 
-static struct sl_error *follow_passage(struct masking *masking, const struct passage *passage)
+static struct sl_error *follow_batch(struct masking *masking, const struct timed_batch *batch)
 {
-	size_t index = (size_t)(passage->source - masking->options->run->recording->sources.items);
+	size_t index = (size_t)(batch->source - masking->options->run->recording->sources.items);
 	struct cpu *cpu = &masking->cpus[index];
 	struct sl_error *error = NULL;
 
-	if (!legs_cover(masking->options->legs, passage->block_count))
+	if (!sub_blocks_reserve(masking->options->sub_blocks, batch->block_count))
 		return error_no_memory();
 	cpu->index = index;
-	for (size_t i = 0; !error && i < passage->count; i++) {
-		const struct moment *moment = &passage->moments[i];
+	for (size_t i = 0; !error && i < batch->count; i++) {
+		const struct timed_block *timed = &batch->timed_blocks[i];
 
 		/* A region that a pause cuts off ends when that began. */
 		if (likely(cpu->suspense != SUSPENSE_PAUSE))
-			cpu->time = moment->time;
-		if (!moment->edge)
-			take_mark(masking, cpu, moment_mark(passage, moment));
+			cpu->time = timed->time;
+		if (!timed->edge)
+			take_mark(masking, cpu, timed_batch_mark(batch, timed));
 		else if (!cpu->in_user_code)
-			error = run_block(masking, cpu, passage, moment);
+			error = run_block(masking, cpu, batch, timed);
 	}
-	if (passage->ends && cpu->suspense != SUSPENSE_PAUSE)
+	if (batch->ends && cpu->suspense != SUSPENSE_PAUSE)
 		break_off(masking, cpu);
 	return error || !masking->out_of_memory ? error : error_no_memory();
 }
 
-struct sl_error *masking_follow(struct masking_options *options, struct replay *replay)
+struct sl_error *masking_follow(struct masking_options *options, struct timed_reader *reader)
 {
 	size_t cpu_count = options->run->recording->sources.count;
 	struct masking *masking = calloc(1, sizeof(*masking) + cpu_count * sizeof(struct cpu));
 	struct sl_error *error = NULL;
-	const struct passage *passage;
+	const struct timed_batch *batch;
 
 	if (!masking)
 		return error_no_memory();
 	masking->options = options;
-	while (!error && !masking->must_restart && !(error = replay_next(replay, &passage)) &&
-	       passage)
-		error = follow_passage(masking, passage);
+	while (!error && !masking->must_restart && !(error = timed_reader_next(reader, &batch)) &&
+	       batch)
+		error = follow_batch(masking, batch);
 	for (size_t i = 0; i < cpu_count; i++)
 		break_off(masking, &masking->cpus[i]);
 	if (!error && masking->out_of_memory)

@@ -30,7 +30,7 @@ enum change_cause {
 
 /* A place that code changed the state from: its own, or that of a helper's caller. */
 struct origin {
-	/* An index into the legs' sites. */
+	/* An index into the sub-blocks' sites. */
 	uint32_t site;
 	uint64_t address;
 };
@@ -42,8 +42,8 @@ struct irq_change {
 	uint64_t time;
 };
 
-struct leg_run {
-	const struct leg *leg;
+struct sub_block_run {
+	const struct sub_block *sub_block;
 	uint32_t index;
 	enum irq_state state;
 	bool taken;
@@ -53,24 +53,24 @@ struct leg_run {
 
 /* @source is an index into the recording's. The calls return false when memory runs out. */
 struct masking_visitor {
-	bool (*ran)(void *context, size_t source, const struct leg_run *run);
+	bool (*ran)(void *context, size_t source, const struct sub_block_run *run);
 	bool (*changed)(void *context, size_t source, const struct irq_change *change);
 	void *context;
 };
 
 struct masking_options {
 	const struct run_options *run;
-	struct legs *legs;
+	struct sub_blocks *sub_blocks;
 	/* The kernel masks by priority too, as with pseudo-NMIs. */
 	bool uses_priority;
 	struct masking_visitor visitor;
 };
 
 /*
- * Goes through @replay, which is in the order of time. If it turns out that
+ * Goes through @reader, which is in the order of time. If it turns out that
  * @uses_priority should have been set, it sets it and stops: all that the visitor
  * was told is then void.
  */
-struct sl_error *masking_follow(struct masking_options *options, struct replay *replay);
+struct sl_error *masking_follow(struct masking_options *options, struct timed_reader *reader);
 
 #endif

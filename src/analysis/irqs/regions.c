@@ -10,7 +10,7 @@
 #include "engine/rows.h"
 
 struct visit {
-	uint32_t leg;
+	uint32_t sub_block;
 	const struct thread *thread;
 	uint64_t count, taken;
 	fine_cycles_t cycles;
@@ -22,8 +22,8 @@ struct open_region {
 	uint64_t instructions, start_time, end_time;
 	bool is_idle, is_cut;
 	VEC(struct visit) visits;
-	/* By leg: its latest visit, if that is still the leg's. */
-	VEC(uint32_t) visit_of_leg;
+	/* By sub-block: its latest visit, if that is still the sub-block's. */
+	VEC(uint32_t) visit_of_sub_block;
 };
 
 struct group {
@@ -42,7 +42,7 @@ struct regions {
 	unsigned splits;
 	bool keeps_runs;
 
-	struct legs legs;
+	struct sub_blocks sub_blocks;
 	/* By source. */
 	struct open_region *open;
 	VEC(struct group) groups;
@@ -51,25 +51,25 @@ struct regions {
 	VEC(struct region_run) runs;
 };
 
-static NOINLINE struct visit *add_visit(struct open_region *open, uint32_t leg,
+static NOINLINE struct visit *add_visit(struct open_region *open, uint32_t sub_block,
 					const struct thread *thread)
 {
-	if (!vec_extend(&open->visit_of_leg, (size_t)leg + 1))
+	if (!vec_extend(&open->visit_of_sub_block, (size_t)sub_block + 1))
 		return NULL;
-	open->visit_of_leg.items[leg] = (uint32_t)open->visits.count;
-	return vec_push(&open->visits, (struct visit){ .leg = leg, .thread = thread }) ?
+	open->visit_of_sub_block.items[sub_block] = (uint32_t)open->visits.count;
+	return vec_push(&open->visits, (struct visit){ .sub_block = sub_block, .thread = thread }) ?
 		       vec_last(&open->visits) :
 		       NULL;
 }
 
-static bool add_to_region(struct open_region *open, const struct leg_run *run,
+static bool add_to_region(struct open_region *open, const struct sub_block_run *run,
 			  const struct thread *thread)
 {
-	uint32_t index = run->index < open->visit_of_leg.count ?
-				 open->visit_of_leg.items[run->index] :
+	uint32_t index = run->index < open->visit_of_sub_block.count ?
+				 open->visit_of_sub_block.items[run->index] :
 				 UINT32_MAX;
 	bool is_repeat = index < open->visits.count &&
-			 open->visits.items[index].leg == run->index &&
+			 open->visits.items[index].sub_block == run->index &&
 			 open->visits.items[index].thread == thread;
 	struct visit *visit =
 		is_repeat ? &open->visits.items[index] : add_visit(open, run->index, thread);
@@ -82,15 +82,15 @@ static bool add_to_region(struct open_region *open, const struct leg_run *run,
 	if (!open->instructions)
 		open->start_time = run->time;
 	open->end_time = run->time;
-	open->instructions += run->leg->block.instructions;
-	open->is_idle |= run->leg->waits_for_interrupt;
+	open->instructions += run->sub_block->block.instructions;
+	open->is_idle |= run->sub_block->waits_for_interrupt;
 	return true;
 }
 
-static bool count_leg(void *context, size_t source, const struct leg_run *run)
+static bool count_sub_block(void *context, size_t source, const struct sub_block_run *run)
 {
 	struct regions *regions = context;
-	uint32_t instructions = run->leg->block.instructions;
+	uint32_t instructions = run->sub_block->block.instructions;
 
 	if (!spans_admit(regions->spans, run->time, instructions))
 		regions->open[source].is_cut |= run->state == IRQS_OFF;
@@ -111,8 +111,8 @@ static struct sl_irq_region describe_region(const struct regions *regions,
 	static const char *const causes[] = { [CAUSE_INSTRUCTION] = "instruction",
 					      [CAUSE_EXCEPTION] = "exception",
 					      [CAUSE_INTERRUPT] = "interrupt" };
-	const struct site *from = &regions->legs.sites.items[open->start.origin.site];
-	const struct site *to = &regions->legs.sites.items[end->origin.site];
+	const struct site *from = &regions->sub_blocks.sites.items[open->start.origin.site];
+	const struct site *to = &regions->sub_blocks.sites.items[end->origin.site];
 
 	return (struct sl_irq_region){ .disabled_at = from->symbol,
 				       .disabled_dso = from->dso,
@@ -181,9 +181,9 @@ static bool close_region(struct regions *regions, size_t source, const struct ir
 	if (!group)
 		return false;
 	vec_for_each(visit, &open->visits) {
-		uint32_t row =
-			rows_find(&group->rows, &regions->legs.list.items[visit->leg].block,
-				  visit->thread, regions->splits & TALLY_BY_CPU ? cpu : ID_UNKNOWN);
+		uint32_t row = rows_find(
+			&group->rows, &regions->sub_blocks.list.items[visit->sub_block].block,
+			visit->thread, regions->splits & TALLY_BY_CPU ? cpu : ID_UNKNOWN);
 
 		if (row == MAP_NONE)
 			return false;
@@ -224,7 +224,7 @@ static void regions_clear(struct regions *regions)
 {
 	for (size_t i = 0; regions->open && i < regions->run->recording->sources.count; i++) {
 		vec_deinit(&regions->open[i].visits);
-		vec_deinit(&regions->open[i].visit_of_leg);
+		vec_deinit(&regions->open[i].visit_of_sub_block);
 	}
 	free(regions->open);
 	vec_for_each(group, &regions->groups)
@@ -232,34 +232,35 @@ static void regions_clear(struct regions *regions)
 	vec_deinit(&regions->groups);
 	map_deinit(&regions->group_index);
 	vec_deinit(&regions->runs);
-	legs_deinit(&regions->legs);
-	*regions = (struct regions){ regions->run,	  regions->spans,
-				     regions->pooled,	  regions->splits,
-				     regions->keeps_runs, .legs.debug = regions->legs.debug };
+	sub_blocks_deinit(&regions->sub_blocks);
+	*regions = (struct regions){
+		regions->run,	 regions->spans,      regions->pooled,
+		regions->splits, regions->keeps_runs, .sub_blocks.debug = regions->sub_blocks.debug
+	};
 }
 
 static struct sl_error *find_regions(struct regions *regions, struct ledger *ledger_ret)
 {
 	struct masking_options options = { .run = regions->run,
-					   .legs = &regions->legs,
-					   .visitor = { count_leg, take_change, regions } };
+					   .sub_blocks = &regions->sub_blocks,
+					   .visitor = { count_sub_block, take_change, regions } };
 	struct sl_error *error;
 
 	do {
-		struct replay *replay = NULL;
+		struct timed_reader *reader = NULL;
 
 		regions_clear(regions);
 		regions->spans->untimed_instructions = 0;
 		regions->states.priority_masking = options.uses_priority;
 		regions->open = calloc(regions->run->recording->sources.count + 1,
 				       sizeof(struct open_region));
-		error = regions->open ? replay_create(regions->run, REPLAY_BY_TIME, &replay) :
+		error = regions->open ? timed_reader_create(regions->run, READ_BY_TIME, &reader) :
 					error_no_memory();
 		if (!error)
-			error = masking_follow(&options, replay);
+			error = masking_follow(&options, reader);
 		if (!error && regions->states.priority_masking == options.uses_priority)
-			error = spans_ledger(regions->spans, replay, ledger_ret);
-		replay_destroy(replay);
+			error = spans_ledger(regions->spans, reader, ledger_ret);
+		timed_reader_destroy(reader);
 	} while (!error && regions->states.priority_masking != options.uses_priority);
 	return error;
 }
@@ -268,7 +269,7 @@ struct sl_error *regions_tally(const struct run_options *run, struct debug *debu
 			       struct spans *spans, struct sl_irq_states *states_ret,
 			       struct tally *ret)
 {
-	struct regions regions = { run, spans, true, splits, .legs.debug = debug };
+	struct regions regions = { run, spans, true, splits, .sub_blocks.debug = debug };
 	struct ledger ledger = { 0 };
 	struct sl_error *error = find_regions(&regions, &ledger);
 
@@ -285,7 +286,7 @@ struct sl_error *regions_visit(const struct run_options *run, struct debug *debu
 			       struct spans *spans,
 			       bool (*visit)(void *, const struct region_run *), void *context)
 {
-	struct regions regions = { run, spans, .keeps_runs = true, .legs.debug = debug };
+	struct regions regions = { run, spans, .keeps_runs = true, .sub_blocks.debug = debug };
 	struct ledger ledger = { 0 };
 	struct sl_error *error = find_regions(&regions, &ledger);
 
@@ -345,7 +346,7 @@ static struct sl_error *list_groups(struct arena *arena, struct regions *regions
 		return error_no_memory();
 	for (size_t i = 0; i < count; i++) {
 		struct sl_error *error =
-			finish_group(arena, regions->legs.debug, &regions->groups.items[i]);
+			finish_group(arena, regions->sub_blocks.debug, &regions->groups.items[i]);
 
 		if (error)
 			return error;
@@ -360,7 +361,7 @@ static struct sl_error *list_groups(struct arena *arena, struct regions *regions
 struct sl_error *regions_list(struct arena *arena, const struct run_options *run,
 			      struct debug *debug, struct spans *spans, struct sl_irqs *ret)
 {
-	struct regions regions = { run, spans, .legs.debug = debug };
+	struct regions regions = { run, spans, .sub_blocks.debug = debug };
 	struct ledger ledger = { 0 };
 	struct sl_error *error = find_regions(&regions, &ledger);
 

@@ -23,70 +23,73 @@ static bool is_helper_name(const char *name)
 	return false;
 }
 
-static struct sl_error *name_leg(struct legs *legs, struct leg *leg)
+static struct sl_error *name_sub_block(struct sub_blocks *sub_blocks, struct sub_block *sub_block)
 {
-	struct code *code = leg->block.code;
-	uint64_t offset = leg->block.offset + leg->block.size_bytes - leg->block.last.size_bytes;
+	struct code *code = sub_block->block.code;
+	uint64_t offset = sub_block->block.offset + sub_block->block.size_bytes -
+			  sub_block->block.last.size_bytes;
 	struct symbol symbol;
-	struct sl_error *error = debug_symbol(legs->debug, code, offset, &symbol);
+	struct sl_error *error = debug_symbol(sub_blocks->debug, code, offset, &symbol);
 
 	if (error)
 		return error;
 	if (symbol.name) {
-		leg->is_helper |= is_helper_name(symbol.name);
+		sub_block->is_helper |= is_helper_name(symbol.name);
 		offset = symbol.start;
 	}
 	code = code_unpatched(code, &offset);
-	leg->site = map_get(&legs->site_index, (uintptr_t)code, offset);
-	if (leg->site != MAP_NONE)
+	sub_block->site = map_get(&sub_blocks->site_index, (uintptr_t)code, offset);
+	if (sub_block->site != MAP_NONE)
 		return NULL;
-	leg->site = (uint32_t)legs->sites.count;
-	if (!vec_push(&legs->sites, (struct site){ code_name(code), symbol.name }) ||
-	    !map_put(&legs->site_index, (uintptr_t)code, offset, leg->site))
+	sub_block->site = (uint32_t)sub_blocks->sites.count;
+	if (!vec_push(&sub_blocks->sites, (struct site){ code_name(code), symbol.name }) ||
+	    !map_put(&sub_blocks->site_index, (uintptr_t)code, offset, sub_block->site))
 		return error_no_memory();
 	return NULL;
 }
 
-/* The leg that starts @start bytes into @block, whose instructions are at @bytes. */
-static struct leg cut_leg(struct effects *effects, const struct block *block, const uint8_t *bytes,
-			  uint32_t start)
+/* The sub-block that starts @start bytes into @block, whose instructions are at @bytes. */
+static struct sub_block cut_sub_block(struct effects *effects, const struct block *block,
+				      const uint8_t *bytes, uint32_t start)
 {
-	struct leg leg = { .first_effect = (uint32_t)effects->list.count, .block = *block };
+	struct sub_block sub_block = { .first_effect = (uint32_t)effects->list.count,
+				       .block = *block };
 	uint32_t end = start, word;
 
 	do {
 		word = load_u32(bytes + end);
 		end += WORD_BYTES;
-		leg.changes_mask = effects_add(effects, word);
-		leg.waits_for_interrupt |= word == WFI || (word & ~0x1fU) == WFIT;
-	} while (end < block->size_bytes && !leg.changes_mask);
-	leg.effect_count = (uint32_t)effects->list.count - leg.first_effect;
-	leg.clobbered = effects->clobbered;
+		sub_block.changes_mask = effects_add(effects, word);
+		sub_block.waits_for_interrupt |= word == WFI || (word & ~0x1fU) == WFIT;
+	} while (end < block->size_bytes && !sub_block.changes_mask);
+	sub_block.effect_count = (uint32_t)effects->list.count - sub_block.first_effect;
+	sub_block.clobbered = effects->clobbered;
 	effects->clobbered = 0;
-	leg.test = effects_flag_test(word);
-	leg.is_last = end == block->size_bytes;
-	leg.is_helper =
+	sub_block.test = effects_flag_test(word);
+	sub_block.is_last = end == block->size_bytes;
+	sub_block.is_helper =
 		(word & ~0x20U) == VENEER_BRANCH && block->instructions <= VENEER_MAX_INSTRUCTIONS;
-	leg.block.offset += start;
-	leg.block.size_bytes = end - start;
-	leg.block.instructions = leg.block.size_bytes / WORD_BYTES;
-	if (!leg.is_last)
-		leg.block.last = (struct insn){ .size_bytes = WORD_BYTES };
-	return leg;
+	sub_block.block.offset += start;
+	sub_block.block.size_bytes = end - start;
+	sub_block.block.instructions = sub_block.block.size_bytes / WORD_BYTES;
+	if (!sub_block.is_last)
+		sub_block.block.last = (struct insn){ .size_bytes = WORD_BYTES };
+	return sub_block;
 }
 
-bool legs_cover(struct legs *legs, size_t block_count)
+bool sub_blocks_reserve(struct sub_blocks *sub_blocks, size_t block_count)
 {
-	if (!legs->list.count &&
-	    !(vec_push(&legs->list, (struct leg){ 0 }) &&
-	      vec_push(&legs->sites, (struct site){ 0 }) && vec_reserve(&legs->effects.list, 1)))
+	if (!sub_blocks->list.count && !(vec_push(&sub_blocks->list, (struct sub_block){ 0 }) &&
+					 vec_push(&sub_blocks->sites, (struct site){ 0 }) &&
+					 vec_reserve(&sub_blocks->effects.list, 1)))
 		return false;
-	return vec_extend(&legs->of_block, block_count);
+	return vec_extend(&sub_blocks->of_block, block_count);
 }
 
-struct sl_error *legs_add(struct legs *legs, const struct block *block, uint32_t index)
+struct sl_error *sub_blocks_add(struct sub_blocks *sub_blocks, const struct block *block,
+				uint32_t index)
 {
-	struct leg leg = {
+	struct sub_block sub_block = {
 		.block = *block, .test.tested = REGISTER_NONE, .is_last = true, .is_opaque = true
 	};
 	struct code_span span;
@@ -96,28 +99,28 @@ struct sl_error *legs_add(struct legs *legs, const struct block *block, uint32_t
 			   span.end - block->offset >= block->size_bytes;
 	uint32_t done = 0;
 
-	legs->of_block.items[index] = (uint32_t)legs->list.count;
+	sub_blocks->of_block.items[index] = (uint32_t)sub_blocks->list.count;
 	do {
 		struct sl_error *error;
 
 		if (is_readable)
-			leg = cut_leg(&legs->effects, block,
-				      span.bytes + (block->offset - span.start), done);
-		done += leg.block.size_bytes;
-		error = name_leg(legs, &leg);
+			sub_block = cut_sub_block(&sub_blocks->effects, block,
+						  span.bytes + (block->offset - span.start), done);
+		done += sub_block.block.size_bytes;
+		error = name_sub_block(sub_blocks, &sub_block);
 		if (error)
 			return error;
-		if (legs->effects.out_of_memory || !vec_push(&legs->list, leg))
+		if (sub_blocks->effects.out_of_memory || !vec_push(&sub_blocks->list, sub_block))
 			return error_no_memory();
-	} while (!leg.is_last);
+	} while (!sub_block.is_last);
 	return NULL;
 }
 
-void legs_deinit(struct legs *legs)
+void sub_blocks_deinit(struct sub_blocks *sub_blocks)
 {
-	vec_deinit(&legs->list);
-	vec_deinit(&legs->sites);
-	map_deinit(&legs->site_index);
-	vec_deinit(&legs->effects.list);
-	vec_deinit(&legs->of_block);
+	vec_deinit(&sub_blocks->list);
+	vec_deinit(&sub_blocks->sites);
+	map_deinit(&sub_blocks->site_index);
+	vec_deinit(&sub_blocks->effects.list);
+	vec_deinit(&sub_blocks->of_block);
 }

@@ -13,7 +13,7 @@ struct site {
 };
 
 /* Part of a block, all of which runs in one state. */
-struct leg {
+struct sub_block {
 	uint32_t first_effect, effect_count, clobbered;
 	/* An index into the sites: where its last instruction is. */
 	uint32_t site;
@@ -27,20 +27,21 @@ struct leg {
 };
 
 /* Zero all but @debug. Index 0 of @list and of @sites stands for none. */
-struct legs {
+struct sub_blocks {
 	struct debug *debug;
-	VEC(struct leg) list;
+	VEC(struct sub_block) list;
 	VEC(struct site) sites;
 	struct map site_index;
 	struct effects effects;
-	/* By a replay's index of a block: its first leg, or 0. */
+	/* By a timed reader's index of a block: its first sub-block, or 0. */
 	VEC(uint32_t) of_block;
 };
 
-/* Makes room for a replay's blocks. False when memory runs out. */
-bool legs_cover(struct legs *legs, size_t block_count);
-/* Cuts @block into legs, which lie side by side, and sets its entry in @of_block. */
-struct sl_error *legs_add(struct legs *legs, const struct block *block, uint32_t index);
-void legs_deinit(struct legs *legs);
+/* Makes room for a timed reader's blocks. False when memory runs out. */
+bool sub_blocks_reserve(struct sub_blocks *sub_blocks, size_t block_count);
+/* Cuts @block into sub-blocks, which lie side by side, and sets its entry in @of_block. */
+struct sl_error *sub_blocks_add(struct sub_blocks *sub_blocks, const struct block *block,
+				uint32_t index);
+void sub_blocks_deinit(struct sub_blocks *sub_blocks);
 
 #endif

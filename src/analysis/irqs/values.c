@@ -3,15 +3,15 @@
 #define NOTHING ((value_t)0)
 #define SLOT_BYTES 8
 #define NAME_BITS 30
-/* In a riddle: every bit but I is zero. */
-#define RIDDLE_IS_BARE 1
+/* In a symbolic flag: every bit but I is zero. */
+#define SYMBOLIC_FLAG_IS_BARE 1
 
 /* Bits 63:62. A name follows in 61:32, and then a stack's offset or the low byte. */
 enum value_kind {
 	VALUE_NOTHING,
 	VALUE_BITS,
 	VALUE_STACK,
-	VALUE_RIDDLE,
+	VALUE_SYMBOLIC_FLAG,
 };
 
 static inline enum value_kind kind_of(value_t value)
@@ -89,22 +89,23 @@ static inline void store(struct memory *memory, value_t address, unsigned size_b
 			(struct stack_slot){ address, narrowed(value, size_bytes) };
 }
 
-static value_t combine_riddle(value_t riddle, enum effect_kind kind, unsigned operand)
+static value_t combine_symbolic_flag(value_t symbolic_flag, enum effect_kind kind, unsigned operand)
 {
 	if (kind == EFFECT_AND)
-		return !(operand & DAIF_I) ? NOTHING :
-					     riddle | (operand == DAIF_I ? RIDDLE_IS_BARE : 0);
+		return !(operand & DAIF_I) ?
+			       NOTHING :
+			       symbolic_flag | (operand == DAIF_I ? SYMBOLIC_FLAG_IS_BARE : 0);
 	if (operand & DAIF_I)
 		return kind == EFFECT_OR ? make_bits(DAIF_I, DAIF_I) : NOTHING;
-	return operand ? riddle & ~(value_t)RIDDLE_IS_BARE : riddle;
+	return operand ? symbolic_flag & ~(value_t)SYMBOLIC_FLAG_IS_BARE : symbolic_flag;
 }
 
 static inline value_t combine(value_t value, enum effect_kind kind, unsigned operand)
 {
 	unsigned known = bit_field(value, 15, 8), bits = bit_field(value, 7, 0);
 
-	if (unlikely(kind_of(value) == VALUE_RIDDLE))
-		return combine_riddle(value, kind, operand);
+	if (unlikely(kind_of(value) == VALUE_SYMBOLIC_FLAG))
+		return combine_symbolic_flag(value, kind, operand);
 	if (kind_of(value) != VALUE_BITS)
 		known = 0;
 	if (kind == EFFECT_AND)
@@ -126,9 +127,9 @@ static inline value_t read_base(struct registers *registers, struct memory *memo
 		return make_bits(0xff, 0);
 	if (index == REGISTER_SP)
 		set(registers, index, make_named(memory, VALUE_STACK));
-	else if (index == REGISTER_DAIF && kind_of(value) != VALUE_RIDDLE &&
+	else if (index == REGISTER_DAIF && kind_of(value) != VALUE_SYMBOLIC_FLAG &&
 		 values_i_bit(registers, memory, index) == BIT_UNKNOWN)
-		set(registers, index, make_named(memory, VALUE_RIDDLE));
+		set(registers, index, make_named(memory, VALUE_SYMBOLIC_FLAG));
 	return get(registers, index);
 }
 
@@ -170,11 +171,12 @@ enum bit values_i_bit(const struct registers *registers, const struct memory *me
 		      unsigned index)
 {
 	value_t value = get(registers, index);
-	unsigned answer = name_of(value) % RIDDLE_ANSWERS;
+	unsigned answer = name_of(value) % SYMBOLIC_FLAG_ANSWERS;
 
 	if (kind_of(value) == VALUE_BITS && (value >> 8 & DAIF_I))
 		return value & DAIF_I ? BIT_SET : BIT_CLEAR;
-	if (kind_of(value) == VALUE_RIDDLE && memory->answers[answer].riddle == name_of(value))
+	if (kind_of(value) == VALUE_SYMBOLIC_FLAG &&
+	    memory->answers[answer].symbolic_flag == name_of(value))
 		return memory->answers[answer].is_set ? BIT_SET : BIT_CLEAR;
 	return BIT_UNKNOWN;
 }
@@ -196,15 +198,16 @@ void values_copy(struct registers *registers, unsigned target, unsigned source)
 	set(registers, target, get(registers, source));
 }
 
-static void answer(struct memory *memory, value_t riddle, bool is_set)
+static void answer(struct memory *memory, value_t symbolic_flag, bool is_set)
 {
-	memory->answers[name_of(riddle) % RIDDLE_ANSWERS].riddle = name_of(riddle);
-	memory->answers[name_of(riddle) % RIDDLE_ANSWERS].is_set = is_set;
+	memory->answers[name_of(symbolic_flag) % SYMBOLIC_FLAG_ANSWERS].symbolic_flag =
+		name_of(symbolic_flag);
+	memory->answers[name_of(symbolic_flag) % SYMBOLIC_FLAG_ANSWERS].is_set = is_set;
 }
 
 void values_learn(struct registers *registers, struct memory *memory, unsigned index, bool is_set)
 {
-	if (kind_of(get(registers, index)) == VALUE_RIDDLE)
+	if (kind_of(get(registers, index)) == VALUE_SYMBOLIC_FLAG)
 		answer(memory, get(registers, index), is_set);
 	set(registers, index, make_bits(DAIF_I, is_set ? DAIF_I : 0));
 }
@@ -214,7 +217,8 @@ bool values_learn_from_branch(struct registers *registers, struct memory *memory
 {
 	value_t value = get(registers, test.tested);
 
-	if (likely(kind_of(value) != VALUE_RIDDLE) || (test.is_whole && !(value & RIDDLE_IS_BARE)))
+	if (likely(kind_of(value) != VALUE_SYMBOLIC_FLAG) ||
+	    (test.is_whole && !(value & SYMBOLIC_FLAG_IS_BARE)))
 		return false;
 	answer(memory, value, taken == test.taken_if_set);
 	return true;

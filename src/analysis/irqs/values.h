@@ -1,11 +1,10 @@
 /*
  * Running effects on what little is known of a CPU's registers and of the stack.
  *
- * A value is some known bits of a low byte, an address on a stack, or a riddle:
- * flags whose I bit is unknown, but which a later branch or interrupt may give
- * away. No address is ever known, so a stack is only a number, and a new one is
- * made up whenever SP is lost. A store to an unknown address is taken to miss the
- * slots that we follow.
+ * A value is some known bits of a low byte, an address on a stack, or a symbolic flag: saved flags
+ * whose I bit is unknown, but which a later branch or interrupt may give away. No address is ever
+ * known, so a stack is only a number, and a new one is made up whenever SP is lost. A store to an
+ * unknown address is taken to miss the slots that we follow.
  */
 #ifndef ANALYSIS_IRQS_VALUES_H
 #define ANALYSIS_IRQS_VALUES_H
@@ -13,7 +12,7 @@
 #include "analysis/irqs/effects.h"
 
 #define STACK_SLOTS 8192
-#define RIDDLE_ANSWERS 64
+#define SYMBOLIC_FLAG_ANSWERS 64
 
 typedef uint64_t value_t;
 
@@ -31,9 +30,9 @@ struct memory {
 		value_t address, value;
 	} slots[STACK_SLOTS];
 	struct {
-		uint32_t riddle;
+		uint32_t symbolic_flag;
 		bool is_set;
-	} answers[RIDDLE_ANSWERS];
+	} answers[SYMBOLIC_FLAG_ANSWERS];
 	uint32_t last_name;
 };
 

@@ -25,13 +25,13 @@ struct stream {
 	bool in_kernel, in_user;
 	enum activity activity;
 	uint64_t time_ns;
-	struct spot last;
+	struct code_position last;
 	/* The breaks from these on still wait for an instruction, and for a time. */
 	size_t unresumed, untimed;
 };
 
-struct auditor {
-	struct audit *audit;
+struct accountant {
+	struct loss_accounting *accounting;
 	const struct recording *recording;
 	bool has_perf_clock;
 	struct map cpu_index, thread_index;
@@ -58,22 +58,22 @@ static void add_to(struct account *account, const struct account *amount)
 	account->reasons |= amount->reasons;
 }
 
-static bool charge(struct auditor *auditor, struct account amount)
+static bool charge(struct accountant *accountant, struct account amount)
 {
-	struct audit *audit = auditor->audit;
-	struct stream *stream = &auditor->stream;
+	struct loss_accounting *accounting = accountant->accounting;
+	struct stream *stream = &accountant->stream;
 
 	if (stream->cpu_account == MAP_NONE &&
-	    !find_account(&audit->cpus, &auditor->cpu_index, (struct account){ .cpu = stream->cpu },
-			  &stream->cpu_account))
+	    !find_account(&accounting->cpus, &accountant->cpu_index,
+			  (struct account){ .cpu = stream->cpu }, &stream->cpu_account))
 		return false;
 	if (stream->thread_account == MAP_NONE &&
-	    !find_account(&audit->threads, &auditor->thread_index,
+	    !find_account(&accounting->threads, &accountant->thread_index,
 			  (struct account){ .thread = stream->thread, .cpu = ID_UNKNOWN },
 			  &stream->thread_account))
 		return false;
-	add_to(&audit->cpus.items[stream->cpu_account], &amount);
-	add_to(&audit->threads.items[stream->thread_account], &amount);
+	add_to(&accounting->cpus.items[stream->cpu_account], &amount);
+	add_to(&accounting->threads.items[stream->thread_account], &amount);
 	return true;
 }
 
@@ -85,29 +85,30 @@ static const struct block *end_block(const struct graph *graph, struct step step
 	return &graph->blocks.items[EDGE_BLOCK(edge)];
 }
 
-static struct spot end_spot(const struct graph *graph, struct step step, bool is_last)
+static struct code_position end_spot(const struct graph *graph, struct step step, bool is_last)
 {
 	const struct block *block = end_block(graph, step, is_last);
 	uint64_t offset =
 		block->offset + (is_last ? block->size_bytes - block->last.size_bytes : 0);
 
-	return (struct spot){ block->code, offset,
-			      offset + graph_bias(graph, (uint32_t)(block - graph->blocks.items),
-						  step.place) };
+	return (struct code_position){
+		block->code, offset,
+		offset + graph_bias(graph, (uint32_t)(block - graph->blocks.items), step.mapping)
+	};
 }
 
-static void count_branches(struct auditor *auditor, uint64_t count)
+static void count_branches(struct accountant *accountant, uint64_t count)
 {
-	if (auditor->stream.in_kernel)
-		auditor->audit->kernel_branches += count;
-	else if (auditor->stream.in_user)
-		auditor->audit->user_branches += count;
+	if (accountant->stream.in_kernel)
+		accountant->accounting->kernel_branches += count;
+	else if (accountant->stream.in_user)
+		accountant->accounting->user_branches += count;
 }
 
-static bool take_steps(struct auditor *auditor, size_t first, size_t end)
+static bool take_steps(struct accountant *accountant, size_t first, size_t end)
 {
-	struct audit *audit = auditor->audit;
-	struct stream *stream = &auditor->stream;
+	struct loss_accounting *accounting = accountant->accounting;
+	struct stream *stream = &accountant->stream;
 	const struct graph *graph = stream->tape->graph;
 	const struct step *steps = stream->tape->steps.items;
 	uint64_t instructions = 0, branches = 0;
@@ -118,16 +119,16 @@ static bool take_steps(struct auditor *auditor, size_t first, size_t end)
 		instructions += graph->path_instructions.items[steps[i].path];
 		branches += graph->paths.items[steps[i].path].edge_count;
 	}
-	while (stream->unresumed < audit->breaks.count)
-		audit->breaks.items[stream->unresumed++].after =
+	while (stream->unresumed < accounting->breaks.count)
+		accounting->breaks.items[stream->unresumed++].after =
 			end_spot(graph, steps[first], false);
 	stream->last = end_spot(graph, steps[end - 1], true);
 	stream->activity =
 		end_block(graph, steps[end - 1], true)->last.flags & INSN_EXCEPTION_RETURN ?
 			ACTIVITY_LEFT_KERNEL :
 			ACTIVITY_RAN;
-	count_branches(auditor, branches);
-	return charge(auditor, (struct account){ .instructions = instructions });
+	count_branches(accountant, branches);
+	return charge(accountant, (struct account){ .instructions = instructions });
 }
 
 static struct flow_break break_at(const struct stream *stream, const struct mark *mark)
@@ -140,19 +141,19 @@ static struct flow_break break_at(const struct stream *stream, const struct mark
 				    .before = stream->last };
 }
 
-static void set_time(struct auditor *auditor, uint64_t time_ns)
+static void set_time(struct accountant *accountant, uint64_t time_ns)
 {
-	struct stream *stream = &auditor->stream;
+	struct stream *stream = &accountant->stream;
 
 	stream->time_ns = time_ns;
-	while (stream->untimed < auditor->audit->breaks.count)
-		auditor->audit->breaks.items[stream->untimed++].latest_ns = time_ns;
+	while (stream->untimed < accountant->accounting->breaks.count)
+		accountant->accounting->breaks.items[stream->untimed++].latest_ns = time_ns;
 }
 
-static bool take_gap(struct auditor *auditor, const struct mark *mark)
+static bool take_gap(struct accountant *accountant, const struct mark *mark)
 {
-	struct audit *audit = auditor->audit;
-	struct stream *stream = &auditor->stream;
+	struct loss_accounting *accounting = accountant->accounting;
+	struct stream *stream = &accountant->stream;
 	const struct fragment *fragment = stream->tape->fragment;
 	/* The ledger counts a fragment's own loss once; here each trace unit in it has one. */
 	bool is_new = !mark->gap.repeated || mark->reason == fragment->lost_before ||
@@ -163,29 +164,31 @@ static bool take_gap(struct auditor *auditor, const struct mark *mark)
 	loss.code = mark->gap.code;
 	if (mark->reason < GAP_NO_ADDRESS)
 		stream->activity = ACTIVITY_NONE;
-	if (is_new && audit->losses[mark->reason]++ < BREAKS_PER_REASON &&
-	    !vec_push(&audit->breaks, loss))
+	if (is_new && accounting->losses[mark->reason]++ < BREAKS_PER_REASON &&
+	    !vec_push(&accounting->breaks, loss))
 		return false;
-	return charge(auditor, (struct account){ .losses = is_new,
-						 .skipped_bytes = mark->reason == GAP_UNKNOWN_PATH ?
-									  0 :
-									  mark->gap.amount,
-						 .reasons = REASON_BIT(mark->reason) });
+	return charge(accountant,
+		      (struct account){ .losses = is_new,
+					.skipped_bytes = mark->reason == GAP_UNKNOWN_PATH ?
+								 0 :
+								 mark->gap.amount,
+					.reasons = REASON_BIT(mark->reason) });
 }
 
-static bool take_trace_on(struct auditor *auditor, const struct mark *mark)
+static bool take_trace_on(struct accountant *accountant, const struct mark *mark)
 {
 	static const enum pause_kind kinds[] = { [ACTIVITY_RAN] = PAUSE_FILTER,
 						 [ACTIVITY_ENTERED_KERNEL] = PAUSE_KERNEL,
 						 [ACTIVITY_LEFT_KERNEL] = PAUSE_USER };
-	struct stream *stream = &auditor->stream;
+	struct stream *stream = &accountant->stream;
 	struct flow_break pause = break_at(stream, mark);
 
 	if (stream->activity == ACTIVITY_NONE)
 		return true;
 	pause.pause = kinds[stream->activity];
 	stream->activity = ACTIVITY_NONE;
-	return auditor->audit->pauses[pause.pause]++ || vec_push(&auditor->audit->breaks, pause);
+	return accountant->accounting->pauses[pause.pause]++ ||
+	       vec_push(&accountant->accounting->breaks, pause);
 }
 
 static void take_context(struct stream *stream, const struct context *context)
@@ -199,17 +202,18 @@ static void take_context(struct stream *stream, const struct context *context)
 	}
 }
 
-static bool take_mark(struct auditor *auditor, const struct mark *mark)
+static bool take_mark(struct accountant *accountant, const struct mark *mark)
 {
-	struct stream *stream = &auditor->stream;
+	struct stream *stream = &accountant->stream;
 
 	switch (mark->kind) {
 	case MARK_CONTEXT:
 		take_context(stream, &mark->context);
 		return true;
 	case MARK_TIMESTAMP:
-		if (auditor->has_perf_clock && mark->value)
-			set_time(auditor, clock_to_ns(&auditor->recording->clock, mark->value));
+		if (accountant->has_perf_clock && mark->value)
+			set_time(accountant,
+				 clock_to_ns(&accountant->recording->clock, mark->value));
 		return true;
 	case MARK_EXCEPTION:
 		/* One from the kernel may go to a hypervisor or firmware, which are not traced. */
@@ -225,97 +229,98 @@ static bool take_mark(struct auditor *auditor, const struct mark *mark)
 			stream->activity = ACTIVITY_NONE;
 		return true;
 	case MARK_TRACE_ON:
-		return take_trace_on(auditor, mark);
+		return take_trace_on(accountant, mark);
 	case MARK_GAP:
-		return take_gap(auditor, mark);
+		return take_gap(accountant, mark);
 	case MARK_SKIPPED:
-		count_branches(auditor, mark->skipped.count);
+		count_branches(accountant, mark->skipped.count);
 		stream->activity = ACTIVITY_RAN;
-		return charge(auditor, (struct account){ .skipped_branches = mark->skipped.count,
-							 .reasons = REASON_BIT(mark->reason) });
+		return charge(accountant, (struct account){ .skipped_branches = mark->skipped.count,
+							    .reasons = REASON_BIT(mark->reason) });
 	default:
 		return true;
 	}
 }
 
-static void begin_stream(struct auditor *auditor, const struct tape *tape)
+static void begin_stream(struct accountant *accountant, const struct tape *tape)
 {
-	auditor->stream = (struct stream){
+	accountant->stream = (struct stream){
 		.cpu = tape->source->cpu != ID_UNKNOWN ? tape->source->cpu : tape->fragment->cpu,
 		.cpu_account = MAP_NONE,
 		.thread_account = MAP_NONE,
 		.time_ns = tape->fragment->start_ns,
-		.unresumed = auditor->audit->breaks.count,
-		.untimed = auditor->audit->breaks.count,
+		.unresumed = accountant->accounting->breaks.count,
+		.untimed = accountant->accounting->breaks.count,
 	};
 }
 
-static void end_stream(struct auditor *auditor)
+static void end_stream(struct accountant *accountant)
 {
-	struct audit *audit = auditor->audit;
-	const struct fragment *fragment = auditor->stream.tape->fragment;
-	bool ends_in_loss = fragment->lost_after && auditor->stream.untimed < audit->breaks.count &&
-			    vec_last(&audit->breaks)->reason == fragment->lost_after;
+	struct loss_accounting *accounting = accountant->accounting;
+	const struct fragment *fragment = accountant->stream.tape->fragment;
+	bool ends_in_loss = fragment->lost_after &&
+			    accountant->stream.untimed < accounting->breaks.count &&
+			    vec_last(&accounting->breaks)->reason == fragment->lost_after;
 
-	set_time(auditor, fragment->time_ns);
+	set_time(accountant, fragment->time_ns);
 	/* That one may go on after its record was closed. */
 	if (ends_in_loss)
-		vec_last(&audit->breaks)->latest_ns = 0;
-	auditor->stream.tape = NULL;
+		vec_last(&accounting->breaks)->latest_ns = 0;
+	accountant->stream.tape = NULL;
 }
 
-static bool take_tape(struct auditor *auditor, const struct tape *tape)
+static bool take_tape(struct accountant *accountant, const struct tape *tape)
 {
 	size_t step = 0;
 
-	if (!auditor->stream.tape)
-		begin_stream(auditor, tape);
-	auditor->stream.tape = tape;
+	if (!accountant->stream.tape)
+		begin_stream(accountant, tape);
+	accountant->stream.tape = tape;
 	vec_for_each(mark, &tape->marks) {
-		if (!take_steps(auditor, step, mark->at) || !take_mark(auditor, mark))
+		if (!take_steps(accountant, step, mark->at) || !take_mark(accountant, mark))
 			return false;
 		step = mark->at;
 	}
-	return take_steps(auditor, step, tape->steps.count);
+	return take_steps(accountant, step, tape->steps.count);
 }
 
-static struct sl_error *play(struct auditor *auditor, struct playback *playback)
+static struct sl_error *play(struct accountant *accountant, struct tape_reader *tapes)
 {
 	const struct tape *tape;
 	struct sl_error *error;
 
-	while (!(error = playback_next(playback, &tape)) && tape) {
-		if (!take_tape(auditor, tape))
+	while (!(error = tape_reader_next(tapes, &tape)) && tape) {
+		if (!take_tape(accountant, tape))
 			return error_no_memory();
-		if (playback_ends_stream(playback))
-			end_stream(auditor);
+		if (tape_reader_ends_stream(tapes))
+			end_stream(accountant);
 	}
-	vec_for_each(gap, &playback_ledger(playback)->gaps)
-		auditor->audit->reasons |= REASON_BIT(gap->reason);
+	vec_for_each(gap, &tape_reader_ledger(tapes)->gaps)
+		accountant->accounting->reasons |= REASON_BIT(gap->reason);
 	return error;
 }
 
-struct sl_error *audit_run(const struct run_options *options, struct audit *ret)
+struct sl_error *loss_accounting_run(const struct run_options *options, struct loss_accounting *ret)
 {
-	struct auditor auditor = {
-		.audit = ret,
+	struct accountant accountant = {
+		.accounting = ret,
 		.recording = options->recording,
 		.has_perf_clock = trace_clock_of(options->recording, NULL) == TRACE_CLOCK_PERF,
 	};
-	struct playback *playback = NULL;
-	struct sl_error *error = playback_create(options, &playback);
+	struct tape_reader *tapes = NULL;
+	struct sl_error *error = tape_reader_create(options, &tapes);
 
 	if (!error)
-		error = play(&auditor, playback);
-	playback_destroy(playback);
-	map_deinit(&auditor.cpu_index);
-	map_deinit(&auditor.thread_index);
+		error = play(&accountant, tapes);
+	tape_reader_destroy(tapes);
+	map_deinit(&accountant.cpu_index);
+	map_deinit(&accountant.thread_index);
 	return error;
 }
 
-void audit_deinit(struct audit *audit)
+void loss_accounting_deinit(struct loss_accounting *accounting)
 {
-	vec_deinit(&audit->cpus);
-	vec_deinit(&audit->threads);
-	vec_deinit(&audit->breaks);
+	vec_deinit(&accounting->cpus);
+	vec_deinit(&accounting->threads);
+	vec_deinit(&accounting->breaks);
 }

@@ -12,7 +12,7 @@ enum pause_kind {
 };
 
 /* An instruction. @code is NULL for none. */
-struct spot {
+struct code_position {
 	struct code *code;
 	uint64_t offset, address;
 };
@@ -25,7 +25,7 @@ struct flow_break {
 	const struct thread *thread;
 	int32_t cpu;
 	uint64_t position, earliest_ns, latest_ns;
-	struct spot before, after;
+	struct code_position before, after;
 	struct code *code;
 };
 
@@ -40,7 +40,7 @@ struct account {
 
 typedef VEC(struct account) account_list;
 
-struct audit {
+struct loss_accounting {
 	account_list cpus, threads;
 	/* The first losses for each reason, and the first pause of each kind. */
 	VEC(struct flow_break) breaks;
@@ -54,7 +54,8 @@ struct audit {
 #define REASON_BIT(reason) (1ULL << (reason))
 
 /* @ret starts as zeros. The caller deinitialises it even on failure. */
-struct sl_error *audit_run(const struct run_options *options, struct audit *ret);
-void audit_deinit(struct audit *audit);
+struct sl_error *loss_accounting_run(const struct run_options *options,
+				     struct loss_accounting *ret);
+void loss_accounting_deinit(struct loss_accounting *accounting);
 
 #endif

@@ -72,7 +72,7 @@ static void *list_accounts(struct arena *arena, account_list *accounts)
 	return result_list(arena, items, accounts->count, sizeof(*items));
 }
 
-static struct sl_error *name_spot(struct describer *describer, const struct spot *spot,
+static struct sl_error *name_spot(struct describer *describer, const struct code_position *spot,
 				  struct sl_point *ret)
 {
 	struct sl_location *location;
@@ -117,17 +117,19 @@ static struct sl_error *describe_break(struct describer *describer, const struct
 	return error ? error : name_spot(describer, &found->after, &ret->after);
 }
 
-static struct sl_error *list_breaks(struct describer *describer, const struct audit *audit,
+static struct sl_error *list_breaks(struct describer *describer,
+				    const struct loss_accounting *accounting,
 				    struct sl_losses *losses)
 {
 	struct arena *arena = describer->arena;
-	struct sl_break *breaks = arena_alloc(arena, (audit->breaks.count + 1) * sizeof(*breaks));
+	struct sl_break *breaks =
+		arena_alloc(arena, (accounting->breaks.count + 1) * sizeof(*breaks));
 	struct sl_break *firsts = arena_alloc(arena, PAUSE_KIND_COUNT * sizeof(*firsts));
 	struct sl_pause *pauses = arena_alloc(arena, PAUSE_KIND_COUNT * sizeof(*pauses));
 
 	if (!breaks || !firsts || !pauses)
 		return error_no_memory();
-	vec_for_each(found, &audit->breaks) {
+	vec_for_each(found, &accounting->breaks) {
 		struct sl_break *place =
 			found->reason ? &breaks[losses->break_count++] : &firsts[found->pause];
 		struct sl_error *error = describe_break(describer, found, place);
@@ -137,10 +139,10 @@ static struct sl_error *list_breaks(struct describer *describer, const struct au
 		if (!found->reason)
 			pauses[losses->pause_count++] =
 				(struct sl_pause){ pause_kinds[found->pause].message,
-						   audit->pauses[found->pause], place };
+						   accounting->pauses[found->pause], place };
 	}
 	for (unsigned reason = 0; reason < GAP_REASON_COUNT; reason++)
-		losses->total_breaks += audit->losses[reason];
+		losses->total_breaks += accounting->losses[reason];
 	losses->breaks = result_list(arena, breaks, losses->break_count, sizeof(*breaks));
 	losses->pauses = result_list(arena, pauses, losses->pause_count, sizeof(*pauses));
 	return losses->breaks && losses->pauses ? NULL : error_no_memory();
@@ -150,20 +152,20 @@ struct sl_error *losses_describe(struct arena *arena, const struct run_options *
 				 struct debug *debug, struct sl_losses *ret)
 {
 	struct describer describer = { .arena = arena, .debug = debug };
-	struct audit audit = { 0 };
-	struct sl_error *error = audit_run(options, &audit);
+	struct loss_accounting accounting = { 0 };
+	struct sl_error *error = loss_accounting_run(options, &accounting);
 
 	if (!error)
-		error = list_breaks(&describer, &audit, ret);
+		error = list_breaks(&describer, &accounting, ret);
 	if (!error) {
-		ret->cpus = list_accounts(arena, &audit.cpus);
-		ret->cpu_count = audit.cpus.count;
-		ret->threads = list_accounts(arena, &audit.threads);
-		ret->thread_count = audit.threads.count;
+		ret->cpus = list_accounts(arena, &accounting.cpus);
+		ret->cpu_count = accounting.cpus.count;
+		ret->threads = list_accounts(arena, &accounting.threads);
+		ret->thread_count = accounting.threads.count;
 		if (!ret->cpus || !ret->threads ||
-		    !remedies_suggest(arena, options->recording, &audit, ret))
+		    !remedies_suggest(arena, options->recording, &accounting, ret))
 			error = error_no_memory();
 	}
-	audit_deinit(&audit);
+	loss_accounting_deinit(&accounting);
 	return error;
 }

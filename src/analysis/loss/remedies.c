@@ -26,7 +26,7 @@
 struct adviser {
 	struct arena *arena;
 	const struct recording *recording;
-	const struct audit *audit;
+	const struct loss_accounting *accounting;
 	/* The recorded event: cs_etm/TERMS/MODIFIERS. */
 	const char *terms, *modifiers;
 	/* What follows "--", quoted; NULL if unknown. */
@@ -68,10 +68,12 @@ static const char *quote(struct adviser *adviser, const char *word)
 
 static void read_event(struct adviser *adviser)
 {
-	const struct audit *audit = adviser->audit;
+	const struct loss_accounting *accounting = adviser->accounting;
 
 	adviser->terms = "";
-	adviser->modifiers = !audit->kernel_branches ? "u" : audit->user_branches ? "uk" : "k";
+	adviser->modifiers = !accounting->kernel_branches ? "u" :
+			     accounting->user_branches	  ? "uk" :
+							    "k";
 	vec_for_each(fact, &adviser->recording->facts) {
 		const char *event =
 			strcmp(fact->name, "events") ? NULL : strstr(fact->value, EVENT_PREFIX);
@@ -145,7 +147,7 @@ static const char *record_command(struct adviser *adviser, const char *options)
 	const char *command = "sightline record";
 
 	/* No file holds its filter, and without that the command would trace something else. */
-	if (!adviser->program || adviser->audit->pauses[PAUSE_FILTER])
+	if (!adviser->program || adviser->accounting->pauses[PAUSE_FILTER])
 		return NULL;
 	/* Nor the files that an emulated system was given. */
 	if (recording->emulated && maps_a_kernel(recording))
@@ -267,32 +269,33 @@ static const char *filter_for(struct adviser *adviser, const struct sl_point *po
 
 static void suggest_less_code(struct adviser *adviser, const struct sl_losses *losses)
 {
-	const struct audit *audit = adviser->audit;
+	const struct loss_accounting *accounting = adviser->accounting;
 	const char *filter = NULL;
 
-	if (audit->user_branches && audit->kernel_branches) {
-		bool drops_kernel = audit->kernel_branches <= audit->user_branches;
+	if (accounting->user_branches && accounting->kernel_branches) {
+		bool drops_kernel = accounting->kernel_branches <= accounting->user_branches;
 
 		suggest(adviser, "one_level",
 			event_option(adviser, NULL, "", drops_kernel ? "u" : "k"), "",
 			FORMAT(adviser,
 			       "Trace only user space (u) or only the kernel (k), which has %.0f%% of the branches kept",
-			       100 * (double)audit->kernel_branches /
-				       (double)(audit->kernel_branches + audit->user_branches)));
+			       100 * (double)accounting->kernel_branches /
+				       (double)(accounting->kernel_branches +
+						accounting->user_branches)));
 	}
 	for (size_t i = 0; !filter && i < losses->break_count; i++) {
 		filter = filter_for(adviser, &losses->breaks[i]->before);
 		if (!filter)
 			filter = filter_for(adviser, &losses->breaks[i]->after);
 	}
-	if (filter && !audit->pauses[PAUSE_FILTER])
+	if (filter && !accounting->pauses[PAUSE_FILTER])
 		suggest(adviser, "filter", NULL, filter,
 			"Trace only the code that matters to you, such as that beside the first loss");
 }
 
 static void suggest_recordings(struct adviser *adviser, const struct sl_losses *losses)
 {
-	uint64_t reasons = adviser->audit->reasons;
+	uint64_t reasons = adviser->accounting->reasons;
 
 	read_event(adviser);
 	read_program(adviser);
@@ -311,16 +314,16 @@ static void suggest_recordings(struct adviser *adviser, const struct sl_losses *
 }
 
 bool remedies_suggest(struct arena *arena, const struct recording *recording,
-		      const struct audit *audit, struct sl_losses *losses)
+		      const struct loss_accounting *accounting, struct sl_losses *losses)
 {
 	struct adviser adviser = {
-		.arena = arena, .recording = recording, .audit = audit, .buffer = ""
+		.arena = arena, .recording = recording, .accounting = accounting, .buffer = ""
 	};
 	const struct sl_remedy *kept;
 
 	if (recording->kind == RECORDING_PERF)
 		suggest_recordings(&adviser, losses);
-	if (audit->reasons & CODE_ABSENT)
+	if (accounting->reasons & CODE_ABSENT)
 		adviser.remedies[adviser.count++] = (struct sl_remedy){
 			.name = "supply_code",
 			.message =

@@ -7,6 +7,6 @@
 
 /* Fills in the remedies of @losses, which has its breaks. False when memory runs out. */
 bool remedies_suggest(struct arena *arena, const struct recording *recording,
-		      const struct audit *audit, struct sl_losses *losses);
+		      const struct loss_accounting *accounting, struct sl_losses *losses);
 
 #endif

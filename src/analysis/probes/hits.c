@@ -174,17 +174,17 @@ static bool find_sites(struct walker *walker, const struct block *block, struct 
 	return true;
 }
 
-static struct sl_error *take_block(struct walker *walker, const struct passage *passage,
-				   const struct moment *moment, const struct thread *thread)
+static struct sl_error *take_block(struct walker *walker, const struct timed_batch *batch,
+				   const struct timed_block *timed, const struct thread *thread)
 {
-	const struct block *block = moment_block(passage, moment);
-	struct site_span *span = &walker->span_of_block.items[EDGE_BLOCK(moment->edge)];
+	const struct block *block = timed_batch_block(batch, timed);
+	struct site_span *span = &walker->span_of_block.items[EDGE_BLOCK(timed->edge)];
 	struct sl_error *error = NULL;
 
 	if (!span->known && !find_sites(walker, block, span))
 		return error_no_memory();
 	if (span->first == span->end ||
-	    !spans_admit(&walker->spans, moment->time, block->instructions))
+	    !spans_admit(&walker->spans, timed->time, block->instructions))
 		return NULL;
 	struct keys keys = KEYS_UNKNOWN;
 
@@ -192,12 +192,12 @@ static struct sl_error *take_block(struct walker *walker, const struct passage *
 		keys = (struct keys){ .comm = thread->comm,
 				      .pid = thread->pid,
 				      .tid = thread->tid };
-	keys.cpu = passage->source->cpu;
+	keys.cpu = batch->source->cpu;
 	for (uint32_t i = span->first; !error && !walker->walk->stop && i < span->end; i++) {
 		const struct traced_site *site = &walker->sites.items[i];
 		struct sl_hit hit = { .event = site->event,
-				      .time_ns = walker->has_perf_clock ? moment->time : 0,
-				      .ip = moment->address + (site->offset - block->offset),
+				      .time_ns = walker->has_perf_clock ? timed->time : 0,
+				      .ip = timed->address + (site->offset - block->offset),
 				      .argument_count = site->argument_count };
 
 		error = deliver(walker, &hit, &keys, block->code, site->offset);
@@ -205,24 +205,24 @@ static struct sl_error *take_block(struct walker *walker, const struct passage *
 	return error;
 }
 
-static struct sl_error *take_passage(struct walker *walker, const struct passage *passage)
+static struct sl_error *take_batch(struct walker *walker, const struct timed_batch *batch)
 {
 	const struct recording *recording = walker->walk->run->recording;
 	struct sl_error *error = NULL;
 
-	if (!passage->source)
+	if (!batch->source)
 		return NULL;
-	if (!vec_extend(&walker->span_of_block, passage->block_count + 1) ||
+	if (!vec_extend(&walker->span_of_block, batch->block_count + 1) ||
 	    !vec_extend(&walker->thread_of_source, recording->sources.count))
 		return error_no_memory();
 	const struct thread **thread =
-		&walker->thread_of_source.items[passage->source - recording->sources.items];
+		&walker->thread_of_source.items[batch->source - recording->sources.items];
 
-	for (size_t i = 0; !error && i < passage->count; i++) {
-		const struct mark *mark = moment_mark(passage, &passage->moments[i]);
+	for (size_t i = 0; !error && i < batch->count; i++) {
+		const struct mark *mark = timed_batch_mark(batch, &batch->timed_blocks[i]);
 
 		if (!mark)
-			error = take_block(walker, passage, &passage->moments[i], *thread);
+			error = take_block(walker, batch, &batch->timed_blocks[i], *thread);
 		else if (mark->kind == MARK_CONTEXT)
 			*thread = mark->context.thread;
 	}
@@ -234,21 +234,21 @@ static struct sl_error *walk_trace(struct walker *walker, struct arena *arena,
 {
 	const struct hit_walk *walk = walker->walk;
 	CLEANUP(ledger_deinit) struct ledger ledger = { 0 };
-	const struct passage *passage = NULL;
-	struct replay *replay = NULL;
+	const struct timed_batch *batch = NULL;
+	struct timed_reader *reader = NULL;
 	struct sl_error *error = spans_parse(walk->run, walk->time, &walker->spans);
 
 	walker->has_perf_clock = trace_clock_of(walk->run->recording, NULL) == TRACE_CLOCK_PERF;
 	if (!error)
-		error = replay_create(
-			walk->run, walk->in_order ? REPLAY_BY_TIME : REPLAY_BY_FRAGMENT, &replay);
-	while (!error && !walk->stop && !(error = replay_next(replay, &passage)) && passage)
-		error = take_passage(walker, passage);
-	if (!error && !passage)
-		error = spans_ledger(&walker->spans, replay, &ledger);
+		error = timed_reader_create(
+			walk->run, walk->in_order ? READ_BY_TIME : READ_BY_FRAGMENT, &reader);
+	while (!error && !walk->stop && !(error = timed_reader_next(reader, &batch)) && batch)
+		error = take_batch(walker, batch);
+	if (!error && !batch)
+		error = spans_ledger(&walker->spans, reader, &ledger);
 	if (!error)
 		error = result_ledger(arena, walk->run->recording, &ledger, ret);
-	replay_destroy(replay);
+	timed_reader_destroy(reader);
 	return error;
 }
 

@@ -139,8 +139,8 @@ static struct sl_error *open_code(struct source *source, const char *path)
 	uint64_t offset;
 	struct sl_error *error;
 
-	source->no_recording.shelf = shelf_create();
-	if (!source->no_recording.shelf)
+	source->no_recording.vfs = vfs_create();
+	if (!source->no_recording.vfs)
 		return error_no_memory();
 	error = code_store_create(&source->no_recording, &(struct code_options){ 0 },
 				  &source->store);
@@ -160,7 +160,7 @@ static struct sl_error *add_source(struct listing *listing, struct source *sourc
 		error = open_code(source, path);
 	for (size_t i = 0; !error && i < notes->sites.count; i++)
 		error = add_site(listing, source, &notes->sites.items[i]);
-	error = shelf_check(source->no_recording.shelf, error);
+	error = vfs_check(source->no_recording.vfs, error);
 	if (error || !notes->damaged)
 		return error;
 	return add_gap(listing, "damaged_note", source->dso, notes->damaged,
@@ -172,7 +172,7 @@ static void source_deinit(struct source *source)
 {
 	debug_destroy(source->debug);
 	code_store_destroy(source->store);
-	shelf_destroy(source->no_recording.shelf);
+	vfs_destroy(source->no_recording.vfs);
 	sdt_notes_deinit(&source->notes);
 	elf_file_deinit(&source->file);
 }

@@ -25,7 +25,7 @@ struct follower {
 	struct stacks *stacks;
 	struct spans *spans;
 	const struct call_visitor *visitor;
-	/* Beside the replay's blocks. */
+	/* Beside the timed reader's blocks. */
 	VEC(struct slice) blocks;
 	segment_list segments;
 	/* Beside the threads. */
@@ -140,13 +140,13 @@ static struct timeline *move_clock(struct follower *follower, const struct threa
 }
 
 static void run_block(struct follower *follower, struct stack *stack, struct timeline *timeline,
-		      const struct moment *moment, const struct block *block)
+		      const struct timed_block *timed, const struct block *block)
 {
-	struct slice slice = follower->blocks.items[EDGE_BLOCK(moment->edge)];
-	uint64_t fine_left = moment->fine_cycles, left = moment->cycles;
+	struct slice slice = follower->blocks.items[EDGE_BLOCK(timed->edge)];
+	uint64_t fine_left = timed->fine_cycles, left = timed->cycles;
 	uint32_t weight = stack->weight, instructions = block->instructions;
 
-	stack->weight &= spans_admit(follower->spans, moment->time, instructions);
+	stack->weight &= spans_admit(follower->spans, timed->time, instructions);
 	for (uint32_t i = 0; i < slice.count; i++) {
 		struct segment segment = follower->segments.items[slice.first + i];
 		uint64_t fine_cycles = fine_left, cycles = left;
@@ -154,11 +154,11 @@ static void run_block(struct follower *follower, struct stack *stack, struct tim
 		uint32_t leaf;
 
 		if (segment.instructions < instructions) {
-			fine_cycles = moment->fine_each * segment.instructions;
+			fine_cycles = timed->fine_each * segment.instructions;
 			cycles = MIN(fine_cycles >> CYCLE_FRACTION_BITS, left);
 		}
-		segment.address += moment->address - block->offset;
-		if (!EDGE_TAKEN(moment->edge))
+		segment.address += timed->address - block->offset;
+		if (!EDGE_TAKEN(timed->edge))
 			segment.transfer = TRANSFER_ONWARD;
 		leaf = stack_run(stack, &segment);
 		node = &stack->world->tree.nodes.items[stack->weight ? leaf : 0];
@@ -174,13 +174,13 @@ static void run_block(struct follower *follower, struct stack *stack, struct tim
 	timeline->last_time = timeline->now.time;
 }
 
-static struct sl_error *take_block(struct follower *follower, const struct passage *passage,
-				   const struct moment *moment)
+static struct sl_error *take_block(struct follower *follower, const struct timed_batch *batch,
+				   const struct timed_block *timed)
 {
-	const struct block *block = moment_block(passage, moment);
-	struct slice *slice = &follower->blocks.items[EDGE_BLOCK(moment->edge)];
-	struct thread_stack *thread = stacks_running(follower->stacks, passage->source);
-	struct timeline *timeline = move_clock(follower, thread, moment->time);
+	const struct block *block = timed_batch_block(batch, timed);
+	struct slice *slice = &follower->blocks.items[EDGE_BLOCK(timed->edge)];
+	struct thread_stack *thread = stacks_running(follower->stacks, batch->source);
+	struct timeline *timeline = move_clock(follower, thread, timed->time);
 	struct sl_error *error = NULL;
 
 	if (!timeline)
@@ -189,62 +189,63 @@ static struct sl_error *take_block(struct follower *follower, const struct passa
 		error = segments_of_block(&follower->stacks->functions, block, &follower->segments,
 					  slice);
 	if (!error)
-		run_block(follower, &thread->stack, timeline, moment, block);
+		run_block(follower, &thread->stack, timeline, timed, block);
 	return error;
 }
 
-static bool take_mark(struct follower *follower, const struct passage *passage,
-		      const struct moment *moment)
+static bool take_mark(struct follower *follower, const struct timed_batch *batch,
+		      const struct timed_block *timed)
 {
 	const struct call_visitor *visitor = follower->visitor;
-	const struct mark *mark = moment_mark(passage, moment);
-	struct thread_stack *thread = stacks_lane(follower->stacks, passage->source)->current;
+	const struct mark *mark = timed_batch_mark(batch, timed);
+	struct thread_stack *thread = stacks_of_source(follower->stacks, batch->source)->current;
 
 	if ((mark->kind == MARK_GAP || mark->kind == MARK_EXCEPTION) &&
-	    !move_clock(follower, thread, moment->time))
+	    !move_clock(follower, thread, timed->time))
 		return false;
 	if (mark->kind == MARK_GAP && !mark->gap.repeated && visitor->gap && thread->stack.weight &&
-	    spans_admit(follower->spans, moment->time, 0)) {
+	    spans_admit(follower->spans, timed->time, 0)) {
 		struct call call = describe(follower, &thread->stack, SL_CALL_CUT);
 
 		follower->stopped |= !visitor->gap(visitor->context, &call, mark);
 	}
-	return stacks_take_mark(follower->stacks, passage->source, mark);
+	return stacks_take_mark(follower->stacks, batch->source, mark);
 }
 
-static struct sl_error *take_passage(struct follower *follower, const struct passage *passage)
+static struct sl_error *take_batch(struct follower *follower, const struct timed_batch *batch)
 {
 	struct sl_error *error = NULL;
 
-	if (!vec_extend(&follower->blocks, passage->block_count))
+	if (!vec_extend(&follower->blocks, batch->block_count))
 		return error_no_memory();
-	for (size_t i = 0; !error && i < passage->count; i++) {
-		if (passage->moments[i].edge)
-			error = take_block(follower, passage, &passage->moments[i]);
-		else if (!take_mark(follower, passage, &passage->moments[i]))
+	for (size_t i = 0; !error && i < batch->count; i++) {
+		if (batch->timed_blocks[i].edge)
+			error = take_block(follower, batch, &batch->timed_blocks[i]);
+		else if (!take_mark(follower, batch, &batch->timed_blocks[i]))
 			return error_no_memory();
 	}
-	if (passage->ends)
-		stacks_end_stream(follower->stacks, passage->source);
+	if (batch->ends)
+		stacks_end_stream(follower->stacks, batch->source);
 	return error ? error : call_tree_check(&follower->stacks->world.tree);
 }
 
-static struct sl_error *follow(struct follower *follower, struct replay *replay, struct ledger *ret)
+static struct sl_error *follow(struct follower *follower, struct timed_reader *reader,
+			       struct ledger *ret)
 {
 	while (!follower->stopped && !follower->failed) {
-		const struct passage *passage;
-		struct sl_error *error = replay_next(replay, &passage);
+		const struct timed_batch *batch;
+		struct sl_error *error = timed_reader_next(reader, &batch);
 
-		if (!error && passage)
-			error = take_passage(follower, passage);
+		if (!error && batch)
+			error = take_batch(follower, batch);
 		if (error)
 			return error;
-		if (passage)
+		if (batch)
 			continue;
 		vec_for_each(thread, &follower->stacks->threads)
 			stack_close(&(*thread)->stack);
 		if (!follower->failed)
-			return spans_ledger(follower->spans, replay, ret);
+			return spans_ledger(follower->spans, reader, ret);
 	}
 	return follower->failed ? error_no_memory() : NULL;
 }
@@ -254,14 +255,14 @@ struct sl_error *calls_follow(struct stacks *stacks, const struct run_options *r
 			      bool *stopped_ret, struct ledger *ret)
 {
 	struct follower follower = { .stacks = stacks, .spans = spans, .visitor = visitor };
-	struct replay *replay;
-	struct sl_error *error = replay_create(run, REPLAY_BY_TIME, &replay);
+	struct timed_reader *reader;
+	struct sl_error *error = timed_reader_create(run, READ_BY_TIME, &reader);
 
 	if (error)
 		return error;
 	stacks->world.observe = visitor->call ? observe : NULL;
 	stacks->world.context = &follower;
-	error = follow(&follower, replay, ret);
+	error = follow(&follower, reader, ret);
 	*stopped_ret = follower.stopped;
 	stacks->world.observe = NULL;
 	stacks->world.context = NULL;
@@ -271,6 +272,6 @@ struct sl_error *calls_follow(struct stacks *stacks, const struct run_options *r
 	vec_deinit(&follower.blocks);
 	vec_deinit(&follower.segments);
 	vec_deinit(&follower.choices);
-	replay_destroy(replay);
+	timed_reader_destroy(reader);
 	return error;
 }

@@ -1,4 +1,4 @@
-/* Stacks followed block by block through a replay, so that each call has its time. */
+/* Stacks followed block by block through a timed reader, so that each call has its time. */
 #ifndef ANALYSIS_STACKS_CALLS_H
 #define ANALYSIS_STACKS_CALLS_H
 

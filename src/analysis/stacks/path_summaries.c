@@ -12,7 +12,7 @@ static bool can_join(const struct segment *last, const struct segment *next)
 	       last->instructions + next->instructions <= UINT16_MAX;
 }
 
-static struct sl_error *add_edge(struct summaries *summaries, const struct graph *graph,
+static struct sl_error *add_edge(struct path_summaries *summaries, const struct graph *graph,
 				 uint32_t edge, size_t first)
 {
 	struct slice *block = &summaries->blocks.items[EDGE_BLOCK(edge)];
@@ -47,7 +47,7 @@ static struct sl_error *add_edge(struct summaries *summaries, const struct graph
 	return NULL;
 }
 
-static NOINLINE struct sl_error *sum_up(struct summaries *summaries, const struct graph *graph,
+static NOINLINE struct sl_error *sum_up(struct path_summaries *summaries, const struct graph *graph,
 					uint32_t index)
 {
 	struct path path = graph->paths.items[index];
@@ -62,7 +62,7 @@ static NOINLINE struct sl_error *sum_up(struct summaries *summaries, const struc
 }
 
 /* Sums up the paths that are new, and counts the segments of all steps. */
-static struct sl_error *prepare(struct summaries *summaries, const struct tape *tape,
+static struct sl_error *prepare(struct path_summaries *summaries, const struct tape *tape,
 				size_t *count_ret)
 {
 	size_t count = 0;
@@ -86,7 +86,7 @@ static struct sl_error *prepare(struct summaries *summaries, const struct tape *
 	return NULL;
 }
 
-static struct segment *copy_steps(const struct summaries *summaries, const struct tape *tape,
+static struct segment *copy_steps(const struct path_summaries *summaries, const struct tape *tape,
 				  size_t start, size_t end, struct segment *to)
 {
 	const struct segment *segments = summaries->of_paths.items;
@@ -97,7 +97,7 @@ static struct segment *copy_steps(const struct summaries *summaries, const struc
 	for (size_t at = start; at < end; at++) {
 		struct slice slice = paths[steps[at].path];
 		const struct segment *from = segments + slice.first;
-		uint64_t bias = biases[steps[at].place];
+		uint64_t bias = biases[steps[at].mapping];
 
 		memcpy(to, from, COPIED_AT_ONCE * sizeof(*to));
 		for (unsigned i = 0; i < COPIED_AT_ONCE; i++)
@@ -111,8 +111,8 @@ static struct segment *copy_steps(const struct summaries *summaries, const struc
 	return to;
 }
 
-struct sl_error *summaries_translate(struct summaries *summaries, const struct tape *tape,
-				     struct segment_tape *ret)
+struct sl_error *path_summaries_translate(struct path_summaries *summaries, const struct tape *tape,
+					  struct segment_tape *ret)
 {
 	size_t count = 0, done = 0;
 	struct sl_error *error = prepare(summaries, tape, &count);
@@ -138,13 +138,13 @@ struct sl_error *summaries_translate(struct summaries *summaries, const struct t
 	return NULL;
 }
 
-void summaries_forget(struct summaries *summaries)
+void path_summaries_forget(struct path_summaries *summaries)
 {
 	summaries->blocks.count = summaries->paths.count = 0;
 	summaries->of_blocks.count = summaries->of_paths.count = 0;
 }
 
-void summaries_deinit(struct summaries *summaries)
+void path_summaries_deinit(struct path_summaries *summaries)
 {
 	vec_deinit(&summaries->blocks);
 	vec_deinit(&summaries->paths);

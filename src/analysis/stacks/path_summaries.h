@@ -5,7 +5,7 @@
 #include "analysis/stacks/segments.h"
 
 /* Zero all but @functions. */
-struct summaries {
+struct path_summaries {
 	struct functions *functions;
 	/* Beside the graph's blocks and its paths. */
 	VEC(struct slice) blocks, paths;
@@ -20,10 +20,10 @@ struct segment_tape {
 };
 
 /* Replaces what @ret holds. */
-struct sl_error *summaries_translate(struct summaries *summaries, const struct tape *tape,
-				     struct segment_tape *ret);
+struct sl_error *path_summaries_translate(struct path_summaries *summaries, const struct tape *tape,
+					  struct segment_tape *ret);
 /* For when the graph has been emptied. */
-void summaries_forget(struct summaries *summaries);
-void summaries_deinit(struct summaries *summaries);
+void path_summaries_forget(struct path_summaries *summaries);
+void path_summaries_deinit(struct path_summaries *summaries);
 
 #endif

@@ -15,7 +15,7 @@ struct share {
 };
 
 /* What is read in one order: all the recording, or one source. */
-struct track {
+struct segment_cursor {
 	struct segment_tape tape;
 	size_t next_segment, next_mark;
 	/* NULL once it has ended. */
@@ -32,11 +32,11 @@ struct track {
 
 struct tallier {
 	struct stacks *stacks;
-	struct playback *playback;
-	struct summaries summaries;
+	struct tape_reader *tapes;
+	struct path_summaries summaries;
 	uint64_t generation, unattributed_cycles;
 	bool merges;
-	VEC(struct track) tracks;
+	VEC(struct segment_cursor) cursors;
 };
 
 /* What the loop below knows to do by itself; stack_run() gives the same, only later. */
@@ -98,176 +98,179 @@ static ALWAYS_INLINE uint64_t run_segments(struct stack *stack, const struct seg
 	return instructions;
 }
 
-static bool run_up_to(struct stacks *stacks, struct track *track, size_t end)
+static bool run_up_to(struct stacks *stacks, struct segment_cursor *cursor, size_t end)
 {
-	const struct segment *first = track->tape.segments.items + track->next_segment;
-	size_t count = end - track->next_segment;
+	const struct segment *first = cursor->tape.segments.items + cursor->next_segment;
+	size_t count = end - cursor->next_segment;
 	struct stack *stack;
 
 	if (!count)
 		return true;
-	stack = &stacks_running(stacks, track->source)->stack;
-	track->next_segment = end;
-	if (!track->counts_cycles || track->window_spoilt) {
+	stack = &stacks_running(stacks, cursor->source)->stack;
+	cursor->next_segment = end;
+	if (!cursor->counts_cycles || cursor->window_spoilt) {
 		run_segments(stack, first, first + count, NULL);
 		return true;
 	}
-	if (!vec_reserve(&track->window, count))
+	if (!vec_reserve(&cursor->window, count))
 		return false;
-	track->window_instructions += run_segments(stack, first, first + count,
-						   track->window.items + track->window.count);
-	track->window.count += count;
-	track->window_spoilt = track->window_instructions > WINDOW_MAX_INSTRUCTIONS;
+	cursor->window_instructions += run_segments(stack, first, first + count,
+						    cursor->window.items + cursor->window.count);
+	cursor->window.count += count;
+	cursor->window_spoilt = cursor->window_instructions > WINDOW_MAX_INSTRUCTIONS;
 	return true;
 }
 
-static void reset_window(struct track *track)
+static void reset_window(struct segment_cursor *cursor)
 {
-	track->window.count = track->window_instructions = 0;
-	track->window_spoilt = false;
+	cursor->window.count = cursor->window_instructions = 0;
+	cursor->window_spoilt = false;
 }
 
-static void close_window(struct tallier *tallier, struct track *track, const struct mark *mark)
+static void close_window(struct tallier *tallier, struct segment_cursor *cursor,
+			 const struct mark *mark)
 {
 	struct call_node *nodes = tallier->stacks->world.tree.nodes.items;
 
-	if (!track->window_spoilt && window_can_spread(mark, track->window_instructions)) {
-		uint64_t extra, each = window_spread(mark, track->window_instructions, &extra);
+	if (!cursor->window_spoilt && window_can_spread(mark, cursor->window_instructions)) {
+		uint64_t extra, each = window_spread(mark, cursor->window_instructions, &extra);
 
-		vec_for_each(share, &track->window)
+		vec_for_each(share, &cursor->window)
 			nodes[share->node].fine_cycles += each * share->instructions;
-		nodes[vec_last(&track->window)->node].fine_cycles += extra;
+		nodes[vec_last(&cursor->window)->node].fine_cycles += extra;
 	} else {
 		tallier->unattributed_cycles += mark->cycles.count;
 	}
-	reset_window(track);
+	reset_window(cursor);
 }
 
-static bool take_mark(struct tallier *tallier, struct track *track, const struct mark *mark)
+static bool take_mark(struct tallier *tallier, struct segment_cursor *cursor,
+		      const struct mark *mark)
 {
 	if (mark->kind == MARK_CYCLES) {
-		close_window(tallier, track, mark);
+		close_window(tallier, cursor, mark);
 		return true;
 	}
 	if (mark->kind == MARK_TIMESTAMP && mark->value)
-		track->last_timestamp = mark->value;
-	track->window_spoilt |= window_is_spoilt_by(mark);
-	return stacks_take_mark(tallier->stacks, track->source, mark);
+		cursor->last_timestamp = mark->value;
+	cursor->window_spoilt |= window_is_spoilt_by(mark);
+	return stacks_take_mark(tallier->stacks, cursor->source, mark);
 }
 
-static struct sl_error *fetch(struct tallier *tallier, struct track *track)
+static struct sl_error *fetch(struct tallier *tallier, struct segment_cursor *cursor)
 {
 	const struct tape *tape;
 	struct sl_error *error =
-		tallier->merges ? playback_next_of(tallier->playback,
-						   (size_t)(track - tallier->tracks.items), &tape) :
-				  playback_next(tallier->playback, &tape);
+		tallier->merges ?
+			tape_reader_next_of(tallier->tapes,
+					    (size_t)(cursor - tallier->cursors.items), &tape) :
+			tape_reader_next(tallier->tapes, &tape);
 
-	track->source = NULL;
+	cursor->source = NULL;
 	if (!error)
 		error = call_tree_check(&tallier->stacks->world.tree);
 	if (error || !tape)
 		return error;
-	if (tallier->generation != playback_generation(tallier->playback))
-		summaries_forget(&tallier->summaries);
-	tallier->generation = playback_generation(tallier->playback);
-	track->source = tape->source;
-	track->fragment = tape->fragment;
-	track->counts_cycles = source_counts_cycles(tape->source);
-	track->ends_stream = playback_ends_stream(tallier->playback);
-	track->next_segment = track->next_mark = 0;
-	return summaries_translate(&tallier->summaries, tape, &track->tape);
+	if (tallier->generation != tape_reader_generation(tallier->tapes))
+		path_summaries_forget(&tallier->summaries);
+	tallier->generation = tape_reader_generation(tallier->tapes);
+	cursor->source = tape->source;
+	cursor->fragment = tape->fragment;
+	cursor->counts_cycles = source_counts_cycles(tape->source);
+	cursor->ends_stream = tape_reader_ends_stream(tallier->tapes);
+	cursor->next_segment = cursor->next_mark = 0;
+	return path_summaries_translate(&tallier->summaries, tape, &cursor->tape);
 }
 
 /* With no timestamp in sight, a stint is as early as it can be; ties go by fragment. */
-static void date_stint(struct track *track)
+static void date_stint(struct segment_cursor *cursor)
 {
-	track->time = track->last_timestamp;
-	for (size_t i = track->next_mark; track->source && i < track->tape.marks.count; i++) {
-		const struct mark *mark = &track->tape.marks.items[i];
+	cursor->time = cursor->last_timestamp;
+	for (size_t i = cursor->next_mark; cursor->source && i < cursor->tape.marks.count; i++) {
+		const struct mark *mark = &cursor->tape.marks.items[i];
 
 		if (mark->kind == MARK_TIMESTAMP && mark->value) {
-			track->time = mark->value;
+			cursor->time = mark->value;
 			return;
 		}
 	}
 }
 
-static bool ends_stint(const struct tallier *tallier, const struct track *track,
+static bool ends_stint(const struct tallier *tallier, const struct segment_cursor *cursor,
 		       const struct mark *mark)
 {
-	const struct stack_lane *lane = stacks_lane(tallier->stacks, track->source);
+	const struct stack_source *state = stacks_of_source(tallier->stacks, cursor->source);
 
-	return tallier->merges && mark->kind == MARK_CONTEXT && lane->has_run &&
-	       mark->context.thread != lane->current->thread;
+	return tallier->merges && mark->kind == MARK_CONTEXT && state->has_run &&
+	       mark->context.thread != state->current->thread;
 }
 
 /* Sets @stopped_ret if it stops before the end of the tape, at the next stint. */
-static bool read_tape(struct tallier *tallier, struct track *track, bool *stopped_ret)
+static bool read_tape(struct tallier *tallier, struct segment_cursor *cursor, bool *stopped_ret)
 {
-	for (; track->next_mark < track->tape.marks.count; track->next_mark++) {
-		const struct mark *mark = &track->tape.marks.items[track->next_mark];
+	for (; cursor->next_mark < cursor->tape.marks.count; cursor->next_mark++) {
+		const struct mark *mark = &cursor->tape.marks.items[cursor->next_mark];
 
-		if (!run_up_to(tallier->stacks, track, mark->at))
+		if (!run_up_to(tallier->stacks, cursor, mark->at))
 			return false;
-		*stopped_ret = ends_stint(tallier, track, mark);
+		*stopped_ret = ends_stint(tallier, cursor, mark);
 		if (*stopped_ret) {
-			stacks_leave(tallier->stacks, track->source);
+			stacks_leave(tallier->stacks, cursor->source);
 			return true;
 		}
-		if (!take_mark(tallier, track, mark))
+		if (!take_mark(tallier, cursor, mark))
 			return false;
 	}
-	return run_up_to(tallier->stacks, track, track->tape.segments.count);
+	return run_up_to(tallier->stacks, cursor, cursor->tape.segments.count);
 }
 
-static struct sl_error *run_stint(struct tallier *tallier, struct track *track)
+static struct sl_error *run_stint(struct tallier *tallier, struct segment_cursor *cursor)
 {
 	struct sl_error *error = NULL;
 
-	for (bool stopped = false; !error && !stopped && track->source;) {
-		if (!read_tape(tallier, track, &stopped))
+	for (bool stopped = false; !error && !stopped && cursor->source;) {
+		if (!read_tape(tallier, cursor, &stopped))
 			return error_no_memory();
 		if (stopped)
 			break;
-		stopped = track->ends_stream;
+		stopped = cursor->ends_stream;
 		if (stopped) {
-			stacks_end_stream(tallier->stacks, track->source);
-			reset_window(track);
+			stacks_end_stream(tallier->stacks, cursor->source);
+			reset_window(cursor);
 		}
-		error = fetch(tallier, track);
+		error = fetch(tallier, cursor);
 	}
 	if (tallier->merges)
-		date_stint(track);
+		date_stint(cursor);
 	return error;
 }
 
-static struct track *earliest(const struct tallier *tallier)
+static struct segment_cursor *earliest(const struct tallier *tallier)
 {
-	struct track *best = NULL;
+	struct segment_cursor *best = NULL;
 
-	vec_for_each(track, &tallier->tracks)
-		if (track->source &&
-		    (!best || track->time < best->time ||
-		     (track->time == best->time && track->fragment < best->fragment)))
-			best = track;
+	vec_for_each(cursor, &tallier->cursors)
+		if (cursor->source &&
+		    (!best || cursor->time < best->time ||
+		     (cursor->time == best->time && cursor->fragment < best->fragment)))
+			best = cursor;
 	return best;
 }
 
-static struct sl_error *run_tracks(struct tallier *tallier)
+static struct sl_error *run_cursors(struct tallier *tallier)
 {
 	size_t count = 1;
-	struct sl_error *error = tallier->merges ? playback_split(tallier->playback, &count) : NULL;
-	struct track *track;
+	struct sl_error *error = tallier->merges ? tape_reader_split(tallier->tapes, &count) : NULL;
+	struct segment_cursor *cursor;
 
-	if (!error && !vec_extend(&tallier->tracks, count))
+	if (!error && !vec_extend(&tallier->cursors, count))
 		return error_no_memory();
 	for (size_t i = 0; !error && i < count; i++) {
-		error = fetch(tallier, &tallier->tracks.items[i]);
-		date_stint(&tallier->tracks.items[i]);
+		error = fetch(tallier, &tallier->cursors.items[i]);
+		date_stint(&tallier->cursors.items[i]);
 	}
-	while (!error && (track = earliest(tallier)))
-		error = run_stint(tallier, track);
+	while (!error && (cursor = earliest(tallier)))
+		error = run_stint(tallier, cursor);
 	return error ? error : call_tree_check(&tallier->stacks->world.tree);
 }
 
@@ -279,21 +282,21 @@ struct sl_error *stack_tally(struct stacks *stacks, const struct run_options *ru
 				   .merges = run->recording->sources.count > 1 &&
 					     trace_clock_of(run->recording, NULL) !=
 						     TRACE_CLOCK_NONE };
-	struct sl_error *error = playback_create(run, &tallier.playback);
+	struct sl_error *error = tape_reader_create(run, &tallier.tapes);
 
 	if (error)
 		return error;
-	error = run_tracks(&tallier);
-	if (!error && !ledger_copy(playback_ledger(tallier.playback), ret))
+	error = run_cursors(&tallier);
+	if (!error && !ledger_copy(tape_reader_ledger(tallier.tapes), ret))
 		error = error_no_memory();
 	ret->unattributed_cycles += tallier.unattributed_cycles;
-	vec_for_each(track, &tallier.tracks) {
-		vec_deinit(&track->tape.segments);
-		vec_deinit(&track->tape.marks);
-		vec_deinit(&track->window);
+	vec_for_each(cursor, &tallier.cursors) {
+		vec_deinit(&cursor->tape.segments);
+		vec_deinit(&cursor->tape.marks);
+		vec_deinit(&cursor->window);
 	}
-	vec_deinit(&tallier.tracks);
-	summaries_deinit(&tallier.summaries);
-	playback_destroy(tallier.playback);
+	vec_deinit(&tallier.cursors);
+	path_summaries_deinit(&tallier.summaries);
+	tape_reader_destroy(tallier.tapes);
 	return error;
 }

@@ -23,8 +23,8 @@ struct sl_error *stacks_init(struct stacks *stacks, const struct recording *reco
 	if (filter_keys(options->filter) & KEY_BIT(SL_KEY_SRCLINE))
 		return error_create(SL_ERROR_USAGE,
 				    "call stacks cannot be filtered by source line; use --symbols");
-	stacks->lanes = calloc(recording->sources.count + 1, sizeof(*stacks->lanes));
-	if (!stacks->lanes || !functions_init(&stacks->functions) ||
+	stacks->by_source = calloc(recording->sources.count + 1, sizeof(*stacks->by_source));
+	if (!stacks->by_source || !functions_init(&stacks->functions) ||
 	    !call_tree_init(&stacks->world.tree))
 		return error_no_memory();
 	return NULL;
@@ -41,7 +41,7 @@ void stacks_deinit(struct stacks *stacks)
 	map_deinit(&stacks->group_index);
 	functions_deinit(&stacks->functions);
 	call_tree_deinit(&stacks->world.tree);
-	free(stacks->lanes);
+	free(stacks->by_source);
 	arena_deinit(&stacks->arena);
 }
 
@@ -104,8 +104,8 @@ static struct thread_stack *thread_in(struct stacks *stacks, const struct trace_
 {
 	const struct thread *thread = context->thread;
 	bool is_known = thread->tid > 0 && source->fixed_pid == ID_UNKNOWN;
-	uint64_t lane = (uint64_t)(stacks_lane(stacks, source) - stacks->lanes);
-	uint64_t key1 = is_known ? thread->index : (lane + 1) << 32 | thread->index;
+	uint64_t state = (uint64_t)(stacks_of_source(stacks, source) - stacks->by_source);
+	uint64_t key1 = is_known ? thread->index : (state + 1) << 32 | thread->index;
 	uint64_t key2 = is_known ? 0 : (uint64_t)context->vmid << 32 | context->context_id;
 	uint32_t index = map_get(&stacks->thread_index, key1, key2);
 	struct thread_stack *added;
@@ -119,14 +119,14 @@ static struct thread_stack *thread_in(struct stacks *stacks, const struct trace_
 
 void stacks_leave(struct stacks *stacks, const struct trace_source *source)
 {
-	struct stack_lane *lane = stacks_lane(stacks, source);
+	struct stack_source *state = stacks_of_source(stacks, source);
 
-	if (lane->has_run) {
-		stack_pause(&lane->current->stack);
-		lane->current->stack.was_switched_out = lane->is_unbroken;
+	if (state->has_run) {
+		stack_pause(&state->current->stack);
+		state->current->stack.was_switched_out = state->is_unbroken;
 	}
-	lane->is_shared |= lane->has_run;
-	lane->has_run = false;
+	state->is_shared |= state->has_run;
+	state->has_run = false;
 }
 
 /* The frames that it had under another name end here, or they would overlap with the new ones. */
@@ -145,17 +145,17 @@ static bool take_tid(struct stacks *stacks, const struct thread_stack *thread)
 static bool take_context(struct stacks *stacks, const struct trace_source *source,
 			 const struct context *context)
 {
-	struct stack_lane *lane = stacks_lane(stacks, source);
+	struct stack_source *state = stacks_of_source(stacks, source);
 	struct thread_stack *next = thread_in(stacks, source, context);
 
 	if (!next)
 		return false;
-	if (next == lane->current)
+	if (next == state->current)
 		return true;
 	stacks_leave(stacks, source);
-	if (lane->is_unbroken)
+	if (state->is_unbroken)
 		stack_switch_in(&next->stack);
-	lane->current = next;
+	state->current = next;
 	next->cpu = source->cpu;
 	next->stack.weight = next->passes && filter_passes(stacks->filter, KEY_BIT(SL_KEY_CPU),
 							   &(struct keys){ .cpu = source->cpu });
@@ -164,14 +164,14 @@ static bool take_context(struct stacks *stacks, const struct trace_source *sourc
 
 struct thread_stack *stacks_running(struct stacks *stacks, const struct trace_source *source)
 {
-	struct stack_lane *lane = stacks_lane(stacks, source);
-	struct thread_stack *thread = lane->current;
+	struct stack_source *state = stacks_of_source(stacks, source);
+	struct thread_stack *thread = state->current;
 
-	if (unlikely(lane->after_loss || thread->shared_losses != stacks->shared_losses))
+	if (unlikely(state->after_loss || thread->shared_losses != stacks->shared_losses))
 		stack_lose(&thread->stack);
 	thread->shared_losses = stacks->shared_losses;
-	lane->after_loss = false;
-	lane->has_run = lane->is_unbroken = true;
+	state->after_loss = false;
+	state->has_run = state->is_unbroken = true;
 	return thread;
 }
 
@@ -187,47 +187,47 @@ static enum marker marker_of(const struct trace_source *source, unsigned number)
 static void take_gap(struct stacks *stacks, const struct trace_source *source,
 		     const struct mark *mark)
 {
-	struct stack_lane *lane = stacks_lane(stacks, source);
+	struct stack_source *state = stacks_of_source(stacks, source);
 
 	/* Where only the code is missing, the trace still shows when execution comes back. */
 	if (mark->reason >= GAP_UNMAPPED && mark->reason != GAP_CODE_MISMATCH) {
 		stack_hide(&stacks_running(stacks, source)->stack);
 		return;
 	}
-	stack_lose(&lane->current->stack);
-	lane->after_loss = true;
-	stacks->shared_losses += lane->is_shared && mark->reason < GAP_NO_ADDRESS;
+	stack_lose(&state->current->stack);
+	state->after_loss = true;
+	stacks->shared_losses += state->is_shared && mark->reason < GAP_NO_ADDRESS;
 }
 
 bool stacks_take_mark(struct stacks *stacks, const struct trace_source *source,
 		      const struct mark *mark)
 {
-	struct stack_lane *lane = stacks_lane(stacks, source);
+	struct stack_source *state = stacks_of_source(stacks, source);
 
 	if (mark->kind == MARK_CONTEXT)
 		return take_context(stacks, source, &mark->context);
 	if (mark->kind == MARK_GAP)
 		take_gap(stacks, source, mark);
-	else if (mark->kind == MARK_TRACE_ON && lane->has_run)
-		stack_pause(&lane->current->stack);
+	else if (mark->kind == MARK_TRACE_ON && state->has_run)
+		stack_pause(&state->current->stack);
 	else if (mark->kind == MARK_TARGET)
-		lane->current->stack.target = mark->value;
+		state->current->stack.target = mark->value;
 	else if (mark->kind == MARK_EXCEPTION)
 		stack_exception(&stacks_running(stacks, source)->stack,
 				marker_of(source, mark->exception.number),
 				mark->exception.has_address ? mark->exception.address : NO_ADDRESS);
 	else if (mark->kind == MARK_TRANSACTION && mark->value == TRANSACTION_FAIL)
-		stack_lose(&lane->current->stack);
-	lane->is_unbroken &= mark->kind != MARK_GAP && mark->kind != MARK_TRACE_ON;
+		stack_lose(&state->current->stack);
+	state->is_unbroken &= mark->kind != MARK_GAP && mark->kind != MARK_TRACE_ON;
 	return true;
 }
 
 void stacks_end_stream(struct stacks *stacks, const struct trace_source *source)
 {
-	struct stack_lane *lane = stacks_lane(stacks, source);
+	struct stack_source *state = stacks_of_source(stacks, source);
 
-	if (lane->has_run)
-		stack_pause(&lane->current->stack);
-	lane->current = NULL;
-	lane->has_run = lane->after_loss = lane->is_unbroken = false;
+	if (state->has_run)
+		stack_pause(&state->current->stack);
+	state->current = NULL;
+	state->has_run = state->after_loss = state->is_unbroken = false;
 }

@@ -18,7 +18,7 @@ struct thread_stack {
 };
 
 /* What is known of one trace source. */
-struct stack_lane {
+struct stack_source {
 	/* NULL until its first context. */
 	struct thread_stack *current;
 	/* That thread has run in it; and it has been seen to go from one thread to another. */
@@ -44,7 +44,7 @@ struct stacks {
 	VEC(struct keys) groups;
 	struct map group_index;
 	/* Beside the recording's sources. */
-	struct stack_lane *lanes;
+	struct stack_source *by_source;
 	/* Losses in trace that any thread may have been in. */
 	uint64_t shared_losses;
 	struct arena arena;
@@ -64,10 +64,10 @@ struct thread_stack *stacks_running(struct stacks *stacks, const struct trace_so
 void stacks_leave(struct stacks *stacks, const struct trace_source *source);
 void stacks_end_stream(struct stacks *stacks, const struct trace_source *source);
 
-static inline struct stack_lane *stacks_lane(const struct stacks *stacks,
-					     const struct trace_source *source)
+static inline struct stack_source *stacks_of_source(const struct stacks *stacks,
+						    const struct trace_source *source)
 {
-	return &stacks->lanes[source - stacks->recording->sources.items];
+	return &stacks->by_source[source - stacks->recording->sources.items];
 }
 
 /* Whether the filter on code passes one of the functions. */

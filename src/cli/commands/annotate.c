@@ -23,7 +23,7 @@ static const struct flag flags[] = {
 };
 
 struct page {
-	struct view *view;
+	struct output_view *view;
 	bool has_cycles;
 	size_t count_columns;
 	struct out scratch;
@@ -107,7 +107,7 @@ static void put_instruction(struct page *page, const struct sl_instruction *inst
 
 static void put_heading(struct page *page, const struct sl_function *function, bool source_only)
 {
-	struct view *view = page->view;
+	struct output_view *view = page->view;
 	struct out *out = &view->out;
 
 	out_char(out, '\n');

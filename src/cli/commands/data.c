@@ -116,7 +116,7 @@ static void fill_row(const void *context, size_t index, struct cell *cells)
 	cells[options->key_count + COUNT_COLUMNS] = ways_cell(row->counts);
 }
 
-static void write_more(struct view *view, size_t shown, size_t count)
+static void write_more(struct output_view *view, size_t shown, size_t count)
 {
 	if (view->format != FORMAT_TEXT || shown == count)
 		return;
@@ -125,7 +125,7 @@ static void write_more(struct view *view, size_t shown, size_t count)
 	out_text(&view->out, " more\n");
 }
 
-static void write_rows(struct view *view, const struct sl_data_options *options,
+static void write_rows(struct output_view *view, const struct sl_data_options *options,
 		       const struct sl_data *data)
 {
 	bool as_text = view->format == FORMAT_TEXT;
@@ -166,7 +166,7 @@ static void fill_writer(const void *context, size_t row, struct cell *cells)
 	*cells = cell_text(writer->member);
 }
 
-static void write_writers(struct view *view, const struct sl_data *data)
+static void write_writers(struct output_view *view, const struct sl_data *data)
 {
 	static const struct column columns[] = {
 		{ "cacheline", "cacheline", STYLE_PLAIN, NULL },
@@ -205,7 +205,7 @@ static void fill_unresolved(const void *context, size_t row, struct cell *cells)
 	*cells = cell_text(unresolved->message);
 }
 
-static void write_unresolved(struct view *view, const struct sl_data *data)
+static void write_unresolved(struct output_view *view, const struct sl_data *data)
 {
 	const struct column columns[] = {
 		{ "share", "share", STYLE_PLAIN, NULL },
@@ -246,7 +246,7 @@ static void write_notes(struct job *job, const struct sl_data *data)
 static struct sl_error *work(struct job *job, void *context)
 {
 	struct sl_data_options *options = &((struct settings *)context)->options;
-	struct view *view = &job->view;
+	struct output_view *view = &job->view;
 	struct sl_data *data;
 
 	options->filter = job->filter;

@@ -76,7 +76,7 @@ static void fill_method(const void *diagnosis, size_t row, struct cell *cells)
 	cells[2] = cell_text(method->command);
 }
 
-static void write_verdict(struct view *view, const struct sl_diagnosis *diagnosis)
+static void write_verdict(struct output_view *view, const struct sl_diagnosis *diagnosis)
 {
 	bool can_trace = false;
 	size_t others = 0;
@@ -98,7 +98,7 @@ static void write_verdict(struct view *view, const struct sl_diagnosis *diagnosi
 			 "Reading a recording that was made elsewhere needs none of this.\n");
 }
 
-static void write_finding(struct view *view, const struct sl_finding *finding)
+static void write_finding(struct output_view *view, const struct sl_finding *finding)
 {
 	const char *severity = severities[finding->severity].name;
 	struct out *out = &view->out;
@@ -117,7 +117,7 @@ static void write_finding(struct view *view, const struct sl_finding *finding)
 	out_char(out, '\n');
 }
 
-static void write_diagnosis(struct view *view, const struct sl_diagnosis *diagnosis)
+static void write_diagnosis(struct output_view *view, const struct sl_diagnosis *diagnosis)
 {
 	if (view->format == FORMAT_TEXT) {
 		write_verdict(view, diagnosis);
@@ -143,7 +143,7 @@ static void write_diagnosis(struct view *view, const struct sl_diagnosis *diagno
 static enum status run(const struct command *command, char **arguments)
 {
 	struct sl_diagnosis_options options = { .size = sizeof(options) };
-	struct view view = VIEW_DEFAULTS;
+	struct output_view view = VIEW_DEFAULTS;
 	const struct flag_group groups[] = {
 		{ "Options", doctor_flags, &options },
 		{ "Output", view_flags, &view },

@@ -45,7 +45,7 @@ static const struct table table = { .name = "rows",
 				    .column_count = COLUMN_COUNT };
 
 struct listing {
-	struct view *view;
+	struct output_view *view;
 	size_t rows;
 	struct out scratch;
 	/* The last packet shown in text; only its numbers and its buffer's address are used. */

@@ -93,7 +93,7 @@ static void fill_code(const void *info, size_t row, struct cell *cells)
 	cells[5] = cell_text(code->problem);
 }
 
-static void begin_fact(struct view *view, const char *name)
+static void begin_fact(struct output_view *view, const char *name)
 {
 	size_t width = text_width(name);
 
@@ -102,21 +102,21 @@ static void begin_fact(struct view *view, const char *name)
 	out_spaces(&view->out, 2 + (width < FACT_NAME_WIDTH ? FACT_NAME_WIDTH - width : 0));
 }
 
-static void write_fact(struct view *view, const char *name, const char *value)
+static void write_fact(struct output_view *view, const char *name, const char *value)
 {
 	begin_fact(view, name);
 	escape_terminal(&view->out, value);
 	out_char(&view->out, '\n');
 }
 
-static void write_count(struct view *view, const char *name, uint64_t count)
+static void write_count(struct output_view *view, const char *name, uint64_t count)
 {
 	begin_fact(view, name);
 	out_grouped(&view->out, count);
 	out_char(&view->out, '\n');
 }
 
-static void write_text_facts(struct view *view, const struct sl_info *info)
+static void write_text_facts(struct output_view *view, const struct sl_info *info)
 {
 	view_title(view, "Recording");
 	write_fact(view, "kind", info->kind);
@@ -130,7 +130,7 @@ static void write_text_facts(struct view *view, const struct sl_info *info)
 		write_fact(view, "no trace", info->no_trace);
 }
 
-static void write_data_facts(struct view *view, const struct sl_info *info)
+static void write_data_facts(struct output_view *view, const struct sl_info *info)
 {
 	table_value(view, "kind", cell_text(info->kind));
 	table_value(view, "records", cell_count(info->records));
@@ -141,7 +141,7 @@ static void write_data_facts(struct view *view, const struct sl_info *info)
 				      .fill = fill_fact });
 }
 
-static void write_tables(struct view *view, const struct sl_info *info)
+static void write_tables(struct output_view *view, const struct sl_info *info)
 {
 	table_section(view, info, "Records",
 		      (struct table){ "record_types", COLUMNS(record_type_columns),
@@ -161,7 +161,7 @@ static void write_tables(struct view *view, const struct sl_info *info)
 
 static struct sl_error *work(struct job *job, void *settings)
 {
-	struct view *view = &job->view;
+	struct output_view *view = &job->view;
 	struct sl_losses *losses = NULL;
 	struct sl_info *info = NULL;
 	struct sl_error *error = sl_info_create(job->recording, &info);

@@ -100,7 +100,7 @@ static void fill_data(const struct sl_irq_region *region, struct cell *cells)
 		region->longest_time ? cell_count(region->longest_time) : cell_unknown();
 }
 
-static void write_data(struct view *view, const struct sheet *sheet)
+static void write_data(struct output_view *view, const struct sheet *sheet)
 {
 	static const struct column function_columns[] = { { .name = "dso" },
 							  { .name = "symbol" },
@@ -217,7 +217,7 @@ static size_t list_lines(struct sheet *sheet, size_t region_count, uint64_t most
 	return count;
 }
 
-static void write_text(struct view *view, struct sheet *sheet, uint64_t most_functions)
+static void write_text(struct output_view *view, struct sheet *sheet, uint64_t most_functions)
 {
 	const struct column columns[TEXT_COLUMNS] = {
 		[TEXT_CYCLES].heading = sheet->has_cycles ? "cycles" : NULL,

@@ -89,7 +89,7 @@ static void fill_site(const void *context, size_t row, struct cell *cells)
 	cells[ARGS] = arguments_cell(listing, site);
 }
 
-static void write_table(struct view *view, const struct sl_probes *probes,
+static void write_table(struct output_view *view, const struct sl_probes *probes,
 			const struct settings *settings)
 {
 	const struct column columns[COLUMN_COUNT] = {
@@ -116,7 +116,7 @@ static void write_table(struct view *view, const struct sl_probes *probes,
 	out_deinit(&specs);
 }
 
-static void write_unavailable(struct view *view, const struct sl_probe_site *site)
+static void write_unavailable(struct output_view *view, const struct sl_probe_site *site)
 {
 	struct out line = { .fd = OUT_MEMORY };
 
@@ -132,7 +132,7 @@ static void write_unavailable(struct view *view, const struct sl_probe_site *sit
 	out_deinit(&line);
 }
 
-static enum status show(struct view *view, const struct sl_probes *probes,
+static enum status show(struct output_view *view, const struct sl_probes *probes,
 			const struct settings *settings)
 {
 	struct out notes = { .fd = STDERR_FILENO };
@@ -159,7 +159,7 @@ static enum status show(struct view *view, const struct sl_probes *probes,
 	return status;
 }
 
-static enum status list(struct view *view, const struct settings *settings, const char *path)
+static enum status list(struct output_view *view, const struct settings *settings, const char *path)
 {
 	struct sl_probes *probes = NULL;
 	enum status status = check(path ? sl_probes_of_file(path, &probes) :
@@ -181,7 +181,7 @@ static enum status list(struct view *view, const struct settings *settings, cons
 static enum status run(const struct command *command, char **arguments)
 {
 	struct settings settings = { .pid = NO_PID };
-	struct view view = VIEW_DEFAULTS;
+	struct output_view view = VIEW_DEFAULTS;
 	struct words files = { 0 };
 	const struct flag_group groups[] = { { "Options", flags, &settings },
 					     { "Output", view_flags, &view },

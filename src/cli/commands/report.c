@@ -263,7 +263,7 @@ static void lay_out_data(struct sheet *sheet, const struct settings *settings)
 		add_column(sheet, MEASURE_EXECUTIONS);
 }
 
-static void write_footer(struct view *view, const struct sheet *sheet)
+static void write_footer(struct output_view *view, const struct sheet *sheet)
 {
 	const struct sl_report *report = sheet->report;
 
@@ -279,7 +279,7 @@ static void write_footer(struct view *view, const struct sheet *sheet)
 static void write_report(struct job *job, const struct settings *settings,
 			 const struct sl_report *report)
 {
-	struct view *view = &job->view;
+	struct output_view *view = &job->view;
 	struct sheet sheet = { .report = report, .row_count = view_rows(view, report->row_count) };
 
 	if (view->format == FORMAT_TEXT) {

@@ -26,7 +26,7 @@ static const struct flag flags[] = {
 };
 
 struct listing {
-	struct view *view;
+	struct output_view *view;
 	bool ranges;
 	struct event_text text;
 	struct event_rows table;
@@ -35,7 +35,7 @@ struct listing {
 
 static void write_batch(struct listing *listing, const struct sl_batch *batch)
 {
-	struct view *view = listing->view;
+	struct output_view *view = listing->view;
 	size_t count = view_rows(view, listing->rows + batch->event_count) - listing->rows;
 
 	if (view->format != FORMAT_TEXT)

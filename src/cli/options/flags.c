@@ -20,7 +20,7 @@ struct parser {
 	/* If the last argument was a switch that has a value in perf: its spelling, and the advice.
 	 */
 	const char *switch_word;
-	const struct habit *switch_habit;
+	const struct perf_option *switch_compat;
 };
 
 struct found_flag {
@@ -162,25 +162,26 @@ static struct found_flag find_named(const struct parser *parser, const char *nam
 	return find_flag(parser, '\0', &(struct suggestion){ .typed = name });
 }
 
-static enum status refuse(const struct parser *parser, const char *word, const struct habit *habit)
+static enum status refuse(const struct parser *parser, const char *word,
+			  const struct perf_option *compat)
 {
 	return complain(STATUS_USAGE, "perf's `%s %s`: %s", parser->command->name, word,
-			habit->advice);
+			compat->advice);
 }
 
 /* @word is what to call the option in a message. */
-static enum status follow_habit(struct parser *parser, const struct habit *habit, const char *word,
-				const char *value)
+static enum status follow_compat(struct parser *parser, const struct perf_option *compat,
+				 const char *word, const char *value)
 {
-	if (habit->effect == HABIT_REFUSED)
-		return refuse(parser, word, habit);
-	if (habit->takes_value && !value && *parser->rest)
+	if (compat->effect == COMPAT_REFUSED)
+		return refuse(parser, word, compat);
+	if (compat->takes_value && !value && *parser->rest)
 		parser->rest++;
-	if (habit->effect == HABIT_IGNORED)
-		return complain(STATUS_DONE, "%s is ignored: %s", word, habit->advice);
-	if (habit->effect == HABIT_ACCEPTED)
+	if (compat->effect == COMPAT_IGNORED)
+		return complain(STATUS_DONE, "%s is ignored: %s", word, compat->advice);
+	if (compat->effect == COMPAT_ACCEPTED)
 		return STATUS_DONE;
-	struct found_flag found = find_named(parser, habit->advice);
+	struct found_flag found = find_named(parser, compat->advice);
 
 	if (!value && *parser->rest)
 		value = *parser->rest++;
@@ -218,19 +219,20 @@ static enum status parse_long(struct parser *parser, const char *word)
 
 	copy_spelling(word, spelling);
 	const char *name = spelling + 2;
-	const struct habit *habit = habit_of_option(parser->command->name, spelling, value);
+	const struct perf_option *compat =
+		perf_compat_option(parser->command->name, spelling, value);
 	struct found_flag found = find_named(parser, name);
 
-	if (found.flag && found.flag->kind == FLAG_SWITCH && habit) {
+	if (found.flag && found.flag->kind == FLAG_SWITCH && compat) {
 		if (value)
-			return refuse(parser, word, habit);
+			return refuse(parser, word, compat);
 		parser->switch_word = word;
-		parser->switch_habit = habit;
+		parser->switch_compat = compat;
 	}
 	if (found.flag)
 		return store(parser, found, value);
-	if (habit)
-		return follow_habit(parser, habit, word, value);
+	if (compat)
+		return follow_compat(parser, compat, word, value);
 	if (!value && strncmp(name, "no-", 3) == 0)
 		found = find_named(parser, name + 3);
 	if (!found.flag || found.flag->kind != FLAG_SWITCH)
@@ -252,22 +254,23 @@ static enum status parse_letters(struct parser *parser, const char *word)
 		return reject_option(parser, word, name);
 	for (const char *at = word + 1; !status && *at; at++) {
 		const char spelling[] = { '-', *at, '\0' }, *value = at[1] ? at + 1 : NULL;
-		const struct habit *habit = habit_of_option(parser->command->name, spelling, NULL);
+		const struct perf_option *compat =
+			perf_compat_option(parser->command->name, spelling, NULL);
 		struct found_flag found =
 			find_flag(parser, *at, &(struct suggestion){ .typed = "" });
 
 		if (found.flag && found.flag->kind != FLAG_SWITCH)
 			return store(parser, found, value);
-		if (found.flag && habit && value)
-			return refuse(parser, word, habit);
+		if (found.flag && compat && value)
+			return refuse(parser, word, compat);
 		if (found.flag) {
 			parser->switch_word = word;
-			parser->switch_habit = habit;
+			parser->switch_compat = compat;
 			status = store(parser, found, NULL);
-		} else if (habit && habit->effect == HABIT_RENAMED) {
-			return follow_habit(parser, habit, spelling, value);
-		} else if (habit) {
-			status = follow_habit(parser, habit, spelling, value);
+		} else if (compat && compat->effect == COMPAT_RENAMED) {
+			return follow_compat(parser, compat, spelling, value);
+		} else if (compat) {
+			status = follow_compat(parser, compat, spelling, value);
 		} else {
 			return reject_option(parser, word, name);
 		}
@@ -284,8 +287,8 @@ static enum status add_operand(const struct parser *parser, const char *word,
 		add_word(operands, word);
 		return STATUS_DONE;
 	}
-	if (parser->switch_habit && access(word, F_OK))
-		return refuse(parser, parser->switch_word, parser->switch_habit);
+	if (parser->switch_compat && access(word, F_OK))
+		return refuse(parser, parser->switch_word, parser->switch_compat);
 	if (!find_named(parser, "input").flag)
 		return complain(STATUS_USAGE, "%s did not expect '%s'; it takes only options",
 				command, word);
@@ -309,7 +312,7 @@ enum status flags_parse(const struct command *command, const struct flag_group *
 			flags_ended |= runs_program;
 			continue;
 		}
-		parser.switch_habit = NULL;
+		parser.switch_compat = NULL;
 		if (strcmp(word, "--") == 0)
 			flags_ended = true;
 		else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)

@@ -6,17 +6,17 @@
 #define READERS "report annotate script irqs data info dump export"
 
 /* clang-format off */
-#define ACCEPT(commands, spellings) { commands, spellings, HABIT_ACCEPTED, NULL, false }
-#define IGNORE(commands, spellings, why) { commands, spellings, HABIT_IGNORED, why, false }
-#define REFUSE(commands, spellings, advice) { commands, spellings, HABIT_REFUSED, advice, false }
-#define RENAME(commands, spellings, name) { commands, spellings, HABIT_RENAMED, name, false }
+#define ACCEPT(commands, spellings) { commands, spellings, COMPAT_ACCEPTED, NULL, false }
+#define IGNORE(commands, spellings, why) { commands, spellings, COMPAT_IGNORED, why, false }
+#define REFUSE(commands, spellings, advice) { commands, spellings, COMPAT_REFUSED, advice, false }
+#define RENAME(commands, spellings, name) { commands, spellings, COMPAT_RENAMED, name, false }
 /* clang-format on */
 
 #define NO_CALL_CHAINS \
 	"a trace holds every call, for `sightline report -g`; samples get no call chains"
 #define ASK_PERF "sightline has nothing like it; perf reads the same perf.data"
 
-static const struct habit options[] = {
+static const struct perf_option options[] = {
 	ACCEPT(READERS, "--stdio --stdio2 -f --force --demangle --demangle-kernel"),
 	ACCEPT("report annotate", "-n --show-nr-samples -m --modules"),
 	ACCEPT("report", "--skip-empty"),
@@ -39,7 +39,7 @@ static const struct habit options[] = {
 	IGNORE("record", "--switch-events --buildid-all --buildid-mmap --sample-identifier",
 	       "sightline chooses the side-band records that decoding needs"),
 	IGNORE("record", "-g", NO_CALL_CHAINS),
-	{ "record", "--call-graph", HABIT_IGNORED, NO_CALL_CHAINS, true },
+	{ "record", "--call-graph", COMPAT_IGNORED, NO_CALL_CHAINS, true },
 
 	REFUSE(READERS, "-D --dump-raw-trace --dump-unsorted-raw-trace", "use `sightline dump`"),
 	REFUSE(READERS, "--header-only --stats", "use `sightline info`"),
@@ -113,7 +113,7 @@ static const struct habit options[] = {
 };
 
 /* The spellings are the letters of --itrace. The first row that has the letter counts. */
-static const struct habit itrace_letters[] = {
+static const struct perf_option itrace_letters[] = {
 	ACCEPT(READERS, "e"),
 	ACCEPT("script", "b"),
 	IGNORE("report annotate export", "i", "every instruction is counted, not sampled"),
@@ -160,13 +160,13 @@ static bool has_word(const char *list, const char *word)
 	return false;
 }
 
-static const struct habit *find(const struct habit *habits, size_t count, const char *command,
-				const char *spelling)
+static const struct perf_option *find(const struct perf_option *perf_options, size_t count,
+				      const char *command, const char *spelling)
 {
 	for (size_t i = 0; i < count; i++)
-		if (has_word(habits[i].commands, command) &&
-		    has_word(habits[i].spellings, spelling))
-			return &habits[i];
+		if (has_word(perf_options[i].commands, command) &&
+		    has_word(perf_options[i].spellings, spelling))
+			return &perf_options[i];
 	return NULL;
 }
 
@@ -184,33 +184,34 @@ static const char *skip_qualifiers(char letter, const char *at)
 }
 
 /* That of the letter with the gravest effect. */
-static const struct habit *habit_of_itrace(const char *command, const char *letters)
+static const struct perf_option *perf_compat_itrace(const char *command, const char *letters)
 {
-	static const struct habit plain = ACCEPT(READERS, "--itrace");
-	static const struct habit unknown =
+	static const struct perf_option plain = ACCEPT(READERS, "--itrace");
+	static const struct perf_option unknown =
 		REFUSE(READERS, "--itrace", "leave it out: all of the trace is always decoded");
-	const struct habit *gravest = &plain;
+	const struct perf_option *gravest = &plain;
 
 	for (const char *at = letters; at && *at; at = skip_qualifiers(*at, at + 1)) {
-		const struct habit *habit =
+		const struct perf_option *compat =
 			find(itrace_letters, COUNT_OF(itrace_letters), command, (char[]){ *at, 0 });
 
-		if (!habit)
+		if (!compat)
 			return &unknown;
-		if (habit->effect > gravest->effect)
-			gravest = habit;
+		if (compat->effect > gravest->effect)
+			gravest = compat;
 	}
 	return gravest;
 }
 
-const struct habit *habit_of_option(const char *command, const char *spelling, const char *value)
+const struct perf_option *perf_compat_option(const char *command, const char *spelling,
+					     const char *value)
 {
 	if (strcmp(spelling, "--itrace") == 0 && has_word(READERS, command))
-		return habit_of_itrace(command, value);
+		return perf_compat_itrace(command, value);
 	return find(options, COUNT_OF(options), command, spelling);
 }
 
-const char *habit_of_command(const char *name)
+const char *perf_compat_command(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(commands); i++)
 		if (has_word(commands[i].names, name))

@@ -4,20 +4,20 @@
 
 #include "cli.h"
 
-enum habit_effect {
+enum compat_effect {
 	/* It asks for what happens anyway. */
-	HABIT_ACCEPTED,
+	COMPAT_ACCEPTED,
 	/* The command goes on without it, and says so. */
-	HABIT_IGNORED,
-	HABIT_REFUSED,
+	COMPAT_IGNORED,
+	COMPAT_REFUSED,
 	/* The advice is the long name of a flag that does the same. */
-	HABIT_RENAMED,
+	COMPAT_RENAMED,
 };
 
-struct habit {
+struct perf_option {
 	/* Both are lists with spaces. */
 	const char *commands, *spellings;
-	enum habit_effect effect;
+	enum compat_effect effect;
 	const char *advice;
 	/* Whether the next argument is its value, if none is joined to it. */
 	bool takes_value;
@@ -27,8 +27,9 @@ struct habit {
  * @spelling is as "-n" or "--stdio", and @value is joined to it or NULL. Returns NULL if perf's
  * @command has no such option. For a switch that is ours too, it says why that takes no value.
  */
-const struct habit *habit_of_option(const char *command, const char *spelling, const char *value);
+const struct perf_option *perf_compat_option(const char *command, const char *spelling,
+					     const char *value);
 /* What takes the place of one of perf's commands; NULL if @name is none of them. */
-const char *habit_of_command(const char *name);
+const char *perf_compat_command(const char *name);
 
 #endif

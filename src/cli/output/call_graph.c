@@ -298,7 +298,7 @@ static void lay_out_data(struct sheet *sheet, bool with_durations)
 /* Writes the lines, of which there would be @all_count with none left out. */
 static void write_lines(struct sheet *sheet, const char *name, size_t all_count, const char *advice)
 {
-	struct view *view = &sheet->job->view;
+	struct output_view *view = &sheet->job->view;
 	size_t shown = view_rows(view, sheet->line_count);
 
 	if (sheet->as_text)
@@ -365,7 +365,7 @@ static void write_unit(struct job *job, enum sl_measure measure)
 
 static void write_sheet(struct sheet *sheet, const struct call_graph_settings *settings)
 {
-	struct view *view = &sheet->job->view;
+	struct output_view *view = &sheet->job->view;
 	double limit = sheet->as_text ? DEFAULT_PERCENT_LIMIT : 0;
 
 	if (sheet->as_text)

@@ -74,7 +74,7 @@ static void write_ending(const struct call_listing *listing, struct out *out,
 
 static void write_line(const struct call_listing *listing, const struct sl_call *call)
 {
-	struct view *view = &listing->job->view;
+	struct output_view *view = &listing->job->view;
 	struct out *out = &view->out;
 	size_t width = text_width(or_unknown(call->comm));
 
@@ -107,7 +107,7 @@ static void write_line(const struct call_listing *listing, const struct sl_call 
 static bool visit(void *context, const struct sl_call *call)
 {
 	struct call_listing *listing = context;
-	const struct view *view = &listing->job->view;
+	const struct output_view *view = &listing->job->view;
 	bool as_text = view->format == FORMAT_TEXT;
 
 	if (listing->rows < view->top &&

@@ -106,7 +106,7 @@ static void list_entries(struct drawing *drawing, size_t member_count)
 	}
 }
 
-static void write_summary(struct view *view, const struct sl_data *data)
+static void write_summary(struct output_view *view, const struct sl_data *data)
 {
 	const struct sl_data_layout *layout = data->layout;
 	uint64_t hole_bytes = 0, strays = layout->counts->samples;
@@ -130,7 +130,7 @@ static void write_summary(struct view *view, const struct sl_data *data)
 	out_text(&view->out, "\n");
 }
 
-void write_layout(struct view *view, const struct sl_data *data)
+void write_layout(struct output_view *view, const struct sl_data *data)
 {
 	struct out label = { .fd = OUT_MEMORY };
 	struct drawing drawing = { .data = data,

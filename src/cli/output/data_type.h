@@ -5,6 +5,6 @@
 #include "output/data_counts.h"
 
 /* Writes the rows of @data's layout, in the view's format. */
-void write_layout(struct view *view, const struct sl_data *data);
+void write_layout(struct output_view *view, const struct sl_data *data);
 
 #endif

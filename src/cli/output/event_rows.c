@@ -197,7 +197,7 @@ static void fill_branch_row(const struct sl_event *event, struct cell *cells)
 	}
 }
 
-void event_rows_begin(struct view *view, struct event_rows *rows, bool ranges,
+void event_rows_begin(struct output_view *view, struct event_rows *rows, bool ranges,
 		      const struct sl_timing *timing)
 {
 	size_t count = ranges ? RANGE_COLUMNS : BRANCH_COLUMNS;
@@ -216,7 +216,7 @@ void event_rows_begin(struct view *view, struct event_rows *rows, bool ranges,
 	table_begin(view, &rows->table);
 }
 
-void event_rows_write(struct view *view, const struct event_rows *rows, size_t row,
+void event_rows_write(struct output_view *view, const struct event_rows *rows, size_t row,
 		      const struct sl_event *event)
 {
 	const struct sl_context *context = event->context;

@@ -13,9 +13,9 @@ struct event_rows {
 	struct column columns[COLUMNS_MAX];
 };
 
-void event_rows_begin(struct view *view, struct event_rows *rows, bool ranges,
+void event_rows_begin(struct output_view *view, struct event_rows *rows, bool ranges,
 		      const struct sl_timing *timing);
-void event_rows_write(struct view *view, const struct event_rows *rows, size_t row,
+void event_rows_write(struct output_view *view, const struct event_rows *rows, size_t row,
 		      const struct sl_event *event);
 
 #endif

@@ -15,7 +15,8 @@
 #define SECONDS_WIDTH 5
 #define NS_PER_SECOND 1000000000U
 
-void event_text_init(struct event_text *text, struct view *view, const struct sl_timing *timing)
+void event_text_init(struct event_text *text, struct output_view *view,
+		     const struct sl_timing *timing)
 {
 	*text = (struct event_text){ .view = view,
 				     .pool.fd = OUT_MEMORY,

@@ -20,13 +20,14 @@ struct labels {
 
 /* For the events of one cursor. */
 struct event_text {
-	struct view *view;
+	struct output_view *view;
 	struct out pool;
 	struct labels contexts, locations;
 	bool has_time, has_cycles;
 };
 
-void event_text_init(struct event_text *text, struct view *view, const struct sl_timing *timing);
+void event_text_init(struct event_text *text, struct output_view *view,
+		     const struct sl_timing *timing);
 void event_text_deinit(struct event_text *text);
 
 /* In the columns of `perf script --itrace=b`. */

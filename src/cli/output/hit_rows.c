@@ -174,7 +174,7 @@ static void write_argument(struct out *out, size_t index, const struct sl_value 
 /* As `perf script` has it. */
 static void write_line(const struct sheet *sheet, const struct sl_hit *hit)
 {
-	struct view *view = &sheet->job->view;
+	struct output_view *view = &sheet->job->view;
 	struct out *out = &view->out;
 	size_t width = strlen(or_unknown(hit->comm));
 	uint64_t time_us = hit->time_ns / 1000;
@@ -198,7 +198,7 @@ static void write_line(const struct sheet *sheet, const struct sl_hit *hit)
 static bool take_hit(void *context, const struct sl_hit *hit)
 {
 	struct sheet *sheet = context;
-	struct view *view = &sheet->job->view;
+	struct output_view *view = &sheet->job->view;
 	struct cell cells[FIELD_COUNT];
 
 	if (sheet->total < view->top && view->format == FORMAT_TEXT) {

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-static void write_json(struct view *view, const struct sl_irq_states *states)
+static void write_json(struct output_view *view, const struct sl_irq_states *states)
 {
 	view_member(view, "irq_states");
 	out_format(&view->out,

@@ -39,7 +39,7 @@ static void write_json_gap(struct out *out, const struct sl_gap *gap)
 	out_char(out, '}');
 }
 
-void ledger_write_json(struct view *view, const struct sl_ledger *ledger)
+void ledger_write_json(struct output_view *view, const struct sl_ledger *ledger)
 {
 	struct out *out = &view->out;
 
@@ -135,7 +135,7 @@ static struct sl_gap sum_gaps(const struct sl_gap *const *gaps, size_t count)
 	return sum;
 }
 
-static void write_verdict(struct view *view, const struct sl_ledger *ledger)
+static void write_verdict(struct output_view *view, const struct sl_ledger *ledger)
 {
 	struct out *out = &view->out;
 	/* One reason's share must not read as that of all. */
@@ -168,7 +168,7 @@ static void write_verdict(struct view *view, const struct sl_ledger *ledger)
 	out_char(out, '\n');
 }
 
-void ledger_write_cycle_advice(struct view *view, const struct sl_ledger *ledger)
+void ledger_write_cycle_advice(struct output_view *view, const struct sl_ledger *ledger)
 {
 	if (ledger->has_cycles || !ledger->instructions)
 		return;
@@ -179,7 +179,8 @@ void ledger_write_cycle_advice(struct view *view, const struct sl_ledger *ledger
 	out_char(&view->out, '\n');
 }
 
-void ledger_write_heading(struct view *view, const char *path, const struct sl_ledger *ledger)
+void ledger_write_heading(struct output_view *view, const char *path,
+			  const struct sl_ledger *ledger)
 {
 	struct out *out = &view->out;
 
@@ -216,7 +217,7 @@ static void write_addresses(struct out *out, const struct sl_gap *gap)
 	}
 }
 
-void ledger_write_gaps(struct view *view, const struct sl_ledger *ledger)
+void ledger_write_gaps(struct output_view *view, const struct sl_ledger *ledger)
 {
 	struct out *out = &view->out;
 

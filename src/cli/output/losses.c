@@ -127,7 +127,7 @@ static void write_time(struct out *out, const char *label, uint64_t time_ns)
 			   time_ns % NS_PER_SECOND);
 }
 
-static void write_point(struct view *view, const char *label, const struct sl_point *point)
+static void write_point(struct output_view *view, const char *label, const struct sl_point *point)
 {
 	const struct sl_location *location = point->location;
 
@@ -144,7 +144,7 @@ static void write_point(struct view *view, const char *label, const struct sl_po
 	out_char(&view->out, '\n');
 }
 
-static void write_place(struct view *view, const struct sl_break *place)
+static void write_place(struct output_view *view, const struct sl_break *place)
 {
 	struct out *out = &view->out;
 
@@ -165,7 +165,7 @@ static void write_place(struct view *view, const struct sl_break *place)
 	write_point(view, "resumes at  ", &place->after);
 }
 
-static void write_rest(struct view *view, uint64_t count, const char *what)
+static void write_rest(struct output_view *view, uint64_t count, const char *what)
 {
 	if (!count)
 		return;
@@ -174,7 +174,7 @@ static void write_rest(struct view *view, uint64_t count, const char *what)
 	out_format(&view->out, " more; %s\n", what);
 }
 
-static void write_text_breaks(struct view *view, const struct sl_losses *losses)
+static void write_text_breaks(struct output_view *view, const struct sl_losses *losses)
 {
 	uint64_t limit = view->top == UINT64_MAX ? TEXT_BREAKS_PER_REASON : view->top, shown = 0;
 	struct {
@@ -204,7 +204,7 @@ static void write_text_breaks(struct view *view, const struct sl_losses *losses)
 		   "--top N shows up to 1,000 for each reason, and `sightline script` all");
 }
 
-static void write_text_pauses(struct view *view, const struct sl_losses *losses)
+static void write_text_pauses(struct output_view *view, const struct sl_losses *losses)
 {
 	struct out *out = &view->out;
 
@@ -221,7 +221,7 @@ static void write_text_pauses(struct view *view, const struct sl_losses *losses)
 	}
 }
 
-static void write_text_remedies(struct view *view, const struct sl_losses *losses)
+static void write_text_remedies(struct output_view *view, const struct sl_losses *losses)
 {
 	if (losses->remedy_count)
 		view_title(view, "What to try");
@@ -236,7 +236,7 @@ static void write_text_remedies(struct view *view, const struct sl_losses *losse
 	}
 }
 
-static void write_data(struct view *view, const struct sl_losses *losses)
+static void write_data(struct output_view *view, const struct sl_losses *losses)
 {
 	table_value(view, "loss_count", cell_count(losses->total_breaks));
 	table_section(view, losses, NULL,
@@ -251,7 +251,7 @@ static void write_data(struct view *view, const struct sl_losses *losses)
 				      .row_count = losses->remedy_count, .fill = fill_remedy });
 }
 
-void losses_write(struct view *view, const struct sl_losses *losses)
+void losses_write(struct output_view *view, const struct sl_losses *losses)
 {
 	size_t threads = view_rows(view, losses->thread_count);
 

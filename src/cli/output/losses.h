@@ -6,6 +6,6 @@
 
 #include "output/view.h"
 
-void losses_write(struct view *view, const struct sl_losses *losses);
+void losses_write(struct output_view *view, const struct sl_losses *losses);
 
 #endif

@@ -125,7 +125,7 @@ static void write_row(struct listing *listing, const struct sl_sample *sample)
 	table_row(&listing->job->view, &listing->table, listing->rows, cells);
 }
 
-static void write_point(struct view *view, const struct sl_point *point)
+static void write_point(struct output_view *view, const struct sl_point *point)
 {
 	struct out *out = &view->out;
 
@@ -154,7 +154,7 @@ static void write_access(struct out *out, const struct sl_sample *sample)
 		out_format(out, ", %" PRIu64 " cycles", sample->latency_cycles);
 }
 
-static void write_lines(struct view *view, const struct sl_sample *sample)
+static void write_lines(struct output_view *view, const struct sl_sample *sample)
 {
 	struct out *out = &view->out;
 	size_t width = strlen(or_unknown(sample->comm));
@@ -191,7 +191,7 @@ static void write_lines(struct view *view, const struct sl_sample *sample)
 static bool take_sample(void *context, const struct sl_sample *sample)
 {
 	struct listing *listing = context;
-	struct view *view = &listing->job->view;
+	struct output_view *view = &listing->job->view;
 
 	if (listing->rows >= view->top)
 		return true;

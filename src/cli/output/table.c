@@ -10,7 +10,7 @@
 #define SHARE_HOT 0.05
 #define SHARE_WARM 0.005
 
-static void write_data_cell(struct view *view, struct cell cell)
+static void write_data_cell(struct output_view *view, struct cell cell)
 {
 	bool json = view->format == FORMAT_JSON;
 	struct out *out = &view->out;
@@ -56,7 +56,7 @@ static void fill_row(const struct table *table, size_t row, struct cell *cells)
 }
 
 /* Leaves out the cells that are tables. Returns whether it wrote any other. */
-static bool write_json_members(struct view *view, const struct table *table,
+static bool write_json_members(struct output_view *view, const struct table *table,
 			       const struct cell *cells)
 {
 	struct out *out = &view->out;
@@ -75,7 +75,7 @@ static bool write_json_members(struct view *view, const struct table *table,
 	return !first;
 }
 
-static void write_inner_table(struct view *view, const char *name, const struct table *table)
+static void write_inner_table(struct output_view *view, const char *name, const struct table *table)
 {
 	struct cell cells[COLUMNS_MAX];
 
@@ -89,7 +89,7 @@ static void write_inner_table(struct view *view, const char *name, const struct 
 	out_char(&view->out, ']');
 }
 
-static void write_json_row(struct view *view, const struct table *table, size_t row,
+static void write_json_row(struct output_view *view, const struct table *table, size_t row,
 			   const struct cell *cells)
 {
 	size_t last = table->column_count - 1;
@@ -105,7 +105,8 @@ static void write_json_row(struct view *view, const struct table *table, size_t 
 }
 
 /* The header, if @cells is NULL. */
-static void write_csv_row(struct view *view, const struct table *table, const struct cell *cells)
+static void write_csv_row(struct output_view *view, const struct table *table,
+			  const struct cell *cells)
 {
 	bool first = true;
 
@@ -119,7 +120,7 @@ static void write_csv_row(struct view *view, const struct table *table, const st
 	out_char(&view->out, '\n');
 }
 
-static void write_shared_csv_line(struct view *view, const char *table, size_t row,
+static void write_shared_csv_line(struct output_view *view, const char *table, size_t row,
 				  const char *field, struct cell cell)
 {
 	if (!view->begun)
@@ -130,7 +131,8 @@ static void write_shared_csv_line(struct view *view, const char *table, size_t r
 	out_char(&view->out, '\n');
 }
 
-void table_section(struct view *view, const void *context, const char *title, struct table table)
+void table_section(struct output_view *view, const void *context, const char *title,
+		   struct table table)
 {
 	table.context = context;
 	table.shares_csv = true;
@@ -139,7 +141,7 @@ void table_section(struct view *view, const void *context, const char *title, st
 	table_write(view, &table);
 }
 
-void table_value(struct view *view, const char *name, struct cell cell)
+void table_value(struct output_view *view, const char *name, struct cell cell)
 {
 	if (view->format == FORMAT_CSV) {
 		write_shared_csv_line(view, "", 0, name, cell);
@@ -149,7 +151,7 @@ void table_value(struct view *view, const char *name, struct cell cell)
 	write_data_cell(view, cell);
 }
 
-void table_begin(struct view *view, const struct table *table)
+void table_begin(struct output_view *view, const struct table *table)
 {
 	if (view->format == FORMAT_JSON) {
 		view_member(view, table->name);
@@ -159,7 +161,8 @@ void table_begin(struct view *view, const struct table *table)
 	}
 }
 
-void table_row(struct view *view, const struct table *table, size_t row, const struct cell *cells)
+void table_row(struct output_view *view, const struct table *table, size_t row,
+	       const struct cell *cells)
 {
 	if (view->format == FORMAT_JSON)
 		write_json_row(view, table, row, cells);
@@ -172,7 +175,7 @@ void table_row(struct view *view, const struct table *table, size_t row, const s
 						      table->columns[i].name, cells[i]);
 }
 
-void table_end(struct view *view)
+void table_end(struct output_view *view)
 {
 	if (view->format == FORMAT_JSON)
 		out_text(&view->out, "\n  ]");
@@ -282,8 +285,8 @@ static void measure(const struct table *table, struct layout *layout)
 	}
 }
 
-static void write_padded(struct view *view, struct layout *layout, size_t column, enum style style,
-			 const char *text)
+static void write_padded(struct output_view *view, struct layout *layout, size_t column,
+			 enum style style, const char *text)
 {
 	size_t width = text_width(text);
 	size_t padding = width < layout->widths[column] ? layout->widths[column] - width : 0;
@@ -301,8 +304,8 @@ static void write_padded(struct view *view, struct layout *layout, size_t column
 }
 
 /* The headings, if @cells is NULL. */
-static void write_text_row(struct view *view, const struct table *table, struct layout *layout,
-			   const struct cell *cells)
+static void write_text_row(struct output_view *view, const struct table *table,
+			   struct layout *layout, const struct cell *cells)
 {
 	layout->owed = 0;
 	for (size_t i = 0; i < table->column_count; i++) {
@@ -317,7 +320,7 @@ static void write_text_row(struct view *view, const struct table *table, struct 
 	out_char(&view->out, '\n');
 }
 
-static void write_text(struct view *view, const struct table *table)
+static void write_text(struct output_view *view, const struct table *table)
 {
 	struct layout layout = { .scratch.fd = OUT_MEMORY };
 	struct cell cells[COLUMNS_MAX];
@@ -333,7 +336,7 @@ static void write_text(struct view *view, const struct table *table)
 	out_deinit(&layout.scratch);
 }
 
-void table_write(struct view *view, const struct table *table)
+void table_write(struct output_view *view, const struct table *table)
 {
 	struct cell cells[COLUMNS_MAX];
 

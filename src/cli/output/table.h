@@ -101,19 +101,21 @@ struct table {
 };
 
 /* Writes the whole table in the view's format. */
-void table_write(struct view *view, const struct table *table);
+void table_write(struct output_view *view, const struct table *table);
 
 #define COLUMNS(array) .columns = (array), .column_count = COUNT_OF(array)
 
 /* One of several tables, which share a CSV. In text it has a title, unless it is empty. */
-void table_section(struct view *view, const void *context, const char *title, struct table table);
+void table_section(struct output_view *view, const void *context, const char *title,
+		   struct table table);
 
 /* For rows that are too many to keep. JSON and CSV only; @row counts from 0. */
-void table_begin(struct view *view, const struct table *table);
-void table_row(struct view *view, const struct table *table, size_t row, const struct cell *cells);
-void table_end(struct view *view);
+void table_begin(struct output_view *view, const struct table *table);
+void table_row(struct output_view *view, const struct table *table, size_t row,
+	       const struct cell *cells);
+void table_end(struct output_view *view);
 
 /* A single value beside tables that share their CSV. JSON and CSV only. */
-void table_value(struct view *view, const char *name, struct cell cell);
+void table_value(struct output_view *view, const char *name, struct cell cell);
 
 #endif

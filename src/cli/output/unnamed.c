@@ -77,7 +77,7 @@ static const char *remedy(const char *dso)
 	return "if it is stripped, install its debug package, set DEBUGINFOD_URLS, or pass its debug file with --code";
 }
 
-void unnamed_write_advice(struct view *view, const struct sl_report *report, bool has_dsos)
+void unnamed_write_advice(struct output_view *view, const struct sl_report *report, bool has_dsos)
 {
 	struct portion *portions = resize(NULL, report->row_count, sizeof(*portions));
 	struct portion largest = { .dso = "" };

@@ -5,6 +5,6 @@
 #include "output/view.h"
 
 /* For a text report by symbol. It is silent about a small share, and what a gap explains. */
-void unnamed_write_advice(struct view *view, const struct sl_report *report, bool has_dsos);
+void unnamed_write_advice(struct output_view *view, const struct sl_report *report, bool has_dsos);
 
 #endif

@@ -14,13 +14,14 @@ enum color_choice {
 };
 
 const struct flag view_flags[] = {
-	{ 0, "format", "text|json|csv", FLAG_CHOICE, offsetof(struct view, format),
+	{ 0, "format", "text|json|csv", FLAG_CHOICE, offsetof(struct output_view, format),
 	  "how to print the rows; default text" },
-	{ 0, "top", "N", FLAG_NUMBER, offsetof(struct view, top), "show only the first N rows" },
+	{ 0, "top", "N", FLAG_NUMBER, offsetof(struct output_view, top),
+	  "show only the first N rows" },
 	{ 0, "color", "auto|always|never", FLAG_OPTIONAL_CHOICE,
-	  offsetof(struct view, color_choice),
+	  offsetof(struct output_view, color_choice),
 	  "auto, the default, colours a terminal unless NO_COLOR is set" },
-	{ 0, "no-pager", NULL, FLAG_SWITCH, offsetof(struct view, no_pager),
+	{ 0, "no-pager", NULL, FLAG_SWITCH, offsetof(struct output_view, no_pager),
 	  "do not page the output on a terminal" },
 	{ 0 },
 };
@@ -56,7 +57,7 @@ static bool locale_is_utf8(void)
 /* The pager starts this late so that the progress bar and errors have the terminal until then. */
 static void take_terminal(struct out *out)
 {
-	const struct view *view = (const struct view *)out;
+	const struct output_view *view = (const struct output_view *)out;
 	bool on_terminal = isatty(STDOUT_FILENO);
 	struct stat target;
 
@@ -67,7 +68,7 @@ static void take_terminal(struct out *out)
 		out->fd = pager_start();
 }
 
-void view_open(struct view *view)
+void view_open(struct output_view *view)
 {
 	view->out = (struct out){ .fd = STDOUT_FILENO, .before_writing = take_terminal };
 	if (view->color_choice == COLOR_AUTO)
@@ -77,26 +78,26 @@ void view_open(struct view *view)
 	view->graphics = is_capable_terminal(STDOUT_FILENO) && locale_is_utf8();
 }
 
-void view_member(struct view *view, const char *name)
+void view_member(struct output_view *view, const char *name)
 {
 	out_format(&view->out, "%c\n  \"%s\": ", view->begun ? ',' : '{', name);
 	view->begun = true;
 }
 
-void view_title(struct view *view, const char *title)
+void view_title(struct output_view *view, const char *title)
 {
 	out_char(&view->out, '\n');
 	style_text(view, &view->out, STYLE_HEADING, title);
 	out_char(&view->out, '\n');
 }
 
-void view_complete(struct view *view)
+void view_complete(struct output_view *view)
 {
 	if (view->format == FORMAT_JSON)
 		out_text(&view->out, "\n}\n");
 }
 
-enum status view_close(struct view *view)
+enum status view_close(struct output_view *view)
 {
 	enum status paged, written;
 
@@ -107,7 +108,7 @@ enum status view_close(struct view *view)
 	return paged ? paged : written;
 }
 
-void style_begin(const struct view *view, struct out *out, enum style style)
+void style_begin(const struct output_view *view, struct out *out, enum style style)
 {
 	static const char *const sequences[] = {
 		[STYLE_PLAIN] = "",	      [STYLE_HEADING] = "\033[1m",
@@ -120,20 +121,20 @@ void style_begin(const struct view *view, struct out *out, enum style style)
 		out_text(out, sequences[style]);
 }
 
-void style_end(const struct view *view, struct out *out, enum style style)
+void style_end(const struct output_view *view, struct out *out, enum style style)
 {
 	if (view->color && style != STYLE_PLAIN)
 		out_text(out, "\033[m");
 }
 
-void style_text(const struct view *view, struct out *out, enum style style, const char *text)
+void style_text(const struct output_view *view, struct out *out, enum style style, const char *text)
 {
 	style_begin(view, out, style);
 	escape_terminal(out, text);
 	style_end(view, out, style);
 }
 
-void view_note_hidden(struct view *view, size_t count, const char *advice)
+void view_note_hidden(struct output_view *view, size_t count, const char *advice)
 {
 	if (!count)
 		return;

@@ -23,7 +23,7 @@ enum style {
 };
 
 /* Start from VIEW_DEFAULTS, parse view_flags into it, and open it. */
-struct view {
+struct output_view {
 	struct out out;
 	/* An enum format. */
 	unsigned format;
@@ -39,34 +39,35 @@ struct view {
 	bool begun;
 };
 
-#define VIEW_DEFAULTS ((struct view){ .out.fd = OUT_MEMORY, .top = UINT64_MAX })
+#define VIEW_DEFAULTS ((struct output_view){ .out.fd = OUT_MEMORY, .top = UINT64_MAX })
 
 extern const struct flag view_flags[];
 
 /* Whether @fd is a terminal that understands escape sequences. */
 bool is_capable_terminal(int fd);
 
-void view_open(struct view *view);
+void view_open(struct output_view *view);
 /* Writes the name of the next member of the JSON object. */
-void view_member(struct view *view, const char *name);
+void view_member(struct output_view *view, const char *name);
 /* Begins a section of text. */
-void view_title(struct view *view, const char *title);
+void view_title(struct output_view *view, const char *title);
 /* Ends the JSON object. After a failure it is left open, so that it cannot pass for whole. */
-void view_complete(struct view *view);
+void view_complete(struct output_view *view);
 /* Waits for the pager, and fails if output was lost. */
-enum status view_close(struct view *view);
+enum status view_close(struct output_view *view);
 
 /* These write to @out, which need not be the view's own, if the view has colour. */
-void style_begin(const struct view *view, struct out *out, enum style style);
-void style_end(const struct view *view, struct out *out, enum style style);
+void style_begin(const struct output_view *view, struct out *out, enum style style);
+void style_end(const struct output_view *view, struct out *out, enum style style);
 /* @text in @style, escaped for a terminal. */
-void style_text(const struct view *view, struct out *out, enum style style, const char *text);
+void style_text(const struct output_view *view, struct out *out, enum style style,
+		const char *text);
 
 /* Under a text table: that @count rows are left out, if any are, and then @advice. */
-void view_note_hidden(struct view *view, size_t count, const char *advice);
+void view_note_hidden(struct output_view *view, size_t count, const char *advice);
 
 /* How many of @count rows to show. */
-static inline size_t view_rows(const struct view *view, size_t count)
+static inline size_t view_rows(const struct output_view *view, size_t count)
 {
 	return count < view->top ? count : (size_t)view->top;
 }

@@ -30,7 +30,7 @@ void batch_hand_over_address(struct follower *follower, size_t run)
 	fast_walk_settle(&follower->walk);
 	walker_set_position(follower->walker, follower->position + follower->batch.offsets[run]);
 	follow_address(follower->walker, follower->resolution.addresses[run], false);
-	follower->walker->flow->counts.slow_packets++;
+	follower->walker->cache->counts.slow_packets++;
 }
 
 void batch_hand_over_atoms(struct follower *follower, size_t run, uint64_t atoms)
@@ -46,7 +46,7 @@ void batch_hand_over_atoms(struct follower *follower, size_t run, uint64_t atoms
 			end++;
 		walker_set_position(follower->walker, follower->position + offsets[at]);
 		follow_atoms(follower->walker, all >> at & ((1U << (end - at)) - 1), end - at);
-		follower->walker->flow->counts.slow_packets++;
+		follower->walker->cache->counts.slow_packets++;
 	}
 }
 
@@ -159,7 +159,7 @@ static ALWAYS_INLINE void prefetch(const struct follower *follower, size_t run, 
 
 static ALWAYS_INLINE void follow(struct follower *follower)
 {
-	bool prefetches = path_cache_is_large(&follower->walker->flow->path_cache);
+	bool prefetches = path_cache_is_large(&follower->walker->cache->path_cache);
 	size_t count = follower->batch.run_count;
 
 	if (!batch_begin_walk(follower))

@@ -154,7 +154,7 @@ static void feed(struct decoder *base, const uint8_t *bytes, size_t size_bytes)
 
 		if (is_between && decoder->fast && decoder->stream.at >= fast_from)
 			fast_from = fast_path_run(decoder->fast);
-		decoder->walker->flow->counts.slow_packets++;
+		decoder->walker->cache->counts.slow_packets++;
 		if (is_between && take_atom_packet(decoder))
 			continue;
 		if (!stream_next(&decoder->stream, &packet))

@@ -233,7 +233,7 @@ static bool push(struct elements *elements, struct element element)
 	element.queue_digest = elements->speculative << 2 | elements->saw_commit << 1 |
 			       elements->saw_timestamp_marker;
 	if (!vec_push(&elements->queue, element)) {
-		elements->walker->flow->failed = true;
+		elements->walker->cache->failed = true;
 		return false;
 	}
 	elements->needs_address = element.packet.needs_address;

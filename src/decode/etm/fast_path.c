@@ -61,7 +61,7 @@ static bool wants_batches(const struct fast_path *fast)
 	return fast->may_batch &&
 	       (fast->is_dense || (fast->scanner.kind == SCANNER_WIDE_VECTOR &&
 				   fast->stream->history.cycle_threshold &&
-				   path_cache_is_large(&fast->walker->flow->path_cache)));
+				   path_cache_is_large(&fast->walker->cache->path_cache)));
 }
 
 /* Where the walker is needed at every turn, as in wrong code, going there and back only costs. */
@@ -86,7 +86,7 @@ static const uint8_t *sit_out(struct fast_path *fast)
 const uint8_t *fast_path_run(struct fast_path *fast)
 {
 	const struct etm_config *config = &fast->stream->config;
-	const uint64_t *slow_packets = &fast->walker->flow->counts.slow_packets;
+	const uint64_t *slow_packets = &fast->walker->cache->counts.slow_packets;
 	bool needs_batches = config->max_speculation || config->has_return_stack;
 	const uint8_t *start = fast->stream->at, *next;
 	uint64_t slow_before = *slow_packets;

@@ -51,7 +51,7 @@ static ALWAYS_INLINE struct mark *fast_path_next_mark(struct walker *walker, uin
 	struct mark *mark;
 
 	if (unlikely(!vec_reserve(&walker->tape.marks, 1))) {
-		walker->flow->failed = true;
+		walker->cache->failed = true;
 		return NULL;
 	}
 	mark = &walker->tape.marks.items[walker->tape.marks.count];

@@ -65,14 +65,14 @@ static ALWAYS_INLINE void put_back(struct follower *follower, const struct fast_
 /* Describes the steps from @first on in @entry, and drops those from a second call on. */
 static bool find_call(struct fast_walk *walk, size_t first, struct path_entry *entry)
 {
-	const struct flow *flow = walk->walker->flow;
+	const struct block_cache *cache = walk->walker->cache;
 	struct step *step = walk->walker->tape.steps.items + first, *kept = step;
 
 	for (; step < walk->state.out; step++) {
-		uint32_t edge = flow_last_edge(flow, step->path);
-		const struct block *block = &flow->graph.blocks.items[EDGE_BLOCK(edge)];
+		uint32_t edge = block_cache_last_edge(cache, step->path);
+		const struct block *block = &cache->graph.blocks.items[EDGE_BLOCK(edge)];
 		int64_t words = (int64_t)(block_next_offset(block, false) +
-					  flow_bias(flow, step->place) - entry->from) /
+					  block_cache_bias(cache, step->mapping) - entry->from) /
 				A64_BYTES;
 
 		if (EDGE_TAKEN(edge) && (block->last.flags & INSN_CALL)) {
@@ -89,7 +89,7 @@ static bool find_call(struct fast_walk *walk, size_t first, struct path_entry *e
 	}
 	if (entry->atom_count && kept < walk->state.out) {
 		walk->state.out = kept;
-		walk->state.position = fast_walk_position_after(flow, kept[-1]);
+		walk->state.position = fast_walk_position_after(cache, kept[-1]);
 	}
 	return entry->atom_count;
 }

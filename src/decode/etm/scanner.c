@@ -20,9 +20,9 @@
 #include <arm_neon.h>
 #endif
 
-#define WINDOW_BYTES 64
-/* A packet that begins before this in a window is followed by one that begins within it. */
-#define WINDOW_STARTS (WINDOW_BYTES - ADDRESS_MAX_BYTES)
+#define SLICE_BYTES 64
+/* A packet that begins before this in a slice is followed by one that begins within it. */
+#define SLICE_STARTS (SLICE_BYTES - ADDRESS_MAX_BYTES)
 
 /* An action has the packet's atoms in its top bits, and their count in its low byte. */
 #define ACTION_BEGINS_RUN (1U << 8)
@@ -103,16 +103,16 @@ void scanner_init(struct scanner *scanner, const struct etm_config *config, enum
 	}
 }
 
-/* A bit for each byte of the window that has @value in the bits of @mask. */
-typedef uint64_t matcher(const uint8_t *window, uint8_t mask, uint8_t value);
+/* A bit for each byte of the slice that has @value in the bits of @mask. */
+typedef uint64_t matcher(const uint8_t *slice, uint8_t mask, uint8_t value);
 
-static ALWAYS_INLINE uint64_t match_portable(const uint8_t *window, uint8_t mask, uint8_t value)
+static ALWAYS_INLINE uint64_t match_portable(const uint8_t *slice, uint8_t mask, uint8_t value)
 {
 	const uint64_t ones = 0x0101010101010101ULL, lows = 0x7f * ones;
 	uint64_t bits = 0;
 
-	for (unsigned at = 0; at < WINDOW_BYTES; at += 8) {
-		uint64_t other = (load_u64(window + at) & mask * ones) ^ value * ones;
+	for (unsigned at = 0; at < SLICE_BYTES; at += 8) {
+		uint64_t other = (load_u64(slice + at) & mask * ones) ^ value * ones;
 		uint64_t equal = ~(((other & lows) + lows) | other | lows);
 
 		bits |= equal * 0x0002040810204081ULL >> 56 << at;
@@ -123,11 +123,11 @@ static ALWAYS_INLINE uint64_t match_portable(const uint8_t *window, uint8_t mask
 #if defined(__x86_64__)
 #define VECTOR_TARGET TARGET_AVX2
 
-VECTOR_TARGET static ALWAYS_INLINE uint64_t match_vector(const uint8_t *window, uint8_t mask,
+VECTOR_TARGET static ALWAYS_INLINE uint64_t match_vector(const uint8_t *slice, uint8_t mask,
 							 uint8_t value)
 {
-	__m256i low = _mm256_loadu_si256((const void *)window);
-	__m256i high = _mm256_loadu_si256((const void *)(window + 32));
+	__m256i low = _mm256_loadu_si256((const void *)slice);
+	__m256i high = _mm256_loadu_si256((const void *)(slice + 32));
 
 	if (mask != 0x80 || value != 0x80) {
 		__m256i masks = _mm256_set1_epi8((char)mask),
@@ -141,9 +141,9 @@ VECTOR_TARGET static ALWAYS_INLINE uint64_t match_vector(const uint8_t *window, 
 #elif defined(__aarch64__)
 #define VECTOR_TARGET
 
-static ALWAYS_INLINE uint64_t match_vector(const uint8_t *window, uint8_t mask, uint8_t value)
+static ALWAYS_INLINE uint64_t match_vector(const uint8_t *slice, uint8_t mask, uint8_t value)
 {
-	uint8x16x4_t bytes = vld4q_u8(window);
+	uint8x16x4_t bytes = vld4q_u8(slice);
 	uint8x16_t masks = vdupq_n_u8(mask), values = vdupq_n_u8(value);
 	uint8x16_t first = vsriq_n_u8(vceqq_u8(bytes.val[1] & masks, values),
 				      vceqq_u8(bytes.val[0] & masks, values), 1);
@@ -160,7 +160,7 @@ static ALWAYS_INLINE uint64_t match_vector(const uint8_t *window, uint8_t mask, 
 #define match_vector match_portable
 #endif
 
-/* The bytes of a window that would be such headers, if they are headers at all. */
+/* The bytes of a slice that would be such headers, if they are headers at all. */
 struct lookalikes {
 	uint64_t continues;
 	uint64_t one_byte, short_address, four_bytes, eight_bytes;
@@ -190,7 +190,7 @@ static ALWAYS_INLINE uint64_t uncovered(const struct lookalikes *like, uint64_t 
 		 (like->one_byte & headers) << 1);
 }
 
-struct window_packets {
+struct slice_packets {
 	/* Those to visit, and how many bytes they and the dropped ones take. */
 	uint64_t headers;
 	unsigned size_bytes, timestamps;
@@ -198,33 +198,33 @@ struct window_packets {
 };
 
 /* It takes the packets that begin in the first @limit_bytes. */
-static ALWAYS_INLINE struct window_packets find_packets(const struct scanner *scanner,
-							const uint8_t *window, size_t limit_bytes,
-							unsigned drops, matcher *match)
+static ALWAYS_INLINE struct slice_packets find_packets(const struct scanner *scanner,
+						       const uint8_t *slice, size_t limit_bytes,
+						       unsigned drops, matcher *match)
 {
-	uint64_t timestamps = match(window, 0xfe, HEADER_TIMESTAMP);
-	uint64_t cycles = match(window, 0xff, HEADER_CYCLES_1);
+	uint64_t timestamps = match(slice, 0xfe, HEADER_TIMESTAMP);
+	uint64_t cycles = match(slice, 0xff, HEADER_CYCLES_1);
 	struct lookalikes like = {
-		.continues = match(window, 0x80, 0x80),
-		.one_byte = match(window, 0xfe, HEADER_CYCLES_2),
-		.short_address = match(window, 0xff, HEADER_ADDRESS_SHORT),
-		.four_bytes = match(window, 0xff, HEADER_ADDRESS_32),
-		.eight_bytes = match(window, 0xff, HEADER_ADDRESS_64),
+		.continues = match(slice, 0x80, 0x80),
+		.one_byte = match(slice, 0xfe, HEADER_CYCLES_2),
+		.short_address = match(slice, 0xff, HEADER_ADDRESS_SHORT),
+		.four_bytes = match(slice, 0xff, HEADER_ADDRESS_32),
+		.eight_bytes = match(slice, 0xff, HEADER_ADDRESS_64),
 		.one_field = timestamps | cycles,
-		.two_fields = match(window, 0xff, HEADER_TIMESTAMP_CYCLES),
+		.two_fields = match(slice, 0xff, HEADER_TIMESTAMP_CYCLES),
 	};
 	uint64_t headers, before, too_long, dropped = drops & SHAPE_TIMESTAMP ? timestamps : 0;
-	struct window_packets found = { .is_last = limit_bytes <= WINDOW_STARTS };
+	struct slice_packets found = { .is_last = limit_bytes <= SLICE_STARTS };
 
 	if (scanner->speculates)
 		like.one_field |=
-			match(window, 0xff, HEADER_COMMIT) | match(window, 0xfe, HEADER_CANCEL_1);
+			match(slice, 0xff, HEADER_COMMIT) | match(slice, 0xfe, HEADER_CANCEL_1);
 	if (scanner->speculates && scanner->cycles_commit) {
-		like.one_field |= match(window, 0xff, HEADER_CYCLES_UNKNOWN);
+		like.one_field |= match(slice, 0xff, HEADER_CYCLES_UNKNOWN);
 		like.two_fields |= cycles;
 	}
 	if (drops & SHAPE_MARKER)
-		dropped |= match(window, 0xff, HEADER_TIMESTAMP_MARKER);
+		dropped |= match(slice, 0xff, HEADER_TIMESTAMP_MARKER);
 	headers = uncovered(&like, uncovered(&like, UINT64_MAX));
 	do {
 		before = headers;
@@ -232,7 +232,7 @@ static ALWAYS_INLINE struct window_packets find_packets(const struct scanner *sc
 	} while (unlikely(headers != before));
 
 	found.size_bytes = (unsigned)__builtin_ctzll(
-		headers >> MIN(limit_bytes, WINDOW_STARTS) << MIN(limit_bytes, WINDOW_STARTS) |
+		headers >> MIN(limit_bytes, SLICE_STARTS) << MIN(limit_bytes, SLICE_STARTS) |
 		1ULL << 63);
 	/* A field of more than three bytes is rare, and may end whatever its last byte says. */
 	too_long = field_starts(&like, headers) & like.continues & like.continues >> 1 &
@@ -248,14 +248,14 @@ static ALWAYS_INLINE struct window_packets find_packets(const struct scanner *sc
 	return found;
 }
 
-static ALWAYS_INLINE struct window_packets next_window(const struct scanner *scanner,
-						       const uint8_t *at, const uint8_t *end,
-						       unsigned drops, matcher *match)
+static ALWAYS_INLINE struct slice_packets next_slice(const struct scanner *scanner,
+						     const uint8_t *at, const uint8_t *end,
+						     unsigned drops, matcher *match)
 {
 	size_t left = (size_t)(end - at);
-	uint8_t copy[WINDOW_BYTES];
+	uint8_t copy[SLICE_BYTES];
 
-	if (unlikely(left < WINDOW_BYTES)) {
+	if (unlikely(left < SLICE_BYTES)) {
 		memset(copy, 0, sizeof(copy));
 		at = memcpy(copy, at, left);
 	}
@@ -279,19 +279,19 @@ static ALWAYS_INLINE void scan(const struct scanner *scanner, const uint8_t *byt
 			       size_t size_bytes, unsigned drops, struct batch *batch,
 			       matcher *match)
 {
-	struct window_packets next = next_window(scanner, bytes, bytes + size_bytes, drops, match);
+	struct slice_packets next = next_slice(scanner, bytes, bytes + size_bytes, drops, match);
 	uint64_t atoms = 0, count = 0;
 	size_t base = 0, run = 0;
 
 	batch->bytes = bytes;
 	batch->timestamps = batch->offsets[0] = 0;
 	for (bool goes_on = true; goes_on;) {
-		struct window_packets now = next;
+		struct slice_packets now = next;
 		size_t end = base + now.size_bytes;
 
-		/* A window ahead, so that its long chain of results hides behind the loop below. */
+		/* A slice ahead, so that its long chain of results hides behind the loop below. */
 		if (!now.is_last)
-			next = next_window(scanner, bytes + end, bytes + size_bytes, drops, match);
+			next = next_slice(scanner, bytes + end, bytes + size_bytes, drops, match);
 		for (uint64_t headers = now.headers; headers; headers &= headers - 1) {
 			size_t at = base + (size_t)__builtin_ctzll(headers);
 			uint64_t action = scanner->actions[bytes[at]];
@@ -316,7 +316,7 @@ static ALWAYS_INLINE void scan(const struct scanner *scanner, const uint8_t *byt
 		}
 		base = end;
 		batch->timestamps += now.timestamps;
-		goes_on = !now.is_last && run < BATCH_MAX_RUNS - WINDOW_BYTES &&
+		goes_on = !now.is_last && run < BATCH_MAX_RUNS - SLICE_BYTES &&
 			  base < BATCH_MAX_BYTES;
 	}
 	batch->atoms[run] = (uint32_t)(atoms >> 32);

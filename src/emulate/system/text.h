@@ -17,7 +17,7 @@ struct text_region {
 	/* Where a reader will find its code; empty if nowhere. */
 	struct mapped_file file;
 	/* The kernel's names for it, by address. The region owns them. */
-	struct table symbols;
+	struct name_table symbols;
 	/* The rest is the module's own. No two regions, in any address space, share a serial. */
 	uint64_t serial;
 	/* A reader has bytes for some part of it that are not those of @file. */

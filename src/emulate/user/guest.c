@@ -17,7 +17,7 @@ static struct process *find_process(const struct guest *guest, int32_t pid)
 	return NULL;
 }
 
-static struct thread *find_thread(const struct guest *guest, int32_t tid)
+static struct emulated_thread *find_thread(const struct guest *guest, int32_t tid)
 {
 	vec_for_each(thread, &guest->threads) {
 		if ((*thread)->task.tid == tid)
@@ -41,10 +41,10 @@ static struct process *add_process(struct guest *guest, int32_t pid, int32_t par
 	return process;
 }
 
-static struct thread *add_thread(struct guest *guest, struct process *process,
-				 const struct message *message)
+static struct emulated_thread *add_thread(struct guest *guest, struct process *process,
+					  const struct message *message)
 {
-	struct thread *thread = calloc(1, sizeof(*thread));
+	struct emulated_thread *thread = calloc(1, sizeof(*thread));
 
 	if (!thread || !vec_push(&guest->threads, thread)) {
 		free(thread);
@@ -58,7 +58,7 @@ static struct thread *add_thread(struct guest *guest, struct process *process,
 }
 
 /* @ids are as perf_write_task() takes them. */
-static void write_task(struct guest *guest, const struct thread *actor, uint32_t type,
+static void write_task(struct guest *guest, const struct emulated_thread *actor, uint32_t type,
 		       const int32_t ids[static 4])
 {
 	struct record_origin origin = machine_origin(guest->machine, &actor->task);
@@ -66,7 +66,7 @@ static void write_task(struct guest *guest, const struct thread *actor, uint32_t
 	perf_write_task(guest->machine->writer, &origin, type, ids);
 }
 
-static void write_comm(struct guest *guest, const struct thread *thread, const char *comm,
+static void write_comm(struct guest *guest, const struct emulated_thread *thread, const char *comm,
 		       bool is_exec)
 {
 	struct record_origin origin = machine_origin(guest->machine, &thread->task);
@@ -84,7 +84,7 @@ static void release_ring(struct ring *ring)
 /* Puts the last thread in its place. */
 static void end_thread(struct guest *guest, size_t index)
 {
-	struct thread *thread = guest->threads.items[index];
+	struct emulated_thread *thread = guest->threads.items[index];
 	const struct process *process = thread->process;
 
 	thread_cut_short(guest, thread);
@@ -98,7 +98,7 @@ static void end_thread(struct guest *guest, size_t index)
 }
 
 static void end_threads(struct guest *guest, const struct process *process,
-			const struct thread *spared)
+			const struct emulated_thread *spared)
 {
 	for (size_t i = guest->threads.count; i--;) {
 		if (guest->threads.items[i]->process == process &&
@@ -133,7 +133,7 @@ static void end_dead_processes(struct guest *guest)
 static bool on_exec(struct guest *guest, const struct message *message, const char *name)
 {
 	struct process *process = find_process(guest, message->pid);
-	struct thread *thread = find_thread(guest, message->tid);
+	struct emulated_thread *thread = find_thread(guest, message->tid);
 
 	if (!process && !(process = add_process(guest, message->pid, getpid())))
 		return false;
@@ -154,7 +154,8 @@ static bool on_exec(struct guest *guest, const struct message *message, const ch
 	return true;
 }
 
-static bool on_fork(struct guest *guest, struct thread *parent, const struct message *message)
+static bool on_fork(struct guest *guest, struct emulated_thread *parent,
+		    const struct message *message)
 {
 	if (message->serial <= parent->fork_count)
 		return true;
@@ -180,8 +181,8 @@ static bool on_thread(struct guest *guest, const struct message *message)
 	/* Its parent was not traced, or was killed in the middle of the fork. */
 	if (!process && !(process = add_process(guest, message->pid, ID_UNKNOWN)))
 		return false;
-	const struct thread *creator = find_thread(guest, message->other);
-	const struct thread *thread = add_thread(guest, process, message);
+	const struct emulated_thread *creator = find_thread(guest, message->other);
+	const struct emulated_thread *thread = add_thread(guest, process, message);
 
 	if (thread && message->tid != message->pid)
 		write_task(guest, creator ? creator : thread, PERF_RECORD_FORK,
@@ -214,8 +215,8 @@ static bool on_block(struct guest *guest, const struct message *message, const u
 	return true;
 }
 
-static bool on_memory(struct guest *guest, struct thread *thread, const struct message *message,
-		      const char *path)
+static bool on_memory(struct guest *guest, struct emulated_thread *thread,
+		      const struct message *message, const char *path)
 {
 	struct guest_memory *memory = &thread->process->memory;
 	struct region region = {
@@ -239,9 +240,9 @@ static bool on_memory(struct guest *guest, struct thread *thread, const struct m
 }
 
 /* A thread with no ring of its own still changes its process. */
-static struct thread *find_actor(const struct guest *guest, const struct message *message)
+static struct emulated_thread *find_actor(const struct guest *guest, const struct message *message)
 {
-	struct thread *actor = find_thread(guest, message->tid);
+	struct emulated_thread *actor = find_thread(guest, message->tid);
 
 	for (size_t i = 0; !actor && i < guest->threads.count; i++) {
 		if (guest->threads.items[i]->task.pid == message->pid)
@@ -253,7 +254,7 @@ static struct thread *find_actor(const struct guest *guest, const struct message
 /* False when memory runs out. */
 static bool apply(struct guest *guest, const struct message *message, const union payload *payload)
 {
-	struct thread *actor = find_actor(guest, message);
+	struct emulated_thread *actor = find_actor(guest, message);
 	bool is_sender = actor && actor->task.tid == message->tid;
 
 	switch (message->kind) {

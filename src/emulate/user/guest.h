@@ -13,7 +13,7 @@ struct process {
 	struct guest_memory memory;
 };
 
-struct thread {
+struct emulated_thread {
 	struct task task;
 	struct process *process;
 	struct ring *ring;
@@ -32,7 +32,7 @@ struct guest {
 	struct execution_log *log;
 	struct memory_context context;
 	VEC(struct process *) processes;
-	VEC(struct thread *) threads;
+	VEC(struct emulated_thread *) threads;
 	/* By number; NULL where an emulator died before it had said. */
 	VEC(struct guest_block *) blocks;
 	/* How much of the queue has been acted on. */
@@ -53,9 +53,9 @@ void guest_deinit(struct guest *guest);
 /* guest_thread.c */
 
 /* Traces what is in the thread's ring, up to a message not yet applied. */
-void thread_read(struct guest *guest, struct thread *thread);
+void thread_read(struct guest *guest, struct emulated_thread *thread);
 /* Traces what is known of the last block of a thread that was killed. */
-void thread_cut_short(struct guest *guest, struct thread *thread);
+void thread_cut_short(struct guest *guest, struct emulated_thread *thread);
 /* Tells the writer that there is room. */
 void cursor_advance(struct cursor *cursor, uint32_t read);
 

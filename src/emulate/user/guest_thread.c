@@ -16,7 +16,8 @@ static uint64_t address_at(const struct stretch *stretch, unsigned index)
 }
 
 /* Brings the recording and the log up to the first @count instructions of the block. */
-static ALWAYS_INLINE void account(struct guest *guest, struct thread *thread, unsigned count)
+static ALWAYS_INLINE void account(struct guest *guest, struct emulated_thread *thread,
+				  unsigned count)
 {
 	struct guest_memory *memory = &thread->process->memory;
 
@@ -28,14 +29,14 @@ static ALWAYS_INLINE void account(struct guest *guest, struct thread *thread, un
 		guest->out_of_memory = true;
 }
 
-static ALWAYS_INLINE void run_whole(struct guest *guest, struct thread *thread,
+static ALWAYS_INLINE void run_whole(struct guest *guest, struct emulated_thread *thread,
 				    uint64_t next_address)
 {
 	account(guest, thread, thread->block->stretch.count);
 	machine_execute(guest->machine, &thread->task, &thread->block->stretch, next_address);
 }
 
-static void run_part(struct guest *guest, struct thread *thread, unsigned count)
+static void run_part(struct guest *guest, struct emulated_thread *thread, unsigned count)
 {
 	if (!count)
 		return;
@@ -53,8 +54,8 @@ static enum etm_exception_type fault_type(uint32_t word)
 }
 
 /* Ends the block, which the thread left for @address; with @signalled, by way of a handler. */
-static NOINLINE void leave_block(struct guest *guest, struct thread *thread, uint64_t address,
-				 bool signalled)
+static NOINLINE void leave_block(struct guest *guest, struct emulated_thread *thread,
+				 uint64_t address, bool signalled)
 {
 	const struct stretch *stretch = &thread->block->stretch;
 	enum etm_exception_type type = ETM_EXCEPTION_IRQ;
@@ -81,7 +82,7 @@ static NOINLINE void leave_block(struct guest *guest, struct thread *thread, uin
 	thread->stopped_at = NOWHERE;
 }
 
-void thread_cut_short(struct guest *guest, struct thread *thread)
+void thread_cut_short(struct guest *guest, struct emulated_thread *thread)
 {
 	uint32_t risky = thread->ring->risky;
 
@@ -97,7 +98,8 @@ void thread_cut_short(struct guest *guest, struct thread *thread)
 	thread->block = NULL;
 }
 
-static void enter_kernel(struct guest *guest, struct thread *thread, uint64_t syscall_number)
+static void enter_kernel(struct guest *guest, struct emulated_thread *thread,
+			 uint64_t syscall_number)
 {
 	if (thread->block)
 		run_whole(guest, thread,
@@ -120,7 +122,7 @@ static void enter_kernel(struct guest *guest, struct thread *thread, uint64_t sy
 	}
 }
 
-static void take_access(struct guest *guest, struct thread *thread, uint64_t value)
+static void take_access(struct guest *guest, struct emulated_thread *thread, uint64_t value)
 {
 	unsigned index = bit_field(value, ACCESS_STORE_SHIFT - 1, ACCESS_INDEX_SHIFT);
 
@@ -134,7 +136,8 @@ static void take_access(struct guest *guest, struct thread *thread, uint64_t val
 }
 
 /* False if the note must wait for the queue. */
-static NOINLINE bool take_note(struct guest *guest, struct thread *thread, uint32_t position)
+static NOINLINE bool take_note(struct guest *guest, struct emulated_thread *thread,
+			       uint32_t position)
 {
 	const uint32_t *words = thread->ring->words;
 	uint64_t value = (uint64_t)words[(position + 2) % RING_WORDS] << 32 |
@@ -159,7 +162,7 @@ static NOINLINE bool take_note(struct guest *guest, struct thread *thread, uint3
 	return true;
 }
 
-static ALWAYS_INLINE void begin_block(struct guest *guest, struct thread *thread,
+static ALWAYS_INLINE void begin_block(struct guest *guest, struct emulated_thread *thread,
 				      struct guest_block *block)
 {
 	uint64_t address = block->stretch.address;
@@ -174,7 +177,7 @@ static ALWAYS_INLINE void begin_block(struct guest *guest, struct thread *thread
 	thread->block = block;
 }
 
-void thread_read(struct guest *guest, struct thread *thread)
+void thread_read(struct guest *guest, struct emulated_thread *thread)
 {
 	struct ring *ring = thread->ring;
 	uint32_t start = ring->cursor.read, position = start;

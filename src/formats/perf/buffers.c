@@ -84,17 +84,17 @@ static struct sl_error *unpack_payload(struct perf_buffers *buffers, ZSTD_DStrea
 {
 	ZSTD_inBuffer input = { payload->bytes, payload->size_bytes, 0 };
 	struct sl_error *error = NULL;
-	uint8_t window[1 << 15];
+	uint8_t unpacked[1 << 15];
 	bool more = true;
 
 	ZSTD_DCtx_reset(stream, ZSTD_reset_session_only);
 	payload->scratch_offset = buffers->scratch_bytes;
 	while (more && !error) {
-		ZSTD_outBuffer output = { window, sizeof(window), 0 };
+		ZSTD_outBuffer output = { unpacked, sizeof(unpacked), 0 };
 
 		more = !ZSTD_isError(ZSTD_decompressStream(stream, &output, &input)) &&
 		       (input.pos < input.size || output.pos == output.size);
-		error = perf_buffers_spill(buffers, window, output.pos);
+		error = perf_buffers_spill(buffers, unpacked, output.pos);
 	}
 	payload->bytes = NULL;
 	payload->size_bytes = buffers->scratch_bytes - payload->scratch_offset;

@@ -72,13 +72,13 @@ static struct sl_error *map_directory(struct recording *recording, struct mapped
 
 	if (!data)
 		return error_no_memory();
-	if (shelf_is_outside(recording->shelf, data) && access(data, F_OK) < 0 && errno == ENOENT)
+	if (vfs_is_outside(recording->vfs, data) && access(data, F_OK) < 0 && errno == ENOENT)
 		return error_create(
 			SL_ERROR_INPUT,
 			"%s: is a directory with neither a perf recording (data) nor a snapshot (snapshot.ini); pass the recording itself with -i",
 			recording->path);
 	recording->folder = recording->path;
-	return shelf_map(recording->shelf, data, ret);
+	return vfs_map(recording->vfs, data, ret);
 }
 
 static struct sl_error *map_path(struct recording *recording, struct mapped_file *ret)
@@ -87,20 +87,20 @@ static struct sl_error *map_path(struct recording *recording, struct mapped_file
 	const char *slash = strrchr(path, '/');
 	struct stat status;
 
-	if (shelf_has_folder(recording->shelf, path))
+	if (vfs_has_folder(recording->vfs, path))
 		return map_directory(recording, ret);
-	if (shelf_is_outside(recording->shelf, path) && !stat(path, &status) &&
+	if (vfs_is_outside(recording->vfs, path) && !stat(path, &status) &&
 	    S_ISFIFO(status.st_mode))
 		return map_fifo(path, ret);
 	if (slash)
 		recording->folder =
 			arena_copy(&recording->arena, path, MAX((size_t)(slash - path), 1));
-	return recording->folder ? shelf_map(recording->shelf, path, ret) : error_no_memory();
+	return recording->folder ? vfs_map(recording->vfs, path, ret) : error_no_memory();
 }
 
 struct sl_error *perf_files_open(const char *path, struct recording *recording)
 {
-	bool is_stdin = !strcmp(path, "-") && !shelf_is_sealed(recording->shelf);
+	bool is_stdin = !strcmp(path, "-") && !vfs_is_sealed(recording->vfs);
 	struct mapped_file file = { 0 };
 	struct sl_error *error;
 
@@ -151,7 +151,7 @@ static struct sl_error *open_part(struct recording *recording, const char *name)
 
 	if (!path)
 		return error_no_memory();
-	error = shelf_map(recording->shelf, path, &file);
+	error = vfs_map(recording->vfs, path, &file);
 	return error ? error : recording_keep_file(recording, file);
 }
 
@@ -160,7 +160,7 @@ struct sl_error *perf_files_open_parts(struct recording *recording)
 	struct parts parts = { .arena = &recording->arena };
 	struct sl_error *error;
 
-	if (!shelf_list(recording->shelf, recording->folder, collect_part, &parts))
+	if (!vfs_list(recording->vfs, recording->folder, collect_part, &parts))
 		return error_system(errno, "%s", recording->folder);
 	error = parts.out_of_memory ? error_no_memory() : NULL;
 	vec_sort(&parts.names, compare_parts);

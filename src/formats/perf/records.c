@@ -5,7 +5,7 @@
 
 #define UNPACKED_RECORD_MAX_BYTES UINT16_MAX
 
-/* All compressed records are one zstd stream, which is unpacked a window at a time. */
+/* All compressed records are one zstd stream, which is unpacked a buffer at a time. */
 struct unpacker {
 	ZSTD_DStream *stream;
 	ZSTD_inBuffer input;
@@ -15,7 +15,7 @@ struct unpacker {
 	uint64_t payload_bytes;
 	bool payload_is_trace;
 	size_t start, end;
-	uint8_t window[4 * UNPACKED_RECORD_MAX_BYTES];
+	uint8_t unpacked[4 * UNPACKED_RECORD_MAX_BYTES];
 };
 
 struct perf_records perf_records_of(const uint8_t *file, struct reader records)
@@ -78,16 +78,16 @@ static void start_unpacking(struct perf_records *walk, const struct perf_record 
 }
 
 /* False if the compressed records so far hold no more. */
-static bool refill_window(struct perf_records *walk)
+static bool unpack_more(struct perf_records *walk)
 {
 	struct unpacker *unpacker = walk->unpacker;
-	ZSTD_outBuffer output = { unpacker->window, sizeof(unpacker->window),
+	ZSTD_outBuffer output = { unpacker->unpacked, sizeof(unpacker->unpacked),
 				  unpacker->end - unpacker->start };
 	size_t result;
 
 	if (unpacker->input.pos == unpacker->input.size && !unpacker->has_output)
 		return false;
-	memmove(unpacker->window, unpacker->window + unpacker->start, output.pos);
+	memmove(unpacker->unpacked, unpacker->unpacked + unpacker->start, output.pos);
 	result = ZSTD_decompressStream(unpacker->stream, &output, &unpacker->input);
 	unpacker->start = 0;
 	unpacker->end = output.pos;
@@ -106,8 +106,8 @@ static void pass_payload(struct perf_records *walk)
 	size_t size_bytes = MIN(unpacker->payload_bytes, unpacker->end - unpacker->start);
 
 	if (size_bytes && unpacker->payload_is_trace && walk->take_payload)
-		walk->error = walk->take_payload(walk->context, unpacker->window + unpacker->start,
-						 size_bytes);
+		walk->error = walk->take_payload(walk->context,
+						 unpacker->unpacked + unpacker->start, size_bytes);
 	unpacker->start += size_bytes;
 	unpacker->payload_bytes -= size_bytes;
 }
@@ -123,7 +123,7 @@ static bool next_unpacked(struct perf_records *walk, struct perf_record *ret)
 		pass_payload(walk);
 		if (walk->error)
 			return false;
-		ready = reader_of(unpacker->window + unpacker->start,
+		ready = reader_of(unpacker->unpacked + unpacker->start,
 				  unpacker->end - unpacker->start);
 		end = parse_record(&ready, ret);
 		if (end == RECORDS_DAMAGED || ret->size_bytes > UNPACKED_RECORD_MAX_BYTES) {
@@ -138,7 +138,7 @@ static bool next_unpacked(struct perf_records *walk, struct perf_record *ret)
 			ret->file_offset = walk->end_offset;
 			return true;
 		}
-	} while (refill_window(walk));
+	} while (unpack_more(walk));
 	return false;
 }
 

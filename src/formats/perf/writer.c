@@ -12,14 +12,14 @@ enum {
 
 #define MISC_BUILD_ID_SIZE (1U << 15)
 
-struct section {
+struct file_section {
 	uint64_t offset, size_bytes;
 };
 
 struct file_header {
 	char magic[8];
 	uint64_t header_bytes, attr_bytes;
-	struct section attrs, data, unused;
+	struct file_section attrs, data, unused;
 	uint64_t features[4];
 };
 
@@ -156,7 +156,7 @@ static void describe_events(struct perf_writer *writer, const struct writer_even
 static void write_attrs(struct perf_writer *writer, const struct writer_event *events, size_t count)
 {
 	struct output *output = &writer->output;
-	struct section ids = { output->size_bytes, 0 };
+	struct file_section ids = { output->size_bytes, 0 };
 
 	for (size_t i = 0; i < count; i++)
 		output_write(output, events[i].ids, events[i].id_count * sizeof(uint64_t));
@@ -214,7 +214,7 @@ struct sl_error *perf_writer_check(const struct perf_writer *writer)
 /* Returns the bits of the features that it wrote. */
 static uint64_t write_features(struct perf_writer *writer)
 {
-	struct section section = { writer->output.size_bytes, 0 };
+	struct file_section section = { writer->output.size_bytes, 0 };
 	uint64_t present = 0;
 
 	for (unsigned i = 0; i < WRITER_FEATURE_COUNT; i++) {
@@ -240,7 +240,7 @@ struct sl_error *perf_writer_finish_listing(struct perf_writer *writer,
 	struct file_header header = {
 		.magic = { 'P', 'E', 'R', 'F', 'I', 'L', 'E', '2' },
 		.header_bytes = sizeof(header),
-		.attr_bytes = WRITER_ATTR_BYTES + sizeof(struct section),
+		.attr_bytes = WRITER_ATTR_BYTES + sizeof(struct file_section),
 		.data = { writer->data_offset, writer->output.size_bytes - writer->data_offset },
 	};
 
@@ -249,7 +249,7 @@ struct sl_error *perf_writer_finish_listing(struct perf_writer *writer,
 	header.features[0] = write_features(writer);
 	if (event_count)
 		write_attrs(writer, events, event_count);
-	header.attrs = (struct section){ writer->attrs_offset, writer->attrs_bytes };
+	header.attrs = (struct file_section){ writer->attrs_offset, writer->attrs_bytes };
 	output_rewrite_start(&writer->output, &header, sizeof(header));
 	return perf_writer_check(writer);
 }
@@ -406,7 +406,7 @@ void perf_write_aux(struct perf_writer *writer, const struct record_origin *orig
 static void index_trace(struct perf_writer *writer)
 {
 	byte_vec *index = &writer->features[WRITER_AUXTRACE];
-	struct section entry = { writer->output.size_bytes, 48 };
+	struct file_section entry = { writer->output.size_bytes, 48 };
 
 	if (!index->count)
 		put(writer, index, zeros, sizeof(uint64_t));

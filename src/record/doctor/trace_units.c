@@ -28,7 +28,7 @@ static const struct driver path_drivers[] = {
 static const struct driver trbe_drivers[] = { { "CORESIGHT_TRBE", "coresight_trbe" }, { 0 } };
 
 /* The online CPUs, by what is to be said of them. */
-struct census {
+struct unit_counts {
 	struct cpu_set usable, no_unit, disabled, no_path, no_trbe, small_sink, no_cycles;
 	const struct coresight_sink *sram;
 	bool idle_is_unsafe;
@@ -101,23 +101,23 @@ static void list_unit(struct doctor *doctor, const struct coresight_unit *unit)
 	doctor->out_of_memory |= !vec_push(&doctor->cpus, cpu);
 }
 
-static void count_unit(struct census *census, const struct coresight *coresight,
+static void count_unit(struct unit_counts *counts, const struct coresight *coresight,
 		       const struct coresight_unit *unit)
 {
 	if (!unit->allowed_by_firmware)
-		cpu_set_add(&census->disabled, unit->cpu);
+		cpu_set_add(&counts->disabled, unit->cpu);
 	if (!unit->best)
-		cpu_set_add(unit->protocol == PROTOCOL_ETE ? &census->no_trbe : &census->no_path,
+		cpu_set_add(unit->protocol == PROTOCOL_ETE ? &counts->no_trbe : &counts->no_path,
 			    unit->cpu);
 	if (!unit->allowed_by_firmware || !unit->best)
 		return;
-	cpu_set_add(&census->usable, unit->cpu);
-	census->idle_is_unsafe |= coresight_idle_is_unsafe(coresight, unit->best->sink);
+	cpu_set_add(&counts->usable, unit->cpu);
+	counts->idle_is_unsafe |= coresight_idle_is_unsafe(coresight, unit->best->sink);
 	if (!unit->has_cycle_counts)
-		cpu_set_add(&census->no_cycles, unit->cpu);
+		cpu_set_add(&counts->no_cycles, unit->cpu);
 	if (unit->best->sink->kind == SINK_SRAM) {
-		cpu_set_add(&census->small_sink, unit->cpu);
-		census->sram = unit->best->sink;
+		cpu_set_add(&counts->small_sink, unit->cpu);
+		counts->sram = unit->best->sink;
 	}
 }
 
@@ -127,72 +127,72 @@ static const char *cpus_text(struct doctor *doctor, const struct cpu_set *cpus)
 }
 
 /* Does nothing if @cpus is empty. */
-static void report_untraceable(struct doctor *doctor, const struct census *census,
+static void report_untraceable(struct doctor *doctor, const struct unit_counts *counts,
 			       const struct cpu_set *cpus, const char *name, const char *message,
 			       const char *fix)
 {
-	bool others_work = cpu_set_count(&census->usable);
+	bool others_work = cpu_set_count(&counts->usable);
 
 	if (!cpu_set_count(cpus))
 		return;
 	if (others_work)
 		fix = SAY(doctor, "%s; until then, run the program under `taskset -c %s`", fix,
-			  cpus_text(doctor, &census->usable));
+			  cpus_text(doctor, &counts->usable));
 	doctor_find(doctor, others_work ? SL_SEVERITY_WARNING : SL_SEVERITY_PROBLEM, name,
 		    SAY(doctor, "CPU %s: %s", cpus_text(doctor, cpus), message), fix);
 }
 
-static void report_no_trbe(struct doctor *doctor, const struct census *census)
+static void report_no_trbe(struct doctor *doctor, const struct unit_counts *counts)
 {
 	const char *fix = doctor_driver_fix(doctor, trbe_drivers);
 
-	if (!cpu_set_count(&census->no_trbe))
+	if (!cpu_set_count(&counts->no_trbe))
 		return;
 	if (!(doctor->host.described & DESCRIBES_TRBE))
 		fix = "firmware describes no TRBE: update it, or the device tree; or, for an ETR, `sudo modprobe -a coresight_funnel coresight_replicator coresight_tmc`";
 	else if (!fix)
 		fix = "see `sudo dmesg | grep -i trbe`: firmware may keep the TRBE for itself, or an erratum rule it out";
-	report_untraceable(doctor, census, &census->no_trbe, "no_sink",
+	report_untraceable(doctor, counts, &counts->no_trbe, "no_sink",
 			   "the trace unit has no TRBE, and reaches no other sink", fix);
 	if (doctor->host.described & DESCRIBES_TRBE)
 		doctor_blame_kpti(doctor, "TRBE");
 }
 
-static void report_obstacles(struct doctor *doctor, const struct census *census)
+static void report_obstacles(struct doctor *doctor, const struct unit_counts *counts)
 {
 	const char *fix = doctor_driver_fix(doctor, path_drivers);
 
 	report_untraceable(
-		doctor, census, &census->no_unit, "cpu_without_unit", "there is no trace unit",
+		doctor, counts, &counts->no_unit, "cpu_without_unit", "there is no trace unit",
 		"see `sudo dmesg | grep -i etm`, and check that firmware describes a unit for every core");
 	report_untraceable(
-		doctor, census, &census->disabled, "disabled_by_firmware",
+		doctor, counts, &counts->disabled, "disabled_by_firmware",
 		"firmware has disabled trace (TRCAUTHSTATUS forbids non-secure non-invasive debug)",
 		"allow non-invasive debug (NIDEN) in the firmware's setup; where a fuse forbids it, only a development part can trace");
 	report_untraceable(
-		doctor, census, &census->no_path, "no_sink",
+		doctor, counts, &counts->no_path, "no_sink",
 		"the trace unit reaches no sink that can be recorded from (an ETR, ETF or ETB)",
 		fix ? fix :
 		      "the drivers are there, so check that the device tree or ACPI describes a sink and every link to it");
-	report_no_trbe(doctor, census);
+	report_no_trbe(doctor, counts);
 }
 
-static void report_limits(struct doctor *doctor, const struct census *census)
+static void report_limits(struct doctor *doctor, const struct unit_counts *counts)
 {
-	if (census->sram)
+	if (counts->sram)
 		doctor_find(
 			doctor, SL_SEVERITY_WARNING, "small_sink",
 			SAY(doctor,
 			    "CPU %s: the best sink, %s, keeps only the last %s before each context switch",
-			    cpus_text(doctor, &census->small_sink), census->sram->name,
-			    census->sram->size_bytes ?
-				    SAY(doctor, "%" PRIu64 "K", census->sram->size_bytes >> 10) :
+			    cpus_text(doctor, &counts->small_sink), counts->sram->name,
+			    counts->sram->size_bytes ?
+				    SAY(doctor, "%" PRIu64 "K", counts->sram->size_bytes >> 10) :
 				    "few kilobytes"),
 			"trace one function at a time, with --filter 'filter FUNCTION @ FILE'; -m cannot enlarge this sink");
-	if (cpu_set_count(&census->no_cycles))
+	if (cpu_set_count(&counts->no_cycles))
 		doctor_find(doctor, SL_SEVERITY_NOTE, "no_cycle_counts",
 			    SAY(doctor, "CPU %s: the trace unit cannot count cycles",
-				cpus_text(doctor, &census->no_cycles)),
+				cpus_text(doctor, &counts->no_cycles)),
 			    "leave out cycacc, or choose other CPUs with -C");
 	if (doctor_host_option(&doctor->host, "PID_IN_CONTEXTIDR") == 'n')
 		doctor_find(
@@ -230,27 +230,27 @@ static void report_idle(struct doctor *doctor, const struct coresight *coresight
 
 static bool check_units(struct doctor *doctor, const struct coresight *coresight)
 {
-	struct census census = { 0 };
+	struct unit_counts counts = { 0 };
 	struct cpu_set with_unit = { 0 };
 
 	vec_for_each(unit, &coresight->units) {
 		list_unit(doctor, unit);
-		count_unit(&census, coresight, unit);
+		count_unit(&counts, coresight, unit);
 		cpu_set_add(&with_unit, unit->cpu);
 	}
 	for_each_cpu(cpu, &coresight->online) {
 		if (!cpu_set_has(&with_unit, cpu))
-			cpu_set_add(&census.no_unit, cpu);
+			cpu_set_add(&counts.no_unit, cpu);
 	}
-	report_obstacles(doctor, &census);
-	if (!cpu_set_count(&census.usable))
+	report_obstacles(doctor, &counts);
+	if (!cpu_set_count(&counts.usable))
 		return false;
 	doctor_find(doctor, SL_SEVERITY_OK, "can_trace",
 		    SAY(doctor, "CPU %s: a trace unit, and a path to a sink",
-			cpus_text(doctor, &census.usable)),
+			cpus_text(doctor, &counts.usable)),
 		    NULL);
-	report_limits(doctor, &census);
-	report_idle(doctor, coresight, census.idle_is_unsafe);
+	report_limits(doctor, &counts);
+	report_idle(doctor, coresight, counts.idle_is_unsafe);
 	return true;
 }
 

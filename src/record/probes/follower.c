@@ -34,7 +34,7 @@ struct task {
 	struct process *process;
 };
 
-static struct process *process_of(const struct follower *follower, pid_t tid)
+static struct process *process_of(const struct process_follower *follower, pid_t tid)
 {
 	uint32_t index = map_get(&follower->task_of_tid, (uint64_t)tid, 0);
 
@@ -42,8 +42,8 @@ static struct process *process_of(const struct follower *follower, pid_t tid)
 }
 
 /* Makes a new process if @process is NULL. Returns the process, or NULL without memory. */
-static struct process *add_task(struct follower *follower, struct process *process, pid_t pid,
-				pid_t tid)
+static struct process *add_task(struct process_follower *follower, struct process *process,
+				pid_t pid, pid_t tid)
 {
 	uint32_t index = map_get(&follower->task_of_tid, (uint64_t)tid, 0);
 
@@ -66,7 +66,7 @@ static struct process *add_task(struct follower *follower, struct process *proce
 	return process;
 }
 
-static void remove_task(struct follower *follower, pid_t tid)
+static void remove_task(struct process_follower *follower, pid_t tid)
 {
 	struct process *process = process_of(follower, tid);
 
@@ -84,7 +84,7 @@ static void remove_task(struct follower *follower, pid_t tid)
 	free(process);
 }
 
-struct sl_error *follower_consider_file(struct follower *follower, const char *path,
+struct sl_error *follower_consider_file(struct process_follower *follower, const char *path,
 					const char *name, const struct probe_file **ret)
 {
 	struct sl_error *error = selection_file(follower->selection, path, name, ret);
@@ -102,7 +102,7 @@ struct sl_error *follower_consider_file(struct follower *follower, const char *p
 				    &follower->attached_everywhere);
 }
 
-static struct sl_error *add_load(struct follower *follower, struct process *process,
+static struct sl_error *add_load(struct process_follower *follower, struct process *process,
 				 const struct probe_file *file, const struct file_mapping *mapping)
 {
 	struct load load = { file, mapping->start, mapping->end, mapping->start - mapping->offset };
@@ -123,7 +123,7 @@ static struct sl_error *add_load(struct follower *follower, struct process *proc
 }
 
 /* Puts probes in all that thread @tid has mapped. @process is NULL if it is not followed. */
-static struct sl_error *scan(struct follower *follower, struct process *process, pid_t tid)
+static struct sl_error *scan(struct process_follower *follower, struct process *process, pid_t tid)
 {
 	CLEANUP(process_maps_deinit) struct process_maps maps = { 0 };
 	int errnum = process_maps_read(tid, &maps);
@@ -154,12 +154,12 @@ static struct sl_error *scan(struct follower *follower, struct process *process,
 	return error;
 }
 
-struct sl_error *follower_consider_process(struct follower *follower, pid_t pid)
+struct sl_error *follower_consider_process(struct process_follower *follower, pid_t pid)
 {
 	return scan(follower, NULL, pid);
 }
 
-static int seize(const struct follower *follower, pid_t tid)
+static int seize(const struct process_follower *follower, pid_t tid)
 {
 	/* If we are killed, a program full of traps is better ended than left to crash. */
 	long options = PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
@@ -177,7 +177,7 @@ static struct sl_error *explain_refusal(pid_t pid, int errnum)
 		pid, strerror(errnum));
 }
 
-struct sl_error *follower_adopt(struct follower *follower, pid_t pid)
+struct sl_error *follower_adopt(struct process_follower *follower, pid_t pid)
 {
 	int errnum = seize(follower, pid);
 
@@ -186,7 +186,7 @@ struct sl_error *follower_adopt(struct follower *follower, pid_t pid)
 	return add_task(follower, NULL, pid, pid) ? NULL : error_no_memory();
 }
 
-struct sl_error *follower_attach(struct follower *follower, pid_t pid)
+struct sl_error *follower_attach(struct process_follower *follower, pid_t pid)
 {
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	struct process *process = NULL;
@@ -224,7 +224,7 @@ static pid_t status_field(const char *status, const char *name)
 	return at ? (pid_t)strtol(at + strlen(name), NULL, 10) : 0;
 }
 
-static struct process *find_process(const struct follower *follower, pid_t pid)
+static struct process *find_process(const struct process_follower *follower, pid_t pid)
 {
 	struct process *process = process_of(follower, pid);
 
@@ -237,7 +237,7 @@ static struct process *find_process(const struct follower *follower, pid_t pid)
 }
 
 /* For the first stop of a new thread or process, which may come before its parent's. */
-static struct sl_error *welcome(struct follower *follower, pid_t tid)
+static struct sl_error *welcome(struct process_follower *follower, pid_t tid)
 {
 	char status[1024] = "";
 
@@ -256,7 +256,8 @@ static struct sl_error *welcome(struct follower *follower, pid_t tid)
 	return error ? error : scan(follower, process, tid);
 }
 
-static struct sl_error *move_anchor(struct follower *follower, struct process *process, pid_t tid)
+static struct sl_error *move_anchor(struct process_follower *follower, struct process *process,
+				    pid_t tid)
 {
 	uprobes_detach(&process->sites);
 	uprobes_detach(&process->hooks);
@@ -265,7 +266,8 @@ static struct sl_error *move_anchor(struct follower *follower, struct process *p
 	return scan(follower, process, tid);
 }
 
-static struct sl_error *after_exec(struct follower *follower, struct process *process, pid_t tid)
+static struct sl_error *after_exec(struct process_follower *follower, struct process *process,
+				   pid_t tid)
 {
 	unsigned long former_tid = (unsigned long)tid;
 
@@ -285,7 +287,8 @@ static struct sl_error *after_exec(struct follower *follower, struct process *pr
 
 /* If the anchor leaves by itself, the other threads wait while their uprobes move to one of them.
  */
-static struct sl_error *before_exit(struct follower *follower, struct process *process, pid_t tid)
+static struct sl_error *before_exit(struct process_follower *follower, struct process *process,
+				    pid_t tid)
 {
 	char call[256];
 	pid_t heir = 0;
@@ -303,8 +306,8 @@ static struct sl_error *before_exit(struct follower *follower, struct process *p
 }
 
 /* Clears @signal if it is ours. */
-static struct sl_error *take_signal(struct follower *follower, struct process *process, pid_t tid,
-				    int *signal)
+static struct sl_error *take_signal(struct process_follower *follower, struct process *process,
+				    pid_t tid, int *signal)
 {
 	enum trap trap = TRAP_NOT_OURS;
 	siginfo_t info;
@@ -330,7 +333,7 @@ static bool has_pending_trap(pid_t tid)
 	return false;
 }
 
-static void resume(struct follower *follower, pid_t tid, int status, long signal)
+static void resume(struct process_follower *follower, pid_t tid, int status, long signal)
 {
 	bool in_group_stop = status >> 16 == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
 
@@ -344,7 +347,7 @@ static void resume(struct follower *follower, pid_t tid, int status, long signal
 	}
 }
 
-struct sl_error *follower_handle(struct follower *follower, pid_t tid, int status)
+struct sl_error *follower_handle(struct process_follower *follower, pid_t tid, int status)
 {
 	int event = status >> 16, signal = event ? 0 : WSTOPSIG(status);
 
@@ -366,7 +369,7 @@ struct sl_error *follower_handle(struct follower *follower, pid_t tid, int statu
 }
 
 /* Once no trap or hook can fire again, takes the signals of those that have. */
-static void leave(struct follower *follower)
+static void leave(struct process_follower *follower)
 {
 	uint64_t deadline_ms = now_ms() + LEAVING_MS;
 	int status;
@@ -392,7 +395,7 @@ static void leave(struct follower *follower)
 	}
 }
 
-void follower_deinit(struct follower *follower)
+void follower_deinit(struct process_follower *follower)
 {
 	leave(follower);
 	vec_for_each(task, &follower->tasks)

@@ -14,7 +14,7 @@
 #include "record/probes/uprobes.h"
 
 /* Set the first four, and zero the rest. */
-struct follower {
+struct process_follower {
 	struct selection *selection;
 	struct hit_file *file;
 	/* NULL to use breakpoints. */
@@ -32,16 +32,16 @@ struct follower {
 };
 
 /* For a child that has yet to exec. */
-struct sl_error *follower_adopt(struct follower *follower, pid_t pid);
-struct sl_error *follower_attach(struct follower *follower, pid_t pid);
+struct sl_error *follower_adopt(struct process_follower *follower, pid_t pid);
+struct sl_error *follower_attach(struct process_follower *follower, pid_t pid);
 /* Looks for sites in a file, or in all that a process has mapped, without following it. */
-struct sl_error *follower_consider_file(struct follower *follower, const char *path,
+struct sl_error *follower_consider_file(struct process_follower *follower, const char *path,
 					const char *name, const struct probe_file **ret);
-struct sl_error *follower_consider_process(struct follower *follower, pid_t pid);
+struct sl_error *follower_consider_process(struct process_follower *follower, pid_t pid);
 
 /* Deals with what waitpid() said of @tid, and lets it go on. */
-struct sl_error *follower_handle(struct follower *follower, pid_t tid, int status);
+struct sl_error *follower_handle(struct process_follower *follower, pid_t tid, int status);
 /* Leaves the processes that remain as they were, and frees everything. */
-void follower_deinit(struct follower *follower);
+void follower_deinit(struct process_follower *follower);
 
 #endif

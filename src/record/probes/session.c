@@ -33,7 +33,7 @@ struct session {
 	/* Guards the rest. The following thread holds it except while it waits. */
 	pthread_mutex_t lock;
 	struct selection selection;
-	struct follower follower;
+	struct process_follower follower;
 	/* The recording ends when it does. Without a command, it is a child that only waits. */
 	struct child child;
 	uint64_t unfinished_processes;
