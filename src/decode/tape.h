@@ -197,6 +197,11 @@ enum tape_economy {
 	TAPE_NO_TIMESTAMPS = 1 << 0,
 	/* Paths may stand for skips. */
 	TAPE_FOR_COUNTING = 1 << 1,
+	/*
+	 * Only the first timestamp after each sync, context, exception and start of tracing, and
+	 * those that change more than the counter's low seven bits. Their values are exact.
+	 */
+	TAPE_FEW_TIMESTAMPS = 1 << 2,
 };
 
 /* A short stretch of one source's trace. It is emptied and written again. */

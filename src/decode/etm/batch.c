@@ -11,9 +11,11 @@
 #define ATOMS_AFTER_ADDRESS 24
 #define ATOMS_AFTER_ATOMS 12
 #define PREFETCH_RUNS 128
-/* The trace is no longer dense if so many bytes or more have this few timestamps. */
+/* The trace is not dense if so many bytes or more have this few timestamps. */
 #define SPARSE_MIN_BYTES 512
 #define SPARSE_BYTES_PER_TIMESTAMP 64
+/* In dense trace, the next timestamp is sure to come within so many bytes. */
+#define OWED_TIMESTAMP_BYTES 128
 
 bool batch_begin_walk(struct follower *follower)
 {
@@ -184,22 +186,37 @@ static NOINLINE void follow_plain(struct follower *follower)
 	follow(follower);
 }
 
+static void scan(struct fast_path *fast, struct batch *batch)
+{
+	const struct elements *elements = fast->elements;
+	unsigned drops = elements->saw_timestamp_marker ? SHAPE_MARKER : 0;
+	size_t size_bytes = (size_t)(fast->stream->end - fast->stream->at);
+	bool wants_few = fast->walker->economies & TAPE_FEW_TIMESTAMPS;
+
+	if (fast->walker->economies & TAPE_NO_TIMESTAMPS)
+		drops |= SHAPE_TIMESTAMP;
+	else if (wants_few && !elements->owes_timestamp)
+		drops |= SHAPE_TIMESTAMP | ONLY_SLIGHT;
+	else if (wants_few && fast->is_dense)
+		size_bytes = MIN(size_bytes, OWED_TIMESTAMP_BYTES);
+	scanner_scan(&fast->scanner, fast->stream->at, size_bytes, drops, batch);
+	size_bytes = batch->offsets[batch->run_count];
+	if (size_bytes >= SPARSE_MIN_BYTES ||
+	    (size_bytes > OWED_TIMESTAMP_BYTES / 2 && !batch->timestamps))
+		fast->is_dense = batch->timestamps * SPARSE_BYTES_PER_TIMESTAMP >= size_bytes;
+}
+
 const uint8_t *batch_run(struct fast_path *fast)
 {
 	struct elements *elements = fast->elements;
 	struct stream *stream = fast->stream;
-	unsigned drops = (elements->walker->economies & TAPE_NO_TIMESTAMPS ? SHAPE_TIMESTAMP : 0) |
-			 (elements->saw_timestamp_marker ? SHAPE_MARKER : 0);
 	const uint8_t *bytes = stream->at;
 	struct follower follower;
 	struct batch *batch = &follower.batch;
 	unsigned scanned_bytes;
 
-	scanner_scan(&fast->scanner, bytes, (size_t)(stream->end - bytes), drops, batch);
+	scan(fast, batch);
 	scanned_bytes = batch->offsets[batch->run_count];
-	if (scanned_bytes >= SPARSE_MIN_BYTES &&
-	    batch->timestamps * SPARSE_BYTES_PER_TIMESTAMP < scanned_bytes)
-		fast->is_dense = false;
 	follower.resolution.addresses[0] = 0;
 	resolve_batch(stream, (uint32_t)elements->speculative, batch, &follower.resolution);
 	if (!batch->run_count)

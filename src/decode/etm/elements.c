@@ -301,7 +301,8 @@ static bool resolve(struct elements *elements, const struct element *element)
 		elements->saw_timestamp_marker = true;
 		return true;
 	case PACKET_TIMESTAMP:
-		return !elements_show_timestamps(elements) || enqueue(elements, *element);
+		return !elements_take_timestamp(elements, packet->is_slight) ||
+		       enqueue(elements, *element);
 	default:
 		return enqueue(elements, *element);
 	}
@@ -309,10 +310,13 @@ static bool resolve(struct elements *elements, const struct element *element)
 
 bool elements_add(struct elements *elements, const struct element *element)
 {
+	const struct packet *packet = &element->packet;
 	uint32_t limit = elements->config->max_speculation;
 
-	if (!(elements->needs_address ? complete(elements, &element->packet) :
-					resolve(elements, element)))
+	elements->owes_timestamp |= packet->has_context || packet->type == PACKET_TRACE_INFO ||
+				    packet->type == PACKET_EXCEPTION ||
+				    packet->type == PACKET_TRACE_ON;
+	if (!(elements->needs_address ? complete(elements, packet) : resolve(elements, element)))
 		return false;
 	/* The unit cannot be deeper in speculation than its limit, so the oldest are committed. */
 	return elements->speculative <= limit || commit(elements, elements->speculative - limit);
@@ -330,6 +334,7 @@ void elements_start(struct elements *elements, const struct element *info)
 	struct element open = { .packet = { .type = PACKET_TRANSACTION, .value = TRANSACTION_OPEN },
 				.position = info->position };
 
+	elements->owes_timestamp = true;
 	elements_await_commits(elements, info->packet.elements);
 	push(elements, *info);
 	if (info->packet.in_transaction)

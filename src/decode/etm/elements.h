@@ -36,6 +36,8 @@ struct elements {
 	/* Timestamps mean nothing on some units until their first marker. */
 	bool saw_timestamp_marker;
 	bool saw_commit;
+	/* For TAPE_FEW_TIMESTAMPS: the next one is not to be left out. */
+	bool owes_timestamp;
 };
 
 static inline bool elements_idle(const struct elements *elements)
@@ -43,11 +45,17 @@ static inline bool elements_idle(const struct elements *elements)
 	return !elements->queue.count;
 }
 
-/* Whether a timestamp that comes now goes on the tape. */
-static inline bool elements_show_timestamps(const struct elements *elements)
+/* Whether a timestamp that has just come goes on the tape. A slight one has a single byte. */
+static inline bool elements_take_timestamp(struct elements *elements, bool is_slight)
 {
-	return !(elements->walker->economies & TAPE_NO_TIMESTAMPS) &&
-	       (elements->saw_timestamp_marker || !elements->config->has_timestamp_markers);
+	unsigned economies = elements->walker->economies;
+
+	if ((economies & TAPE_NO_TIMESTAMPS) ||
+	    (elements->config->has_timestamp_markers && !elements->saw_timestamp_marker) ||
+	    ((economies & TAPE_FEW_TIMESTAMPS) && is_slight && !elements->owes_timestamp))
+		return false;
+	elements->owes_timestamp = false;
+	return true;
 }
 
 /* The first Trace Info. It says how many elements from before it are still to be resolved. */

@@ -36,7 +36,7 @@ size_t fast_path_take_timestamp(struct fast_path *fast, const uint8_t *at, uint6
 		return 0;
 	mark->kind = MARK_TIMESTAMP;
 	mark->value = history->timestamp = read_timestamp(&in, *at, history->timestamp);
-	fast->walker->tape.marks.count += elements_show_timestamps(fast->elements);
+	fast->walker->tape.marks.count += elements_take_timestamp(fast->elements, !(at[1] & 0x80));
 	return (size_t)(in.at - at);
 }
 

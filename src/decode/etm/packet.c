@@ -152,6 +152,9 @@ static enum packet_type parse_trace_info(struct parser *parser)
 
 static enum packet_type parse_timestamp(struct parser *parser, uint8_t header)
 {
+	struct reader ahead = parser->in;
+
+	parser->packet->is_slight = !(read_u8(&ahead) & 0x80);
 	parser->history.timestamp = read_timestamp(&parser->in, header, parser->history.timestamp);
 	parser->packet->value = parser->history.timestamp;
 	return PACKET_TIMESTAMP;

@@ -48,6 +48,8 @@ struct packet {
 	/* An exception's address comes next; and it is also the last branch's target. */
 	bool needs_address, address_is_target;
 	bool mispredicts, in_transaction;
+	/* A timestamp gives only the low seven bits. */
+	bool is_slight;
 	uint8_t atom_count;
 	/* The oldest is bit 0. */
 	uint32_t atoms;

@@ -223,6 +223,8 @@ static ALWAYS_INLINE struct slice_packets find_packets(const struct scanner *sca
 		like.one_field |= match(slice, 0xff, HEADER_CYCLES_UNKNOWN);
 		like.two_fields |= cycles;
 	}
+	if (drops & ONLY_SLIGHT)
+		dropped &= ~(like.continues >> 1);
 	if (drops & SHAPE_MARKER)
 		dropped |= match(slice, 0xff, HEADER_TIMESTAMP_MARKER);
 	headers = uncovered(&like, uncovered(&like, UINT64_MAX));

@@ -35,6 +35,9 @@ enum packet_shape {
 	SHAPE_MARKER = 0x80,
 };
 
+/* Beside SHAPE_TIMESTAMP among what is to be left out: only those with a single byte. */
+#define ONLY_SLIGHT 0x100
+
 enum scanner_kind {
 	SCANNER_PORTABLE,
 	SCANNER_VECTOR,

@@ -161,6 +161,9 @@ TARGET_AVX512 static ALWAYS_INLINE size_t find_packets(const struct scanner *sca
 				_mm512_maskz_compress_epi8(listed + 1, list)));
 			is_last = true;
 		}
+		if (drops & ONLY_SLIGHT)
+			shapes = _mm512_mask_mov_epi8(shapes, _mm512_movepi8_mask(headers) >> 1,
+						      shapes & bytes_of(~SHAPE_TIMESTAMP));
 		shapes = _mm512_permutexvar_epi8(list, shapes);
 		kept = _mm512_mask_testn_epi8_mask(listed, shapes, bytes_of(drops));
 		timestamps += (unsigned)_mm_popcnt_u64(
