@@ -36,6 +36,14 @@ void *pages_alloc(size_t size_bytes)
 	return pages;
 }
 
+void *pages_reserve(size_t size_bytes)
+{
+	void *pages = mmap(NULL, mapped_bytes(size_bytes), PROT_READ | PROT_WRITE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	return pages == MAP_FAILED ? NULL : pages;
+}
+
 void pages_free(void *pages, size_t size_bytes)
 {
 	if (pages)

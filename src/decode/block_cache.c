@@ -2,10 +2,11 @@
 
 #include "base/pages.h"
 #include "decode/mapped_sections.h"
+#include "decode/shared_blocks.h"
 
 /*
- * A long run without a waypoint is cut at multiples of this offset. Entering it
- * at many points then costs little more than decoding it once.
+ * A long run without a waypoint is cut at multiples of this offset, into blocks that double in
+ * size. From any point in it, a few of those then lead to its end.
  */
 #define LONG_RUN_BYTES 4096
 /* Zeros are valid A32 and T32 instructions, but so many in a row are not code. */
@@ -40,6 +41,7 @@ bool block_cache_init(struct block_cache *cache, const struct space *space, bool
 
 void block_cache_deinit(struct block_cache *cache)
 {
+	shared_blocks_let_go(cache);
 	vec_deinit(&cache->graph.blocks);
 	vec_deinit(&cache->graph.homes);
 	vec_deinit(&cache->graph.paths);
@@ -51,6 +53,9 @@ void block_cache_deinit(struct block_cache *cache)
 	vec_deinit(&cache->nodes);
 	vec_deinit(&cache->links);
 	vec_deinit(&cache->exits);
+	vec_deinit(&cache->exit_addresses);
+	vec_deinit(&cache->home_mappings);
+	map_deinit(&cache->skip_index);
 	vec_deinit(&cache->link_offsets);
 	pages_free(cache->targets, BLOCK_CACHE_TARGETS * sizeof(struct branch_target));
 	cache->targets = NULL;
@@ -62,7 +67,7 @@ void block_cache_deinit(struct block_cache *cache)
 	path_cache_deinit(&cache->path_cache);
 }
 
-size_t block_cache_size_bytes(const struct block_cache *cache)
+static size_t shareable_bytes(const struct block_cache *cache)
 {
 	return cache->nodes.count *
 		       (sizeof(struct block) + sizeof(uint64_t) + sizeof(struct node)) +
@@ -70,35 +75,62 @@ size_t block_cache_size_bytes(const struct block_cache *cache)
 		       (sizeof(struct path) + 2 * sizeof(uint32_t) + sizeof(uint64_t)) +
 	       (cache->graph.edges.count + cache->directory.count + cache->leaves.count) *
 		       sizeof(uint32_t) +
-	       cache->exits.count * sizeof(struct branch_target) +
+	       cache->exit_addresses.count * sizeof(uint64_t) +
 	       cache->graph.skips.count * sizeof(struct skip) +
 	       cache->sections.count * sizeof(struct section) +
-	       map_size_bytes(&cache->block_index) + map_size_bytes(&cache->section_index) +
-	       map_size_bytes(&cache->path_index) + mapped_sections_size_bytes(cache) +
-	       path_cache_size_bytes(&cache->path_cache);
+	       map_size_bytes(&cache->section_index) + map_size_bytes(&cache->path_index);
+}
+
+size_t block_cache_size_bytes(const struct block_cache *cache)
+{
+	return (cache->shared ? 0 : shareable_bytes(cache)) +
+	       cache->exits.count * sizeof(struct branch_target) +
+	       map_size_bytes(&cache->block_index) + map_size_bytes(&cache->skip_index) +
+	       mapped_sections_size_bytes(cache) + path_cache_size_bytes(&cache->path_cache);
+}
+
+/* These two go around every change to what may be shared. */
+static bool begin_change(struct block_cache *cache, size_t directory_items)
+{
+	return shared_blocks_enter(cache, directory_items) || fail(cache);
+}
+
+static uint32_t end_change(struct block_cache *cache, uint32_t result)
+{
+	shared_blocks_leave(cache);
+	return result;
+}
+
+static uint32_t intern_section(struct block_cache *cache, struct section section, size_t leaves)
+{
+	/* The two offsets take 40 bits each, the rules 8 and the code 32. */
+	uint64_t key1 = section.span.start << 24 | (section.span.end & 0xffff) << 8 | section.rules;
+	uint64_t key2 = (uint64_t)section.is_home << 63 | (section.span.end >> 16) << 32 |
+			code_index(section.code);
+	uint32_t index = map_get(&cache->section_index, key1, key2);
+
+	if (index != MAP_NONE)
+		return index;
+	index = (uint32_t)cache->sections.count;
+	section.first_leaf = (uint32_t)cache->directory.count;
+	if (!vec_push(&cache->sections, section) ||
+	    !vec_extend(&cache->directory, cache->directory.count + leaves) ||
+	    !map_put(&cache->section_index, key1, key2, index))
+		return MAP_NONE;
+	return index;
 }
 
 uint32_t block_cache_intern_section(struct block_cache *cache, struct code *code,
 				    struct code_span span, uint64_t bias)
 {
 	bool is_home = code_is_at_home(code, bias);
-	/* The two offsets take 40 bits each, the rules 8 and the code 32. */
-	uint64_t key1 = span.start << 24 | (span.end & 0xffff) << 8 | cache->rules;
-	uint64_t key2 = (uint64_t)is_home << 63 | (span.end >> 16) << 32 | code_index(code);
-	uint32_t index = map_get(&cache->section_index, key1, key2);
-	struct section section = { code, span, cache->rules, (uint32_t)cache->directory.count,
-				   .home = is_home ? bias : 0 };
+	size_t leaves = (span.end - span.start) / A64_BYTES / LEAF_SIZE + 1;
+	struct section section = { code, span, cache->rules, .home = is_home ? bias : 0,
+				   .is_home = is_home };
 
-	if (index != MAP_NONE)
-		return index;
-	index = (uint32_t)cache->sections.count;
-	if (!vec_push(&cache->sections, section) ||
-	    !vec_extend(&cache->directory, cache->directory.count +
-						   (span.end - span.start) / A64_BYTES / LEAF_SIZE +
-						   1) ||
-	    !map_put(&cache->section_index, key1, key2, index))
-		return MAP_NONE;
-	return index;
+	return begin_change(cache, leaves) ?
+		       end_change(cache, intern_section(cache, section, leaves)) :
+		       MAP_NONE;
 }
 
 static bool reserve_paths(struct block_cache *cache, size_t paths, size_t edges)
@@ -137,15 +169,20 @@ static uint64_t skip_plain(const struct code_span *span, uint64_t at, uint64_t e
 }
 
 /* Extends @block by whole instructions up to the offset @end, or to its first waypoint. */
-static void decode_block(const struct section *section, uint64_t end, bool to_waypoint,
-			 struct block *block)
+static void decode_block(struct block_cache *cache, uint32_t section_index, uint64_t end,
+			 bool to_waypoint, struct block *block)
 {
+	const struct section *section = &cache->sections.items[section_index];
 	const struct code_span *span = &section->span;
 	uint64_t at = block->offset;
 	unsigned conditional = 0, zero_bytes = 0;
 	struct insn insn;
 
 	if (block->isa == ISA_A64) {
+		/* Where waypoints do not matter, only the last instruction does. */
+		if (!to_waypoint && end - at >= A64_BYTES)
+			at += (end - at) / A64_BYTES * A64_BYTES - A64_BYTES;
+		cache->counts.scanned_bytes -= at - block->offset;
 		at = skip_plain(span, at, end);
 		block->instructions += (at - block->offset) / A64_BYTES;
 	}
@@ -169,6 +206,7 @@ static void decode_block(const struct section *section, uint64_t end, bool to_wa
 			break;
 	}
 	block->size_bytes = (uint32_t)(at - block->offset);
+	cache->counts.scanned_bytes += block->size_bytes;
 }
 
 /* @exact_bytes is 0 for a block that ends where the code says. */
@@ -190,12 +228,15 @@ static uint32_t add_block(struct block_cache *cache, uint32_t section, struct bl
 	    !vec_push(&cache->nodes, (struct node){ (uint32_t)graph->paths.count, section }))
 		return fail(cache);
 	for (unsigned taken = 0; taken < 2; taken++) {
-		add_path(cache, (struct path){ (uint32_t)graph->edges.count, 1 },
-			 block.instructions);
+		uint32_t path = add_path(cache, (struct path){ (uint32_t)graph->edges.count, 1 },
+					 block.instructions);
+
+		cache->link_offsets.items[path] = block_next_offset(&block, taken);
 		graph->edges.items[graph->edges.count++] = EDGE(index, taken);
 	}
 	graph->homes.items[graph->homes.count++] = cache->sections.items[section].home;
 	graph->blocks.items[graph->blocks.count++] = block;
+	cache->counts.blocks_made++;
 	return index;
 }
 
@@ -205,94 +246,153 @@ static uint32_t index_block(struct block_cache *cache, uint64_t key, uint64_t of
 	return !block || map_put(&cache->block_index, key, offset, block) ? block : fail(cache);
 }
 
+/* Where a block from @offset is cut, if it has no waypoint before. */
+static uint64_t long_run_end(uint64_t offset)
+{
+	uint64_t alignment = offset & -offset;
+
+	if (alignment < LONG_RUN_BYTES)
+		return (offset / LONG_RUN_BYTES + 2) * LONG_RUN_BYTES;
+	/* From an odd multiple, this leads to one of twice as much. */
+	return offset + MIN(alignment, BLOCK_MAX_BYTES / 2);
+}
+
 static uint32_t add_whole_block(struct block_cache *cache, uint32_t section, uint64_t offset,
 				enum isa isa)
 {
 	struct block block = { .offset = offset, .isa = isa };
 
-	decode_block(&cache->sections.items[section],
-		     (offset / LONG_RUN_BYTES + 2) * LONG_RUN_BYTES, true, &block);
+	decode_block(cache, section, long_run_end(offset), true, &block);
 	block.continues = block.last.kind == INSN_PLAIN;
 	return add_block(cache, section, block);
 }
 
-static uint32_t a64_block(struct block_cache *cache, uint32_t section_index, uint64_t offset)
+/* Whether the directory has such a block. */
+static bool is_listed(const struct section *section, uint64_t offset, enum isa isa)
+{
+	return isa == ISA_A64 && (offset - section->span.start) % A64_BYTES == 0;
+}
+
+static uint32_t *leaf_of(const struct block_cache *cache, const struct section *section,
+			 uint64_t offset)
+{
+	return &cache->directory.items[section->first_leaf +
+				       (offset - section->span.start) / A64_BYTES / LEAF_SIZE];
+}
+
+static uint32_t *entry_of(const struct block_cache *cache, const struct section *section,
+			  uint32_t leaf, uint64_t offset)
+{
+	return &cache->leaves.items[leaf + (offset - section->span.start) / A64_BYTES % LEAF_SIZE];
+}
+
+/* 0 if it has not been decoded. */
+static uint32_t find_block(const struct block_cache *cache, uint32_t section_index, uint64_t offset,
+			   enum isa isa)
 {
 	const struct section *section = &cache->sections.items[section_index];
-	size_t number = (offset - section->span.start) / A64_BYTES;
-	uint32_t *leaf = &cache->directory.items[section->first_leaf + number / LEAF_SIZE], *block;
+	uint32_t found;
 
+	if (!is_listed(section, offset, isa)) {
+		found = map_get(&cache->block_index, block_key(section_index, isa, 0, false),
+				offset);
+		return found == MAP_NONE ? 0 : found;
+	}
+	found = __atomic_load_n(leaf_of(cache, section, offset), __ATOMIC_ACQUIRE);
+	return found ? __atomic_load_n(entry_of(cache, section, found, offset), __ATOMIC_ACQUIRE) :
+		       0;
+}
+
+static uint32_t make_block(struct block_cache *cache, uint32_t section_index, uint64_t offset,
+			   enum isa isa)
+{
+	const struct section *section = &cache->sections.items[section_index];
+	uint32_t block = find_block(cache, section_index, offset, isa), *leaf;
+
+	if (block)
+		return block;
+	block = add_whole_block(cache, section_index, offset, isa);
+	if (!is_listed(section, offset, isa))
+		return index_block(cache, block_key(section_index, isa, 0, false), offset, block);
+	leaf = leaf_of(cache, section, offset);
 	if (!*leaf) {
 		if (!vec_extend(&cache->leaves, cache->leaves.count + LEAF_SIZE))
 			return fail(cache);
-		*leaf = (uint32_t)cache->leaves.count - LEAF_SIZE;
+		__atomic_store_n(leaf, (uint32_t)cache->leaves.count - LEAF_SIZE, __ATOMIC_RELEASE);
 	}
-	block = &cache->leaves.items[*leaf + number % LEAF_SIZE];
-	if (!*block)
-		*block = add_whole_block(cache, section_index, offset, ISA_A64);
-	return *block;
+	__atomic_store_n(entry_of(cache, section, *leaf, offset), block, __ATOMIC_RELEASE);
+	return block;
 }
 
-static uint32_t block_in_section(struct block_cache *cache, uint32_t section, uint64_t offset,
-				 enum isa isa)
+static bool has_offset(const struct section *section, uint64_t offset)
 {
-	const struct code_span *span = &cache->sections.items[section].span;
-	uint64_t key = block_key(section, isa, 0, false);
-	uint32_t block;
-
-	if (offset < span->start || offset >= span->end)
-		return 0;
-	if (isa == ISA_A64 && (offset - span->start) % A64_BYTES == 0)
-		return a64_block(cache, section, offset);
-	block = map_get(&cache->block_index, key, offset);
-	return block != MAP_NONE ? block :
-				   index_block(cache, key, offset,
-					       add_whole_block(cache, section, offset, isa));
+	return offset >= section->span.start && offset < section->span.end;
 }
 
 uint32_t block_cache_block_at(struct block_cache *cache, uint32_t mapping, uint64_t address,
 			      enum isa isa)
 {
-	return block_in_section(cache, cache->mappings.items[mapping].section,
-				address - block_cache_bias(cache, mapping), isa);
+	uint32_t section = cache->mappings.items[mapping].section, block;
+	uint64_t offset = address - block_cache_bias(cache, mapping);
+
+	if (!has_offset(&cache->sections.items[section], offset))
+		return 0;
+	block = find_block(cache, section, offset, isa);
+	if (likely(block) || !begin_change(cache, 0))
+		return block;
+	return end_change(cache, make_block(cache, section, offset, isa));
 }
 
-static int32_t add_exit(struct block_cache *cache, const struct section *section, uint64_t offset,
-			bool continues)
+static int32_t make_link(struct block_cache *cache, uint32_t path, const struct block *from,
+			 uint32_t section_index, bool taken)
 {
-	if (!section->home_mapping)
-		return 0;
-	if (!vec_push(&cache->exits, (struct branch_target){ .address = offset + section->home }))
-		return (int32_t)fail(cache);
-	return LINK_EXIT(cache->exits.count - 1, continues);
-}
+	const struct section *section = &cache->sections.items[section_index];
+	uint64_t offset = cache->link_offsets.items[path];
+	uint32_t block = 0;
 
-static int32_t find_link(struct block_cache *cache, uint32_t block, bool taken)
-{
-	const struct block *from = &cache->graph.blocks.items[block];
-	uint32_t section = cache->nodes.items[block].section;
-	uint64_t offset = block_next_offset(from, taken);
-
-	if (from->continues)
-		return add_exit(cache, &cache->sections.items[section], offset, true);
-	if (!block || !block_allows(from, taken) || (from->last.flags & INSN_EXCEPTION_RETURN))
-		return 0;
+	if (cache->links.items[path])
+		return cache->links.items[path];
 	if (taken && from->last.kind == INSN_INDIRECT)
 		return LINK_INDIRECT;
-	block = block_in_section(cache, section, offset, block_next_isa(from, taken));
-	return block ? (int32_t)cache->nodes.items[block].path :
-		       add_exit(cache, &cache->sections.items[section], offset, false);
+	if (!from->continues && has_offset(section, offset))
+		block = make_block(cache, section_index, offset, block_next_isa(from, taken));
+	if (block)
+		return (int32_t)cache->nodes.items[block].path;
+	if (!section->is_home)
+		return 0;
+	if (!vec_push(&cache->exit_addresses, offset + section->home))
+		return (int32_t)fail(cache);
+	return LINK_EXIT(cache->exit_addresses.count - 1, from->continues);
 }
 
 int32_t block_cache_link(struct block_cache *cache, uint32_t path)
 {
-	uint32_t edge = block_cache_last_edge(cache, path);
-	int32_t link = find_link(cache, EDGE_BLOCK(edge), EDGE_TAKEN(edge));
+	uint32_t edge = block_cache_last_edge(cache, path), block = EDGE_BLOCK(edge);
+	struct block from = cache->graph.blocks.items[block];
+	int32_t link;
 
-	cache->links.items[path] = link;
-	cache->link_offsets.items[path] =
-		block_next_offset(&cache->graph.blocks.items[EDGE_BLOCK(edge)], EDGE_TAKEN(edge));
+	if (!block ||
+	    (!from.continues && (!block_allows(&from, EDGE_TAKEN(edge)) ||
+				 (from.last.flags & INSN_EXCEPTION_RETURN))) ||
+	    !begin_change(cache, 0))
+		return 0;
+	link = make_link(cache, path, &from, cache->nodes.items[block].section, EDGE_TAKEN(edge));
+	__atomic_store_n(&cache->links.items[path], link, __ATOMIC_RELEASE);
+	end_change(cache, 0);
 	return link;
+}
+
+struct branch_target *block_cache_meet_exit(struct block_cache *cache, uint32_t index)
+{
+	while (cache->exits.count <= index) {
+		uint64_t address = cache->exit_addresses.items[cache->exits.count];
+
+		if (!vec_push(&cache->exits, (struct branch_target){ .address = address })) {
+			fail(cache);
+			return NULL;
+		}
+	}
+	return &cache->exits.items[index];
 }
 
 uint32_t block_cache_exact_block(struct block_cache *cache, uint32_t mapping, struct block shape)
@@ -304,9 +404,11 @@ uint32_t block_cache_exact_block(struct block_cache *cache, uint32_t mapping, st
 	if (index != MAP_NONE)
 		return index;
 	if (!shape.instructions)
-		decode_block(&cache->sections.items[section], shape.offset + shape.size_bytes,
-			     false, &shape);
-	return index_block(cache, key, shape.offset, add_block(cache, section, shape));
+		decode_block(cache, section, shape.offset + shape.size_bytes, false, &shape);
+	if (!begin_change(cache, 0))
+		return 0;
+	return index_block(cache, key, shape.offset,
+			   end_change(cache, add_block(cache, section, shape)));
 }
 
 static bool path_has_steps(const struct block_cache *cache, uint32_t index,
@@ -339,14 +441,12 @@ static bool reserve_joined(struct block_cache *cache, size_t edges)
 	return true;
 }
 
-uint32_t block_cache_join_steps(struct block_cache *cache, const struct step *steps, size_t count)
+static uint32_t join_steps(struct block_cache *cache, const struct step *steps, size_t count)
 {
 	struct graph *graph = &cache->graph;
 	uint32_t instructions = 0, index;
 	uint64_t hash = 0;
 
-	if (count == 1)
-		return steps->path;
 	for (size_t i = 0; i < count; i++)
 		hash = (hash + steps[i].path) * 0x9e3779b97f4a7c15ULL;
 	index = map_get(&cache->path_index, hash, steps->path);
@@ -367,20 +467,34 @@ uint32_t block_cache_join_steps(struct block_cache *cache, const struct step *st
 	return index;
 }
 
+uint32_t block_cache_join_steps(struct block_cache *cache, const struct step *steps, size_t count)
+{
+	if (count == 1)
+		return steps->path;
+	if (count > SHARED_MAX_ITEMS || !begin_change(cache, 0))
+		return 0;
+	return end_change(cache, join_steps(cache, steps, count));
+}
+
+static uint32_t add_skip(struct block_cache *cache, struct skip skip)
+{
+	if (!reserve_paths(cache, 1, 0) || !vec_push(&cache->graph.skips, skip))
+		return fail(cache);
+	return add_path(cache, (struct path){ (uint32_t)cache->graph.skips.count - 1, 0 },
+			SKIP_INSTRUCTIONS);
+}
+
 uint32_t block_cache_skip_path(struct block_cache *cache, struct skip skip)
 {
-	struct graph *graph = &cache->graph;
-	/* Its top bit keeps it apart from the keys of other paths. */
-	uint64_t key = 1ULL << 63 | (uint64_t)skip.enters << 62 | (uint64_t)skip.reason << 56 |
+	uint64_t key = (uint64_t)skip.enters << 63 | (uint64_t)skip.reason << 56 |
 		       (uint64_t)skip.branches << 32 |
 		       (skip.code ? code_index(skip.code) : UINT32_MAX);
-	uint32_t index = map_get(&cache->path_index, skip.address, key);
+	uint32_t index = map_get(&cache->skip_index, skip.address, key);
 
 	if (index != MAP_NONE)
 		return index;
-	if (!reserve_paths(cache, 1, 0) || !vec_push(&graph->skips, skip) ||
-	    !map_put(&cache->path_index, skip.address, key, (uint32_t)graph->paths.count))
-		return fail(cache);
-	return add_path(cache, (struct path){ (uint32_t)graph->skips.count - 1, 0 },
-			SKIP_INSTRUCTIONS);
+	if (!begin_change(cache, 0))
+		return 0;
+	index = end_change(cache, add_skip(cache, skip));
+	return index && map_put(&cache->skip_index, skip.address, key, index) ? index : fail(cache);
 }

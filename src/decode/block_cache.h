@@ -1,5 +1,6 @@
 /*
- * The cache of decoded code. Each of our threads has one.
+ * The cache of decoded code. Each of our threads has one, and they may share all of
+ * it that does not depend on who is running: see decode/shared_blocks.c.
  *
  * An instruction is decoded once, into a block that holds links to its two
  * successors. Blocks are keyed by a section (a stretch of immutable code, under
@@ -30,18 +31,17 @@
 #define LINK_EXIT_INDEX(link) ((uint32_t)(-2 - (link)) >> 1)
 #define LINK_EXIT_CONTINUES(link) ((uint32_t)(link)&1)
 
+struct shared_blocks;
+
 struct section {
 	struct code *code;
 	struct code_span span;
 	unsigned rules;
 	/* Where its entries begin in the block cache's directory. */
 	uint32_t first_leaf;
-	/*
-	 * For code at its home: the bias, and the one mapped section that the section has.
-	 * Otherwise zeros.
-	 */
+	/* For code at its home, the bias; otherwise 0. */
 	uint64_t home;
-	uint32_t home_mapping;
+	bool is_home;
 };
 
 /* Besides a section at an address, it may be addresses with no code, or a guard. */
@@ -100,7 +100,7 @@ struct stamps {
 
 /* How often a slower way was taken. */
 struct block_cache_counts {
-	uint64_t slow_packets, path_misses, paths_made, space_searches;
+	uint64_t blocks_made, scanned_bytes, slow_packets, path_misses, paths_made, space_searches;
 };
 
 struct block_cache {
@@ -111,12 +111,16 @@ struct block_cache {
 	 * path of the next block's node, LINK_INDIRECT or a LINK_EXIT(). Otherwise 0.
 	 */
 	VEC(int32_t) links;
+	VEC(uint64_t) exit_addresses;
+	/* Beside as many of those as this thread has met. */
 	VEC(struct branch_target) exits;
-	/* Beside the links, once block_cache_link() has been asked: block_next_offset(). */
+	/* Beside the links of blocks alone: block_next_offset(). */
 	VEC(uint64_t) link_offsets;
 	/* Joined paths are the hot ones, so they take their indexes from stretches of their own. */
 	uint32_t next_joined, end_joined;
 	VEC(struct section) sections;
+	/* Beside those that this thread has met: the one mapped section of each at its home. */
+	VEC(uint32_t) home_mappings;
 	/* Beside the graph's biases. */
 	VEC(struct mapped_section) mappings;
 	VEC(uint32_t) mapping_stamps;
@@ -127,7 +131,10 @@ struct block_cache {
 	 */
 	VEC(uint32_t) directory;
 	VEC(uint32_t) leaves;
-	struct map block_index, section_index, mapping_index, path_index, set_index;
+	struct map block_index, section_index, mapping_index, path_index, skip_index, set_index;
+	/* NULL if the arrays are its own. */
+	struct shared_blocks *shared;
+	uint64_t shared_version;
 
 	const struct space *space;
 	struct view view;
@@ -170,6 +177,8 @@ uint32_t block_cache_block_at(struct block_cache *cache, uint32_t mapping, uint6
  * and does not return from an exception; and then if it leaves a section that is not at home.
  */
 int32_t block_cache_link(struct block_cache *cache, uint32_t path);
+/* Where a LINK_EXIT() leads. NULL when memory runs out. */
+struct branch_target *block_cache_meet_exit(struct block_cache *cache, uint32_t index);
 /*
  * A block that is just as @shape says, whatever waypoints it holds. If the shape
  * gives no instruction count, that and the last instruction come from the code.
@@ -199,12 +208,23 @@ static inline uint32_t block_cache_edge_path(const struct block_cache *cache, ui
 	return cache->nodes.items[block].path + taken;
 }
 
+static ALWAYS_INLINE int32_t load_link(const int32_t *links, uint32_t path)
+{
+	return __atomic_load_n(&links[path], __ATOMIC_ACQUIRE);
+}
+
+/* As block_cache_link(), but quick if that has been asked before. */
+static ALWAYS_INLINE int32_t block_cache_known_link(struct block_cache *cache, uint32_t path)
+{
+	int32_t link = load_link(cache->links.items, path);
+
+	return likely(link) ? link : block_cache_link(cache, path);
+}
+
 /* The block that an edge leads to within its section; otherwise 0. */
 static inline uint32_t block_cache_successor(struct block_cache *cache, uint32_t block, bool taken)
 {
-	uint32_t path = block_cache_edge_path(cache, block, taken);
-	int32_t link =
-		cache->links.items[path] ? cache->links.items[path] : block_cache_link(cache, path);
+	int32_t link = block_cache_known_link(cache, block_cache_edge_path(cache, block, taken));
 
 	return link > 0 ? block_cache_path_block(cache, (uint32_t)link) : 0;
 }

@@ -95,7 +95,7 @@ void fast_walk_settle(struct fast_walk *walk)
 
 uint64_t fast_walk_position_after(const struct block_cache *cache, struct step step)
 {
-	if (cache->links.items[step.path] == LINK_INDIRECT)
+	if (load_link(cache->links.items, step.path) == LINK_INDIRECT)
 		return POSITION_INDIRECT;
 	return cache->link_offsets.items[step.path] + block_cache_bias(cache, step.mapping);
 }
@@ -153,7 +153,7 @@ static ALWAYS_INLINE void follow_within(const int32_t *links, struct step *step,
 {
 	for (; *atoms >= NO_ATOMS << 2; *atoms >>= 1) {
 		uint32_t path = step->path + (*atoms & 1);
-		int32_t link = links[path];
+		int32_t link = load_link(links, path);
 
 		if (unlikely(link <= 0))
 			return;
@@ -186,6 +186,12 @@ static NOINLINE uint64_t end_in_gap(struct fast_walk *walk, struct step *out, ui
 	return NO_ATOMS;
 }
 
+static ALWAYS_INLINE struct branch_target *exit_at(struct block_cache *cache, uint32_t index)
+{
+	return likely(index < cache->exits.count) ? &cache->exits.items[index] :
+						    block_cache_meet_exit(cache, index);
+}
+
 static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atoms)
 {
 	struct block_cache *cache = walk->walker->cache;
@@ -205,8 +211,7 @@ static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atom
 			return end_in_gap(walk, out, position, atoms);
 		follow_within(cache->links.items, &step, &atoms, &out);
 		path = step.path + (atoms & 1);
-		link = cache->links.items[path] ? cache->links.items[path] :
-						  block_cache_link(cache, path);
+		link = block_cache_known_link(cache, path);
 		if (link < LINK_INDIRECT) {
 			continues = LINK_EXIT_CONTINUES(link);
 		} else if (unlikely(!link) && !can_leave(cache, path, &continues)) {
@@ -214,9 +219,7 @@ static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atom
 		}
 		if (continues && ++continued > CONTINUED_MAX)
 			return 0;
-		if (continues && !cache->links.items[path = step.path + 1])
-			block_cache_link(cache, path);
-		*out++ = (struct step){ path, step.mapping };
+		*out++ = (struct step){ continues ? step.path + 1 : path, step.mapping };
 		atoms >>= !continues;
 		if (link == LINK_INDIRECT) {
 			position = POSITION_INDIRECT;
@@ -225,7 +228,7 @@ static ALWAYS_INLINE uint64_t follow_links(struct fast_walk *walk, uint64_t atom
 		step.path = (uint32_t)link;
 		if (link > 0 && atoms != NO_ATOMS)
 			continue;
-		target = link < 0 ? &cache->exits.items[LINK_EXIT_INDEX(link)] : NULL;
+		target = link < 0 ? exit_at(cache, LINK_EXIT_INDEX(link)) : NULL;
 		position = target ? target->address : fast_walk_position_after(cache, out[-1]);
 		if (atoms == NO_ATOMS)
 			break;
@@ -259,6 +262,8 @@ void fast_walk_admit(struct fast_walk *walk, size_t first, struct path_entry ent
 	if (delta != (int32_t)delta || (count > 1 && POSITION_KIND(position) == POSITION_IN_GAP))
 		return;
 	entry.next_delta = (int32_t)delta;
+	if (cache->shared)
+		shared_blocks_note_hot(cache->shared, path_hash(entry.from, entry.key));
 	entry.step.mapping = block_cache_common_mapping(cache, steps, count);
 	/* An entry with the same mapped section lacked only its stamp. */
 	if (entry.step.mapping &&

@@ -11,6 +11,7 @@
 #ifndef DECODE_FAST_WALK_H
 #define DECODE_FAST_WALK_H
 
+#include "decode/shared_blocks.h"
 #include "decode/walker.h"
 
 #define POSITION_INDIRECT 1
@@ -83,8 +84,11 @@ static ALWAYS_INLINE size_t fast_walk_steps(const struct fast_walk *walk,
 /* Notes that the cache has no live path for @key at @from. Returns whether it wants one. */
 static ALWAYS_INLINE bool fast_walk_wants(struct fast_walk *walk, uint64_t from, uint64_t key)
 {
+	struct block_cache *cache = walk->walker->cache;
+
 	return path_table_find(walk->state.table, from, key)->key ||
-	       path_cache_admits(&walk->walker->cache->path_cache, from, key);
+	       path_cache_admits(&cache->path_cache, from, key) ||
+	       (cache->shared && shared_blocks_is_hot(cache->shared, path_hash(from, key)));
 }
 
 /* Goes back to when the tape had so many @steps. */

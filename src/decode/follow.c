@@ -163,8 +163,7 @@ void follow_after_step(struct walker *walker, struct step step)
 		return;
 	}
 	edge = block_cache_last_edge(cache, step.path);
-	home_mapping =
-		cache->sections.items[cache->nodes.items[EDGE_BLOCK(edge)].section].home_mapping;
+	home_mapping = cache->home_mappings.items[cache->nodes.items[EDGE_BLOCK(edge)].section];
 	walker->block = EDGE_BLOCK(edge);
 	walker->mapping = home_mapping ? home_mapping : step.mapping;
 	walker->point_given = walker->point_shown = false;
@@ -267,7 +266,7 @@ static unsigned follow_links(struct walker *walker, uint32_t atoms, unsigned cou
 		return 0;
 	steps = walker->tape.steps.items + walker->tape.steps.count;
 	for (; done < count; done++, atoms >>= 1) {
-		int32_t link = cache->links.items[path + (atoms & 1)];
+		int32_t link = load_link(cache->links.items, path + (atoms & 1));
 
 		if (link <= 0)
 			break;

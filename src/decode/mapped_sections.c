@@ -258,8 +258,9 @@ static uint32_t mapping_of_section(struct block_cache *cache, struct code *code,
 	if (mapping.section == MAP_NONE)
 		return fail(cache);
 	index = intern_mapping(cache, mapping.section, bias, &mapping);
-	if (mapping.is_home)
-		cache->sections.items[mapping.section].home_mapping = index;
+	if (!vec_extend(&cache->home_mappings, mapping.section + 1))
+		return fail(cache);
+	cache->home_mappings.items[mapping.section] = mapping.is_home ? index : 0;
 	return index;
 }
 

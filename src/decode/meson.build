@@ -1,2 +1,2 @@
 lib_sources += files('block_cache.c', 'fast_walk.c', 'follow.c', 'mapped_sections.c',
-                     'path_cache.c', 'walker.c')
+                     'path_cache.c', 'shared_blocks.c', 'walker.c')
