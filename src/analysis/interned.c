@@ -69,11 +69,12 @@ struct sl_error *intern_context(struct interned *interned, const struct trace_so
 	struct interned_context *entry;
 	uint32_t index;
 
-	for (; (index = map_get(&interned->context_index, hash, collisions)) != MAP_NONE;
-	     collisions++) {
+	index = map_find(&interned->context_index, hash, collisions, at,
+			 interned->contexts.items[at]->source == source &&
+				 same_context(&interned->contexts.items[at]->context, &wanted));
+	if (index != MAP_NONE) {
 		*ret = &interned->contexts.items[index]->context;
-		if (context_source(*ret) == source && same_context(*ret, &wanted))
-			return NULL;
+		return NULL;
 	}
 	wanted.index = (uint32_t)interned->contexts.count;
 	entry = arena_alloc(&interned->arena, sizeof(*entry));

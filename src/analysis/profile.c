@@ -93,9 +93,7 @@ static struct group *find_group(struct profile *profile, const struct keys *keys
 	if (is_group(profile, profile->group, keys))
 		return &profile->groups.items[profile->group];
 	hash = hash_bytes(keys, sizeof(*keys));
-	while ((index = map_get(&profile->group_index, hash, collisions)) != MAP_NONE &&
-	       !is_group(profile, index, keys))
-		collisions++;
+	index = map_find(&profile->group_index, hash, collisions, at, is_group(profile, at, keys));
 	if (index == MAP_NONE) {
 		index = (uint32_t)profile->groups.count;
 		if (!vec_push(&profile->groups, (struct group){ .keys = *keys }) ||

@@ -22,6 +22,19 @@ bool map_put(struct map *map, uint64_t key1, uint64_t key2, uint32_t value);
 size_t map_size_bytes(const struct map *map);
 void map_deinit(struct map *map);
 
+/*
+ * For what is too large to be a key, and is stored under its @hash and the first free second key
+ * from the variable @key2 on. Gives the value for which the expression @is_it holds, in which it is
+ * called @at; or MAP_NONE, and @key2 is then that free key.
+ */
+#define map_find(map, hash, key2, at, is_it)                                    \
+	({                                                                      \
+		uint32_t at;                                                    \
+		while ((at = map_get(map, hash, key2)) != MAP_NONE && !(is_it)) \
+			(key2)++;                                               \
+		at;                                                             \
+	})
+
 uint64_t hash_bytes(const void *bytes, size_t size_bytes);
 /* 0 for NULL. */
 uint64_t hash_text(const char *text);

@@ -10,11 +10,11 @@ const char *names_intern(struct names *names, const char *text, size_t max_bytes
 	while (length < max_bytes && text[length])
 		length++;
 	hash = hash_bytes(text, length);
-	for (; (index = map_get(&names->by_hash, hash, collisions)) != MAP_NONE; collisions++) {
-		copy = names->texts.items[index];
-		if (strncmp(copy, text, length) == 0 && !copy[length])
-			return copy;
-	}
+	index = map_find(&names->by_hash, hash, collisions, at,
+			 strncmp(names->texts.items[at], text, length) == 0 &&
+				 !names->texts.items[at][length]);
+	if (index != MAP_NONE)
+		return names->texts.items[index];
 	copy = arena_copy(&names->arena, text, length);
 	if (!copy || !vec_push(&names->texts, copy) ||
 	    !map_put(&names->by_hash, hash, collisions, (uint32_t)names->texts.count - 1))

@@ -297,11 +297,11 @@ struct sl_error *jit_dump_get(struct code_store *store, const struct map_event *
 	struct jit_file *file;
 	uint32_t index;
 
-	for (; (index = map_get(&store->jit_by_name, hash, collisions)) != MAP_NONE; collisions++) {
-		file = store->jit_files.items[index];
-		*ret = &file->dump;
-		if (strcmp(file->name, map->name) == 0)
-			return NULL;
+	index = map_find(&store->jit_by_name, hash, collisions, at,
+			 strcmp(store->jit_files.items[at]->name, map->name) == 0);
+	if (index != MAP_NONE) {
+		*ret = &store->jit_files.items[index]->dump;
+		return NULL;
 	}
 	file = arena_alloc(&store->code_arena, sizeof(*file));
 	if (!file || !vec_push(&store->jit_files, file) ||

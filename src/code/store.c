@@ -308,10 +308,11 @@ struct sl_error *code_store_get(struct code_store *store, const struct map_event
 	if (wanted.patched)
 		wanted.name = wanted.patched->name;
 	hash = hash_identity(&wanted);
-	for (; (index = map_get(&store->by_identity, hash, collisions)) != MAP_NONE; collisions++) {
+	index = map_find(&store->by_identity, hash, collisions, at,
+			 same_identity(store->codes.items[at], &wanted));
+	if (index != MAP_NONE) {
 		*ret = store->codes.items[index];
-		if (same_identity(*ret, &wanted))
-			return note_mapped(store, *ret, map->start);
+		return note_mapped(store, *ret, map->start);
 	}
 	*ret = code_store_add(store, &wanted);
 	if (!*ret || !map_put(&store->by_identity, hash, collisions, (*ret)->index))

@@ -104,8 +104,7 @@ const struct typed_function *function_at(struct image *image, uint64_t address)
 
 const struct access_site *function_site(const struct typed_function *function, uint64_t address)
 {
-	size_t at = first_above(function->sites, function->site_count, sizeof(*function->sites),
-				offsetof(struct access_site, end), address);
+	size_t at = bisect(i, function->site_count, function->sites[i].end <= address);
 
 	if (at == function->site_count || function->sites[at].address > address)
 		return NULL;

@@ -24,8 +24,7 @@ static const struct member *member_near(const struct type *type, uint64_t offset
 	size_t at = 0;
 
 	if (type->kind == TYPE_STRUCT)
-		at = first_above(type->members, type->member_count, sizeof(*type->members),
-				 offsetof(struct member, offset_bytes), offset_bytes);
+		at = bisect(i, type->member_count, type->members[i].offset_bytes <= offset_bytes);
 	while (at && member_covers(type, &type->members[at - 1], offset_bytes))
 		at--;
 	return type->members + at;

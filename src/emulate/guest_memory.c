@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
+#include "base/bisect.h"
 #include "code/elf.h"
 #include "emulate/guest_page.h"
 
@@ -119,17 +120,7 @@ void guest_memory_clear(struct guest_memory *memory, const struct task *task)
 /* The index of the first region that ends after @address. */
 static size_t region_after(const struct guest_memory *memory, uint64_t address)
 {
-	size_t low = 0, high = memory->regions.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (memory->regions.items[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return vec_first_above(&memory->regions, end, address);
 }
 
 static struct region *region_at(const struct guest_memory *memory, uint64_t address)

@@ -1,21 +1,16 @@
 #include "engine/version_map.h"
 
+#include "base/bisect.h"
+
 static const struct version_map_entry *lower_bound(const struct version_map *version_map,
 						   uint32_t fragment, uint32_t source)
 {
-	size_t low = 0, high = version_map->entries.count;
+	const struct version_map_entry *entries = version_map->entries.items;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct version_map_entry *entry = &version_map->entries.items[middle];
-
-		if (entry->fragment < fragment ||
-		    (entry->fragment == fragment && entry->source < source))
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return version_map->entries.items + low;
+	return entries +
+	       bisect(at, version_map->entries.count,
+		      entries[at].fragment < fragment ||
+			      (entries[at].fragment == fragment && entries[at].source < source));
 }
 
 struct version_map_span version_map_find(const struct version_map *version_map, uint32_t fragment,

@@ -50,11 +50,11 @@ uint32_t profile_file_add_binary(struct profile_file *profile, struct profile_bi
 	drop_padding(&binary.build_id);
 	other = hash_pair(binary.map_offset,
 			  binary.build_id.size_bytes ? 0 : (uintptr_t)binary.name);
-	for (; (index = map_get(&profile->binary_index, hash, other)) != MAP_NONE; other++) {
+	index = map_find(&profile->binary_index, hash, other, at,
+			 !compare_binaries(&profile->binaries.items[at], &binary));
+	if (index != MAP_NONE) {
 		struct profile_binary *known = &profile->binaries.items[index];
 
-		if (compare_binaries(known, &binary))
-			continue;
 		if (strcmp(binary.name, known->name) < 0)
 			known->name = binary.name;
 		return index;
@@ -75,12 +75,11 @@ bool profile_file_add(struct profile_file *profile, struct profile_entry entry)
 	    (entry.text && !(entry.text = names_intern(&profile->names, entry.text, SIZE_MAX))))
 		return false;
 	hash = hash_bytes(&entry, IDENTITY_BYTES);
-	for (; (index = map_get(&profile->entry_index, hash, collisions)) != MAP_NONE;
-	     collisions++) {
+	index = map_find(&profile->entry_index, hash, collisions, at,
+			 !memcmp(&profile->entries.items[at], &entry, IDENTITY_BYTES));
+	if (index != MAP_NONE) {
 		uint64_t *values = profile->entries.items[index].values;
 
-		if (memcmp(&profile->entries.items[index], &entry, IDENTITY_BYTES) != 0)
-			continue;
 		for (size_t i = 0; i < ARRAY_SIZE(entry.values); i++)
 			values[i] += MIN(entry.values[i], UINT64_MAX - values[i]);
 		return true;

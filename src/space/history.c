@@ -1,5 +1,6 @@
 #include "space/history.h"
 
+#include "base/bisect.h"
 #include "base/map.h"
 
 #define KIND(kind) (1U << (kind))
@@ -58,18 +59,11 @@ void history_deinit(struct history *history)
 
 static uint32_t count_changes(const struct history *history, uint32_t events, bool surely)
 {
-	size_t low = 0, high = history->changes.count;
+	const struct change *changes = history->changes.items;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		const struct change *change = &history->changes.items[middle];
-
-		if ((surely ? change->events_done : change->events_maybe) <= events)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return (uint32_t)low;
+	return (uint32_t)bisect(at, history->changes.count,
+				(surely ? changes[at].events_done : changes[at].events_maybe) <=
+					events);
 }
 
 struct epochs history_epochs(const struct history *history, struct epochs events)
@@ -80,17 +74,7 @@ struct epochs history_epochs(const struct history *history, struct epochs events
 
 static size_t count_up_to(const uint32_t *epochs, size_t count, uint32_t epoch)
 {
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (epochs[middle] <= epoch)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	return bisect(at, count, epochs[at] <= epoch);
 }
 
 /* The last exec or fork up to @epoch, or EPOCH_NONE. */

@@ -1,5 +1,7 @@
 #include "space/interval_index.h"
 
+#include "base/bisect.h"
+
 /* Node 1 is the root. Leaf N is node leaf_count + N: bound N, and the addresses up to the next. */
 
 /* At most two for each level of the tree. */
@@ -37,17 +39,9 @@ static bool collect_bounds(struct interval_index *intervals, const struct interv
 /* The leaf of the last bound at or below @address, or 0. */
 static size_t leaf_at(const struct interval_index *intervals, uint64_t address)
 {
-	size_t low = 0, high = intervals->bound_count;
+	size_t count = bisect(at, intervals->bound_count, intervals->bounds[at] <= address);
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (intervals->bounds[middle] <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? intervals->leaf_count + low - 1 : 0;
+	return count ? intervals->leaf_count + count - 1 : 0;
 }
 
 typedef size_t choose_nodes(size_t start_leaf, size_t end_leaf, size_t ret[NODES_MAX]);
@@ -169,17 +163,10 @@ void interval_index_deinit(struct interval_index *intervals)
 /* Where the epochs after @epoch begin in @node's list. */
 static size_t position_after(const struct node_lists *lists, size_t node, uint32_t epoch)
 {
-	size_t low = lists->starts[node], high = lists->starts[node + 1];
+	size_t start = lists->starts[node];
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (lists->epochs[middle] <= epoch)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return start +
+	       bisect(at, lists->starts[node + 1] - start, lists->epochs[start + at] <= epoch);
 }
 
 static uint32_t last_in(const struct node_lists *lists, size_t node, uint32_t epoch)

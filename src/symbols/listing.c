@@ -55,13 +55,12 @@ static uint32_t intern_name(struct perf_map *map, struct text text)
 
 	text.length = strnlen(text.start, text.length);
 	hash = hash_bytes(text.start, text.length);
-	for (; (index = map_get(&map->name_of_hash, hash, collisions)) < map->names.count;
-	     collisions++) {
-		const char *known = map->names.items[index].text;
-
-		if (strncmp(known, text.start, text.length) == 0 && !known[text.length])
-			return index;
-	}
+	index = map_find(&map->name_of_hash, hash, collisions, at,
+			 at >= map->names.count || (strncmp(map->names.items[at].text, text.start,
+							    text.length) == 0 &&
+						    !map->names.items[at].text[text.length]));
+	if (index < map->names.count)
+		return index;
 	index = (uint32_t)map->names.count;
 	name.text = arena_copy(map->arena, text.start, text.length);
 	if (!name.text || !vec_push(&map->names, name) ||

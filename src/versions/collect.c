@@ -6,6 +6,7 @@
  */
 #include <assert.h>
 
+#include "base/bisect.h"
 #include "base/error.h"
 #include "versions/spans.h"
 
@@ -48,17 +49,7 @@ struct collector {
 
 static size_t count_below(const uint64_t *values, size_t count, uint64_t limit)
 {
-	size_t low = 0;
-
-	while (low < count) {
-		size_t middle = low + (count - low) / 2;
-
-		if (values[middle] < limit)
-			low = middle + 1;
-		else
-			count = middle;
-	}
-	return low;
+	return bisect(at, count, values[at] < limit);
 }
 
 static bool index_event_times(const struct recording *recording, struct record_index *index)

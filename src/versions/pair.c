@@ -5,6 +5,7 @@
  * the trace then accounts for one load surely, perhaps or not at all, and a hole in the
  * trace for any number. A pass in each direction bounds the loads done at every span.
  */
+#include "base/bisect.h"
 #include "versions/spans.h"
 
 struct load {
@@ -135,18 +136,11 @@ static bool find_loads(const struct version_resolution *resolution, struct loads
 /* How many loads have begun, or are done, once @events have happened. */
 static uint32_t count_loads(const struct chain *chain, uint32_t events, bool done)
 {
-	uint32_t low = 0, high = chain->load_count;
+	const struct load *loads = chain->loads;
 
-	while (low < high) {
-		uint32_t middle = low + (high - low) / 2;
-		const struct load *load = &chain->loads[middle];
-
-		if ((done ? load->events_done : load->events_before + 1) <= events)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return (uint32_t)bisect(at, chain->load_count,
+				(done ? loads[at].events_done : loads[at].events_before + 1) <=
+					events);
 }
 
 /* An execve that fails returns like any other call. */
@@ -412,17 +406,7 @@ static void pair_jit_loads(const struct chain *chain, const struct history *jit,
 
 static size_t count_loads_before(const struct loads *loads, const struct load *key)
 {
-	size_t low = 0, high = loads->all.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_loads(&loads->all.items[middle], key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(at, loads->all.count, compare_loads(&loads->all.items[at], key) < 0);
 }
 
 /* Points @chain at its thread's loads. */

@@ -1,6 +1,7 @@
 /* From evidence to version maps, and decoding by them. The method is in resolution.h. */
 #include "versions/resolution.h"
 
+#include "base/bisect.h"
 #include "base/error.h"
 #include "versions/spans.h"
 
@@ -42,17 +43,7 @@ static bool add_entry(const struct version_resolution *resolution, const struct 
 
 static size_t first_result(const struct version_resolution *resolution, uint32_t span)
 {
-	size_t low = 0, high = resolution->results.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (resolution->results.items[middle].span < span)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return bisect(at, resolution->results.count, resolution->results.items[at].span < span);
 }
 
 static int compare_entries(const void *left, const void *right)

@@ -231,9 +231,10 @@ static uint32_t row_of(struct data_rows *rows, const uint64_t *values)
 
 	for (size_t i = 0; i < count; i++)
 		hash = hash_pair(hash, values[i]);
-	for (; (index = map_get(&rows->row_of_values, hash, collisions)) != MAP_NONE; collisions++)
-		if (!memcmp(&rows->values.items[index * count], values, count * sizeof(*values)))
-			return index;
+	index = map_find(&rows->row_of_values, hash, collisions, at,
+			 !memcmp(&rows->values.items[at * count], values, count * sizeof(*values)));
+	if (index != MAP_NONE)
+		return index;
 	if (!vec_extend(&rows->counts, rows->counts.count + 1) ||
 	    !map_put(&rows->row_of_values, hash, collisions, (uint32_t)rows->counts.count - 1))
 		return MAP_NONE;
