@@ -215,7 +215,17 @@ static uint64_t block_key(uint32_t section, enum isa isa, uint32_t exact_bytes, 
 	return (uint64_t)section << 32 | exact_bytes << 3 | isa << 1 | continues;
 }
 
-static uint32_t add_block(struct block_cache *cache, uint32_t section, struct block block)
+/* There is room for them. They are filled in once they have a block. */
+static uint32_t add_empty_paths(struct block_cache *cache, unsigned count)
+{
+	for (unsigned i = 0; i < count; i++)
+		add_path(cache, (struct path){ 0 }, 0);
+	return (uint32_t)cache->graph.paths.count - count;
+}
+
+/* @path is the first of two empty ones for it, or 0. */
+static uint32_t add_block(struct block_cache *cache, uint32_t section, struct block block,
+			  uint32_t path)
 {
 	struct graph *graph = &cache->graph;
 	uint32_t index = (uint32_t)graph->blocks.count;
@@ -224,16 +234,16 @@ static uint32_t add_block(struct block_cache *cache, uint32_t section, struct bl
 		return 0;
 	block.code = cache->sections.items[section].code;
 	if (!vec_reserve(&graph->blocks, 1) || !vec_reserve(&graph->homes, 1) ||
-	    !reserve_paths(cache, 2, 2) ||
-	    !vec_push(&cache->nodes, (struct node){ (uint32_t)graph->paths.count, section }))
+	    !vec_reserve(&cache->nodes, 1) || !reserve_paths(cache, 2, 2))
 		return fail(cache);
+	path = path ? path : add_empty_paths(cache, 2);
 	for (unsigned taken = 0; taken < 2; taken++) {
-		uint32_t path = add_path(cache, (struct path){ (uint32_t)graph->edges.count, 1 },
-					 block.instructions);
-
-		cache->link_offsets.items[path] = block_next_offset(&block, taken);
+		graph->paths.items[path + taken] = (struct path){ (uint32_t)graph->edges.count, 1 };
+		graph->path_instructions.items[path + taken] = block.instructions;
+		cache->link_offsets.items[path + taken] = block_next_offset(&block, taken);
 		graph->edges.items[graph->edges.count++] = EDGE(index, taken);
 	}
+	cache->nodes.items[cache->nodes.count++] = (struct node){ path, section, 0 };
 	graph->homes.items[graph->homes.count++] = cache->sections.items[section].home;
 	graph->blocks.items[graph->blocks.count++] = block;
 	cache->counts.blocks_made++;
@@ -258,13 +268,13 @@ static uint64_t long_run_end(uint64_t offset)
 }
 
 static uint32_t add_whole_block(struct block_cache *cache, uint32_t section, uint64_t offset,
-				enum isa isa)
+				enum isa isa, uint32_t path)
 {
 	struct block block = { .offset = offset, .isa = isa };
 
 	decode_block(cache, section, long_run_end(offset), true, &block);
 	block.continues = block.last.kind == INSN_PLAIN;
-	return add_block(cache, section, block);
+	return add_block(cache, section, block, path);
 }
 
 /* Whether the directory has such a block. */
@@ -304,14 +314,14 @@ static uint32_t find_block(const struct block_cache *cache, uint32_t section_ind
 }
 
 static uint32_t make_block(struct block_cache *cache, uint32_t section_index, uint64_t offset,
-			   enum isa isa)
+			   enum isa isa, uint32_t path)
 {
 	const struct section *section = &cache->sections.items[section_index];
 	uint32_t block = find_block(cache, section_index, offset, isa), *leaf;
 
 	if (block)
 		return block;
-	block = add_whole_block(cache, section_index, offset, isa);
+	block = add_whole_block(cache, section_index, offset, isa, path);
 	if (!is_listed(section, offset, isa))
 		return index_block(cache, block_key(section_index, isa, 0, false), offset, block);
 	leaf = leaf_of(cache, section, offset);
@@ -340,14 +350,15 @@ uint32_t block_cache_block_at(struct block_cache *cache, uint32_t mapping, uint6
 	block = find_block(cache, section, offset, isa);
 	if (likely(block) || !begin_change(cache, 0))
 		return block;
-	return end_change(cache, make_block(cache, section, offset, isa));
+	return end_change(cache, make_block(cache, section, offset, isa, 0));
 }
 
 static int32_t make_link(struct block_cache *cache, uint32_t path, const struct block *from,
-			 uint32_t section_index, bool taken)
+			 uint32_t from_index, bool taken)
 {
+	uint32_t section_index = cache->nodes.items[from_index].section;
 	const struct section *section = &cache->sections.items[section_index];
-	uint64_t offset = cache->link_offsets.items[path];
+	uint64_t offset = block_next_offset(from, taken), other = block_next_offset(from, !taken);
 	uint32_t block = 0;
 
 	if (cache->links.items[path])
@@ -355,7 +366,14 @@ static int32_t make_link(struct block_cache *cache, uint32_t path, const struct 
 	if (taken && from->last.kind == INSN_INDIRECT)
 		return LINK_INDIRECT;
 	if (!from->continues && has_offset(section, offset))
-		block = make_block(cache, section_index, offset, block_next_isa(from, taken));
+		block = make_block(cache, section_index, offset, block_next_isa(from, taken),
+				   cache->nodes.items[from_index].spare_path);
+	if (block && (from->last.flags & INSN_CONDITIONAL) &&
+	    !cache->nodes.items[from_index].spare_path &&
+	    !find_block(cache, section_index, has_offset(section, other) ? other : offset,
+			from->isa) &&
+	    reserve_paths(cache, 2, 0))
+		cache->nodes.items[from_index].spare_path = add_empty_paths(cache, 2);
 	if (block)
 		return (int32_t)cache->nodes.items[block].path;
 	if (!section->is_home)
@@ -376,7 +394,7 @@ int32_t block_cache_link(struct block_cache *cache, uint32_t path)
 				 (from.last.flags & INSN_EXCEPTION_RETURN))) ||
 	    !begin_change(cache, 0))
 		return 0;
-	link = make_link(cache, path, &from, cache->nodes.items[block].section, EDGE_TAKEN(edge));
+	link = make_link(cache, path, &from, block, EDGE_TAKEN(edge));
 	__atomic_store_n(&cache->links.items[path], link, __ATOMIC_RELEASE);
 	end_change(cache, 0);
 	return link;
@@ -408,7 +426,7 @@ uint32_t block_cache_exact_block(struct block_cache *cache, uint32_t mapping, st
 	if (!begin_change(cache, 0))
 		return 0;
 	return index_block(cache, key, shape.offset,
-			   end_change(cache, add_block(cache, section, shape)));
+			   end_change(cache, add_block(cache, section, shape, 0)));
 }
 
 static bool path_has_steps(const struct block_cache *cache, uint32_t index,
@@ -434,10 +452,8 @@ static bool reserve_joined(struct block_cache *cache, size_t edges)
 		return false;
 	if (cache->next_joined < cache->end_joined)
 		return true;
-	cache->next_joined = (uint32_t)cache->graph.paths.count;
+	cache->next_joined = add_empty_paths(cache, JOINED_AT_ONCE);
 	cache->end_joined = cache->next_joined + JOINED_AT_ONCE;
-	for (unsigned i = 0; i < JOINED_AT_ONCE; i++)
-		add_path(cache, (struct path){ 0 }, 0);
 	return true;
 }
 

@@ -66,6 +66,11 @@ struct node {
 	/* The path that is the block alone, not taken. The next path is the block taken. */
 	uint32_t path;
 	uint32_t section;
+	/*
+	 * Two paths that are kept for the block on the side of its branch that has not been taken
+	 * yet, or 0. So a function's links lie together, however late its rare blocks turn up.
+	 */
+	uint32_t spare_path;
 };
 
 /* Where an address leads. Without a mapped section, @reason says why. */

@@ -5,6 +5,9 @@
 #define A64_BYTES 4
 /* Blocks that take no atom, as at the end of a section, in one call: a bound on the room needed. */
 #define CONTINUED_MAX 64
+#define PREFETCH_ATOMS 12
+#define PREFETCH_LINES 8
+#define LINE_BYTES 64
 #define LINKS_MAX_STEPS (FAST_WALK_MAX_ATOMS + CONTINUED_MAX)
 /* In a gap from which the cache has no path. */
 #define POSITION_LOST POSITION_IN_GAP
@@ -151,6 +154,12 @@ static struct step skip_atoms(const struct walker *walker, uint64_t position, ui
 static ALWAYS_INLINE void follow_within(const int32_t *links, struct step *step, uint64_t *atoms,
 					struct step **out)
 {
+	/* Each link is needed to find the next, but those of a long run tend to lie just ahead. */
+	if (*atoms >= NO_ATOMS << PREFETCH_ATOMS) {
+#pragma GCC unroll 8
+		for (unsigned line = 1; line <= PREFETCH_LINES; line++)
+			__builtin_prefetch(links + step->path + line * LINE_BYTES / sizeof(*links));
+	}
 	for (; *atoms >= NO_ATOMS << 2; *atoms >>= 1) {
 		uint32_t path = step->path + (*atoms & 1);
 		int32_t link = load_link(links, path);

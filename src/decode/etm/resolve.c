@@ -16,33 +16,29 @@ struct resolver {
 	struct resolution *resolution;
 	/* Every address that the batch gives, after the history from before it. */
 	uint64_t addresses[ADDRESS_HISTORY + BATCH_SIZE];
-	/* By run, before its first packet: the newest of those, and the speculative elements. */
+	/* Before a run's first packet: the newest of those, and the speculative elements. */
 	uint16_t newest[BATCH_SIZE], speculative[BATCH_SIZE];
 };
 
-/* Returns the packet's address, if it is one, and makes it the @newest. */
-static ALWAYS_INLINE uint64_t add_address(uint64_t *addresses, size_t *newest, const uint8_t *at,
-					  size_t form, bool bmi)
-{
-	uint64_t address = address_at(at, form, addresses[*newest - address_forms.age[form]], bmi);
-
-	addresses[*newest + 1] = address;
-	*newest += form_is_address(form);
-	return address;
-}
-
-/* Each of the two returns the newest address at the end. */
-static ALWAYS_INLINE size_t resolve_addresses(struct resolver *resolver, bool bmi)
+/* Returns the newest address at the end. */
+static ALWAYS_INLINE size_t resolve_addresses(struct resolver *resolver, bool speculates, bool bmi)
 {
 	const struct batch *batch = resolver->batch;
-	uint64_t *addresses = resolver->resolution->addresses;
+	uint64_t *by_run = resolver->resolution->addresses, *addresses = resolver->addresses;
 	size_t newest = ADDRESS_HISTORY - 1, count = batch->run_count;
 	const uint8_t *bytes = batch->bytes;
 
 #pragma GCC unroll 4
-	for (size_t run = 1; run < count; run++)
-		addresses[run] = add_address(resolver->addresses, &newest,
-					     bytes + batch->offsets[run], batch->forms[run], bmi);
+	for (size_t run = 1; run < count; run++) {
+		size_t form = batch->forms[run];
+
+		if (speculates)
+			resolver->newest[run] = (uint16_t)newest;
+		by_run[run] = addresses[newest + 1] =
+			address_at(bytes + batch->offsets[run], form,
+				   addresses[newest - address_forms.age[form]], bmi);
+		newest += form_is_address(form);
+	}
 	return newest;
 }
 
@@ -128,14 +124,15 @@ static ALWAYS_INLINE bool take_cancel(struct batch *batch, struct progress *now,
 	return true;
 }
 
+/* It comes after resolve_addresses(), and returns the same for the batch's new end. */
 static ALWAYS_INLINE size_t resolve_speculation(struct resolver *resolver,
 						const struct etm_config *config,
-						uint64_t speculative, bool bmi)
+						uint64_t speculative)
 {
 	struct batch *batch = resolver->batch;
 	uint64_t *addresses = resolver->resolution->addresses;
 	const uint64_t limit = config->max_speculation;
-	size_t newest = ADDRESS_HISTORY - 1, count = batch->run_count;
+	size_t count = batch->run_count;
 	struct progress now = { 0, batch->atoms[0], speculative + atoms_count(batch->atoms[0]) };
 	const uint8_t *bytes = batch->bytes;
 
@@ -168,9 +165,9 @@ static ALWAYS_INLINE size_t resolve_speculation(struct resolver *resolver,
 		batch->atoms[now.last] = (uint32_t)now.atoms;
 		batch->offsets[now.last + 1] = (uint16_t)offset;
 		batch->forms[now.last + 1] = (uint8_t)form;
-		resolver->newest[now.last + 1] = (uint16_t)newest;
+		resolver->newest[now.last + 1] = resolver->newest[run];
 		resolver->speculative[now.last + 1] = (uint16_t)now.speculative;
-		addresses[now.last + 1] = add_address(resolver->addresses, &newest, at, form, bmi);
+		addresses[now.last + 1] = addresses[run];
 		now.speculative += atoms_count(atoms) - commits;
 		joined = atoms_join(now.atoms, atoms);
 		joins = (form == FORM_COMMIT) & (joined <= UINT32_MAX);
@@ -196,9 +193,12 @@ static ALWAYS_INLINE void resolve(const struct stream *stream, uint32_t speculat
 	ret->speculative = 0;
 	for (unsigned age = 0; age < ADDRESS_HISTORY; age++)
 		resolver.addresses[ADDRESS_HISTORY - 1 - age] = stream->history.addresses[age];
-	newest = stream->config.max_speculation ?
-			 resolve_speculation(&resolver, &stream->config, speculative, bmi) :
-			 resolve_addresses(&resolver, bmi);
+	if (stream->config.max_speculation) {
+		resolve_addresses(&resolver, true, bmi);
+		newest = resolve_speculation(&resolver, &stream->config, speculative);
+	} else {
+		newest = resolve_addresses(&resolver, false, bmi);
+	}
 	for (unsigned age = 0; age < ADDRESS_HISTORY; age++)
 		ret->history[age] = resolver.addresses[newest - age];
 }
