@@ -77,20 +77,34 @@ static bool meets(const struct seam *exit, uint64_t exit_base, const struct seam
 	       exit_base + exit->sync_position == entry_base + entry->sync_position;
 }
 
-bool seams_match(const struct seam_report *reports, size_t count)
+/* With no sync between its cuts, a part has nothing of the source. */
+static bool is_empty(const struct seam_report *report)
 {
-	static const struct seam none;
-	const struct seam *exit = &none;
-	uint64_t base = 0, exit_base = 0;
+	return report->entry.exists && !report->entry.syncs;
+}
 
-	for (const struct seam_report *report = reports; report < reports + count; report++) {
-		if (!report->entry.exists || report->entry.syncs) {
-			if (!meets(exit, exit_base, &report->entry, base))
-				return false;
-			exit = &report->exit;
-			exit_base = base;
-		}
-		base += report->exit.cut_position;
+bool seam_chain_fits(const struct seam_chain *chain, const struct seam_report *report)
+{
+	return is_empty(report) ||
+	       meets(&chain->exit, chain->exit_base, &report->entry, chain->base);
+}
+
+void seam_chain_extend(struct seam_chain *chain, const struct seam_report *report)
+{
+	/* A part whose entry never came leaves the stream with the one before, which has ended it.
+	 */
+	if (!report->entry.exists || report->entry.reached) {
+		chain->exit = report->exit;
+		chain->exit_base = chain->base;
+		chain->is_begun = true;
 	}
-	return !exit->reached;
+	chain->base += report->exit.cut_position;
+}
+
+struct seam seam_chain_entry(const struct seam_chain *chain)
+{
+	return (struct seam){ .exists = true,
+			      .cut_position = chain->exit.reached ?
+						      chain->exit_base + chain->exit.cut_position :
+						      UINT64_MAX };
 }

@@ -43,15 +43,22 @@ static inline bool gate_is_shut(const struct gate *gate)
 
 /* What a worker saw of one source in one part of a fragment. */
 struct seam_report {
-	uint32_t fragment, source;
-	size_t start_offset;
+	uint32_t source;
 	struct seam entry, exit;
 };
 
-/*
- * Whether the reports of one source in one fragment, in the order of their
- * offsets, cover its stream exactly once.
- */
-bool seams_match(const struct seam_report *reports, size_t count);
+/* How far the parts so far cover one source's stream. All zeros is not at all. */
+struct seam_chain {
+	struct seam exit;
+	/* Where the part with that exit starts in the source's bytes, and where the next does. */
+	uint64_t exit_base, base;
+	bool is_begun;
+};
+
+/* Whether the next part carries on exactly where the chain ends. */
+bool seam_chain_fits(const struct seam_chain *chain, const struct seam_report *report);
+void seam_chain_extend(struct seam_chain *chain, const struct seam_report *report);
+/* The entry at which a decoder that starts with the first part takes over from the chain. */
+struct seam seam_chain_entry(const struct seam_chain *chain);
 
 #endif

@@ -1,287 +1,156 @@
 /*
- * Counting a whole recording on several threads. Fragments are independent, and
- * large ones are also cut into parts. If the seams of a fragment's parts do not
- * match, or a part turns out to need a version map, everything is counted again with
- * that fragment in one piece.
+ * The consumer that counts a whole recording. Each lane sums up all its parts, but keeps those of
+ * a fragment that is cut in a lot of their own, which is dropped if one of its seams fails.
  */
-#include <stdatomic.h>
-
-#include "base/threads.h"
 #include "engine/counter.h"
-#include "engine/worker.h"
-#include "versions/resolution.h"
+#include "engine/driver.h"
 
-/* Parts small enough to keep the threads evenly busy, and large beside the overlap at a seam. */
-#define PARTS_PER_THREAD 32
-#define MIN_PART_BYTES ((size_t)256 << 10)
-#define MAX_PART_BYTES ((size_t)4 << 20)
+#define NOT_CUT UINT32_MAX
 
-struct part {
-	struct work work;
-	uint8_t start_id, end_id;
-	bool is_whole, ends_on_frame, needs_version_map;
+struct lot {
+	uint32_t fragment;
+	struct rows rows;
+	struct ledger ledger;
 };
 
-struct tally_worker {
-	struct run_options options;
-	struct scout *scout;
-	struct worker worker;
+struct tally_lane {
 	struct counter counter;
-	VEC(struct seam_report) reports;
-	struct work_counts work;
-	struct sl_error *error;
-} __attribute__((aligned(64)));
-
-struct job {
-	const struct run_options *options;
-	unsigned splits, threads;
-	uint64_t total_bytes;
-	/* For the last counts of each thread, and for joining the threads. */
-	row_source last_rows;
-	/* By fragment: it must not be cut. */
-	bool *keep_whole;
-	VEC(struct part) parts;
-	struct tally_worker *workers;
-	atomic_size_t next_part;
-	atomic_uint_fast64_t done_bytes;
-	atomic_bool failed;
+	/* The lot that the counter adds to, which has its rows meanwhile. */
+	struct lot lot;
+	/* That of the fragments that are not cut, while it is not the one above. */
+	struct lot uncut;
+	VEC(struct lot) lots;
 };
 
-static bool can_cut(const struct job *job, uint32_t index)
-{
-	const struct recording *recording = job->options->recording;
+struct tally_job {
+	const struct recording *recording;
+	unsigned splits;
+	/* For the last counts of each lot, and for joining the lots. */
+	row_source last_rows;
+	/* By fragment. */
+	bool *is_void;
+	struct rows rows;
+	struct tally *tally;
+};
 
-	/* Only we mark sync points. */
-	if (job->threads == 1 || job->keep_whole[index] || job->options->decoder == DECODER_OPENCSD)
-		return false;
-	/* A seam would part a branch from its target. */
-	if (job->splits & TALLY_JUMPS)
-		return false;
-	vec_for_each(source, &recording->sources) {
-		if (source->protocol < PROTOCOL_ETMV4)
-			return false;
-	}
-	/* A version map's positions count from the fragment's start. */
-	return !resolution_is_likely(job->options, index);
+static void lot_deinit(struct lot *lot)
+{
+	rows_deinit(&lot->rows);
+	ledger_deinit(&lot->ledger);
 }
 
-static bool plan(struct job *job)
+static bool change_lot(struct tally_lane *lane, uint32_t fragment, row_source row_for)
 {
-	const struct recording *recording = job->options->recording;
-	size_t part_bytes = job->total_bytes / job->threads / PARTS_PER_THREAD;
-
-	part_bytes =
-		MIN(MAX(part_bytes, MIN_PART_BYTES), MAX_PART_BYTES) & ~(size_t)(FRAME_BYTES - 1);
-	job->parts.count = 0;
-	for (uint32_t i = 0; i < recording->fragments.count; i++) {
-		size_t size_bytes = recording->fragments.items[i].size_bytes, start = 0;
-		bool cut = size_bytes >= 2 * part_bytes && can_cut(job, i);
-
-		while (start < size_bytes) {
-			size_t end = cut && size_bytes - start >= 2 * part_bytes ?
-					     start + part_bytes :
-					     size_bytes;
-
-			if (!vec_push(&job->parts,
-				      (struct part){ .work = { i, SOURCE_ALL, start, end },
-						     .is_whole = !cut }))
-				return false;
-			start = end;
-		}
+	if (!counter_flush(&lane->counter, row_for))
+		return false;
+	lane->lot.rows = lane->counter.rows;
+	if (lane->lot.fragment == NOT_CUT) {
+		lane->uncut = lane->lot;
+	} else if (!vec_push(&lane->lots, lane->lot)) {
+		return false;
 	}
+	lane->lot = (struct lot){ .fragment = fragment };
+	if (fragment == NOT_CUT) {
+		lane->lot = lane->uncut;
+		lane->uncut = (struct lot){ .fragment = NOT_CUT };
+	}
+	lane->counter.rows = lane->lot.rows;
 	return true;
 }
 
-static struct sl_error *count_chunk(struct tally_worker *self, struct part *part)
+static struct sl_error *begin_part(void *context, void *state, const struct part *part)
 {
-	struct worker *worker = &self->worker;
-	struct sl_error *error = NULL;
+	const struct tally_job *job = context;
+	struct tally_lane *lane = state;
+	uint32_t fragment = part->is_tentative ? part->work.fragment : NOT_CUT;
 
-	if (worker_cache_is_full(worker))
-		error = counter_flush(&self->counter, rows_find) ? worker_empty_cache(worker) :
-								   error_no_memory();
-	if (!error)
-		error = part->is_whole ? resolution_advance(worker, &self->options, &self->scout) :
-					 worker_advance(worker);
-	if (error)
-		return error;
-	if (!part->is_whole && !self->options.version_map && resolution_is_due(worker))
-		part->needs_version_map = true;
-	vec_for_each(decoder, &worker->open) {
-		if (!counter_read(&self->counter, &(*decoder)->walker.tape))
-			return error_no_memory();
+	if (!lane->counter.recording) {
+		lane->counter.recording = job->recording;
+		lane->counter.splits = job->splits;
+		lane->counter.ledger = &lane->lot.ledger;
+		lane->counter.cpu = ID_UNKNOWN;
+		lane->lot.fragment = lane->uncut.fragment = NOT_CUT;
 	}
+	return fragment == lane->lot.fragment || change_lot(lane, fragment, job->last_rows) ?
+		       NULL :
+		       error_no_memory();
+}
+
+static struct sl_error *count_tape(void *context, void *state, const struct tape *tape)
+{
+	struct tally_lane *lane = state;
+
+	(void)context;
+	return counter_read(&lane->counter, tape) ? NULL : error_no_memory();
+}
+
+static struct sl_error *end_source(void *context, void *state, const struct trace_source *source,
+				   bool ends_stream)
+{
+	struct tally_lane *lane = state;
+
+	(void)context;
+	(void)ends_stream;
+	counter_end_stream(&lane->counter, source);
 	return NULL;
 }
 
-static struct sl_error *close_part(struct tally_worker *self, struct part *part)
+static struct sl_error *forget_graph(void *context, void *state)
 {
-	const struct worker *worker = &self->worker;
+	struct tally_lane *lane = state;
 
-	part->start_id = worker->start_id;
-	part->end_id = worker->end_id;
-	part->ends_on_frame = worker->ends_on_frame;
-	vec_for_each(decoder, &worker->open) {
-		const struct gate *gate = &(*decoder)->gate;
-
-		counter_end_stream(&self->counter, (*decoder)->walker.tape.source);
-		if ((gate->entry.exists || gate->exit.exists) &&
-		    !vec_push(&self->reports,
-			      (struct seam_report){ part->work.fragment, (*decoder)->source,
-						    part->work.start, gate->entry, gate->exit }))
-			return error_no_memory();
-	}
-	return NULL;
+	(void)context;
+	return counter_flush(&lane->counter, rows_find) ? NULL : error_no_memory();
 }
 
-static struct sl_error *count_part(struct job *job, struct tally_worker *self, struct part *part)
+static struct sl_error *end_lane(void *context, void *state)
 {
-	const struct run_options *options = job->options;
-	struct worker *worker = &self->worker;
+	const struct tally_job *job = context;
 
-	self->options.version_map = resolution_version_map(options, part->work.fragment);
-	/* Another thread may have made one since the fragment was cut. */
-	if (!part->is_whole && self->options.version_map &&
-	    self->options.version_map->entries.count)
-		self->options.version_map = NULL;
-	worker_begin(worker, part->work);
-	while (!worker->finished) {
-		struct sl_error *error = count_chunk(self, part);
-
-		if (error)
-			return error;
-		if (options->progress && self == job->workers)
-			options->progress(options->progress_context,
-					  job->done_bytes +
-						  MIN(worker->demux.offset, part->work.end) -
-						  part->work.start,
-					  job->total_bytes);
-	}
-	self->work.parts++;
-	self->work.seams += part->work.start != 0;
-	self->work.decoded_bytes += worker->demux.offset - part->work.start;
-	job->done_bytes += part->work.end - part->work.start;
-	return close_part(self, part);
+	return change_lot(state, 0, job->last_rows) ? NULL : error_no_memory();
 }
 
-static void work(void *context, unsigned index)
+static void void_fragment(void *context, uint32_t fragment)
 {
-	struct job *job = context;
-	struct tally_worker *self = &job->workers[index];
-	size_t part;
+	struct tally_job *job = context;
 
-	self->counter = (struct counter){ job->options->recording, job->splits,
-					  &self->worker.ledger, .cpu = ID_UNKNOWN };
-	self->options = *job->options;
-	self->options.work = &self->work;
-	self->error = worker_init(&self->worker, &self->options, job->threads);
-	self->worker.economies = TAPE_NO_TIMESTAMPS | TAPE_FOR_COUNTING;
-	while (!self->error && !job->failed && (part = job->next_part++) < job->parts.count)
-		self->error = count_part(job, self, &job->parts.items[part]);
-	if (!self->error && !counter_flush(&self->counter, job->last_rows))
-		self->error = error_no_memory();
-	if (self->error)
-		job->failed = true;
+	job->is_void[fragment] = true;
 }
 
-static int compare_reports(const void *left, const void *right)
+static bool join_lot(struct tally_job *job, struct lot *lot)
 {
-	const struct seam_report *a = left, *b = right;
+	if (!job->rows.list.count) {
+		struct rows empty = job->rows;
 
-	if (a->fragment != b->fragment)
-		return COMPARE(a->fragment, b->fragment);
-	return a->source != b->source ? COMPARE(a->source, b->source) :
-					COMPARE(a->start_offset, b->start_offset);
+		job->rows = lot->rows;
+		lot->rows = empty;
+	}
+	return rows_merge(&job->rows, &lot->rows, job->last_rows) &&
+	       ledger_merge(&job->tally->ledger, &lot->ledger);
 }
 
-/* Marks the fragments whose parts do not fit together, and returns whether there are none. */
-static bool check_seams(struct job *job)
+static struct sl_error *join_lane(void *context, void *state)
 {
-	struct tally_worker *first = job->workers;
-	const struct seam_report *reports = first->reports.items;
-	bool sound = true;
+	struct tally_job *job = context;
+	struct tally_lane *lane = state;
+	bool ok = join_lot(job, &lane->uncut) && jumps_finish(&lane->counter.jumps, job->tally);
 
-	vec_for_each(part, &job->parts) {
-		if (part->needs_version_map ||
-		    (part->work.start &&
-		     (!part[-1].ends_on_frame || part[-1].end_id != part->start_id))) {
-			job->keep_whole[part->work.fragment] = true;
-			sound = false;
-		}
-	}
-	vec_sort(&first->reports, compare_reports);
-	for (size_t start = 0, end = 0; start < first->reports.count; start = end) {
-		while (end < first->reports.count &&
-		       reports[end].fragment == reports[start].fragment &&
-		       reports[end].source == reports[start].source)
-			end++;
-		if (!seams_match(reports + start, end - start)) {
-			job->keep_whole[reports[start].fragment] = true;
-			sound = false;
-		}
-	}
-	vec_for_each(part, &job->parts)
-		first->work.failed_seams +=
-			part->work.start && job->keep_whole[part->work.fragment];
-	return sound;
+	vec_for_each(lot, &lane->lots)
+		ok = ok && (job->is_void[lot->fragment] || join_lot(job, lot));
+	return ok ? NULL : error_no_memory();
 }
 
-/* Gathers every worker's results in the first. */
-static struct sl_error *join_workers(struct job *job)
+static void deinit_lane(void *context, void *state)
 {
-	struct tally_worker *first = job->workers;
+	struct tally_lane *lane = state;
 
-	for (struct tally_worker *self = first; self < first + job->threads; self++) {
-		struct sl_error *error = self->error;
-
-		self->error = NULL;
-		if (error)
-			return error;
-	}
-	for (struct tally_worker *self = first + 1; self < first + job->threads; self++) {
-		if (!rows_merge(&first->counter.rows, &self->counter.rows, job->last_rows) ||
-		    !ledger_merge(&first->worker.ledger, &self->worker.ledger))
-			return error_no_memory();
-		vec_for_each(report, &self->reports) {
-			if (!vec_push(&first->reports, *report))
-				return error_no_memory();
-		}
-	}
-	return NULL;
-}
-
-/* Sets @done_ret unless a seam did not match. */
-static struct sl_error *attempt(struct job *job, struct tally *tally, bool *done_ret)
-{
-	struct sl_error *error;
-
-	if (!plan(job))
-		return error_no_memory();
-	memset(job->workers, 0, job->threads * sizeof(*job->workers));
-	job->next_part = job->done_bytes = 0;
-	threads_run(job->threads, work, job);
-	error = join_workers(job);
-	*done_ret = error || check_seams(job);
-	if (!error && *done_ret &&
-	    !(rows_finish(&job->workers->counter.rows, tally) &&
-	      ledger_merge(&tally->ledger, &job->workers->worker.ledger) &&
-	      ledger_close(&tally->ledger, job->options->recording, job->options->space)))
-		error = error_no_memory();
-	for (struct tally_worker *self = job->workers; self < job->workers + job->threads; self++) {
-		if (!error && *done_ret && !jumps_finish(&self->counter.jumps, tally))
-			error = error_no_memory();
-		self->work.passes += self == job->workers;
-		if (!*done_ret)
-			self->work.discarded_bytes =
-				self->work.decoded_bytes - self->work.evidence_bytes;
-		sl_error_destroy(self->error);
-		vec_deinit(&self->reports);
-		counter_deinit(&self->counter);
-		worker_deinit(&self->worker);
-		scout_destroy(self->scout);
-		work_counts_add(job->options->work, &self->work);
-	}
-	return error;
+	(void)context;
+	vec_for_each(lot, &lane->lots)
+		lot_deinit(lot);
+	vec_deinit(&lane->lots);
+	lot_deinit(&lane->uncut);
+	ledger_deinit(&lane->lot.ledger);
+	counter_deinit(&lane->counter);
 }
 
 static struct sl_error *copy_stored(const struct run_options *options, unsigned splits,
@@ -302,37 +171,40 @@ static struct sl_error *copy_stored(const struct run_options *options, unsigned 
 
 struct sl_error *run_tally(const struct run_options *options, unsigned splits, struct tally *ret)
 {
-	struct job job = { .options = options, .splits = splits, .last_rows = rows_append };
-	unsigned threads = options->threads ? options->threads : threads_available();
+	const struct consumer consumer = {
+		.economies = TAPE_NO_TIMESTAMPS | TAPE_FOR_COUNTING,
+		/* A seam would part a branch from its target. */
+		.cuts_fragments = !(splits & TALLY_JUMPS),
+		.lane_bytes = sizeof(struct tally_lane),
+		.begin_part = begin_part,
+		.tape = count_tape,
+		.end_source = end_source,
+		.forget_graph = forget_graph,
+		.end_lane = end_lane,
+		.void_fragment = void_fragment,
+		.join_lane = join_lane,
+		.deinit_lane = deinit_lane,
+	};
+	struct tally_job job = { options->recording, splits, rows_append, .tally = ret };
+	struct drive drive = { .consumer = &consumer, .context = &job };
 	struct sl_error *error;
 
 	*ret = (struct tally){ 0 };
 	if (options->stored)
 		return copy_stored(options, splits, ret);
-	error = resolution_prepare(options);
-	if (error)
-		return error;
-	vec_for_each(fragment, &options->recording->fragments)
-		job.total_bytes += fragment->size_bytes;
 	vec_for_each(source, &options->recording->sources) {
 		if (source_counts_cycles(source))
 			job.last_rows = rows_find;
 	}
-	job.threads =
-		(unsigned)MIN(MIN(threads, THREADS_MAX), job.total_bytes / MIN_PART_BYTES + 1);
-	job.keep_whole = calloc(options->recording->fragments.count + 1, sizeof(bool));
-	job.workers = aligned_alloc(_Alignof(struct tally_worker),
-				    job.threads * sizeof(struct tally_worker));
-	if (job.keep_whole && job.workers) {
-		for (bool done = false; !error && !done;)
-			error = attempt(&job, ret, &done);
-	} else {
+	job.is_void = calloc(options->recording->fragments.count + 1, sizeof(bool));
+	error = job.is_void ? driver_run(options, &drive) : error_no_memory();
+	if (!error && !(rows_finish(&job.rows, ret) && ledger_merge(&ret->ledger, &drive.ledger) &&
+			ledger_close(&ret->ledger, options->recording, options->space)))
 		error = error_no_memory();
-	}
-	vec_deinit(&job.parts);
-	free(job.keep_whole);
-	free(job.workers);
-	return vfs_check(options->recording->vfs, error);
+	ledger_deinit(&drive.ledger);
+	rows_deinit(&job.rows);
+	free(job.is_void);
+	return error;
 }
 
 void tally_deinit(struct tally *tally)

@@ -19,7 +19,7 @@
 	X(passes)                                                                             \
 	/* Fragments, or parts of them, that a tally decoded. */                              \
 	X(parts)                                                                              \
-	/* Cuts between parts, and those whose fragment had to be decoded whole. */           \
+	/* Cuts between parts, and fragments decoded again for one that failed. */            \
 	X(seams)                                                                              \
 	X(failed_seams)                                                                       \
 	/* Packets that no fast path took, and runs of atoms that had no path. */             \

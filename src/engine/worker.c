@@ -153,6 +153,8 @@ static struct sl_error *open_source_decoder(struct worker *worker, uint32_t inde
 		(struct gate){ .entry.exists = worker->work.start,
 			       .exit.exists = worker->past_end,
 			       .counts_cycles = source_counts_cycles(decoder->walker.tape.source) };
+	if (worker->resume_after && worker->resume_after[index].is_begun)
+		decoder->gate.entry = seam_chain_entry(&worker->resume_after[index]);
 	walker_begin(&decoder->walker, worker->demux.fragment);
 	show_loss(decoder, worker->demux.fragment->lost_before);
 	return NULL;

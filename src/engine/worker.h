@@ -32,6 +32,8 @@ struct worker {
 	const struct run_options *options;
 	/* A mask of enum tape_economy, to be set before the first work. */
 	unsigned economies;
+	/* By source: what earlier parts have given of the work, to be left out. May be NULL. */
+	const struct seam_chain *resume_after;
 	struct block_cache cache;
 	size_t cache_limit_bytes;
 	/* How often the block cache has been emptied. */

@@ -199,12 +199,22 @@ class Seams(unittest.TestCase):
         turns = (frames(source.trace_id, rounds(source, "context_id")) for source in units)
         self.assert_cut(units, b"".join(turns), flags=0)
 
-    def test_a_seam_that_fails_is_counted(self) -> None:
+    def test_a_seam_that_fails_costs_only_its_fragment(self) -> None:
         """The context id is given once, so a part that starts later cannot know it."""
         source = unit("context_id")
         first = Encoder(source)
         example.loop(first, 1, 1000)
-        trace = bytes(first.data) + filler(LARGE_BYTES, source)
-        counts = work(write_large([source], trace[:LARGE_BYTES]), "report", threads=4)
-        self.assertEqual((counts["failed_seams"], counts["passes"]), (counts["seams"], 2))
-        self.assertGreaterEqual(counts["discarded_bytes"], counts["trace_bytes"])
+        sound = filler(LARGE_BYTES, source)
+        data = PerfData([source])
+        data.comm("example")
+        example.map_program(data, example.program())
+        for trace in (sound, bytes(first.data) + sound, sound, sound):
+            data.trace(trace)
+        path = data.write(scratch() / "perf.data")
+        counts = work(path, "report", threads=4)
+        self.assertEqual((counts["failed_seams"], counts["passes"]), (1, 1))
+        self.assertGreaterEqual(counts["seams"], 8)
+        self.assertLess(counts["decoded_bytes"], 1.3 * counts["trace_bytes"])
+        for options in ((), ("-g",)):
+            one, four = (run_json("report", *options, "-j", count, "-i", path) for count in (1, 4))
+            self.assertEqual(one, four)
