@@ -2,6 +2,8 @@
 #ifndef ENGINE_RUN_H
 #define ENGINE_RUN_H
 
+#include <stdatomic.h>
+
 #include "engine/ledger.h"
 #include "engine/version_map.h"
 #include "engine/work_counts.h"
@@ -38,6 +40,8 @@ enum fast_path {
 };
 
 struct evidence;
+struct sync_index;
+struct work;
 
 struct run_options {
 	const struct recording *recording;
@@ -48,6 +52,19 @@ struct run_options {
 	const struct version_map *version_map;
 	/* For a profile, which has no trace: the one tally that can be had. Otherwise NULL. */
 	const struct tally *stored;
+	/*
+	 * All that a tape reader is to read, by fragment and source; NULL for everything. Each is a
+	 * whole fragment, or a stretch of one source. A stream has one at most.
+	 */
+	const struct work *chosen;
+	size_t chosen_count;
+	/* Beside @chosen: how many bytes its source has before its start, where positions go on
+	 * from. */
+	const uint64_t *chosen_positions;
+	/* Set if a result may pass over the trace that it does not need. */
+	struct sync_index *skips_by;
+	/* While it is set, workers fail. May be NULL. */
+	const atomic_bool *cancelled;
 	enum decoder_choice decoder;
 	enum mismatch_rule on_mismatch;
 	/* 0 for all cores. */

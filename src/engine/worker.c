@@ -1,5 +1,6 @@
 #include "engine/worker.h"
 
+#include "base/bisect.h"
 #include "decode/etm/etm.h"
 #include "decode/ocsd/ocsd.h"
 
@@ -135,6 +136,20 @@ static void show_loss(struct source_decoder *decoder, enum gap_reason reason)
 			(struct mark){ .kind = MARK_GAP, .reason = reason, .gap.repeated = true });
 }
 
+static uint64_t first_position(const struct worker *worker, uint32_t source)
+{
+	const struct run_options *options = worker->options;
+	const struct work *chosen = options->chosen;
+	uint32_t fragment = worker->work.fragment;
+	size_t found = bisect(at, options->chosen_count,
+			      chosen[at].fragment < fragment || (chosen[at].fragment == fragment &&
+								 chosen[at].source < source));
+
+	return worker->work.start && found < options->chosen_count ?
+		       options->chosen_positions[found] :
+		       0;
+}
+
 static struct sl_error *open_source_decoder(struct worker *worker, uint32_t index)
 {
 	struct sl_error *error =
@@ -146,7 +161,7 @@ static struct sl_error *open_source_decoder(struct worker *worker, uint32_t inde
 	if (!vec_push(&worker->open, decoder))
 		return error_no_memory();
 	decoder->is_open = true;
-	decoder->backend->position = 0;
+	decoder->backend->position = first_position(worker, index);
 	decoder->version_map = version_map_find(worker->options->version_map, worker->work.fragment,
 						index, index + 1);
 	decoder->gate =
@@ -282,7 +297,8 @@ static bool needs_more(const struct worker *worker)
 		if (!gate_is_shut(&(*decoder)->gate))
 			return true;
 	}
-	return !worker->work.start && worker->open.count < count_sources(worker);
+	return !worker->work.start &&
+	       worker->open.count < (worker->work.source == SOURCE_ALL ? count_sources(worker) : 1);
 }
 
 static void finish_work(struct worker *worker)
