@@ -7,9 +7,9 @@
 
 /* Aligned to a page; NULL when memory runs out. */
 void *pages_alloc(size_t size_bytes);
-/* @size_bytes is what was asked for. @pages may be NULL. */
 /* The same, for memory of which little may ever be touched. */
 void *pages_reserve(size_t size_bytes);
+/* @size_bytes is what was asked for. @pages may be NULL. */
 void pages_free(void *pages, size_t size_bytes);
 
 #endif

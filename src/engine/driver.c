@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "base/threads.h"
+#include "decode/shared_blocks.h"
 #include "versions/resolution.h"
 
 /* Parts small enough to keep the threads evenly busy, and large beside the overlap at a seam. */
@@ -51,6 +52,8 @@ struct driver {
 	VEC(struct task) tasks;
 	/* One for each thread, the caller's first; then the caller's spare, for failed seams. */
 	struct lane *lanes;
+	/* NULL for one thread. */
+	struct shared_blocks *shared;
 	atomic_uint_fast64_t done_bytes;
 	atomic_bool halted;
 
@@ -214,6 +217,7 @@ static struct sl_error *run_chunk(struct driver *driver, struct lane *lane, stru
 				   worker_advance(worker);
 	if (error)
 		return error;
+	block_cache_catch_up(&worker->cache);
 	if (task->part.is_tentative && !task->stretch.start && !lane->options.version_map &&
 	    resolution_is_due(worker))
 		task->needs_version_map = true;
@@ -244,6 +248,7 @@ static struct sl_error *begin_task(struct driver *driver, struct lane *lane, str
 		error = worker_init(&lane->worker, &lane->options, driver->threads);
 		if (error)
 			return error;
+		block_cache_share(&lane->worker.cache, driver->shared);
 		lane->worker.economies = driver->consumer->economies;
 	}
 	/* Another thread may have made one since the fragment was cut. */
@@ -587,8 +592,10 @@ struct sl_error *driver_run(const struct run_options *options, struct drive *dri
 		return driver.error;
 	driver.chains = calloc(options->recording->sources.count + 1, sizeof(*driver.chains));
 	if (driver.chains && plan(&driver) && make_lanes(&driver)) {
+		driver.shared = driver.threads > 1 ? shared_blocks_create() : NULL;
 		threads_run(driver.threads, run_lane, &driver);
 		close_lanes(&driver);
+		shared_blocks_destroy(driver.shared);
 	} else {
 		driver.error = error_no_memory();
 	}

@@ -26,6 +26,8 @@
 	X(slow_packets)                                                                       \
 	X(path_misses)                                                                        \
 	/* What the caches had to make, and to ask the space; how often they were emptied. */ \
+	X(blocks_made)                                                                        \
+	X(scanned_bytes)                                                                      \
 	X(paths_made)                                                                         \
 	X(space_searches)                                                                     \
 	X(cache_resets)

@@ -51,6 +51,8 @@ static void report_work(const struct worker *worker)
 	work_counts_add(worker->options->work,
 			&(struct work_counts){ .slow_packets = counts->slow_packets,
 					       .path_misses = counts->path_misses,
+					       .blocks_made = counts->blocks_made,
+					       .scanned_bytes = counts->scanned_bytes,
 					       .paths_made = counts->paths_made,
 					       .space_searches = counts->space_searches,
 					       .cache_resets = worker->generation });

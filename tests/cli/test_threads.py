@@ -4,7 +4,7 @@ import functools
 import shutil
 import unittest
 
-from tests.support import contests, example
+from tests.support import contests, example, wide
 from tests.support.etm import Encoder
 from tests.support.harness import Argument, gap_counts, need_feature, run, run_json, scratch
 from tests.support.perfdata import PerfData
@@ -68,6 +68,15 @@ class Threads(unittest.TestCase):
         for threads in (1, 4):
             self.assertEqual(contests.calls_by_library(path, threads),
                              {"first": 2 * contests.FRAGMENTS, "longer": contests.FRAGMENTS})
+
+    def test_blocks_are_shared_until_there_is_no_room(self) -> None:
+        """The shared arrays hold 524,288 blocks."""
+        for blocks, rounds in (20_000, 120), (560_000, 2):
+            one, four = (run_json("report", "-j", count, "-i", wide.chain(blocks, rounds))
+                         for count in (1, 4))
+            self.assertEqual((four["ledger"]["instructions"], four["ledger"]["gaps"]),
+                             (blocks * rounds, []))
+            self.assertEqual(one, four)
 
     def test_libopencsd(self) -> None:
         need_feature("opencsd")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tests.support import example
+from tests.support import example, wide
 from tests.support.contests import (CONTESTED, FRAGMENTS, LARGE_BYTES, SHARED, all_contested,
                                     among_many, begin, call, calls_by_library, filler, load,
                                     reload_inside)
@@ -149,6 +149,24 @@ class Evidence(unittest.TestCase):
         counts = work(path, "report")
         self.assertEqual(counts["evidence_bytes"], counts["trace_bytes"])
         self.assertLess(counts["spans"], 10)
+
+
+class Blocks(unittest.TestCase):
+    def test_threads_decode_each_block_once(self) -> None:
+        one, four = (work(wide.chain(20_000, 120), "report", threads=count) for count in (1, 4))
+        self.assertGreaterEqual(four["parts"], 4)
+        self.assertGreaterEqual(one["blocks_made"], 20_000)
+        for counter in "blocks_made", "scanned_bytes":
+            self.assertEqual(four[counter], one[counter])
+
+    def test_a_branchless_run_entered_at_many_places_is_linear(self) -> None:
+        scanned = []
+        for entries in 200, 2000:
+            path = wide.branchless(entries, 100)
+            self.assertEqual(run_json("report", "-i", path)["ledger"]["instructions"],
+                             100 * entries * (entries + 1) // 2 + entries)
+            scanned.append(work(path, "report")["scanned_bytes"])
+        self.assertLess(scanned[1], 12 * scanned[0])
 
 
 def rounds(source: Unit, feature: str) -> bytes:
