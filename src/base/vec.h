@@ -29,6 +29,22 @@
 	 vec_add_zeros(&(vec)->items, &(vec)->capacity, &(vec)->count, (wanted), \
 		       sizeof(__typeof__(*(vec)->items))))
 
+/* Appends copies of @extra items. False when memory runs out. */
+#define vec_append(vec, from, extra)                                                               \
+	(!(extra) ||                                                                               \
+	 (vec_reserve(vec, extra) &&                                                               \
+	  (memcpy((vec)->items + (vec)->count, from, (extra) * sizeof(__typeof__(*(vec)->items))), \
+	   (vec)->count += (extra), true)))
+
+/* Removes the first @dropped items. */
+#define vec_drop_front(vec, dropped)                                                              \
+	((dropped) ?                                                                              \
+		 (void)memmove((vec)->items, (vec)->items + (dropped),                            \
+			       ((vec)->count -= (dropped)) * sizeof(__typeof__(*(vec)->items))) : \
+		 (void)0)
+
+#define vec_size_bytes(vec) ((vec)->capacity * sizeof(__typeof__(*(vec)->items)))
+
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_for_each(item, vec)                              \

@@ -213,4 +213,24 @@ struct tape {
 	VEC(struct mark) marks;
 };
 
+/* The steps from @first to before @end, which may be none, and the mark that follows them. */
+struct tape_slice {
+	size_t first, end;
+	/* NULL for the tape's last slice. */
+	const struct mark *mark;
+	size_t index;
+};
+
+static inline struct tape_slice tape_slice_at(const struct tape *tape, size_t index, size_t first)
+{
+	const struct mark *mark = index < tape->marks.count ? &tape->marks.items[index] : NULL;
+
+	return (struct tape_slice){ first, mark ? mark->at : tape->steps.count, mark, index };
+}
+
+#define tape_for_each_slice(slice, tape)                          \
+	for (struct tape_slice slice = tape_slice_at(tape, 0, 0); \
+	     (slice).index <= (tape)->marks.count;                \
+	     (slice) = tape_slice_at(tape, (slice).index + 1, (slice).end))
+
 #endif

@@ -29,7 +29,8 @@ static bool add_skips(struct counter *counter, uint32_t path, uint64_t count,
 				      .count = skip->enters ? count : 0,
 				      .branches = skip->branches * count,
 				      .addresses = { skip->address },
-				      .address_count = skip->enters && skip->reason >= GAP_UNMAPPED,
+				      .address_count =
+					      skip->enters && gap_concerns_code(skip->reason),
 				      .first_fragment = fragment });
 }
 

@@ -1,29 +1,39 @@
 #include "engine/demux.h"
 
+#include "base/bisect.h"
+
 /* How far to look for the frame that last named a trace id. */
 #define ID_SEARCH_BYTES ((size_t)16 << 10)
 #define HOLE_BYTES 512
 
 bool demux_init(struct demux *demux, const struct recording *recording, bool vector)
 {
-	demux->recording = recording;
-	demux->fragment = NULL;
-	demux->frames = frames_create(vector);
-	return demux->frames;
+	*demux = (struct demux){ .recording = recording, .frames = frames_create(vector) };
+	if (recording->kind == RECORDING_PERF)
+		return demux->frames;
+	demux->used_bytes_of = calloc(recording->fragments.count + 1, sizeof(size_t));
+	return demux->frames && demux->used_bytes_of;
 }
 
 void demux_deinit(struct demux *demux)
 {
 	free(demux->frames);
+	free(demux->used_bytes_of);
 }
 
-static size_t count_used_bytes(const struct recording *recording, const struct fragment *fragment)
+static size_t count_used_bytes(struct demux *demux, const struct fragment *fragment)
 {
-	size_t used = fragment->size_bytes;
+	size_t used = fragment->size_bytes, *known;
 
-	while (recording->kind != RECORDING_PERF && used && !fragment->bytes[used - 1])
+	if (!demux->used_bytes_of)
+		return used;
+	known = &demux->used_bytes_of[fragment - demux->recording->fragments.items];
+	if (*known)
+		return *known;
+	while (used && !fragment->bytes[used - 1])
 		used--;
-	return used ? used : fragment->size_bytes;
+	demux->read_bytes += fragment->size_bytes - used;
+	return *known = used ? used : fragment->size_bytes;
 }
 
 void demux_start(struct demux *demux, const struct fragment *fragment, size_t offset)
@@ -31,8 +41,7 @@ void demux_start(struct demux *demux, const struct fragment *fragment, size_t of
 	size_t search_bytes = MIN(offset, ID_SEARCH_BYTES);
 	uint8_t *id = &demux->frames->id;
 
-	if (fragment != demux->fragment)
-		demux->used_bytes = count_used_bytes(demux->recording, fragment);
+	demux->used_bytes = count_used_bytes(demux, fragment);
 	demux->fragment = fragment;
 	demux->offset = offset;
 	*id = TRACE_ID_NONE;
@@ -94,6 +103,26 @@ static void add_holes(struct demux *demux, size_t start, size_t end)
 			(struct source_chunk){ SOURCE_UNKNOWN, NULL, hole_bytes, GAP_FILE_DAMAGED };
 }
 
+static bool next_sorted(struct demux *demux)
+{
+	const struct sorted_stream *sorted = demux->sorted;
+	size_t index = vec_first_above(&sorted->chunks, offset, demux->offset), start;
+	const struct sorted_chunk *chunk;
+
+	if (index == sorted->chunks.count) {
+		demux->offset = demux->fragment->size_bytes;
+		return false;
+	}
+	chunk = &sorted->chunks.items[index];
+	start = index ? chunk[-1].position : 0;
+	demux->chunks[demux->chunk_count++] =
+		(struct source_chunk){ sorted->source, sorted->bytes + start,
+				       chunk->position - start, GAP_NONE };
+	demux->offset = chunk->offset;
+	demux->lost_after = chunk->lost_after;
+	return true;
+}
+
 bool demux_next(struct demux *demux, size_t end)
 {
 	const struct fragment *fragment = demux->fragment;
@@ -104,6 +133,8 @@ bool demux_next(struct demux *demux, size_t end)
 	demux->lost_after = false;
 	if (demux->offset >= end)
 		return false;
+	if (demux->sorted)
+		return next_sorted(demux);
 	bytes = fragment->bytes + demux->offset;
 	if (fragment->framing == FRAMING_RAW) {
 		used = MIN(end - demux->offset, FRAMES_CHUNK_BYTES);
@@ -120,28 +151,6 @@ bool demux_next(struct demux *demux, size_t end)
 	}
 	add_holes(demux, demux->offset, demux->offset + used);
 	demux->offset += used;
+	demux->read_bytes += used;
 	return used;
-}
-
-static void add_source(struct source_list *list, uint32_t source)
-{
-	unsigned at = 0;
-
-	while (at < list->count && list->sources[at] < source)
-		at++;
-	if (at < list->count && list->sources[at] == source)
-		return;
-	memmove(list->sources + at + 1, list->sources + at, (list->count++ - at) * sizeof(source));
-	list->sources[at] = source;
-}
-
-void demux_list_sources(struct demux *demux, const struct fragment *fragment,
-			struct source_list *ret)
-{
-	ret->count = 0;
-	demux_start(demux, fragment, 0);
-	while (demux_next(demux, fragment->size_bytes)) {
-		for (unsigned i = 0; i < demux->chunk_count; i++)
-			add_source(ret, demux->chunks[i].source);
-	}
 }

@@ -14,6 +14,20 @@ struct source_chunk {
 	enum gap_reason reason;
 };
 
+struct sorted_chunk {
+	/* Where it ends: in the fragment, and in the source's bytes. */
+	uint64_t offset, position;
+	bool lost_after;
+};
+
+/* One source's bytes in a fragment, with the frames already stripped. */
+struct sorted_stream {
+	uint32_t source;
+	uint8_t *bytes;
+	size_t size_bytes;
+	VEC(struct sorted_chunk) chunks;
+};
+
 struct demux {
 	const struct recording *recording;
 	const struct fragment *fragment;
@@ -21,6 +35,13 @@ struct demux {
 	size_t offset;
 	/* The fragment's size, less the empty end of a buffer that did not fill. */
 	size_t used_bytes;
+	/* The same by fragment, or 0 until it is known. NULL for a perf.data, which has no such
+	 * end. */
+	size_t *used_bytes_of;
+	/* If the caller sets it, this is read in place of the fragment, which is then read whole.
+	 */
+	const struct sorted_stream *sorted;
+	uint64_t read_bytes;
 
 	/* The last chunk, and whether the sink lost trace after it. */
 	struct source_chunk chunks[TRACE_ID_COUNT];
@@ -36,14 +57,5 @@ void demux_deinit(struct demux *demux);
 void demux_start(struct demux *demux, const struct fragment *fragment, size_t offset);
 /* Takes the next chunk before the offset @end. False if there is none. */
 bool demux_next(struct demux *demux, size_t end);
-
-struct source_list {
-	uint32_t sources[TRACE_ID_COUNT];
-	unsigned count;
-};
-
-/* Which sources have bytes in @fragment, in ascending order. */
-void demux_list_sources(struct demux *demux, const struct fragment *fragment,
-			struct source_list *ret);
 
 #endif

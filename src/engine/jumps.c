@@ -21,11 +21,11 @@ static NOINLINE uint32_t find_jump(struct jumps *jumps, const struct tally_jump 
 		(jump->from.offset << 32) + (uintptr_t)jump->from.code + (uint32_t)jump->cpu;
 	uint64_t second =
 		(jump->to.offset << 32) + (uintptr_t)jump->to.code + (uintptr_t)jump->thread;
-	uint32_t index;
+	uint32_t index = map_find(&jumps->index, first, second, at,
+				  is_same_jump(&jumps->list.items[at], jump));
 
-	for (; (index = map_get(&jumps->index, first, second)) != MAP_NONE; second++)
-		if (is_same_jump(&jumps->list.items[index], jump))
-			return index;
+	if (index != MAP_NONE)
+		return index;
 	index = (uint32_t)jumps->list.count;
 	return vec_push(&jumps->list, *jump) && map_put(&jumps->index, first, second, index) ?
 		       index :
@@ -107,14 +107,13 @@ bool jumps_read(struct jumps *jumps, struct jump_source *source, const struct ta
 		unsigned splits)
 {
 	struct pass pass = { jumps, source, tape, splits };
-	size_t done = 0;
 
-	vec_for_each(mark, &tape->marks) {
-		if (!read_steps(&pass, done, mark->at) || !read_mark(&pass, mark))
+	tape_for_each_slice(slice, tape) {
+		if (!read_steps(&pass, slice.first, slice.end) ||
+		    (slice.mark && !read_mark(&pass, slice.mark)))
 			return false;
-		done = mark->at;
 	}
-	return read_steps(&pass, done, tape->steps.count);
+	return true;
 }
 
 bool jumps_finish(const struct jumps *jumps, struct tally *tally)

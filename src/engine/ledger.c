@@ -67,7 +67,7 @@ static bool add_gap_mark(struct ledger *ledger, const struct fragment *fragment,
 		entry->instructions += mark->gap.amount;
 	else
 		entry->size_bytes += mark->gap.amount;
-	if (mark->reason >= GAP_UNMAPPED)
+	if (gap_concerns_code(mark->reason))
 		add_address(entry, mark->gap.address);
 	return true;
 }

@@ -2,6 +2,7 @@
 
 #include "decode/etm/etm.h"
 #include "decode/ocsd/ocsd.h"
+#include "engine/stream_table.h"
 #include "engine/worker.h"
 
 struct listing {
@@ -51,16 +52,26 @@ struct sl_error *run_visit_packets(const struct run_options *options,
 {
 	struct listing listing = { .visit = visit, .context = context };
 	struct sl_error *error = NULL;
-	struct source_list list;
-	struct demux demux;
+	struct work work = { .fragment = (uint32_t)(fragment - options->recording->fragments.items),
+			     .source = SOURCE_ALL,
+			     .end = fragment->size_bytes };
+	CLEANUP(stream_table_deinit) struct stream_table table = { 0 };
+	CLEANUP(demux_deinit) struct demux demux = { 0 };
 
-	if (!demux_init(&demux, options->recording, !(options->fast_paths_off & FAST_VECTOR)))
+	if (!demux_init(&demux, options->recording, !(options->fast_paths_off & FAST_VECTOR)) ||
+	    !stream_table_add(&table, &demux, work))
 		return error_no_memory();
-	demux_list_sources(&demux, fragment, &list);
-	for (unsigned i = 0; i < list.count && list.sources[i] != SOURCE_UNKNOWN && !error; i++) {
+	for (size_t i = 0; i < table.streams.count && !error && !listing.stopped; i++) {
+		const struct stream_entry *stream = &table.streams.items[i];
+
+		if (stream->work.source == SOURCE_UNKNOWN)
+			break;
+		if (!stream_table_begin(&table, &demux, i))
+			return error_no_memory();
+		demux.sorted = stream->sorted;
 		demux_start(&demux, fragment, 0);
-		error = list_source(options, &demux, list.sources[i], &listing);
+		error = list_source(options, &demux, stream->work.source, &listing);
+		stream_table_end(&table, i);
 	}
-	demux_deinit(&demux);
 	return error;
 }

@@ -1,15 +1,7 @@
 #include "engine/pending_buffer.h"
 
-#include "engine/cycle_window.h"
-
-/* How long to wait for a timestamp: more than lies between two syncs at the usual period. */
-#define UNDATED_MAX_BLOCKS ((size_t)1 << 17)
-/* Only a flood of marks can make a window this long. */
-#define WINDOW_MAX_BLOCKS ((size_t)1 << 20)
-#define RATE_FRACTION_BITS 32
-
-/* Time for each unit of weight, in fixed point. */
-typedef unsigned __int128 rate_t;
+/* Few enough that they are still in the cache when the caller reads them. */
+#define BLOCKS_AT_ONCE 256
 
 void block_table_deinit(struct block_table *table)
 {
@@ -39,271 +31,214 @@ static NOINLINE uint32_t find_block(struct block_table *table, const struct bloc
 		       0;
 }
 
-static uint32_t instructions_of(const struct pending_buffer *pending,
-				const struct timed_block *timed)
+/* Its edge is 0 when memory runs out. */
+static inline struct kept_block keep_block(struct block_table *table, const struct graph *graph,
+					   uint32_t edge, uint32_t mapping)
 {
-	return pending->table->blocks.items[EDGE_BLOCK(timed->edge)].instructions;
-}
+	uint32_t index = EDGE_BLOCK(edge), *known = &table->of_graph.items[index];
+	const struct block *block = &graph->blocks.items[index];
 
-static bool add_steps(struct pending_buffer *pending, const struct tape *tape, size_t start,
-		      size_t end)
-{
-	const struct graph *graph = tape->graph;
-	uint32_t *known = pending->table->of_graph.items;
-
-	for (; start < end; start++) {
-		const struct step *step = &tape->steps.items[start];
-		struct path path = graph->paths.items[step->path];
-		const uint32_t *edges = graph->edges.items + path.first_edge;
-		struct timed_block *timed_blocks;
-
-		if (!vec_reserve(&pending->timed_blocks, path.edge_count))
-			return false;
-		timed_blocks = pending->timed_blocks.items + pending->timed_blocks.count;
-		for (uint32_t i = 0; i < path.edge_count; i++) {
-			uint32_t index = EDGE_BLOCK(edges[i]);
-			const struct block *block = &graph->blocks.items[index];
-
-			if (unlikely(!known[index]) &&
-			    !(known[index] = find_block(pending->table, block)))
-				return false;
-			timed_blocks[i] = (struct timed_block){
-				.edge = EDGE(known[index], EDGE_TAKEN(edges[i])),
-				.address = block->offset + graph_bias(graph, index, step->mapping)
-			};
-		}
-		pending->timed_blocks.count += path.edge_count;
-		pending->window_instructions += graph->path_instructions.items[step->path];
-	}
-	return true;
-}
-
-static void spread_cycles(struct pending_buffer *pending, const struct mark *mark)
-{
-	uint64_t extra, each = window_spread(mark, pending->window_instructions, &extra);
-	uint64_t sum = 1U << (CYCLE_FRACTION_BITS - 1), given = 0;
-	struct timed_block *timed = pending->timed_blocks.items + pending->costed;
-
-	for (uint64_t left = pending->window_instructions; left; timed++) {
-		uint32_t instructions = instructions_of(pending, timed);
-
-		left -= instructions;
-		timed->fine_cycles = each * instructions + (left ? 0 : extra);
-		timed->fine_each = each;
-		sum += timed->fine_cycles;
-		timed->cycles = (uint32_t)((sum >> CYCLE_FRACTION_BITS) - given);
-		given += timed->cycles;
-	}
-}
-
-static void close_window(struct pending_buffer *pending, const struct mark *mark)
-{
-	if (pending->counts_cycles && !pending->window_spoilt &&
-	    window_can_spread(mark, pending->window_instructions))
-		spread_cycles(pending, mark);
-	else
-		pending->unattributed_cycles += mark->cycles.count;
-	pending->costed = pending->timed_blocks.count;
-	pending->window_instructions = 0;
-	pending->window_spoilt = false;
-}
-
-static bool add_mark(struct pending_buffer *pending, const struct mark *mark)
-{
-	if (!vec_push(&pending->timed_blocks,
-		      (struct timed_block){ .mark = pending->marks.count }) ||
-	    !vec_push(&pending->marks, *mark))
-		return false;
-	vec_last(&pending->marks)->at = (uint32_t)pending->timed_blocks.count - 1;
-	if (mark->kind == MARK_CYCLES)
-		close_window(pending, mark);
-	else if (window_is_spoilt_by(mark))
-		pending->window_spoilt = true;
-	return true;
-}
-
-static void date_alike(struct pending_buffer *pending, size_t end, uint64_t time)
-{
-	for (; pending->ready < end; pending->ready++)
-		pending->timed_blocks.items[pending->ready].time = time;
-}
-
-static uint64_t weight_of(const struct pending_buffer *pending, const struct timed_block *timed)
-{
-	return timed->cycles	      ? timed->cycles :
-	       pending->counts_cycles ? !!timed->edge :
-					instructions_of(pending, timed);
-}
-
-static uint64_t weigh(const struct pending_buffer *pending, size_t start, size_t end)
-{
-	uint64_t total = 0;
-
-	for (size_t i = start; i < end; i++)
-		total += weight_of(pending, &pending->timed_blocks.items[i]);
-	return total;
-}
-
-static rate_t rate_of(uint64_t duration, uint64_t weight)
-{
-	return weight ? ((rate_t)duration << RATE_FRACTION_BITS) / weight : 0;
-}
-
-/* Dates the next timed blocks, as far as they have @weight, from @time on. */
-static void date_at_rate(struct pending_buffer *pending, uint64_t weight, uint64_t time,
-			 rate_t rate)
-{
-	for (uint64_t done = 0; done < weight; pending->ready++) {
-		struct timed_block *timed = &pending->timed_blocks.items[pending->ready];
-
-		timed->time = time + (uint64_t)((rate * done) >> RATE_FRACTION_BITS);
-		done += weight_of(pending, timed);
-	}
-}
-
-/* The two sides of a stop run at the stream's pace so far, and the stop has the rest. */
-static void date_around_stop(struct pending_buffer *pending, size_t end, uint64_t time)
-{
-	size_t resumed_at = MAX(pending->resumed_at, pending->ready);
-	uint64_t before = weigh(pending, pending->ready, resumed_at),
-		 after = weigh(pending, resumed_at, end);
-	rate_t most = rate_of(time - pending->time, before + after);
-	rate_t usual = rate_of(pending->paced_time, pending->paced_weight), rate = MIN(usual, most);
-
-	date_at_rate(pending, before, pending->time, rate);
-	date_alike(pending, resumed_at,
-		   pending->time + (uint64_t)((rate * before) >> RATE_FRACTION_BITS));
-	date_at_rate(pending, after, time - (uint64_t)((rate * after) >> RATE_FRACTION_BITS), rate);
-}
-
-static void date_evenly(struct pending_buffer *pending, size_t end, uint64_t time)
-{
-	uint64_t weight = weigh(pending, pending->ready, end);
-
-	date_at_rate(pending, weight, pending->time, rate_of(time - pending->time, weight));
-	pending->paced_time += time - pending->time;
-	pending->paced_weight += weight;
-}
-
-static void take_timestamp(struct pending_buffer *pending, const struct mark *mark)
-{
-	uint64_t time =
-		pending->conversion ? clock_to_ns(pending->conversion, mark->value) : mark->value;
-
-	if (pending->time != TIME_UNKNOWN && time >= pending->time)
-		(pending->stopped ? date_around_stop : date_evenly)(pending, mark->at, time);
-	date_alike(pending, (size_t)mark->at + 1, time);
-	pending->time = time;
-	pending->stopped = false;
-}
-
-/* Where only code is missing, tracing went on. */
-static bool stops_tracing(const struct mark *mark)
-{
-	return mark->kind == MARK_TRACE_ON ||
-	       (mark->kind == MARK_GAP && mark->reason < GAP_UNKNOWN_PATH);
-}
-
-/* Dates what it can of the timed blocks that have their cycles. */
-static void settle_times(struct pending_buffer *pending)
-{
-	if (!pending->has_timestamps) {
-		pending->ready = pending->costed;
-		return;
-	}
-	for (; pending->next_mark < pending->marks.count; pending->next_mark++) {
-		const struct mark *mark = &pending->marks.items[pending->next_mark];
-
-		if (mark->at >= pending->costed)
-			break;
-		/* A unit whose timestamp generator is off gives zeros. */
-		if (mark->kind == MARK_TIMESTAMP && mark->value) {
-			take_timestamp(pending, mark);
-		} else if (stops_tracing(mark)) {
-			pending->stopped = true;
-			pending->resumed_at = (size_t)mark->at + (mark->kind == MARK_GAP);
-		}
-	}
-	if (pending->costed - pending->ready > UNDATED_MAX_BLOCKS) {
-		date_alike(pending, pending->costed, pending->time);
-		/* What is left of the interval says nothing of the pace. */
-		pending->stopped = true;
-		pending->resumed_at = pending->ready;
-	}
-}
-
-bool pending_buffer_take(struct pending_buffer *pending, struct tape_position *position,
-			 size_t steps)
-{
-	const struct tape *tape = position->tape;
-	size_t end = position->step + MIN(steps, tape->steps.count - position->step);
-
-	if (!cover_graph(pending->table, tape->graph))
-		return false;
-	for (; position->mark < tape->marks.count; position->mark++) {
-		const struct mark *mark = &tape->marks.items[position->mark];
-
-		if (mark->at > end)
-			break;
-		if (!add_steps(pending, tape, position->step, mark->at) || !add_mark(pending, mark))
-			return false;
-		position->step = mark->at;
-	}
-	if (!add_steps(pending, tape, position->step, end))
-		return false;
-	position->step = end;
-	pending->window_spoilt |= pending->window_instructions > WINDOW_MAX_INSTRUCTIONS ||
-				  pending->timed_blocks.count - pending->costed > WINDOW_MAX_BLOCKS;
-	if (!pending->counts_cycles || pending->window_spoilt)
-		pending->costed = pending->timed_blocks.count;
-	settle_times(pending);
-	return true;
-}
-
-void pending_buffer_begin(struct pending_buffer *pending, const struct trace_source *source)
-{
-	pending->counts_cycles = source_counts_cycles(source);
-	pending->has_timestamps = source_has_timestamps(source);
-	pending->window_instructions = 0;
-	pending->window_spoilt = pending->stopped = false;
-	pending->time = TIME_UNKNOWN;
-	pending->paced_time = pending->paced_weight = 0;
-}
-
-void pending_buffer_end(struct pending_buffer *pending)
-{
-	pending->costed = pending->timed_blocks.count;
-	settle_times(pending);
-	date_alike(pending, pending->costed, pending->time);
-}
-
-void pending_buffer_drop_ready(struct pending_buffer *pending)
-{
-	size_t timed_blocks = pending->ready, marks = pending->marks.count;
-
-	if (!timed_blocks)
-		return;
-	while (marks && pending->marks.items[marks - 1].at >= timed_blocks)
-		marks--;
-	pending->timed_blocks.count -= timed_blocks;
-	memmove(pending->timed_blocks.items, pending->timed_blocks.items + timed_blocks,
-		pending->timed_blocks.count * sizeof(struct timed_block));
-	pending->marks.count -= marks;
-	for (size_t i = 0; i < pending->marks.count; i++) {
-		struct mark *mark = &pending->marks.items[i];
-
-		*mark = mark[marks];
-		mark->at -= (uint32_t)timed_blocks;
-		pending->timed_blocks.items[mark->at].mark = i;
-	}
-	pending->costed -= timed_blocks;
-	pending->ready = 0;
-	pending->next_mark -= MIN(pending->next_mark, marks);
-	pending->resumed_at -= MIN(pending->resumed_at, timed_blocks);
+	if (unlikely(!*known) && !(*known = find_block(table, block)))
+		return (struct kept_block){ 0 };
+	return (struct kept_block){ block->offset + graph_bias(graph, index, mapping),
+				    EDGE(*known, EDGE_TAKEN(edge)) };
 }
 
 void pending_buffer_deinit(struct pending_buffer *pending)
 {
+	stream_clock_deinit(&pending->clock);
 	vec_deinit(&pending->timed_blocks);
 	vec_deinit(&pending->marks);
+	vec_deinit(&pending->kept);
+	vec_deinit(&pending->steps);
+}
+
+void pending_buffer_begin(struct pending_buffer *pending, const struct recording *recording,
+			  const struct trace_source *source, enum trace_clock kind)
+{
+	stream_clock_begin(&pending->clock, recording, source, kind);
+	pending->given = pending->taken = (struct stream_place){ 0 };
+}
+
+static void drop_given(struct pending_buffer *pending)
+{
+	size_t kept = MIN(pending->next, pending->kept.count);
+
+	if (!pending->next && !pending->next_mark)
+		return;
+	vec_drop_front(&pending->steps, pending->next - kept);
+	vec_drop_front(&pending->kept, kept);
+	vec_drop_front(&pending->marks, pending->next_mark);
+	vec_for_each(mark, &pending->marks)
+		mark->at -= (uint32_t)pending->next;
+	pending->next = pending->next_mark = 0;
+}
+
+bool pending_buffer_take(struct pending_buffer *pending, const struct tape *tape)
+{
+	struct stream_place *place = &pending->taken;
+	size_t base;
+
+	drop_given(pending);
+	base = pending->kept.count + pending->steps.count;
+	pending->graph = tape->graph;
+	if (!cover_graph(pending->table, tape->graph) ||
+	    !vec_append(&pending->steps, tape->steps.items, tape->steps.count) ||
+	    !vec_reserve(&pending->marks, tape->marks.count))
+		return false;
+	tape_for_each_slice(slice, tape) {
+		struct clock_mark for_clock;
+
+		stream_place_add_slice(place, tape, slice);
+		if (!slice.mark)
+			break;
+		if (clock_mark_of(slice.mark, *place, &for_clock) &&
+		    !stream_clock_add(&pending->clock, &for_clock))
+			return false;
+		pending->marks.items[pending->marks.count++] = *slice.mark;
+		vec_last(&pending->marks)->at += (uint32_t)base;
+		place->marks++;
+	}
+	return stream_clock_reach(&pending->clock, *place);
+}
+
+bool pending_buffer_end(struct pending_buffer *pending)
+{
+	return stream_clock_end(&pending->clock, pending->taken);
+}
+
+/* Adds the timed blocks, still without cycles and time, from the next up to @end at most. */
+static bool add_blocks(struct pending_buffer *pending, size_t end)
+{
+	const struct graph *graph = pending->graph;
+	size_t count = pending->timed_blocks.count, next = pending->next;
+
+	for (; next < MIN(end, pending->kept.count) && count < BLOCKS_AT_ONCE; next++) {
+		struct kept_block kept = pending->kept.items[next];
+
+		pending->timed_blocks.items[count++] =
+			(struct timed_block){ .edge = kept.edge, .address = kept.address };
+	}
+	for (; next < end && count < BLOCKS_AT_ONCE; next++) {
+		struct step step = pending->steps.items[next - pending->kept.count];
+		struct path path = graph->paths.items[step.path];
+		const uint32_t *edges = graph->edges.items + path.first_edge;
+
+		pending->timed_blocks.count = count;
+		if (!vec_reserve(&pending->timed_blocks, path.edge_count))
+			return false;
+		for (uint32_t i = 0; i < path.edge_count; i++) {
+			struct kept_block kept =
+				keep_block(pending->table, graph, edges[i], step.mapping);
+
+			if (!kept.edge)
+				return false;
+			pending->timed_blocks.items[count++] =
+				(struct timed_block){ .edge = kept.edge, .address = kept.address };
+		}
+	}
+	pending->timed_blocks.count = count;
+	pending->next = next;
+	return true;
+}
+
+/* Gives their cycles and time to the timed blocks from @first on, which have no mark among them. */
+static void date_blocks(struct pending_buffer *pending, size_t first)
+{
+	struct stream_place place = pending->given;
+	struct clock_reading reading =
+		stream_clock_read(&pending->clock, stream_place_index(place));
+	const struct clock_window window = *reading.window;
+	const struct block *blocks = pending->table->blocks.items;
+	struct timed_block *end = pending->timed_blocks.items + pending->timed_blocks.count;
+	uint64_t weight = clock_window_weight(&window, place);
+
+	for (struct timed_block *timed = pending->timed_blocks.items + first; timed < end;
+	     timed++) {
+		uint32_t instructions = blocks[EDGE_BLOCK(timed->edge)].instructions;
+		uint64_t before = weight;
+
+		timed->time = clock_interval_time(reading.interval, weight);
+		place.instructions += instructions;
+		place.blocks++;
+		weight = clock_window_weight(&window, place);
+		if (!window.instructions)
+			continue;
+		timed->cycles = (uint32_t)(weight - before);
+		timed->fine_each = window.each;
+		timed->fine_cycles = window.each * instructions;
+		if (place.instructions - window.start.instructions == window.instructions)
+			timed->fine_cycles += window.extra;
+	}
+	pending->given = place;
+}
+
+/* The clock comes to know a stream only up to a mark or to the end of a tape. */
+bool pending_buffer_expand(struct pending_buffer *pending)
+{
+	pending->timed_blocks.count = 0;
+	if (!vec_reserve(&pending->timed_blocks, BLOCKS_AT_ONCE))
+		return false;
+	while (pending->timed_blocks.count < BLOCKS_AT_ONCE &&
+	       stream_clock_knows(&pending->clock, pending->given)) {
+		size_t first = pending->timed_blocks.count;
+		size_t end = pending->next_mark < pending->marks.count ?
+				     pending->marks.items[pending->next_mark].at :
+				     pending->kept.count + pending->steps.count;
+
+		if (pending->next < end) {
+			if (!add_blocks(pending, end))
+				return false;
+			date_blocks(pending, first);
+			continue;
+		}
+		pending->timed_blocks.items[pending->timed_blocks.count++] =
+			(struct timed_block){ .mark = pending->next_mark++,
+					      .time = stream_clock_time(&pending->clock,
+									pending->given) };
+		pending->given.marks++;
+	}
+	return true;
+}
+
+static bool keep_step(struct pending_buffer *pending, struct step step)
+{
+	const struct graph *graph = pending->graph;
+	struct path path = graph->paths.items[step.path];
+
+	for (uint32_t i = 0; i < path.edge_count; i++) {
+		struct kept_block kept =
+			keep_block(pending->table, graph, graph->edges.items[path.first_edge + i],
+				   step.mapping);
+
+		if (!kept.edge || !vec_push(&pending->kept, kept))
+			return false;
+	}
+	return true;
+}
+
+bool pending_buffer_leave_graph(struct pending_buffer *pending)
+{
+	size_t base = pending->kept.count, at = MAX(pending->next, base);
+	size_t end = base + pending->steps.count, mark = pending->next_mark;
+
+	pending->next = MIN(pending->next, base);
+	for (; at <= end; at++) {
+		for (; mark < pending->marks.count && pending->marks.items[mark].at <= at; mark++) {
+			if (pending->marks.items[mark].at == at)
+				pending->marks.items[mark].at = (uint32_t)pending->kept.count;
+		}
+		if (at < end && !keep_step(pending, pending->steps.items[at - base]))
+			return false;
+	}
+	pending->steps.count = 0;
+	return true;
+}
+
+size_t pending_buffer_size_bytes(const struct pending_buffer *pending)
+{
+	return vec_size_bytes(&pending->timed_blocks) + vec_size_bytes(&pending->marks) +
+	       vec_size_bytes(&pending->kept) + vec_size_bytes(&pending->steps) +
+	       vec_size_bytes(&pending->clock.windows) + vec_size_bytes(&pending->clock.intervals) +
+	       vec_size_bytes(&pending->clock.waiting);
 }

@@ -1,4 +1,7 @@
-/* The timed blocks of one stream, held back until their cycles and their time are known. */
+/*
+ * One stream's steps and marks, held back until their cycles and their time are known. They become
+ * timed blocks, which are many times larger, only a few at a time.
+ */
 #ifndef ENGINE_PENDING_BUFFER_H
 #define ENGINE_PENDING_BUFFER_H
 
@@ -14,55 +17,52 @@ struct block_table {
 
 void block_table_deinit(struct block_table *table);
 
-/* All zeros but for the first two is empty. */
+/* A run of a block whose step has lost its graph. */
+struct kept_block {
+	uint64_t address;
+	/* An EDGE() into the block table. */
+	uint32_t edge;
+} __attribute__((packed));
+
+/* All zeros but for @table is empty. */
 struct pending_buffer {
 	struct block_table *table;
-	/* NULL leaves timestamps as they are. */
-	const struct clock_conversion *conversion;
-	bool counts_cycles, has_timestamps;
+	struct stream_clock clock;
 
+	/* What pending_buffer_expand() last gave. */
 	VEC(struct timed_block) timed_blocks;
-	/* The @at of each is the index of its timed block. */
+	/* The @at of each counts the kept blocks, and then the steps. */
 	VEC(struct mark) marks;
-	/*
-	 * The timed blocks before these have their cycles; and their time too, so they are ready.
-	 */
-	size_t costed, ready;
-
-	/* The open window. */
-	uint64_t window_instructions;
-	bool window_spoilt;
-	uint64_t unattributed_cycles;
-
-	/* The last timestamp, the first mark not looked at for one, and any stop since. */
-	uint64_t time;
-	size_t next_mark, resumed_at;
-	bool stopped;
-	/* Sums over the intervals with no stop in them. Weight is cycles, or else instructions. */
-	uint64_t paced_time, paced_weight;
+	VEC(struct kept_block) kept;
+	VEC(struct step) steps;
+	const struct graph *graph;
+	/* How far they have been given, counted likewise. */
+	size_t next, next_mark;
+	struct stream_place given, taken;
 };
 
-/* How far a tape has been taken. */
-struct tape_position {
-	const struct tape *tape;
-	size_t step, mark;
-};
+void pending_buffer_deinit(struct pending_buffer *pending);
+/* The last stream must have been given whole. @kind is what trace_clock_of() gives. */
+void pending_buffer_begin(struct pending_buffer *pending, const struct recording *recording,
+			  const struct trace_source *source, enum trace_clock kind);
 
-static inline bool tape_position_is_end(const struct tape_position *position)
+/* Those that return bool give false when memory runs out. */
+
+/* Copies a tape. The timed blocks lose their meaning. */
+bool pending_buffer_take(struct pending_buffer *pending, const struct tape *tape);
+/* Nothing more will come, so all is made ready. */
+bool pending_buffer_end(struct pending_buffer *pending);
+/* Replaces the timed blocks with the next few that are ready, if there are any. */
+bool pending_buffer_expand(struct pending_buffer *pending);
+/* Due before the graph is emptied. The table's @of_graph is then to be emptied too. */
+bool pending_buffer_leave_graph(struct pending_buffer *pending);
+
+static inline bool pending_buffer_is_empty(const struct pending_buffer *pending)
 {
-	return !position->tape || (position->step == position->tape->steps.count &&
-				   position->mark == position->tape->marks.count);
+	return stream_place_index(pending->given) == stream_place_index(pending->taken);
 }
 
-/* The last stream must have been ended, and dropped. */
-void pending_buffer_begin(struct pending_buffer *pending, const struct trace_source *source);
-/* Takes up to @steps more of the tape, with the marks among them. False when memory runs out. */
-bool pending_buffer_take(struct pending_buffer *pending, struct tape_position *position,
-			 size_t steps);
-/* Nothing more will come, so all is made ready. */
-void pending_buffer_end(struct pending_buffer *pending);
-/* Forgets the timed blocks that are ready. */
-void pending_buffer_drop_ready(struct pending_buffer *pending);
-void pending_buffer_deinit(struct pending_buffer *pending);
+/* Its peak, as it never shrinks. */
+size_t pending_buffer_size_bytes(const struct pending_buffer *pending);
 
 #endif

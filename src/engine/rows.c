@@ -26,14 +26,12 @@ uint32_t rows_append(struct rows *rows, const struct block *block, const struct 
 uint32_t rows_find(struct rows *rows, const struct block *block, const struct thread *thread,
 		   int32_t cpu)
 {
-	/* Too much for one key, so it is hashed, and the rare collision takes the next value. */
 	uint64_t owner = hash_pair((uintptr_t)thread, (uintptr_t)block->code) + (uint32_t)cpu;
-	uint32_t index;
+	uint32_t index = map_find(&rows->index, block_key(block), owner, at,
+				  row_is(&rows->list.items[at], thread, cpu, block->code));
 
-	for (; (index = map_get(&rows->index, block_key(block), owner)) != MAP_NONE; owner++) {
-		if (row_is(&rows->list.items[index], thread, cpu, block->code))
-			return index;
-	}
+	if (index != MAP_NONE)
+		return index;
 	index = rows_append(rows, block, thread, cpu);
 	return index != MAP_NONE && map_put(&rows->index, block_key(block), owner, index) ?
 		       index :

@@ -129,7 +129,9 @@ void tally_deinit(struct tally *tally);
  */
 struct tape_reader;
 
-struct sl_error *tape_reader_create(const struct run_options *options, struct tape_reader **ret);
+/* @economies is a mask of enum tape_economy, without TAPE_FOR_COUNTING. */
+struct sl_error *tape_reader_create(const struct run_options *options, unsigned economies,
+				    struct tape_reader **ret);
 void tape_reader_destroy(struct tape_reader *reader);
 /*
  * @ret is NULL at the end. The tape lasts until the next call. Indexes into its

@@ -1,14 +1,15 @@
+#include "engine/stream_table.h"
 #include "engine/worker.h"
 #include "versions/resolution.h"
 
 /* One source's way through the recording. All share the worker, and so its cache. */
 struct source_cursor {
 	uint32_t source;
-	/* Those that have bytes of the source, and the next of them. */
-	VEC(uint32_t) fragments;
-	size_t next_fragment;
+	/* Indexes into the table, and the next of them. */
+	VEC(size_t) streams;
+	size_t next_stream;
 	/* Where the worker left off, unless it is between fragments. */
-	bool is_under_way;
+	bool is_under_way, is_past_end;
 	struct work work;
 	const struct version_map *version_map;
 	size_t offset;
@@ -20,10 +21,9 @@ struct tape_reader {
 	struct run_options options;
 	struct worker worker;
 	struct scout *scout;
-	/* The next fragment, and the sources of the current one that are still to come. */
-	uint32_t next_fragment;
-	struct source_list sources;
-	unsigned next_source;
+	/* Of the current fragment; or of all, for the cursors. */
+	struct stream_table table;
+	size_t next_chosen, next_stream;
 	uint64_t done_bytes, total_bytes;
 	bool ended;
 
@@ -33,7 +33,27 @@ struct tape_reader {
 	uint64_t cursors_done_bytes, cursors_total_bytes;
 };
 
-struct sl_error *tape_reader_create(const struct run_options *options, struct tape_reader **ret)
+static size_t count_chosen(const struct run_options *options)
+{
+	return options->chosen ? options->chosen_count : options->recording->fragments.count;
+}
+
+static struct work chosen_at(const struct run_options *options, size_t index)
+{
+	if (options->chosen)
+		return options->chosen[index];
+	return (struct work){ .fragment = (uint32_t)index,
+			      .source = SOURCE_ALL,
+			      .end = options->recording->fragments.items[index].size_bytes };
+}
+
+static size_t work_bytes(struct work work)
+{
+	return work.end - work.start;
+}
+
+struct sl_error *tape_reader_create(const struct run_options *options, unsigned economies,
+				    struct tape_reader **ret)
 {
 	struct tape_reader *reader;
 	struct sl_error *error;
@@ -45,9 +65,10 @@ struct sl_error *tape_reader_create(const struct run_options *options, struct ta
 		return error_no_memory();
 	reader->options = *options;
 	work_counts_add(options->work, &(struct work_counts){ .passes = 1 });
-	vec_for_each(fragment, &options->recording->fragments)
-		reader->total_bytes += fragment->size_bytes;
+	for (size_t i = 0; i < count_chosen(options); i++)
+		reader->total_bytes += work_bytes(chosen_at(options, i));
 	error = worker_init(&reader->worker, &reader->options, 1);
+	reader->worker.economies = economies;
 	if (!error)
 		error = resolution_prepare(options);
 	if (error)
@@ -62,33 +83,43 @@ void tape_reader_destroy(struct tape_reader *reader)
 	if (!reader)
 		return;
 	vec_for_each(cursor, &reader->cursors)
-		vec_deinit(&cursor->fragments);
+		vec_deinit(&cursor->streams);
+	stream_table_deinit(&reader->table);
 	vec_deinit(&reader->cursors);
 	worker_deinit(&reader->worker);
 	scout_destroy(reader->scout);
 	free(reader);
 }
 
-/* False at the end of the recording. */
+static struct work work_of(const struct tape_reader *reader, size_t stream)
+{
+	return reader->table.streams.items[stream].work;
+}
+
+/* At the end of the recording, it leaves the worker finished. False when memory runs out. */
 static bool begin_next_stream(struct tape_reader *reader)
 {
-	const struct recording *recording = reader->options.recording;
+	const struct run_options *options = &reader->options;
+	struct stream_table *table = &reader->table;
+	struct demux *demux = &reader->worker.demux;
 	struct work work;
 
-	while (reader->next_source == reader->sources.count) {
-		if (reader->next_fragment)
+	if (reader->next_stream)
+		stream_table_end(table, reader->next_stream - 1);
+	while (reader->next_stream == table->streams.count) {
+		if (reader->next_chosen)
 			reader->done_bytes +=
-				recording->fragments.items[reader->next_fragment - 1].size_bytes;
-		if (reader->next_fragment == recording->fragments.count)
+				work_bytes(chosen_at(options, reader->next_chosen - 1));
+		if (reader->next_chosen == count_chosen(options))
+			return true;
+		reader->next_stream = table->streams.count = 0;
+		if (!stream_table_add(table, demux, chosen_at(options, reader->next_chosen++)))
 			return false;
-		demux_list_sources(&reader->worker.demux,
-				   &recording->fragments.items[reader->next_fragment++],
-				   &reader->sources);
-		reader->next_source = 0;
 	}
-	work = (struct work){ .fragment = reader->next_fragment - 1,
-			      .source = reader->sources.sources[reader->next_source++] };
-	work.end = recording->fragments.items[work.fragment].size_bytes;
+	if (!stream_table_begin(table, demux, reader->next_stream))
+		return false;
+	demux->sorted = table->streams.items[reader->next_stream].sorted;
+	work = work_of(reader, reader->next_stream++);
 	reader->options.version_map = resolution_version_map(&reader->options, work.fragment);
 	worker_begin(&reader->worker, work);
 	return true;
@@ -109,13 +140,14 @@ static bool count_tape(struct ledger *ledger, const struct tape *tape)
 
 static void show_progress(const struct tape_reader *reader)
 {
-	const struct demux *demux = &reader->worker.demux;
-	uint64_t passed_bytes =
-		(reader->next_source - 1) * demux->fragment->size_bytes + demux->offset;
+	struct work work = reader->worker.work;
+	uint64_t passed_bytes = (reader->next_stream - 1) * work_bytes(work) +
+				MIN(reader->worker.demux.offset, work.end) - work.start;
 
 	if (reader->options.progress)
 		reader->options.progress(reader->options.progress_context,
-					 reader->done_bytes + passed_bytes / reader->sources.count,
+					 reader->done_bytes +
+						 passed_bytes / reader->table.streams.count,
 					 reader->total_bytes);
 }
 
@@ -128,6 +160,14 @@ static struct sl_error *end_tape_reader(struct tape_reader *reader)
 		       error_no_memory();
 }
 
+/* Of the chunk that was just read, from @start on. */
+static size_t chunk_bytes(const struct demux *demux, size_t start)
+{
+	if (!demux->sorted)
+		return demux->offset - start;
+	return demux->chunk_count ? demux->chunks[0].size_bytes : 0;
+}
+
 /* Leaves @ret alone if the chunk gave nothing. */
 static struct sl_error *play_chunk(struct tape_reader *reader, const struct tape **ret)
 {
@@ -137,7 +177,7 @@ static struct sl_error *play_chunk(struct tape_reader *reader, const struct tape
 	const struct tape *tape = worker->open.count ? &worker->open.items[0]->walker.tape : NULL;
 
 	if (worker->options->work)
-		worker->options->work->decoded_bytes += worker->demux.offset - start;
+		worker->options->work->decoded_bytes += chunk_bytes(&worker->demux, start);
 	if (error || !tape || (!tape->steps.count && !tape->marks.count && !worker->finished))
 		return error;
 	*ret = tape;
@@ -166,6 +206,8 @@ struct sl_error *tape_reader_next(struct tape_reader *reader, const struct tape 
 	*ret = NULL;
 	while (!error && !*ret && !reader->ended) {
 		if (reader->worker.finished && !begin_next_stream(reader))
+			return error_no_memory();
+		if (reader->worker.finished)
 			return end_tape_reader(reader);
 		error = play_chunk(reader, ret);
 		show_progress(reader);
@@ -173,9 +215,9 @@ struct sl_error *tape_reader_next(struct tape_reader *reader, const struct tape 
 	return error;
 }
 
-static bool add_to_cursor(struct tape_reader *reader, struct map *index, uint32_t source,
-			  uint32_t fragment)
+static bool add_to_cursor(struct tape_reader *reader, struct map *index, size_t stream)
 {
+	uint32_t source = reader->table.streams.items[stream].work.source;
 	uint32_t cursor = map_get(index, source, 0);
 
 	if (cursor == MAP_NONE) {
@@ -184,24 +226,20 @@ static bool add_to_cursor(struct tape_reader *reader, struct map *index, uint32_
 		    !map_put(index, source, 0, cursor))
 			return false;
 	}
-	reader->cursors_total_bytes +=
-		reader->options.recording->fragments.items[fragment].size_bytes;
-	return vec_push(&reader->cursors.items[cursor].fragments, fragment);
+	reader->cursors_total_bytes += work_bytes(work_of(reader, stream));
+	return vec_push(&reader->cursors.items[cursor].streams, stream);
 }
 
 struct sl_error *tape_reader_split(struct tape_reader *reader, size_t *cursor_count_ret)
 {
-	const struct recording *recording = reader->options.recording;
 	struct map index = { 0 };
 	bool ok = true;
 
-	for (uint32_t i = 0; ok && i < recording->fragments.count; i++) {
-		struct source_list list;
-
-		demux_list_sources(&reader->worker.demux, &recording->fragments.items[i], &list);
-		for (unsigned n = 0; ok && n < list.count; n++)
-			ok = add_to_cursor(reader, &index, list.sources[n], i);
-	}
+	for (size_t i = 0; ok && i < count_chosen(&reader->options); i++)
+		ok = stream_table_add(&reader->table, &reader->worker.demux,
+				      chosen_at(&reader->options, i));
+	for (size_t i = 0; ok && i < reader->table.streams.count; i++)
+		ok = add_to_cursor(reader, &index, i);
 	map_deinit(&index);
 	*cursor_count_ret = reader->cursors.count;
 	if (!ok)
@@ -209,37 +247,39 @@ struct sl_error *tape_reader_split(struct tape_reader *reader, size_t *cursor_co
 	return reader->cursors.count ? NULL : end_tape_reader(reader);
 }
 
-/* Gives the worker the cursor's place. False at the end of the cursor. */
-static bool take_up(struct tape_reader *reader, struct source_cursor *cursor)
+/* False when memory runs out. */
+static bool begin_stream_of(struct tape_reader *reader, struct source_cursor *cursor)
+{
+	size_t stream = cursor->streams.items[cursor->next_stream++];
+
+	cursor->work = work_of(reader, stream);
+	cursor->version_map = resolution_version_map(&reader->options, cursor->work.fragment);
+	cursor->offset = cursor->work.start;
+	if (cursor->decoder)
+		cursor->decoder->is_open = false;
+	return stream_table_begin(&reader->table, &reader->worker.demux, stream);
+}
+
+/* Gives the worker the cursor's place. */
+static void take_up(struct tape_reader *reader, struct source_cursor *cursor)
 {
 	struct worker *worker = &reader->worker;
-	const struct fragment *fragments = worker->options->recording->fragments.items;
 
-	if (!cursor->is_under_way) {
-		if (cursor->next_fragment == cursor->fragments.count)
-			return false;
-		cursor->work =
-			(struct work){ .fragment = cursor->fragments.items[cursor->next_fragment++],
-				       .source = cursor->source };
-		cursor->work.end = fragments[cursor->work.fragment].size_bytes;
-		cursor->version_map =
-			resolution_version_map(&reader->options, cursor->work.fragment);
-		cursor->offset = 0;
-		cursor->trace_id = TRACE_ID_NONE;
-		if (cursor->decoder)
-			cursor->decoder->is_open = false;
-	}
+	worker->demux.sorted =
+		reader->table.streams.items[cursor->streams.items[cursor->next_stream - 1]].sorted;
 	reader->options.version_map = cursor->version_map;
 	worker_begin(worker, cursor->work);
-	worker->demux.offset = cursor->offset;
-	worker->demux.frames->id = cursor->trace_id;
+	if (cursor->is_under_way) {
+		worker->demux.offset = cursor->offset;
+		worker->demux.frames->id = cursor->trace_id;
+		worker->past_end = cursor->is_past_end;
+	}
 	if (cursor->decoder) {
 		cursor->decoder->walker.tape.steps.count =
 			cursor->decoder->walker.tape.marks.count = 0;
 		if (cursor->decoder->is_open)
 			worker->open.items[worker->open.count++] = cursor->decoder;
 	}
-	return true;
 }
 
 /* Takes the cursor's decoder from the worker, so that its tape outlasts the turns of the others. */
@@ -250,15 +290,18 @@ static void put_down(struct tape_reader *reader, struct source_cursor *cursor)
 
 	reader->cursors_done_bytes += worker->demux.offset - cursor->offset;
 	cursor->is_under_way = !worker->finished;
+	if (worker->finished)
+		stream_table_end(&reader->table, cursor->streams.items[cursor->next_stream - 1]);
 	cursor->version_map = reader->options.version_map;
 	cursor->offset = worker->demux.offset;
+	cursor->is_past_end = worker->past_end;
 	cursor->trace_id = worker->demux.frames->id;
 	if (worker->open.count)
 		cursor->decoder = worker->open.items[--worker->open.count];
 	share = (double)reader->cursors_done_bytes / (double)(reader->cursors_total_bytes + 1);
 	if (reader->options.progress)
 		reader->options.progress(reader->options.progress_context,
-					 (uint64_t)(share * (double)reader->total_bytes),
+					 (uint64_t)(MIN(share, 1) * (double)reader->total_bytes),
 					 reader->total_bytes);
 }
 
@@ -270,10 +313,13 @@ struct sl_error *tape_reader_next_of(struct tape_reader *reader, size_t index,
 
 	*ret = NULL;
 	while (!error && !*ret) {
-		if (!take_up(reader, cursor))
+		if (!cursor->is_under_way && cursor->next_stream == cursor->streams.count)
 			return ++reader->ended_cursors == reader->cursors.count ?
 				       end_tape_reader(reader) :
 				       NULL;
+		if (!cursor->is_under_way && !begin_stream_of(reader, cursor))
+			return error_no_memory();
+		take_up(reader, cursor);
 		error = play_chunk(reader, ret);
 		put_down(reader, cursor);
 	}

@@ -1,30 +1,12 @@
 /*
  * A recording in order, block by block, each with its cycles and its time.
- *
- * Cycles follow the rule in counter.h. A timestamp dates the end of the block
- * before it, and the time between two is shared out by cycles, or by instructions
- * where those are not counted. Where tracing stopped between two, what ran before
- * the stop follows the earlier, and what ran after it leads up to the later.
+ * Cycles follow the rule in counter.h, and times that in stream_clock.h.
  */
 #ifndef ENGINE_TIMED_READER_H
 #define ENGINE_TIMED_READER_H
 
 #include "engine/run.h"
-
-#define TIME_UNKNOWN 0
-
-/* What a recording's times are. */
-enum trace_clock {
-	/* It has no timestamps: every time is TIME_UNKNOWN. */
-	TRACE_CLOCK_NONE,
-	/* Ticks of the trace's own counter: they give order, but no unit. */
-	TRACE_CLOCK_TICKS,
-	/* Nanoseconds of perf's clock, as in the recording's other records. */
-	TRACE_CLOCK_PERF,
-};
-
-/* @why_ret, which may be NULL, says what keeps it from being perf's clock; or NULL. */
-enum trace_clock trace_clock_of(const struct recording *recording, const char **why_ret);
+#include "engine/stream_clock.h"
 
 /* One run of a block, or one mark. */
 struct timed_block {

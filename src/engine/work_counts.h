@@ -30,7 +30,11 @@
 	X(scanned_bytes)                                                                      \
 	X(paths_made)                                                                         \
 	X(space_searches)                                                                     \
-	X(cache_resets)
+	X(cache_resets)                                                                       \
+	/* Bytes of fragments that demultiplexers looked at, for any reason. */               \
+	X(demuxed_bytes)                                                                      \
+	/* The memory in which timed readers held back what had no time yet. */               \
+	X(pending_bytes)
 
 struct work_counts {
 #define DECLARE(name) uint64_t name;

@@ -55,7 +55,8 @@ static void report_work(const struct worker *worker)
 					       .scanned_bytes = counts->scanned_bytes,
 					       .paths_made = counts->paths_made,
 					       .space_searches = counts->space_searches,
-					       .cache_resets = worker->generation });
+					       .cache_resets = worker->generation,
+					       .demuxed_bytes = worker->demux.read_bytes });
 }
 
 void worker_deinit(struct worker *worker)

@@ -210,11 +210,12 @@ static void break_stack(struct sampler *sampler)
 
 static void read_tape(struct injector *injector, struct sampler *sampler, const struct tape *tape)
 {
-	size_t done = 0;
+	tape_for_each_slice(slice, tape) {
+		const struct mark *mark = slice.mark;
 
-	vec_for_each(mark, &tape->marks) {
-		read_steps(injector, sampler, tape, done, mark->at);
-		done = mark->at;
+		read_steps(injector, sampler, tape, slice.first, slice.end);
+		if (!mark)
+			break;
 		if (mark->kind == MARK_TRACE_ON || mark->kind == MARK_EXCEPTION ||
 		    mark->kind == MARK_GAP || mark->kind == MARK_SKIPPED ||
 		    (mark->kind == MARK_CONTEXT && mark->context.thread != sampler->thread))
@@ -222,7 +223,6 @@ static void read_tape(struct injector *injector, struct sampler *sampler, const 
 		if (mark->kind == MARK_CONTEXT)
 			sampler->thread = mark->context.thread;
 	}
-	read_steps(injector, sampler, tape, done, tape->steps.count);
 }
 
 static void write_preamble(struct perf_writer *writer, const struct recording *recording)
@@ -288,7 +288,7 @@ static struct sl_error *write_perf(struct export_job *job)
 	const struct recording *recording = job->run->recording;
 	struct injector injector = { .writer.output = job->output };
 	struct tape_reader *tapes;
-	struct sl_error *error = tape_reader_create(job->run, &tapes);
+	struct sl_error *error = tape_reader_create(job->run, 0, &tapes);
 
 	if (error)
 		return error;

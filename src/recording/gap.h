@@ -2,6 +2,8 @@
 #ifndef RECORDING_GAP_H
 #define RECORDING_GAP_H
 
+#include <stdbool.h>
+
 enum gap_reason {
 	GAP_NONE,
 
@@ -58,5 +60,23 @@ enum gap_reason {
 
 	GAP_REASON_COUNT,
 };
+
+/* Trace is missing, so that anything may have happened meanwhile. */
+static inline bool gap_loses_trace(enum gap_reason reason)
+{
+	return reason < GAP_NO_ADDRESS;
+}
+
+/* Tracing may have been off for a time, unseen. */
+static inline bool gap_hides_a_stop(enum gap_reason reason)
+{
+	return gap_loses_trace(reason) || reason == GAP_NO_ADDRESS;
+}
+
+/* The trace is whole, and the code at a known address is what is missing or wrong. */
+static inline bool gap_concerns_code(enum gap_reason reason)
+{
+	return reason >= GAP_UNMAPPED && reason <= GAP_AMBIGUOUS;
+}
 
 #endif

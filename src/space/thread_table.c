@@ -1,5 +1,7 @@
 #include "space/thread_table.h"
 
+#include "base/bisect.h"
+
 static struct thread *add_thread(struct thread_table *thread_table, struct thread model)
 {
 	struct thread *thread = arena_alloc(&thread_table->arena, sizeof(*thread));
@@ -49,11 +51,25 @@ bool thread_table_know(const struct thread_table *thread_table, int32_t tid)
 	return map_get(&thread_table->by_tid, (uint32_t)tid, 0) != MAP_NONE;
 }
 
+/* The thread that had the name @comm in @life; or NULL, and @key2_ret is then where it belongs. */
+static struct thread *find_name(const struct thread_table *thread_table, uint32_t life,
+				const char *comm, uint64_t *key2_ret)
+{
+	uint64_t key2 = hash_text(comm);
+	uint32_t index = map_find(&thread_table->by_name, life, key2, at,
+				  !strcmp(thread_table->threads.items[at]->comm, comm));
+
+	*key2_ret = key2;
+	return index == MAP_NONE ? NULL : thread_table->threads.items[index];
+}
+
 static bool remember_name(struct thread_table *thread_table, uint32_t life,
 			  const struct thread *thread)
 {
-	return !thread->comm ||
-	       map_put(&thread_table->by_name, life, hash_text(thread->comm), thread->index);
+	uint64_t key2;
+
+	return !thread->comm || find_name(thread_table, life, thread->comm, &key2) ||
+	       map_put(&thread_table->by_name, life, key2, thread->index);
 }
 
 static bool add_tid_span(struct thread_table *thread_table, struct thread *thread, uint32_t life,
@@ -97,18 +113,17 @@ static bool rename_thread(struct thread_table *thread_table, int32_t tid, const 
 {
 	const struct tid_span *now = current(thread_table, tid);
 	struct thread model = *now->thread;
-	uint32_t known = map_get(&thread_table->by_name, now->life, hash_text(comm));
+	uint64_t key2;
+	struct thread *known = find_name(thread_table, now->life, comm, &key2);
 
 	/* A first name tells what the thread was called all along. */
 	if (!model.comm) {
 		now->thread->comm = comm;
 		return remember_name(thread_table, now->life, now->thread);
 	}
-	if (known != MAP_NONE && !strcmp(thread_table->threads.items[known]->comm, comm))
-		return add_tid_span(thread_table, thread_table->threads.items[known], now->life,
-				    events_done);
 	model.comm = comm;
-	return add_tid_span(thread_table, add_thread(thread_table, model), now->life, events_done);
+	return add_tid_span(thread_table, known ? known : add_thread(thread_table, model),
+			    now->life, events_done);
 }
 
 bool thread_table_apply(struct thread_table *thread_table, const struct event *event,
@@ -136,17 +151,8 @@ bool thread_table_apply(struct thread_table *thread_table, const struct event *e
 /* The tid span after @events events, or the first if none had begun. */
 static const struct tid_span *tid_span_after(const struct tid_history *tid, uint32_t events)
 {
-	size_t low = 1, high = tid->spans.count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (tid->spans.items[middle].events_done <= events)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return &tid->spans.items[low - 1];
+	return &tid->spans.items[bisect(at, tid->spans.count - 1,
+					tid->spans.items[at + 1].events_done <= events)];
 }
 
 const struct thread *thread_table_find(const struct thread_table *thread_table,

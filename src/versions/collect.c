@@ -327,7 +327,7 @@ static void see_mark(struct collector *collector, const struct mark *mark)
 		begin_run(collector);
 	else if (mark->kind == MARK_EXCEPTION)
 		see_exception(collector, mark);
-	else if (mark->kind == MARK_GAP && mark->reason < GAP_NO_ADDRESS)
+	else if (mark->kind == MARK_GAP && gap_loses_trace(mark->reason))
 		lose_trace(collector);
 	else if (mark->kind == MARK_GAP || mark->kind == MARK_SKIPPED)
 		see_doubt(collector, mark);

@@ -151,7 +151,7 @@ static void see_mark(struct trials *trials, const struct mark *mark)
 	case MARK_GAP:
 		if (mark->gap.repeated)
 			break;
-		end_visit(trials, mark->reason >= GAP_UNMAPPED ? ENDING_ADDRESS : ENDING_UNKNOWN,
+		end_visit(trials, gap_concerns_code(mark->reason) ? ENDING_ADDRESS : ENDING_UNKNOWN,
 			  0);
 		if (mark->reason == GAP_AMBIGUOUS)
 			begin_visit(trials, mark);
@@ -171,16 +171,12 @@ static void see_mark(struct trials *trials, const struct mark *mark)
 
 static void see_tape(struct trials *trials, const struct tape *tape)
 {
-	size_t done = 0;
-
-	vec_for_each(mark, &tape->marks) {
-		if (mark->at > done)
+	tape_for_each_slice(slice, tape) {
+		if (slice.end > slice.first)
 			end_visit(trials, ENDING_ADDRESS, 0);
-		done = mark->at;
-		see_mark(trials, mark);
+		if (slice.mark)
+			see_mark(trials, slice.mark);
 	}
-	if (tape->steps.count > done)
-		end_visit(trials, ENDING_ADDRESS, 0);
 }
 
 /* One visit, followed through one version. */

@@ -147,7 +147,7 @@ flow_list rig_decode(const struct rig *rig, struct run_options options, unsigned
 	options.recording = &rig->recording;
 	options.space = rig->space;
 	options.threads = 1;
-	require_ok(tape_reader_create(&options, &tapes));
+	require_ok(tape_reader_create(&options, 0, &tapes));
 	while (require_ok(tape_reader_next(tapes, &tape)), tape)
 		add_tape(&flow, tape, kinds);
 	if (options.decoder == DECODER_NATIVE && !options.fast_paths_off)

@@ -410,7 +410,7 @@ static uint64_t digest_tape(const struct run_options *options)
 	const struct tape *tape;
 	uint64_t digest = 0;
 
-	CHECK_OK(tape_reader_create(options, &tapes));
+	CHECK_OK(tape_reader_create(options, 0, &tapes));
 	while (CHECK_OK(tape_reader_next(tapes, &tape)), tape) {
 		size_t done = 0;
 

@@ -195,7 +195,7 @@ static struct sl_error *set_context(struct ranges *ranges, const struct context 
 static bool gap_has_address(const struct mark *mark)
 {
 	return mark->reason == GAP_UNKNOWN_PATH ? mark->gap.address != 0 :
-						  mark->reason >= GAP_UNMAPPED;
+						  gap_concerns_code(mark->reason);
 }
 
 static struct sl_error *describe_mark(struct ranges *ranges, const struct mark *mark,

@@ -294,7 +294,7 @@ static void take_trace_on(struct masking *masking, struct cpu *cpu)
 
 static void take_gap(struct masking *masking, struct cpu *cpu, const struct mark *mark)
 {
-	bool lacks_only_code = mark->reason >= GAP_UNMAPPED;
+	bool lacks_only_code = gap_concerns_code(mark->reason);
 
 	if (lacks_only_code && mark->kind == MARK_GAP && !cpu->in_user_code)
 		end_suspense(masking, cpu, (struct origin){ .address = mark->gap.address });

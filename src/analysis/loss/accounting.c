@@ -162,7 +162,7 @@ static bool take_gap(struct accountant *accountant, const struct mark *mark)
 
 	loss.reason = mark->reason;
 	loss.code = mark->gap.code;
-	if (mark->reason < GAP_NO_ADDRESS)
+	if (gap_loses_trace(mark->reason))
 		stream->activity = ACTIVITY_NONE;
 	if (is_new && accounting->losses[mark->reason]++ < BREAKS_PER_REASON &&
 	    !vec_push(&accounting->breaks, loss))
@@ -308,7 +308,7 @@ struct sl_error *loss_accounting_run(const struct run_options *options, struct l
 		.has_perf_clock = trace_clock_of(options->recording, NULL) == TRACE_CLOCK_PERF,
 	};
 	struct tape_reader *tapes = NULL;
-	struct sl_error *error = tape_reader_create(options, &tapes);
+	struct sl_error *error = tape_reader_create(options, 0, &tapes);
 
 	if (!error)
 		error = play(&accountant, tapes);

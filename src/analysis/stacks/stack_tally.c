@@ -282,7 +282,7 @@ struct sl_error *stack_tally(struct stacks *stacks, const struct run_options *ru
 				   .merges = run->recording->sources.count > 1 &&
 					     trace_clock_of(run->recording, NULL) !=
 						     TRACE_CLOCK_NONE };
-	struct sl_error *error = tape_reader_create(run, &tallier.tapes);
+	struct sl_error *error = tape_reader_create(run, 0, &tallier.tapes);
 
 	if (error)
 		return error;

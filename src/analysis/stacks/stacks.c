@@ -190,13 +190,13 @@ static void take_gap(struct stacks *stacks, const struct trace_source *source,
 	struct stack_source *state = stacks_of_source(stacks, source);
 
 	/* Where only the code is missing, the trace still shows when execution comes back. */
-	if (mark->reason >= GAP_UNMAPPED && mark->reason != GAP_CODE_MISMATCH) {
+	if (gap_concerns_code(mark->reason) && mark->reason != GAP_CODE_MISMATCH) {
 		stack_hide(&stacks_running(stacks, source)->stack);
 		return;
 	}
 	stack_lose(&state->current->stack);
 	state->after_loss = true;
-	stacks->shared_losses += state->is_shared && mark->reason < GAP_NO_ADDRESS;
+	stacks->shared_losses += state->is_shared && gap_loses_trace(mark->reason);
 }
 
 bool stacks_take_mark(struct stacks *stacks, const struct trace_source *source,
