@@ -258,8 +258,9 @@ uint64_t fast_walk_links(struct fast_walk *walk, uint64_t atoms)
 	return atoms;
 }
 
-void fast_walk_admit(struct fast_walk *walk, size_t first, struct path_entry entry)
+void fast_walk_admit(struct fast_walk *walk, size_t first, const struct path_entry *missed)
 {
+	struct path_entry entry = *missed;
 	struct block_cache *cache = walk->walker->cache;
 	struct step *steps = walk->walker->tape.steps.items + first;
 	size_t count = (size_t)(walk->state.out - steps);

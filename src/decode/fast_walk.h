@@ -53,7 +53,7 @@ void fast_walk_settle(struct fast_walk *walk);
  */
 uint64_t fast_walk_links(struct fast_walk *walk, uint64_t atoms);
 /* Gives the cache a path for the steps from @first on, which @entry describes. */
-void fast_walk_admit(struct fast_walk *walk, size_t first, struct path_entry entry);
+void fast_walk_admit(struct fast_walk *walk, size_t first, const struct path_entry *missed);
 /* The position after a step that fast_walk_links() has written, and that is no skip. */
 uint64_t fast_walk_position_after(const struct block_cache *cache, struct step step);
 

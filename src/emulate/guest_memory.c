@@ -200,7 +200,7 @@ static void announce(struct guest_memory *memory, const struct task *task, struc
 	if (region->path)
 		mapping.build_id = identify(region);
 	cover_pages(memory, task, region->start, region->end, !region->path);
-	struct record_origin origin = machine_origin(machine, task);
+	struct record_origin origin = machine_code_origin(machine, task);
 
 	perf_write_mapping(machine->writer, &origin, &mapping);
 	region->announced = true;

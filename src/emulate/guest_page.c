@@ -81,7 +81,7 @@ bool guest_page_capture(struct guest_page *page, const struct region *region,
 
 	if (any_known(page->sources + first, count))
 		machine_end_records(machine, task->pid);
-	struct record_origin origin = machine_origin(machine, task);
+	struct record_origin origin = machine_code_origin(machine, task);
 
 	perf_write_poke(machine->writer, &origin, page->address + 4ULL * first, words + first,
 			count * sizeof(*words));

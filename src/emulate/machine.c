@@ -9,6 +9,7 @@ static struct sink new_sink(const struct machine *machine, uint32_t index, int32
 	return (struct sink){
 		.raw = machine->model.features.is_ete || machine->model.spe_period,
 		.is_spe = machine->model.spe_period,
+		.has_no_rounds = model_has_record_times(&machine->model),
 		.capacity_bytes = machine->model.buffer_bytes,
 		.place = { .buffer_index = index, .cpu = cpu, .tid = tid },
 	};
@@ -16,7 +17,8 @@ static struct sink new_sink(const struct machine *machine, uint32_t index, int32
 
 void machine_init(struct machine *machine, const struct model *model, struct perf_writer *writer)
 {
-	*machine = (struct machine){ .model = *model, .writer = writer, .time_ns = MODEL_START_NS };
+	*machine =
+		(struct machine){ .model = *model, .writer = writer, .exited_ns = MODEL_START_NS };
 	for (int cpu = 0; cpu < MODEL_CPUS; cpu++) {
 		machine->cores[cpu].own_sink = new_sink(machine, cpu, cpu, ID_UNKNOWN);
 		if (model->shares_sink)
@@ -38,17 +40,49 @@ void machine_deinit(struct machine *machine)
 		sink_deinit(&machine->cores[cpu].own_sink);
 }
 
-static struct record_origin origin_now(struct machine *machine, const struct task *task,
-				       bool is_trace)
+static struct record_origin origin_at(const struct task *task, uint64_t time_ns, bool is_trace)
 {
-	machine->time_ns += RECORD_NS;
-	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu, machine->time_ns,
+	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu, time_ns,
 				       model_event_id(task->cpu, is_trace) };
 }
 
-struct record_origin machine_origin(struct machine *machine, const struct task *task)
+static struct record_origin origin_now(struct task *task, bool is_trace)
 {
-	return origin_now(machine, task, false);
+	task->time_ns += RECORD_NS;
+	return origin_at(task, task->time_ns, is_trace);
+}
+
+struct record_origin machine_origin(struct task *task)
+{
+	return origin_now(task, false);
+}
+
+/* In CPU-wide trace an AUX record holds any process, so all of them count. */
+static bool is_concerned(const struct machine *machine, const struct task *task, int32_t pid)
+{
+	return task->pid == pid || machine->model.scope == SL_RECORD_CPU_WIDE;
+}
+
+/* Brings the clocks of the process's tasks to one new time, and returns it. */
+static uint64_t gather(struct machine *machine, int32_t pid)
+{
+	uint64_t time_ns = machine->exited_ns;
+
+	for (const struct task *task = machine->tasks; task; task = task->next) {
+		if (is_concerned(machine, task, pid))
+			time_ns = MAX(time_ns, task->time_ns);
+	}
+	time_ns += RECORD_NS;
+	for (struct task *task = machine->tasks; task; task = task->next) {
+		if (is_concerned(machine, task, pid))
+			task->time_ns = time_ns;
+	}
+	return time_ns;
+}
+
+struct record_origin machine_code_origin(struct machine *machine, const struct task *task)
+{
+	return origin_at(task, gather(machine, task->pid), false);
 }
 
 static struct etm_context context_of(const struct task *task, uint8_t exception_level)
@@ -66,7 +100,7 @@ void machine_exception(struct machine *machine, struct task *task, enum etm_exce
 		etm_encode_context(&core->tracer.encoder, context_of(task, 1));
 		core->tracing = false;
 	}
-	machine->time_ns += EXCEPTION_NS;
+	task->time_ns += EXCEPTION_NS;
 }
 
 static void move_to_sink(struct machine *machine, struct core *core)
@@ -90,7 +124,7 @@ static void stop_trace(struct machine *machine, struct core *core)
 static void end_record(struct machine *machine, struct core *core)
 {
 	struct sink *sink = core->sink;
-	const struct task *task = core->task;
+	struct task *task = core->task;
 
 	if (!sink)
 		return;
@@ -99,15 +133,19 @@ static void end_record(struct machine *machine, struct core *core)
 			stop_trace(machine, other);
 	}
 	stop_trace(machine, core);
-	struct record_origin origin = origin_now(machine, task, true);
+	if (machine->model.shares_sink)
+		gather(machine, task->pid);
+	struct record_origin origin = origin_now(task, true);
 
+	core->free_ns = task->time_ns;
 	if (!sink_end_record(sink, machine->writer, &origin, &machine->totals))
 		machine->out_of_memory = true;
 }
 
 static void begin_record(struct machine *machine, struct core *core, struct task *task)
 {
-	struct record_origin origin = origin_now(machine, task, true);
+	task->time_ns = MAX(task->time_ns, core->free_ns);
+	struct record_origin origin = origin_now(task, true);
 
 	perf_write_itrace_start(machine->writer, &origin);
 	core->task = task;
@@ -124,11 +162,20 @@ void machine_deschedule(struct machine *machine, struct task *task)
 		end_record(machine, &machine->cores[task->cpu]);
 }
 
+void machine_wake(struct machine *machine, struct task *task, uint64_t time_ns)
+{
+	if (time_ns <= task->time_ns)
+		return;
+	/* Otherwise a task that comes to this CPU meanwhile would wait as well. */
+	if (machine->cores[task->cpu].task_count > 1)
+		machine_deschedule(machine, task);
+	task->time_ns = MAX(task->time_ns, time_ns);
+}
+
 void machine_end_records(struct machine *machine, int32_t pid)
 {
 	for (struct core *core = machine->cores; core < machine->cores + MODEL_CPUS; core++) {
-		if (core->task &&
-		    (core->task->pid == pid || machine->model.scope == SL_RECORD_CPU_WIDE))
+		if (core->task && is_concerned(machine, core->task, pid))
 			end_record(machine, core);
 	}
 }
@@ -141,7 +188,8 @@ static void place_task(struct machine *machine, struct task *task, unsigned cpu)
 	machine->cores[cpu].task_count++;
 }
 
-void machine_add_task(struct machine *machine, struct task *task, int32_t pid, int32_t tid)
+void machine_add_task(struct machine *machine, struct task *task, int32_t pid, int32_t tid,
+		      const struct task *creator)
 {
 	/* For SPE, threads take CPUs in turn, so that who shares a line does not depend on timing.
 	 */
@@ -154,15 +202,25 @@ void machine_add_task(struct machine *machine, struct task *task, int32_t pid, i
 	*task = (struct task){
 		.pid = pid,
 		.tid = tid,
+		.time_ns = creator ? creator->time_ns : machine->exited_ns,
+		.next = machine->tasks,
 		.started = !machine->waits_for_start,
 		.sink = new_sink(machine, machine->thread_buffers++, ID_UNKNOWN, tid),
 	};
+	machine->tasks = task;
 	place_task(machine, task, idlest);
 }
 
 void machine_remove_task(struct machine *machine, struct task *task)
 {
+	struct task **link = &machine->tasks;
+
 	machine_deschedule(machine, task);
+	while (*link != task)
+		link = &(*link)->next;
+	*link = task->next;
+	/* There is time for the record of its exit. */
+	machine->exited_ns = MAX(machine->exited_ns, task->time_ns + RECORD_NS);
 	machine->cores[task->cpu].task_count--;
 	sink_drain(&task->sink, machine->writer);
 	sink_deinit(&task->sink);
@@ -180,6 +238,7 @@ static struct core *schedule(struct machine *machine, struct task *task)
 
 	if (core->task && core->task != task && machine->model.scope == SL_RECORD_CPU_WIDE) {
 		machine_exception(machine, core->task, ETM_EXCEPTION_IRQ);
+		task->time_ns = MAX(task->time_ns, core->task->time_ns);
 		core->task = task;
 	}
 	if (core->task && (core->task != task || sink_at_watermark(core->sink)))
@@ -204,10 +263,10 @@ static NOINLINE struct core *prepare(struct machine *machine, struct task *task,
 			if (core->tracing)
 				etm_encode_position(encoder, address, context_of(task, 0));
 		}
-	} else if (core->tracing && core->time_ns == machine->time_ns) {
+	} else if (core->tracing && core->time_ns == task->time_ns) {
 		return core;
 	} else if (core->tracing && !core->mid_range) {
-		/* Other CPUs have moved the clock on: mark both ends of the pause. */
+		/* It has waited for a change of code: mark both ends of the pause. */
 		tracer_mark_time(&core->tracer, core->time_ns);
 	}
 	if (!core->tracing)
@@ -217,9 +276,9 @@ static NOINLINE struct core *prepare(struct machine *machine, struct task *task,
 	return core;
 }
 
-static ALWAYS_INLINE void pass_time(struct machine *machine, struct task *task, uint32_t cycles)
+static ALWAYS_INLINE void pass_time(struct task *task, uint32_t cycles)
 {
-	machine->time_ns += cycles;
+	task->time_ns += cycles;
 	task->slice_left_ns -= MIN(task->slice_left_ns, cycles);
 }
 
@@ -228,11 +287,11 @@ static ALWAYS_INLINE void trace(struct machine *machine, struct task *task,
 {
 	struct core *core = &machine->cores[task->cpu];
 
-	if (unlikely(core->task != task || !core->tracing || core->time_ns != machine->time_ns ||
+	if (unlikely(core->task != task || !core->tracing || core->time_ns != task->time_ns ||
 		     !task->slice_left_ns || etm_sync_due(&core->tracer.encoder)))
 		core = prepare(machine, task, stretch->address);
-	pass_time(machine, task, stretch->cycles);
-	core->time_ns = machine->time_ns;
+	pass_time(task, stretch->cycles);
+	core->time_ns = task->time_ns;
 	core->tracer.cycles += stretch->cycles;
 	task->address = next_address;
 	core->mid_range = stretch->last.kind == INSN_PLAIN || stretch->last.kind == INSN_UNDEFINED;
@@ -259,14 +318,14 @@ static NOINLINE void trace_filtered(struct machine *machine, struct task *task,
 	if (first && on_cpu)
 		core->tracing = false;
 	if (first >= stretch->count) {
-		pass_time(machine, task, stretch->cycles);
+		pass_time(task, stretch->cycles);
 		return;
 	}
 	for (unsigned i = 0; i < first; i++)
 		part.cycles -= model_cycles(stretch->words[i]);
 	part.address += 4ULL * first;
 	part.count -= first;
-	pass_time(machine, task, stretch->cycles - part.cycles);
+	pass_time(task, stretch->cycles - part.cycles);
 	trace(machine, task, &part, next_address);
 }
 
@@ -276,7 +335,7 @@ void machine_execute(struct machine *machine, struct task *task, const struct st
 	if (unlikely(machine->filtered))
 		trace_filtered(machine, task, stretch, next_address);
 	else if (unlikely(machine->model.spe_period))
-		pass_time(machine, task, stretch->cycles);
+		pass_time(task, stretch->cycles);
 	else
 		trace(machine, task, stretch, next_address);
 }
@@ -295,8 +354,7 @@ void machine_access(struct machine *machine, struct task *task, const struct dat
 	struct core *core = schedule(machine, task);
 	/* perf 6.1 fails on a context in a thread's own buffer, which needs none. */
 	int32_t tid = machine->model.scope == SL_RECORD_PER_THREAD ? ID_UNKNOWN : task->tid;
-	size_t size_bytes =
-		spe_encode(access, tid, machine->time_ns - MODEL_COUNTER_ZERO_NS, record);
+	size_t size_bytes = spe_encode(access, tid, task->time_ns - MODEL_COUNTER_ZERO_NS, record);
 
 	if (!sink_add(core->sink, record, size_bytes))
 		machine->out_of_memory = true;

@@ -1,7 +1,7 @@
 /*
  * The modelled CPUs at work: told what each task executed, they schedule it,
  * keep the time and trace it as the hardware and the kernel together would.
- * There is one clock, which every block advances, so no two events tie.
+ * Each task has a clock, which counts its cycles and its waits, also those for a CPU.
  */
 #ifndef EMULATE_MACHINE_H
 #define EMULATE_MACHINE_H
@@ -16,7 +16,9 @@ struct task {
 	unsigned cpu;
 	/* Its next instruction, while it is being traced. */
 	uint64_t address;
-	uint64_t slice_left_ns;
+	uint64_t time_ns, slice_left_ns;
+	/* The machine's next task. */
+	struct task *next;
 	/* Between a start filter and a stop filter. */
 	bool started;
 	/* Used in per-thread mode. */
@@ -31,8 +33,8 @@ struct core {
 	bool tracing;
 	/* Instructions were executed that the next waypoint or exception will report. */
 	bool mid_range;
-	/* When it last executed. */
-	uint64_t time_ns;
+	/* When it last traced an instruction, and when its last AUX record ended. */
+	uint64_t time_ns, free_ns;
 	unsigned task_count;
 	struct sink own_sink;
 	struct tracer tracer;
@@ -44,7 +46,9 @@ struct machine {
 	/* There are filters; and there is a start filter, so tasks begin untraced. */
 	bool filtered, waits_for_start;
 	bool out_of_memory;
-	uint64_t time_ns;
+	struct task *tasks;
+	/* The latest time at which a task was removed. */
+	uint64_t exited_ns;
 	uint32_t thread_buffers;
 	struct sink_totals totals;
 	/* For SPE: the records made, and the accesses to pass over until the next. */
@@ -57,8 +61,9 @@ void machine_init(struct machine *machine, const struct model *model, struct per
 void machine_drain(struct machine *machine);
 void machine_deinit(struct machine *machine);
 
-/* @task stays where it is until it is removed. */
-void machine_add_task(struct machine *machine, struct task *task, int32_t pid, int32_t tid);
+/* @task stays where it is until it is removed. @creator may be NULL. */
+void machine_add_task(struct machine *machine, struct task *task, int32_t pid, int32_t tid,
+		      const struct task *creator);
 void machine_remove_task(struct machine *machine, struct task *task);
 
 /* The task executed @stretch and went on to @next_address. */
@@ -70,9 +75,16 @@ void machine_access(struct machine *machine, struct task *task, const struct dat
 void machine_exception(struct machine *machine, struct task *task, enum etm_exception_type type);
 /* The task leaves its CPU for a while. */
 void machine_deschedule(struct machine *machine, struct task *task);
+/* The task has waited in the kernel until this time, unless its clock is already past it. */
+void machine_wake(struct machine *machine, struct task *task, uint64_t time_ns);
 /* Ends every open AUX record that may hold trace of the process. */
 void machine_end_records(struct machine *machine, int32_t pid);
-/* The trailer for a record that the task causes now, other than about its trace. */
-struct record_origin machine_origin(struct machine *machine, const struct task *task);
+/* The trailer for a record about tasks that this one causes now. */
+struct record_origin machine_origin(struct task *task);
+/*
+ * The same for a change to its process's code. That comes after all that the process has
+ * executed and before all that it will, so its tasks wait for the one that is furthest on.
+ */
+struct record_origin machine_code_origin(struct machine *machine, const struct task *task);
 
 #endif

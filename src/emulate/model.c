@@ -20,25 +20,7 @@
 #define SYSTEM_CPUS_DEFAULT 2
 #define BUFFER_MIN_BYTES 4096
 
-#define CYCLE_MODEL "load 4, multiply 3, divide 12, floating point and vector 2, other 1"
-
 _Static_assert(LINK_CPUS <= MODEL_CPUS, "a guest's CPUs are among the model's");
-
-unsigned model_cycles(uint32_t word)
-{
-	bool is_memory = (word & 0x0a000000) == 0x08000000;
-	bool is_literal = (word & 0x3b000000) == 0x18000000;
-	/* For single registers, any opc but 0 loads; 128-bit stores are the exception. */
-	bool extends_sign = (word & 0x3c800000) == 0x38800000;
-
-	if (is_memory)
-		return bit_field(word, 22, 22) || is_literal || extends_sign ? 4 : 1;
-	if ((word & 0x7f000000) == 0x1b000000)
-		return 3;
-	if ((word & 0x7fe0f800) == 0x1ac00800)
-		return 12;
-	return (word & 0x0e000000) == 0x0e000000 || (word & 0x1e000000) == 0x04000000 ? 2 : 1;
-}
 
 static struct sl_error *apply_terms(const struct event_spec *spec, struct etm_features *features)
 {
@@ -169,11 +151,9 @@ struct sl_error *model_from_options(const struct sl_record_options *options, str
 
 static struct perf_event_attr common_attr(const struct model *model)
 {
-	/* As perf chooses them. It looks for a CPU's buffer whenever a record names a CPU. */
-	uint64_t fields = model->scope != SL_RECORD_PER_THREAD ?
-				  PERF_SAMPLE_CPU | PERF_SAMPLE_TIME :
-			  model->features.timestamps || model->spe_period ? PERF_SAMPLE_TIME :
-									    0;
+	/* perf looks for a CPU's buffer whenever a record names a CPU. */
+	uint64_t fields = (model->scope != SL_RECORD_PER_THREAD ? PERF_SAMPLE_CPU : 0) |
+			  (model_has_record_times(model) ? PERF_SAMPLE_TIME : 0);
 
 	return (struct perf_event_attr){
 		.size = WRITER_ATTR_BYTES,

@@ -2,6 +2,7 @@
 #ifndef EMULATE_MODEL_H
 #define EMULATE_MODEL_H
 
+#include "emulate/cycles.h"
 #include "emulate/etm_encoder.h"
 #include "formats/perf/writer.h"
 #include "sightline_record.h"
@@ -30,13 +31,18 @@ struct sl_error *model_from_options(const struct sl_record_options *options, str
 /* Opens the file and writes all that precedes the trace. @emulator is its name and version. */
 struct sl_error *model_open_file(const struct model *model, const char *path, const char *emulator,
 				 const char *const *command, struct perf_writer *ret);
-/* What an A64 instruction costs. */
-unsigned model_cycles(uint32_t word);
 
 /* Paced timestamps come from a 25 MHz system counter, as on a board. */
 static inline unsigned model_tick_ns(const struct etm_features *features)
 {
 	return features->timestamp_pace ? 40 : 1;
+}
+
+/* As perf chooses. */
+static inline bool model_has_record_times(const struct model *model)
+{
+	return model->scope != SL_RECORD_PER_THREAD || model->features.timestamps ||
+	       model->spe_period;
 }
 
 static inline uint8_t model_trace_id(unsigned cpu)

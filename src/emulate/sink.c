@@ -162,7 +162,8 @@ void sink_drain(struct sink *sink, struct perf_writer *writer)
 	sink->place.bytes = sink->closed.items;
 	sink->place.size_bytes = sink->closed.count;
 	perf_write_trace(writer, &sink->place);
-	perf_write_round(writer);
+	if (!sink->has_no_rounds)
+		perf_write_round(writer);
 	sink->place.offset += sink->closed.count;
 	sink->closed.count = 0;
 }

@@ -14,6 +14,8 @@ struct sink {
 	bool raw;
 	/* It is raw, and its AUX records have the flags of the SPE driver. */
 	bool is_spe;
+	/* Records are not written in the order of their times, as perf expects across rounds. */
+	bool has_no_rounds;
 	/* Of the CPU that writes to it. */
 	uint8_t trace_id;
 	/* If CPUs share an ETR, the next in the ring of their sinks; otherwise NULL. */

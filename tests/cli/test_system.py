@@ -29,6 +29,8 @@ insmod locked.ko; taskset 1 sh -c 'echo 100 >/proc/locked'; cat /proc/modules; r
 insmod swapped.ko; taskset 2 sh -c 'echo 200 >/proc/locked'; cat /proc/modules
 insmod ledger.ko; cat /proc/modules
 echo 1 >/proc/sys/kernel/sched_schedstats
+insmod timed.ko; taskset 1 sh -c 'while :; do :; done' &
+taskset 2 sh -c 'echo >/proc/timed'; kill $!
 kernel_work
 dd if=/dev/urandom of=/dev/null bs=64k count=3
 echo "it's" '$HOME'; exit 127
@@ -50,7 +52,8 @@ def ledger() -> Path:
 @functools.cache
 def recording() -> Recording:
     return record_system(SCRIPT, "-e", "cs_etm/cycacc,timestamp,retstack/",
-                         copy=[locked(), swapped(), ledger(), build("kernel_work.c", "-pthread")])
+                         copy=[locked(), swapped(), ledger(), build_module("timed.c"),
+                               build("kernel_work.c", "-pthread")])
 
 
 @functools.cache
@@ -114,6 +117,19 @@ class Recorded(unittest.TestCase):
         modelled = sum(instruction.cycles for instruction in recording().log.instructions)
         # Each CPU may end with fewer than the threshold uncounted.
         self.assertIn(modelled - report_by()["ledger"]["cycles"], range(2 * 256))
+
+    def test_time_agrees_with_the_cycles_and_the_guest_while_another_cpu_spins(self) -> None:
+        def longest(unit: str) -> dict[str, int]:
+            report = recording().report(f"--durations={unit}", "--symbols", ",".join(by_guest))
+            return {row["symbol"]: row["max"] for row in report["rows"]}
+
+        by_guest = dict(re.findall(r"(timed_\w+) took (\d+) ns", recording().result.stdout))
+        time, cycles = longest("time"), longest("cycles")
+        for name, known_ns in ("work", 100_000), ("delay", 1_000_000), ("sleep", 2_000_000):
+            name = "timed_" + name
+            self.assertAlmostEqual(time[name] / int(by_guest[name]), 1, delta=0.05, msg=name)
+            self.assertAlmostEqual(time[name] / known_ns, 1, delta=0.05, msg=name)
+            self.assertAlmostEqual(cycles[name] / time[name], name != "timed_sleep", delta=0.02)
 
     def test_the_cipher_is_on_top(self) -> None:
         self.assertEqual(totals(report_by(), "symbol").most_common(1)[0][0], "chacha_permute")

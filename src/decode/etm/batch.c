@@ -72,7 +72,7 @@ static NOINLINE uint64_t take_missed(struct follower *follower, size_t run, uint
 	}
 	if (!wanted)
 		return NO_ATOMS;
-	fast_walk_admit(walk, first, entry);
+	fast_walk_admit(walk, first, &entry);
 	return atoms >> atoms_count(some);
 }
 

@@ -105,7 +105,7 @@ static NOINLINE size_t take_missed(struct direct *direct, const uint8_t *at, siz
 			return 0;
 		}
 	}
-	fast_walk_admit(walk, first, entry);
+	fast_walk_admit(walk, first, &entry);
 	return size_bytes;
 }
 

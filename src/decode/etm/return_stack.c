@@ -112,7 +112,7 @@ static NOINLINE bool take_missed(struct fast_walk *walk, uint64_t atoms, struct 
 	if (!ok)
 		fast_walk_undo(walk, first, position);
 	else if (fast_walk_wants(walk, entry->from, entry->key))
-		fast_walk_admit(walk, first, *entry);
+		fast_walk_admit(walk, first, entry);
 	return ok;
 }
 

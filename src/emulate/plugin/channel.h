@@ -106,13 +106,16 @@ enum message_kind {
 	MESSAGE_PROTECT,
 	/* The mapping at @offset, which was @old_bytes long, is now at @address. */
 	MESSAGE_REMAP,
+	/* A system call kept the sender blocked for @wait_ns; with @flags, until its time was up.
+	 */
+	MESSAGE_WOKE,
 };
 
 struct message {
 	uint32_t kind, payload_bytes;
 	int32_t pid, tid, other;
 	uint32_t ring, serial, prot, flags;
-	uint64_t address, size_bytes, offset, old_bytes, inode;
+	uint64_t address, size_bytes, offset, old_bytes, inode, wait_ns;
 };
 
 #define PAYLOAD_MAX_BYTES 4096

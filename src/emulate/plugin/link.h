@@ -30,6 +30,8 @@ enum link_note_kind {
 	NOTE_FIRST = 0x7ffffff0,
 	/* What follows happened on @cpu. */
 	NOTE_CPU = NOTE_FIRST,
+	/* The CPU has been idle, and its clock now reads @count. */
+	NOTE_TIME,
 	/* The payload is a page of code, which now fills @slot. */
 	NOTE_PAGE,
 	/* The next block number is for @count instructions at @address, in the page in @slot. */

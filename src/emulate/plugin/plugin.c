@@ -190,6 +190,7 @@ static void on_syscall(UNUSED uint64_t plugin, UNUSED unsigned vcpu, int64_t num
 	signals_find_registers(number);
 	catch_up();
 	ring_note(WORD_SYSCALL, number);
+	waits_begin(number);
 	switch (number) {
 	case GUEST_SIGACTION:
 		signals_note_action(a0, a1);
@@ -239,6 +240,7 @@ static void send_name(void)
 
 static void on_return(UNUSED uint64_t plugin, UNUSED unsigned vcpu, int64_t number, int64_t result)
 {
+	waits_end(number, result);
 	if (result < 0 && result >= -ERRNO_MAX)
 		return;
 	/* QEMU turns vfork into fork. */

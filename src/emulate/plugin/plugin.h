@@ -21,6 +21,9 @@ struct guest_thread {
 	uint32_t access_index, access_written;
 	/* Of the system call in progress. */
 	uint64_t args[6];
+	/* If it may wait: when it began, and how often the thread had given up the host's CPU. */
+	uint64_t call_ns;
+	long sleep_count;
 	/* Where the emulator keeps x0 to x30 and sp; NULL if not yet known. */
 	const uint64_t *registers;
 	unsigned register_searches;
@@ -69,6 +72,10 @@ bool signals_entered_handler(uint32_t address_low, uint64_t *ret);
 void mappings_send_initial(uint64_t entry_address);
 void mappings_send_change(int64_t syscall_number, uint64_t result);
 void mappings_send_page(uint64_t address);
+
+/* waits.c: called on both sides of every system call. */
+void waits_begin(int64_t syscall_number);
+void waits_end(int64_t syscall_number, int64_t result);
 
 /* exec.c: returns only if the emulator is to handle the call itself. */
 void exec_under_emulator(void);

@@ -11,6 +11,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "emulate/cycles.h"
+#include "emulate/plugin/clocks.h"
 #include "emulate/plugin/link.h"
 #include "emulate/plugin/qemu_api.h"
 
@@ -120,6 +122,14 @@ static void enter_cpu(unsigned cpu)
 	put_note((struct link_note){ .kind = NOTE_CPU, .cpu = cpu }, NULL);
 }
 
+static ALWAYS_INLINE void pass_time(unsigned cpu, uint32_t cycles)
+{
+	uint64_t resumed_ns = clocks_run(cpu, cycles);
+
+	if (unlikely(resumed_ns))
+		put_note((struct link_note){ .kind = NOTE_TIME, .count = resumed_ns }, NULL);
+}
+
 static void send_memory(const struct link_request *request)
 {
 	static uint8_t bytes[LINK_PAYLOAD_MAX_BYTES];
@@ -132,6 +142,16 @@ static void send_memory(const struct link_request *request)
 }
 
 static void register_callbacks(uint64_t plugin);
+
+static void begin_reporting(uint64_t plugin)
+{
+	if (!clocks_start()) {
+		(void)fputs("sightline: this QEMU's clock cannot be replaced\n", stderr);
+		_exit(1);
+	}
+	reports_blocks = true;
+	register_callbacks(plugin);
+}
 
 static void stop(struct link_note note, const void *payload)
 {
@@ -151,22 +171,23 @@ static void stop(struct link_note note, const void *payload)
 		if (request.kind == REQUEST_MEMORY) {
 			send_memory(&request);
 		} else if (request.kind != REQUEST_WATCH) {
-			reports_blocks = true;
 			reports_masks = request.kind == REQUEST_BLOCKS_WITH_MASKS;
 			/* It throws away every block translated so far. */
-			qemu_plugin_reset(plugin_id, register_callbacks);
+			qemu_plugin_reset(plugin_id, begin_reporting);
 		} else if (watch_count < LINK_WATCHES_MAX) {
 			watches[watch_count++] = request.address;
 		}
 	}
 }
 
+/* @data is the block's word, under its cycles. */
 static void on_block(unsigned cpu, void *data)
 {
 	uint32_t word = (uint32_t)(uintptr_t)data;
 
 	last_block = data;
 	enter_cpu(cpu);
+	pass_time(cpu, (uintptr_t)data >> 32);
 	if (unlikely(reports_masks) && read_register(cpu, REGISTER_PSTATE) & PSTATE_IRQ_MASK)
 		word++;
 	buffer[buffer_count++] = word;
@@ -183,7 +204,8 @@ static void on_lone_access(unsigned cpu, UNUSED uint32_t info, UNUSED uint64_t a
 	if (data == last_block)
 		return;
 	enter_cpu(cpu);
-	put_note((struct link_note){ .kind = NOTE_RESTART, .count = (uintptr_t)data / 2 }, NULL);
+	put_note((struct link_note){ .kind = NOTE_RESTART, .count = (uint32_t)(uintptr_t)data / 2 },
+		 NULL);
 	on_block(cpu, data);
 }
 
@@ -260,8 +282,10 @@ static void on_possible_vector(unsigned cpu, void *data)
 				  .syndrome = (uint32_t)state[fields.esr] };
 
 	enter_cpu(cpu);
-	if (reports_blocks)
+	if (reports_blocks) {
+		pass_time(cpu, 0);
 		put_note(note, NULL);
+	}
 	if (address % VECTOR_TABLE_BYTES == VECTOR_SYNC_FROM_USER &&
 	    SYNDROME_CLASS(note.syndrome) == CLASS_SVC &&
 	    read_register(cpu, REGISTER_SYSCALL) == SYSCALL_WRITE &&
@@ -318,6 +342,8 @@ static void on_translation(UNUSED uint64_t plugin, struct qemu_block *block)
 	send_block(address, bytes, count);
 	uintptr_t word = 2ULL * block_count++;
 
+	for (size_t i = 0; i < count; i++)
+		word += (uintptr_t)model_cycles(load_u32(bytes + 4 * i)) << 32;
 	call_at(block, on_block, word);
 	if (count == 1 && is_load_or_store(load_u32(bytes)))
 		qemu_plugin_register_vcpu_mem_cb(
@@ -344,7 +370,7 @@ static void register_callbacks(uint64_t plugin)
 int qemu_plugin_install(uint64_t plugin, UNUSED const void *info, UNUSED int argc,
 			UNUSED char **argv)
 {
-	if (!qemu_get_cpu || !aarch64_cpu_gdb_read_register || !cpu_memory_rw_debug) {
+	if (!clocks_are_possible() || !aarch64_cpu_gdb_read_register || !cpu_memory_rw_debug) {
 		(void)fputs(
 			"sightline: this QEMU hides its registers from plugins; use Debian's qemu-system-arm, or one configured with --enable-modules\n",
 			stderr);

@@ -35,7 +35,7 @@ void blocks_switch(struct blocks *blocks, int32_t pid, int32_t tid)
 		return;
 	}
 	blocks->cpu->space = space;
-	unit_switch(blocks->cpu->unit, pid, tid);
+	unit_switch(blocks->text->units, blocks->cpu->unit, pid, tid);
 }
 
 /* The current CPU executed @stretch, which is all or the start of its block. */
@@ -178,6 +178,8 @@ void blocks_note(struct blocks *blocks, const struct link_note *note, const void
 {
 	if (note->kind == NOTE_CPU)
 		blocks->cpu = &blocks->cpus[note->cpu];
+	else if (note->kind == NOTE_TIME)
+		unit_wake(blocks->cpu->unit, note->count);
 	else if (note->kind == NOTE_PAGE)
 		blocks->out_of_memory |= !add_page(blocks, note->slot, payload);
 	else if (note->kind == NOTE_BLOCK)

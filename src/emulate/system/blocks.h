@@ -38,7 +38,7 @@ void blocks_deinit(struct blocks *blocks);
 
 /* Takes in words of the link up to the first note, and returns how many. */
 size_t blocks_run(struct blocks *blocks, const uint32_t *words, size_t count);
-/* For NOTE_CPU, NOTE_PAGE, NOTE_BLOCK and NOTE_EXCEPTION. */
+/* For every note that does not stop the machine. */
 void blocks_note(struct blocks *blocks, const struct link_note *note, const void *payload);
 /* The current CPU now runs this task. */
 void blocks_switch(struct blocks *blocks, int32_t pid, int32_t tid);

@@ -1,4 +1,5 @@
-system_plugin = shared_module('sightline-qemu-system', files('../plugin/system.c'),
+system_plugin = shared_module('sightline-qemu-system',
+                              files('../plugin/clocks.c', '../plugin/system.c'),
                               kwargs: plugin_settings)
 
 foreach name, source : {'plugin_image.inc': system_plugin, 'init.inc': files('init'),

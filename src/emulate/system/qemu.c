@@ -119,11 +119,10 @@ static struct sl_error *spawn_guest(struct qemu *qemu, const char *const *extra,
 	const char *const fixed[] = {
 		qemu->emulator.path, "-machine", "virt", "-cpu", "cortex-a57", "-m", "1024", "-smp",
 		cpus, "-accel", "tcg,thread=single",
-		/* 4 ns an instruction. By the host's clock a slow guest would do little but tick.
-		 */
-		"-icount", "shift=2", "-nodefaults", "-no-user-config", "-display", "none",
-		"-serial", "stdio", "-no-reboot", "-plugin", plugin, "-kernel", qemu->image_path,
-		"-initrd", initramfs, "-append",
+		/* The host's time plays no part: see plugin/clocks.h. */
+		"-icount", "shift=2,sleep=off", "-nodefaults", "-no-user-config", "-display",
+		"none", "-serial", "stdio", "-no-reboot", "-plugin", plugin, "-kernel",
+		qemu->image_path, "-initrd", initramfs, "-append",
 		/* Page-table isolation would enter the kernel through code outside its image. */
 		"console=ttyAMA0 quiet panic=-1 mitigations=off kpti=0 cryptomgr.notests"
 	};

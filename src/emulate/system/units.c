@@ -1,24 +1,29 @@
 #include "emulate/system/units.h"
 
-/* Modelled time for writing a record. No cycle count includes it. */
-#define RECORD_NS 100
+/* A time after all that any CPU has done, and after all timestamps, which are rounded up. */
+static uint64_t next_record_time(struct units *units)
+{
+	for (const struct unit *unit = units->cpus; unit < units->cpus + LINK_CPUS; unit++)
+		units->record_ns = MAX(units->record_ns, unit->clock_ns);
+	return units->record_ns += model_tick_ns(&units->model.features) + 1;
+}
 
 static struct record_origin trace_origin(struct units *units, const struct unit *unit)
 {
 	const struct task *task = &unit->task;
 
-	units->time_ns += RECORD_NS;
-	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu, units->time_ns,
-				       model_event_id(task->cpu, true) };
+	return (struct record_origin){ task->pid, task->tid, (int32_t)task->cpu,
+				       next_record_time(units), model_event_id(task->cpu, true) };
 }
 
 void units_init(struct units *units, const struct model *model, struct perf_writer *writer)
 {
-	*units = (struct units){ .model = *model, .writer = writer, .time_ns = MODEL_START_NS };
+	*units = (struct units){ .model = *model, .writer = writer, .record_ns = MODEL_START_NS };
 	for (int cpu = 0; cpu < (int)model->cpu_count; cpu++) {
 		struct unit *unit = &units->cpus[cpu];
 
 		unit->task.cpu = cpu;
+		unit->clock_ns = MODEL_START_NS;
 		unit->sink = (struct sink){
 			.raw = model->features.is_ete,
 			.trace_id = model_trace_id(cpu),
@@ -82,8 +87,7 @@ void units_cut(struct units *units)
 	/* A shared sink is emptied by the last CPU to stop, into that CPU's buffer. */
 	if (last && units->model.shares_sink)
 		end_record(units, last);
-	units->time_ns += RECORD_NS;
-	units->cut_ns = units->time_ns;
+	units->cut_ns = next_record_time(units);
 }
 
 static struct etm_context context_of(const struct unit *unit)
@@ -109,7 +113,7 @@ static NOINLINE void prepare(struct units *units, struct unit *unit)
 		else
 			etm_encode_sync(encoder);
 	} else if (unit->is_placed) {
-		/* Another CPU has moved the clock on: mark both ends of the pause. */
+		/* Time has passed with nothing traced: mark both ends of the pause. */
 		tracer_mark_time(&unit->tracer, unit->time_ns);
 	}
 	if (!unit->has_record) {
@@ -118,6 +122,7 @@ static NOINLINE void prepare(struct units *units, struct unit *unit)
 		perf_write_itrace_start(units->writer, &origin);
 		etm_encode_sync(encoder);
 		unit->has_record = true;
+		unit->clock_ns = origin.time_ns;
 	}
 	if (unit->has_jumped)
 		etm_encode_trace_on(encoder, unit->reported, context_of(unit));
@@ -125,13 +130,13 @@ static NOINLINE void prepare(struct units *units, struct unit *unit)
 		etm_encode_position(encoder, unit->reported, context_of(unit));
 	unit->is_placed = true;
 	unit->has_jumped = false;
-	unit->time_ns = units->time_ns;
+	unit->time_ns = unit->clock_ns;
 	tracer_mark_time(&unit->tracer, unit->time_ns);
 }
 
 static ALWAYS_INLINE void make_ready(struct units *units, struct unit *unit)
 {
-	if (unlikely(!unit->is_placed || unit->time_ns != units->time_ns ||
+	if (unlikely(!unit->is_placed || unit->time_ns != unit->clock_ns ||
 		     etm_sync_due(&unit->tracer.encoder)))
 		prepare(units, unit);
 }
@@ -174,7 +179,7 @@ void unit_execute(struct units *units, struct unit *unit, const struct stretch *
 			unit->reported = next_address;
 		}
 	}
-	units->time_ns += stretch->cycles;
+	unit->clock_ns += stretch->cycles;
 	unit->reached = next_address;
 	if (unlikely(stretch->last.flags & INSN_EXCEPTION_RETURN))
 		change_level(units, unit, next_address);
@@ -195,9 +200,26 @@ void unit_exception(struct units *units, struct unit *unit, enum etm_exception_t
 	change_level(units, unit, vector);
 }
 
-/* The new context is sent with the position. */
-void unit_switch(struct unit *unit, int32_t pid, int32_t tid)
+void unit_wake(struct unit *unit, uint64_t guest_ns)
 {
+	unit->clock_ns = MAX(unit->clock_ns, MODEL_START_NS + guest_ns);
+}
+
+static uint64_t *time_left(struct units *units, int32_t tid)
+{
+	return &units->left_ns[(uint32_t)tid % ARRAY_SIZE(units->left_ns)];
+}
+
+/* The new context is sent with the position. */
+void unit_switch(struct units *units, struct unit *unit, int32_t pid, int32_t tid)
+{
+	uint64_t *left_ns = time_left(units, unit->task.tid);
+
+	/* The clocks differ a little, but no task may be on two CPUs at once. Each has a tid 0. */
+	if (unit->task.tid)
+		*left_ns = MAX(*left_ns, unit->clock_ns + model_tick_ns(&units->model.features));
+	if (tid && tid != unit->task.tid)
+		unit->clock_ns = MAX(unit->clock_ns, *time_left(units, tid));
 	if (unit->task.tid != tid)
 		unit->is_placed = false;
 	unit->task.pid = pid;

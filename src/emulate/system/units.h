@@ -1,6 +1,6 @@
 /*
  * The trace units of the guest's CPUs. Told where each CPU went, they keep the time and
- * write its trace. There is one clock, which every block on any CPU advances.
+ * write its trace. Each has a clock of its own, which counts its cycles and its sleep.
  *
  * Whenever code or a task changes, the AUX records of all CPUs end together. So no record
  * spans a change, and a reader never has to guess which code it ran.
@@ -21,8 +21,8 @@ struct unit {
 	bool has_jumped;
 	/* Instructions from @reported up to @reached wait for a waypoint or an exception. */
 	uint64_t reported, reached;
-	/* When it last executed. */
-	uint64_t time_ns;
+	/* Its clock, and the time of the last instruction traced. */
+	uint64_t clock_ns, time_ns;
 	struct sink sink;
 	struct tracer tracer;
 };
@@ -31,8 +31,11 @@ struct units {
 	struct model model;
 	struct perf_writer *writer;
 	bool out_of_memory;
-	/* Now, and a moment between the AUX records that have ended and those that have not. */
-	uint64_t time_ns, cut_ns;
+	/* The last record's time; and one between the AUX records that have ended and the rest. */
+	uint64_t record_ns, cut_ns;
+	/* When a task last left a CPU, by its tid. Tasks that share an entry wait for each other.
+	 */
+	uint64_t left_ns[64];
 	struct sink_totals totals;
 	struct unit cpus[LINK_CPUS];
 };
@@ -56,6 +59,8 @@ void unit_execute(struct units *units, struct unit *unit, const struct stretch *
 /* The CPU went from where it was to @vector. */
 void unit_exception(struct units *units, struct unit *unit, enum etm_exception_type type,
 		    uint64_t vector);
-void unit_switch(struct unit *unit, int32_t pid, int32_t tid);
+/* The CPU has been idle until the guest's clock read @guest_ns. */
+void unit_wake(struct unit *unit, uint64_t guest_ns);
+void unit_switch(struct units *units, struct unit *unit, int32_t pid, int32_t tid);
 
 #endif

@@ -42,7 +42,8 @@ static struct process *add_process(struct guest *guest, int32_t pid, int32_t par
 }
 
 static struct emulated_thread *add_thread(struct guest *guest, struct process *process,
-					  const struct message *message)
+					  const struct message *message,
+					  const struct emulated_thread *creator)
 {
 	struct emulated_thread *thread = calloc(1, sizeof(*thread));
 
@@ -53,23 +54,25 @@ static struct emulated_thread *add_thread(struct guest *guest, struct process *p
 	thread->process = process;
 	thread->ring = &guest->channel->rings[message->ring % CHANNEL_RINGS];
 	thread->stopped_at = NOWHERE;
-	machine_add_task(guest->machine, &thread->task, process->pid, message->tid);
+	machine_add_task(guest->machine, &thread->task, process->pid, message->tid,
+			 creator ? &creator->task : NULL);
 	return thread;
 }
 
 /* @ids are as perf_write_task() takes them. */
-static void write_task(struct guest *guest, const struct emulated_thread *actor, uint32_t type,
+static void write_task(struct guest *guest, struct emulated_thread *actor, uint32_t type,
 		       const int32_t ids[static 4])
 {
-	struct record_origin origin = machine_origin(guest->machine, &actor->task);
+	struct record_origin origin = machine_origin(&actor->task);
 
 	perf_write_task(guest->machine->writer, &origin, type, ids);
 }
 
-static void write_comm(struct guest *guest, const struct emulated_thread *thread, const char *comm,
+static void write_comm(struct guest *guest, struct emulated_thread *thread, const char *comm,
 		       bool is_exec)
 {
-	struct record_origin origin = machine_origin(guest->machine, &thread->task);
+	struct record_origin origin = is_exec ? machine_code_origin(guest->machine, &thread->task) :
+						machine_origin(&thread->task);
 
 	perf_write_comm(guest->machine->writer, &origin, comm, is_exec);
 }
@@ -92,6 +95,7 @@ static void end_thread(struct guest *guest, size_t index)
 	write_task(guest, thread, PERF_RECORD_EXIT,
 		   (int32_t[]){ process->pid, process->parent_pid, thread->task.tid,
 				process->parent_pid });
+	guest->last_exit = (struct call_time){ ++guest->call_count, thread->task.time_ns };
 	release_ring(thread->ring);
 	free(thread);
 	guest->threads.items[index] = guest->threads.items[--guest->threads.count];
@@ -145,7 +149,7 @@ static bool on_exec(struct guest *guest, const struct message *message, const ch
 		release_ring(thread->ring);
 		thread->ring = &guest->channel->rings[message->ring % CHANNEL_RINGS];
 		thread->fork_count = 0;
-	} else if (!(thread = add_thread(guest, process, message))) {
+	} else if (!(thread = add_thread(guest, process, message, NULL))) {
 		return false;
 	}
 	guest_memory_clear(&process->memory, &thread->task);
@@ -181,13 +185,16 @@ static bool on_thread(struct guest *guest, const struct message *message)
 	/* Its parent was not traced, or was killed in the middle of the fork. */
 	if (!process && !(process = add_process(guest, message->pid, ID_UNKNOWN)))
 		return false;
-	const struct emulated_thread *creator = find_thread(guest, message->other);
-	const struct emulated_thread *thread = add_thread(guest, process, message);
+	struct emulated_thread *creator = find_thread(guest, message->other);
+	struct emulated_thread *thread = add_thread(guest, process, message, creator);
 
-	if (thread && message->tid != message->pid)
-		write_task(guest, creator ? creator : thread, PERF_RECORD_FORK,
-			   (int32_t[]){ message->pid, message->pid, message->tid, message->other });
-	return thread;
+	if (!thread || message->tid == message->pid)
+		return thread;
+	creator = creator ? creator : thread;
+	write_task(guest, creator, PERF_RECORD_FORK,
+		   (int32_t[]){ message->pid, message->pid, message->tid, message->other });
+	thread->task.time_ns = creator->task.time_ns;
+	return true;
 }
 
 static bool on_block(struct guest *guest, const struct message *message, const uint32_t *words)
@@ -269,6 +276,10 @@ static bool apply(struct guest *guest, const struct message *message, const unio
 	case MESSAGE_COMM:
 		if (is_sender)
 			write_comm(guest, actor, payload->text, false);
+		return true;
+	case MESSAGE_WOKE:
+		if (is_sender)
+			thread_wake(guest, actor, message->wait_ns, message->flags);
 		return true;
 	case MESSAGE_PAGE:
 		return !actor || guest_memory_set_page(&actor->process->memory, message->address,

@@ -13,6 +13,11 @@ struct process {
 	struct guest_memory memory;
 };
 
+struct call_time {
+	/* Calls are numbered from 1, in the order in which the recorder met them. */
+	uint64_t serial, time_ns;
+};
+
 struct emulated_thread {
 	struct task task;
 	struct process *process;
@@ -23,6 +28,8 @@ struct emulated_thread {
 	uint16_t stopped_at;
 	bool exited;
 	uint32_t fork_count;
+	/* Its last system call, and the last that may have woken another thread. */
+	struct call_time last_call, waking_call;
 };
 
 struct guest {
@@ -35,6 +42,9 @@ struct guest {
 	VEC(struct emulated_thread *) threads;
 	/* By number; NULL where an emulator died before it had said. */
 	VEC(struct guest_block *) blocks;
+	uint64_t call_count;
+	/* The last end of a thread. */
+	struct call_time last_exit;
 	/* How much of the queue has been acted on. */
 	uint32_t applied;
 	bool started, out_of_memory;
@@ -56,6 +66,9 @@ void guest_deinit(struct guest *guest);
 void thread_read(struct guest *guest, struct emulated_thread *thread);
 /* Traces what is known of the last block of a thread that was killed. */
 void thread_cut_short(struct guest *guest, struct emulated_thread *thread);
+/* For MESSAGE_WOKE. */
+void thread_wake(struct guest *guest, struct emulated_thread *thread, uint64_t wait_ns,
+		 bool timed_out);
 /* Tells the writer that there is room. */
 void cursor_advance(struct cursor *cursor, uint32_t read);
 

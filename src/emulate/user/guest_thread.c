@@ -106,6 +106,9 @@ static void enter_kernel(struct guest *guest, struct emulated_thread *thread,
 			  address_at(&thread->block->stretch, thread->block->stretch.count));
 	thread->block = NULL;
 	machine_exception(guest->machine, &thread->task, ETM_EXCEPTION_CALL);
+	thread->last_call = (struct call_time){ ++guest->call_count, thread->task.time_ns };
+	if (syscall_number != GUEST_NANOSLEEP && syscall_number != GUEST_CLOCK_NANOSLEEP)
+		thread->waking_call = thread->last_call;
 	switch (syscall_number) {
 	case GUEST_EXIT:
 		thread->exited = true;
@@ -120,6 +123,24 @@ static void enter_kernel(struct guest *guest, struct emulated_thread *thread,
 	default:
 		break;
 	}
+}
+
+/*
+ * The host's time says how long a sleep, or a wait for the outside, took. A wait for another
+ * thread is as long as that thread's modelled work, which emulation makes slower.
+ */
+void thread_wake(struct guest *guest, struct emulated_thread *thread, uint64_t wait_ns,
+		 bool timed_out)
+{
+	uint64_t since = thread->last_call.serial;
+	uint64_t woken_ns = guest->last_exit.serial > since ? guest->last_exit.time_ns : 0;
+
+	vec_for_each(other, &guest->threads) {
+		if ((*other)->waking_call.serial > since)
+			woken_ns = MAX(woken_ns, (*other)->waking_call.time_ns);
+	}
+	machine_wake(guest->machine, &thread->task,
+		     woken_ns && !timed_out ? woken_ns : thread->last_call.time_ns + wait_ns);
 }
 
 static void take_access(struct guest *guest, struct emulated_thread *thread, uint64_t value)
