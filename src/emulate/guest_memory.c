@@ -253,27 +253,6 @@ bool guest_memory_move(struct guest_memory *memory, uint64_t old_start, uint64_t
 	return replace(memory, vacated, false) && replace(memory, moved, old);
 }
 
-static void apply_filters(const struct filters *filters, struct guest_block *block)
-{
-	struct stretch *stretch = &block->stretch;
-	bool has_ranges = filters->count && filters->items[0].kind == FILTER_RANGE;
-
-	stretch->range_at = has_ranges ? NOWHERE : 0;
-	stretch->start_at = stretch->stop_at = NOWHERE;
-	for (unsigned i = 0; block->path && i < filters->count; i++) {
-		const struct filter *filter = &filters->items[i];
-		uint64_t from = MAX(filter->start, block->offset);
-		uint64_t index = (from - block->offset) / 4;
-		uint16_t *at = filter->kind == FILTER_RANGE ? &stretch->range_at :
-			       filter->kind == FILTER_START ? &stretch->start_at :
-							      &stretch->stop_at;
-
-		if (index < stretch->count && from - filter->start < MAX(filter->size_bytes, 1) &&
-		    !strcmp(filter->path, block->path))
-			*at = MIN(*at, index);
-	}
-}
-
 /* Code where nothing was mapped is the emulator's: its vDSO or its return from signals. */
 static struct region *executing_region(struct guest_memory *memory, struct task *task,
 				       uint64_t page_address)
@@ -307,7 +286,8 @@ bool guest_memory_prepare(struct guest_memory *memory, struct task *task, struct
 		changed(memory);
 	block->path = region->path;
 	block->offset = region->path ? region->offset + block->stretch.address - region->start : 0;
-	apply_filters(memory->context->filters, block);
+	stretch_apply_filters(&block->stretch, memory->context->filters, block->path,
+			      block->offset);
 	block->state = memory->state;
 	return true;
 }

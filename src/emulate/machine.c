@@ -1,5 +1,7 @@
 #include "emulate/machine.h"
 
+#include "emulate/sampling.h"
+
 /* Modelled time in the kernel. No cycle count includes it. */
 #define EXCEPTION_NS 500
 #define RECORD_NS 100
@@ -299,32 +301,21 @@ static ALWAYS_INLINE void trace(struct machine *machine, struct task *task,
 		tracer_waypoint(&core->tracer, stretch, next_address, core->time_ns);
 }
 
-/* Tracing can begin at any instruction, but ends only at a waypoint or an exception. */
 static NOINLINE void trace_filtered(struct machine *machine, struct task *task,
 				    const struct stretch *stretch, uint64_t next_address)
 {
 	struct core *core = &machine->cores[task->cpu];
 	bool on_cpu = core->task == task;
-	unsigned first = task->started ? stretch->range_at : stretch->start_at;
-	struct stretch part = *stretch;
+	unsigned first = stretch_first_traced(stretch, on_cpu && core->mid_range, &task->started);
 
-	if (on_cpu && core->mid_range)
-		first = 0;
-	if (stretch->start_at < stretch->count)
-		task->started = true;
-	if (stretch->stop_at < stretch->count &&
-	    (stretch->start_at >= stretch->count || stretch->start_at <= stretch->stop_at))
-		task->started = false;
 	if (first && on_cpu)
 		core->tracing = false;
 	if (first >= stretch->count) {
 		pass_time(task, stretch->cycles);
 		return;
 	}
-	for (unsigned i = 0; i < first; i++)
-		part.cycles -= model_cycles(stretch->words[i]);
-	part.address += 4ULL * first;
-	part.count -= first;
+	struct stretch part = stretch_rest(stretch, first);
+
 	pass_time(task, stretch->cycles - part.cycles);
 	trace(machine, task, &part, next_address);
 }
@@ -342,15 +333,13 @@ void machine_execute(struct machine *machine, struct task *task, const struct st
 
 void machine_access(struct machine *machine, struct task *task, const struct data_access *access)
 {
-	uint64_t period = machine->model.spe_period;
 	uint8_t record[SPE_RECORD_MAX_BYTES];
 
 	if (machine->accesses_to_skip) {
 		machine->accesses_to_skip--;
 		return;
 	}
-	/* Uneven intervals, with the period as their mean, do not fall in step with a loop. */
-	machine->accesses_to_skip = hash_pair(machine->samples, period) % (2 * period - 1);
+	machine->accesses_to_skip = sampling_skip(machine->samples, machine->model.spe_period);
 	struct core *core = schedule(machine, task);
 	/* perf 6.1 fails on a context in a thread's own buffer, which needs none. */
 	int32_t tid = machine->model.scope == SL_RECORD_PER_THREAD ? ID_UNKNOWN : task->tid;

@@ -9,7 +9,7 @@
 #define PMU_TYPE 10
 #define AUXTRACE_CORESIGHT 3
 #define AUXTRACE_SPE 4
-#define SPE_EVENT "arm_spe_0/ts_enable=1,load_filter=1,store_filter=1/u"
+#define SPE_EVENT "arm_spe_0/ts_enable=1,load_filter=1,store_filter=1/"
 #define SPE_CONFIG (1 | 3ULL << 33)
 #define CONFIG1_EMULATED (1ULL << 63)
 #define THRESHOLD_DEFAULT 256
@@ -106,16 +106,15 @@ static struct sl_error *apply_event(struct model *model, bool has_kernel)
 
 static struct sl_error *choose_spe(const struct sl_record_options *options, struct model *model)
 {
-	if (options->source == SL_RECORD_EMULATED_SYSTEM)
-		return error_create(SL_ERROR_USAGE,
-				    "--data samples one program; use --emulate without =system");
 	if (options->event || options->filter || options->ete)
 		return error_create(
 			SL_ERROR_USAGE,
 			"--emulate --data records SPE samples in place of trace; leave out -e, --filter and --ete");
 	if (options->period > UINT32_MAX)
 		return error_create(SL_ERROR_USAGE, "-c can be %u at most", UINT32_MAX);
-	model->event_name = SPE_EVENT;
+	model->traces_user = true;
+	model->traces_kernel = options->source == SL_RECORD_EMULATED_SYSTEM;
+	model->event_name = model->traces_kernel ? SPE_EVENT : SPE_EVENT "u";
 	model->spe_period = MAX(options->period, 1);
 	return NULL;
 }

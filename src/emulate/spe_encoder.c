@@ -24,12 +24,19 @@ static ALWAYS_INLINE uint8_t *put_packet(uint8_t *at, uint8_t header, uint64_t p
 	return at + 1 + spe_payload_bytes(header);
 }
 
+/* The kernel's addresses are at EL1. */
+static uint64_t spe_instruction_address(uint64_t address)
+{
+	return (address & SPE_ADDRESS_MASK) | address >> 63 << 61 | SPE_NON_SECURE;
+}
+
 size_t spe_encode(const struct data_access *access, int32_t tid, uint64_t timestamp,
 		  uint8_t record[static SPE_RECORD_MAX_BYTES])
 {
 	uint8_t *at = record;
 
-	at = put_packet(at, SPE_HEADER_ADDRESS + SPE_ADDRESS_PC, access->ip | SPE_NON_SECURE);
+	at = put_packet(at, SPE_HEADER_ADDRESS + SPE_ADDRESS_PC,
+			spe_instruction_address(access->ip));
 	if (tid >= 0)
 		at = put_packet(at, SPE_HEADER_CONTEXT, (uint32_t)tid);
 	at = put_packet(at, SPE_HEADER_OPERATION + SPE_CLASS_MEMORY, operation_of(access));

@@ -3,6 +3,7 @@
 #define EMULATE_STRETCH_H
 
 #include "isa/isa.h"
+#include "record/common/filter.h"
 
 #define NOWHERE UINT16_MAX
 
@@ -21,6 +22,19 @@ struct stretch {
 struct stretch stretch_of(uint64_t address, const uint32_t *words, unsigned count);
 /* The first @count instructions, which are not all of them. */
 struct stretch stretch_start(const struct stretch *whole, unsigned count);
+
+/* All but the first @count instructions, which are not all of them. */
+struct stretch stretch_rest(const struct stretch *whole, unsigned count);
+
+/* Finds where @filters apply to it. It is at @offset in @path, which may be NULL. */
+void stretch_apply_filters(struct stretch *stretch, const struct filters *filters, const char *path,
+			   uint64_t offset);
+/*
+ * The index of the first instruction that the filters let through, which may be past the end.
+ * Tracing can begin at any instruction, but ends only at a waypoint or an exception: it goes on if
+ * @is_mid_range. @started says whether the last start or stop filter passed was a start.
+ */
+unsigned stretch_first_traced(const struct stretch *stretch, bool is_mid_range, bool *started);
 
 static ALWAYS_INLINE bool stretch_can_lead_to(const struct stretch *stretch, uint64_t address)
 {

@@ -16,6 +16,10 @@ ffff800080010180 T schedule_tail
 ffff800080010200 T schedule
 ffff800080010260 t twice
 ffff800080010300 T _etext
+ffff800080020008 B total_forks
+ffff80007a0000c0 d mine_count\t[mine]
+ffff80007a000200 t second\t[my_other]
+ffff80007a000300 r other_table\t[my_other]
 ffff80007a000080 t second\t[mine]
 ffff80007a000000 t first\t[mine]"""
 
@@ -139,13 +143,27 @@ class Filters(unittest.TestCase):
             "filter twice #2, filter first": "filter 0xffff800080010260/0xa0,"
                                              "filter 0xffff80007a000000/0x80",
             "filter schedule_tail / schedule": "filter 0xffff800080010180/0xe0",
-            "start schedule stop second": "start 0xffff800080010200,stop 0xffff80007a000080",
+            "start schedule stop second #1": "start 0xffff800080010200,stop 0xffff80007a000080",
+            "filter * @ [mine]": "filter 0xffff80007a000000/0xc0",
+            "filter * @ /not/here/my-other.ko.xz": "filter 0xffff80007a000200/0x100",
+            "filter second @ mine.ko": "filter 0xffff80007a000080/0x40",
         }.items():
             self.assertIn(f"filter: {expected}\n",
                           plan(tree, "-a", "-e", "cs_etm//k", "--filter", text))
-        for name, message in ("twice", "2 functions called"), ("mine", "no address for 'mine'"):
+        for name, message in ("twice", "2 functions called"), ("mine", "no address for 'mine'"), (
+                "* @ absent.ko", "no function of the module 'absent'"):
             self.assertIn(message, plan(tree, "-e", "cs_etm//k", "--filter", f"filter {name}",
                                         status=2))
+
+    def test_a_watchpoint_takes_a_kernel_symbol(self) -> None:
+        tree = etr_server()
+        tree.write("proc/kallsyms", KALLSYMS)
+        for text, address, length in (("total_forks/8:w", 0xffff800080020008, 8),
+                                      ("mine_count+4", 0xffff80007a0000c4, 4)):
+            self.assertEqual(events(tree, "-a", "-e", "mem:" + text)[0][2][1:3], [address, length])
+        for name, count in ("twice", 2), ("absent", 0):
+            self.assertIn(f"gives {count} addresses for '{name}'",
+                          plan(tree, "-a", "-e", "mem:" + name, status=2))
 
     def test_refusals(self) -> None:
         tree, program = big_little(), build("played.c")

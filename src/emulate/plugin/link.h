@@ -38,6 +38,8 @@ enum link_note_kind {
 	NOTE_BLOCK,
 	/* The CPU gave up its block at the instruction that is all of block @count. */
 	NOTE_RESTART,
+	/* A sample: the instruction at @count touched @address, with a store if @slot is 1. */
+	NOTE_ACCESS,
 	/* The CPU is at @vector, and would return to @address. */
 	NOTE_EXCEPTION,
 	/* Stopped at the watched @address, whose block has begun. The payload is x0 to x7. */
@@ -59,6 +61,8 @@ enum link_request_kind {
 	REQUEST_RESUME,
 	REQUEST_MEMORY,
 	REQUEST_WATCH,
+	/* With the blocks, report one in @address accesses. */
+	REQUEST_ACCESSES,
 	/* From now on report blocks and exceptions, and only the writes that are marks. */
 	REQUEST_BLOCKS,
 	REQUEST_BLOCKS_WITH_MASKS,

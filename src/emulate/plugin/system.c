@@ -15,6 +15,7 @@
 #include "emulate/plugin/clocks.h"
 #include "emulate/plugin/link.h"
 #include "emulate/plugin/qemu_api.h"
+#include "emulate/sampling.h"
 
 #define BUFFER_WORDS (1U << 15)
 #define REGISTER_SYSCALL 8
@@ -49,6 +50,9 @@ static uint32_t buffer[BUFFER_WORDS], buffer_count, block_count;
 static unsigned current_cpu;
 /* The data of the last call of on_block(). */
 static void *last_block;
+/* The instruction that last touched memory in that block, or NULL. */
+static void *last_accessor;
+static uint64_t sample_period, sample_count, accesses_to_skip;
 static void *cpus[LINK_CPUS];
 static struct byte_array *register_bytes;
 static uint64_t watches[LINK_WATCHES_MAX];
@@ -170,6 +174,8 @@ static void stop(struct link_note note, const void *payload)
 			return;
 		if (request.kind == REQUEST_MEMORY) {
 			send_memory(&request);
+		} else if (request.kind == REQUEST_ACCESSES) {
+			sample_period = request.address;
 		} else if (request.kind != REQUEST_WATCH) {
 			reports_masks = request.kind == REQUEST_BLOCKS_WITH_MASKS;
 			/* It throws away every block translated so far. */
@@ -186,6 +192,7 @@ static void on_block(unsigned cpu, void *data)
 	uint32_t word = (uint32_t)(uintptr_t)data;
 
 	last_block = data;
+	last_accessor = NULL;
 	enter_cpu(cpu);
 	pass_time(cpu, (uintptr_t)data >> 32);
 	if (unlikely(reports_masks) && read_register(cpu, REGISTER_PSTATE) & PSTATE_IRQ_MASK)
@@ -207,6 +214,24 @@ static void on_lone_access(unsigned cpu, UNUSED uint32_t info, UNUSED uint64_t a
 	put_note((struct link_note){ .kind = NOTE_RESTART, .count = (uint32_t)(uintptr_t)data / 2 },
 		 NULL);
 	on_block(cpu, data);
+}
+
+/* QEMU reports a pair or a vector in parts. The first part stands for the instruction. */
+static void on_access(UNUSED unsigned cpu, uint32_t info, uint64_t address, void *data)
+{
+	if (data == last_accessor)
+		return;
+	last_accessor = data;
+	if (accesses_to_skip) {
+		accesses_to_skip--;
+		return;
+	}
+	accesses_to_skip = sampling_skip(sample_count++, sample_period);
+	put_note((struct link_note){ .kind = NOTE_ACCESS,
+				     .address = address,
+				     .count = (uintptr_t)data,
+				     .slot = qemu_plugin_mem_is_store(info) },
+		 NULL);
 }
 
 static void on_watched(unsigned cpu, void *data)
@@ -322,6 +347,14 @@ static bool is_load_or_store(uint32_t word)
 	return (word & 0x0a000000) == 0x08000000;
 }
 
+static void call_at_access(struct qemu_block *block, size_t index, qemu_accessed_fn *callback,
+			   uint64_t data)
+{
+	qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(block, index), callback,
+					 QEMU_NO_REGISTERS, QEMU_LOADS_AND_STORES,
+					 (void *)data); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 /* A block's callbacks run in the order in which they are registered. */
 static void on_translation(UNUSED uint64_t plugin, struct qemu_block *block)
 {
@@ -346,10 +379,11 @@ static void on_translation(UNUSED uint64_t plugin, struct qemu_block *block)
 		word += (uintptr_t)model_cycles(load_u32(bytes + 4 * i)) << 32;
 	call_at(block, on_block, word);
 	if (count == 1 && is_load_or_store(load_u32(bytes)))
-		qemu_plugin_register_vcpu_mem_cb(
-			qemu_plugin_tb_get_insn(block, 0), on_lone_access, QEMU_NO_REGISTERS,
-			QEMU_LOADS_AND_STORES,
-			(void *)word); /* NOLINT(performance-no-int-to-ptr) */
+		call_at_access(block, 0, on_lone_access, word);
+	for (size_t i = 0; sample_period && i < count; i++) {
+		if (is_load_or_store(load_u32(bytes + 4 * i)))
+			call_at_access(block, i, on_access, address + 4 * i);
+	}
 	for (unsigned i = 0; i < watch_count; i++) {
 		if (watches[i] == address)
 			call_at(block, on_watched, address);

@@ -38,17 +38,25 @@ void blocks_switch(struct blocks *blocks, int32_t pid, int32_t tid)
 	unit_switch(blocks->text->units, blocks->cpu->unit, pid, tid);
 }
 
+/* Brings the recording up to the current CPU's block. */
+static ALWAYS_INLINE void describe_block(struct blocks *blocks)
+{
+	const struct cpu_blocks *cpu = blocks->cpu;
+	struct text_space *space = cpu->unit->exception_level ? blocks->kernel : cpu->space;
+
+	if (unlikely(cpu->block->state != space->state) &&
+	    !text_prepare(blocks->text, space, cpu->block, blocks->pages.items[cpu->block->number]))
+		blocks->out_of_memory = true;
+}
+
 /* The current CPU executed @stretch, which is all or the start of its block. */
 static ALWAYS_INLINE void execute(struct blocks *blocks, const struct stretch *stretch,
 				  uint64_t next_address)
 {
 	struct cpu_blocks *cpu = blocks->cpu;
 	struct guest_block *block = cpu->block;
-	struct text_space *space = cpu->unit->exception_level ? blocks->kernel : cpu->space;
 
-	if (unlikely(block->state != space->state) &&
-	    !text_prepare(blocks->text, space, block, blocks->pages.items[block->number]))
-		blocks->out_of_memory = true;
+	describe_block(blocks);
 	if (unlikely(blocks->log) && !execution_log_add(blocks->log, &cpu->unit->task, block,
 							stretch->count, cpu->is_masked))
 		blocks->out_of_memory = true;
@@ -64,6 +72,8 @@ static bool stop_at(struct blocks *blocks, uint64_t address)
 	if (count >= whole->count)
 		return false;
 	if (count) {
+		/* The part takes its filters from the whole. */
+		describe_block(blocks);
 		struct stretch part = stretch_start(whole, count);
 
 		execute(blocks, &part, address);
@@ -141,6 +151,21 @@ static void take_restart(struct blocks *blocks, uint64_t number)
 		blocks->cpu->block = NULL;
 }
 
+static void take_access(struct blocks *blocks, const struct link_note *note)
+{
+	const struct guest_block *block = blocks->cpu->block;
+	uint64_t index = block ? (note->count - block->stretch.address) / 4 : 0;
+
+	if (!blocks->is_recording || !block || index >= block->stretch.count)
+		return;
+	describe_block(blocks);
+	unit_access(blocks->text->units, blocks->cpu->unit,
+		    &(struct data_access){ .ip = note->count,
+					   .address = note->address,
+					   .word = block->words[index],
+					   .is_store = note->slot });
+}
+
 static bool add_page(struct blocks *blocks, uint32_t slot, const void *bytes)
 {
 	uint64_t hash = hash_bytes(bytes, LINK_PAGE_BYTES);
@@ -184,6 +209,8 @@ void blocks_note(struct blocks *blocks, const struct link_note *note, const void
 		blocks->out_of_memory |= !add_page(blocks, note->slot, payload);
 	else if (note->kind == NOTE_BLOCK)
 		blocks->out_of_memory |= !add_block(blocks, note);
+	else if (note->kind == NOTE_ACCESS)
+		take_access(blocks, note);
 	else if (note->kind == NOTE_RESTART)
 		take_restart(blocks, note->count);
 	else if (blocks->is_recording)

@@ -92,8 +92,11 @@ struct sl_error *linux_attach(struct linux_kernel *kernel, const char *image_pat
 		else if (watches[i].needs)
 			return lacks(image_path, watches[i].function, watches[i].needs);
 	}
-	return linux_describe_image(kernel, start, end) ? find_members(kernel, image_path) :
-							  error_no_memory();
+	struct sl_error *error = linux_describe_image(kernel, start, end) ?
+					 find_members(kernel, image_path) :
+					 error_no_memory();
+
+	return error || !kernel->filter ? error : linux_set_filters(kernel);
 }
 
 bool linux_stopped(struct linux_kernel *kernel, uint64_t address, const uint64_t *arguments)
@@ -109,6 +112,7 @@ void linux_deinit(struct linux_kernel *kernel)
 {
 	for (unsigned i = 0; i < LINUX_FILE_COUNT; i++)
 		vec_deinit(&kernel->files[i]);
+	sl_error_destroy(kernel->filter_problem);
 	map_deinit(&kernel->known_tasks);
 	names_deinit(&kernel->names);
 }

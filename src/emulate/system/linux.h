@@ -42,11 +42,13 @@ enum linux_member {
 	LINUX_MEMBER_COUNT,
 };
 
-/* The caller sets the first three, and zeros the rest. */
+/* The caller sets the first four, and zeros the rest. */
 struct linux_kernel {
 	struct remote *remote;
 	struct blocks *blocks;
 	const struct root *root;
+	/* As the user wrote them, or NULL. */
+	const char *filter;
 	byte_vec files[LINUX_FILE_COUNT];
 	uint32_t offsets[LINUX_MEMBER_COUNT];
 	/* Where each watched function is; 0 if the kernel has none. */
@@ -54,6 +56,8 @@ struct linux_kernel {
 	/* The tids that the recording has named. */
 	struct map known_tasks;
 	bool has_sent_vdso;
+	/* Why a filter has matched nothing so far; NULL once all have been resolved. */
+	struct sl_error *filter_problem;
 	struct names names;
 };
 
@@ -68,6 +72,12 @@ typedef bool linux_watch_fn(struct linux_kernel *kernel, const uint64_t *argumen
 linux_watch_fn linux_switched, linux_forked, linux_renamed, linux_exited, linux_mapped;
 linux_watch_fn linux_loaded_module, linux_loaded_bpf, linux_generated_code, linux_freed_code;
 bool linux_describe_image(struct linux_kernel *kernel, uint64_t start, uint64_t end);
+
+/* linux_filters.c: resolving the filters at first, and again whenever a module has been loaded. */
+struct sl_error *linux_set_filters(struct linux_kernel *kernel);
+/* @region is the module's lasting code. False when memory runs out. */
+bool linux_filter_module(struct linux_kernel *kernel, const char *name,
+			 const struct text_region *region);
 
 static inline uint64_t linux_member(struct linux_kernel *kernel, uint64_t object,
 				    enum linux_member member)

@@ -104,7 +104,8 @@ static bool map_module_part(struct linux_kernel *kernel, const struct elf_file *
 		entry->name = names_intern(&kernel->names, entry->name, SYMBOL_NAME_BYTES);
 		ok = ok && entry->name;
 	}
-	if (ok && table_finish(&region.symbols))
+	if (ok && table_finish(&region.symbols) &&
+	    (is_init || !kernel->filter || linux_filter_module(kernel, name, &region)))
 		return map_file(kernel, region, 0, id);
 	table_deinit(&region.symbols);
 	return false;

@@ -8,5 +8,5 @@ foreach name, source : {'plugin_image.inc': system_plugin, 'init.inc': files('in
                                command: [to_initializer, '@INPUT@'])
 endforeach
 
-lib_sources += files('blocks.c', 'linux.c', 'linux_code.c', 'linux_tasks.c', 'qemu.c', 'remote.c',
-                     'root.c', 'session.c', 'text.c', 'units.c')
+lib_sources += files('blocks.c', 'linux.c', 'linux_code.c', 'linux_filters.c', 'linux_tasks.c',
+                     'qemu.c', 'remote.c', 'root.c', 'session.c', 'text.c', 'units.c')

@@ -52,6 +52,7 @@ static struct sl_error *set_up(struct session *session)
 	session->text.units = &session->units;
 	session->kernel.remote = &session->remote;
 	session->kernel.blocks = &session->blocks;
+	session->kernel.filter = options->filter;
 	session->kernel.root = &session->qemu.root;
 	if (!blocks_init(&session->blocks, &session->text, options->log ? &session->log : NULL))
 		return error_no_memory();
@@ -73,6 +74,7 @@ static struct sl_error *begin_watching(struct session *session)
 	if (vdso->count > VDSO_MAX_BYTES)
 		vdso->count = 0;
 	session->stage = STAGE_WATCHING;
+	remote_request(&session->remote, REQUEST_ACCESSES, session->units.model.spe_period);
 	remote_request(&session->remote,
 		       session->options->log ? REQUEST_BLOCKS_WITH_MASKS : REQUEST_BLOCKS, 0);
 	return linux_attach(&session->kernel, session->qemu.image_path);
@@ -193,7 +195,11 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 		options->notice(
 			options->notice_context,
 			"the guest has only busybox's commands, and in /root the files given with --copy FILE");
+	if (session->kernel.filter_problem && options->notice)
+		options->notice(options->notice_context,
+				sl_error_message(session->kernel.filter_problem));
 	units_finish(&session->units);
+	result->samples = session->units.samples;
 	result->trace_bytes = session->units.totals.kept_bytes;
 	result->lost_bytes = session->units.totals.lost_bytes;
 	if (session->status > STATUS_SIGNALLED && session->status < STATUS_SIGNALLED + NSIG)
@@ -210,11 +216,10 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 struct sl_error *emulate_system(const struct sl_record_options *options,
 				struct sl_record_result *ret)
 {
-	if (options->filter || options->scope == SL_RECORD_PER_THREAD || options->time_slice_ns ||
-	    options->no_capture)
+	if (options->scope == SL_RECORD_PER_THREAD || options->time_slice_ns || options->no_capture)
 		return error_create(
 			SL_ERROR_USAGE,
-			"--filter, --per-thread, --time-slice and --no-capture do not work with --emulate=system");
+			"--per-thread, --time-slice and --no-capture do not work with --emulate=system");
 	struct session *session = calloc(1, sizeof(*session));
 
 	if (!session)

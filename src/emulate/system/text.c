@@ -16,6 +16,7 @@ void text_deinit(struct guest_text *text)
 	map_deinit(&text->space_of_pid);
 	map_deinit(&text->captured);
 	map_deinit(&text->named);
+	filters_deinit(&text->filters);
 }
 
 struct text_space *text_space(struct guest_text *text, int32_t pid)
@@ -188,6 +189,7 @@ bool text_prepare(struct guest_text *text, struct text_space *space, struct gues
 		region->path ? region->offset + (block->stretch.address - region->start) : 0;
 	if (!capture(text, space, region, block, page))
 		return false;
+	stretch_apply_filters(&block->stretch, &text->filters, block->path, block->offset);
 	block->state = space->state;
 	return name_functions(text, region, &block->stretch);
 }

@@ -36,6 +36,7 @@ struct text_space {
 /* All zeros but @units is a guest with nothing mapped. */
 struct guest_text {
 	struct units *units;
+	struct filters filters;
 	VEC(struct text_space *) spaces;
 	struct map space_of_pid;
 	/* By a region's serial and an address: a page in the recording, and a symbol in it. */

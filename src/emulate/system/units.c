@@ -19,13 +19,16 @@ static struct record_origin trace_origin(struct units *units, const struct unit 
 void units_init(struct units *units, const struct model *model, struct perf_writer *writer)
 {
 	*units = (struct units){ .model = *model, .writer = writer, .record_ns = MODEL_START_NS };
+	units->traces[0] = model->traces_user && !model->spe_period;
+	units->traces[1] = model->traces_kernel && !model->spe_period;
 	for (int cpu = 0; cpu < (int)model->cpu_count; cpu++) {
 		struct unit *unit = &units->cpus[cpu];
 
 		unit->task.cpu = cpu;
 		unit->clock_ns = MODEL_START_NS;
 		unit->sink = (struct sink){
-			.raw = model->features.is_ete,
+			.raw = model->features.is_ete || model->spe_period,
+			.is_spe = model->spe_period,
 			.trace_id = model_trace_id(cpu),
 			.peer = model->shares_sink ?
 					&units->cpus[(cpu + 1) % model->cpu_count].sink :
@@ -34,6 +37,8 @@ void units_init(struct units *units, const struct model *model, struct perf_writ
 			.place = { .buffer_index = cpu, .cpu = cpu, .tid = ID_UNKNOWN },
 		};
 		tracer_init(&unit->tracer, &model->features);
+		if (model->spe_period)
+			continue;
 		/* Without this a reader must allow for one sink that holds all CPUs' trace. */
 		struct record_origin origin = trace_origin(units, unit);
 
@@ -41,6 +46,15 @@ void units_init(struct units *units, const struct model *model, struct perf_writ
 				    model->shares_sink ? 1 : cpu + 1);
 	}
 	units_cut(units);
+}
+
+void units_use_filters(struct units *units, const struct filters *filters)
+{
+	bool waits_for_start = filters_wait_for_start(filters);
+
+	units->is_filtered = true;
+	for (unsigned cpu = 0; cpu < LINK_CPUS; cpu++)
+		units->cpus[cpu].task.started = !waits_for_start;
 }
 
 void units_deinit(struct units *units)
@@ -97,7 +111,16 @@ static struct etm_context context_of(const struct unit *unit)
 
 static bool is_traced(const struct units *units, const struct unit *unit)
 {
-	return unit->exception_level ? units->model.traces_kernel : units->model.traces_user;
+	return units->traces[unit->exception_level] && !unit->is_left_out;
+}
+
+static void begin_record(struct units *units, struct unit *unit)
+{
+	struct record_origin origin = trace_origin(units, unit);
+
+	perf_write_itrace_start(units->writer, &origin);
+	unit->has_record = true;
+	unit->clock_ns = origin.time_ns;
 }
 
 /* Sends whatever must precede the CPU's next waypoint or exception. */
@@ -117,12 +140,8 @@ static NOINLINE void prepare(struct units *units, struct unit *unit)
 		tracer_mark_time(&unit->tracer, unit->time_ns);
 	}
 	if (!unit->has_record) {
-		struct record_origin origin = trace_origin(units, unit);
-
-		perf_write_itrace_start(units->writer, &origin);
+		begin_record(units, unit);
 		etm_encode_sync(encoder);
-		unit->has_record = true;
-		unit->clock_ns = origin.time_ns;
 	}
 	if (unit->has_jumped)
 		etm_encode_trace_on(encoder, unit->reported, context_of(unit));
@@ -167,8 +186,8 @@ static void change_level(struct units *units, struct unit *unit, uint64_t addres
 	tracer_mark_time(&unit->tracer, unit->time_ns);
 }
 
-void unit_execute(struct units *units, struct unit *unit, const struct stretch *stretch,
-		  uint64_t next_address)
+static ALWAYS_INLINE void execute(struct units *units, struct unit *unit,
+				  const struct stretch *stretch, uint64_t next_address)
 {
 	if (likely(is_traced(units, unit))) {
 		make_ready(units, unit);
@@ -183,6 +202,45 @@ void unit_execute(struct units *units, struct unit *unit, const struct stretch *
 	unit->reached = next_address;
 	if (unlikely(stretch->last.flags & INSN_EXCEPTION_RETURN))
 		change_level(units, unit, next_address);
+}
+
+static NOINLINE void execute_filtered(struct units *units, struct unit *unit,
+				      const struct stretch *stretch, uint64_t next_address)
+{
+	bool is_mid_range = is_traced(units, unit) && unit->reported != unit->reached;
+	unsigned first = stretch_first_traced(stretch, is_mid_range, &unit->task.started);
+	struct stretch part = first < stretch->count ? stretch_rest(stretch, first) : *stretch;
+
+	if (first || unit->is_left_out)
+		unit_jump(unit, part.address);
+	unit->is_left_out = first >= stretch->count;
+	unit->clock_ns += stretch->cycles - part.cycles;
+	execute(units, unit, &part, next_address);
+}
+
+void unit_execute(struct units *units, struct unit *unit, const struct stretch *stretch,
+		  uint64_t next_address)
+{
+	if (unlikely(units->is_filtered))
+		execute_filtered(units, unit, stretch, next_address);
+	else
+		execute(units, unit, stretch, next_address);
+}
+
+void unit_access(struct units *units, struct unit *unit, const struct data_access *access)
+{
+	uint8_t record[SPE_RECORD_MAX_BYTES];
+
+	if (sink_at_watermark(&unit->sink))
+		units_cut(units);
+	if (!unit->has_record)
+		begin_record(units, unit);
+	size_t size_bytes =
+		spe_encode(access, unit->task.tid, unit->clock_ns - MODEL_COUNTER_ZERO_NS, record);
+
+	if (!sink_add(&unit->sink, record, size_bytes))
+		units->out_of_memory = true;
+	units->samples++;
 }
 
 static void trace_exception(struct units *units, struct unit *unit, enum etm_exception_type type)

@@ -12,11 +12,13 @@
 #include "emulate/plugin/link.h"
 
 struct unit {
-	/* Who runs; only the ids and the CPU are used. */
+	/* Who runs; only the ids, the CPU and the state of start and stop filters are used. */
 	struct task task;
 	uint8_t exception_level;
 	/* An AUX record is open; and the trace has said where the CPU is. */
 	bool has_record, is_placed;
+	/* The filters left out the last instruction. */
+	bool is_left_out;
 	/* There was a gap in execution, or in what is traced, since the last instruction traced. */
 	bool has_jumped;
 	/* Instructions from @reported up to @reached wait for a waypoint or an exception. */
@@ -30,7 +32,10 @@ struct unit {
 struct units {
 	struct model model;
 	struct perf_writer *writer;
-	bool out_of_memory;
+	/* By exception level; neither with SPE. */
+	bool traces[2];
+	bool is_filtered, out_of_memory;
+	uint64_t samples;
 	/* The last record's time; and one between the AUX records that have ended and the rest. */
 	uint64_t record_ns, cut_ns;
 	/* When a task last left a CPU, by its tid. Tasks that share an entry wait for each other.
@@ -42,6 +47,7 @@ struct units {
 
 /* @writer is open. */
 void units_init(struct units *units, const struct model *model, struct perf_writer *writer);
+void units_use_filters(struct units *units, const struct filters *filters);
 /* Ends all trace, and writes it. */
 void units_finish(struct units *units);
 void units_deinit(struct units *units);
@@ -56,6 +62,8 @@ void unit_jump(struct unit *unit, uint64_t address);
 /* The CPU executed @stretch and went on to @next_address. */
 void unit_execute(struct units *units, struct unit *unit, const struct stretch *stretch,
 		  uint64_t next_address);
+/* The CPU touched memory, in a stretch that is yet to be executed, and this is a sample. */
+void unit_access(struct units *units, struct unit *unit, const struct data_access *access);
 /* The CPU went from where it was to @vector. */
 void unit_exception(struct units *units, struct unit *unit, enum etm_exception_type type,
 		    uint64_t vector);

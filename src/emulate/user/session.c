@@ -33,8 +33,8 @@ static struct sl_error *read_filters(struct session *session)
 			return error_create(
 				SL_ERROR_USAGE,
 				"a filter with no file is for the kernel, and an emulated program has none; add '@ FILE'");
-		session->machine.waits_for_start |= filters->items[i].kind == FILTER_START;
 	}
+	session->machine.waits_for_start = filters_wait_for_start(filters);
 	session->machine.filtered = filters->count;
 	return error ? error :
 		       filters_check(filters, MODEL_COMPARATOR_PAIRS,

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "record/common/elf_query.h"
@@ -10,6 +11,8 @@
 
 #define SPACES " \t\r\n"
 #define WORD_BYTES 1024
+/* What is allowed for a function that no symbol follows. */
+#define LAST_FUNCTION_BYTES 65536
 #define WHICH_ONLY 0
 #define WHICH_GLOBAL UINT64_MAX
 
@@ -24,6 +27,8 @@ struct clause {
 	enum filter_kind kind;
 	struct place first, last;
 	char file[PATH_MAX];
+	/* As the kernel names it; empty unless @file is a module. */
+	char module[WORD_BYTES];
 	const char *kallsyms;
 };
 
@@ -66,6 +71,21 @@ static bool take_place(const char **at, struct place *place)
 	return true;
 }
 
+/* From "[name]", or from a path that ends in .ko and maybe a compressor's suffix. */
+static void find_module_name(struct clause *clause)
+{
+	const char *name = basename(clause->file), *suffix = strchr(name, '.');
+
+	if (name[0] == '[')
+		name++;
+	else if (!suffix || (strcmp(suffix, ".ko") != 0 && strncmp(suffix, ".ko.", 4) != 0))
+		return;
+	(void)snprintf(clause->module, sizeof(clause->module), "%.*s", (int)strcspn(name, ".]"),
+		       name);
+	for (char *dash = clause->module; (dash = strchr(dash, '-'));)
+		*dash = '_';
+}
+
 /* Returns what is wrong, or NULL. */
 static const char *take_clause(const char **at, struct clause *clause)
 {
@@ -83,6 +103,7 @@ static const char *take_clause(const char **at, struct clause *clause)
 		return "a size or a function must follow /";
 	if (take_mark(at, '@') && !take_until(at, SPACES ",", clause->file, sizeof(clause->file)))
 		return "a file must follow @";
+	find_module_name(clause);
 	bool whole_file = !strcmp(clause->first.word, "*");
 
 	if (clause->kind != FILTER_RANGE && (clause->last.word[0] || whole_file))
@@ -116,13 +137,37 @@ static struct sl_error *choose_function(const elf_functions *found, const struct
 		place->word, found->count);
 }
 
-static struct sl_error *find_kernel_function(const struct place *place, const char *kallsyms,
+static struct sl_error *find_whole_module(const struct clause *clause, struct elf_function *ret)
+{
+	elf_functions found = { 0 };
+	struct sl_error *error = NULL;
+
+	if (!kallsyms_find(clause->kallsyms, NULL, clause->module, KALLSYMS_FUNCTIONS, &found)) {
+		error = error_no_memory();
+	} else if (found.count) {
+		const struct elf_function *last = vec_last(&found);
+
+		ret->offset = found.items[0].offset;
+		ret->size_bytes = last->offset - ret->offset +
+				  (last->size_bytes ? last->size_bytes : LAST_FUNCTION_BYTES);
+	} else {
+		error = error_create(
+			SL_ERROR_USAGE,
+			"filter: /proc/kallsyms lists no function of the module '%s'; run as root, and load it first",
+			clause->module);
+	}
+	vec_deinit(&found);
+	return error;
+}
+
+static struct sl_error *find_kernel_function(const struct place *place, const struct clause *clause,
 					     struct elf_function *ret)
 {
 	elf_functions found = { 0 };
 	struct sl_error *error;
 
-	if (!kallsyms_find_functions(kallsyms, place->word, &found))
+	if (!kallsyms_find(clause->kallsyms, place->word, *clause->module ? clause->module : NULL,
+			   KALLSYMS_FUNCTIONS, &found))
 		error = error_no_memory();
 	else if (found.count)
 		error = choose_function(&found, place, "the kernel", ret);
@@ -136,13 +181,13 @@ static struct sl_error *find_kernel_function(const struct place *place, const ch
 }
 
 static struct sl_error *find_function(const struct place *place, const char *path,
-				      const char *kallsyms, struct elf_function *ret)
+				      const struct clause *clause, struct elf_function *ret)
 {
 	elf_functions found = { 0 };
 	struct elf_file file;
 
-	if (!path && kallsyms)
-		return find_kernel_function(place, kallsyms, ret);
+	if (!path && clause->kallsyms)
+		return find_kernel_function(place, clause, ret);
 	if (!path)
 		return error_create(
 			SL_ERROR_USAGE,
@@ -166,14 +211,21 @@ static struct sl_error *resolve_range(const struct clause *clause, struct filter
 
 	if (filter->path && !strcmp(clause->first.word, "*"))
 		first.size_bytes = stat(filter->path, &status) ? 0 : status.st_size;
+	else if (*clause->module && !strcmp(clause->first.word, "*"))
+		error = find_whole_module(clause, &first);
 	else if (!parse_number(clause->first.word, &first.offset))
-		error = find_function(&clause->first, filter->path, clause->kallsyms, &first);
+		error = find_function(&clause->first, filter->path, clause, &first);
+	else if (*clause->module)
+		error = error_create(
+			SL_ERROR_USAGE,
+			"filter: a module takes * or a function, and no offset; give a kernel address without '@ %s'",
+			clause->file);
 	filter->start = first.offset;
 	if (error || filter->kind != FILTER_RANGE)
 		return error;
 	filter->size_bytes = first.size_bytes;
 	if (clause->last.word[0] && !parse_number(clause->last.word, &filter->size_bytes)) {
-		error = find_function(&clause->last, filter->path, clause->kallsyms, &last);
+		error = find_function(&clause->last, filter->path, clause, &last);
 		filter->size_bytes = last.offset < first.offset ?
 					     0 :
 					     last.offset + last.size_bytes - first.offset;
@@ -189,7 +241,11 @@ static struct sl_error *resolve_range(const struct clause *clause, struct filter
 static struct sl_error *resolve(const struct clause *clause, struct filter *filter)
 {
 	filter->kind = clause->kind;
-	if (clause->file[0]) {
+	if (*clause->module && !clause->kallsyms)
+		return error_create(SL_ERROR_USAGE,
+				    "filter: %s is a kernel module, and the kernel is not traced",
+				    clause->file);
+	if (clause->file[0] && !*clause->module) {
 		filter->path = realpath(clause->file, NULL);
 		if (!filter->path)
 			return error_system(errno, "filter: cannot find %s", clause->file);
@@ -197,7 +253,8 @@ static struct sl_error *resolve(const struct clause *clause, struct filter *filt
 	return resolve_range(clause, filter);
 }
 
-struct sl_error *filters_parse(const char *text, const char *kallsyms, struct filters *ret)
+static struct sl_error *parse(const char *text, const char *kallsyms, struct sl_error **absent_ret,
+			      struct filters *ret)
 {
 	const char *at = text;
 
@@ -216,13 +273,31 @@ struct sl_error *filters_parse(const char *text, const char *kallsyms, struct fi
 				SL_ERROR_USAGE,
 				"more than %d filters; join neighbours, as in 'filter first / last @ FILE'",
 				FILTERS_MAX);
-		struct sl_error *error = resolve(&clause, &ret->items[ret->count++]);
+		struct filter *filter = &ret->items[ret->count++];
+		struct sl_error *error = resolve(&clause, filter);
 
-		if (error)
+		if (error && (!absent_ret || (*clause.file && !*clause.module)))
 			return error;
+		if (error) {
+			*filter = (struct filter){ .kind = clause.kind, .start = FILTER_NOWHERE };
+			sl_error_destroy(*absent_ret);
+			*absent_ret = error;
+		}
 		at += strspn(at, SPACES ",");
 	} while (*at);
 	return NULL;
+}
+
+struct sl_error *filters_parse(const char *text, const char *kallsyms, struct filters *ret)
+{
+	return parse(text, kallsyms, NULL, ret);
+}
+
+struct sl_error *filters_parse_so_far(const char *text, const char *kallsyms,
+				      struct sl_error **absent_ret, struct filters *ret)
+{
+	*absent_ret = NULL;
+	return parse(text, kallsyms, absent_ret, ret);
 }
 
 struct sl_error *filters_check(const struct filters *filters, unsigned comparator_pairs,
@@ -247,6 +322,15 @@ struct sl_error *filters_check(const struct filters *filters, unsigned comparato
 			"the filters need %u address comparators, and the trace unit has %u; join neighbours, as in 'filter first / last @ FILE'",
 			filters->count + ranges, 2 * comparator_pairs);
 	return NULL;
+}
+
+bool filters_wait_for_start(const struct filters *filters)
+{
+	for (unsigned i = 0; i < filters->count; i++) {
+		if (filters->items[i].kind == FILTER_START)
+			return true;
+	}
+	return false;
 }
 
 void filters_deinit(struct filters *filters)

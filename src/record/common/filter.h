@@ -4,7 +4,8 @@
  *	filter|start|stop WHERE [/ SIZE-OR-LAST-FUNCTION] [@FILE], ...
  *
  * WHERE is a number, a function (NAME, NAME #N for the Nth of that name, NAME #g
- * for the global one) or * for the whole file.
+ * for the global one) or * for the whole file. FILE may be a loaded kernel
+ * module: its .ko, or [NAME].
  */
 #ifndef RECORD_COMMON_FILTER_H
 #define RECORD_COMMON_FILTER_H
@@ -13,6 +14,9 @@
 
 /* The kernel's limit for a CoreSight event. */
 #define FILTERS_MAX 8
+
+/* The start of a filter that matches nothing. */
+#define FILTER_NOWHERE UINT64_MAX
 
 enum filter_kind {
 	FILTER_RANGE,
@@ -39,9 +43,17 @@ struct filters {
  * Deinitialise @ret even after a failure.
  */
 struct sl_error *filters_parse(const char *text, const char *kallsyms, struct filters *ret);
+/*
+ * The same while modules may yet be loaded: a filter on the kernel that cannot be resolved matches
+ * nothing, and @absent_ret, which the caller destroys, says why.
+ */
+struct sl_error *filters_parse_so_far(const char *text, const char *kallsyms,
+				      struct sl_error **absent_ret, struct filters *ret);
 /* Refuses what the kernel would, or a trace unit with @comparator_pairs. */
 struct sl_error *filters_check(const struct filters *filters, unsigned comparator_pairs,
 			       bool cpu_wide);
+/* Whether nothing is traced until a start filter is passed. */
+bool filters_wait_for_start(const struct filters *filters);
 void filters_deinit(struct filters *filters);
 
 #endif

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "base/bisect.h"
+
 /* The first place from @at on where @name is a symbol's name, or NULL. */
 static const char *find_name(const char *text, const char *at, const char *name)
 {
@@ -29,34 +31,48 @@ uint64_t kallsyms_address(const char *text, const char *name)
 	return at ? address_on_line(text, at) : 0;
 }
 
-/* Modules' symbols are in no order. */
-static void find_sizes(const char *text, elf_functions *functions)
+/* Modules' symbols are in no order. @symbols are sorted. */
+static void find_sizes(const char *text, elf_functions *symbols)
 {
 	for (const char *line = text; line; line = strchr(line + 1, '\n')) {
 		uint64_t address = strtoull(line, NULL, 16);
+		size_t below = bisect(i, symbols->count, symbols->items[i].offset < address);
 
-		vec_for_each(function, functions) {
-			if (address > function->offset &&
-			    (!function->size_bytes ||
-			     address - function->offset < function->size_bytes))
-				function->size_bytes = address - function->offset;
+		for (size_t i = below;
+		     i-- && symbols->items[i].offset == symbols->items[below - 1].offset;) {
+			struct elf_function *symbol = &symbols->items[i];
+
+			if (!symbol->size_bytes || address - symbol->offset < symbol->size_bytes)
+				symbol->size_bytes = address - symbol->offset;
 		}
 	}
 }
 
-bool kallsyms_find_functions(const char *text, const char *name, elf_functions *ret)
+static bool is_word(const char *at, size_t length, const char *word)
 {
-	for (const char *at = text; (at = find_name(text, at, name)); at++) {
-		struct elf_function function = {
-			.offset = address_on_line(text, at),
-			.is_global = isupper((unsigned char)at[-2]),
-		};
+	return !word || (strlen(word) == length && !memcmp(at, word, length));
+}
 
-		if (function.offset && strchr("tTwW", at[-2]) && !vec_push(ret, function))
+bool kallsyms_find(const char *text, const char *name, const char *module, const char *types,
+		   elf_functions *ret)
+{
+	for (const char *line = text; line; line = strchr(line + 1, '\n')) {
+		char *at;
+		struct elf_function symbol = { .offset = strtoull(line, &at, 16) };
+
+		if (!symbol.offset || at[0] != ' ' || !at[1] || at[2] != ' ' ||
+		    !strchr(types, at[1]))
+			continue;
+		size_t length = strcspn(at + 3, " \t\r\n");
+		const char *owner = at + 3 + length + strspn(at + 3 + length, " \t[");
+
+		symbol.is_global = isupper((unsigned char)at[1]);
+		if (is_word(at + 3, length, name) &&
+		    is_word(owner, strcspn(owner, "]\n"), module) && !vec_push(ret, symbol))
 			return false;
 	}
+	elf_functions_sort(ret);
 	if (ret->count)
 		find_sizes(text, ret);
-	elf_functions_sort(ret);
 	return true;
 }

@@ -4,12 +4,17 @@
 
 #include "record/common/elf_query.h"
 
+#define KALLSYMS_FUNCTIONS "tTwW"
+#define KALLSYMS_ANY KALLSYMS_FUNCTIONS "bBdDrRvV"
+
 /* 0 if it is absent or hidden. */
 uint64_t kallsyms_address(const char *text, const char *name);
 /*
- * Appends the functions called @name, by address, with addresses for offsets. Each
- * runs to the next symbol. False when memory runs out.
+ * Appends the symbols called @name whose type is one of the letters in @types, by address, with
+ * addresses for offsets. Each runs to the next symbol. @name may be NULL for all, and so may
+ * @module. False when memory runs out.
  */
-bool kallsyms_find_functions(const char *text, const char *name, elf_functions *ret);
+bool kallsyms_find(const char *text, const char *name, const char *module, const char *types,
+		   elf_functions *ret);
 
 #endif

@@ -1,9 +1,13 @@
 /* Events that write samples: the kernel's own, any PMU's, and watchpoints. */
+#include <ctype.h>
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 
+#include "os/sysfs.h"
+#include "record/common/kallsyms.h"
 #include "record/hardware/plan.h"
 
+#define WATCHPOINT_ADVICE "write a watchpoint like mem:0x404040/8:w, or mem:total_forks/8:w"
 #define DEFAULT_FREQUENCY_HZ 4000
 #define DATA_FIELDS (PERF_SAMPLE_ADDR | PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_WEIGHT)
 
@@ -158,12 +162,41 @@ static bool take_number(const char **at, uint64_t *ret)
 	return length < sizeof(word) && parse_number(word, ret);
 }
 
-/* ADDRESS[/LENGTH][:ACCESS][:MODIFIERS] */
+/* NAME[+OFFSET], where the kernel or a loaded module has one symbol of that name. */
+static struct sl_error *take_kernel_symbol(const struct plan *plan, const char **at, uint64_t *ret)
+{
+	int length = (int)strcspn(*at, "+:/");
+	char *name = strndup(*at, length);
+	struct sl_error *error = NULL;
+	elf_functions found = { 0 };
+	char_vec kallsyms = { 0 };
+
+	sysfs_contents(&kallsyms, "%s/proc/kallsyms", plan->root);
+	if (!name ||
+	    !kallsyms_find(kallsyms.count ? kallsyms.items : "", name, NULL, KALLSYMS_ANY, &found))
+		error = error_no_memory();
+	else if (found.count == 1)
+		*ret = found.items[0].offset;
+	else
+		error = error_create(
+			SL_ERROR_USAGE,
+			"/proc/kallsyms gives %zu addresses for '%s' (it shows them only to root, and variables only with CONFIG_KALLSYMS_ALL); " WATCHPOINT_ADVICE,
+			found.count, name);
+	*at += length;
+	vec_deinit(&found);
+	vec_deinit(&kallsyms);
+	free(name);
+	return error;
+}
+
+/* What follows any symbol: ADDRESS or +OFFSET, then [/LENGTH][:ACCESS][:MODIFIERS] */
 static bool parse_watchpoint(const char *at, struct perf_event_attr *attr, bool *user, bool *kernel)
 {
-	uint64_t address, length = 0;
+	bool has_number = !attr->bp_addr || *at == '+';
+	uint64_t address = 0, length = 0;
 
-	if (!take_number(&at, &address))
+	at += attr->bp_addr && *at == '+';
+	if (has_number && !take_number(&at, &address))
 		return false;
 	if (*at == '/') {
 		at++;
@@ -179,7 +212,7 @@ static bool parse_watchpoint(const char *at, struct perf_event_attr *attr, bool 
 		attr->bp_type = HW_BREAKPOINT_RW;
 	if (!length)
 		length = attr->bp_type == HW_BREAKPOINT_X ? sizeof(long) : 4;
-	attr->bp_addr = address;
+	attr->bp_addr += address;
 	attr->bp_len = length;
 	*user = strchr(at, 'u');
 	*kernel = strchr(at, 'k');
@@ -189,15 +222,21 @@ static bool parse_watchpoint(const char *at, struct perf_event_attr *attr, bool 
 static struct sl_error *plan_watchpoint(struct plan *plan, const char *text)
 {
 	struct live_event *event = plan_add_event(plan, &watchpoint_kind, text);
-	bool user, kernel;
+	const char *at = text + strlen("mem:");
+	bool user, kernel, is_symbol = isalpha((unsigned char)*at) || *at == '_';
+	uint64_t address = 0;
 
 	if (!event)
 		return error_no_memory();
-	if (!parse_watchpoint(text + strlen("mem:"), &event->attr.fields, &user, &kernel))
-		return error_create(SL_ERROR_USAGE,
-				    "event '%s': write a watchpoint like mem:0x404040/8:w", text);
+	struct sl_error *error = is_symbol ? take_kernel_symbol(plan, &at, &address) : NULL;
+
+	if (error)
+		return error;
+	event->attr.fields.bp_addr = address;
+	if (!parse_watchpoint(at, &event->attr.fields, &user, &kernel))
+		return error_create(SL_ERROR_USAGE, "event '%s': " WATCHPOINT_ADVICE, text);
 	event->attr.fields.type = PERF_TYPE_BREAKPOINT;
-	plan_set_levels(plan, event, user, kernel);
+	plan_set_levels(plan, event, user, kernel || is_symbol);
 	set_sampling(plan, event, EACH_WITH_ADDRESS);
 	return NULL;
 }

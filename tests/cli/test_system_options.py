@@ -1,0 +1,52 @@
+"""`record --emulate=system` with filters, and with samples of data."""
+
+import functools
+import unittest
+from collections import Counter
+
+from tests.support.emulate import Recording, build
+from tests.support.guest import build_module, record_system
+from tests.support.harness import Json, gap_counts, run_json
+
+
+class Filters(unittest.TestCase):
+    def test_a_module_a_kernel_function_and_a_programs_function(self) -> None:
+        module, program = build_module("locked.c"), build("waits.c", "-pthread")
+        recording = record_system(
+            "insmod locked.ko; echo 3 >/proc/locked; rmmod locked; waits\n"
+            "insmod locked.ko; echo 4 >/proc/locked", "--cpus", 3, "--filter",
+            f"filter * @ locked.ko, filter __arm64_sys_delete_module, filter work @ {program}, "
+            "filter never @ absent.ko", copy=[module, program])
+        report = recording.report()
+        counts = {row["symbol"]: row["instructions"] for row in report["rows"]}
+        self.assertEqual(gap_counts(report), {})
+        self.assertEqual([counts[name] for name in "ABC"], [7 * 6000, 7 * 2000, 7 * 1000])
+        self.assertEqual(counts["work"], recording.log.by_function()[str(program), "work"])
+        self.assertEqual({row["symbol"] for row in report["rows"] if row["dso"] != str(module)},
+                         {"__arm64_sys_delete_module", "work"})
+        self.assertIn("no address for 'never'", recording.result.stderr)
+
+
+@functools.cache
+def samples() -> Recording:
+    return record_system("insmod ledger.ko", "--data", "--cpus", 1,
+                         copy=[build_module("ledger.c")])
+
+
+def data(keys: str, *options: object) -> Json:
+    return run_json("data", "-i", samples().path, "--sort", keys, *map(str, options))
+
+
+class Samples(unittest.TestCase):
+    def test_every_access_of_a_module_has_its_address_and_its_name(self) -> None:
+        rows = data("expression,address,comm", "--symbols", "ledger_note")["rows"]
+        entries = sorted((int(row["address"], 16), row["reads"], row["writes"]) for row in rows
+                         if (row["expression"] or "").startswith("ledger.entries"))
+        self.assertEqual(entries, [(entries[0][0] + 8 * slot, 25, 25) for slot in range(4)])
+        self.assertEqual({row["comm"] for row in rows}, {"insmod"})
+
+    def test_programs_are_sampled_too(self) -> None:
+        report = samples().report("--sort", "dso")
+        counts = Counter({row["dso"].rpartition("/")[2]: row["samples"] for row in report["rows"]})
+        self.assertEqual(gap_counts(report), {})
+        self.assertGreater(min(counts["busybox"], counts["[kernel.kallsyms]_stext"]), 1000)
