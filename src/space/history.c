@@ -3,6 +3,11 @@
 #include "base/bisect.h"
 #include "base/map.h"
 
+/*
+ * Each life of a pid that may start with other code has to be searched by itself. If a view has
+ * more than this, every address counts as contested.
+ */
+#define LIVES_MAX 256
 #define KIND(kind) (1U << (kind))
 
 static bool index_kinds(const struct history *history, unsigned kinds,
@@ -31,6 +36,18 @@ static bool index_kinds(const struct history *history, unsigned kinds,
 	return ok;
 }
 
+static bool add_fork(struct history *history, uint32_t epoch)
+{
+	const struct change *fork = history_change(history, epoch);
+	bool is_novel =
+		!history->forks.count ||
+		memcmp(&fork->parent, &history_change(history, *vec_last(&history->forks))->parent,
+		       sizeof(fork->parent)) != 0;
+
+	return vec_push(&history->forks, epoch) &&
+	       (!is_novel || vec_push(&history->novel_forks, epoch));
+}
+
 bool history_index(struct history *history)
 {
 	for (uint32_t epoch = 1; epoch <= history->changes.count; epoch++) {
@@ -39,7 +56,7 @@ bool history_index(struct history *history)
 		history->has_unmaps |= kind == CHANGE_UNMAP;
 		if (kind >= CHANGE_EXEC && !vec_push(&history->resets, epoch))
 			return false;
-		if (kind == CHANGE_FORK && !vec_push(&history->forks, epoch))
+		if (kind == CHANGE_FORK && !add_fork(history, epoch))
 			return false;
 	}
 	return index_kinds(history, KIND(CHANGE_FILE) | KIND(CHANGE_WRITE), &history->code) &&
@@ -52,6 +69,7 @@ void history_deinit(struct history *history)
 	vec_deinit(&history->changes);
 	vec_deinit(&history->resets);
 	vec_deinit(&history->forks);
+	vec_deinit(&history->novel_forks);
 	interval_index_deinit(&history->code);
 	interval_index_deinit(&history->anonymous);
 	interval_index_deinit(&history->holes);
@@ -199,17 +217,34 @@ static void find_in_epoch(const struct history *histories, uint32_t index, uint3
 		finding->anonymous = intervals;
 }
 
+/* Adds what the lives that begin after the first of @epochs started with. */
+static void find_inherited(const struct history *histories, uint32_t index, struct epochs epochs,
+			   uint64_t address, struct finding *finding)
+{
+	const struct history *history = &histories[index];
+	const uint32_t *novel = history->novel_forks.items;
+	size_t next = count_up_to(history->forks.items, history->forks.count, epochs.first), end;
+	uint32_t fork = next < history->forks.count ? history->forks.items[next] : UINT32_MAX;
+
+	if (fork > epochs.last)
+		return;
+	next = count_up_to(novel, history->novel_forks.count, fork);
+	end = count_up_to(novel, history->novel_forks.count, epochs.last);
+	finding->conflict |= end - next >= LIVES_MAX;
+	for (; !finding->conflict; fork = novel[next++]) {
+		finding->life_count++;
+		find_in_epoch(histories, index, fork, address, finding);
+		if (next == end)
+			break;
+	}
+}
+
 void history_find(const struct history *histories, uint32_t index, struct epochs epochs,
 		  uint64_t address, struct finding *finding)
 {
-	const struct history *history = &histories[index];
-	const uint32_t *forks = history->forks.items;
-
 	find_in_epoch(histories, index, epochs.first, address, finding);
 	if (epochs.first >= epochs.last)
 		return;
-	for (size_t i = count_up_to(forks, history->forks.count, epochs.first);
-	     i < history->forks.count && forks[i] <= epochs.last && !finding->conflict; i++)
-		find_in_epoch(histories, index, forks[i], address, finding);
-	find_changes(history, epochs, address, finding);
+	find_inherited(histories, index, epochs, address, finding);
+	find_changes(&histories[index], epochs, address, finding);
 }

@@ -49,6 +49,8 @@ struct history {
 	VEC(struct change) changes;
 	/* The epochs that an exec or a fork begins, and those that a fork begins. */
 	VEC(uint32_t) resets, forks;
+	/* Of the forks, those that start with something else than the one before. */
+	VEC(uint32_t) novel_forks;
 	/* Files and writes; anonymous memory; data and unmapped memory. */
 	struct interval_index code, anonymous, holes;
 	bool has_unmaps;
@@ -82,6 +84,8 @@ struct finding {
 	bool conflict;
 	/* Bytes beyond @extent had a say. */
 	bool is_fleeting;
+	/* How many lives of a pid were looked at, beyond the first. */
+	uint32_t life_count;
 	/* The same would have been found at all of these addresses. */
 	struct address_range extent;
 };

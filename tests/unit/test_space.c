@@ -1,5 +1,5 @@
 #include "check.h"
-#include "space/space.h"
+#include "space/internal.h"
 
 #define PAGE 0x1000ULL
 
@@ -129,6 +129,40 @@ TEST(the_first_of_overlapping_dumps_counts)
 	CHECK_TEXT(what(&world, 1, 0, 2, 4, &place), "/second");
 	CHECK_EQUAL(place.start, 4 * PAGE);
 	close_world(&world);
+}
+
+/* Pid 20 is forked from pid 10 and runs another program, @lives times. Asks about all at once. */
+static struct finding find_in_lives(uint32_t lives, bool parent_changes)
+{
+	struct world world = { 0 };
+	struct finding found;
+	struct view view;
+
+	add_map(&world, 10, MAP_KIND_FILE, "/shell", 1, 1, true);
+	for (uint32_t life = 0; life < lives; life++) {
+		if (parent_changes)
+			add_map(&world, 10, MAP_KIND_FILE, "/shell", 1, 1, true);
+		add_fork(&world, 20, 20, 10);
+		add_name(&world, EVENT_EXEC, 20, "child");
+		add_map(&world, 20, MAP_KIND_FILE, "/child", 2 + life, 1, true);
+	}
+	open_world(&world);
+	view = space_view(world.space, who(&world, 20, 0, UINT32_MAX)->history,
+			  (struct epochs){ 0, UINT32_MAX });
+	space_consult(world.space, &view, PAGE, &found);
+	if (!found.conflict)
+		CHECK_TEXT(code_name(found.code->code), "/shell");
+	close_world(&world);
+	return found;
+}
+
+TEST(a_search_costs_no_more_for_a_pid_that_is_used_more_often)
+{
+	CHECK_EQUAL(find_in_lives(400, false).life_count, 1);
+	CHECK_EQUAL(find_in_lives(4000, false).life_count, 1);
+	CHECK_EQUAL(find_in_lives(256, true).life_count, 256);
+	CHECK_EQUAL(find_in_lives(4000, true).life_count, 0);
+	CHECK(find_in_lives(4000, true).conflict);
 }
 
 /* A model that keeps every page of every process after every event. */
