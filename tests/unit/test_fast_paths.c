@@ -404,25 +404,62 @@ static void mix_steps(uint64_t *digest, const struct tape *tape, size_t first, s
 	}
 }
 
-static uint64_t digest_tape(const struct run_options *options)
+struct timestamp {
+	uint64_t position, value;
+	/* TAPE_FEW_TIMESTAMPS may not leave it out. */
+	bool gives_order;
+};
+
+struct tape_digest {
+	/* Of all but the timestamps; of those. */
+	uint64_t flow, times;
+	VEC(struct timestamp) timestamps;
+	bool owes_timestamp;
+};
+
+static void digest_mark(struct tape_digest *digest, const struct mark *mark)
 {
+	uint64_t last = digest->timestamps.count ? vec_last(&digest->timestamps)->value : 0;
+
+	if (mark->kind != MARK_TIMESTAMP) {
+		mix_mark(&digest->flow, mark);
+		digest->owes_timestamp |= mark->kind == MARK_SYNC || mark->kind == MARK_TRACE_ON ||
+					  mark->kind == MARK_EXCEPTION ||
+					  (mark->kind == MARK_CONTEXT && mark->context.traced);
+		return;
+	}
+	mix(&digest->times, digest->flow, 0);
+	mix_mark(&digest->times, mark);
+	CHECK(vec_push(&digest->timestamps,
+		       (struct timestamp){ mark->position, mark->value,
+					   digest->owes_timestamp || (last ^ mark->value) >> 7 }));
+	digest->owes_timestamp = false;
+}
+
+static struct tape_digest read_tapes(const struct run_options *options, unsigned economies)
+{
+	struct tape_digest digest = { 0 };
 	struct tape_reader *tapes;
 	const struct tape *tape;
-	uint64_t digest = 0;
 
-	CHECK_OK(tape_reader_create(options, 0, &tapes));
+	CHECK_OK(tape_reader_create(options, economies, &tapes));
 	while (CHECK_OK(tape_reader_next(tapes, &tape)), tape) {
-		size_t done = 0;
-
-		vec_for_each(mark, &tape->marks) {
-			mix_steps(&digest, tape, done, mark->at);
-			mix_mark(&digest, mark);
-			done = mark->at;
+		tape_for_each_slice(slice, tape) {
+			mix_steps(&digest.flow, tape, slice.first, slice.end);
+			if (slice.mark)
+				digest_mark(&digest, slice.mark);
 		}
-		mix_steps(&digest, tape, done, tape->steps.count);
 	}
 	tape_reader_destroy(tapes);
 	return digest;
+}
+
+static uint64_t digest_tape(const struct run_options *options)
+{
+	struct tape_digest digest = read_tapes(options, 0);
+
+	vec_deinit(&digest.timestamps);
+	return hash_pair(digest.flow, digest.times);
 }
 
 /* The same for equal tallies, however their rows are ordered or divided. */
@@ -501,4 +538,57 @@ TEST(fast_paths_agree_with_the_general_path)
 	/* Or else they would agree because they are not taken. */
 	for (unsigned trait = 1; trait < IS_ETE; trait *= 2)
 		CHECK(sums[trait].slow_packets * 4 < sums[trait].decoded_bytes);
+}
+
+/* Adds to the counts of all timestamps, and of those that were kept. */
+static void check_few_timestamps(struct run_options *options, size_t counts[2])
+{
+	struct tape_digest all = read_tapes(options, 0);
+	struct tape_digest few = read_tapes(options, TAPE_FEW_TIMESTAMPS), slow;
+	size_t kept = 0;
+
+	options->fast_paths_off = ~0U;
+	slow = read_tapes(options, TAPE_FEW_TIMESTAMPS);
+	CHECK_EQUAL(few.flow, all.flow);
+	CHECK_EQUAL(few.times, slow.times);
+	vec_for_each(timestamp, &all.timestamps) {
+		bool is_kept = kept < few.timestamps.count &&
+			       few.timestamps.items[kept].position == timestamp->position &&
+			       few.timestamps.items[kept].value == timestamp->value;
+
+		CHECK(is_kept || !timestamp->gives_order);
+		kept += is_kept;
+	}
+	CHECK_EQUAL(kept, few.timestamps.count);
+	counts[0] += all.timestamps.count;
+	counts[1] += kept;
+	vec_deinit(&all.timestamps);
+	vec_deinit(&few.timestamps);
+	vec_deinit(&slow.timestamps);
+}
+
+TEST(few_timestamps_are_exact_and_give_order)
+{
+	static struct machine machine;
+	size_t counts[2] = { 0 };
+
+	for (unsigned seed = 0; seed < IS_DAMAGED; seed++) {
+		struct run_options options = { .recording = &machine.recording, .threads = 1 };
+		struct code_store *store;
+		struct space *space;
+
+		if (!(seed & DENSE))
+			continue;
+		memset(&machine, 0, sizeof(machine));
+		make_recording(&machine, seed);
+		CHECK_OK(
+			code_store_create(&machine.recording, &(struct code_options){ 0 }, &store));
+		CHECK_OK(space_create(&machine.recording, store, &space));
+		options.space = space;
+		check_few_timestamps(&options, counts);
+		space_destroy(space);
+		code_store_destroy(store);
+		recording_deinit(&machine.recording);
+	}
+	CHECK(counts[1] > 0 && counts[1] < counts[0] / 2);
 }
