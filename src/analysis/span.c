@@ -169,15 +169,19 @@ struct sl_error *spans_parse(const struct run_options *run, const char *text, st
 	return in_percent ? place_slices(run, ret) : NULL;
 }
 
-struct sl_error *spans_ledger(const struct spans *spans, const struct timed_reader *reader,
-			      struct ledger *ret)
+bool spans_add_untimed(const struct spans *spans, struct ledger *ledger)
 {
 	struct ledger_gap gap = { .reason = GAP_NO_TIME,
 				  .count = 1,
 				  .instructions = spans->untimed_instructions };
+
+	return !gap.instructions || vec_push(&ledger->gaps, gap);
+}
+
+struct sl_error *spans_ledger(const struct spans *spans, const struct timed_reader *reader,
+			      struct ledger *ret)
+{
 	struct sl_error *error = timed_reader_ledger(reader, ret);
 
-	if (!error && gap.instructions && !vec_push(&ret->gaps, gap))
-		return error_no_memory();
-	return error;
+	return error || spans_add_untimed(spans, ret) ? error : error_no_memory();
 }

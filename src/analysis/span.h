@@ -37,6 +37,8 @@ static inline bool spans_admit(struct spans *spans, uint64_t time, uint64_t inst
 	return !spans->count;
 }
 
+/* Gives a closed ledger a gap for what had no time. False when memory runs out. */
+bool spans_add_untimed(const struct spans *spans, struct ledger *ledger);
 /* As timed_reader_ledger(), with a gap for what had no time. */
 struct sl_error *spans_ledger(const struct spans *spans, const struct timed_reader *reader,
 			      struct ledger *ret);

@@ -103,8 +103,8 @@ static bool plan_stretch(struct driver *driver, struct work stretch, size_t part
 		work.end = cut && stretch.end - work.start >= 2 * part_bytes ?
 				   work.start + part_bytes :
 				   stretch.end;
-		if (!vec_push(&driver->tasks,
-			      (struct task){ .part = { work, cut }, .stretch = stretch }))
+		if (!vec_push(&driver->tasks, (struct task){ .part = { work, cut, driver->chains },
+							     .stretch = stretch }))
 			return false;
 	}
 	for (size_t i = first; i < driver->tasks.count; i++)

@@ -17,7 +17,14 @@
 struct part {
 	struct work work;
 	bool is_tentative;
+	const struct seam_chain *chains;
 };
+
+/* While a part is being joined: what to add to the positions of the marks of a source in it. */
+static inline uint64_t part_position_base(const struct part *part, size_t source)
+{
+	return part->is_tentative ? part->chains[source].exit_base : 0;
+}
 
 /*
  * A lane is a thread's own state: @lane_bytes of zeros at first. An output is what a lane has made
@@ -27,7 +34,8 @@ struct consumer {
 	/* A mask of enum tape_economy. */
 	unsigned economies;
 	bool cuts_fragments;
-	/* Parts are cut to about this size at most; 0 for the default. It bounds tentative output. */
+	/* Parts are cut to about this size at most; 0 for the default. It bounds tentative output.
+	 */
 	size_t part_bytes;
 	size_t lane_bytes;
 	/* The driver is to count all joined tapes in the ledger. Not with TAPE_FOR_COUNTING. */

@@ -3,6 +3,9 @@
  *
  * usage: work [-j THREADS] [-s SYMFS] PATH [QUESTION...]
  *   report    a flat report
+ *   losses    who lost trace
+ *   hits      the hits of probes, counted
+ *   listing   the same, one by one
  *   events    every event, through a cursor
  */
 #include <err.h>
@@ -11,6 +14,8 @@
 #include <unistd.h>
 
 #include "api/recording.h"
+#include "sightline_loss.h"
+#include "sightline_probes.h"
 
 static void check(struct sl_error *error)
 {
@@ -36,6 +41,29 @@ static void ask_events(struct sl_recording *recording)
 		check(sl_cursor_next(cursor, &batch));
 	while (batch);
 	sl_cursor_destroy(cursor);
+}
+
+static void ask_losses(struct sl_recording *recording)
+{
+	struct sl_losses *losses;
+
+	check(sl_losses_create(recording, &losses));
+	sl_losses_destroy(losses);
+}
+
+static bool ignore_hit(UNUSED void *context, UNUSED const struct sl_hit *hit)
+{
+	return true;
+}
+
+static void ask_hits(struct sl_recording *recording, bool in_order)
+{
+	struct sl_hits_options options = { .size = sizeof(options),
+					   .visit = in_order ? ignore_hit : NULL };
+	struct sl_hits *hits;
+
+	check(sl_hits_create(recording, &options, &hits));
+	sl_hits_destroy(hits);
 }
 
 static void print_counts(const struct sl_recording *handle)
@@ -71,6 +99,10 @@ int main(int argc, char **argv)
 			ask_report(recording);
 		else if (!strcmp(argv[optind], "events"))
 			ask_events(recording);
+		else if (!strcmp(argv[optind], "losses"))
+			ask_losses(recording);
+		else if (!strcmp(argv[optind], "hits") || !strcmp(argv[optind], "listing"))
+			ask_hits(recording, !strcmp(argv[optind], "listing"));
 		else
 			errx(2, "there is no question '%s'", argv[optind]);
 	}

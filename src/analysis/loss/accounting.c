@@ -1,320 +1,271 @@
 #include "analysis/loss/accounting.h"
 
-#include "engine/timed_reader.h"
-
-#define BREAKS_PER_REASON 1000
+#include "engine/driver.h"
+#include "engine/stream_clock.h"
 
 _Static_assert(GAP_REASON_COUNT <= 64, "a mask of reasons has 64 bits");
 
-/* What a trace unit last did, which says why its next Trace On came. */
-enum activity {
-	/* Nothing that tells, as at its start or after a loss. */
-	ACTIVITY_NONE,
-	ACTIVITY_RAN,
-	ACTIVITY_ENTERED_KERNEL,
-	ACTIVITY_LEFT_KERNEL,
-};
-
-/* One source in one fragment. */
-struct stream {
-	const struct tape *tape;
-	const struct thread *thread;
-	int32_t cpu;
-	uint32_t cpu_account, thread_account;
-	/* Neither, until the trace has given a level. */
-	bool in_kernel, in_user;
-	enum activity activity;
-	uint64_t time_ns;
-	struct code_position last;
-	/* The breaks from these on still wait for an instruction, and for a time. */
-	size_t unresumed, untimed;
+/* All zeros is empty. */
+struct books {
+	struct loss_accounting sums;
+	struct map cpu_index, thread_index;
+	/* Of one fragment, and by source in @flow_index. */
+	VEC(struct flow) flows;
+	struct map flow_index;
 };
 
 struct accountant {
-	struct loss_accounting *accounting;
 	const struct recording *recording;
-	bool has_perf_clock;
-	struct map cpu_index, thread_index;
-	struct stream stream;
+	/* The parts that have been joined. */
+	struct books books;
 };
 
-static bool find_account(account_list *accounts, struct map *index, struct account owner,
-			 uint32_t *ret)
+/* What a part has made so far. */
+struct loss_lane {
+	struct books *books;
+};
+
+static void drop_flows(struct books *books)
 {
-	*ret = map_get(index, (uintptr_t)owner.thread, (uint32_t)owner.cpu);
-	if (*ret != MAP_NONE)
-		return true;
-	*ret = (uint32_t)accounts->count;
-	return vec_push(accounts, owner) &&
-	       map_put(index, (uintptr_t)owner.thread, (uint32_t)owner.cpu, *ret);
+	vec_for_each(flow, &books->flows)
+		vec_deinit(&flow->breaks.list);
+	vec_deinit(&books->flows);
+	map_deinit(&books->flow_index);
+	books->flow_index = (struct map){ 0 };
 }
 
-static void add_to(struct account *account, const struct account *amount)
+/* All but the sums. */
+static void close_books(struct books *books)
 {
+	drop_flows(books);
+	map_deinit(&books->cpu_index);
+	map_deinit(&books->thread_index);
+}
+
+static void destroy_books(UNUSED void *context, void *output)
+{
+	struct books *books = output;
+
+	if (!books)
+		return;
+	close_books(books);
+	loss_accounting_deinit(&books->sums);
+	free(books);
+}
+
+/* That of @model's source, which starts as a copy of it. NULL when memory runs out. */
+static struct flow *find_flow(struct books *books, const struct flow *model)
+{
+	uint32_t index = map_get(&books->flow_index, (uintptr_t)model->source, 0);
+
+	if (index != MAP_NONE)
+		return &books->flows.items[index];
+	index = (uint32_t)books->flows.count;
+	return vec_push(&books->flows, *model) &&
+			       map_put(&books->flow_index, (uintptr_t)model->source, 0, index) ?
+		       &books->flows.items[index] :
+		       NULL;
+}
+
+/* Adds @amount to the account of its owner. */
+static bool credit(account_list *accounts, struct map *index, const struct account *amount)
+{
+	uint32_t at = map_get(index, (uintptr_t)amount->thread, (uint32_t)amount->cpu);
+	struct account *account;
+
+	if (at == MAP_NONE)
+		return map_put(index, (uintptr_t)amount->thread, (uint32_t)amount->cpu,
+			       (uint32_t)accounts->count) &&
+		       vec_push(accounts, *amount);
+	account = &accounts->items[at];
 	account->instructions += amount->instructions;
 	account->losses += amount->losses;
 	account->skipped_bytes += amount->skipped_bytes;
 	account->skipped_branches += amount->skipped_branches;
 	account->reasons |= amount->reasons;
-}
-
-static bool charge(struct accountant *accountant, struct account amount)
-{
-	struct loss_accounting *accounting = accountant->accounting;
-	struct stream *stream = &accountant->stream;
-
-	if (stream->cpu_account == MAP_NONE &&
-	    !find_account(&accounting->cpus, &accountant->cpu_index,
-			  (struct account){ .cpu = stream->cpu }, &stream->cpu_account))
-		return false;
-	if (stream->thread_account == MAP_NONE &&
-	    !find_account(&accounting->threads, &accountant->thread_index,
-			  (struct account){ .thread = stream->thread, .cpu = ID_UNKNOWN },
-			  &stream->thread_account))
-		return false;
-	add_to(&accounting->cpus.items[stream->cpu_account], &amount);
-	add_to(&accounting->threads.items[stream->thread_account], &amount);
 	return true;
 }
 
-static const struct block *end_block(const struct graph *graph, struct step step, bool is_last)
+/* What has run up since the last change of context. */
+struct bill {
+	struct account amount;
+	uint64_t branches;
+};
+
+/* Empties @bill into the accounts of the flow's CPU and thread. */
+static bool charge(struct books *books, const struct flow *flow, struct bill *bill)
 {
-	const struct path *path = &graph->paths.items[step.path];
-	uint32_t edge = graph->edges.items[path->first_edge + (is_last ? path->edge_count - 1 : 0)];
+	struct loss_accounting *sums = &books->sums;
+	struct account of_cpu = bill->amount, of_thread = bill->amount;
 
-	return &graph->blocks.items[EDGE_BLOCK(edge)];
-}
-
-static struct code_position end_spot(const struct graph *graph, struct step step, bool is_last)
-{
-	const struct block *block = end_block(graph, step, is_last);
-	uint64_t offset =
-		block->offset + (is_last ? block->size_bytes - block->last.size_bytes : 0);
-
-	return (struct code_position){
-		block->code, offset,
-		offset + graph_bias(graph, (uint32_t)(block - graph->blocks.items), step.mapping)
-	};
-}
-
-static void count_branches(struct accountant *accountant, uint64_t count)
-{
-	if (accountant->stream.in_kernel)
-		accountant->accounting->kernel_branches += count;
-	else if (accountant->stream.in_user)
-		accountant->accounting->user_branches += count;
-}
-
-static bool take_steps(struct accountant *accountant, size_t first, size_t end)
-{
-	struct loss_accounting *accounting = accountant->accounting;
-	struct stream *stream = &accountant->stream;
-	const struct graph *graph = stream->tape->graph;
-	const struct step *steps = stream->tape->steps.items;
-	uint64_t instructions = 0, branches = 0;
-
-	if (first == end)
+	sums->kernel_branches += flow->in_kernel ? bill->branches : 0;
+	sums->user_branches += flow->in_user ? bill->branches : 0;
+	sums->reasons |= bill->amount.reasons;
+	*bill = (struct bill){ 0 };
+	if (!of_cpu.instructions && !of_cpu.reasons)
 		return true;
-	for (size_t i = first; i < end; i++) {
-		instructions += graph->path_instructions.items[steps[i].path];
-		branches += graph->paths.items[steps[i].path].edge_count;
-	}
-	while (stream->unresumed < accounting->breaks.count)
-		accounting->breaks.items[stream->unresumed++].after =
-			end_spot(graph, steps[first], false);
-	stream->last = end_spot(graph, steps[end - 1], true);
-	stream->activity =
-		end_block(graph, steps[end - 1], true)->last.flags & INSN_EXCEPTION_RETURN ?
-			ACTIVITY_LEFT_KERNEL :
-			ACTIVITY_RAN;
-	count_branches(accountant, branches);
-	return charge(accountant, (struct account){ .instructions = instructions });
+	of_cpu.cpu = flow_cpu(flow);
+	of_thread.cpu = ID_UNKNOWN;
+	of_thread.thread = flow->thread;
+	return credit(&sums->cpus, &books->cpu_index, &of_cpu) &&
+	       credit(&sums->threads, &books->thread_index, &of_thread);
 }
 
-static struct flow_break break_at(const struct stream *stream, const struct mark *mark)
+static void bill_mark(struct bill *bill, const struct fragment *fragment, const struct mark *mark)
 {
-	return (struct flow_break){ .fragment = stream->tape->fragment,
-				    .thread = stream->thread,
-				    .cpu = stream->cpu,
-				    .position = mark->position,
-				    .earliest_ns = stream->time_ns,
-				    .before = stream->last };
-}
-
-static void set_time(struct accountant *accountant, uint64_t time_ns)
-{
-	struct stream *stream = &accountant->stream;
-
-	stream->time_ns = time_ns;
-	while (stream->untimed < accountant->accounting->breaks.count)
-		accountant->accounting->breaks.items[stream->untimed++].latest_ns = time_ns;
-}
-
-static bool take_gap(struct accountant *accountant, const struct mark *mark)
-{
-	struct loss_accounting *accounting = accountant->accounting;
-	struct stream *stream = &accountant->stream;
-	const struct fragment *fragment = stream->tape->fragment;
-	/* The ledger counts a fragment's own loss once; here each trace unit in it has one. */
-	bool is_new = !mark->gap.repeated || mark->reason == fragment->lost_before ||
-		      mark->reason == fragment->lost_after;
-	struct flow_break loss = break_at(stream, mark);
-
-	loss.reason = mark->reason;
-	loss.code = mark->gap.code;
-	if (gap_loses_trace(mark->reason))
-		stream->activity = ACTIVITY_NONE;
-	if (is_new && accounting->losses[mark->reason]++ < BREAKS_PER_REASON &&
-	    !vec_push(&accounting->breaks, loss))
-		return false;
-	return charge(accountant,
-		      (struct account){ .losses = is_new,
-					.skipped_bytes = mark->reason == GAP_UNKNOWN_PATH ?
-								 0 :
-								 mark->gap.amount,
-					.reasons = REASON_BIT(mark->reason) });
-}
-
-static bool take_trace_on(struct accountant *accountant, const struct mark *mark)
-{
-	static const enum pause_kind kinds[] = { [ACTIVITY_RAN] = PAUSE_FILTER,
-						 [ACTIVITY_ENTERED_KERNEL] = PAUSE_KERNEL,
-						 [ACTIVITY_LEFT_KERNEL] = PAUSE_USER };
-	struct stream *stream = &accountant->stream;
-	struct flow_break pause = break_at(stream, mark);
-
-	if (stream->activity == ACTIVITY_NONE)
-		return true;
-	pause.pause = kinds[stream->activity];
-	stream->activity = ACTIVITY_NONE;
-	return accountant->accounting->pauses[pause.pause]++ ||
-	       vec_push(&accountant->accounting->breaks, pause);
-}
-
-static void take_context(struct stream *stream, const struct context *context)
-{
-	if (context->thread != stream->thread)
-		stream->thread_account = MAP_NONE;
-	stream->thread = context->thread;
-	if (context->has_level) {
-		stream->in_kernel = context->exception_level;
-		stream->in_user = !context->exception_level;
+	if (mark->kind == MARK_GAP) {
+		bill->amount.losses += gap_is_a_break(fragment, mark);
+		bill->amount.skipped_bytes +=
+			mark->reason == GAP_UNKNOWN_PATH ? 0 : mark->gap.amount;
+		bill->amount.reasons |= REASON_BIT(mark->reason);
+	} else if (mark->kind == MARK_SKIPPED) {
+		bill->branches += mark->skipped.count;
+		bill->amount.skipped_branches += mark->skipped.count;
+		bill->amount.reasons |= REASON_BIT(mark->reason);
 	}
 }
 
-static bool take_mark(struct accountant *accountant, const struct mark *mark)
+static bool read_tape(const struct recording *recording, struct books *books, struct flow *flow,
+		      const struct tape *tape)
 {
-	struct stream *stream = &accountant->stream;
+	struct bill bill = { 0 };
 
-	switch (mark->kind) {
-	case MARK_CONTEXT:
-		take_context(stream, &mark->context);
-		return true;
-	case MARK_TIMESTAMP:
-		if (accountant->has_perf_clock && mark->value)
-			set_time(accountant,
-				 clock_to_ns(&accountant->recording->clock, mark->value));
-		return true;
-	case MARK_EXCEPTION:
-		/* One from the kernel may go to a hypervisor or firmware, which are not traced. */
-		stream->activity = stream->in_kernel ? ACTIVITY_NONE : ACTIVITY_ENTERED_KERNEL;
-		return true;
-	case MARK_EXCEPTION_RETURN:
-		stream->activity = ACTIVITY_LEFT_KERNEL;
-		return true;
-	case MARK_SYNC:
-		/* Real units send Trace On after one with no filter, as does a restart of the unit.
-		 */
-		if (stream->activity == ACTIVITY_RAN)
-			stream->activity = ACTIVITY_NONE;
-		return true;
-	case MARK_TRACE_ON:
-		return take_trace_on(accountant, mark);
-	case MARK_GAP:
-		return take_gap(accountant, mark);
-	case MARK_SKIPPED:
-		count_branches(accountant, mark->skipped.count);
-		stream->activity = ACTIVITY_RAN;
-		return charge(accountant, (struct account){ .skipped_branches = mark->skipped.count,
-							    .reasons = REASON_BIT(mark->reason) });
-	default:
-		return true;
-	}
-}
+	tape_for_each_slice(slice, tape) {
+		const struct mark *mark = slice.mark;
+		struct stream_place ran = { 0 };
 
-static void begin_stream(struct accountant *accountant, const struct tape *tape)
-{
-	accountant->stream = (struct stream){
-		.cpu = tape->source->cpu != ID_UNKNOWN ? tape->source->cpu : tape->fragment->cpu,
-		.cpu_account = MAP_NONE,
-		.thread_account = MAP_NONE,
-		.time_ns = tape->fragment->start_ns,
-		.unresumed = accountant->accounting->breaks.count,
-		.untimed = accountant->accounting->breaks.count,
-	};
-}
-
-static void end_stream(struct accountant *accountant)
-{
-	struct loss_accounting *accounting = accountant->accounting;
-	const struct fragment *fragment = accountant->stream.tape->fragment;
-	bool ends_in_loss = fragment->lost_after &&
-			    accountant->stream.untimed < accounting->breaks.count &&
-			    vec_last(&accounting->breaks)->reason == fragment->lost_after;
-
-	set_time(accountant, fragment->time_ns);
-	/* That one may go on after its record was closed. */
-	if (ends_in_loss)
-		vec_last(&accounting->breaks)->latest_ns = 0;
-	accountant->stream.tape = NULL;
-}
-
-static bool take_tape(struct accountant *accountant, const struct tape *tape)
-{
-	size_t step = 0;
-
-	if (!accountant->stream.tape)
-		begin_stream(accountant, tape);
-	accountant->stream.tape = tape;
-	vec_for_each(mark, &tape->marks) {
-		if (!take_steps(accountant, step, mark->at) || !take_mark(accountant, mark))
+		stream_place_add_slice(&ran, tape, slice);
+		bill.amount.instructions += ran.instructions;
+		bill.branches += ran.blocks;
+		if (ran.blocks)
+			flow_run(flow, tape, slice);
+		if (!mark)
+			break;
+		if (mark->kind == MARK_TIMESTAMP && mark->value)
+			flow_set_time(flow, clock_to_ns(&recording->clock, mark->value));
+		bill_mark(&bill, tape->fragment, mark);
+		if ((mark->kind == MARK_CONTEXT && !charge(books, flow, &bill)) ||
+		    !flow_mark(flow, mark))
 			return false;
-		step = mark->at;
 	}
-	return take_steps(accountant, step, tape->steps.count);
+	return charge(books, flow, &bill);
 }
 
-static struct sl_error *play(struct accountant *accountant, struct tape_reader *tapes)
+static struct sl_error *take_tape(void *context, void *state, const struct tape *tape)
 {
-	const struct tape *tape;
-	struct sl_error *error;
+	const struct accountant *accountant = context;
+	struct loss_lane *lane = state;
+	struct flow *flow;
 
-	while (!(error = tape_reader_next(tapes, &tape)) && tape) {
-		if (!take_tape(accountant, tape))
-			return error_no_memory();
-		if (tape_reader_ends_stream(tapes))
-			end_stream(accountant);
-	}
-	vec_for_each(gap, &tape_reader_ledger(tapes)->gaps)
-		accountant->accounting->reasons |= REASON_BIT(gap->reason);
-	return error;
+	if (!lane->books && !(lane->books = calloc(1, sizeof(*lane->books))))
+		return error_no_memory();
+	flow = find_flow(lane->books,
+			 &(struct flow){ .fragment = tape->fragment, .source = tape->source });
+	return flow && read_tape(accountant->recording, lane->books, flow, tape) ?
+		       NULL :
+		       error_no_memory();
+}
+
+static struct sl_error *end_part(UNUSED void *context, void *state, void **output_ret)
+{
+	struct loss_lane *lane = state;
+
+	*output_ret = lane->books;
+	lane->books = NULL;
+	return NULL;
+}
+
+static void deinit_lane(void *context, void *state)
+{
+	destroy_books(context, ((struct loss_lane *)state)->books);
+}
+
+static int compare_flows(const void *left, const void *right)
+{
+	const struct flow *a = left, *b = right;
+
+	return COMPARE(a->source, b->source);
+}
+
+static bool end_fragment(struct books *books)
+{
+	bool ok = true;
+
+	vec_sort(&books->flows, compare_flows);
+	vec_for_each(flow, &books->flows)
+		ok = ok && flow_end(flow, &books->sums.breaks);
+	drop_flows(books);
+	return ok;
+}
+
+static bool add_sums(struct books *books, const struct loss_accounting *part)
+{
+	struct loss_accounting *sums = &books->sums;
+	bool ok = true;
+
+	sums->reasons |= part->reasons;
+	sums->user_branches += part->user_branches;
+	sums->kernel_branches += part->kernel_branches;
+	vec_for_each(account, &part->cpus)
+		ok = ok && credit(&sums->cpus, &books->cpu_index, account);
+	vec_for_each(account, &part->threads)
+		ok = ok && credit(&sums->threads, &books->thread_index, account);
+	return ok;
+}
+
+static bool add_flow(struct accountant *accountant, const struct part *part,
+		     const struct flow *flow)
+{
+	size_t source = (size_t)(flow->source - accountant->recording->sources.items);
+	struct flow model = flow_begin(flow->fragment, flow->source), *stream;
+	struct books *books = &accountant->books;
+
+	if (books->flows.count && books->flows.items->fragment != flow->fragment &&
+	    !end_fragment(books))
+		return false;
+	stream = find_flow(books, &model);
+	return stream && flow_append(stream, flow, part_position_base(part, source));
+}
+
+static struct sl_error *join(void *context, const struct part *part, void *output,
+			     UNUSED bool *stop_ret)
+{
+	struct accountant *accountant = context;
+	const struct books *books = output;
+	bool ok = add_sums(&accountant->books, &books->sums);
+
+	vec_for_each(flow, &books->flows)
+		ok = ok && add_flow(accountant, part, flow);
+	return ok ? NULL : error_no_memory();
 }
 
 struct sl_error *loss_accounting_run(const struct run_options *options, struct loss_accounting *ret)
 {
-	struct accountant accountant = {
-		.accounting = ret,
-		.recording = options->recording,
-		.has_perf_clock = trace_clock_of(options->recording, NULL) == TRACE_CLOCK_PERF,
+	/* A break needs only a timestamp on either side, and shows only perf's time. */
+	const struct consumer consumer = {
+		.economies = trace_clock_of(options->recording, NULL) == TRACE_CLOCK_PERF ?
+				     TAPE_FEW_TIMESTAMPS :
+				     TAPE_NO_TIMESTAMPS,
+		.cuts_fragments = true,
+		.lane_bytes = sizeof(struct loss_lane),
+		.tape = take_tape,
+		.end_part = end_part,
+		.destroy_output = destroy_books,
+		.join = join,
+		.deinit_lane = deinit_lane,
 	};
-	struct tape_reader *tapes = NULL;
-	struct sl_error *error = tape_reader_create(options, 0, &tapes);
+	struct accountant accountant = { .recording = options->recording };
+	struct drive drive = { .consumer = &consumer, .context = &accountant };
+	struct sl_error *error = driver_run(options, &drive);
 
-	if (!error)
-		error = play(&accountant, tapes);
-	tape_reader_destroy(tapes);
-	map_deinit(&accountant.cpu_index);
-	map_deinit(&accountant.thread_index);
+	if (!error && (!end_fragment(&accountant.books) ||
+		       !ledger_close(&drive.ledger, options->recording, options->space)))
+		error = error_no_memory();
+	*ret = accountant.books.sums;
+	vec_for_each(gap, &drive.ledger.gaps)
+		ret->reasons |= REASON_BIT(gap->reason);
+	ledger_deinit(&drive.ledger);
+	close_books(&accountant.books);
 	return error;
 }
 
@@ -322,5 +273,5 @@ void loss_accounting_deinit(struct loss_accounting *accounting)
 {
 	vec_deinit(&accounting->cpus);
 	vec_deinit(&accounting->threads);
-	vec_deinit(&accounting->breaks);
+	vec_deinit(&accounting->breaks.list);
 }

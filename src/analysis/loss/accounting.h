@@ -2,32 +2,8 @@
 #ifndef ANALYSIS_LOSS_ACCOUNTING_H
 #define ANALYSIS_LOSS_ACCOUNTING_H
 
+#include "analysis/loss/breaks.h"
 #include "engine/run.h"
-
-enum pause_kind {
-	PAUSE_FILTER,
-	PAUSE_KERNEL,
-	PAUSE_USER,
-	PAUSE_KIND_COUNT,
-};
-
-/* An instruction. @code is NULL for none. */
-struct code_position {
-	struct code *code;
-	uint64_t offset, address;
-};
-
-struct flow_break {
-	/* GAP_NONE for a pause. */
-	enum gap_reason reason;
-	enum pause_kind pause;
-	const struct fragment *fragment;
-	const struct thread *thread;
-	int32_t cpu;
-	uint64_t position, earliest_ns, latest_ns;
-	struct code_position before, after;
-	struct code *code;
-};
 
 struct account {
 	/* One or the other. */
@@ -42,9 +18,7 @@ typedef VEC(struct account) account_list;
 
 struct loss_accounting {
 	account_list cpus, threads;
-	/* The first losses for each reason, and the first pause of each kind. */
-	VEC(struct flow_break) breaks;
-	uint64_t losses[GAP_REASON_COUNT], pauses[PAUSE_KIND_COUNT];
+	struct breaks breaks;
 	/* One bit for each reason in the ledger, which also has what no stream shows. */
 	uint64_t reasons;
 	/* Followed or not. */

@@ -123,13 +123,13 @@ static struct sl_error *list_breaks(struct describer *describer,
 {
 	struct arena *arena = describer->arena;
 	struct sl_break *breaks =
-		arena_alloc(arena, (accounting->breaks.count + 1) * sizeof(*breaks));
+		arena_alloc(arena, (accounting->breaks.list.count + 1) * sizeof(*breaks));
 	struct sl_break *firsts = arena_alloc(arena, PAUSE_KIND_COUNT * sizeof(*firsts));
 	struct sl_pause *pauses = arena_alloc(arena, PAUSE_KIND_COUNT * sizeof(*pauses));
 
 	if (!breaks || !firsts || !pauses)
 		return error_no_memory();
-	vec_for_each(found, &accounting->breaks) {
+	vec_for_each(found, &accounting->breaks.list) {
 		struct sl_break *place =
 			found->reason ? &breaks[losses->break_count++] : &firsts[found->pause];
 		struct sl_error *error = describe_break(describer, found, place);
@@ -139,10 +139,10 @@ static struct sl_error *list_breaks(struct describer *describer,
 		if (!found->reason)
 			pauses[losses->pause_count++] =
 				(struct sl_pause){ pause_kinds[found->pause].message,
-						   accounting->pauses[found->pause], place };
+						   accounting->breaks.pauses[found->pause], place };
 	}
 	for (unsigned reason = 0; reason < GAP_REASON_COUNT; reason++)
-		losses->total_breaks += accounting->losses[reason];
+		losses->total_breaks += accounting->breaks.losses[reason];
 	losses->breaks = result_list(arena, breaks, losses->break_count, sizeof(*breaks));
 	losses->pauses = result_list(arena, pauses, losses->pause_count, sizeof(*pauses));
 	return losses->breaks && losses->pauses ? NULL : error_no_memory();

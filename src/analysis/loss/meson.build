@@ -1,1 +1,1 @@
-lib_sources += files('accounting.c', 'api.c', 'losses.c', 'remedies.c')
+lib_sources += files('accounting.c', 'api.c', 'breaks.c', 'losses.c', 'remedies.c')

@@ -147,7 +147,7 @@ static const char *record_command(struct adviser *adviser, const char *options)
 	const char *command = "sightline record";
 
 	/* No file holds its filter, and without that the command would trace something else. */
-	if (!adviser->program || adviser->accounting->pauses[PAUSE_FILTER])
+	if (!adviser->program || adviser->accounting->breaks.pauses[PAUSE_FILTER])
 		return NULL;
 	/* Nor the files that an emulated system was given. */
 	if (recording->emulated && maps_a_kernel(recording))
@@ -288,7 +288,7 @@ static void suggest_less_code(struct adviser *adviser, const struct sl_losses *l
 		if (!filter)
 			filter = filter_for(adviser, &losses->breaks[i]->after);
 	}
-	if (filter && !accounting->pauses[PAUSE_FILTER])
+	if (filter && !accounting->breaks.pauses[PAUSE_FILTER])
 		suggest(adviser, "filter", NULL, filter,
 			"Trace only the code that matters to you, such as that beside the first loss");
 }

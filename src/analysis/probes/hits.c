@@ -1,25 +1,19 @@
 #include "analysis/probes/hits.h"
 
 #include "analysis/interned.h"
+#include "analysis/probes/timed_hits.h"
 #include "analysis/sampling.h"
 #include "api/results.h"
-#include "base/bisect.h"
-#include "code/store.h"
 #include "sdt/definition.h"
 #include "sdt/hit_fields.h"
-#include "sdt/notes.h"
 #include "sdt/tracepoints.h"
 
-struct traced_site {
-	uint64_t offset;
-	const char *event;
-	unsigned argument_count;
-};
-
-/* Indexes into the traced sites. */
-struct site_span {
-	uint32_t first, end;
-	bool known;
+/* How often a thread went through a site on a CPU. */
+struct site_count {
+	const struct traced_site *site;
+	const struct thread *thread;
+	int32_t cpu;
+	uint64_t count;
 };
 
 struct walker {
@@ -33,13 +27,10 @@ struct walker {
 	struct sampling sampling;
 	struct ledger_gap unavailable;
 
-	/* For trace. The sites of one code are together, by offset. */
-	VEC(struct traced_site) sites;
-	VEC(struct site_span) span_of_code, span_of_block;
-	VEC(const struct thread *) thread_of_source;
+	/* For trace. */
+	struct sites sites;
 	struct spans spans;
 	bool has_perf_clock;
-	struct arena arena;
 };
 
 static bool is_probe(const struct sampled_event *event)
@@ -78,7 +69,6 @@ static struct sl_error *deliver(struct walker *walker, struct sl_hit *hit, const
 	hit->tid = keys->tid;
 	hit->cpu = keys->cpu;
 	hit->arguments = walker->value_list;
-	hit->count = 1;
 	return walker->walk->visit(walker->walk, hit);
 }
 
@@ -87,7 +77,7 @@ static struct sl_error *take_sample(void *context, const struct placed_sample *p
 	struct walker *walker = context;
 	const struct sample *sample = &placed->sample;
 	const struct tracepoint *tracepoint = tracepoint_of(&walker->tracepoints, sample->event);
-	struct sl_hit hit = { .time_ns = sample->time_ns, .ip = sample->ip };
+	struct sl_hit hit = { .time_ns = sample->time_ns, .ip = sample->ip, .count = 1 };
 	struct keys keys = sample_keys(placed);
 
 	if (!tracepoint || !tracepoint_decode(tracepoint, sample->raw, &hit.ip, walker->values)) {
@@ -122,134 +112,116 @@ static struct sl_error *walk_samples(struct walker *walker, struct arena *arena,
 	return error ? error : sampling_ledger(&walker->sampling, arena, ret);
 }
 
-static bool add_traced_site(struct walker *walker, const struct sdt_site *site)
+static struct sl_error *deliver_traced(struct walker *walker, struct site_count found, uint64_t ip,
+				       uint64_t time_ns)
 {
-	const char *provider = sdt_identifier(site->provider, &walker->arena);
-	const char *name = sdt_identifier(site->name, &walker->arena);
-	const char *event =
-		provider && name ?
-			arena_format(&walker->arena, SDT_GROUP_PREFIX "%s:%s", provider, name) :
-			NULL;
-
-	return event && vec_push(&walker->sites,
-				 (struct traced_site){ site->offset, event, site->operand_count });
-}
-
-static bool read_sites(struct walker *walker, struct code *code, struct site_span *ret)
-{
-	CLEANUP(sdt_notes_deinit) struct sdt_notes notes = { 0 };
-	const struct elf_file *file = code->file ? &code_load(code)->elf : NULL;
-	bool fits = !file || !file->elf || sdt_notes_read(file, &notes);
-
-	*ret = (struct site_span){ .first = (uint32_t)walker->sites.count, .known = true };
-	vec_for_each(site, &notes.sites)
-		fits = fits && add_traced_site(walker, site);
-	ret->end = (uint32_t)walker->sites.count;
-	return fits;
-}
-
-/* The first site of @span that is not below @offset. */
-static uint32_t first_from(const struct walker *walker, struct site_span span, uint64_t offset)
-{
-	if (!offset || span.first == span.end)
-		return span.first;
-	return span.first + (uint32_t)first_above(walker->sites.items + span.first,
-						  span.end - span.first, sizeof(struct traced_site),
-						  offsetof(struct traced_site, offset), offset - 1);
-}
-
-static bool find_sites(struct walker *walker, const struct block *block, struct site_span *ret)
-{
-	uint32_t index = code_index(block->code);
-
-	if (!vec_extend(&walker->span_of_code, index + 1))
-		return false;
-	struct site_span *all = &walker->span_of_code.items[index];
-
-	if (!all->known && !read_sites(walker, block->code, all))
-		return false;
-	*ret = (struct site_span){ first_from(walker, *all, block->offset),
-				   first_from(walker, *all, block->offset + block->size_bytes),
-				   true };
-	return true;
-}
-
-static struct sl_error *take_block(struct walker *walker, const struct timed_batch *batch,
-				   const struct timed_block *timed, const struct thread *thread)
-{
-	const struct block *block = timed_batch_block(batch, timed);
-	struct site_span *span = &walker->span_of_block.items[EDGE_BLOCK(timed->edge)];
-	struct sl_error *error = NULL;
-
-	if (!span->known && !find_sites(walker, block, span))
-		return error_no_memory();
-	if (span->first == span->end ||
-	    !spans_admit(&walker->spans, timed->time, block->instructions))
-		return NULL;
+	struct sl_hit hit = { .event = found.site->event,
+			      .time_ns = time_ns,
+			      .ip = ip,
+			      .argument_count = found.site->argument_count,
+			      .count = found.count };
 	struct keys keys = KEYS_UNKNOWN;
 
-	if (thread)
-		keys = (struct keys){ .comm = thread->comm,
-				      .pid = thread->pid,
-				      .tid = thread->tid };
-	keys.cpu = batch->source->cpu;
-	for (uint32_t i = span->first; !error && !walker->walk->stop && i < span->end; i++) {
-		const struct traced_site *site = &walker->sites.items[i];
-		struct sl_hit hit = { .event = site->event,
-				      .time_ns = walker->has_perf_clock ? timed->time : 0,
-				      .ip = timed->address + (site->offset - block->offset),
-				      .argument_count = site->argument_count };
+	if (found.thread)
+		keys = (struct keys){ .comm = found.thread->comm,
+				      .pid = found.thread->pid,
+				      .tid = found.thread->tid };
+	keys.cpu = found.cpu;
+	return deliver(walker, &hit, &keys, found.site->code, found.site->offset);
+}
 
-		error = deliver(walker, &hit, &keys, block->code, site->offset);
+static struct sl_error *take_block(void *context, const struct trace_source *source,
+				   const struct block_hit *hit, bool *stop_ret)
+{
+	struct walker *walker = context;
+	struct sl_error *error = NULL;
+
+	if (!spans_admit(&walker->spans, hit->time, hit->instructions))
+		return NULL;
+	for (uint32_t i = hit->sites.first; !error && !walker->walk->stop && i < hit->sites.end;
+	     i++) {
+		const struct traced_site *site = &walker->sites.list.items[i];
+
+		error = deliver_traced(
+			walker, (struct site_count){ site, hit->thread, source->cpu, 1 },
+			site->offset + hit->bias, walker->has_perf_clock ? hit->time : 0);
 	}
+	*stop_ret = walker->walk->stop;
 	return error;
 }
 
-static struct sl_error *take_batch(struct walker *walker, const struct timed_batch *batch)
+static int compare_counts(const void *left, const void *right)
 {
-	const struct recording *recording = walker->walk->run->recording;
+	const struct site_count *a = left, *b = right;
+
+	if (a->site->code != b->site->code)
+		return COMPARE(code_index(a->site->code), code_index(b->site->code));
+	if (a->site != b->site)
+		return COMPARE(a->site, b->site);
+	if (a->thread != b->thread)
+		return COMPARE(a->thread ? a->thread->index : 0, b->thread ? b->thread->index : 0);
+	return COMPARE(a->cpu, b->cpu);
+}
+
+static struct sl_error *deliver_counts(struct walker *walker, const struct tally *tally)
+{
+	VEC(struct site_count) counts = { 0 };
 	struct sl_error *error = NULL;
 
-	if (!batch->source)
-		return NULL;
-	if (!vec_extend(&walker->span_of_block, batch->block_count + 1) ||
-	    !vec_extend(&walker->thread_of_source, recording->sources.count))
-		return error_no_memory();
-	const struct thread **thread =
-		&walker->thread_of_source.items[batch->source - recording->sources.items];
+	vec_for_each(row, &tally->rows) {
+		struct site_span span = sites_in_block(&walker->sites, &row->block);
 
-	for (size_t i = 0; !error && i < batch->count; i++) {
-		const struct mark *mark = timed_batch_mark(batch, &batch->timed_blocks[i]);
-
-		if (!mark)
-			error = take_block(walker, batch, &batch->timed_blocks[i], *thread);
-		else if (mark->kind == MARK_CONTEXT)
-			*thread = mark->context.thread;
+		for (uint32_t i = span.first; !error && row->count && i < span.end; i++) {
+			if (!vec_push(&counts,
+				      (struct site_count){ &walker->sites.list.items[i],
+							   row->thread, row->cpu, row->count }))
+				error = error_no_memory();
+		}
 	}
+	vec_sort(&counts, compare_counts);
+	vec_for_each(found, &counts)
+		error = error ? error : deliver_traced(walker, *found, 0, 0);
+	vec_deinit(&counts);
 	return error;
+}
+
+/* A tally gives the counts. Only order and time take a second pass, and only if there are hits. */
+static struct sl_error *deliver_all(struct walker *walker, const struct tally *tally)
+{
+	const struct hit_walk *walk = walker->walk;
+	uint64_t hit_count = 0;
+
+	vec_for_each(row, &tally->rows) {
+		struct site_span span;
+
+		if (!sites_read(&walker->sites, row->block.code))
+			return error_no_memory();
+		span = sites_in_block(&walker->sites, &row->block);
+		hit_count += span.first < span.end ? row->count : 0;
+	}
+	if (!hit_count)
+		return NULL;
+	if (!walk->in_order && !walker->spans.count)
+		return deliver_counts(walker, tally);
+	return timed_hits_visit(walk->run, &walker->sites, hit_count,
+				(struct hit_visitor){ take_block, walker });
 }
 
 static struct sl_error *walk_trace(struct walker *walker, struct arena *arena,
 				   const struct sl_ledger **ret)
 {
 	const struct hit_walk *walk = walker->walk;
-	CLEANUP(ledger_deinit) struct ledger ledger = { 0 };
-	const struct timed_batch *batch = NULL;
-	struct timed_reader *reader = NULL;
+	CLEANUP(tally_deinit) struct tally tally = { 0 };
 	struct sl_error *error = spans_parse(walk->run, walk->time, &walker->spans);
 
 	walker->has_perf_clock = trace_clock_of(walk->run->recording, NULL) == TRACE_CLOCK_PERF;
 	if (!error)
-		error = timed_reader_create(
-			walk->run, walk->in_order ? READ_BY_TIME : READ_BY_FRAGMENT, &reader);
-	while (!error && !walk->stop && !(error = timed_reader_next(reader, &batch)) && batch)
-		error = take_batch(walker, batch);
-	if (!error && !batch)
-		error = spans_ledger(&walker->spans, reader, &ledger);
+		error = run_tally(walk->run, TALLY_BY_THREAD | TALLY_BY_CPU, &tally);
 	if (!error)
-		error = result_ledger(arena, walk->run->recording, &ledger, ret);
-	timed_reader_destroy(reader);
-	return error;
+		error = deliver_all(walker, &tally);
+	if (!error && !spans_add_untimed(&walker->spans, &tally.ledger))
+		error = error_no_memory();
+	return error ? error : result_ledger(arena, walk->run->recording, &tally.ledger, ret);
 }
 
 struct sl_error *hits_walk(struct hit_walk *walk, struct arena *arena, const struct sl_ledger **ret)
@@ -276,10 +248,6 @@ struct sl_error *hits_walk(struct hit_walk *walk, struct arena *arena, const str
 	interned_deinit(&walker.interned);
 	tracepoints_deinit(&walker.tracepoints);
 	sampling_deinit(&walker.sampling);
-	vec_deinit(&walker.sites);
-	vec_deinit(&walker.span_of_code);
-	vec_deinit(&walker.span_of_block);
-	vec_deinit(&walker.thread_of_source);
-	arena_deinit(&walker.arena);
+	sites_deinit(&walker.sites);
 	return error;
 }

@@ -13,7 +13,8 @@ struct hit_walk {
 	/* As for spans_parse(). */
 	const char *time;
 	bool in_order;
-	/* @hit lasts until it returns. It may set @stop. */
+	/* @hit lasts until it returns, and may stand for many unless @in_order. It may set @stop.
+	 */
 	struct sl_error *(*visit)(struct hit_walk *walk, const struct sl_hit *hit);
 	bool stop;
 };

@@ -116,11 +116,11 @@ static struct sl_error *count_hit(struct hit_walk *walk, const struct sl_hit *hi
 	}
 	if (draft.out_of_memory)
 		return error_no_memory();
-	owned->rows.items[index].count++;
+	owned->rows.items[index].count += hit->count;
 	return NULL;
 }
 
-/* Of pointers into one array, so that equal counts stay in the order of their first hits. */
+/* Of pointers into one array, so that equal counts stay in the order in which they came. */
 static int compare_rows(const void *left, const void *right)
 {
 	const struct sl_hit *a = *(const struct sl_hit *const *)left;
