@@ -54,6 +54,17 @@ static struct record_origin origin_now(struct task *task, bool is_trace)
 	return origin_at(task, task->time_ns, is_trace);
 }
 
+void machine_note_untraced(struct machine *machine, uint64_t threads)
+{
+	while (threads--) {
+		struct record_origin nobody = { ID_UNKNOWN, ID_UNKNOWN, ID_UNKNOWN,
+						machine->exited_ns += RECORD_NS,
+						model_event_id(0, true) };
+
+		perf_write_itrace_start(machine->writer, &nobody);
+	}
+}
+
 struct record_origin machine_origin(struct task *task)
 {
 	return origin_now(task, false);

@@ -59,6 +59,8 @@ struct machine {
 void machine_init(struct machine *machine, const struct model *model, struct perf_writer *writer);
 /* Call when all tasks have been removed. */
 void machine_drain(struct machine *machine);
+/* Leaves a gap in the recording for each of these. */
+void machine_note_untraced(struct machine *machine, uint64_t threads);
 void machine_deinit(struct machine *machine);
 
 /* @task stays where it is until it is removed. @creator may be NULL. */

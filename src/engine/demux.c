@@ -76,8 +76,8 @@ static void sort_frames(struct demux *demux)
 
 		if (id == TRACE_ID_NONE)
 			add_lost(demux, chunk.bytes, chunk.size_bytes, GAP_NO_SYNC);
-		else if (id != TRACE_ID_PADDING && id < TRACE_ID_RESERVED &&
-			 chunk.source != SOURCE_IGNORED)
+		else if (id != TRACE_ID_PADDING && chunk.source != SOURCE_IGNORED &&
+			 (id < TRACE_ID_RESERVED || chunk.source != SOURCE_UNKNOWN))
 			demux->chunks[demux->chunk_count++] = chunk;
 	}
 }

@@ -24,6 +24,8 @@ static const struct {
 			   "the trace unit made trace faster than it could send it; turn off cycle counts and timestamps, or trace less (--filter, u or k)" },
 	[GAP_UNKNOWN_SOURCE] = { "unknown_source",
 				 "there is trace under an id that no recorded trace unit has; stop other users of the sink, or describe the unit in the snapshot" },
+	[GAP_UNTRACED] = { "untraced",
+			   "a thread ran and left no trace, as when a CPU starts or stops while another empties a sink that they share; keep the program on one CPU (taskset), or trace whole CPUs (-a or -C)" },
 	[GAP_NO_SYNC] = { "no_sync",
 			  "trace cannot be read before its first synchronisation point, as when a buffer has wrapped; a larger buffer keeps the start" },
 	[GAP_BAD_PACKET] = { "bad_packet",

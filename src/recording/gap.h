@@ -28,6 +28,8 @@ enum gap_reason {
 	GAP_OVERFLOW,
 	/* Bytes under a trace id that no known trace unit has. */
 	GAP_UNKNOWN_SOURCE,
+	/* A thread ran, and none of that trace reached the file. */
+	GAP_UNTRACED,
 
 	/* The packets. */
 	/* Bytes before the first synchronisation point. */

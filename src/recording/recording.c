@@ -21,7 +21,8 @@ void recording_deinit(struct recording *recording)
 	vec_deinit(&recording->event_places);
 	vec_deinit(&recording->spe.fragments);
 	map_deinit(&recording->spe.midr_of_cpu);
-	vec_deinit(&recording->spe.switches);
+	vec_deinit(&recording->switches);
+	vec_deinit(&recording->owner_changes);
 	names_deinit(&recording->names);
 	arena_deinit(&recording->arena);
 	vfs_destroy(recording->vfs);
@@ -74,6 +75,14 @@ struct sl_error *recording_add_gap(struct recording *recording, enum gap_reason 
 	gap.message = keep_text(recording, format, args);
 	va_end(args);
 	return gap.message && vec_push(&recording->gaps, gap) ? NULL : error_no_memory();
+}
+
+const char *recording_fact(const struct recording *recording, const char *name)
+{
+	vec_for_each(fact, &recording->facts)
+		if (!strcmp(fact->name, name))
+			return fact->value;
+	return NULL;
 }
 
 bool recording_is_sampled(const struct recording *recording)

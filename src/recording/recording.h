@@ -88,6 +88,9 @@ struct fragment {
 	uint32_t origin;
 	/* Whose buffer it is, and who ran when the trace carries no context id. */
 	int32_t cpu, pid, tid;
+	/* It has owner changes past its start, so only a decoder that starts there can place them.
+	 */
+	bool changes_owner;
 	/* When it was opened, at the earliest, and when it was closed; 0 if unknown. */
 	uint64_t start_ns, time_ns;
 	/*
@@ -205,6 +208,14 @@ struct task_switch {
 	int32_t pid, tid;
 };
 
+/* From this byte of what a source has in a fragment, the trace is this task's. */
+struct owner_change {
+	uint32_t fragment, source;
+	uint64_t position;
+	/* With no @tid, one of the process's threads ran. With neither, nobody is known to have. */
+	int32_t pid, tid;
+};
+
 /* Arm SPE samples, as packets. */
 struct spe_data {
 	VEC(struct fragment) fragments;
@@ -215,8 +226,6 @@ struct spe_data {
 	struct map midr_of_cpu;
 	uint32_t midr;
 	bool cores_differ;
-	/* Of a CPU-wide recording, by CPU and then time. */
-	VEC(struct task_switch) switches;
 };
 
 enum recording_kind {
@@ -240,6 +249,10 @@ struct recording {
 	const char *arch;
 	/* Made by an emulator, and any cycles by a model: every result must say so. */
 	bool emulated;
+	/* Each buffer follows one thread from CPU to CPU. */
+	bool per_thread;
+	/* The trace's context ids are not the recording's tids, and are ignored. */
+	bool has_foreign_ids;
 	struct clock_conversion clock;
 
 	VEC(struct trace_source) sources;
@@ -248,6 +261,10 @@ struct recording {
 	VEC(struct fragment) fragments;
 	/* In the order in which they happened. */
 	VEC(struct event) events;
+	/* By CPU and then time. Empty unless context switches were recorded. */
+	VEC(struct task_switch) switches;
+	/* For trace that does not name its threads: by fragment, source and position. */
+	VEC(struct owner_change) owner_changes;
 	VEC(struct input_gap) gaps;
 	/* Set when there are no fragments: why not, and what to do. */
 	const char *no_trace_message;
@@ -290,6 +307,9 @@ struct sl_error *recording_add_fact(struct recording *recording, const char *nam
 PRINTF_LIKE(5, 6)
 struct sl_error *recording_add_gap(struct recording *recording, enum gap_reason reason,
 				   uint64_t count, uint64_t size_bytes, const char *format, ...);
+
+/* The value of the fact called @name, or NULL. */
+const char *recording_fact(const struct recording *recording, const char *name);
 
 /* Whether it has samples and no trace. */
 bool recording_is_sampled(const struct recording *recording);

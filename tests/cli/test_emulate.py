@@ -59,11 +59,12 @@ def counts_by_name(recording: Recording) -> Counter[str | None]:
 
 
 class EmulatedCase(unittest.TestCase):
-    def assert_exact(self, recording: Recording) -> None:
+    def assert_exact(self, recording: Recording, untraced: int = 0) -> None:
         need_feature("opencsd")
         for decoder in "native", "opencsd":
             report = recording.report("--decoder", decoder)
-            self.assertEqual(gap_counts(report), {}, decoder)
+            self.assertEqual(gap_counts(report), {"untraced": untraced} if untraced else {},
+                             decoder)
             self.assertEqual(by_function(report), recording.log.by_function(), decoder)
 
 
@@ -140,14 +141,15 @@ class Counts(EmulatedCase):
                 self.assert_exact(recording)
 
     def test_what_is_not_traced_is_told(self) -> None:
-        for case, count, message in (("orphan", 1, "outlive it, traced only until now: 1"),
-                                     ("exit 0", 0, "not arm64, so not traced: 1"),
-                                     ("threads", 1030, "too many ran at once: 7")):
+        for case, count, untraced, message in (
+                ("orphan", 1, 1, "outlive it, traced only until now: 1"),
+                ("exit 0", 0, 0, "not arm64, so not traced: 1"),
+                ("threads", 1030, 7, "too many ran at once: 7")):
             with self.subTest(case=case):
                 recording = record([build("crowd.c", "-static"), case, count])
                 self.assertIn(message, recording.result.stderr)
                 self.assertNotIn("exited", recording.result.stderr)
-                self.assert_exact(recording)
+                self.assert_exact(recording, untraced)
 
     def test_records_end_at_the_watermark(self) -> None:
         recording = record([static_program(), 500])

@@ -170,7 +170,7 @@ class Sources(unittest.TestCase):
             for data.cpu in (0, 1):
                 if hw_ids:
                     data.hw_id(*hw_ids[data.cpu])
-                data.trace(A, flags=0)
+                data.trace((A, B)[data.cpu], flags=0)
             self.assertEqual(column(opened(data)["fragments"], "source_of_id"), wanted)
 
     def test_either_mark_of_the_emulator(self) -> None:

@@ -32,6 +32,7 @@ static const char *reason_name(enum gap_reason reason)
 		[GAP_BUFFER_WRAPPED] = "wrapped",
 		[GAP_AUX_TRUNCATED] = "no room",
 		[GAP_UNKNOWN_SOURCE] = "unknown source",
+		[GAP_UNTRACED] = "untraced",
 		[GAP_NO_SYNC] = "no sync",
 	};
 

@@ -154,7 +154,7 @@ static void set_moment(const struct spe_cursor *cursor, const struct record *rec
 }
 
 /* Who last came to the sample's CPU; NULL if nobody is known to have. */
-static const struct task_switch *last_switch(const struct spe_data *spe,
+static const struct task_switch *last_switch(const struct recording *spe,
 					     const struct sample *sample)
 {
 	const struct task_switch *switches = spe->switches.items;
@@ -170,7 +170,7 @@ static const struct task_switch *last_switch(const struct spe_data *spe,
 static void set_task(const struct spe_cursor *cursor, const struct record *record,
 		     struct sample *sample)
 {
-	const struct spe_data *spe = &cursor->recording->spe;
+	const struct recording *spe = cursor->recording;
 
 	if (record->has_context)
 		return;

@@ -2,14 +2,14 @@
 
 #include <inttypes.h>
 
-#include "recording/frames.h"
-
 #define MAGIC_ETMV3 0x3030303030303030ULL
 #define MAGIC_ETMV4 0x4040404040404040ULL
 #define MAGIC_ETE 0x5050505050505050ULL
 #define NEWEST_VERSION 2
 #define UNITS_MAX 8192
 #define TS_SOURCE_VIRTUAL 1
+/* The low half of TRCDEVARCH. */
+#define ARCHID_ETMV4 0x4a13
 
 static uint32_t read_register(struct reader *params)
 {
@@ -47,6 +47,9 @@ static void read_etm4(struct reader *params, enum trace_protocol protocol,
 		read_bytes(params, 8); /* TRCAUTHSTATUS */
 	if (params->left && protocol == PROTOCOL_ETE)
 		source->etm4.devarch = read_register(params);
+	/* simpleperf calls every unit that has a TRCDEVARCH an ETE. */
+	if (bit_field(source->etm4.devarch, 15, 0) == ARCHID_ETMV4)
+		source->protocol = PROTOCOL_ETMV4;
 	if (params->left)
 		source->virtual_timestamps = read_u64(params) == TS_SOURCE_VIRTUAL;
 }
@@ -105,69 +108,10 @@ struct sl_error *perf_etm_read_info(struct perf_etm *etm, struct reader words,
 				  etm->snapshot_mode ? ", snapshot mode" : "");
 }
 
-static bool add_sink(struct recording *recording)
-{
-	struct trace_sink sink;
-
-	for (size_t id = 0; id < TRACE_ID_COUNT; id++)
-		sink.source_of_id[id] = SOURCE_UNKNOWN;
-	return vec_push(&recording->sinks, sink);
-}
-
-/* The first claim to an id stands. */
-static void claim_id(struct trace_sink *sink, uint8_t trace_id, uint32_t source)
-{
-	if (trace_id && trace_id < TRACE_ID_RESERVED &&
-	    sink->source_of_id[trace_id] == SOURCE_UNKNOWN)
-		sink->source_of_id[trace_id] = (uint16_t)source;
-}
-
 /* Old per-thread recordings name no CPU. Their units are all set up alike, so the first serves. */
-static uint32_t source_of_cpu(const struct perf_etm *etm, int32_t cpu)
+uint32_t perf_etm_source(const struct perf_etm *etm, int32_t cpu)
 {
 	return cpu == ID_UNKNOWN ? 0 : map_get(&etm->source_of_cpu, (uint64_t)cpu, 0);
-}
-
-static struct sl_error *apply_hw_id(struct perf_etm *etm, const struct hw_id *id,
-				    struct map *sink_of_id, struct recording *recording)
-{
-	uint32_t source = source_of_cpu(etm, id->cpu);
-	uint8_t trace_id = id->value & (TRACE_ID_COUNT - 1);
-	uint32_t sink_id = bit_field(id->value, 39, 8);
-	uint32_t sink = map_get(sink_of_id, sink_id, 0);
-
-	if (bit_field(id->value, 63, 60))
-		return error_create(
-			SL_ERROR_UNSUPPORTED,
-			"%s: its trace ids (AUX_OUTPUT_HW_ID) are in version %u, and only 0 is known; use a newer sightline",
-			recording->path, bit_field(id->value, 63, 60));
-	if (source == MAP_NONE)
-		return NULL;
-	recording->sources.items[source].trace_id = trace_id;
-	claim_id(&recording->sinks.items[0], trace_id, source);
-	if (!bit_field(id->value, 59, 56) || id->cpu == ID_UNKNOWN)
-		return NULL;
-	if (sink == MAP_NONE) {
-		sink = (uint32_t)recording->sinks.count;
-		if (!add_sink(recording) || !map_put(sink_of_id, sink_id, 0, sink))
-			return error_no_memory();
-	}
-	claim_id(&recording->sinks.items[sink], trace_id, source);
-	return map_put(&etm->sink_of_cpu, (uint64_t)id->cpu, 0, sink) ? NULL : error_no_memory();
-}
-
-struct sl_error *perf_etm_add_sinks(struct perf_etm *etm, struct recording *recording)
-{
-	CLEANUP(map_deinit) struct map sink_of_id = { 0 };
-	struct sl_error *error = NULL;
-
-	if (!add_sink(recording))
-		return error_no_memory();
-	for (size_t i = 0; i < etm->hw_ids.count && !error; i++)
-		error = apply_hw_id(etm, &etm->hw_ids.items[i], &sink_of_id, recording);
-	for (uint32_t i = 0; i < recording->sources.count && !etm->hw_ids.count; i++)
-		claim_id(&recording->sinks.items[0], recording->sources.items[i].trace_id, i);
-	return error;
 }
 
 uint32_t perf_etm_origin(const struct perf_etm *etm, enum framing framing, int32_t cpu)
@@ -175,7 +119,7 @@ uint32_t perf_etm_origin(const struct perf_etm *etm, enum framing framing, int32
 	uint32_t sink;
 
 	if (framing == FRAMING_RAW)
-		return source_of_cpu(etm, cpu);
+		return perf_etm_source(etm, cpu);
 	sink = map_get(&etm->sink_of_cpu, (uint64_t)cpu, 0);
 	return sink == MAP_NONE ? 0 : sink;
 }

@@ -1,4 +1,4 @@
-/* The trace units of a cs_etm recording, and which trace id is whose. */
+/* The trace units of a cs_etm recording. */
 #ifndef FORMATS_PERF_ETM_H
 #define FORMATS_PERF_ETM_H
 
@@ -16,15 +16,15 @@ struct perf_etm {
 	bool snapshot_mode;
 	VEC(struct hw_id) hw_ids;
 	struct map source_of_cpu;
-	/* Only for CPUs whose trace ids are per sink. */
+	/* Only for CPUs whose buffers do not go by the ids of sink 0. */
 	struct map sink_of_cpu;
 };
 
 /* Adds the sources that the words of an AUXTRACE_INFO record describe. */
 struct sl_error *perf_etm_read_info(struct perf_etm *etm, struct reader words,
 				    struct recording *recording);
-/* Adds the sinks, once all of @hw_ids are known. Sink 0 has the ids of all sources. */
-struct sl_error *perf_etm_add_sinks(struct perf_etm *etm, struct recording *recording);
+/* The index of a CPU's source, or MAP_NONE. */
+uint32_t perf_etm_source(const struct perf_etm *etm, int32_t cpu);
 /* A fragment's origin, or MAP_NONE if no source can be told to have made it. */
 uint32_t perf_etm_origin(const struct perf_etm *etm, enum framing framing, int32_t cpu);
 void perf_etm_deinit(struct perf_etm *etm);

@@ -23,7 +23,7 @@ struct loss {
 
 struct cutter {
 	const struct perf_buffers *buffers;
-	const struct perf_timeline *timeline;
+	struct perf_timeline *timeline;
 	const struct perf_etm *etm;
 	struct recording *recording;
 	struct progress *progress;
@@ -285,8 +285,9 @@ static void add_announced(struct cutter *cutter, struct progress *progress,
 	}
 }
 
-static void cut_at_aux(struct cutter *cutter, struct progress *progress, const struct marker *aux)
+static void cut_at_aux(struct cutter *cutter, struct progress *progress, struct marker *aux)
 {
+	const struct recording *recording = cutter->recording;
 	const struct aux_buffer *buffer = progress ? buffer_of(cutter, progress) : NULL;
 
 	if (!aux->size_bytes) {
@@ -297,7 +298,12 @@ static void cut_at_aux(struct cutter *cutter, struct progress *progress, const s
 		note_loss(cutter, reason_for_absence(aux), aux->size_bytes);
 	} else {
 		add_unannounced(cutter, progress, aux);
+		size_t before = recording->fragments.count;
+
 		add_announced(cutter, progress, aux);
+		if (recording->fragments.count == before + 1 &&
+		    recording->fragments.items[before].size_bytes == aux->size_bytes)
+			aux->fragment = (uint32_t)before;
 		progress->drain = aux;
 		cutter->drain = aux;
 	}
@@ -357,8 +363,8 @@ static struct sl_error *report_losses(const struct cutter *cutter)
 }
 
 struct sl_error *perf_fragments_add(const struct perf_buffers *buffers,
-				    const struct perf_timeline *timeline,
-				    const struct perf_etm *etm, struct recording *recording)
+				    struct perf_timeline *timeline, const struct perf_etm *etm,
+				    struct recording *recording)
 {
 	struct progress *progress = calloc(buffers->list.count + 1, sizeof(*progress));
 	bool *is_shared = calloc(recording->sinks.count + 1, sizeof(*is_shared));
@@ -373,6 +379,7 @@ struct sl_error *perf_fragments_add(const struct perf_buffers *buffers,
 			       !vec_reserve(&recording->fragments, timeline->markers.count + 1);
 	if (!cutter.out_of_memory)
 		cut_buffers(&cutter);
+	timeline->has_unannounced = cutter.unannounced_bytes;
 	free(progress);
 	free(is_shared);
 	return cutter.out_of_memory ? error_no_memory() : report_losses(&cutter);

@@ -12,7 +12,7 @@
  * @etm, the buffers hold SPE data: raw, and of no trace unit.
  */
 struct sl_error *perf_fragments_add(const struct perf_buffers *buffers,
-				    const struct perf_timeline *timeline,
-				    const struct perf_etm *etm, struct recording *recording);
+				    struct perf_timeline *timeline, const struct perf_etm *etm,
+				    struct recording *recording);
 
 #endif

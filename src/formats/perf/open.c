@@ -9,6 +9,8 @@
 #include "formats/perf/fragments.h"
 #include "formats/perf/header.h"
 #include "formats/perf/spe.h"
+#include "formats/perf/trace_ids.h"
+#include "formats/perf/untraced.h"
 
 #define RECORDS_MAX INT32_MAX
 /* In the cs_etm attribute, where even a recording without features keeps it. */
@@ -368,10 +370,14 @@ static struct sl_error *add_trace(struct perf_reading *reading)
 	error = perf_buffers_finish(&reading->buffers, is_compressed(reading), snapshot_mode,
 				    recording);
 	if (!error)
-		error = perf_etm_add_sinks(&reading->etm, recording);
+		error = perf_trace_ids_assign(&reading->etm, &reading->timeline,
+					      reading->lost_records, recording);
 	if (!error)
 		error = perf_fragments_add(&reading->buffers, &reading->timeline, &reading->etm,
 					   recording);
+	if (!error)
+		error = perf_untraced_find(&reading->timeline, &reading->etm,
+					   !is_incomplete(recording), recording);
 	return error;
 }
 
@@ -395,6 +401,7 @@ static struct sl_error *read_recording(struct perf_reading *reading)
 	struct recording *recording = reading->recording;
 	struct sl_error *error = read_files(reading);
 
+	recording->per_thread = reading->buffers.per_thread;
 	if (!error)
 		error = report_records(reading);
 	if (!error)
@@ -406,6 +413,8 @@ static struct sl_error *read_recording(struct perf_reading *reading)
 		error = perf_events_publish(&reading->attrs, &reading->features, recording);
 	if (!error && reading->auxtrace_kind == AUXTRACE_ARM_SPE)
 		error = add_spe(reading);
+	if (!error)
+		error = perf_untraced_find_emulated(&reading->timeline, recording);
 	if (!error)
 		error = perf_events_mark_replaced(recording);
 	if (error)

@@ -48,7 +48,7 @@ struct sl_error *perf_spe_read_switch(const struct perf_record *record, const st
 
 	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
 		return NULL;
-	return vec_push(&recording->spe.switches, change) ? NULL : error_no_memory();
+	return vec_push(&recording->switches, change) ? NULL : error_no_memory();
 }
 
 static int compare_switches(const void *left, const void *right)
@@ -91,7 +91,7 @@ struct sl_error *perf_spe_finish(struct recording *recording)
 		if (!vec_push(&spe->fragments, *fragment))
 			return error_no_memory();
 	vec_deinit(&recording->fragments);
-	vec_sort(&spe->switches, compare_switches);
+	vec_sort(&recording->switches, compare_switches);
 	spe->event = &nameless;
 	vec_for_each(event, &recording->sampled_events)
 		if (event->type == spe->pmu_type && spe->event == &nameless)

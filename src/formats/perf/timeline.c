@@ -15,6 +15,7 @@ struct sl_error *perf_timeline_add(struct perf_timeline *timeline, struct perf_r
 				 .cpu = id->cpu,
 				 .events_before = events,
 				 .rounds_before = (uint32_t)timeline->rounds.count,
+				 .fragment = MAP_NONE,
 				 .is_start = record->type == RECORD_ITRACE_START };
 
 	if (record->type == RECORD_FINISHED_ROUND)
@@ -188,6 +189,21 @@ static bool all_have_times(const struct perf_timeline *timeline)
 	return !timeline->needs_file_order;
 }
 
+static bool find_silent_starts(struct perf_timeline *timeline)
+{
+	CLEANUP(map_deinit) struct map drains_next = { 0 };
+
+	for (size_t i = timeline->markers.count; i--;) {
+		struct marker *marker = &timeline->markers.items[i];
+		uint32_t cpu = (uint32_t)marker->cpu;
+
+		marker->is_silent = marker->is_start && map_get(&drains_next, cpu, 0) != true;
+		if (!map_put(&drains_next, cpu, 0, !marker->is_start))
+			return false;
+	}
+	return true;
+}
+
 struct sl_error *perf_timeline_order(struct perf_timeline *timeline, bool per_thread,
 				     struct recording *recording)
 {
@@ -195,12 +211,13 @@ struct sl_error *perf_timeline_order(struct perf_timeline *timeline, bool per_th
 	struct sort_key *keys = calloc((size_t)count + 1, sizeof(*keys));
 	bool done = keys && sort_events(timeline, recording, keys);
 
-	if (done && (!timeline->markers.count || all_have_times(timeline)))
+	timeline->is_by_time = !timeline->markers.count || all_have_times(timeline);
+	if (done && timeline->is_by_time)
 		done = place_by_time(timeline, keys, count);
 	else if (done)
 		done = place_by_file_order(timeline, per_thread, keys, count);
 	free(keys);
-	return done ? NULL : error_no_memory();
+	return done && find_silent_starts(timeline) ? NULL : error_no_memory();
 }
 
 void perf_timeline_deinit(struct perf_timeline *timeline)

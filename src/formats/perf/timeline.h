@@ -27,8 +27,15 @@ struct marker {
 			uint32_t events_before, rounds_before;
 		};
 	};
+	/* Of an AUX record, once cut: the fragment that has all its bytes, or MAP_NONE. */
+	uint32_t fragment;
 	uint16_t flags;
 	bool is_start;
+	/*
+	 * A start that no AUX record of its CPU closes. Its trace is in another CPU's
+	 * buffer, or nowhere.
+	 */
+	bool is_silent;
 };
 
 /* All zeros is empty. */
@@ -41,6 +48,10 @@ struct perf_timeline {
 	bool needs_file_order;
 	/* Once ordered: how many events are known to precede all trace. */
 	uint32_t initial_events;
+	/* Once ordered: the markers of different CPUs are in the order of their times. */
+	bool is_by_time;
+	/* Once cut: some trace had no AUX record. */
+	bool has_unannounced;
 };
 
 /* Takes in an AUX, ITRACE_START or FINISHED_ROUND record, which follows @events events. */
@@ -48,7 +59,7 @@ struct sl_error *perf_timeline_add(struct perf_timeline *timeline, struct perf_r
 				   const struct sample_id *id, uint32_t events);
 /* To be called for each event, in file order. */
 void perf_timeline_note_event(struct perf_timeline *timeline, const struct sample_id *id);
-/* Sorts the events and the markers, and sets each marker's bounds. */
+/* Sorts the events and the markers, and sets each marker's bounds and silence. */
 struct sl_error *perf_timeline_order(struct perf_timeline *timeline, bool per_thread,
 				     struct recording *recording);
 void perf_timeline_deinit(struct perf_timeline *timeline);
