@@ -30,18 +30,43 @@ static uint64_t spe_instruction_address(uint64_t address)
 	return (address & SPE_ADDRESS_MASK) | address >> 63 << 61 | SPE_NON_SECURE;
 }
 
+static uint8_t *begin_record(uint8_t *at, uint64_t ip, int32_t tid)
+{
+	at = put_packet(at, SPE_HEADER_ADDRESS + SPE_ADDRESS_PC, spe_instruction_address(ip));
+	return tid >= 0 ? put_packet(at, SPE_HEADER_CONTEXT, (uint32_t)tid) : at;
+}
+
 size_t spe_encode(const struct data_access *access, int32_t tid, uint64_t timestamp,
 		  uint8_t record[static SPE_RECORD_MAX_BYTES])
 {
-	uint8_t *at = record;
+	uint8_t *at = begin_record(record, access->ip, tid);
 
-	at = put_packet(at, SPE_HEADER_ADDRESS + SPE_ADDRESS_PC,
-			spe_instruction_address(access->ip));
-	if (tid >= 0)
-		at = put_packet(at, SPE_HEADER_CONTEXT, (uint32_t)tid);
 	at = put_packet(at, SPE_HEADER_OPERATION + SPE_CLASS_MEMORY, operation_of(access));
 	at = put_packet(at, SPE_HEADER_EVENTS, SPE_RETIRED);
 	at = put_packet(at, SPE_HEADER_ADDRESS + SPE_ADDRESS_DATA, access->address);
+	at = put_packet(at, SPE_HEADER_TIMESTAMP, timestamp);
+	return (size_t)(at - record);
+}
+
+size_t spe_encode_other(uint64_t ip, const struct insn *branch, uint64_t target, int32_t tid,
+			uint64_t timestamp, uint8_t record[static SPE_RECORD_MAX_BYTES])
+{
+	enum {
+		CLASS_OF_BRANCHES = 2,
+		INDEX_OF_TARGET = 1,
+		EVENT_NOT_TAKEN = 1 << 6,
+	};
+	bool is_conditional = branch && branch->flags & INSN_CONDITIONAL;
+	bool is_taken = branch && (!is_conditional || target != ip + 4);
+	uint8_t *at = begin_record(record, ip, tid);
+
+	at = put_packet(at, SPE_HEADER_OPERATION + (branch ? CLASS_OF_BRANCHES : 0),
+			is_conditional | (branch && branch->kind == INSN_INDIRECT) << 1);
+	at = put_packet(at, SPE_HEADER_EVENTS,
+			SPE_RETIRED | (branch && !is_taken ? EVENT_NOT_TAKEN : 0));
+	if (is_taken)
+		at = put_packet(at, SPE_HEADER_ADDRESS + INDEX_OF_TARGET,
+				spe_instruction_address(target));
 	at = put_packet(at, SPE_HEADER_TIMESTAMP, timestamp);
 	return (size_t)(at - record);
 }

@@ -21,8 +21,8 @@ CACHE_ENVIRONMENT = {
     "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME") or str(Path.home() / ".cache"),
 }
 
-_SHARING_MODULES = ("virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci", "netfs",
-                    "fscache", "9pnet", "9pnet_virtio", "9p")
+SHARING_MODULES = ("virtio_pci_legacy_dev", "virtio_pci_modern_dev", "virtio_pci", "netfs",
+                   "fscache", "9pnet", "9pnet_virtio", "9p")
 
 _INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -46,9 +46,10 @@ poweroff -f
 
 
 @functools.cache
-def packages(*names: str, depends: bool = False) -> Path:
+def packages(*names: str, depends: bool = False, backports: bool = False) -> Path:
     """The folder where these Debian arm64 packages are unpacked. Treat it as read-only."""
-    result = run_tool(ROOT / "scripts" / "arm64-packages", *["--depends"] * depends, *names,
+    result = run_tool(ROOT / "scripts" / "arm64-packages", *["--depends"] * depends,
+                      *["--backports"] * backports, *names,
                       status=None, env=CACHE_ENVIRONMENT, timeout_seconds=900)
     if result.status:
         unavailable(f"cannot fetch {' '.join(names)} for arm64: {result.stderr.strip()}")
@@ -117,7 +118,7 @@ def cross_build() -> Path:
     return copy
 
 
-def _archive(files: dict[str, bytes | None]) -> bytes:
+def initramfs(files: dict[str, bytes | None]) -> bytes:
     """An initramfs, in cpio's "newc" format. None makes a folder."""
     archive = b""
     for inode, (name, data) in enumerate([*files.items(), ("TRAILER!!!", b"")]):
@@ -157,13 +158,13 @@ def run_in_guest(
         "folder": folder,
         "job": job,
     }
-    init = _INIT.format(modules=" ".join(_SHARING_MODULES),
+    init = _INIT.format(modules=" ".join(SHARING_MODULES),
                         **{name: shlex.quote(str(path)) for name, path in paths.items()})
-    (job / "initramfs").write_bytes(_archive({
+    (job / "initramfs").write_bytes(initramfs({
         "init": init.encode(),
         "bin": None,
         "bin/busybox": (packages("busybox-static") / "bin/busybox").read_bytes(),
-        **{f"{name}.ko": kernel_module(name).read_bytes() for name in _SHARING_MODULES},
+        **{f"{name}.ko": kernel_module(name).read_bytes() for name in SHARING_MODULES},
     }))
     console = run_tool(
         "qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-smp", cpus, "-m", 1024,

@@ -1,5 +1,7 @@
 #include "emulate/system/blocks.h"
 
+#include "emulate/exception.h"
+
 /* What the plugin's slots hold at first. */
 static const uint8_t empty_page[LINK_PAGE_BYTES];
 
@@ -110,35 +112,12 @@ size_t blocks_run(struct blocks *blocks, const uint32_t *words, size_t count)
 	return done;
 }
 
-static enum etm_exception_type exception_type(const struct link_note *note)
-{
-	static const enum etm_exception_type asynchronous[] = { 0, ETM_EXCEPTION_IRQ,
-								ETM_EXCEPTION_FIQ,
-								ETM_EXCEPTION_SYSTEM_ERROR };
-	/* Most classes come in pairs: from a lower level, and from the same. */
-	static const enum etm_exception_type classes[64] = {
-		[CLASS_SVC] = ETM_EXCEPTION_CALL,
-		[0x20 ... 0x21] = ETM_EXCEPTION_INSTRUCTION_FAULT,
-		[0x22] = ETM_EXCEPTION_ALIGNMENT,
-		[0x24 ... 0x26] = ETM_EXCEPTION_DATA_FAULT,
-		[0x30 ... 0x33] = ETM_EXCEPTION_INSTRUCTION_DEBUG,
-		[0x34 ... 0x35] = ETM_EXCEPTION_DATA_DEBUG,
-	};
-	enum etm_exception_type type = asynchronous[note->vector / VECTOR_BYTES % 4];
-
-	if (!type)
-		type = classes[SYNDROME_CLASS(note->syndrome)];
-	return type ? type : ETM_EXCEPTION_TRAP;
-}
-
 static void take_exception(struct blocks *blocks, const struct link_note *note)
 {
-	enum etm_exception_type type = exception_type(note);
-	/* QEMU takes all other kinds between blocks, even where they return into the last one. */
-	bool by_instruction = type == ETM_EXCEPTION_DATA_FAULT || type == ETM_EXCEPTION_TRAP ||
-			      type == ETM_EXCEPTION_DATA_DEBUG;
+	enum etm_exception_type type = exception_type_of(note->vector, note->syndrome);
 
-	if (!blocks->cpu->block || !by_instruction || !stop_at(blocks, note->address))
+	if (!blocks->cpu->block || !exception_is_by_instruction(type) ||
+	    !stop_at(blocks, note->address))
 		leave_for(blocks, note->address);
 	blocks->cpu->block = NULL;
 	unit_exception(blocks->text->units, blocks->cpu->unit, type, note->vector);
