@@ -67,6 +67,28 @@ class Machines(unittest.TestCase):
         self.assertTrue(text.startswith("This machine can trace with CoreSight.\n"))
         self.assertIn("etm7 > funnel0 > tmc_etf0 > tmc_etr0", text)
 
+    def test_a_sink_that_is_held_through_sysfs(self) -> None:
+        tree = sysfs.etr_server()
+        tree.write(f"{DEVICES}/tmc_etr0/enable_sink", "1")
+        self.assertIn("coresight", working(tree))
+        tree.write(f"{DEVICES}/etm3/enable_source", "1")
+        held = findings(tree, "coresight")["held_through_sysfs"]
+        self.assertEqual((held["severity"], working(tree)), ("problem", {"spe"}))
+        self.assertIn(f"echo 0 >/{DEVICES}/etm3/enable_source", held["fix"])
+
+    def test_trace_ids_of_many_cpus(self) -> None:
+        tree = sysfs.etr_server(50)
+        configure(tree)
+        bad = findings(tree, "coresight")["bad_trace_id"]
+        self.assertEqual((bad["severity"], bad["message"][:10]), ("warning", "CPU 48-49:"))
+        tree.write("proc/sys/kernel/osrelease", "6.12.0")
+        self.assertNotIn("bad_trace_id", findings(tree, "coresight"))
+
+    def test_only_a_machine_that_cannot_trace_needs_an_emulator(self) -> None:
+        for tree, severity in (sysfs.etr_server(), "note"), (sysfs.virtual_machine(), "problem"):
+            found = findings(tree, "emulator", "system_emulator")
+            self.assertEqual([row["severity"] for row in found.values()], [severity] * 2)
+
     def test_trbe_machine(self) -> None:
         self.assertEqual([(cpu["protocol"], cpu["path"])
                           for cpu in examine(sysfs.trbe_machine())["cpus"]],

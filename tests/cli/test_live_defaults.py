@@ -1,7 +1,9 @@
 """What `record` chooses, and refuses, on machines that are described by their sysfs."""
 
+import os
 import re
 import shutil
+import threading
 import unittest
 
 from tests.support.emulate import build, symbols
@@ -56,7 +58,7 @@ class Defaults(unittest.TestCase):
 
     def test_a_trbe_machine(self) -> None:
         tree = trbe_machine()
-        self.assertEqual(events(tree), [("0-3", ETM_TYPE, [1 << 4 | 1 << 15, 0, 0, 0])])
+        self.assertEqual(events(tree), [("0-3", ETM_TYPE, [10 << 4 | 1 << 15, 0, 0, 0])])
         self.assertEqual(events(tree, "-e", "cs_etm/timestamp=15/u")[0][2][0], 0xF0 | 1 << 15)
         self.assertEqual(events(tree, "--per-thread")[0][2][0], 1 << 15)
         self.assertIn("ete2 > trbe2", plan(tree))
@@ -98,10 +100,89 @@ class Defaults(unittest.TestCase):
         tree.connect("etm0", "etb0")
         self.assertEqual(events(tree)[0][2][0], 1 << 28)
 
-    def test_buffers_shrink_on_a_machine_of_many_cpus(self) -> None:
+    def test_buffers_shrink_only_where_memory_is_short(self) -> None:
+        tree = etr_server(80)
+        for gigabytes, size in (256, 16384), (16, 4096):
+            tree.write("proc/meminfo", f"MemTotal:       {gigabytes << 20} kB\nMemFree: 1 kB")
+            self.assertIn(f" {size}K for trace", plan(tree))
+        self.assertIn(" 16384K for trace", plan(tree, "-C", "0-7"))
+
+    def test_an_etr_is_emptied_unless_snapshots_are_taken(self) -> None:
+        self.assertEqual(plan(etr_server()).count("tmc_etr0 is emptied as it fills"), 1)
+        self.assertNotIn("emptied", plan(etr_server(), "-S"))
+        self.assertNotIn("emptied", plan(trbe_machine()))
+
+    def test_timestamps_are_paced_or_their_cost_is_told(self) -> None:
+        paced, dense = trbe_machine(), etr_server()
+        for terms, level in ("timestamp", 10), ("timestamp=1", 1), ("timestamp=0", 0):
+            self.assertEqual(events(paced, "-e", f"cs_etm/{terms}/u")[0][2][0] >> 4 & 15, level)
+        self.assertIn("3 to 5 times larger", plan(dense))
+        for text in (plan(paced), plan(dense, "--per-thread"),
+                     plan(dense, "-e", "cs_etm/timestamp=0/u")):
+            self.assertNotIn("times larger", text)
+
+    def test_threads_with_buffers_of_their_own_cannot_share_a_sink(self) -> None:
+        ended = threading.Event()
+        threading.Thread(target=ended.wait).start()
+        self.addCleanup(ended.set)
+        ours = str(os.getpid())
+        self.assertRegex(plan(etr_server(), "--per-thread", "-p", ours, status=2),
+                         "cannot record [0-9]+ threads through tmc_etr0")
+        self.assertIn("event cs_etm", plan(etr_server(), "--per-thread", "-t", ours))
+        self.assertIn("event cs_etm", plan(trbe_machine(), "--per-thread", "-p", ours))
+        self.assertNotIn("--per-thread", plan(etr_server(), "-e", "cs_etm/contextid=0/u"))
+
+    def test_a_sink_that_is_held_through_sysfs(self) -> None:
         tree = etr_server()
-        tree.write(f"{CPUS}/online", "0-127")
-        self.assertIn(" 2048K for trace", plan(tree))
+        tree.connect("stm0", "funnel0")
+        tree.write(f"{DEVICES}/tmc_etr0/enable_sink", "1")
+        self.assertIn("event cs_etm", plan(tree))
+        tree.write(f"{DEVICES}/stm0/enable_source", "1")
+        self.assertRegex(plan(tree, status=1), "tmc_etr0 is in use .*/stm0/enable_source")
+        tree.write(f"{DEVICES}/etm2/enable_source", "1")
+        self.assertIn("etm2 is in use", plan(tree, "-e", "cs_etm/@tmc_etf0/u", status=1))
+
+    def test_cpus_without_a_valid_trace_id_are_left_out(self) -> None:
+        tree = etr_server(80)
+        for release in "5.10.0-8-arm64", "6.2.16":
+            tree.write("proc/sys/kernel/osrelease", release)
+            self.assertRegex(plan(tree), "CPU 48-79 will be missing: .*trace id.*taskset -c 0-47")
+        self.assertIn("cannot trace CPU 50", plan(tree, "-C", "50", status=1))
+        for release in "6.3.0-rc1", "6.12.4":
+            tree.write("proc/sys/kernel/osrelease", release)
+            self.assertEqual(events(tree)[0][0], "0-79")
+
+    def test_aliases_and_presets(self) -> None:
+        tree = etr_server()
+        tree.add_pmu("cs_etm", ETM_TYPE, {"preset": "config:0-3", "configid": "config2:32-63"})
+        tree.write(f"{PMUS}/cs_etm/events/autofdo", "configid=0xa7c3dddd")
+        self.assertEqual(events(tree, "-e", "cs_etm/autofdo,preset=3,timestamp=0/u")[0][2],
+                         [3 | 1 << 15, 0, 0xA7C3DDDD << 32 | sink_id("tmc_etr0"), 0])
+        self.assertIn("name one", plan(tree, "-e", "cs_etm/preset=3/u", status=2))
+        self.assertIn("it has autofdo, ", plan(tree, "-e", "cs_etm/autofd/u", status=2))
+        tree.add_pmu("armv8", 8, {"event": "config:0-15", "long": "config1:0"})
+        tree.write(f"{PMUS}/armv8/events/l1d_cache", "event=0x0004,long")
+        self.assertEqual(events(tree, "-e", "armv8/l1d_cache/u"), [("0-7", 8, [4, 1, 0, 0])])
+
+    def test_tracepoints_that_resume_and_pause_the_trace(self) -> None:
+        tree = trbe_machine()
+        for number, name in enumerate(("sys_enter_read", "sys_exit_read"), 700):
+            tree.write(f"sys/kernel/tracing/events/syscalls/{name}/id", str(number))
+            tree.write(f"sys/kernel/tracing/events/syscalls/{name}/format", f"name: {name}")
+        paused = "cs_etm/aux-action=start-paused/k"
+        resume = "syscalls:sys_enter_read/aux-action=resume,period=2/"
+        chosen = "-e", f"{resume},syscalls:sys_exit_read/aux-action=pause/", "-e", paused
+        self.assertEqual([(number, words[0]) for _, number, words in events(tree, *chosen)[1:]],
+                         [(2, 700), (2, 701)])
+        self.assertEqual(re.findall("aux-action: (.*)", plan(tree, *chosen)),
+                         ["start-paused", "resume", "pause"])
+        for message, event in (
+            ("would never trace", paused), ("cs_etm, which is not recorded", resume),
+            ("start-paused is for cs_etm", "cs_etm/aux-action=pause/"),
+            ("can be start-paused, pause or resume", "cs_etm/aux-action=1/"),
+            ("no tracepoint syscalls:none", "syscalls:none"),
+        ):
+            self.assertIn(message, plan(tree, "-e", event, status=2))
 
     def test_spe_samples_loads_and_stores_on_each_type_of_core(self) -> None:
         tree = big_little()

@@ -67,8 +67,8 @@ record in_kernel -e cs_etm//k --filter 'filter __delay' -- \\
 mkdir /tmp/out/full
 mount -t tmpfs -o size=64k none /tmp/out/full
 echo earlier >/tmp/out/full/perf.data
-/tmp/sightline record -o /tmp/out/full/perf.data -- ./played first=9000x1000 2>/tmp/out/full.log ||
-    echo "status $?" >>/tmp/out/full.log
+/tmp/sightline record -e cs_etm/timestamp/u -o /tmp/out/full/perf.data -- \\
+    ./played first=9000x1000 2>/tmp/out/full.log || echo "status $?" >>/tmp/out/full.log
 grep -r '' /tmp/out/full >>/tmp/out/full.log
 
 mkdir -p /tmp/cpu0/cpuidle/state1

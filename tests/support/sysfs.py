@@ -75,6 +75,8 @@ class Tree:
     def add_sink(self, name: str, sram_bytes: int = 0) -> None:
         self.write(f"{PMUS}/cs_etm/sinks/{name}", hex(sink_id(name)))
         self.write(f"{DEVICES}/{name}/connections/nr_links", "0")
+        if name.startswith("tmc"):
+            self.write(f"{DEVICES}/{name}/mgmt/sts", "0xc")
         if sram_bytes:
             register = "rsz" if name.startswith("tmc") else "rdp"
             self.write(f"{DEVICES}/{name}/mgmt/{register}", hex(sram_bytes // 4))
@@ -109,14 +111,14 @@ def etb_board() -> Tree:
     return tree
 
 
-def etr_server() -> Tree:
-    """Eight Neoverse N1s with SPE and the kernel at EL2, and an ETF ahead of an ETR."""
-    tree = Tree(8, 0x413FD0C1)
+def etr_server(cpu_count: int = 8) -> Tree:
+    """Neoverse N1s with SPE and the kernel at EL2, and an ETF ahead of an ETR."""
+    tree = Tree(cpu_count, 0x413FD0C1)
     tree.add_pmu("cs_etm", ETM_TYPE, EL2_FORMATS)
-    tree.add_spe(0, "0-7")
+    tree.add_spe(0, f"0-{cpu_count - 1}")
     tree.add_sink("tmc_etf0", 32768)
     tree.add_sink("tmc_etr0")
-    for cpu in range(8):
+    for cpu in range(cpu_count):
         tree.add_unit(f"etm{cpu}", cpu, NEOVERSE_N1)
         tree.connect(f"etm{cpu}", "funnel0")
     tree.connect("funnel0", "tmc_etf0", "tmc_etr0")

@@ -16,6 +16,22 @@ bool parse_number(const char *text, uint64_t *ret)
 	return !errno && !*end;
 }
 
+const char *aux_action_name(enum aux_action action)
+{
+	return action == AUX_START_PAUSED ? "start-paused" :
+	       action == AUX_PAUSE	  ? "pause" :
+					    "resume";
+}
+
+static bool parse_aux_action(const char *text, uint64_t *ret)
+{
+	for (*ret = AUX_START_PAUSED; *ret <= AUX_RESUME; *ret *= 2) {
+		if (!strcmp(text, aux_action_name(*ret)))
+			return true;
+	}
+	return false;
+}
+
 /* Copies the text up to one of @stops, without the spaces around it, and steps to the stop. */
 static bool take_word(const char **at, const char *stops, char word[static EVENT_NAME_BYTES])
 {
@@ -46,11 +62,15 @@ static const char *take_term(const char **at, struct event_spec *spec)
 	term->value = 1;
 	if (!take_word(at, "=,/", term->name))
 		return "a term's name is missing or too long";
-	if (**at != '=')
-		return NULL;
-	++*at;
-	term->has_value = true;
-	return take_word(at, ",/", value) && parse_number(value, &term->value) ?
+	term->has_value = **at == '=';
+	*at += term->has_value;
+	bool has_word = term->has_value && take_word(at, ",/", value);
+
+	if (!strcmp(term->name, "aux-action"))
+		return has_word && parse_aux_action(value, &term->value) ?
+			       NULL :
+			       "aux-action can be start-paused, pause or resume";
+	return !term->has_value || (has_word && parse_number(value, &term->value)) ?
 		       NULL :
 		       "a term's value is not a number";
 }

@@ -7,6 +7,13 @@
 #define EVENT_NAME_BYTES 64
 #define EVENT_TERMS_MAX 32
 
+/* The values of the term aux-action, as the kernel numbers them. */
+enum aux_action {
+	AUX_START_PAUSED = 1,
+	AUX_PAUSE = 2,
+	AUX_RESUME = 4,
+};
+
 struct event_term {
 	char name[EVENT_NAME_BYTES];
 	/* 1 if none was given. */
@@ -25,6 +32,7 @@ struct event_spec {
 };
 
 struct sl_error *event_spec_parse(const char *text, struct event_spec *ret);
+const char *aux_action_name(enum aux_action action);
 /* All of @text as an unsigned number, decimal or with 0x. */
 bool parse_number(const char *text, uint64_t *ret);
 

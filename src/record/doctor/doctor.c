@@ -158,17 +158,19 @@ static bool check_uprobes(struct doctor *doctor, bool is_admin)
 }
 
 /* Destroys @error, whose message has the fix after a semicolon. */
-static void report_error(struct doctor *doctor, const char *name, struct sl_error *error)
+static void report_error(struct doctor *doctor, enum sl_severity severity, const char *name,
+			 struct sl_error *error)
 {
 	const char *message = sl_error_message(error), *end = strrchr(message, ';');
 	size_t length = end ? (size_t)(end - message) : strlen(message);
 
-	doctor_find(doctor, SL_SEVERITY_PROBLEM, name, SAY(doctor, "%.*s", (int)length, message),
+	doctor_find(doctor, severity, name, SAY(doctor, "%.*s", (int)length, message),
 		    SAY(doctor, "%s", end && end[1] ? end + 2 : "check PATH and QEMU_LD_PREFIX"));
 	sl_error_destroy(error);
 }
 
-static bool check_emulator(struct doctor *doctor, bool is_system)
+/* A machine that @has_trace needs no emulator. */
+static bool check_emulator(struct doctor *doctor, bool is_system, bool has_trace)
 {
 	struct emulator emulator;
 	struct sl_error *error =
@@ -176,13 +178,15 @@ static bool check_emulator(struct doctor *doctor, bool is_system)
 
 	doctor->topic = is_system ? "system_emulator" : "emulator";
 	if (error) {
-		report_error(doctor, is_system ? "no_system_emulator" : "no_emulator", error);
+		report_error(doctor, has_trace ? SL_SEVERITY_NOTE : SL_SEVERITY_PROBLEM,
+			     is_system ? "no_system_emulator" : "no_emulator", error);
 		return false;
 	}
 	doctor_find(doctor, SL_SEVERITY_OK, is_system ? "can_emulate_system" : "can_emulate",
 		    SAY(doctor, "%s is %s", emulator.path, emulator.name), NULL);
 	if (!is_system && !sysfs_exists("%s/lib/ld-linux-aarch64.so.1", emulator.sysroot))
-		doctor_find(doctor, SL_SEVERITY_WARNING, "no_arm64_libc",
+		doctor_find(doctor, has_trace ? SL_SEVERITY_NOTE : SL_SEVERITY_WARNING,
+			    "no_arm64_libc",
 			    "there is no arm64 C library, so only static programs will run",
 			    "`sudo apt install libc6-arm64-cross`, or pass --sysroot DIR");
 	return true;
@@ -207,12 +211,15 @@ struct sl_error *doctor_examine(struct doctor *doctor, const char *root)
 		return error_no_memory();
 	check_machine(doctor);
 	rights = doctor_check_permissions(doctor);
-	add_method(doctor, "coresight", doctor_check_coresight(doctor) && rights.opens_events, "");
+	bool has_trace = doctor_check_coresight(doctor);
+
+	add_method(doctor, "coresight", has_trace && rights.opens_events, "");
 	add_method(doctor, "spe", check_spe(doctor) && rights.opens_events, "-e arm_spe//u ");
 	add_method(doctor, "uprobes", check_uprobes(doctor, rights.is_admin) && rights.opens_events,
 		   "-e sdt_PROVIDER:NAME ");
-	add_method(doctor, "emulator", check_emulator(doctor, false), "--emulate ");
-	add_method(doctor, "system_emulator", check_emulator(doctor, true), "--emulate=system ");
+	add_method(doctor, "emulator", check_emulator(doctor, false, has_trace), "--emulate ");
+	add_method(doctor, "system_emulator", check_emulator(doctor, true, has_trace),
+		   "--emulate=system ");
 	return doctor->out_of_memory ? error_no_memory() : NULL;
 }
 

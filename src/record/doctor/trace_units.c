@@ -30,7 +30,10 @@ static const struct driver trbe_drivers[] = { { "CORESIGHT_TRBE", "coresight_trb
 /* The online CPUs, by what is to be said of them. */
 struct unit_counts {
 	struct cpu_set usable, no_unit, disabled, no_path, no_trbe, small_sink, no_cycles;
+	struct cpu_set held, bad_id;
 	const struct coresight_sink *sram;
+	/* One of the sources that keep @held from tracing. */
+	const char *holder;
 	bool idle_is_unsafe;
 };
 
@@ -111,6 +114,17 @@ static void count_unit(struct unit_counts *counts, const struct coresight *cores
 			    unit->cpu);
 	if (!unit->allowed_by_firmware || !unit->best)
 		return;
+	const char *holder = coresight_holder(unit, unit->best->sink);
+
+	if (holder) {
+		cpu_set_add(&counts->held, unit->cpu);
+		counts->holder = holder;
+		return;
+	}
+	if (coresight_id_is_bad(coresight, unit, unit->best->sink)) {
+		cpu_set_add(&counts->bad_id, unit->cpu);
+		return;
+	}
 	cpu_set_add(&counts->usable, unit->cpu);
 	counts->idle_is_unsafe |= coresight_idle_is_unsafe(coresight, unit->best->sink);
 	if (!unit->has_cycle_counts)
@@ -175,6 +189,18 @@ static void report_obstacles(struct doctor *doctor, const struct unit_counts *co
 		fix ? fix :
 		      "the drivers are there, so check that the device tree or ACPI describes a sink and every link to it");
 	report_no_trbe(doctor, counts);
+	report_untraceable(
+		doctor, counts, &counts->bad_id, "bad_trace_id",
+		"before Linux 6.3, CPUs from 48 up get trace ids that are reserved, null or another CPU's",
+		"use Linux 6.3 or later");
+	if (counts->holder)
+		report_untraceable(
+			doctor, counts, &counts->held, "held_through_sysfs",
+			SAY(doctor,
+			    "%s was enabled through sysfs, and holds the trace unit or its sink",
+			    counts->holder),
+			SAY(doctor, "as root, `echo 0 >" SYSFS_CORESIGHT "/%s/enable_source`",
+			    counts->holder));
 }
 
 static void report_limits(struct doctor *doctor, const struct unit_counts *counts)
@@ -198,7 +224,7 @@ static void report_limits(struct doctor *doctor, const struct unit_counts *count
 		doctor_find(
 			doctor, SL_SEVERITY_WARNING, "no_thread_ids",
 			"the kernel does not tell the trace unit which thread runs",
-			"record with --per-thread, or use a kernel with CONFIG_PID_IN_CONTEXTIDR");
+			"use a kernel with CONFIG_PID_IN_CONTEXTIDR; until then, only context switches tell whose trace is whose");
 	if (doctor_host_option(&doctor->host, "PROC_KCORE") == 'n')
 		doctor_find(
 			doctor, SL_SEVERITY_NOTE, "no_kcore",

@@ -8,6 +8,8 @@
 #define DEVARCH_ETE 0x5a13
 /* Non-secure non-invasive debug, in TRCAUTHSTATUS: implemented, but disabled. */
 #define AUTH_DISABLED 2
+/* A fixed id is 0x10 + 2 * CPU, and those from 0x70 on are reserved. */
+#define FIXED_ID_CPUS 48
 
 struct stop {
 	const char *name, *path;
@@ -190,12 +192,64 @@ static bool read_unit(struct coresight *coresight, const char *root, unsigned cp
 	unit.name = sysfs_link_name(&coresight->arena, "%s", folder);
 	if (!unit.name)
 		return true;
+	unit.is_held = read_register(folder, "enable_source");
 	if (sysfs_exists("%s/trcidr", folder))
 		read_etm4(&unit, folder);
 	else
 		read_etm3(&unit, folder);
 	return vec_push(&coresight->units, unit) &&
 	       find_routes(coresight, root, vec_last(&coresight->units));
+}
+
+static bool is_switched_on(const char *root, const char *device, const char *file)
+{
+	uint64_t value = 0;
+
+	sysfs_number(&value, "%s" SYSFS_CORESIGHT "/%s/%s", root, device, file);
+	return value;
+}
+
+/* Of the sinks that @source reaches, it took the nearest that enable_sink had chosen. */
+static bool note_holder(struct coresight *coresight, const char *root, const char *source)
+{
+	stop_list stops = { 0 };
+	bool fits = walk(coresight, root,
+			 &(struct coresight_unit){ .name = source, .cpu = CPUS_MAX }, &stops);
+	struct coresight_sink *held = NULL;
+
+	vec_for_each(stop, &stops) {
+		vec_for_each(sink, &coresight->sinks) {
+			if (!held && !strcmp(sink->name, stop->name) &&
+			    is_switched_on(root, sink->name, "enable_sink"))
+				held = sink;
+		}
+	}
+	if (held)
+		held->holder = source;
+	vec_deinit(&stops);
+	return fits;
+}
+
+/* Any source will do, such as an STM. */
+static bool read_holders(struct coresight *coresight, const char *root)
+{
+	name_list names = { 0 };
+	bool fits = sysfs_list(&coresight->arena, &names, "%s" SYSFS_CORESIGHT, root);
+
+	vec_for_each(name, &names) {
+		if (fits && is_switched_on(root, *name, "enable_source"))
+			fits = note_holder(coresight, root, *name);
+	}
+	vec_deinit(&names);
+	return fits;
+}
+
+static bool has_fixed_ids(const char *root)
+{
+	char release[128];
+
+	return sysfs_text(release, sizeof(release), "%s/proc/sys/kernel/osrelease", root) &&
+	       strverscmp(release, "6.3") < 0;
 }
 
 static bool add_idle_state(struct coresight *coresight, const char *name, uint64_t latency_us)
@@ -236,7 +290,8 @@ struct sl_error *coresight_read(const char *root, struct coresight *ret)
 	sysfs_cpus(&ret->online, "%s" SYSFS_CPUS "/online", root);
 	sysfs_number(&save_mode, "%s/sys/module/coresight_etm4x/parameters/pm_save_enable", root);
 	ret->saves_state = save_mode == PM_SAVE_SELF_HOSTED;
-	if (!read_sinks(ret, root))
+	ret->has_fixed_ids = has_fixed_ids(root);
+	if (!read_sinks(ret, root) || !read_holders(ret, root))
 		return error_no_memory();
 	for_each_cpu(cpu, &ret->online) {
 		if (!read_unit(ret, root, cpu) || !read_idle_states(ret, root, cpu))
@@ -263,6 +318,18 @@ const struct coresight_route *coresight_route_to(const struct coresight_unit *un
 			return route;
 	}
 	return NULL;
+}
+
+const char *coresight_holder(const struct coresight_unit *unit, const struct coresight_sink *sink)
+{
+	return unit->is_held ? unit->name : sink->holder;
+}
+
+bool coresight_id_is_bad(const struct coresight *coresight, const struct coresight_unit *unit,
+			 const struct coresight_sink *sink)
+{
+	/* A TRBE writes no ids. */
+	return coresight->has_fixed_ids && unit->cpu >= FIXED_ID_CPUS && sink->kind != SINK_TRBE;
 }
 
 bool coresight_idle_is_unsafe(const struct coresight *coresight, const struct coresight_sink *sink)

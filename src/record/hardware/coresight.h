@@ -29,6 +29,8 @@ struct coresight_sink {
 	uint32_t id;
 	/* Of a SINK_SRAM; 0 if unknown. */
 	uint64_t size_bytes;
+	/* A source that was enabled through sysfs and traces into it, which bars perf; or NULL. */
+	const char *holder;
 };
 
 struct coresight_route {
@@ -54,6 +56,8 @@ struct coresight_unit {
 	/* It can trace a thread's id from CONTEXTIDR_EL1, and from CONTEXTIDR_EL2. */
 	bool has_context_ids, has_el2_context_ids;
 	unsigned comparator_pairs;
+	/* It was enabled through sysfs, which bars perf. */
+	bool is_held;
 
 	/* The sinks that it reaches, nearest first; all, where sysfs shows no connections. */
 	VEC(struct coresight_route) routes;
@@ -78,6 +82,8 @@ struct coresight {
 	VEC(struct idle_state) deep_idle_states;
 	/* The ETMv4 driver saves and restores a unit's registers around a power-down. */
 	bool saves_state;
+	/* The kernel, being older than 6.3, makes each trace id from the CPU's number. */
+	bool has_fixed_ids;
 	struct arena arena;
 };
 
@@ -88,6 +94,11 @@ void coresight_deinit(struct coresight *coresight);
 /* NULL if @unit does not reach a sink called @name. */
 const struct coresight_route *coresight_route_to(const struct coresight_unit *unit,
 						 const char *name);
+/* The source in sysfs mode that keeps @unit from tracing into @sink, or NULL. */
+const char *coresight_holder(const struct coresight_unit *unit, const struct coresight_sink *sink);
+/* Whether @unit's trace in @sink would have an id that is reserved, null or another CPU's. */
+bool coresight_id_is_bad(const struct coresight *coresight, const struct coresight_unit *unit,
+			 const struct coresight_sink *sink);
 /* Whether a deep idle state could cost trace that goes to @sink. */
 bool coresight_idle_is_unsafe(const struct coresight *coresight, const struct coresight_sink *sink);
 

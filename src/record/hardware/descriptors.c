@@ -15,6 +15,8 @@
 #define SAMPLES_BYTES (8U << 20)
 /* Default sizes shrink, down to SMALL_BYTES, to stay within this on a machine of many CPUs. */
 #define TOTAL_BYTES (256U << 20)
+/* For trace it is a part of the memory, if that is more: an ETR is only as large as one buffer. */
+#define TRACE_ONE_IN 32
 #define SMALL_BYTES (64U << 10)
 
 static size_t count_rings(const struct plan *plan)
@@ -22,14 +24,25 @@ static size_t count_rings(const struct plan *plan)
 	return plan->per_thread ? MAX(plan->targets.count, 1) : cpu_set_count(&plan->online);
 }
 
-static uint64_t choose_size(const struct plan *plan, uint64_t wanted_bytes, uint64_t default_bytes)
+static uint64_t trace_budget_bytes(const struct plan *plan)
+{
+	static const char label[] = "MemTotal:";
+	char text[64];
+
+	/* A copy of a machine's /sys may come without it. */
+	if (!sysfs_text(text, sizeof(text), "%s/proc/meminfo", plan->root) ||
+	    strncmp(text, label, strlen(label)) != 0)
+		return UINT64_MAX;
+	return MAX(TOTAL_BYTES, (strtoull(text + strlen(label), NULL, 10) << 10) / TRACE_ONE_IN);
+}
+
+static uint64_t choose_size(uint64_t wanted_bytes, uint64_t default_bytes, uint64_t most_bytes)
 {
 	uint64_t size_bytes = getpagesize();
 
 	while (size_bytes < (wanted_bytes ? wanted_bytes : default_bytes))
 		size_bytes *= 2;
-	while (!wanted_bytes && size_bytes > SMALL_BYTES &&
-	       size_bytes * count_rings(plan) > TOTAL_BYTES)
+	while (!wanted_bytes && size_bytes > SMALL_BYTES && size_bytes > most_bytes)
 		size_bytes /= 2;
 	return size_bytes;
 }
@@ -37,14 +50,18 @@ static uint64_t choose_size(const struct plan *plan, uint64_t wanted_bytes, uint
 struct buffer_sizes descriptors_buffer_sizes(const struct plan *plan)
 {
 	const struct sl_record_options *options = plan->options;
+	size_t rings = count_rings(plan);
+	size_t traced = plan->per_thread ? rings : cpu_set_count(&plan->cpus);
 	bool has_samples = false;
 
 	vec_for_each(event, &plan->events)
 		has_samples |= (*event)->kind && !(*event)->has_aux;
 	return (struct buffer_sizes){
-		choose_size(plan, options->ring_bytes,
-			    has_samples ? SAMPLES_BYTES : SIDE_BAND_BYTES),
-		plan->has_aux ? choose_size(plan, options->buffer_bytes, plan->aux_bytes) : 0,
+		choose_size(options->ring_bytes, has_samples ? SAMPLES_BYTES : SIDE_BAND_BYTES,
+			    TOTAL_BYTES / rings),
+		plan->has_aux ? choose_size(options->buffer_bytes, plan->aux_bytes,
+					    trace_budget_bytes(plan) / traced) :
+				0,
 	};
 }
 
@@ -73,7 +90,9 @@ static struct sl_error *explain(const struct plan *plan, const struct live_event
 
 	if (!advice && (errnum == EACCES || errnum == EPERM))
 		return explain_denial(plan, event);
-	if (errnum == EMFILE)
+	if (event->attr.aux.action && (errnum == EINVAL || errnum == EOPNOTSUPP))
+		advice = "aux-action needs Linux 6.16 or later, and a trace unit that can pause";
+	else if (errnum == EMFILE)
 		advice =
 			"each event needs a descriptor for each CPU and thread; raise `ulimit -Hn`";
 	else if (errnum == ENOSYS)
@@ -109,10 +128,10 @@ bool raise_descriptor_limit(rlim_t needed)
 }
 
 /* Returns the descriptor, or minus an errno. */
-static int open_event(struct live_event *event, pid_t tid, int cpu)
+static int open_event(struct live_event *event, pid_t tid, int cpu, int leader_fd)
 {
 	for (;;) {
-		int fd = syscall(SYS_perf_event_open, &event->attr, tid, cpu, -1,
+		int fd = syscall(SYS_perf_event_open, &event->attr, tid, cpu, leader_fd,
 				 PERF_FLAG_FD_CLOEXEC);
 		int errnum = errno;
 
@@ -124,16 +143,34 @@ static int open_event(struct live_event *event, pid_t tid, int cpu)
 	}
 }
 
+/* An event that pauses or resumes trace is in a group with what it acts on. -1 for any other. */
+static int find_leader(const struct descriptors *descriptors, const struct live_event *event,
+		       const struct live_ring *ring, pid_t tid)
+{
+	if (!plan_acts_on_trace(event))
+		return -1;
+	vec_for_each(item, &descriptors->list) {
+		if (item->event->has_aux && item->ring == ring && item->tid == tid)
+			return item->fd;
+	}
+	return -1;
+}
+
 static struct sl_error *add_descriptor(struct descriptors *descriptors, const struct plan *plan,
 				       struct live_event *event, struct live_ring *ring, pid_t tid)
 {
-	int fd = open_event(event, tid, ring->cpu);
+	int leader_fd = find_leader(descriptors, event, ring, tid);
+
+	/* Nothing is traced here. */
+	if (plan_acts_on_trace(event) && leader_fd < 0)
+		return NULL;
+	int fd = open_event(event, tid, ring->cpu, leader_fd);
 	uint64_t id = 0;
 
 	/* A thread may end at any time. */
 	if (fd < 0)
 		return fd == -ESRCH ? NULL : explain(plan, event, -fd);
-	if (!vec_push(&descriptors->list, (struct descriptor){ fd, event, ring })) {
+	if (!vec_push(&descriptors->list, (struct descriptor){ fd, event, ring, tid })) {
 		close(fd);
 		return error_no_memory();
 	}
@@ -276,10 +313,11 @@ void descriptors_switch(const struct descriptors *descriptors, bool side_band, b
 	}
 }
 
-void descriptors_switch_trace(const struct descriptors *descriptors, bool on)
+void descriptors_switch_trace(const struct descriptors *descriptors, const struct live_ring *ring,
+			      bool on)
 {
 	vec_for_each(item, &descriptors->list) {
-		if (item->event->has_aux)
+		if (item->event->has_aux && (!ring || item->ring == ring))
 			switch_one(item, on);
 	}
 }

@@ -11,6 +11,7 @@ struct descriptor {
 	int fd;
 	const struct live_event *event;
 	struct live_ring *ring;
+	pid_t tid;
 };
 
 /* All zeros is none. */
@@ -30,8 +31,9 @@ struct buffer_sizes descriptors_buffer_sizes(const struct plan *plan);
 struct sl_error *descriptors_open(struct descriptors *descriptors, struct plan *plan, pid_t child);
 /* Enables or disables the event that carries the side band, or else all the others. */
 void descriptors_switch(const struct descriptors *descriptors, bool side_band, bool on);
-/* The same for what writes trace. */
-void descriptors_switch_trace(const struct descriptors *descriptors, bool on);
+/* The same for what writes trace: to @ring, or with NULL to any. */
+void descriptors_switch_trace(const struct descriptors *descriptors, const struct live_ring *ring,
+			      bool on);
 /* All the records that found no room; 0 before Linux 6.0, which does not say. */
 uint64_t descriptors_count_lost(const struct descriptors *descriptors);
 void descriptors_deinit(struct descriptors *descriptors);

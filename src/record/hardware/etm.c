@@ -17,6 +17,8 @@
 #define MEMORY_SINK_AUX_BYTES (16U << 20)
 /* An SRAM is emptied whenever its event stops, so a buffer must hold many times its size. */
 #define SRAM_FILLS 64
+/* Where the kernel takes a period: one timestamp in 2^(n - 1) cycles. */
+#define TIMESTAMP_LEVEL 10
 #define FIRST_PID_NAMESPACE 0xeffffffc
 #define LATENCY_DEVICE "/dev/cpu_dma_latency"
 
@@ -26,6 +28,8 @@ struct etm {
 	/* Those of the event's CPUs. */
 	VEC(const struct coresight_unit *) units;
 	bool idle_is_unsafe;
+	/* A sink that several of them trace into, or NULL. */
+	const struct coresight_sink *shared;
 	/* While it is open, the kernel keeps out of deep idle states. */
 	int latency_fd;
 };
@@ -43,14 +47,16 @@ static struct sl_error *refuse_machine(const char *problem)
 }
 
 /* Sets @ret, or says why the unit cannot trace. */
-static const char *find_route(const struct coresight_unit *unit, const char *sink,
-			      const struct coresight_route **ret)
+static const char *find_route(const struct coresight *coresight, const struct coresight_unit *unit,
+			      const char *sink, const struct coresight_route **ret)
 {
 	*ret = sink[0] ? coresight_route_to(unit, sink) : unit->best;
 	if (!unit->allowed_by_firmware)
 		return "firmware has disabled trace";
 	if (!*ret)
 		return sink[0] ? "the chosen sink is out of reach" : "there is no path to a sink";
+	if (coresight_id_is_bad(coresight, unit, (*ret)->sink))
+		return "before Linux 6.3, CPUs from 48 up have no valid trace id of their own";
 	return (*ret)->sink->kind == SINK_PORT ? "a trace port cannot be recorded from" : NULL;
 }
 
@@ -76,17 +82,51 @@ static struct sl_error *check_machine(struct plan *plan, const struct etm *etm, 
 			 NULL;
 }
 
-static void use_route(struct plan *plan, struct etm *etm, const struct coresight_route *route)
+/* Snapshots are meant to keep only the newest trace. */
+static bool plan_emptying(struct plan *plan, const struct coresight_sink *sink, unsigned cpu)
+{
+	if (sink->kind != SINK_ETR || plan->options->snapshot ||
+	    !sysfs_exists("%s" SYSFS_CORESIGHT "/%s/mgmt/sts", plan->root, sink->name))
+		return true;
+	size_t i = 0;
+
+	while (i < plan->etrs.count && plan->etrs.items[i].name != sink->name)
+		i++;
+	if (i == plan->etrs.count &&
+	    !vec_push(&plan->etrs, (struct planned_etr){ .name = sink->name }))
+		return false;
+	cpu_set_add(&plan->etrs.items[i].cpus, cpu);
+	return true;
+}
+
+static struct sl_error *use_route(struct plan *plan, struct etm *etm,
+				  const struct coresight_unit *unit,
+				  const struct coresight_route *route)
 {
 	const struct coresight_sink *sink = route->sink;
+	const char *holder = coresight_holder(unit, sink);
 	uint64_t aux_bytes = MEMORY_SINK_AUX_BYTES;
 
+	if (holder)
+		return error_create(
+			SL_ERROR_SYSTEM,
+			"%s is in use through sysfs, so the kernel would record nothing; free it with `echo 0 >" SYSFS_CORESIGHT
+			"/%s/enable_source`",
+			unit->is_held ? unit->name : sink->name, holder);
+	vec_for_each(other, &etm->units) {
+		if (!etm->shared && coresight_route_to(*other, sink->name))
+			etm->shared = sink;
+	}
+	if (!vec_push(&etm->units, unit) || !plan_emptying(plan, sink, unit->cpu))
+		return error_no_memory();
+	plan->stops_when_full |= sink->kind == SINK_TRBE;
 	if (sink->size_bytes)
 		aux_bytes = MIN(aux_bytes, SRAM_FILLS * sink->size_bytes);
 	plan->aux_bytes = MAX(plan->aux_bytes, aux_bytes);
 	etm->idle_is_unsafe |= coresight_idle_is_unsafe(&etm->coresight, sink);
 	if (plan->options->dry_run)
 		plan_notice(plan, "path: %s", route->path);
+	return NULL;
 }
 
 static struct sl_error *report_untraced(struct plan *plan, const struct live_event *event,
@@ -126,7 +166,7 @@ static struct sl_error *choose_units(struct plan *plan, struct live_event *event
 	event->cpus = (struct cpu_set){ 0 };
 	vec_for_each(unit, &etm->coresight.units) {
 		const struct coresight_route *route;
-		const char *refusal = find_route(unit, sink, &route);
+		const char *refusal = find_route(&etm->coresight, unit, sink, &route);
 
 		if (!cpu_set_has(&plan->cpus, unit->cpu))
 			continue;
@@ -136,13 +176,20 @@ static struct sl_error *choose_units(struct plan *plan, struct live_event *event
 			problem = refusal;
 			continue;
 		}
-		if (!vec_push(&etm->units, unit))
-			return error_no_memory();
+		struct sl_error *error = use_route(plan, etm, unit, route);
+
+		if (error)
+			return error;
 		cpu_set_add(&event->cpus, unit->cpu);
 		first = first ? first : route->sink;
 		one_sink &= first == route->sink;
-		use_route(plan, etm, route);
 	}
+	/* The driver would mix their trace in one thread's buffer, and warn of it in its log. */
+	if (etm->shared && plan->per_thread && plan->targets.count > 1)
+		return error_create(
+			SL_ERROR_USAGE,
+			"--per-thread cannot record %zu threads through %s, which the CPUs share; leave it out, or choose one thread with -t",
+			plan->targets.count, etm->shared->name);
 	/* Otherwise the kernel gives each CPU its own best, by the same ranking. */
 	if (first && one_sink)
 		pmu_try_set(&etm->pmu, &event->attr, "sinkid", first->id);
@@ -168,6 +215,33 @@ static bool traces_el1_ids(const struct pmu *pmu, const union event_attr *attr)
 	return pmu_is_set(pmu, attr, kernel_is_at_el2(pmu) ? "contextid1" : "contextid");
 }
 
+/* Before Linux 7.0 the term is one bit, which asks for a timestamp in every cycle. */
+static bool paces_timestamps(const struct pmu *pmu)
+{
+	struct pmu_field field;
+
+	return pmu_find_field(pmu, "timestamp", &field) && __builtin_popcountll(field.mask) > 1;
+}
+
+static uint64_t timestamp_level(const struct pmu *pmu)
+{
+	return paces_timestamps(pmu) ? TIMESTAMP_LEVEL : 1;
+}
+
+/* Gives a bare "timestamp" the usual level. Returns whether @spec has that term at all. */
+static bool settle_timestamps(const struct pmu *pmu, struct event_spec *spec)
+{
+	bool is_named = false;
+
+	for (struct event_term *term = spec->terms; term < spec->terms + spec->term_count; term++) {
+		if (strcmp(term->name, "timestamp") != 0)
+			continue;
+		is_named = true;
+		term->value = term->has_value ? term->value : timestamp_level(pmu);
+	}
+	return is_named;
+}
+
 static void set_defaults(const struct plan *plan, struct live_event *event)
 {
 	const struct etm *etm = event->state;
@@ -179,7 +253,8 @@ static void set_defaults(const struct plan *plan, struct live_event *event)
 	}
 	pmu_try_set(&etm->pmu, &event->attr, "contextid", has_ids);
 	/* perf needs them to merge the CPUs' trace. */
-	pmu_try_set(&etm->pmu, &event->attr, "timestamp", has_timestamps && !plan->per_thread);
+	if (has_timestamps && !plan->per_thread)
+		pmu_try_set(&etm->pmu, &event->attr, "timestamp", timestamp_level(&etm->pmu));
 }
 
 /* The term that @unit cannot honour, or NULL. */
@@ -226,14 +301,17 @@ static struct sl_error *check_terms(struct plan *plan, const struct live_event *
 	}
 	if (pmu_is_set(pmu, attr, "cc_threshold") && !pmu_is_set(pmu, attr, "cycacc"))
 		return error_create(SL_ERROR_USAGE, "cc_threshold does nothing alone; add cycacc");
+	if (pmu_is_set(pmu, attr, "preset") && !pmu_is_set(pmu, attr, "configid"))
+		return error_create(
+			SL_ERROR_USAGE,
+			"preset chooses among a configuration's values; name one, as in cs_etm/autofdo,preset=1/u");
 	if (!plan->per_thread && !traces_el1_ids(pmu, attr) && !pmu_is_set(pmu, attr, "contextid2"))
-		plan_notice(
-			plan,
-			"without context ids, trace may be given to the wrong thread; use --per-thread");
+		plan_notice(plan,
+			    "without context ids, only context switches tell whose trace is whose");
 	else if (!plan->per_thread && !in_first_pid_namespace(plan))
 		plan_notice(
 			plan,
-			"in a container the kernel traces no context ids, so trace may be given to the wrong thread; use --per-thread");
+			"in a container the kernel traces no context ids, so only context switches tell whose trace is whose");
 	plan->timeless = plan->per_thread && !pmu_is_set(pmu, attr, "timestamp");
 	return NULL;
 }
@@ -309,7 +387,8 @@ static struct sl_error *plan_etm(struct plan *plan, const char *text)
 		return error_no_memory();
 	etm->latency_fd = -1;
 	event->state = etm;
-	event->has_aux = plan->wants_code = true;
+	/* Switches tell who ran, and so where trace is missing and whom to preempt. */
+	event->has_aux = plan->wants_code = plan->wants_switches = true;
 	struct sl_error *error = event_spec_parse(text, &spec);
 
 	if (error || (error = coresight_read(plan->root, &etm->coresight)) ||
@@ -324,6 +403,11 @@ static struct sl_error *plan_etm(struct plan *plan, const char *text)
 	if (error)
 		return error;
 	set_defaults(plan, event);
+	if (!settle_timestamps(&etm->pmu, &spec) && !paces_timestamps(&etm->pmu) &&
+	    pmu_is_set(&etm->pmu, &event->attr, "timestamp"))
+		plan_notice(
+			plan,
+			"this kernel asks for a timestamp in every cycle, which can make trace 3 to 5 times larger; -e cs_etm/timestamp=0/u does without times");
 	if ((error = plan_set_terms(event, &etm->pmu, &spec)) || (error = check_terms(plan, event)))
 		return error;
 	if (etm->idle_is_unsafe && plan->options->dry_run)

@@ -1,3 +1,4 @@
-lib_sources += files('binaries.c', 'cache.c', 'code_watch.c', 'coresight.c', 'descriptors.c',
-                     'etm.c', 'host.c', 'kcore.c', 'kernel.c', 'mappings.c', 'plan.c', 'pmu.c',
-                     'ring.c', 'running.c', 'sampled.c', 'session.c', 'spe.c')
+lib_sources += files('binaries.c', 'cache.c', 'code_watch.c', 'collector.c', 'coresight.c',
+                     'cpu_holds.c', 'descriptors.c', 'etm.c', 'etr_gauge.c', 'host.c', 'kcore.c',
+                     'kernel.c', 'mappings.c', 'plan.c', 'pmu.c', 'ring.c', 'running.c',
+                     'sampled.c', 'session.c', 'spe.c', 'tracepoint.c')

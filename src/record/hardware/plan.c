@@ -7,12 +7,11 @@
 
 #include "base/lines.h"
 
+#define ALIAS_BYTES 256
+
 /* The last takes whatever is left. */
 static const struct live_kind *const kinds[] = {
-	&etm_kind,
-	&spe_kind,
-	&watchpoint_kind,
-	&sampled_kind,
+	&etm_kind, &spe_kind, &watchpoint_kind, &sampled_kind, &tracepoint_kind,
 };
 
 void plan_notice(const struct plan *plan, const char *format, ...)
@@ -73,6 +72,53 @@ void plan_set_levels(const struct plan *plan, struct live_event *event, bool use
 	event->attr.fields.exclude_hv = !kernel;
 }
 
+struct sl_error *plan_parse_event(struct plan *plan, const char *text, struct event_spec *ret)
+{
+	size_t length = strcspn(text, ":/");
+	const char *modifiers = text + length + 1;
+
+	if (text[length] != ':')
+		return event_spec_parse(text, ret);
+	if (modifiers[strspn(modifiers, "uk")])
+		return error_create(SL_ERROR_USAGE, "event '%s': only u and k may follow the colon",
+				    text);
+	text = arena_format(&plan->arena, "%.*s//%s", (int)length, text, modifiers);
+	return text ? event_spec_parse(text, ret) : error_no_memory();
+}
+
+static struct sl_error *set_term(struct live_event *event, const struct pmu *pmu,
+				 const struct event_term *term)
+{
+	bool is_frequency = !strcmp(term->name, "freq");
+
+	if (!strcmp(term->name, "aux-action")) {
+		event->attr.aux.action = term->value;
+		return NULL;
+	}
+	if (!is_frequency && strcmp(term->name, "period") != 0)
+		return pmu_set(pmu, &event->attr, term->name, term->value);
+	if (!term->value)
+		return error_create(SL_ERROR_USAGE, "%s: %s must be at least 1", event->name,
+				    term->name);
+	event->attr.fields.freq = is_frequency;
+	event->attr.fields.sample_period = term->value;
+	return NULL;
+}
+
+static struct sl_error *set_alias(struct live_event *event, const struct pmu *pmu, const char *name,
+				  const char *terms)
+{
+	char text[EVENT_NAME_BYTES + ALIAS_BYTES + sizeof("//")];
+	struct event_spec spec;
+
+	(void)snprintf(text, sizeof(text), "%s/%s/", name, terms);
+	struct sl_error *error = event_spec_parse(text, &spec);
+
+	for (unsigned i = 0; !error && i < spec.term_count; i++)
+		error = set_term(event, pmu, &spec.terms[i]);
+	return error;
+}
+
 struct sl_error *plan_set_terms(struct live_event *event, const struct pmu *pmu,
 				const struct event_spec *spec)
 {
@@ -80,19 +126,19 @@ struct sl_error *plan_set_terms(struct live_event *event, const struct pmu *pmu,
 
 	for (unsigned i = 0; !error && i < spec->term_count; i++) {
 		const struct event_term *term = &spec->terms[i];
-		bool is_frequency = !strcmp(term->name, "freq");
+		char alias[ALIAS_BYTES];
 
-		if (!is_frequency && strcmp(term->name, "period") != 0) {
-			error = pmu_set(pmu, &event->attr, term->name, term->value);
-		} else if (!term->value) {
-			error = error_create(SL_ERROR_USAGE, "%s: %s must be at least 1",
-					     event->name, term->name);
-		} else {
-			event->attr.fields.freq = is_frequency;
-			event->attr.fields.sample_period = term->value;
-		}
+		if (!term->has_value && pmu_find_alias(pmu, term->name, alias, sizeof(alias)))
+			error = set_alias(event, pmu, term->name, alias);
+		else
+			error = set_term(event, pmu, term);
 	}
 	return error;
+}
+
+bool plan_acts_on_trace(const struct live_event *event)
+{
+	return event->attr.aux.action & (AUX_PAUSE | AUX_RESUME);
 }
 
 static struct sl_error *choose_cpus(struct plan *plan)
@@ -192,10 +238,11 @@ static struct sl_error *choose_targets(struct plan *plan)
 	return error;
 }
 
-/* Commas between a PMU's slashes separate terms. A slash after a colon is not a PMU's. */
+/* Commas between a PMU's slashes separate terms. A watchpoint's slash is not a PMU's. */
 static size_t event_length(const char *text)
 {
-	const char *at = text + strcspn(text, ",:/");
+	const char *at =
+		text + strcspn(text, watchpoint_kind.claims(text + strspn(text, " ")) ? "," : ",/");
 
 	if (*at == '/')
 		at = strchrnul(at + 1, '/');
@@ -220,6 +267,43 @@ static struct sl_error *add_events(struct plan *plan, const char *list)
 		if (error || !*at)
 			return error;
 	}
+}
+
+/* Also puts the events in order, as the leader of a group is opened first. */
+static struct sl_error *check_actions(struct plan *plan)
+{
+	struct live_event **events = plan->events.items;
+	const struct live_event *paused = NULL;
+	size_t leaders = 0;
+	bool resumes = false;
+
+	for (size_t i = 0; i < plan->events.count; i++) {
+		struct live_event *event = events[i];
+		uint32_t action = event->attr.aux.action;
+
+		if (action && event->has_aux == plan_acts_on_trace(event))
+			return error_create(
+				SL_ERROR_USAGE,
+				"%s: start-paused is for cs_etm, and pause and resume are for the events beside it",
+				event->name);
+		if (action && !plan->wants_code)
+			return error_create(SL_ERROR_USAGE,
+					    "%s: aux-action is for cs_etm, which is not recorded",
+					    event->name);
+		paused = action == AUX_START_PAUSED ? event : paused;
+		resumes |= action == AUX_RESUME;
+		if (!event->has_aux)
+			continue;
+		for (size_t j = i; j > leaders; j--)
+			events[j] = events[j - 1];
+		events[leaders++] = event;
+	}
+	if (paused && !resumes)
+		return error_create(
+			SL_ERROR_USAGE,
+			"%s would never trace; add an event that resumes it, as in -e syscalls:sys_enter_openat/aux-action=resume/",
+			paused->name);
+	return NULL;
 }
 
 static struct sl_error *check_events(struct plan *plan)
@@ -282,8 +366,8 @@ static void complete_attr(const struct plan *plan, struct perf_event_attr *attr)
 	attr->sample_type |= PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP | PERF_SAMPLE_TID;
 	if (!plan->timeless)
 		attr->sample_type |= PERF_SAMPLE_TIME;
-	/* perf looks for a CPU's trace buffer whenever a record names a CPU. */
-	if (!plan->per_thread || !plan->has_aux)
+	/* As perf has it: only a thread's SPE records name no CPU. */
+	if (!plan->per_thread || !plan->has_aux || plan->wants_code)
 		attr->sample_type |= PERF_SAMPLE_CPU;
 	attr->sample_id_all = 1;
 	attr->read_format = PERF_FORMAT_ID;
@@ -312,6 +396,8 @@ struct sl_error *plan_make(const struct sl_record_options *options, struct plan 
 	if (!error)
 		error = check_events(ret);
 	if (!error)
+		error = check_actions(ret);
+	if (!error)
 		error = add_side_band(ret);
 	vec_for_each(event, &ret->events)
 		complete_attr(ret, &(*event)->attr.fields);
@@ -329,5 +415,6 @@ void plan_deinit(struct plan *plan)
 	}
 	vec_deinit(&plan->events);
 	vec_deinit(&plan->targets);
+	vec_deinit(&plan->etrs);
 	arena_deinit(&plan->arena);
 }

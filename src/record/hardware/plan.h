@@ -56,6 +56,12 @@ struct target {
 	pid_t pid, tid;
 };
 
+/* An ETR that is to be emptied while we record, and the CPUs that trace into it. */
+struct planned_etr {
+	const char *name;
+	struct cpu_set cpus;
+};
+
 struct plan {
 	const struct sl_record_options *options;
 	/* What stands before /sys: "" for this machine. */
@@ -78,13 +84,16 @@ struct plan {
 	bool wants_code, wants_kernel_text;
 	/* Records carry no time, because perf would then look for timestamps in the trace. */
 	bool timeless;
+	/* Trace stops when its buffer is full; or it goes round in these, and we must look. */
+	bool stops_when_full;
+	VEC(struct planned_etr) etrs;
 
 	/* Some event includes the kernel; some event has an AUX buffer. */
 	bool has_kernel, has_aux;
 	struct arena arena;
 };
 
-extern const struct live_kind etm_kind, spe_kind, watchpoint_kind, sampled_kind;
+extern const struct live_kind etm_kind, spe_kind, watchpoint_kind, tracepoint_kind, sampled_kind;
 
 /* Deinitialise @ret even after a failure. */
 struct sl_error *plan_make(const struct sl_record_options *options, struct plan *ret);
@@ -97,9 +106,13 @@ struct live_event *plan_add_event(struct plan *plan, const struct live_kind *kin
 				  const char *name);
 /* Applies the modifiers u and k. With neither, the kernel is included if that is permitted. */
 void plan_set_levels(const struct plan *plan, struct live_event *event, bool user, bool kernel);
-/* Applies the terms of @spec: period, freq, and those of @pmu. */
+/* Also takes perf's NAME:u, which is NAME//u. */
+struct sl_error *plan_parse_event(struct plan *plan, const char *text, struct event_spec *ret);
+/* Applies the terms of @spec: period, freq, aux-action, and the terms and aliases of @pmu. */
 struct sl_error *plan_set_terms(struct live_event *event, const struct pmu *pmu,
 				const struct event_spec *spec);
+/* Whether it pauses or resumes the event that has the AUX buffer. */
+bool plan_acts_on_trace(const struct live_event *event);
 /* Tells the user of a choice or a limit. */
 PRINTF_LIKE(2, 3) void plan_notice(const struct plan *plan, const char *format, ...);
 

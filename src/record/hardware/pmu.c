@@ -60,6 +60,15 @@ bool pmu_find_field(const struct pmu *pmu, const char *term, struct pmu_field *r
 	return find_word(format, &ret->word);
 }
 
+bool pmu_find_alias(const struct pmu *pmu, const char *name, char *ret, size_t size_bytes)
+{
+	struct pmu_field field;
+
+	return !pmu_find_field(pmu, name, &field) &&
+	       sysfs_text(ret, size_bytes, "%s" SYSFS_PMUS "/%s/events/%s", pmu->root, pmu->name,
+			  name);
+}
+
 /* Spreads @value over the field's bits. False if it does not fit. */
 static bool deposit(union event_attr *attr, struct pmu_field field, uint64_t value)
 {
@@ -78,7 +87,8 @@ static struct sl_error *refuse_term(const struct pmu *pmu, const char *term)
 	name_list names = { 0 };
 	const char *known = "config";
 
-	if (!sysfs_list(&arena, &names, "%s" SYSFS_PMUS "/%s/format", pmu->root, pmu->name))
+	if (!sysfs_list(&arena, &names, "%s" SYSFS_PMUS "/%s/format", pmu->root, pmu->name) ||
+	    !sysfs_list(&arena, &names, "%s" SYSFS_PMUS "/%s/events", pmu->root, pmu->name))
 		known = NULL;
 	for (size_t i = 0; known && i < names.count; i++)
 		known = i ? arena_format(&arena, "%s, %s", known, names.items[i]) : names.items[i];

@@ -7,10 +7,15 @@
 #include "base/error.h"
 #include "os/sysfs.h"
 
-/* With room for config3 and config4, which older headers lack. */
+/* With room for aux_action, config3 and config4, which older headers lack. */
 union event_attr {
 	uint64_t words[18];
 	struct perf_event_attr fields;
+	struct {
+		uint32_t before[29];
+		/* An enum aux_action. */
+		uint32_t action;
+	} aux;
 };
 
 struct pmu {
@@ -34,6 +39,8 @@ void pmu_restrict_cpus(const struct pmu *pmu, struct cpu_set *cpus);
 bool pmu_find_field(const struct pmu *pmu, const char *term, struct pmu_field *ret);
 struct sl_error *pmu_set(const struct pmu *pmu, union event_attr *attr, const char *term,
 			 uint64_t value);
+/* The terms that @name stands for, if it is one of the PMU's aliases and not itself a term. */
+bool pmu_find_alias(const struct pmu *pmu, const char *name, char *ret, size_t size_bytes);
 /* For a default: does nothing, and gives false, if it has no such term. */
 bool pmu_try_set(const struct pmu *pmu, union event_attr *attr, const char *term, uint64_t value);
 /* Whether it has the term, and @attr has a value other than 0 for it. */

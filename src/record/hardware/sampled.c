@@ -77,23 +77,6 @@ static void set_sampling(struct plan *plan, struct live_event *event, enum caden
 	}
 }
 
-/* perf's NAME:u is NAME//u. */
-static struct sl_error *parse_spec(struct plan *plan, const char *text, struct event_spec *ret)
-{
-	size_t length = strcspn(text, ":/");
-	const char *modifiers = text + length + 1;
-
-	if (text[length] != ':')
-		return event_spec_parse(text, ret);
-	if (modifiers[strspn(modifiers, "uk")])
-		return error_create(
-			SL_ERROR_USAGE,
-			"event '%s': only u and k may follow the colon; an SDT probe is written sdt_PROVIDER:NAME",
-			text);
-	text = arena_format(&plan->arena, "%.*s//%s", (int)length, text, modifiers);
-	return text ? event_spec_parse(text, ret) : error_no_memory();
-}
-
 static const struct named_event *find_named(const char *name)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(named_events); i++) {
@@ -103,10 +86,20 @@ static const struct named_event *find_named(const char *name)
 	return NULL;
 }
 
+/* All but GROUP:NAME, which is a tracepoint. NAME:uk is an event with modifiers. */
+static bool claims_sampled(const char *text)
+{
+	const char *colon = text + strcspn(text, ":/");
+	char name[EVENT_NAME_BYTES];
+
+	(void)snprintf(name, sizeof(name), "%.*s", (int)(colon - text), text);
+	return *colon != ':' || !colon[1 + strspn(colon + 1, "uk")] || find_named(name);
+}
+
 static struct sl_error *plan_sampled(struct plan *plan, const char *text)
 {
 	struct event_spec spec = { 0 };
-	struct sl_error *error = parse_spec(plan, text, &spec);
+	struct sl_error *error = plan_parse_event(plan, text, &spec);
 
 	if (error)
 		return error;
@@ -145,7 +138,11 @@ static const char *advise_sampled(int errnum)
 		       NULL;
 }
 
-const struct live_kind sampled_kind = { .plan = plan_sampled, .advise = advise_sampled };
+const struct live_kind sampled_kind = {
+	.claims = claims_sampled,
+	.plan = plan_sampled,
+	.advise = advise_sampled,
+};
 
 static bool claims_watchpoint(const char *text)
 {

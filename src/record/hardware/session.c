@@ -7,7 +7,7 @@
 
 #include "os/child.h"
 #include "os/clock.h"
-#include "record/hardware/descriptors.h"
+#include "record/hardware/collector.h"
 #include "record/hardware/host.h"
 #include "record/hardware/kernel.h"
 #include "record/hardware/running.h"
@@ -29,107 +29,25 @@ struct session {
 	struct descriptors descriptors;
 	struct perf_writer writer;
 	struct binaries binaries;
+	struct collector collector;
 	struct kernel kernel;
 	VEC(struct pollfd) polled;
 	/* The trailer of the records that we make. */
 	struct record_origin origin;
-	/* The time of the latest record, and the file's size after the latest round. */
-	uint64_t latest_ns, round_end;
-	/* The kernel may have disabled a trace event for want of room. */
-	bool trace_stalled;
+	/* The file's size after the latest round. */
+	uint64_t round_end;
 	sig_atomic_t snapshots_served;
 	uint64_t next_capture_ms;
 };
-
-static uint64_t time_of(const struct session *session, const struct perf_event_header *record)
-{
-	const uint64_t *words = (const void *)record;
-	bool has_cpu = session->writer.sample_type & PERF_SAMPLE_CPU;
-
-	/* A sample starts with the id, ip, tid and time; any other ends with time, cpu and id. */
-	if (session->plan.timeless)
-		return 0;
-	return words[record->type == PERF_RECORD_SAMPLE ? 4 : record->size / 8 - 2 - has_cpu];
-}
-
-static void take_record(void *context, const struct perf_event_header *record)
-{
-	struct session *session = context;
-	struct sl_record_result *result = session->result;
-	const uint64_t *body = (const void *)(record + 1);
-
-	perf_write_record(&session->writer, record);
-	session->latest_ns = MAX(session->latest_ns, time_of(session, record));
-	switch (record->type) {
-	case PERF_RECORD_SAMPLE:
-		result->samples++;
-		break;
-	case PERF_RECORD_LOST:
-		result->lost_records += body[1];
-		break;
-	case PERF_RECORD_FORK:
-		result->untraced_threads += !session->plan.cpu_wide && !session->plan.inherits;
-		/* The first word has the pid and its parent's, which are equal for a thread. */
-		if ((pid_t)body[0] != (pid_t)(body[0] >> 32))
-			code_watch_note_process(&session->binaries.watch, (pid_t)body[0],
-						(pid_t)(body[0] >> 32), time_of(session, record));
-		break;
-	case PERF_RECORD_MMAP2:
-		binaries_note_record(&session->binaries, record, time_of(session, record));
-		break;
-	case PERF_RECORD_COMM:
-		if (record->misc & PERF_RECORD_MISC_COMM_EXEC)
-			code_watch_note_process(&session->binaries.watch, (pid_t)body[0],
-						ID_UNKNOWN, 0);
-		break;
-	case PERF_RECORD_AUX:
-		result->trace_losses +=
-			!!(body[2] & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL |
-				      PERF_AUX_FLAG_COLLISION));
-		session->trace_stalled |= !!(body[2] & PERF_AUX_FLAG_TRUNCATED);
-		break;
-	default:
-		break;
-	}
-}
-
-/* Returns whether there was trace. */
-static bool drain(struct session *session, bool with_trace)
-{
-	uint64_t trace_bytes = 0;
-
-	vec_for_each(ring, &session->descriptors.rings) {
-		if (!ring->control)
-			continue;
-		ring_read_records(ring, take_record, session);
-		if (with_trace)
-			trace_bytes += ring_copy_trace(ring, &session->writer);
-	}
-	session->result->trace_bytes += trace_bytes;
-	return trace_bytes;
-}
-
-/* Stopping the events is what makes a sink hand over its trace. */
-static void take_snapshot(struct session *session)
-{
-	descriptors_switch_trace(&session->descriptors, false);
-	drain(session, true);
-	descriptors_switch_trace(&session->descriptors, true);
-}
 
 static void serve_rings(struct session *session)
 {
 	const volatile sig_atomic_t *requests = session->options->snapshot_requests;
 
-	if (drain(session, !session->options->snapshot)) {
-		/* Only now is there room. The kernel disables a little later, so a tick repeats
-		 * this. */
-		descriptors_switch_trace(&session->descriptors, true);
-		session->trace_stalled = true;
-	}
+	collector_serve(&session->collector);
 	if (session->options->snapshot && requests && *requests != session->snapshots_served) {
 		session->snapshots_served = *requests;
-		take_snapshot(session);
+		collector_take_snapshot(&session->collector);
 	}
 }
 
@@ -147,11 +65,8 @@ static struct sl_error *capture_code(struct session *session)
 
 static struct sl_error *tick(struct session *session)
 {
-	/* Not at once: an event that cannot start would fail again as fast as we enable it. */
-	if (session->trace_stalled)
-		descriptors_switch_trace(&session->descriptors, true);
-	session->trace_stalled = false;
-	struct sl_error *error = kernel_look(&session->kernel, session->latest_ns);
+	collector_retry(&session->collector);
+	struct sl_error *error = kernel_look(&session->kernel, session->collector.latest_ns);
 
 	if (!error)
 		error = capture_code(session);
@@ -181,7 +96,8 @@ static struct sl_error *wait_for_work(struct session *session)
 {
 	size_t kept = 0;
 
-	if (poll(session->polled.items, session->polled.count, TICK_MS) < 0)
+	if (poll(session->polled.items, session->polled.count,
+		 collector_patience_ms(&session->collector, TICK_MS)) < 0)
 		return errno == EINTR ? NULL : error_system(errno, "cannot wait for events");
 	vec_for_each(item, &session->polled) {
 		if (!(item->revents & (POLLHUP | POLLERR)))
@@ -283,6 +199,8 @@ static struct sl_error *start(struct session *session)
 	if (!error)
 		error = descriptors_open(&session->descriptors, plan, session->child.pid);
 	if (!error)
+		error = collector_begin(&session->collector);
+	if (!error)
 		error = open_file(session);
 	if (!error)
 		error = describe(session);
@@ -298,37 +216,34 @@ static struct sl_error *start(struct session *session)
 	return !error && command ? child_release(&session->child) : error;
 }
 
-/* The kernel reports a loss in the next record that fits, and there may have been none. */
-static void add_last_loss(struct session *session)
+/* The driver has one answer for an event that cannot start: an empty, truncated record. */
+static struct sl_error *check_traced(const struct session *session)
 {
-	uint64_t lost = descriptors_count_lost(&session->descriptors);
-	struct record_origin origin = session->origin;
-
-	if (lost <= session->result->lost_records)
-		return;
-	origin.time_ns = session->latest_ns;
-	perf_write_lost(&session->writer, &origin, lost - session->result->lost_records);
-	session->result->lost_records = lost;
+	if (!session->collector.failed_starts || session->result->trace_bytes ||
+	    session->result->samples)
+		return NULL;
+	return error_create(
+		SL_ERROR_SYSTEM,
+		"the kernel could not start the trace, so nothing was recorded: another recorder or a debugger may hold the sink or a trace unit; see `sightline doctor` and `dmesg`");
 }
 
 static struct sl_error *finish(struct session *session)
 {
 	struct plan *plan = &session->plan;
 	int status = session->child.wait_status;
-	struct sl_error *error = NULL;
+	struct sl_error *error = collector_end(&session->collector, session->origin);
 
 	session->result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	session->result->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-	descriptors_switch(&session->descriptors, false, false);
-	descriptors_switch(&session->descriptors, true, false);
-	drain(session, true);
-	add_last_loss(session);
+	if (!error)
+		error = check_traced(session);
 	vec_for_each(item, &plan->events) {
 		if (!error && (*item)->kind && (*item)->kind->end)
 			error = (*item)->kind->end(plan, *item, &session->writer);
 	}
 	if (!error)
-		error = kernel_end(&session->kernel, plan, &session->binaries, session->latest_ns);
+		error = kernel_end(&session->kernel, plan, &session->binaries,
+				   session->collector.latest_ns);
 	if (!error)
 		error = binaries_finish(&session->binaries, plan, &session->writer);
 	if (error)
@@ -356,9 +271,14 @@ static struct sl_error *show_plan(struct plan *plan)
 			    " %#" PRIx64,
 			    event->name, cpus, event->attr.fields.type, words[1], words[7],
 			    words[8], words[16]);
+		if (event->attr.aux.action)
+			plan_notice(plan, "aux-action: %s",
+				    aux_action_name(event->attr.aux.action));
 		if (event->filter)
 			plan_notice(plan, "filter: %s", event->filter);
 	}
+	vec_for_each(etr, &plan->etrs)
+		plan_notice(plan, "%s is emptied as it fills", etr->name);
 	plan_notice(plan, "buffers: %" PRIu64 "K for records, %" PRIu64 "K for trace",
 		    sizes.records_bytes >> 10, sizes.trace_bytes >> 10);
 	return NULL;
@@ -380,8 +300,15 @@ static struct sl_error *run(struct session *session)
 struct sl_error *record_live(const struct sl_record_options *options, struct sl_record_result *ret)
 {
 	struct session session = { .options = options, .result = ret };
+
+	session.collector = (struct collector){ .plan = &session.plan,
+						.descriptors = &session.descriptors,
+						.writer = &session.writer,
+						.binaries = &session.binaries,
+						.result = ret };
 	struct sl_error *error = run(&session);
 
+	collector_deinit(&session.collector);
 	descriptors_deinit(&session.descriptors);
 	child_deinit(&session.child);
 	kernel_deinit(&session.kernel);

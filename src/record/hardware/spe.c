@@ -100,7 +100,7 @@ static struct sl_error *plan_spe(struct plan *plan, const char *text)
 			"the chosen CPUs have no %s PMU; `sightline doctor` says why, and -e page-faults gives data addresses on any machine",
 			spec.pmu);
 	plan->aux_bytes = DEFAULT_AUX_BYTES;
-	plan->wants_data_maps = true;
+	plan->wants_data_maps = plan->stops_when_full = true;
 	/* A sample names its thread only for a privileged recorder. */
 	plan->wants_switches = !plan->per_thread;
 	return error;

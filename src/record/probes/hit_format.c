@@ -1,6 +1,6 @@
 #include "record/probes/hit_format.h"
 
-#include <unistd.h>
+#include "formats/perf/tracing_data.h"
 
 /* A word for each argument follows it, then the place of each string, then the strings. */
 struct raw_head {
@@ -122,18 +122,6 @@ static void print_format(FILE *text, const struct probe_site *site)
 	print_layout(text, site);
 }
 
-static void put(struct perf_writer *writer, const void *bytes, size_t size_bytes)
-{
-	perf_feature_bytes(writer, WRITER_TRACING_DATA, bytes, size_bytes);
-}
-
-static void put_sized(struct perf_writer *writer, const char *text, uint64_t size_bytes)
-{
-	put(writer, &size_bytes, sizeof(size_bytes));
-	put(writer, text, size_bytes);
-}
-
-/* Each site is a group of one, which spares sorting them by provider. */
 static void put_site(struct perf_writer *writer, const struct probe_site *site)
 {
 	char *format = NULL;
@@ -144,35 +132,15 @@ static void put_site(struct perf_writer *writer, const struct probe_site *site)
 		print_format(text, site);
 	writer->out_of_memory |= !text || ferror(text);
 	writer->out_of_memory |= text && fclose(text);
-	put(writer, SDT_GROUP_PREFIX, strlen(SDT_GROUP_PREFIX));
-	put(writer, site->provider, strlen(site->provider) + 1);
-	perf_feature_u32(writer, WRITER_TRACING_DATA, 1);
-	put_sized(writer, format, format ? size_bytes : 0);
+	tracing_data_add(writer, SDT_GROUP_PREFIX, site->provider, format, format ? size_bytes : 0);
 	free(format);
 }
 
 void hit_format_describe(struct perf_writer *writer, const struct probe_site *const *sites,
 			 size_t count)
 {
-	/* The magic, the version, the byte order and the size of a long. */
-	static const char start[] = "\027\010Dtracing0.6\0\0\010";
-	static const char page[] = "\tfield: u64 timestamp;\toffset:0;\tsize:8;\tsigned:0;\n"
-				   "\tfield: local_t commit;\toffset:8;\tsize:8;\tsigned:1;\n"
-				   "\tfield: char data;\toffset:16;\tsize:4080;\tsigned:1;\n";
-
-	put(writer, start, sizeof(start) - 1);
-	perf_feature_u32(writer, WRITER_TRACING_DATA, (uint32_t)getpagesize());
-	/* These describe ftrace's own ring, which no sample came through. perf wants the first. */
-	put(writer, "header_page", sizeof("header_page"));
-	put_sized(writer, page, sizeof(page) - 1);
-	put(writer, "header_event", sizeof("header_event"));
-	put_sized(writer, "", 0);
-	perf_feature_u32(writer, WRITER_TRACING_DATA, 0);
-	perf_feature_u32(writer, WRITER_TRACING_DATA, (uint32_t)count);
+	tracing_data_begin(writer, count);
 	for (size_t i = 0; i < count; i++)
 		put_site(writer, sites[i]);
-	/* No kernel symbols, printk formats or command names. */
-	perf_feature_u32(writer, WRITER_TRACING_DATA, 0);
-	perf_feature_u32(writer, WRITER_TRACING_DATA, 0);
-	put_sized(writer, "", 0);
+	tracing_data_end(writer);
 }

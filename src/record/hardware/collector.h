@@ -1,0 +1,57 @@
+/*
+ * Moving records and trace from the kernel's buffers to the file, and keeping trace coming.
+ *
+ * A TRBE or SPE stops when its buffer is full, and has to be started again.
+ *
+ * An ETR is emptied only when the last event that uses it stops, which a busy program's
+ * never does. Disabling the events would lose what runs meanwhile. So we preempt the traced
+ * threads, which stops their events with nothing left running. The CPUs are taken one at a
+ * time, with the events of the others disabled, because the driver loses a buffer when two
+ * stop at once, and repeats one when a CPU starts while another copies. If a traced thread
+ * does run while its event is disabled, the next AUX record is marked as truncated.
+ */
+#ifndef RECORD_HARDWARE_COLLECTOR_H
+#define RECORD_HARDWARE_COLLECTOR_H
+
+#include "record/hardware/binaries.h"
+#include "record/hardware/cpu_holds.h"
+#include "record/hardware/descriptors.h"
+
+/* Set the first five, and the rest to zeros. */
+struct collector {
+	const struct plan *plan;
+	struct descriptors *descriptors;
+	struct perf_writer *writer;
+	struct binaries *binaries;
+	struct sl_record_result *result;
+
+	/* One for each ring, and one for each ETR. */
+	VEC(struct lane) lanes;
+	VEC(struct etr) etrs;
+	struct cpu_holds holds;
+	/* Records about code, which wait until the trace has been copied. */
+	VEC(uint64_t) postponed;
+	/* The time of the latest record. */
+	uint64_t latest_ns;
+	/* How often the kernel said, with no trace, that it could not trace. */
+	uint64_t failed_starts;
+	/* More than one thread has been traced; the kernel says which id each CPU traces under. */
+	bool has_company, has_trace_ids;
+	pid_t own_pid;
+	bool out_of_memory;
+};
+
+/* The descriptors are open. */
+struct sl_error *collector_begin(struct collector *collector);
+/* How long collector_serve() can wait, if the kernel does not wake us. At most @most_ms. */
+int collector_patience_ms(const struct collector *collector, int most_ms);
+/* Takes what has come. Trace stays in the buffers of a recording by snapshots. */
+void collector_serve(struct collector *collector);
+/* Call it now and then: it starts again what the kernel has stopped. */
+void collector_retry(struct collector *collector);
+void collector_take_snapshot(struct collector *collector);
+/* Stops all events, and takes the rest. @origin is the trailer for the records that it adds. */
+struct sl_error *collector_end(struct collector *collector, struct record_origin origin);
+void collector_deinit(struct collector *collector);
+
+#endif

@@ -1,0 +1,30 @@
+/*
+ * Keeping other threads off a CPU for a moment, with a thread of our own that spins there.
+ * To the program this is an ordinary preemption: no signal, and no interrupted system call.
+ */
+#ifndef RECORD_HARDWARE_CPU_HOLDS_H
+#define RECORD_HARDWARE_CPU_HOLDS_H
+
+#include <sched.h>
+
+#include "base/vec.h"
+
+/* All zeros holds nothing. */
+struct cpu_holds {
+	/* One for each CPU that was ever held. */
+	VEC(struct holder *) holders;
+	/* While a CPU is held the caller runs in real time, and these are what it had before. */
+	bool is_raised;
+	int policy;
+	struct sched_param priority;
+};
+
+/*
+ * Returns once our thread runs on @cpu; false if it cannot. The caller must not sleep until
+ * cpu_holds_release(). Without the right to real-time priority, a hold lasts a time slice.
+ */
+bool cpu_holds_take(struct cpu_holds *holds, unsigned cpu);
+void cpu_holds_release(struct cpu_holds *holds);
+void cpu_holds_deinit(struct cpu_holds *holds);
+
+#endif
