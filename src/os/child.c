@@ -7,6 +7,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "os/clock.h"
+
+#define GRACE_MS 1000
+
 #define CANNOT_EXEC 127
 
 /* NULL when memory runs out. */
@@ -111,4 +115,16 @@ void child_deinit(struct child *child)
 			close(child->pidfd);
 	}
 	*child = (struct child){ 0 };
+}
+
+void stop_then_kill(struct stop_request *request, pid_t pid, int signal)
+{
+	if (!pid)
+		return;
+	if (!request->kill_ms && signal) {
+		kill(pid, signal);
+		request->kill_ms = now_ms() + GRACE_MS;
+	} else if (request->kill_ms && now_ms() >= request->kill_ms) {
+		kill(pid, SIGKILL);
+	}
 }

@@ -29,4 +29,15 @@ bool child_has_ended(struct child *child);
 /* Kills the program if it still runs. */
 void child_deinit(struct child *child);
 
+/* All zeros has not asked yet. */
+struct stop_request {
+	uint64_t kill_ms;
+};
+
+/*
+ * For each turn of a recorder's loop. The first @signal that is not 0 is passed on to @pid, which
+ * is killed if it still runs a second later.
+ */
+void stop_then_kill(struct stop_request *request, pid_t pid, int signal);
+
 #endif

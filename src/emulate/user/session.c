@@ -4,12 +4,12 @@
 
 #include "emulate/user/emulator.h"
 #include "emulate/user/guest.h"
+#include "os/child.h"
 #include "os/clock.h"
 
 #define IDLE_MS 2
 #define REAP_EVERY_MS 10
 /* How long a program has to end by itself after a stop signal. */
-#define GRACE_MS 1000
 
 struct session {
 	const struct sl_record_options *options;
@@ -83,19 +83,15 @@ static struct sl_error *follow(struct session *session)
 {
 	const volatile sig_atomic_t *stop_signal = session->options->stop_signal;
 	struct emulator *emulator = &session->emulator;
-	uint64_t reap_ms = 0, kill_ms = 0;
+	struct stop_request stop = { 0 };
+	uint64_t reap_ms = 0;
 	struct sl_error *error = NULL;
 
 	while (!error && !emulator_has_ended(emulator)) {
 		uint32_t doorbell = emulator->channel->doorbell;
 		uint64_t time_ms = now_ms();
 
-		if (!kill_ms && stop_signal && *stop_signal) {
-			kill(emulator->pid, *stop_signal);
-			kill_ms = time_ms + GRACE_MS;
-		} else if (kill_ms && time_ms >= kill_ms) {
-			kill(emulator->pid, SIGKILL);
-		}
+		stop_then_kill(&stop, emulator->pid, stop_signal ? *stop_signal : 0);
 		if (time_ms >= reap_ms) {
 			guest_reap(&session->guest);
 			reap_ms = time_ms + REAP_EVERY_MS;

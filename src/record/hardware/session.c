@@ -15,7 +15,6 @@
 /* The kernel wakes us when a ring is half full. This often, we look anyway. */
 #define TICK_MS 20
 /* How long a program has to end by itself after a stop signal. */
-#define GRACE_MS 1000
 /* Looking at a JIT's code takes at most one part in this many of our time. */
 #define CAPTURE_PAUSE_FACTOR 10
 /* Trace is on another clock than a jitdump's usual one. This asks a JIT for the counter. */
@@ -111,20 +110,17 @@ static struct sl_error *follow(struct session *session)
 {
 	const volatile sig_atomic_t *stop_signal = session->options->stop_signal;
 	struct child *child = &session->child;
-	uint64_t tick_ms = 0, kill_ms = 0;
+	struct stop_request stop = { 0 };
+	uint64_t tick_ms = 0;
 	struct sl_error *error = list_polled(session) ? NULL : error_no_memory();
 
 	while (!error && (child->name ? !child_has_ended(child) : session->polled.count > 0)) {
 		uint64_t time_ms = now_ms();
+		int signal = stop_signal ? *stop_signal : 0;
 
-		if (!kill_ms && stop_signal && *stop_signal) {
-			if (!child->name)
-				break;
-			kill(child->pid, *stop_signal);
-			kill_ms = time_ms + GRACE_MS;
-		} else if (kill_ms && time_ms >= kill_ms) {
-			kill(child->pid, SIGKILL);
-		}
+		if (signal && !child->name)
+			break;
+		stop_then_kill(&stop, child->pid, signal);
 		error = wait_for_work(session);
 		serve_rings(session);
 		if (!error && time_ms >= tick_ms) {

@@ -18,7 +18,6 @@
 
 #define TICK_US 10000
 /* How long a program has to end by itself after a stop signal. */
-#define GRACE_MS 1000
 /* When a probe that has not been found by then is worth a notice. */
 #define PATIENCE_MS 1000
 #define LAST_DRAINS 10
@@ -210,15 +209,13 @@ static void *start_and_follow(void *context)
 	return NULL;
 }
 
-/* These two give false if the other thread is busy: the ring must not wait for it. */
-static bool signal_child(struct session *session, int signal)
+/* These two do nothing if the other thread is busy: the ring must not wait for it. */
+static void stop_child(struct session *session, struct stop_request *stop, int signal)
 {
 	if (pthread_mutex_trylock(&session->lock))
-		return false;
-	bool sent = session->child.pid && !kill(session->child.pid, signal);
-
+		return;
+	stop_then_kill(stop, session->child.pid, session->options->command ? signal : SIGKILL);
 	pthread_mutex_unlock(&session->lock);
-	return sent;
 }
 
 static bool mention_unmatched(struct session *session)
@@ -246,17 +243,16 @@ static bool cannot_write(struct hit_file *file)
 static void collect(struct session *session)
 {
 	const volatile sig_atomic_t *stop_signal = session->options->stop_signal;
-	uint64_t mention_ms = now_ms() + PATIENCE_MS, kill_ms = UINT64_MAX;
+	uint64_t mention_ms = now_ms() + PATIENCE_MS;
+	struct stop_request stop = { 0 };
 
 	while (!session->done) {
 		int signal = cannot_write(&session->file) ? SIGTERM :
 			     stop_signal		  ? *stop_signal :
 							    0;
 
-		if (now_ms() >= kill_ms || (signal && !session->options->command))
-			signal_child(session, SIGKILL);
-		else if (signal && kill_ms == UINT64_MAX && signal_child(session, signal))
-			kill_ms = now_ms() + GRACE_MS;
+		if (signal)
+			stop_child(session, &stop, signal);
 		if (now_ms() >= mention_ms && mention_unmatched(session))
 			mention_ms = UINT64_MAX;
 		usleep(TICK_US);
