@@ -42,7 +42,7 @@ BUILT_ON = {
     "export": "analysis/data analysis/events analysis/flat analysis/info analysis/loss "
               "analysis/probes analysis/stacks",
     "record/common": "api",
-    "emulate/plugin": "base",
+    "emulate/plugin": "os",
     "emulate": "record/common emulate/plugin",
     "emulate/user": "emulate",
     "emulate/system": "emulate/user",

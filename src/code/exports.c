@@ -14,26 +14,6 @@ bool kallsyms_search(const struct search *search)
 		search_perf_cache(search, code_build_id(store->kernel), "kallsyms"));
 }
 
-bool kallsyms_next(struct lines *lines, struct kallsyms_line *ret)
-{
-	struct text line;
-
-	while (lines_next(lines, &line)) {
-		if (!text_take_hex(&line, &ret->address) || !ret->address)
-			continue;
-		struct text kind = text_take_word(&line);
-
-		ret->name = text_take_word(&line);
-		if (kind.length != 1 || !ret->name.length || ret->name.start[0] == '$')
-			continue;
-		ret->kind = kind.start[0];
-		ret->module = line.length > 2 ? (struct text){ line.start + 1, line.length - 2 } :
-						(struct text){ 0 };
-		return true;
-	}
-	return false;
-}
-
 static void add(struct code_store *store, struct text name, uint64_t address)
 {
 	if (!vec_push(&store->exports, address) ||

@@ -5,22 +5,13 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* START-END rwxp OFFSET MAJOR:MINOR INODE PATH */
 static bool add_line(struct process_maps *maps, char *line)
 {
-	struct file_mapping mapping = { .start = strtoull(line, &line, 16) };
-	const char *path = strchr(line, '/');
+	struct maps_line mapping;
 
-	if (!path)
+	if (!maps_line_parse(line, &mapping) || mapping.path[0] != '/')
 		return true;
-	mapping.end = strtoull(line + 1, &line, 16);
-	mapping.writable = line[2] == 'w';
-	mapping.executable = line[3] == 'x';
-	mapping.offset = strtoull(line + 5, &line, 16);
-	mapping.device = strtoull(line, &line, 16) << 32;
-	mapping.device |= strtoull(line + 1, &line, 16);
-	mapping.inode = strtoull(line, NULL, 10);
-	mapping.path = arena_copy(&maps->arena, path, strcspn(path, "\n"));
+	mapping.path = arena_copy(&maps->arena, mapping.path, strlen(mapping.path));
 	return mapping.path && vec_push(&maps->list, mapping);
 }
 
@@ -43,7 +34,7 @@ int process_maps_read(pid_t pid, struct process_maps *ret)
 	return fits ? 0 : ENOMEM;
 }
 
-const char *process_maps_reach(struct process_maps *maps, const struct file_mapping *mapping)
+const char *process_maps_reach(struct process_maps *maps, const struct maps_line *mapping)
 {
 	/* This one still leads to a file that was deleted or replaced, but only for root. */
 	const char *exact = arena_format(&maps->arena, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,

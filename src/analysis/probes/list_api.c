@@ -214,7 +214,7 @@ static struct sl_error *add_named_file(struct listing *listing, const char *path
 }
 
 static struct sl_error *add_mapped_file(struct listing *listing, struct process_maps *maps,
-					const struct file_mapping *mapping)
+					const struct maps_line *mapping)
 {
 	CLEANUP(source_deinit) struct source source = { 0 };
 	const char *path = process_maps_reach(maps, mapping);

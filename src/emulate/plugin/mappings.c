@@ -6,6 +6,7 @@
 
 #include "emulate/plugin/plugin.h"
 #include "emulate/plugin/qemu_api.h"
+#include "os/maps_line.h"
 
 #define SENT_PAGES 4096
 #define PROT_ALL (PROT_READ | PROT_WRITE | PROT_EXEC)
@@ -51,29 +52,21 @@ void mappings_send_page(uint64_t address)
 /* One line of /proc/self/maps, with guest addresses. Returns its path, or NULL if it has none. */
 static const char *parse_host_mapping(char *line, struct message *ret)
 {
-	char *path = strchr(line, '/'), *at;
-	uint64_t start = strtoull(line, &at, 16);
+	struct maps_line found;
 
-	if (!path)
+	if (!maps_line_parse(line, &found) || found.path[0] != '/')
 		return NULL;
-	path[strcspn(path, "\n")] = '\0';
-	/* The kernel writes a newline in a name in octal. */
-	for (char *escape = path; (escape = strstr(escape, "\\012"));) {
-		*escape++ = '\n';
-		memmove(escape, escape + 3, strlen(escape + 3) + 1);
-	}
 	*ret = (struct message){
 		.kind = MESSAGE_MAP,
-		.address = start - guest_base,
-		.size_bytes = strtoull(at + 1, &at, 16) - start,
+		.address = found.start - guest_base,
+		.size_bytes = found.end - found.start,
+		.offset = found.offset,
+		.inode = found.inode,
 		.prot = PROT_READ | PROT_EXEC,
 		.flags = MAP_PRIVATE,
-		.payload_bytes = strnlen(path, PAYLOAD_MAX_BYTES),
+		.payload_bytes = strnlen(found.path, PAYLOAD_MAX_BYTES),
 	};
-	ret->offset = strtoull(at + strlen(" rwxp "), &at, 16);
-	at = strchr(at + 1, ' ');
-	ret->inode = at ? strtoull(at, NULL, 10) : 0;
-	return path;
+	return found.path;
 }
 
 /* Sends the file that QEMU itself mapped at @address, as far as it lies in @start to @end. */

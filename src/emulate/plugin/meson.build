@@ -6,6 +6,6 @@ plugin_settings = {
 }
 plugin = shared_module('sightline-qemu',
                        files('exec.c', 'mappings.c', 'peek.c', 'plugin.c', 'send.c', 'signals.c',
-                             'waits.c'),
+                             'waits.c', '../../os/maps_line.c'),
                        kwargs: plugin_settings)
 to_initializer = find_program('to-initializer')

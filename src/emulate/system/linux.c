@@ -1,7 +1,7 @@
 #include "emulate/system/linux.h"
 
 #include "os/btf.h"
-#include "record/common/kallsyms.h"
+#include "os/kallsyms.h"
 
 static const struct {
 	const char *structure, *member;

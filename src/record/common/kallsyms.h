@@ -1,14 +1,13 @@
-/* What a recorder asks of the text of /proc/kallsyms: lines of ADDRESS TYPE NAME [MODULE]. */
+/* What a recorder asks of the text of /proc/kallsyms. */
 #ifndef RECORD_COMMON_KALLSYMS_H
 #define RECORD_COMMON_KALLSYMS_H
 
+#include "os/kallsyms.h"
 #include "record/common/elf_query.h"
 
 #define KALLSYMS_FUNCTIONS "tTwW"
 #define KALLSYMS_ANY KALLSYMS_FUNCTIONS "bBdDrRvV"
 
-/* 0 if it is absent or hidden. */
-uint64_t kallsyms_address(const char *text, const char *name);
 /*
  * Appends the symbols called @name whose type is one of the letters in @types, by address, with
  * addresses for offsets. Each runs to the next symbol. @name may be NULL for all, and so may

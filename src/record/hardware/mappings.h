@@ -1,4 +1,4 @@
-/* Reading /proc/PID/maps. */
+/* A line of /proc/PID/maps, as the kernel would have recorded it. */
 #ifndef RECORD_HARDWARE_MAPPINGS_H
 #define RECORD_HARDWARE_MAPPINGS_H
 

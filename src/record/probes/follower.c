@@ -103,7 +103,7 @@ struct sl_error *follower_consider_file(struct process_follower *follower, const
 }
 
 static struct sl_error *add_load(struct process_follower *follower, struct process *process,
-				 const struct probe_file *file, const struct file_mapping *mapping)
+				 const struct probe_file *file, const struct maps_line *mapping)
 {
 	struct load load = { file, mapping->start, mapping->end, mapping->start - mapping->offset };
 
@@ -137,7 +137,7 @@ static struct sl_error *scan(struct process_follower *follower, struct process *
 	if (process)
 		process->breakpoints.loads.count = 0;
 	for (size_t i = 0; !error && i < maps.list.count; i++) {
-		const struct file_mapping *mapping = &maps.list.items[i];
+		const struct maps_line *mapping = &maps.list.items[i];
 		const struct probe_file *file = NULL;
 
 		if (!mapping->executable)
