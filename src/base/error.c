@@ -54,6 +54,8 @@ struct sl_error *error_system(int errnum, const char *format, ...)
 				   error_create(SL_ERROR_SYSTEM, "%s: %s", what,
 						strerror_r(errnum, cause, sizeof(cause)));
 	free(what);
+	/* For a caller that forgives one cause. */
+	errno = errnum;
 	return error;
 }
 

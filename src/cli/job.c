@@ -159,8 +159,6 @@ enum status job_run(const struct command *command, char **arguments, const struc
 		status = make_filter(&input, &job.filter);
 	if (!status)
 		status = open_recording(&input, &job);
-	if (!status && plan->admit)
-		status = plan->admit(&job, plan->settings);
 	if (!status)
 		status = work(&job, plan);
 	sl_recording_close(job.recording);

@@ -40,8 +40,6 @@ struct job_plan {
 	bool takes_functions;
 	/* Looks at @settings before the recording is opened. May be NULL. */
 	enum status (*prepare)(void *settings);
-	/* Looks at them again, once it is open. May be NULL. */
-	enum status (*admit)(const struct job *job, void *settings);
 	/* Writes to the job's view, and unless it fails ends with job_conclude(). */
 	struct sl_error *(*work)(struct job *job, void *settings);
 };

@@ -1,6 +1,6 @@
 #include "emulate/machine.h"
 
-#include "emulate/sampling.h"
+#include "emulate/plugin/sampling.h"
 
 /* Modelled time in the kernel. No cycle count includes it. */
 #define EXCEPTION_NS 500

@@ -2,8 +2,8 @@
 #ifndef EMULATE_MODEL_H
 #define EMULATE_MODEL_H
 
-#include "emulate/cycles.h"
 #include "emulate/etm_encoder.h"
+#include "emulate/plugin/cycles.h"
 #include "formats/perf/writer.h"
 #include "sightline_record.h"
 

@@ -1,6 +1,6 @@
 #include "emulate/stretch.h"
 
-#include "emulate/cycles.h"
+#include "emulate/plugin/cycles.h"
 
 struct stretch stretch_of(uint64_t address, const uint32_t *words, unsigned count)
 {

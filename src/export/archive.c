@@ -1,12 +1,12 @@
 /* Asks for all that a command could ask of the recording, then stores the files that answered. */
 #include "export/archive.h"
 
-#include <sys/stat.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include "api/results.h"
 #include "code/search.h"
+#include "export/inputs.h"
 #include "os/output.h"
 
 /* What a recording that came through a pipe is called. */
@@ -124,25 +124,12 @@ static struct sl_error *put_file(struct packer *packer, const char *path, struct
 	return output_check(&packer->output);
 }
 
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-
-	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-	       first.st_ino == second.st_ino;
-}
-
 static struct sl_error *put_used(struct packer *packer, const struct vfs *vfs,
 				 const struct vfs_use *use)
 {
 	struct mapped_file file = { 0 };
-	struct sl_error *error;
+	struct sl_error *error = use->contents ? vfs_peek(vfs, use->path, &file) : NULL;
 
-	if (vfs_is_outside(vfs, use->path) && is_same_file(use->path, packer->output.path))
-		return error_create(SL_ERROR_USAGE,
-				    "%s belongs to the recording; name another file with -o",
-				    packer->output.path);
-	error = use->contents ? vfs_peek(vfs, use->path, &file) : NULL;
 	if (!error)
 		error = put_file(packer, use->path, file);
 	file_unmap(&file);
@@ -217,6 +204,9 @@ struct sl_error *archive_write(const struct archive_job *job, struct sl_archive 
 		return error_no_memory();
 	ZSTD_CCtx_setParameter(packer.zstd, ZSTD_c_checksumFlag, 1);
 	error = output_open(&packer.output, job->options->path);
+	if (!error)
+		error = output_guard(&packer.output,
+				     guard_of_inputs(job->run->recording->vfs, FILE_ARCHIVE));
 	if (!error)
 		error = use_files(job, &ret->ledger);
 	if (!error)

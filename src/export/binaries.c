@@ -21,9 +21,12 @@ struct sl_error *export_binary_profiles(struct export_job *job, unsigned splits,
 
 void export_plain(struct output *output, const char *text, const char *banned)
 {
-	for (; *text; text++)
-		output_write(output,
-			     (unsigned char)*text < ' ' || strchr(banned, *text) ? "?" : text, 1);
+	for (size_t length; *text; text += length) {
+		if (export_is_control(text, &length) || strchr(banned, *text))
+			output_write(output, "?", 1);
+		else
+			output_write(output, text, length);
+	}
 }
 
 struct sl_error *export_check_linked(struct export_job *job, const struct binary *binary, bool *ret)
@@ -122,7 +125,9 @@ static struct sl_error *write_beside(struct batch *batch, struct binary *binary)
 {
 	const char *path = path_beside(batch, binary);
 	struct output output = { 0 };
-	struct sl_error *error = path ? output_open_result(&output, path) : error_no_memory();
+	struct sl_error *error =
+		path ? output_open_result(&output, path, batch->job->output.guard) :
+		       error_no_memory();
 
 	if (!error)
 		error = write_one(batch, binary, &output);

@@ -1,6 +1,8 @@
 #include "export/export.h"
 
 #include <stdarg.h>
+
+#include "export/inputs.h"
 #include <strings.h>
 
 #include "analysis/filter.h"
@@ -77,6 +79,20 @@ struct sl_error *export_note(struct export_job *job, const char *format, ...)
 	return notes->text ? NULL : error_no_memory();
 }
 
+bool export_is_control(const char *text, size_t *length_ret)
+{
+	const uint8_t *at = (const uint8_t *)text;
+	size_t wanted = *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc2 ? 2 : 1, length = 1;
+	uint32_t character = wanted == 1 ? *at : *at & 0x7fU >> wanted;
+
+	while (length < wanted && (at[length] & 0xc0) == 0x80)
+		character = character << 6 | (at[length++] & 0x3f);
+	*length_ret = length == wanted ? length : 1;
+	return length == wanted && (character < ' ' || (character >= 0x7f && character <= 0x9f) ||
+				    (character >= 0x2028 && character <= 0x202e) ||
+				    (character >= 0x2066 && character <= 0x2069));
+}
+
 struct sl_error *export_write(struct export_job *job, const struct export_format *format)
 {
 	const char *path = job->options->path ? job->options->path : format->about.default_path;
@@ -85,7 +101,10 @@ struct sl_error *export_write(struct export_job *job, const struct export_format
 	job->result->path = arena_copy(job->arena, path, strlen(path));
 	if (!job->result->path)
 		return error_no_memory();
-	error = output_open_result(&job->output, path);
+	error = output_open_result(
+		&job->output, path,
+		guard_of_inputs(job->run->recording->vfs,
+				format == &perf_format ? FILE_PERF_DATA : FILE_OTHER));
 	if (!error)
 		error = vfs_check(job->run->recording->vfs, format->write(job));
 	if (!error)

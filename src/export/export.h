@@ -52,6 +52,12 @@ extern const struct export_format pprof_format;
 PRINTF_LIKE(2, 3)
 struct sl_error *export_note(struct export_job *job, const char *format, ...);
 
+/*
+ * Whether a terminal could act on the character that starts @text: a control, a line separator, a
+ * mark that reorders text, or a stray byte that it may take for a control. Also gives its length.
+ */
+bool export_is_control(const char *text, size_t *length_ret);
+
 /* Finds the format that @options name, and checks them against it. */
 struct sl_error *export_choose(const struct sl_export_options *options,
 			       const struct export_format **ret);

@@ -16,10 +16,14 @@ static bool append(struct line *line, const char *name, const char *suffix)
 {
 	bool ok = name;
 
-	for (; ok && *name; name++)
-		ok = vec_push(&line->text, (char)(*name == ';'		     ? ':' :
-						  (unsigned char)*name < ' ' ? '?' :
-									       *name));
+	for (size_t length; ok && *name; name += length) {
+		bool is_control = export_is_control(name, &length);
+
+		for (size_t i = 0; ok && i < (is_control ? 1 : length); i++)
+			ok = vec_push(&line->text, (char)(is_control   ? '?' :
+							  *name == ';' ? ':' :
+									 name[i]));
+	}
 	for (; ok && *suffix; suffix++)
 		ok = vec_push(&line->text, *suffix);
 	return ok;

@@ -49,7 +49,8 @@ struct sl_error *profiles_merge(const struct sl_merge_options *options, struct s
 {
 	struct profile_file profile = { 0 };
 	struct output output;
-	struct sl_error *error = output_open_result(&output, options->path);
+	/* The sum may replace one of its parts, as it holds all that that did. */
+	struct sl_error *error = output_open_result(&output, options->path, (struct guard){ 0 });
 
 	for (size_t i = 0; !error && i < options->profile_count; i++)
 		error = add_file(&profile, options->profiles[i]);

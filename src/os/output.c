@@ -97,7 +97,14 @@ static struct sl_error *follow_link(struct output *output)
 	return NULL;
 }
 
-struct sl_error *output_open_result(struct output *output, const char *path)
+struct sl_error *output_guard(struct output *output, struct guard guard)
+{
+	output->is_guarded = true;
+	output->guard = guard;
+	return guard_check(&guard, output->path);
+}
+
+struct sl_error *output_open_result(struct output *output, const char *path, struct guard guard)
 {
 	struct stat status;
 	struct sl_error *error;
@@ -107,6 +114,8 @@ struct sl_error *output_open_result(struct output *output, const char *path)
 	if (!output->streams && (!*path || (!stat(path, &status) && S_ISDIR(status.st_mode))))
 		return error_create(SL_ERROR_USAGE, "cannot write to '%s': name a file", path);
 	error = output->streams ? NULL : follow_link(output);
+	if (!error)
+		error = output_guard(output, guard);
 	if (error)
 		return error;
 	output->streams |= !lstat(output->path, &status) && !S_ISREG(status.st_mode);
@@ -205,6 +214,11 @@ static struct sl_error *copy_out(const struct output *output)
 		fd = open(output->path, O_CREAT | O_TRUNC | O_WRONLY | O_CLOEXEC, RESULT_MODE);
 	error = fd < 0 ? error_system(errno, "cannot open %s", name) :
 			 file_write(fd, name, whole.bytes, whole.size_bytes);
+	/* A reader that leaves early has all that it wants. */
+	if (error && errno == EPIPE) {
+		sl_error_destroy(error);
+		error = NULL;
+	}
 	if (!is_standard && fd >= 0 && close(fd) && !error)
 		error = error_system(errno, "%s: cannot write", name);
 	file_unmap(&whole);
@@ -227,6 +241,8 @@ struct sl_error *output_commit(struct output *output, bool keep_old)
 		note_failure(output);
 	struct sl_error *error = output_check(output);
 
+	if (!error && output->is_guarded)
+		error = guard_check(&output->guard, output->path);
 	if (!error && output->streams)
 		return copy_out(output);
 	if (!error && !output->temporary)

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "base/error.h"
+#include "os/guard.h"
 
 struct output {
 	FILE *stream;
@@ -15,6 +15,8 @@ struct output {
 	char *temporary;
 	/* It is kept in a scratch file, and copied to a pipe or a device once it is whole. */
 	bool streams;
+	bool is_guarded;
+	struct guard guard;
 	uint64_t size_bytes;
 	/* Of the first write that failed. */
 	int errnum;
@@ -25,7 +27,9 @@ bool output_paths_clash(const char *a, const char *b);
 /* @path must outlive the output. */
 struct sl_error *output_open(struct output *output, const char *path);
 /* The same for a file that is not private. It may also be a pipe, a device or "-". */
-struct sl_error *output_open_result(struct output *output, const char *path);
+struct sl_error *output_open_result(struct output *output, const char *path, struct guard guard);
+/* For one whose path the user chose. It is checked now and again at the end, when all is read. */
+struct sl_error *output_guard(struct output *output, struct guard guard);
 /* A failure is remembered, for output_check() and output_commit(). */
 void output_write(struct output *output, const void *bytes, size_t size_bytes);
 PRINTF_LIKE(2, 3) void output_print(struct output *output, const char *format, ...);

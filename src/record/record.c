@@ -1,5 +1,8 @@
 #include "record/record.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 #include "emulate/system/session.h"
 #include "emulate/user/session.h"
 #include "os/output.h"
@@ -7,6 +10,31 @@
 #include "record/probes/session.h"
 
 #define BUFFER_MAX_BYTES (1ULL << 32)
+
+static bool is_input(const void *inputs, const struct stat *file)
+{
+	const struct sl_record_options *options = inputs;
+	bool found = path_is_file(options->kernel, file) ||
+		     path_is_file(options->command ? options->command[0] : NULL, file);
+
+	for (const char *const *copy = options->copies; copy && *copy; copy++)
+		found = found || path_is_file(*copy, file);
+	return found;
+}
+
+/* An earlier recording is kept as FILE.old, which replaces what had that name. */
+static struct sl_error *guard_outputs(const struct sl_record_options *options)
+{
+	struct guard guard = { FILE_PERF_DATA, is_input, options };
+	struct sl_error *error = guard_check(&guard, options->output);
+	char old[PATH_MAX];
+
+	(void)snprintf(old, sizeof(old), "%s.old", options->output);
+	if (!error && !access(options->output, F_OK))
+		error = guard_check(&guard, old);
+	guard.kind = FILE_OTHER;
+	return error || !options->log ? error : guard_check(&guard, options->log);
+}
 
 static struct sl_error *record_emulated(const struct sl_record_options *options,
 					struct sl_record_result *ret)
@@ -70,6 +98,10 @@ struct sl_error *record_run(struct sl_record_options *options, struct sl_record_
 		return error_create(
 			SL_ERROR_USAGE,
 			"--cpus needs --emulate=system; -C chooses among a machine's CPUs");
+	struct sl_error *error = options->dry_run ? NULL : guard_outputs(options);
+
+	if (error)
+		return error;
 	if (options->source == SL_RECORD_HARDWARE)
 		return record_hardware(options, ret);
 	if (options->source == SL_RECORD_EMULATED_PROGRAM ||

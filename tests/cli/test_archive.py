@@ -131,10 +131,10 @@ class Archives(unittest.TestCase):
     def test_inputs_are_not_overwritten(self) -> None:
         program = copy_of_example()
         path = loop_of(program)
-        for victim in (path, program):
+        for victim, words in (path, "is an input"), (program, "is a program"):
             before = victim.read_bytes()
             result = run("archive", "-i", path, "-o", victim, status=2)
-            self.assertIn("belongs to the recording", result.stderr)
+            self.assertIn(words, result.stderr)
             self.assertEqual(
                 (victim.read_bytes(), list(victim.parent.iterdir())), (before, [victim])
             )

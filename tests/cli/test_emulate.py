@@ -143,7 +143,7 @@ class Counts(EmulatedCase):
     def test_what_is_not_traced_is_told(self) -> None:
         for case, count, untraced, message in (
                 ("orphan", 1, 1, "outlive it, traced only until now: 1"),
-                ("exit 0", 0, 0, "not arm64, so not traced: 1"),
+                ("exit 0", 0, 0, "or ran as another user, so not traced: 1"),
                 ("threads", 1030, 7, "too many ran at once: 7")):
             with self.subTest(case=case):
                 recording = record([build("crowd.c", "-static"), case, count])

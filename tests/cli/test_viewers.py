@@ -72,7 +72,7 @@ class Output(unittest.TestCase):
         mistakes: list[tuple[list[Argument], int, str]] = [
             ([], 2, "--to folded"),
             (["--to", "foldd"], 2, "did you mean 'folded'"),
-            (["--to", "folded", "-o", path], 2, "the recording itself"),
+            (["--to", "folded", "-o", path], 2, "is an input of this command"),
             (["--to", "folded", "-o", path.parent], 2, "name a file"),
             (["--to", "folded", "-o", path.parent / "no/x"], 1, "no/x"),
             (["--to", "pprof", "--srcline", "a.c"], 2, "source line")]

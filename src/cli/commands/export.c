@@ -1,6 +1,5 @@
 #include <sightline_export.h>
 #include <strings.h>
-#include <sys/stat.h>
 
 #include "job.h"
 #include "options/suggest.h"
@@ -77,18 +76,6 @@ static void describe(struct job *job, const struct sl_export *result, bool to_st
 	job_conclude(job, result->ledger, SHOWN_NOTHING);
 }
 
-static enum status keep_recording(const struct job *job, void *context)
-{
-	const struct settings *settings = context;
-	struct stat input, output;
-
-	if (stat(job->path, &input) || stat(settings->path, &output) ||
-	    input.st_dev != output.st_dev || input.st_ino != output.st_ino)
-		return STATUS_DONE;
-	return complain(STATUS_USAGE, "%s is the recording itself; name another file with -o",
-			settings->path);
-}
-
 static struct sl_error *work(struct job *job, void *context)
 {
 	const struct settings *settings = context;
@@ -118,7 +105,6 @@ static enum status run(const struct command *command, char **arguments)
 					   .settings = &settings,
 					   .takes_filters = true,
 					   .prepare = find_format,
-					   .admit = keep_recording,
 					   .work = work });
 }
 

@@ -266,7 +266,8 @@ static enum status sum_up(const struct sl_record_options *options,
 			       result->exit_status);
 	if (options->source == SL_RECORD_HARDWARE)
 		return sum_up_hardware(options, result);
-	warn_of(result->untraced_programs, "programs it started that are not arm64, so not traced");
+	warn_of(result->untraced_programs,
+		"programs it started that are not arm64, or ran as another user, so not traced");
 	warn_of(result->untraced_threads, "threads not traced, because too many ran at once");
 	warn_of(result->unfinished_processes, "processes that outlive it, traced only until now");
 	warn_of(result->lost_bytes, "bytes of trace lost to a full buffer (raise -m,SIZE)");

@@ -129,7 +129,7 @@ struct channel {
 	_Atomic bool closed;
 	/* Changed, and woken, when there is much to read. */
 	_Atomic uint32_t doorbell;
-	_Atomic uint32_t block_count, untraced_threads, untraced_programs;
+	_Atomic uint32_t block_count, untraced_threads, foreign_programs, unreachable_programs;
 	/* Robust. Guards the writing end of the queue. */
 	pthread_mutex_t lock;
 	struct cursor queue_cursor;
@@ -143,16 +143,15 @@ struct channel {
  * Completes the emulator's command line for the program at @path. The program's
  * own arguments are already in @argv, from index EMULATOR_ARGUMENTS - 1.
  */
-static inline void channel_command(const struct channel *channel, const char *path,
+static inline void channel_command(const struct channel *channel, const char *path, bool is_traced,
 				   const char **argv)
 {
 	const char *name = argv[EMULATOR_ARGUMENTS - 1];
-	/* With the recorder goes the plugin; repeating an option fills its place. */
-	bool closed = channel->closed;
 
 	*argv++ = channel->emulator;
-	*argv++ = closed ? "-L" : "-plugin";
-	*argv++ = closed ? channel->sysroot : channel->plugin_option;
+	/* Without the plugin, repeating an option fills its place. */
+	*argv++ = is_traced ? "-plugin" : "-L";
+	*argv++ = is_traced ? channel->plugin_option : channel->sysroot;
 	*argv++ = "-L";
 	*argv++ = channel->sysroot;
 	*argv++ = "-0";

@@ -4,6 +4,7 @@
  */
 #include <elf.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "emulate/plugin/plugin.h"
@@ -50,6 +51,18 @@ static const char **copy_list(uint64_t address, size_t reserved)
 	return copy;
 }
 
+/* The plugin is one of its descriptors, which a process that has changed its user may not open. */
+static bool can_reach_recorder(void)
+{
+	char path[sizeof(channel->plugin_option)];
+
+	(void)snprintf(path, sizeof(path), "%.*s", (int)strcspn(channel->plugin_option, ","),
+		       channel->plugin_option);
+	int fd = channel->closed ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd >= 0 && !close(fd);
+}
+
 void exec_under_emulator(void)
 {
 	const char *path = from_guest(self.args[0]);
@@ -60,15 +73,19 @@ void exec_under_emulator(void)
 	if (!strcmp(path, "/proc/self/exe"))
 		path = qemu_plugin_path_to_binary();
 	if (!is_arm64(path)) {
-		channel->untraced_programs++;
+		channel->foreign_programs++;
 		return;
 	}
 	const char **argv = copy_list(self.args[1], EMULATOR_ARGUMENTS - 1);
 	const char **envp = copy_list(self.args[2], 0);
 
 	if (argv && envp) {
-		channel_command(channel, path, argv);
+		bool is_traced = can_reach_recorder();
+
+		channel->unreachable_programs += !is_traced;
+		channel_command(channel, path, is_traced, argv);
 		execve(channel->emulator, (char **)argv, (char **)envp);
+		channel->unreachable_programs -= !is_traced;
 	}
 	free((void *)argv);
 	free((void *)envp);

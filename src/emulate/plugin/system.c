@@ -11,11 +11,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "emulate/cycles.h"
 #include "emulate/plugin/clocks.h"
+#include "emulate/plugin/cycles.h"
 #include "emulate/plugin/link.h"
 #include "emulate/plugin/qemu_api.h"
-#include "emulate/sampling.h"
+#include "emulate/plugin/sampling.h"
 
 #define BUFFER_WORDS (1U << 15)
 #define REGISTER_SYSCALL 8

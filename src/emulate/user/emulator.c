@@ -282,7 +282,7 @@ struct sl_error *emulator_start(struct emulator *emulator, const char *const *co
 		return error_no_memory();
 	memcpy((void *)(argv + EMULATOR_ARGUMENTS - 1), (const void *)command,
 	       count * sizeof(*argv));
-	channel_command(emulator->channel, emulator->program, argv);
+	channel_command(emulator->channel, emulator->program, true, argv);
 	error = emulator_spawn(argv, -1, -1, &emulator->pid);
 	free((void *)argv);
 	return error;

@@ -116,9 +116,11 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 	result->samples = session->machine.samples;
 	result->lost_bytes = session->machine.totals.lost_bytes;
 	result->untraced_threads = emulator->channel->untraced_threads;
-	machine_note_untraced(&session->machine,
-			      result->untraced_threads + result->unfinished_processes);
-	result->untraced_programs = emulator->channel->untraced_programs;
+	machine_note_untraced(&session->machine, result->untraced_threads +
+							 result->unfinished_processes +
+							 emulator->channel->unreachable_programs);
+	result->untraced_programs =
+		emulator->channel->foreign_programs + emulator->channel->unreachable_programs;
 	result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	result->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 	if (!session->guest.started)

@@ -1,6 +1,6 @@
 /* Which accesses the modelled SPE unit samples. The plugin of an emulated system shares it. */
-#ifndef EMULATE_SAMPLING_H
-#define EMULATE_SAMPLING_H
+#ifndef EMULATE_PLUGIN_SAMPLING_H
+#define EMULATE_PLUGIN_SAMPLING_H
 
 #include "base/map.h"
 

@@ -1,6 +1,6 @@
 /* The cycle model. The plugin of an emulated system shares it, for the guest's clock. */
-#ifndef EMULATE_CYCLES_H
-#define EMULATE_CYCLES_H
+#ifndef EMULATE_PLUGIN_CYCLES_H
+#define EMULATE_PLUGIN_CYCLES_H
 
 #include "base/util.h"
 
