@@ -45,11 +45,15 @@ def _all_rows(small: bool) -> list[Row]:
     return [*rows, Row("aarch32", "synthetic", lambda: aarch32.snapshot(30), in_mean=False)]
 
 
-def chosen_rows() -> list[Row]:
+def is_small() -> bool:
     size = os.environ.get("SIGHTLINE_BENCH_SIZE") or "large"
     if size not in ("small", "large"):
         raise SystemExit(f"SIGHTLINE_BENCH_SIZE is '{size}'; use small or large")
-    rows = {row.name: row for row in _all_rows(size == "small")}
+    return size == "small"
+
+
+def chosen_rows() -> list[Row]:
+    rows = {row.name: row for row in _all_rows(is_small())}
     names = [name.strip() for name in os.environ.get("SIGHTLINE_BENCH_ROWS", "").split(",")]
     for name in names:
         if name and name not in rows:

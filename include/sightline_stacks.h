@@ -39,8 +39,14 @@ struct sl_stacks_options {
 	/* As in struct sl_report_options. */
 	const char *time;
 	bool inlined;
-	/* Measuring each call takes several times as long. */
+	/* Measuring each call takes longer; in SL_MEASURE_TIME, many times as long. */
 	enum sl_measure durations;
+	/*
+	 * Memory then does not grow with the number of distinct stacks. The result lists no frames,
+	 * and only the functions that the filter passes. A slowest frame and its callers are there
+	 * for their names alone.
+	 */
+	bool functions_only;
 };
 
 struct sl_costs {
@@ -51,7 +57,7 @@ struct sl_costs {
 	uint64_t total_instructions, total_cycles;
 };
 
-/* Of the calls that were seen from start to end. */
+/* Of the calls that were seen from start to end, which is when the caller has control again. */
 struct sl_durations {
 	uint64_t count;
 	/* The percentiles are exact below 128, and otherwise at most 1/64 too low. */

@@ -1,7 +1,5 @@
 #include "engine/counter.h"
 
-#include "engine/cycle_window.h"
-
 /* A tape being read. */
 struct pass {
 	struct counter *counter;
@@ -188,12 +186,13 @@ static bool sum_instructions(struct counter *counter, const struct tape *tape)
 	return true;
 }
 
-static uint64_t window_instructions(const struct pass *pass, size_t end)
+static void extend_window(const struct pass *pass, size_t end)
 {
 	const struct step_cycles *beside = pass->counter->steps.items;
 
-	return pass->source->window.instructions + beside[end].instructions_before -
-	       beside[pass->window_start].instructions_before;
+	window_add(&pass->source->window.cycles,
+		   beside[end].instructions_before -
+			   beside[pass->window_start].instructions_before);
 }
 
 /* Keeps the open window's steps beyond the tape, or the current thread. */
@@ -204,10 +203,9 @@ static bool carry_window(struct pass *pass, size_t end)
 
 	if (!pass->counts_cycles)
 		return true;
-	window->instructions = window_instructions(pass, end);
-	window->spoilt |= window->instructions > WINDOW_MAX_INSTRUCTIONS;
+	extend_window(pass, end);
 	pass->window_start = end;
-	if (window->spoilt)
+	if (window->cycles.is_spoilt)
 		return true;
 	if (!vec_reserve(&window->paths, end - start) ||
 	    (!window->is_listed && !vec_push(&pass->counter->open_windows, window)))
@@ -220,16 +218,16 @@ static bool carry_window(struct pass *pass, size_t end)
 
 static void reset_window(struct open_window *window)
 {
-	window->rows.count = window->paths.count = window->instructions = 0;
-	window->spoilt = false;
+	window->rows.count = window->paths.count = 0;
+	window->cycles = (struct cycle_window){ 0 };
 }
 
-static void spread_cycles(struct pass *pass, const struct mark *mark, uint64_t instructions)
+static void spread_cycles(struct pass *pass, const struct mark *mark, struct window_share share)
 {
 	struct counter *counter = pass->counter;
 	const struct open_window *window = &pass->source->window;
 	struct path_cycles *cycles = counter->cycles.items;
-	uint64_t last, each = window_spread(mark, instructions, &last);
+	uint64_t each = share.each, last = share.last;
 
 	vec_for_each(row, &window->rows)
 		rows_add_cycles(&counter->rows, *row,
@@ -250,12 +248,14 @@ static void spread_cycles(struct pass *pass, const struct mark *mark, uint64_t i
 static void close_window(struct pass *pass, const struct mark *mark)
 {
 	struct open_window *window = &pass->source->window;
-	uint64_t instructions = pass->counts_cycles ? window_instructions(pass, mark->at) : 0;
+	struct window_share share;
 
-	if (window->spoilt || !window_can_spread(mark, instructions))
-		pass->counter->ledger->unattributed_cycles += mark->cycles.count;
+	if (pass->counts_cycles)
+		extend_window(pass, mark->at);
+	if (window_close(&window->cycles, mark, &share))
+		spread_cycles(pass, mark, share);
 	else
-		spread_cycles(pass, mark, instructions);
+		pass->counter->ledger->unattributed_cycles += mark->cycles.count;
 	reset_window(window);
 	pass->window_start = mark->at;
 }
@@ -287,12 +287,8 @@ static bool read_mark(struct pass *pass, const struct mark *mark)
 	case MARK_CONTEXT:
 		pass->source->thread = mark->context.thread;
 		return change_owner(pass, mark->at);
-	case MARK_TRACE_ON:
-	case MARK_GAP:
-	case MARK_SKIPPED:
-		pass->source->window.spoilt = true;
-		break;
 	default:
+		window_take_mark(&pass->source->window.cycles, mark);
 		break;
 	}
 	return ledger_add_mark(pass->counter->ledger, pass->tape->fragment, mark);
@@ -343,6 +339,37 @@ void counter_end_stream(struct counter *counter, const struct trace_source *sour
 		return;
 	reset_window(&counter->sources[index].window);
 	counter->sources[index].jumps = (struct jump_source){ 0 };
+}
+
+static size_t graph_size(const struct graph *graph)
+{
+	return graph->blocks.count + graph->paths.count;
+}
+
+bool counter_absorb(struct counter *counter, struct counter *from)
+{
+	if (!counter->graph || !from->graph ||
+	    counter->graph->paths.items != from->graph->paths.items ||
+	    counter->thread != from->thread || counter->cpu != from->cpu)
+		return true;
+	/* Of two views of shared arrays, the later has all that the earlier has. */
+	if (graph_size(from->graph) > graph_size(counter->graph))
+		counter->graph = from->graph;
+	if (!make_room(counter, from->cycles.count))
+		return false;
+	vec_for_each(path, &from->counted_paths) {
+		if (!counter->counts.items[*path])
+			counter->counted_paths.items[counter->counted_paths.count++] = *path;
+		counter->counts.items[*path] += from->counts.items[*path];
+		from->counts.items[*path] = 0;
+		if (*path >= from->cycles.count)
+			continue;
+		counter->cycles.items[*path].each += from->cycles.items[*path].each;
+		counter->cycles.items[*path].last += from->cycles.items[*path].last;
+		from->cycles.items[*path] = (struct path_cycles){ 0 };
+	}
+	from->counted_paths.count = 0;
+	return true;
 }
 
 void counter_deinit(struct counter *counter)

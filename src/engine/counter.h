@@ -1,27 +1,21 @@
 /*
  * The reader that turns tapes into a tally. It keeps one counter for each path,
  * and expands paths to blocks only when the thread or cpu changes, or at the end.
- *
- * Cycles are known only for a window: the steps between two cycle marks. They
- * are spread evenly over its instructions, in fixed point, so the result is the
- * same however the steps are grouped. If the window took more than twice the
- * unit's threshold, only the threshold is spread: the unit would have reported
- * sooner had the stall come sooner, so the rest belongs to the last block. A
- * window with a gap or a restart in it is not attributed at all.
+ * Cycles are shared out as cycle_window.h says.
  */
 #ifndef ENGINE_COUNTER_H
 #define ENGINE_COUNTER_H
 
+#include "engine/cycle_window.h"
 #include "engine/jumps.h"
-#include "engine/rows.h"
 
 /* The part of a window that is on earlier tapes, or under another thread. */
 struct open_window {
 	/* Row indexes, one for each block that ran; then the paths that ran since the last flush.
 	 */
 	VEC(uint32_t) rows, paths;
-	uint64_t instructions;
-	bool spoilt, is_listed;
+	struct cycle_window cycles;
+	bool is_listed;
 };
 
 /* What a counter remembers of one source between tapes. */
@@ -80,6 +74,11 @@ bool counter_read(struct counter *counter, const struct tape *tape);
 void counter_end_stream(struct counter *counter, const struct trace_source *source);
 /* Moves the counts into the rows, as is due before the graph is emptied and at the end. */
 bool counter_flush(struct counter *counter, row_source row_for);
+/*
+ * Moves @from's counts, which is much cheaper than a flush, if they are of the same paths and
+ * owner. Otherwise it leaves them. Neither counter may have a stream under way.
+ */
+bool counter_absorb(struct counter *counter, struct counter *from);
 void counter_deinit(struct counter *counter);
 
 #endif

@@ -1,6 +1,9 @@
 /*
- * The arithmetic of the rule in counter.h, which tallies and timed readers share so that they
- * agree.
+ * Cycles are known only for a window: the steps between two cycle marks. They are spread evenly
+ * over its instructions, in fixed point, so the result is the same however the steps are grouped.
+ * If the window took more than twice the unit's threshold, only the threshold is spread: the unit
+ * would have reported sooner had the stall come sooner, so the rest belongs to the last block. A
+ * window with a gap or a restart in it is not attributed at all.
  */
 #ifndef ENGINE_CYCLE_WINDOW_H
 #define ENGINE_CYCLE_WINDOW_H
@@ -33,6 +36,43 @@ static inline uint64_t window_spread(const struct mark *mark, uint64_t instructi
 
 	*last_ret = (total << CYCLE_FRACTION_BITS) - each * instructions;
 	return each;
+}
+
+/* What has run since the last cycle count. All zeros is nothing. */
+struct cycle_window {
+	uint64_t instructions;
+	/* Its cycles will belong to no instruction. */
+	bool is_spoilt;
+};
+
+/* In fixed point: the cycles of each instruction, and what the last block has besides. */
+struct window_share {
+	uint64_t each, last;
+};
+
+static inline void window_add(struct cycle_window *window, uint64_t instructions)
+{
+	window->instructions += instructions;
+	window->is_spoilt |= window->instructions > WINDOW_MAX_INSTRUCTIONS;
+}
+
+/* For any mark but a cycle count. */
+static inline void window_take_mark(struct cycle_window *window, const struct mark *mark)
+{
+	window->is_spoilt |= window_is_spoilt_by(mark);
+}
+
+/* Begins the next window. False, with a share of zeros, if the cycles of @mark are unattributed. */
+static inline bool window_close(struct cycle_window *window, const struct mark *mark,
+				struct window_share *ret)
+{
+	bool can_spread = !window->is_spoilt && window_can_spread(mark, window->instructions);
+
+	*ret = (struct window_share){ 0 };
+	if (can_spread)
+		ret->each = window_spread(mark, window->instructions, &ret->last);
+	*window = (struct cycle_window){ 0 };
+	return can_spread;
 }
 
 #endif

@@ -10,8 +10,8 @@
 #define PARTS_PER_THREAD 32
 #define MIN_PART_BYTES ((size_t)256 << 10)
 #define MAX_PART_BYTES ((size_t)4 << 20)
-/* Sums are kept apart for each fragment that is cut, so only this many for each thread are. */
-#define SUMMED_CUTS_PER_THREAD 4
+/* Sums are kept apart for each fragment that is cut, so small ones are cut into larger parts. */
+#define SUMMED_PART_FACTOR 4
 /* How many parts for each thread may be under way or waiting to be joined. */
 #define PARTS_AHEAD 4
 #define CACHE_LINE_BYTES 64
@@ -82,10 +82,6 @@ static bool can_cut(const struct driver *driver, struct work stretch)
 	if (driver->threads == 1 || !consumer->cuts_fragments ||
 	    driver->options->decoder == DECODER_OPENCSD)
 		return false;
-	if (consumer->void_fragment && stretch.end - stretch.start < driver->total_bytes /
-									     driver->threads /
-									     SUMMED_CUTS_PER_THREAD)
-		return false;
 	vec_for_each(source, &driver->options->recording->sources) {
 		if (source->protocol < PROTOCOL_ETMV4)
 			return false;
@@ -94,11 +90,18 @@ static bool can_cut(const struct driver *driver, struct work stretch)
 	return !resolution_is_likely(driver->options, stretch.fragment);
 }
 
-static bool plan_stretch(struct driver *driver, struct work stretch, size_t part_bytes)
+/* @left_bytes is the work from this stretch on. */
+static bool plan_stretch(struct driver *driver, struct work stretch, size_t part_bytes,
+			 uint64_t left_bytes)
 {
-	bool cut = stretch.end - stretch.start >= 2 * part_bytes && can_cut(driver, stretch);
-	size_t first = driver->tasks.count;
+	size_t size_bytes = stretch.end - stretch.start, first = driver->tasks.count;
+	bool sums = driver->consumer->void_fragment, cut;
 
+	if (sums && size_bytes < driver->total_bytes / driver->threads / 2)
+		part_bytes *= SUMMED_PART_FACTOR;
+	/* The other threads have enough to do meanwhile. */
+	cut = !(sums && size_bytes < left_bytes / driver->threads) &&
+	      size_bytes >= 2 * part_bytes && can_cut(driver, stretch);
 	for (struct work work = stretch; work.start < stretch.end; work.start = work.end) {
 		work.end = cut && stretch.end - work.start >= 2 * part_bytes ?
 				   work.start + part_bytes :
@@ -128,15 +131,18 @@ static bool plan(struct driver *driver)
 	size_t most = driver->consumer->part_bytes ? driver->consumer->part_bytes : MAX_PART_BYTES;
 	size_t least = MIN(most, MIN_PART_BYTES), part_bytes;
 	unsigned threads = options->threads ? options->threads : threads_available();
+	uint64_t left_bytes;
 
 	for (size_t i = 0; i < count; i++)
 		driver->total_bytes += stretch_at(driver, i).end - stretch_at(driver, i).start;
 	driver->threads = (unsigned)MIN(MIN(threads, THREADS_MAX), driver->total_bytes / least + 1);
 	part_bytes = driver->total_bytes / driver->threads / PARTS_PER_THREAD;
 	part_bytes = MIN(MAX(part_bytes, least), most) & ~(size_t)(FRAME_BYTES - 1);
+	left_bytes = driver->total_bytes;
 	for (size_t i = 0; i < count; i++) {
-		if (!plan_stretch(driver, stretch_at(driver, i), part_bytes))
+		if (!plan_stretch(driver, stretch_at(driver, i), part_bytes, left_bytes))
 			return false;
+		left_bytes -= stretch_at(driver, i).end - stretch_at(driver, i).start;
 	}
 	return true;
 }
@@ -569,6 +575,10 @@ static void close_lanes(struct driver *driver)
 	for (struct lane *lane = driver->lanes; lane <= spare_lane(driver); lane++) {
 		if (consumer->join_lane && !driver->error)
 			driver->error = consumer->join_lane(driver->drive->context, lane->state);
+	}
+	if (consumer->finish && !driver->error)
+		driver->error = consumer->finish(driver->drive->context);
+	for (struct lane *lane = driver->lanes; lane <= spare_lane(driver); lane++) {
 		if (consumer->deinit_lane)
 			consumer->deinit_lane(driver->drive->context, lane->state);
 		worker_deinit(&lane->worker);

@@ -70,8 +70,11 @@ struct consumer {
 	 * fragment are void, even those still under way, and it will come again whole.
 	 */
 	void (*void_fragment)(void *context, uint32_t fragment);
-	/* For each lane in turn, after all else; the first only if the run has not failed. */
+	/* Unless the run has failed: for each lane in turn, then once. All graphs are still there.
+	 */
 	struct sl_error *(*join_lane)(void *context, void *lane);
+	struct sl_error *(*finish)(void *context);
+	/* For each lane, in any case. */
 	void (*deinit_lane)(void *context, void *lane);
 };
 

@@ -69,7 +69,7 @@ struct run_options {
 	enum mismatch_rule on_mismatch;
 	/* 0 for all cores. */
 	unsigned threads;
-	/* How much decoded code a thread keeps before it starts afresh; 0 for the default. */
+	/* How much decoded code a thread keeps, and how much output may wait; 0 for the default. */
 	size_t cache_bytes;
 	/* A mask of enum fast_path. */
 	unsigned fast_paths_off;

@@ -5,20 +5,22 @@
 #include "engine/counter.h"
 #include "engine/driver.h"
 
-#define NOT_CUT UINT32_MAX
-
 struct lot {
 	uint32_t fragment;
 	struct rows rows;
 	struct ledger ledger;
 };
 
-struct tally_lane {
+struct account {
 	struct counter counter;
-	/* The lot that the counter adds to, which has its rows meanwhile. */
-	struct lot lot;
-	/* That of the fragments that are not cut, while it is not the one above. */
-	struct lot uncut;
+	struct ledger ledger;
+};
+
+struct tally_lane {
+	/* For the fragments that are not cut; for the last that is, @fragment; the one in use. */
+	struct account whole, cut, *current;
+	uint32_t fragment;
+	/* The earlier ones that were cut. */
 	VEC(struct lot) lots;
 };
 
@@ -29,32 +31,27 @@ struct tally_job {
 	row_source last_rows;
 	/* By fragment. */
 	bool *is_void;
+	/* It takes in the counts of the others, where it can. */
+	struct account *first;
 	struct rows rows;
 	struct tally *tally;
 };
 
-static void lot_deinit(struct lot *lot)
+static void account_init(struct account *account, const struct tally_job *job)
 {
-	rows_deinit(&lot->rows);
-	ledger_deinit(&lot->ledger);
+	account->counter = (struct counter){ job->recording, job->splits, &account->ledger,
+					     .cpu = ID_UNKNOWN };
 }
 
-static bool change_lot(struct tally_lane *lane, uint32_t fragment, row_source row_for)
+static bool put_lot_aside(struct tally_lane *lane, row_source row_for)
 {
-	if (!counter_flush(&lane->counter, row_for))
+	struct account *cut = &lane->cut;
+
+	if (!counter_flush(&cut->counter, row_for) ||
+	    !vec_push(&lane->lots, (struct lot){ lane->fragment, cut->counter.rows, cut->ledger }))
 		return false;
-	lane->lot.rows = lane->counter.rows;
-	if (lane->lot.fragment == NOT_CUT) {
-		lane->uncut = lane->lot;
-	} else if (!vec_push(&lane->lots, lane->lot)) {
-		return false;
-	}
-	lane->lot = (struct lot){ .fragment = fragment };
-	if (fragment == NOT_CUT) {
-		lane->lot = lane->uncut;
-		lane->uncut = (struct lot){ .fragment = NOT_CUT };
-	}
-	lane->counter.rows = lane->lot.rows;
+	cut->counter.rows = (struct rows){ 0 };
+	cut->ledger = (struct ledger){ 0 };
 	return true;
 }
 
@@ -62,52 +59,44 @@ static struct sl_error *begin_part(void *context, void *state, const struct part
 {
 	const struct tally_job *job = context;
 	struct tally_lane *lane = state;
-	uint32_t fragment = part->is_tentative ? part->work.fragment : NOT_CUT;
 
-	if (!lane->counter.recording) {
-		lane->counter.recording = job->recording;
-		lane->counter.splits = job->splits;
-		lane->counter.ledger = &lane->lot.ledger;
-		lane->counter.cpu = ID_UNKNOWN;
-		lane->lot.fragment = lane->uncut.fragment = NOT_CUT;
+	if (!lane->current) {
+		account_init(&lane->whole, job);
+		account_init(&lane->cut, job);
 	}
-	return fragment == lane->lot.fragment || change_lot(lane, fragment, job->last_rows) ?
-		       NULL :
-		       error_no_memory();
-}
-
-static struct sl_error *count_tape(void *context, void *state, const struct tape *tape)
-{
-	struct tally_lane *lane = state;
-
-	(void)context;
-	return counter_read(&lane->counter, tape) ? NULL : error_no_memory();
-}
-
-static struct sl_error *end_source(void *context, void *state, const struct trace_source *source,
-				   bool ends_stream)
-{
-	struct tally_lane *lane = state;
-
-	(void)context;
-	(void)ends_stream;
-	counter_end_stream(&lane->counter, source);
+	lane->current = part->is_tentative ? &lane->cut : &lane->whole;
+	if (!part->is_tentative || part->work.fragment == lane->fragment)
+		return NULL;
+	if (lane->cut.counter.graph && !put_lot_aside(lane, job->last_rows))
+		return error_no_memory();
+	lane->fragment = part->work.fragment;
 	return NULL;
 }
 
-static struct sl_error *forget_graph(void *context, void *state)
+static struct sl_error *count_tape(UNUSED void *context, void *state, const struct tape *tape)
 {
 	struct tally_lane *lane = state;
 
-	(void)context;
-	return counter_flush(&lane->counter, rows_find) ? NULL : error_no_memory();
+	return counter_read(&lane->current->counter, tape) ? NULL : error_no_memory();
 }
 
-static struct sl_error *end_lane(void *context, void *state)
+static struct sl_error *end_source(UNUSED void *context, void *state,
+				   const struct trace_source *source, UNUSED bool ends_stream)
 {
-	const struct tally_job *job = context;
+	struct tally_lane *lane = state;
 
-	return change_lot(state, 0, job->last_rows) ? NULL : error_no_memory();
+	counter_end_stream(&lane->current->counter, source);
+	return NULL;
+}
+
+static struct sl_error *forget_graph(UNUSED void *context, void *state)
+{
+	struct tally_lane *lane = state;
+
+	return counter_flush(&lane->whole.counter, rows_find) &&
+			       counter_flush(&lane->cut.counter, rows_find) ?
+		       NULL :
+		       error_no_memory();
 }
 
 static void void_fragment(void *context, uint32_t fragment)
@@ -117,40 +106,68 @@ static void void_fragment(void *context, uint32_t fragment)
 	job->is_void[fragment] = true;
 }
 
-static bool join_lot(struct tally_job *job, struct lot *lot)
+static bool add_rows(struct tally_job *job, struct rows *rows, const struct ledger *ledger)
 {
 	if (!job->rows.list.count) {
 		struct rows empty = job->rows;
 
-		job->rows = lot->rows;
-		lot->rows = empty;
+		job->rows = *rows;
+		*rows = empty;
 	}
-	return rows_merge(&job->rows, &lot->rows, job->last_rows) &&
-	       ledger_merge(&job->tally->ledger, &lot->ledger);
+	return rows_merge(&job->rows, rows, job->last_rows) &&
+	       ledger_merge(&job->tally->ledger, ledger);
+}
+
+static bool close_account(struct tally_job *job, struct account *account)
+{
+	return counter_flush(&account->counter, job->last_rows) &&
+	       add_rows(job, &account->counter.rows, &account->ledger) &&
+	       jumps_finish(&account->counter.jumps, job->tally);
+}
+
+static bool join_account(struct tally_job *job, struct account *account)
+{
+	if (!account->counter.graph)
+		return true;
+	if (job->first)
+		return counter_absorb(&job->first->counter, &account->counter) &&
+		       close_account(job, account);
+	job->first = account;
+	return true;
 }
 
 static struct sl_error *join_lane(void *context, void *state)
 {
 	struct tally_job *job = context;
 	struct tally_lane *lane = state;
-	bool ok = join_lot(job, &lane->uncut) && jumps_finish(&lane->counter.jumps, job->tally);
+	bool ok = join_account(job, &lane->whole) &&
+		  (job->is_void[lane->fragment] || join_account(job, &lane->cut));
 
 	vec_for_each(lot, &lane->lots)
-		ok = ok && (job->is_void[lot->fragment] || join_lot(job, lot));
+		ok = ok && (job->is_void[lot->fragment] || add_rows(job, &lot->rows, &lot->ledger));
 	return ok ? NULL : error_no_memory();
 }
 
-static void deinit_lane(void *context, void *state)
+static struct sl_error *finish(void *context)
+{
+	struct tally_job *job = context;
+
+	return !job->first || close_account(job, job->first) ? NULL : error_no_memory();
+}
+
+static void deinit_lane(UNUSED void *context, void *state)
 {
 	struct tally_lane *lane = state;
 
-	(void)context;
-	vec_for_each(lot, &lane->lots)
-		lot_deinit(lot);
+	vec_for_each(lot, &lane->lots) {
+		rows_deinit(&lot->rows);
+		ledger_deinit(&lot->ledger);
+	}
 	vec_deinit(&lane->lots);
-	lot_deinit(&lane->uncut);
-	ledger_deinit(&lane->lot.ledger);
-	counter_deinit(&lane->counter);
+	ledger_deinit(&lane->whole.ledger);
+	ledger_deinit(&lane->cut.ledger);
+	counter_deinit(&lane->whole.counter);
+	counter_deinit(&lane->cut.counter);
 }
 
 static struct sl_error *copy_stored(const struct run_options *options, unsigned splits,
@@ -180,9 +197,9 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 		.tape = count_tape,
 		.end_source = end_source,
 		.forget_graph = forget_graph,
-		.end_lane = end_lane,
 		.void_fragment = void_fragment,
 		.join_lane = join_lane,
+		.finish = finish,
 		.deinit_lane = deinit_lane,
 	};
 	struct tally_job job = { options->recording, splits, rows_append, .tally = ret };

@@ -1,6 +1,6 @@
 /*
  * A recording in order, block by block, each with its cycles and its time.
- * Cycles follow the rule in counter.h, and times that in stream_clock.h.
+ * Cycles follow the rule in cycle_window.h, and times that in stream_clock.h.
  */
 #ifndef ENGINE_TIMED_READER_H
 #define ENGINE_TIMED_READER_H

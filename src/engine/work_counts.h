@@ -25,6 +25,8 @@
 	/* Packets that no fast path took, and runs of atoms that had no path. */             \
 	X(slow_packets)                                                                       \
 	X(path_misses)                                                                        \
+	/* The most distinct stacks that a call graph has kept at once. */                    \
+	X(stack_nodes)                                                                        \
 	/* What the caches had to make, and to ask the space; how often they were emptied. */ \
 	X(blocks_made)                                                                        \
 	X(scanned_bytes)                                                                      \

@@ -309,9 +309,9 @@ static struct sl_error *add_trace(struct timeline *timeline)
 	struct sl_stacks_options options = { .filter = job->options->filter,
 					     .time = job->options->time };
 	struct sl_stacks stacks = { 0 };
-	struct sl_error *error =
-		stack_visit(job->arena, job->run, job->debug, &options,
-			    &(struct call_visitor){ add_call, add_gap, timeline }, &stacks);
+	struct sl_error *error = stack_visit(
+		job->arena, job->run, job->debug, &options,
+		&(struct call_visitor){ add_call, add_gap, .context = timeline }, &stacks);
 	struct spans spans;
 
 	job->result->ledger = stacks.ledger;

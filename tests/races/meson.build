@@ -3,7 +3,7 @@
 threaded = []
 foreach source : lib_sources
   foreach layer : ['base', 'recording', 'code', 'space', 'decode', 'engine', 'record/probes',
-                   'versions']
+                   'versions', 'analysis/stacks', 'symbols']
     if '@0@'.format(source).startswith('src' / layer + '/')
       threaded += source
     endif

@@ -1,11 +1,12 @@
 /*
  * Prints, as JSON, how much work it takes to open a recording and answer questions about it.
  *
- * usage: work [-j THREADS] [-s SYMFS] PATH [QUESTION...]
+ * usage: work [-j THREADS] [-s SYMFS] [-c CACHE_BYTES] PATH [QUESTION...]
  *   report    a flat report
  *   losses    who lost trace
  *   hits      the hits of probes, counted
  *   listing   the same, one by one
+ *   stacks    the call graph; "functions" and "durations" are those alone
  *   events    every event, through a cursor
  */
 #include <err.h>
@@ -16,6 +17,7 @@
 #include "api/recording.h"
 #include "sightline_loss.h"
 #include "sightline_probes.h"
+#include "sightline_stacks.h"
 
 static void check(struct sl_error *error)
 {
@@ -29,6 +31,18 @@ static void ask_report(struct sl_recording *recording)
 
 	check(sl_report_create(recording, NULL, &report));
 	sl_report_destroy(report);
+}
+
+static void ask_stacks(struct sl_recording *recording, bool functions_only,
+		       enum sl_measure durations)
+{
+	struct sl_stacks_options options = { .size = sizeof(options),
+					     .durations = durations,
+					     .functions_only = functions_only };
+	struct sl_stacks *stacks;
+
+	check(sl_stacks_create(recording, &options, &stacks));
+	sl_stacks_destroy(stacks);
 }
 
 static void ask_events(struct sl_recording *recording)
@@ -84,19 +98,29 @@ int main(int argc, char **argv)
 {
 	struct sl_recording_options options = { .size = sizeof(options), .threads = 1 };
 	struct sl_recording *recording;
+	size_t cache_bytes = 0;
 
-	for (int flag; (flag = getopt(argc, argv, "j:s:")) != -1;) {
+	for (int flag; (flag = getopt(argc, argv, "c:j:s:")) != -1;) {
 		if (flag == 'j')
 			options.threads = (unsigned)strtoul(optarg, NULL, 10);
+		else if (flag == 'c')
+			cache_bytes = strtoul(optarg, NULL, 10);
 		else if (flag == 's')
 			options.symfs = optarg;
 		else
 			return 2;
 	}
 	check(sl_recording_open(argv[optind], &options, &recording));
+	recording->run.cache_bytes = cache_bytes;
 	while (++optind < argc) {
 		if (!strcmp(argv[optind], "report"))
 			ask_report(recording);
+		else if (!strcmp(argv[optind], "stacks"))
+			ask_stacks(recording, false, SL_MEASURE_NONE);
+		else if (!strcmp(argv[optind], "functions"))
+			ask_stacks(recording, true, SL_MEASURE_NONE);
+		else if (!strcmp(argv[optind], "durations"))
+			ask_stacks(recording, true, SL_MEASURE_AUTO);
 		else if (!strcmp(argv[optind], "events"))
 			ask_events(recording);
 		else if (!strcmp(argv[optind], "losses"))

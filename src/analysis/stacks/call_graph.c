@@ -5,6 +5,7 @@
  */
 #include "analysis/stacks/call_graph.h"
 
+#include "analysis/stacks/function_sums.h"
 #include "api/results.h"
 #include "engine/rows.h"
 
@@ -23,14 +24,15 @@ struct extra {
 
 struct row {
 	struct sl_stack_function function;
-	struct sl_costs costs;
+	/* From its frames; and from the sums, if there are any. */
+	struct sl_costs costs, summed;
 	/* How many of its frames are open, during the walk. */
 	uint32_t open;
 };
 
 struct builder {
 	struct arena *arena;
-	const struct stacks *stacks;
+	struct stacks *stacks;
 	struct call_tree tree;
 	/* Beside the nodes of @tree. */
 	VEC(struct extra) extras;
@@ -111,7 +113,7 @@ static uint32_t merge_node(struct builder *builder, uint32_t node)
 
 static bool merge_tree(struct builder *builder)
 {
-	const struct stacks *stacks = builder->stacks;
+	struct stacks *stacks = builder->stacks;
 	size_t count = stacks->world.tree.nodes.count;
 
 	if (!call_tree_init(&builder->tree) || !vec_extend(&builder->extras, 1) ||
@@ -169,15 +171,20 @@ static int compare_names(const char *a, const char *b)
 	return a && b ? strcmp(a, b) : COMPARE(!a, !b);
 }
 
+static uint64_t identify_function(const struct builder *builder, uint64_t caller, uint32_t index)
+{
+	const struct function *function = &builder->stacks->functions.list.items[index];
+
+	return hash_pair(hash_pair(caller, function->kind),
+			 hash_pair(hash_text(function->dso), hash_text(function->symbol)));
+}
+
 static uint64_t identify(const struct builder *builder, const struct call_node *node)
 {
-	const struct function *function;
-
-	if (!node->parent)
-		return 0;
-	function = &builder->stacks->functions.list.items[node->function];
-	return hash_pair(hash_pair(builder->extras.items[node->parent].identity, function->kind),
-			 hash_pair(hash_text(function->dso), hash_text(function->symbol)));
+	return node->parent ?
+		       identify_function(builder, builder->extras.items[node->parent].identity,
+					 node->function) :
+		       0;
 }
 
 struct remainder {
@@ -226,6 +233,59 @@ static bool round_cycles(struct builder *builder)
 	vec_sort(&remainders, compare_remainders);
 	for (size_t i = 0; i < MIN(sum >> CYCLE_FRACTION_BITS, remainders.count); i++)
 		builder->extras.items[remainders.items[i].node].costs.cycles++;
+	vec_deinit(&remainders);
+	return ok;
+}
+
+/* Of its stacks, a result that is made from sums has only those of the slowest calls. */
+static void mark_slowest(struct stacks *stacks, const struct durations *durations)
+{
+	vec_for_each(spread, &durations->spreads)
+		stacks->world.tree.nodes.items[spread->slowest.node].calls = 1;
+}
+
+static struct sl_costs whole_costs(const struct function_sum *sum)
+{
+	uint64_t half = 1U << (CYCLE_FRACTION_BITS - 1);
+
+	return (struct sl_costs){ .calls = sum->self.calls,
+				  .instructions = sum->self.instructions,
+				  .cycles = sum->self.fine_cycles >> CYCLE_FRACTION_BITS,
+				  .total_instructions = sum->total.instructions,
+				  .total_cycles =
+					  (sum->total.fine_cycles + half) >> CYCLE_FRACTION_BITS };
+}
+
+/* Gives each sum a row. Cycles are rounded as in round_cycles(). */
+static bool add_sums(struct builder *builder)
+{
+	const struct stacks *stacks = builder->stacks;
+	VEC(struct remainder) remainders = { 0 };
+	uint64_t fractions = 1U << (CYCLE_FRACTION_BITS - 1);
+	bool ok = vec_reserve(&remainders, stacks->sums->list.count);
+
+	vec_for_each(sum, &stacks->sums->list) {
+		uint32_t row = ok ? row_for(builder, sum->group, sum->function) : 0;
+		uint32_t fraction = sum->self.fine_cycles & ((1U << CYCLE_FRACTION_BITS) - 1);
+
+		ok = row;
+		if (!ok)
+			break;
+		builder->rows.items[row - 1].summed = whole_costs(sum);
+		fractions += fraction;
+		if (fraction)
+			remainders.items[remainders.count++] =
+				(struct remainder){ identify_function(builder, 0, sum->function),
+						    &stacks->groups.items[sum->group], fraction,
+						    row - 1 };
+	}
+	vec_sort(&remainders, compare_remainders);
+	for (size_t i = 0; i < MIN(fractions >> CYCLE_FRACTION_BITS, remainders.count); i++) {
+		struct sl_costs *costs = &builder->rows.items[remainders.items[i].node].summed;
+
+		costs->cycles++;
+		costs->total_cycles = MAX(costs->total_cycles, costs->cycles);
+	}
 	vec_deinit(&remainders);
 	return ok;
 }
@@ -359,7 +419,7 @@ static bool attach_durations(struct builder *builder, const struct durations *du
 	vec_for_each(spread, &durations->spreads) {
 		uint32_t row = map_get(&builder->row_index, spread->group, spread->function);
 		const struct extra *slowest =
-			&builder->extras.items[builder->merged.items[spread->slowest_node]];
+			&builder->extras.items[builder->merged.items[spread->slowest.node]];
 		struct sl_durations *result;
 
 		if (row == MAP_NONE)
@@ -371,6 +431,18 @@ static bool attach_durations(struct builder *builder, const struct durations *du
 		rows[row].function.durations = result;
 	}
 	return true;
+}
+
+static size_t keep_chosen(struct sl_stack_function **functions, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (functions[i]->chosen &&
+		    (functions[i]->costs->total_instructions || functions[i]->costs->calls))
+			functions[kept++] = functions[i];
+	}
+	return kept;
 }
 
 static bool publish(struct builder *builder, const struct durations *durations,
@@ -387,27 +459,34 @@ static bool publish(struct builder *builder, const struct durations *durations,
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		rows[i] = builder->rows.items[i];
-		rows[i].function.costs = &rows[i].costs;
+		rows[i].function.costs = builder->stacks->sums ? &rows[i].summed : &rows[i].costs;
 	}
 	walk(builder, rows, frames);
+	if (builder->stacks->sums)
+		count = keep_chosen(functions, count);
 	qsort((void *)functions, count, sizeof(void *), compare_functions);
 	for (uint32_t i = 0; i < count; i++)
 		functions[i]->index = i;
 	ret->functions = (const struct sl_stack_function *const *)functions;
 	ret->function_count = count;
-	ret->frame_count = builder->order.count;
+	ret->frame_count = builder->stacks->sums ? 0 : builder->order.count;
 	ret->frames = result_list(builder->arena, frames, ret->frame_count, sizeof(*frames));
 	return ret->frames && attach_durations(builder, durations, rows, frames);
 }
 
-struct sl_error *call_graph_build(struct arena *arena, const struct stacks *stacks,
+struct sl_error *call_graph_build(struct arena *arena, struct stacks *stacks,
 				  const struct durations *durations, struct sl_stacks *ret)
 {
 	struct builder builder = { .arena = arena, .stacks = stacks };
-	bool ok = merge_tree(&builder) && round_cycles(&builder) && add_up(&builder) &&
-		  order_siblings(&builder) && publish(&builder, durations, ret);
-	struct sl_error *error = call_tree_check(&builder.tree);
+	struct sl_error *error;
+	bool ok;
 
+	if (stacks->sums)
+		mark_slowest(stacks, durations);
+	ok = merge_tree(&builder) && round_cycles(&builder) && add_up(&builder) &&
+	     (!stacks->sums || add_sums(&builder)) && order_siblings(&builder) &&
+	     publish(&builder, durations, ret);
+	error = call_tree_check(&builder.tree);
 	call_tree_deinit(&builder.tree);
 	vec_deinit(&builder.extras);
 	vec_deinit(&builder.merged);

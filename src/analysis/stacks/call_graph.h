@@ -7,8 +7,8 @@
 /* Deeper frames are shown as "[deeper]" and then the innermost. */
 #define CALL_GRAPH_MAX_DEPTH 512
 
-/* Fills in the functions and the frames of @ret, from @arena. */
-struct sl_error *call_graph_build(struct arena *arena, const struct stacks *stacks,
+/* Fills in the functions and the frames of @ret, from @arena. Any sums of @stacks are finished. */
+struct sl_error *call_graph_build(struct arena *arena, struct stacks *stacks,
 				  const struct durations *durations, struct sl_stacks *ret);
 
 #endif

@@ -62,3 +62,30 @@ void call_tree_settle(struct call_tree *tree, uint32_t node, uint32_t parent, ui
 	tree->nodes.items[node].function = function;
 	*call_tree_slot(tree, parent, function) = (struct call_slot){ parent, function, node };
 }
+
+void call_tree_prune(struct call_tree *tree, uint32_t *indexes)
+{
+	struct call_node *nodes = tree->nodes.items;
+	uint32_t count = 1;
+
+	for (uint32_t i = 1; i < tree->nodes.count; i++) {
+		for (uint32_t at = i; indexes[at] && !indexes[nodes[at].parent];)
+			indexes[at = nodes[at].parent] = 1;
+	}
+	indexes[0] = 0;
+	for (uint32_t i = 1; i < tree->nodes.count; i++)
+		indexes[i] = indexes[i] ? count++ : 0;
+	memset(tree->slots, 0, (tree->mask + 1) * sizeof(*tree->slots));
+	for (uint32_t i = 1; i < tree->nodes.count; i++) {
+		struct call_node node = { .parent = indexes[nodes[i].parent],
+					  .function = nodes[i].function };
+
+		if (!indexes[i])
+			continue;
+		nodes[indexes[i]] = node;
+		/* A root has no function yet, and is not to be found. */
+		if (!node.parent || node.function)
+			call_tree_settle(tree, indexes[i], node.parent, node.function);
+	}
+	tree->nodes.count = count;
+}

@@ -40,6 +40,12 @@ uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t functio
 /* Gives a node from call_tree_add() another place, where there is none, and lets it be found. */
 void call_tree_settle(struct call_tree *tree, uint32_t node, uint32_t parent, uint32_t function);
 
+/*
+ * Keeps the nodes for which @indexes is not 0, and all above them, but none of their costs.
+ * @indexes then has their new ones.
+ */
+void call_tree_prune(struct call_tree *tree, uint32_t *indexes);
+
 /* The slot that has this child, or else the empty one where it belongs. */
 static inline struct call_slot *call_tree_slot(const struct call_tree *tree, uint32_t parent,
 					       uint32_t function)

@@ -1,5 +1,6 @@
 #include "analysis/stacks/calls.h"
 
+#include "analysis/stacks/function_sums.h"
 #include "engine/rows.h"
 
 /* How far a thread has come. */
@@ -7,7 +8,7 @@ struct progress {
 	uint64_t instructions, cycles, time;
 };
 
-struct opening {
+struct shown_opening {
 	struct progress at;
 	/* It is in code that the filter passes; the visitor was told of it; from its start. */
 	bool is_chosen, is_shown, is_whole;
@@ -18,7 +19,7 @@ struct timeline {
 	/* When its last block began, or its last mark came. */
 	uint64_t last_time;
 	/* Beside its frames. */
-	VEC(struct opening) openings;
+	VEC(struct shown_opening) openings;
 };
 
 struct follower {
@@ -30,21 +31,8 @@ struct follower {
 	segment_list segments;
 	/* Beside the threads. */
 	VEC(struct timeline) timelines;
-	/* Beside the functions: 0 until the filter has been asked, then 1 plus its answer. */
-	VEC(uint8_t) choices;
 	bool stopped, failed;
 };
-
-static bool is_chosen(struct follower *follower, uint32_t function)
-{
-	if (!vec_extend(&follower->choices, (size_t)function + 1)) {
-		follower->failed = true;
-		return false;
-	}
-	if (!follower->choices.items[function])
-		follower->choices.items[function] = 1 + stacks_choose(follower->stacks, function);
-	return follower->choices.items[function] > 1;
-}
 
 static struct call describe(const struct follower *follower, const struct stack *stack,
 			    enum sl_call_type type)
@@ -81,12 +69,12 @@ static void visit(struct follower *follower, const struct call *call)
 static void open_frame(struct follower *follower, const struct stack *stack,
 		       struct timeline *timeline, enum sl_call_type type)
 {
-	struct opening opening = { .at = timeline->now, .is_whole = type == SL_CALL_ENTER };
+	struct shown_opening opening = { .at = timeline->now, .is_whole = type == SL_CALL_ENTER };
 	struct call call = describe(follower, stack, type);
 
 	opening.is_chosen =
 		(timeline->openings.count && vec_last(&timeline->openings)->is_chosen) ||
-		is_chosen(follower, call.function);
+		stacks_choose(follower->stacks, call.function);
 	opening.is_shown = opening.is_chosen && stack->weight &&
 			   spans_admit(follower->spans, timeline->now.time, 0);
 	follower->failed |= !vec_push(&timeline->openings, opening);
@@ -98,7 +86,7 @@ static void open_frame(struct follower *follower, const struct stack *stack,
 static void close_frame(struct follower *follower, const struct stack *stack,
 			struct timeline *timeline, enum sl_call_type type)
 {
-	struct opening opening = timeline->openings.items[--timeline->openings.count];
+	struct shown_opening opening = timeline->openings.items[--timeline->openings.count];
 	struct call call = describe(follower, stack, type);
 
 	if (!opening.is_shown)
@@ -115,12 +103,33 @@ static void close_frame(struct follower *follower, const struct stack *stack,
 	visit(follower, &call);
 }
 
+static void measure(struct follower *follower, const struct stack *stack, enum sl_call_type type)
+{
+	const struct progress *now = &follower->timelines.items[stack->index].now;
+	struct durations *durations = follower->visitor->durations;
+	struct thread_calls *calls = durations_of_thread(durations, stack);
+	bool is_in_time = durations->measure == SL_MEASURE_TIME;
+
+	if (calls) {
+		calls->time = now->time;
+		calls->progress = is_in_time				  ? now->time :
+				  durations->measure == SL_MEASURE_CYCLES ? now->cycles :
+									    now->instructions;
+		durations_observe(durations, stack, type,
+				  stack->weight && spans_admit(follower->spans, now->time, 0) &&
+					  (!is_in_time || now->time != TIME_UNKNOWN));
+	}
+	follower->failed = !calls || durations->failed;
+}
+
 static void observe(void *context, const struct stack *stack, enum sl_call_type type)
 {
 	struct follower *follower = context;
 
 	if (follower->failed || !vec_extend(&follower->timelines, (size_t)stack->index + 1))
 		follower->failed = true;
+	else if (follower->visitor->durations)
+		measure(follower, stack, type);
 	else
 		(type <= SL_CALL_FOUND ? open_frame : close_frame)(
 			follower, stack, &follower->timelines.items[stack->index], type);
@@ -226,6 +235,8 @@ static struct sl_error *take_batch(struct follower *follower, const struct timed
 	}
 	if (batch->ends)
 		stacks_end_stream(follower->stacks, batch->source);
+	if (!error && !function_sums_keep_up(follower->stacks, follower->visitor->durations))
+		return error_no_memory();
 	return error ? error : call_tree_check(&follower->stacks->world.tree);
 }
 
@@ -260,7 +271,7 @@ struct sl_error *calls_follow(struct stacks *stacks, const struct run_options *r
 
 	if (error)
 		return error;
-	stacks->world.observe = visitor->call ? observe : NULL;
+	stacks->world.observe = visitor->call || visitor->durations ? observe : NULL;
 	stacks->world.context = &follower;
 	error = follow(&follower, reader, ret);
 	*stopped_ret = follower.stopped;
@@ -271,7 +282,6 @@ struct sl_error *calls_follow(struct stacks *stacks, const struct run_options *r
 	vec_deinit(&follower.timelines);
 	vec_deinit(&follower.blocks);
 	vec_deinit(&follower.segments);
-	vec_deinit(&follower.choices);
 	timed_reader_destroy(reader);
 	return error;
 }

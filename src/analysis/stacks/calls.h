@@ -3,7 +3,7 @@
 #define ANALYSIS_STACKS_CALLS_H
 
 #include "analysis/span.h"
-#include "analysis/stacks/stacks.h"
+#include "analysis/stacks/durations.h"
 
 struct call {
 	struct sl_call call;
@@ -23,6 +23,8 @@ struct call_visitor {
 	/* For each gap. Of @call, only who and when mean anything. */
 	bool (*gap)(void *context, const struct call *call, const struct mark *mark);
 	void *context;
+	/* In place of @call: calls are only measured. */
+	struct durations *durations;
 };
 
 /*

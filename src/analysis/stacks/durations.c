@@ -1,85 +1,183 @@
 #include "analysis/stacks/durations.h"
 
-#define SIGNIFICANT_BITS 7
+#include "analysis/stacks/piece.h"
 
-static uint64_t floor_of(uint64_t value)
+/* A loop of tail calls may never return. Of a longer chain, only the ends are measured. */
+#define MAX_TAIL_CALLS 1024
+
+_Static_assert(SUBTREE_MAX_OPEN_CALLS <= MAX_TAIL_CALLS, "a subtree measures all of its calls");
+
+void durations_deinit(struct durations *durations)
 {
-	int dropped = 64 - __builtin_clzll(value | 1) - SIGNIFICANT_BITS;
-
-	return dropped > 0 ? value >> dropped << dropped : value;
+	vec_for_each(calls, &durations->threads)
+		vec_deinit(&calls->openings);
+	vec_deinit(&durations->threads);
+	vec_deinit(&durations->spreads);
+	vec_deinit(&durations->buckets);
+	map_deinit(&durations->spread_index);
+	map_deinit(&durations->bucket_index);
 }
 
-static struct spread *spread_for(struct durations *durations, const struct call *call)
+uint32_t durations_spread(struct durations *durations, uint32_t group, uint32_t function)
 {
-	uint32_t index = map_get(&durations->spread_index, call->group, call->function);
+	uint32_t index = map_get(&durations->spread_index, group, function);
 
 	if (index != MAP_NONE)
-		return &durations->spreads.items[index];
-	if (!map_put(&durations->spread_index, call->group, call->function,
-		     (uint32_t)durations->spreads.count) ||
-	    !vec_push(&durations->spreads, (struct spread){ .result.min = UINT64_MAX,
-							    .group = call->group,
-							    .function = call->function }))
-		return NULL;
-	return vec_last(&durations->spreads);
+		return index;
+	index = (uint32_t)durations->spreads.count;
+	return vec_push(&durations->spreads, (struct spread){ .result.min = UINT64_MAX,
+							      .slowest.number = UINT64_MAX,
+							      .group = group,
+							      .function = function }) &&
+			       map_put(&durations->spread_index, group, function, index) ?
+		       index :
+		       MAP_NONE;
 }
 
-static bool count_in_bucket(struct durations *durations, uint32_t spread, uint64_t floor)
+bool spread_widen(struct spread *spread, uint64_t min, const struct slowest_call *slowest)
 {
-	uint32_t index = map_get(&durations->bucket_index, spread, floor);
-
-	if (index != MAP_NONE) {
-		durations->buckets.items[index].count++;
-		return true;
-	}
-	return map_put(&durations->bucket_index, spread, floor,
-		       (uint32_t)durations->buckets.count) &&
-	       vec_push(&durations->buckets, (struct bucket){ spread, floor, 1 });
-}
-
-bool durations_add(void *context, const struct call *call)
-{
-	struct durations *durations = context;
-	uint64_t value = durations->measure == SL_MEASURE_TIME	 ? call->call.duration :
-			 durations->measure == SL_MEASURE_CYCLES ? call->call.cycles :
-								   call->call.instructions;
-	struct spread *spread;
-
-	if (!call->is_whole || call->function == MARKER_NOT_TRACED ||
-	    (durations->measure == SL_MEASURE_TIME && !call->is_timed))
-		return true;
-	spread = spread_for(durations, call);
-	if (!spread || !count_in_bucket(durations, (uint32_t)(spread - durations->spreads.items),
-					floor_of(value))) {
-		durations->failed = true;
+	spread->result.min = MIN(spread->result.min, min);
+	if (slowest->value < spread->slowest.value ||
+	    (slowest->value == spread->slowest.value && slowest->number > spread->slowest.number))
 		return false;
-	}
-	if (!spread->result.count++ || value > spread->result.max) {
-		spread->result.max = value;
-		spread->result.slowest_tid = call->call.tid;
-		spread->result.slowest_time =
-			call->is_timed ? call->call.time - call->call.duration : TIME_UNKNOWN;
-		spread->slowest_node = call->node;
-	}
-	spread->result.min = MIN(spread->result.min, value);
+	spread->slowest = *slowest;
 	return true;
+}
+
+bool durations_find_bucket(struct durations *durations, uint32_t spread, uint32_t number)
+{
+	uint32_t index = map_get(&durations->bucket_index, spread, number);
+
+	if (index == MAP_NONE) {
+		index = (uint32_t)durations->buckets.count;
+		if (!vec_push(&durations->buckets, (struct bucket){ spread, number, 0 }) ||
+		    !map_put(&durations->bucket_index, spread, number, index))
+			return false;
+	}
+	durations->spreads.items[spread].last_bucket = index + 1;
+	return true;
+}
+
+struct thread_calls *durations_of_thread(struct durations *durations, const struct stack *stack)
+{
+	return vec_extend(&durations->threads, (size_t)stack->index + 1) ?
+		       &durations->threads.items[stack->index] :
+		       NULL;
+}
+
+bool durations_top_is_chosen(const struct durations *durations, const struct stack *stack)
+{
+	return vec_last(&durations->threads.items[stack->index].openings)->is_chosen;
+}
+
+bool durations_open(struct durations *durations, struct thread_calls *calls, struct opening opening)
+{
+	size_t count = calls->openings.count;
+
+	if (count && vec_last(&calls->openings)->depth == opening.depth)
+		opening.tail_calls = vec_last(&calls->openings)->tail_calls + 1;
+	count -= opening.tail_calls;
+	opening.is_chosen = (count && calls->openings.items[count - 1].is_chosen) ||
+			    stacks_choose(durations->stacks, opening.function);
+	return vec_push(&calls->openings, opening);
+}
+
+static bool add_call(struct durations *durations, const struct stack *stack,
+		     const struct thread_calls *calls, const struct opening *opening)
+{
+	const struct thread_stack *owner = durations->stacks->threads.items[stack->index];
+	struct slowest_call call = { calls->progress - opening->progress, durations->ended_calls++,
+				     opening->time, owner->thread->tid, opening->node };
+	uint32_t spread = durations_spread(durations, owner->group, opening->function);
+
+	if (spread == MAP_NONE)
+		return false;
+	spread_widen(&durations->spreads.items[spread], call.value, &call);
+	return durations_count(durations, spread, durations_bucket(call.value));
+}
+
+/* Their ends will not be seen. */
+static void drop_calls(struct thread_calls *calls, uint32_t from_depth)
+{
+	while (calls->openings.count && vec_last(&calls->openings)->depth >= from_depth)
+		calls->openings.count--;
+}
+
+static bool close_frame(struct durations *durations, const struct stack *stack,
+			struct thread_calls *calls, enum sl_call_type type)
+{
+	uint32_t depth = stack_depth(stack);
+
+	drop_calls(calls, type == SL_CALL_CUT ? depth : depth + 1);
+	if (type == SL_CALL_TAIL) {
+		calls->openings.count -= vec_last(&calls->openings)->tail_calls >= MAX_TAIL_CALLS;
+		return true;
+	}
+	while (calls->openings.count && vec_last(&calls->openings)->depth == depth) {
+		const struct opening *opening = &calls->openings.items[--calls->openings.count];
+
+		if (opening->is_measured && opening->is_chosen &&
+		    !add_call(durations, stack, calls, opening))
+			return false;
+	}
+	return true;
+}
+
+void durations_observe(struct durations *durations, const struct stack *stack,
+		       enum sl_call_type type, bool is_wanted)
+{
+	struct thread_calls *calls =
+		durations->failed ? NULL : durations_of_thread(durations, stack);
+
+	if (!calls) {
+		durations->failed = true;
+	} else if (type > SL_CALL_FOUND) {
+		durations->failed = !close_frame(durations, stack, calls, type);
+	} else {
+		drop_calls(calls, stack_depth(stack) + stack->is_in_tail_call);
+		durations->failed = !durations_open(
+			durations, calls,
+			(struct opening){ .progress = calls->progress,
+					  .time = calls->time,
+					  .depth = stack_depth(stack),
+					  .function = stack->top->function,
+					  .node = stack->top->node,
+					  .is_measured =
+						  is_wanted && type == SL_CALL_ENTER &&
+						  stack->top->function != MARKER_NOT_TRACED });
+	}
+}
+
+static uint64_t floor_of(uint32_t bucket)
+{
+	unsigned half = 1U << (DURATION_SIGNIFICANT_BITS - 1);
+
+	return bucket < half ? bucket : (uint64_t)(half + bucket % half) << (bucket / half - 1);
 }
 
 static int compare_buckets(const void *left, const void *right)
 {
 	const struct bucket *a = left, *b = right;
 
-	return a->spread != b->spread ? COMPARE(a->spread, b->spread) : COMPARE(a->floor, b->floor);
+	return a->spread != b->spread ? COMPARE(a->spread, b->spread) :
+					COMPARE(a->number, b->number);
 }
 
 void durations_finish(struct durations *durations)
 {
 	uint64_t below = 0;
 
+	vec_for_each(spread, &durations->spreads) {
+		spread->result.max = spread->slowest.value;
+		spread->result.slowest_tid = spread->slowest.tid;
+		spread->result.slowest_time = spread->slowest.time;
+	}
+	vec_for_each(bucket, &durations->buckets)
+		durations->spreads.items[bucket->spread].result.count += bucket->count;
 	vec_sort(&durations->buckets, compare_buckets);
 	vec_for_each(bucket, &durations->buckets) {
 		struct sl_durations *result = &durations->spreads.items[bucket->spread].result;
-		uint64_t value = MAX(bucket->floor, result->min);
+		uint64_t value = MAX(floor_of(bucket->number), result->min);
 
 		/* By nearest rank: the last bucket with less than the percentage below it. */
 		if (below * 100 < result->count * 50)
@@ -90,12 +188,4 @@ void durations_finish(struct durations *durations)
 			result->p99 = value;
 		below = (below + bucket->count) % result->count;
 	}
-}
-
-void durations_deinit(struct durations *durations)
-{
-	vec_deinit(&durations->spreads);
-	vec_deinit(&durations->buckets);
-	map_deinit(&durations->spread_index);
-	map_deinit(&durations->bucket_index);
 }

@@ -1,33 +1,106 @@
-/* How long the calls of each function took, in memory that does not grow with their number. */
+/*
+ * How long the calls of each function took, in memory that does not grow with their number.
+ * A call lasts until its caller has control again, so it goes on through its tail calls.
+ */
 #ifndef ANALYSIS_STACKS_DURATIONS_H
 #define ANALYSIS_STACKS_DURATIONS_H
 
-#include "analysis/stacks/calls.h"
+#include "analysis/stacks/stacks.h"
 
+#define DURATION_SIGNIFICANT_BITS 7
+
+struct slowest_call {
+	/* Calls are numbered as they end, and of equals the first is the slowest. */
+	uint64_t value, number, time;
+	int32_t tid;
+	uint32_t node;
+};
+
+/* The calls of one function in one group of threads. */
 struct spread {
+	/* Until durations_finish(), only its @min. */
 	struct sl_durations result;
-	uint32_t group, function, slowest_node;
+	struct slowest_call slowest;
+	uint32_t group, function;
+	/* An index into the buckets, plus 1: the one that was counted in last. */
+	uint32_t last_bucket;
 };
 
-/* How many of a function's calls took from @floor up to the next bucket's. */
 struct bucket {
-	uint32_t spread;
-	uint64_t floor, count;
+	uint32_t spread, number;
+	uint64_t count;
 };
 
-/* Zero all but @measure. */
+/* A call that has not ended. */
+struct opening {
+	uint64_t progress, time;
+	uint32_t depth, function, node;
+	/* How many calls have led to it by tail calls. They lie just before it. */
+	uint16_t tail_calls;
+	/* It is in code that the filter passes; its start was seen, and is wanted. */
+	bool is_chosen, is_measured;
+};
+
+struct thread_calls {
+	/* How far the thread has come, in the measure and in time. The caller moves them. */
+	uint64_t progress, time;
+	VEC(struct opening) openings;
+};
+
+/* Zero all but the first two. */
 struct durations {
 	enum sl_measure measure;
+	struct stacks *stacks;
+	/* Beside the stacks. */
+	VEC(struct thread_calls) threads;
+	uint64_t ended_calls;
 	VEC(struct spread) spreads;
 	VEC(struct bucket) buckets;
 	struct map spread_index, bucket_index;
 	bool failed;
 };
 
-/* A visitor of calls, whose context is a struct durations. */
-bool durations_add(void *context, const struct call *call);
-/* Works out the percentiles. Nothing may be added after. */
-void durations_finish(struct durations *durations);
 void durations_deinit(struct durations *durations);
+
+/* It lasts until the next call for another thread. NULL when memory runs out. */
+struct thread_calls *durations_of_thread(struct durations *durations, const struct stack *stack);
+/* As the observer of a struct stack_world. A call that opens counts only if it @is_wanted. */
+void durations_observe(struct durations *durations, const struct stack *stack,
+		       enum sl_call_type type, bool is_wanted);
+/* Works out the results. Nothing may be added after. */
+void durations_finish(struct durations *durations);
+
+/* The rest is for calls that the stacks do not tell of. Each fails only when memory runs out. */
+
+/* Durations with the same leading bits share a bucket. Its number has 12 bits. */
+static inline uint32_t durations_bucket(uint64_t value)
+{
+	unsigned dropped = 64 - DURATION_SIGNIFICANT_BITS -
+			   (unsigned)__builtin_clzll(value | 1U << (DURATION_SIGNIFICANT_BITS - 1));
+
+	return (dropped << (DURATION_SIGNIFICANT_BITS - 1)) + (uint32_t)(value >> dropped);
+}
+
+/* Of a stack that has a frame. */
+bool durations_top_is_chosen(const struct durations *durations, const struct stack *stack);
+/* Fills in @opening's @tail_calls and @is_chosen. */
+bool durations_open(struct durations *durations, struct thread_calls *calls,
+		    struct opening opening);
+/* An index into the spreads, or MAP_NONE. */
+uint32_t durations_spread(struct durations *durations, uint32_t group, uint32_t function);
+/* Takes in the extremes of some calls. Returns whether @slowest is now the spread's. */
+bool spread_widen(struct spread *spread, uint64_t min, const struct slowest_call *slowest);
+bool durations_find_bucket(struct durations *durations, uint32_t spread, uint32_t number);
+
+static inline bool durations_count(struct durations *durations, uint32_t spread, uint32_t bucket)
+{
+	const uint32_t *last = &durations->spreads.items[spread].last_bucket;
+
+	if ((!*last || durations->buckets.items[*last - 1].number != bucket) &&
+	    !durations_find_bucket(durations, spread, bucket))
+		return false;
+	durations->buckets.items[*last - 1].count++;
+	return true;
+}
 
 #endif

@@ -2,14 +2,15 @@
 
 /* So many segments are copied for every path, to save a branch that cannot be predicted. */
 #define COPIED_AT_ONCE 2
+#define MAX_END_BYTES ((1 << 23) - 1)
 
 static bool can_join(const struct segment *last, const struct segment *next)
 {
 	int64_t end = (int64_t)(next->address - last->address) + next->end;
 
 	return last->transfer == TRANSFER_ONWARD && last->function == next->function &&
-	       last->scope == next->scope && end == (int32_t)end &&
-	       last->instructions + next->instructions <= UINT16_MAX;
+	       last->scope == next->scope && end >= -MAX_END_BYTES && end <= MAX_END_BYTES &&
+	       last->blocks < UINT8_MAX && last->instructions + next->instructions <= UINT16_MAX;
 }
 
 static struct sl_error *add_edge(struct path_summaries *summaries, const struct graph *graph,
@@ -42,6 +43,7 @@ static struct sl_error *add_edge(struct path_summaries *summaries, const struct 
 		last = vec_last(list);
 		last->end = (int32_t)((int64_t)(next.address - last->address) + next.end);
 		last->instructions += next.instructions;
+		last->blocks += next.blocks;
 		last->transfer = next.transfer;
 	}
 	return NULL;
@@ -56,46 +58,56 @@ static NOINLINE struct sl_error *sum_up(struct path_summaries *summaries, const 
 
 	for (uint32_t i = 0; !error && i < path.edge_count; i++)
 		error = add_edge(summaries, graph, graph->edges.items[path.first_edge + i], first);
-	summaries->paths.items[index] =
-		(struct slice){ (uint32_t)first, (uint32_t)(summaries->of_paths.count - first) };
+	summaries->paths.items[index] = (struct path_summary){
+		{ (uint32_t)first, (uint32_t)(summaries->of_paths.count - first) },
+		graph->path_instructions.items[index],
+		path.edge_count,
+	};
 	return error;
 }
 
 /* Sums up the paths that are new, and counts the segments of all steps. */
 static struct sl_error *prepare(struct path_summaries *summaries, const struct tape *tape,
-				size_t *count_ret)
+				struct ledger *ledger, size_t *count_ret)
 {
+	uint64_t instructions = 0, blocks = 0;
 	size_t count = 0;
 
 	if (!vec_extend(&summaries->blocks, tape->graph->blocks.count) ||
 	    !vec_extend(&summaries->paths, tape->graph->paths.count))
 		return error_no_memory();
 	vec_for_each(step, &tape->steps) {
-		const struct slice *slice = &summaries->paths.items[step->path];
+		const struct path_summary *path = &summaries->paths.items[step->path];
 
-		if (unlikely(!slice->count)) {
+		if (unlikely(!path->blocks)) {
 			struct sl_error *error = sum_up(summaries, tape->graph, step->path);
 
 			if (error)
 				return error;
 		}
-		__builtin_prefetch(summaries->of_paths.items + slice->first);
-		count += slice->count;
+		__builtin_prefetch(summaries->of_paths.items + path->segments.first);
+		count += path->segments.count;
+		instructions += path->instructions;
+		blocks += path->blocks;
 	}
+	ledger->instructions += instructions;
+	ledger->branches += blocks;
 	*count_ret = count;
 	return NULL;
 }
 
 static struct segment *copy_steps(const struct path_summaries *summaries, const struct tape *tape,
-				  size_t start, size_t end, struct segment *to)
+				  size_t start, size_t end, struct segment *to,
+				  uint64_t *instructions)
 {
 	const struct segment *segments = summaries->of_paths.items;
 	const uint64_t *biases = tape->graph->biases.items;
-	const struct slice *paths = summaries->paths.items;
+	const struct path_summary *paths = summaries->paths.items;
 	const struct step *steps = tape->steps.items;
+	uint64_t sum = *instructions;
 
 	for (size_t at = start; at < end; at++) {
-		struct slice slice = paths[steps[at].path];
+		struct slice slice = paths[steps[at].path].segments;
 		const struct segment *from = segments + slice.first;
 		uint64_t bias = biases[steps[at].mapping];
 
@@ -107,35 +119,54 @@ static struct segment *copy_steps(const struct path_summaries *summaries, const 
 			to[i].address += bias;
 		}
 		to += slice.count;
+		sum += paths[steps[at].path].instructions;
 	}
+	*instructions = sum;
 	return to;
 }
 
 struct sl_error *path_summaries_translate(struct path_summaries *summaries, const struct tape *tape,
-					  struct segment_tape *ret)
+					  struct segment_tape *to, struct ledger *ledger)
 {
 	size_t count = 0, done = 0;
-	struct sl_error *error = prepare(summaries, tape, &count);
-	struct segment *to;
+	struct sl_error *error = prepare(summaries, tape, ledger, &count);
+	struct segment *next;
 
-	ret->segments.count = ret->marks.count = 0;
 	if (error)
 		return error;
-	if (!vec_reserve(&ret->segments, count + COPIED_AT_ONCE) ||
-	    !vec_reserve(&ret->marks, tape->marks.count))
+	if (!vec_reserve(&to->segments, count + COPIED_AT_ONCE) ||
+	    !vec_reserve(&to->marks, tape->marks.count))
 		return error_no_memory();
-	to = ret->segments.items;
+	next = to->segments.items + to->segments.count;
 	vec_for_each(mark, &tape->marks) {
-		struct mark *copy = &ret->marks.items[ret->marks.count++];
+		struct placed_mark *copy;
 
-		to = copy_steps(summaries, tape, done, mark->at, to);
+		if (summaries->unwanted_marks >> mark->kind & 1)
+			continue;
+		next = copy_steps(summaries, tape, done, mark->at, next, &to->instructions);
 		done = mark->at;
-		*copy = *mark;
-		copy->at = (uint32_t)(to - ret->segments.items);
+		copy = &to->marks.items[to->marks.count++];
+		copy->mark = *mark;
+		copy->mark.at = (uint32_t)(next - to->segments.items);
+		copy->instructions_before = to->instructions;
 	}
-	copy_steps(summaries, tape, done, tape->steps.count, to);
-	ret->segments.count = count;
+	copy_steps(summaries, tape, done, tape->steps.count, next, &to->instructions);
+	to->segments.count += count;
 	return NULL;
+}
+
+void segment_tape_drop(struct segment_tape *tape, size_t segments, size_t marks)
+{
+	vec_drop_front(&tape->segments, segments);
+	vec_drop_front(&tape->marks, marks);
+	for (size_t i = 0; segments && i < tape->marks.count; i++)
+		tape->marks.items[i].mark.at -= (uint32_t)segments;
+}
+
+void segment_tape_deinit(struct segment_tape *tape)
+{
+	vec_deinit(&tape->segments);
+	vec_deinit(&tape->marks);
 }
 
 void path_summaries_forget(struct path_summaries *summaries)

@@ -3,25 +3,45 @@
 #define ANALYSIS_STACKS_PATH_SUMMARIES_H
 
 #include "analysis/stacks/segments.h"
+#include "engine/ledger.h"
 
-/* Zero all but @functions. */
+struct path_summary {
+	struct slice segments;
+	uint32_t instructions, blocks;
+};
+
+/* Zero all but the first two. */
 struct path_summaries {
 	struct functions *functions;
+	/* A bit for each enum mark_kind that is to be left out. None that a ledger counts. */
+	unsigned unwanted_marks;
 	/* Beside the graph's blocks and its paths. */
-	VEC(struct slice) blocks, paths;
+	VEC(struct slice) blocks;
+	VEC(struct path_summary) paths;
 	segment_list of_blocks, of_paths;
+};
+
+/* The @at of its mark is the index of a segment. */
+struct placed_mark {
+	struct mark mark;
+	uint64_t instructions_before;
 };
 
 /* A tape that needs no graph. All zeros is empty. */
 struct segment_tape {
 	segment_list segments;
-	/* The @at of each is the index of a segment. */
-	VEC(struct mark) marks;
+	VEC(struct placed_mark) marks;
+	/* All that it has ever had. */
+	uint64_t instructions;
 };
 
-/* Replaces what @ret holds. */
+/* Drops so many of each from the front. */
+void segment_tape_drop(struct segment_tape *tape, size_t segments, size_t marks);
+void segment_tape_deinit(struct segment_tape *tape);
+
+/* Appends @tape to @to, and counts its steps in @ledger. */
 struct sl_error *path_summaries_translate(struct path_summaries *summaries, const struct tape *tape,
-					  struct segment_tape *ret);
+					  struct segment_tape *to, struct ledger *ledger);
 /* For when the graph has been emptied. */
 void path_summaries_forget(struct path_summaries *summaries);
 void path_summaries_deinit(struct path_summaries *summaries);

@@ -24,6 +24,7 @@ static const struct {
 
 bool functions_init(struct functions *functions)
 {
+	pthread_mutex_init(&functions->lock, NULL);
 	for (uint32_t i = 0; i < MARKER_COUNT; i++)
 		if (!vec_push(&functions->list, (struct function){ .symbol = marker_names[i],
 								   .plain = i,
@@ -92,12 +93,12 @@ static uint32_t function_named(struct functions *functions, const struct code *c
 
 	if (index != MAP_NONE)
 		return index;
-	function.traits = (uint8_t)traits_of(name);
 	function.dso = names_intern(&functions->names, code_name(code), SIZE_MAX);
 	if (name)
 		function.symbol = names_intern(&functions->names, name, length_of_whole(name));
 	if (!function.dso || (name && !function.symbol))
 		return MAP_NONE;
+	function.traits = (uint8_t)traits_of(function.symbol);
 	/* No address has its top bit set, so the kinds have keys of their own. */
 	index = find_or_add(functions, function, (uintptr_t)function.dso ^ (uint64_t)kind << 63,
 			    (uintptr_t)function.symbol);
@@ -176,8 +177,11 @@ struct sl_error *segments_of_block(struct functions *functions, const struct blo
 	for (uint32_t left = block->instructions; left;) {
 		struct segment segment = { .address = offset };
 		uint64_t border = 0;
-		struct sl_error *error = name_segment(functions, block->code, &segment, &border);
+		struct sl_error *error;
 
+		pthread_mutex_lock(&functions->lock);
+		error = name_segment(functions, block->code, &segment, &border);
+		pthread_mutex_unlock(&functions->lock);
 		if (error)
 			return error;
 		if (left > UINT16_MAX)
@@ -185,6 +189,7 @@ struct sl_error *segments_of_block(struct functions *functions, const struct blo
 		segment.instructions = (uint16_t)block_step_to_border(block, border, left, &offset);
 		left -= segment.instructions;
 		segment.end = (int32_t)(block->offset + block->size_bytes - segment.address);
+		segment.blocks = !left;
 		segment.transfer = left ? TRANSFER_ONWARD : transfer_of(block);
 		if (!vec_push(segments, segment))
 			return error_no_memory();

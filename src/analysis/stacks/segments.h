@@ -2,6 +2,8 @@
 #ifndef ANALYSIS_STACKS_SEGMENTS_H
 #define ANALYSIS_STACKS_SEGMENTS_H
 
+#include <pthread.h>
+
 #include "base/names.h"
 #include "decode/tape.h"
 #include "sightline_stacks.h"
@@ -65,7 +67,9 @@ struct segment {
 	/* Of the first; an offset in the code until a bias is added. */
 	uint64_t address;
 	/* From there to the address after the last. */
-	int32_t end;
+	int32_t end : 24;
+	/* How many blocks end in it. */
+	uint32_t blocks : 8;
 	uint32_t function;
 	/* The innermost inlined function, or 0. */
 	uint32_t scope;
@@ -84,6 +88,8 @@ struct slice {
 struct functions {
 	struct debug *debug;
 	bool inlined;
+	/* Around any use of @debug or of the rest, while there are several threads. */
+	pthread_mutex_t lock;
 	VEC(struct function) list;
 	struct map index;
 	/* From a symbol's name, as it was given, to its function. */
@@ -95,7 +101,10 @@ struct functions {
 bool functions_init(struct functions *functions);
 void functions_deinit(struct functions *functions);
 
-/* Appends the segments of @block, as they are when its last instruction is executed. */
+/*
+ * Appends the segments of @block, as they are when its last instruction is executed.
+ * It takes the lock.
+ */
 struct sl_error *segments_of_block(struct functions *functions, const struct block *block,
 				   segment_list *segments, struct slice *ret);
 

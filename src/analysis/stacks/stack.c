@@ -1,8 +1,6 @@
 #include "analysis/stacks/stack.h"
 
 #define FIRST_FRAMES 16
-/* Calls that never return would otherwise fill the memory. */
-#define MAX_FRAMES ((size_t)1 << 20)
 /* How far down to look for the frame that a jump leads to. */
 #define MAX_SEARCH_FRAMES 4096
 /* With more nodes than this, stacks that start again share theirs, and learn no callers. */
@@ -61,7 +59,7 @@ static void begin(struct stack *stack)
 	uint32_t root = stack->was_lost ? call_tree_child(tree, stack->group_node, MARKER_GAP) :
 					  stack->group_node;
 
-	stack->owns_root = tree->nodes.count < MAX_NODES_TO_OWN_ROOT;
+	stack->owns_root = stack->world->is_pruned || tree->nodes.count < MAX_NODES_TO_OWN_ROOT;
 	if (stack->owns_root)
 		root = call_tree_add(tree, root, MARKER_NONE);
 	frame_init(stack->frames, root, MARKER_NONE, 0);
@@ -76,11 +74,12 @@ static void begin_anew(struct stack *stack)
 static NOINLINE void make_room(struct stack *stack)
 {
 	size_t count = (size_t)(stack->end - stack->frames);
-	struct frame *frames =
-		count < MAX_FRAMES ? reallocarray(stack->frames, 2 * count, sizeof(*frames)) : NULL;
+	struct frame *frames = count < STACK_MAX_FRAMES ?
+				       reallocarray(stack->frames, 2 * count, sizeof(*frames)) :
+				       NULL;
 
 	if (!frames) {
-		stack->world->tree.failed |= count < MAX_FRAMES;
+		stack->world->tree.failed |= count < STACK_MAX_FRAMES;
 		begin_anew(stack);
 		return;
 	}
@@ -107,6 +106,21 @@ static void push(struct stack *stack, uint32_t function, unsigned traits, enum s
 	}
 	frame_init(++stack->top, node, function, traits);
 	tell(stack, type);
+}
+
+void stack_push_known(struct stack *stack, uint32_t node, uint32_t function, unsigned traits)
+{
+	if (unlikely(stack->top + 1 == stack->end))
+		make_room(stack);
+	frame_init(++stack->top, node, function, traits);
+}
+
+static void replace_top(struct stack *stack, const struct segment *segment, enum sl_call_type type)
+{
+	pop(stack, SL_CALL_TAIL);
+	stack->is_in_tail_call = true;
+	push(stack, segment->function, segment->traits, type);
+	stack->is_in_tail_call = false;
 }
 
 /* For a function that no call led to. */
@@ -255,9 +269,8 @@ static void take_jump(struct stack *stack, const struct segment *segment)
 			return;
 		}
 	}
-	pop(stack, SL_CALL_TAIL);
-	push(stack, segment->function, segment->traits,
-	     is_entry || (segment->traits & TRAIT_UNNAMED) ? SL_CALL_ENTER : SL_CALL_FOUND);
+	replace_top(stack, segment,
+		    is_entry || (segment->traits & TRAIT_UNNAMED) ? SL_CALL_ENTER : SL_CALL_FOUND);
 }
 
 /* False if the trace began inside the exception, so that the frame it interrupted is not known. */
@@ -316,6 +329,7 @@ void stack_hide(struct stack *stack)
 	if (pending == TRANSFER_RETURN && !is_marker(stack->top))
 		begin_anew(stack);
 	stack->pending = TRANSFER_RESUME;
+	stack->is_in_tail_call = pending == TRANSFER_ONWARD || pending == TRANSFER_JUMP;
 	if (!stack_depth(stack) &&
 	    (pending == TRANSFER_RETURN || pending == TRANSFER_EXCEPTION_RETURN))
 		find_caller(stack, MARKER_NOT_TRACED, 0);
@@ -324,6 +338,7 @@ void stack_hide(struct stack *stack)
 		     pending == TRANSFER_START ? SL_CALL_FOUND : SL_CALL_ENTER);
 	else
 		stack->top->interruption = 0;
+	stack->is_in_tail_call = false;
 }
 
 /*
@@ -405,6 +420,9 @@ void stack_arrive(struct stack *stack, const struct segment *segment)
 		end_pause(stack, segment);
 	while (settle(stack, segment))
 		;
+	/* An interrupted frame is found by its address alone, at which other code may stand. */
+	if (unlikely(stack->top->function != segment->function))
+		replace_top(stack, segment, SL_CALL_FOUND);
 }
 
 /* Settles what the address of an exception can tell, though no instruction has run there. */

@@ -13,6 +13,8 @@
 #include "analysis/stacks/segments.h"
 
 #define NO_ADDRESS UINT64_MAX
+/* Calls that never return would otherwise fill the memory. */
+#define STACK_MAX_FRAMES ((size_t)1 << 20)
 
 struct frame {
 	/* Where it goes on once its callee returns, or its exception is over. */
@@ -56,6 +58,8 @@ struct stack_world {
 	/* Told of a frame, the top one, just after it opens and before it closes. May be NULL. */
 	void (*observe)(void *context, const struct stack *stack, enum sl_call_type type);
 	void *context;
+	/* Nodes are freed as it goes, so every stack that starts can have a root of its own. */
+	bool is_pruned;
 	uint64_t lost_stacks, guessed_unwinds;
 };
 
@@ -72,6 +76,8 @@ struct stack {
 	/* No other stack has that node, so it can become a caller when one shows. */
 	bool owns_root;
 	bool was_lost;
+	/* For the observer: the frame that opens takes the place of the one that closed last. */
+	bool is_in_tail_call;
 	/* An enum transfer; and for an exception, its marker. */
 	uint8_t pending, exception;
 	/* Something may have run unseen since the last segment, which led to @target. */
@@ -87,8 +93,13 @@ struct stack {
 bool stack_init(struct stack *stack);
 void stack_deinit(struct stack *stack);
 
-/* Settles the pending transfer, now that it is known to lead to @segment. */
+/*
+ * Settles the pending transfer, now that it is known to lead to @segment. The top frame is then of
+ * its function, and not interrupted.
+ */
 void stack_arrive(struct stack *stack, const struct segment *segment);
+/* Opens a frame whose call has been counted, and tells no observer. The stack is not full. */
+void stack_push_known(struct stack *stack, uint32_t node, uint32_t function, unsigned traits);
 
 /* @address is where it is to return to, or NO_ADDRESS. */
 void stack_exception(struct stack *stack, enum marker marker, uint64_t address);
@@ -115,7 +126,7 @@ static inline uint32_t stack_run(struct stack *stack, const struct segment *segm
 
 	stack_arrive(stack, segment);
 	top = stack->top;
-	top->resume = segment->address + (uint64_t)segment->end;
+	top->resume = segment->address + (uint64_t)(int64_t)segment->end;
 	top->leaf = segment->scope ?
 			    call_tree_child(&stack->world->tree, top->node, segment->scope) :
 			    top->node;

@@ -1,6 +1,7 @@
 #include "analysis/stacks/stack_report.h"
 
 #include "analysis/stacks/call_graph.h"
+#include "analysis/stacks/function_sums.h"
 #include "analysis/stacks/stack_tally.h"
 #include "api/results.h"
 
@@ -25,7 +26,15 @@ static struct sl_error *choose_measure(const struct recording *recording, enum s
 	return NULL;
 }
 
-/* With nothing to visit, it takes the quick way if it can. */
+static struct sl_error *conclude(struct arena *arena, const struct stacks *stacks,
+				 const struct ledger *ledger, struct sl_stacks *ret)
+{
+	ret->lost_stacks = stacks->world.lost_stacks;
+	ret->guessed_unwinds = stacks->world.guessed_unwinds;
+	return ledger ? result_ledger(arena, stacks->recording, ledger, &ret->ledger) : NULL;
+}
+
+/* Block by block, for questions that need the time of each. */
 static struct sl_error *follow(struct arena *arena, struct stacks *stacks,
 			       const struct run_options *run, const char *time,
 			       const struct call_visitor *visitor, struct sl_stacks *ret)
@@ -37,41 +46,69 @@ static struct sl_error *follow(struct arena *arena, struct stacks *stacks,
 
 	if (error)
 		return error;
-	if (visitor->call || spans.count || (run->fast_paths_off & FAST_PATHS))
-		error = calls_follow(stacks, run, &spans, visitor, &stopped, &ledger);
-	else
-		error = stack_tally(stacks, run, &ledger);
-	if (!error && !stopped)
-		error = result_ledger(arena, run->recording, &ledger, &ret->ledger);
-	ret->lost_stacks = stacks->world.lost_stacks;
-	ret->guessed_unwinds = stacks->world.guessed_unwinds;
+	error = calls_follow(stacks, run, &spans, visitor, &stopped, &ledger);
+	if (!error)
+		error = conclude(arena, stacks, stopped ? NULL : &ledger, ret);
 	ledger_deinit(&ledger);
 	return error;
+}
+
+static struct sl_error *tally(struct arena *arena, struct stacks *stacks,
+			      struct durations *durations, const struct run_options *run,
+			      struct stack_method *method, bool *again_ret, struct sl_stacks *ret)
+{
+	struct ledger ledger = { 0 };
+	struct sl_error *error = stack_tally(stacks, durations, run, method, again_ret, &ledger);
+
+	if (!error && !*again_ret)
+		error = conclude(arena, stacks, &ledger, ret);
+	ledger_deinit(&ledger);
+	return error;
+}
+
+static struct sl_error *build(struct arena *arena, struct stacks *stacks,
+			      struct durations *durations, const struct run_options *run,
+			      struct sl_stacks *ret)
+{
+	size_t nodes = stacks->world.tree.nodes.count;
+
+	if (durations->failed || (stacks->sums && !function_sums_finish(stacks, durations)))
+		return error_no_memory();
+	work_counts_add(run->work,
+			&(struct work_counts){
+				.stack_nodes = stacks->sums ? stacks->sums->most_nodes : nodes });
+	durations_finish(durations);
+	return call_graph_build(arena, stacks, durations, ret);
 }
 
 struct sl_error *stack_report(struct arena *arena, const struct run_options *run,
 			      struct debug *debug, const struct sl_stacks_options *options,
 			      struct sl_stacks *ret)
 {
-	struct durations durations = { 0 };
-	struct call_visitor visitor = { .call = options->durations ? durations_add : NULL,
-					.context = &durations };
-	struct stacks stacks;
-	struct sl_error *error = stacks_init(&stacks, run->recording, debug, options);
+	struct stack_method method = { 0 };
+	struct sl_error *error = NULL;
 
-	if (!error)
-		error = choose_measure(run->recording, options->durations, &durations.measure);
-	ret->measure = durations.measure;
-	if (!error)
-		error = follow(arena, &stacks, run, options->time, &visitor, ret);
-	if (!error && durations.failed)
-		error = error_no_memory();
-	if (!error) {
-		durations_finish(&durations);
-		error = call_graph_build(arena, &stacks, &durations, ret);
+	for (bool again = true; again && !error;) {
+		struct stacks stacks;
+		struct durations durations = { .stacks = &stacks };
+		struct durations *wanted = options->durations ? &durations : NULL;
+
+		again = false;
+		error = stacks_init(&stacks, run->recording, debug, options);
+		if (!error)
+			error = choose_measure(run->recording, options->durations,
+					       &durations.measure);
+		ret->measure = durations.measure;
+		if (!error && (options->time || durations.measure == SL_MEASURE_TIME))
+			error = follow(arena, &stacks, run, options->time,
+				       &(struct call_visitor){ .durations = wanted }, ret);
+		else if (!error)
+			error = tally(arena, &stacks, wanted, run, &method, &again, ret);
+		if (!error && !again)
+			error = build(arena, &stacks, &durations, run, ret);
+		durations_deinit(&durations);
+		stacks_deinit(&stacks);
 	}
-	durations_deinit(&durations);
-	stacks_deinit(&stacks);
 	return error;
 }
 

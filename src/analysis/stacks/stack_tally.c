@@ -1,302 +1,301 @@
-/*
- * A thread that moves between CPUs leaves its trace in several sources. What it runs
- * on one between two switches is a stint. Stints of one thread cannot overlap, so it
- * is enough to take whole stints, in the order of any timestamp that each holds.
- */
 #include "analysis/stacks/stack_tally.h"
 
-#include "analysis/stacks/path_summaries.h"
-#include "engine/cycle_window.h"
-#include "engine/timed_reader.h"
+#include <assert.h>
 
-/* Instructions that wait for the next count of cycles. */
-struct share {
-	uint32_t node, instructions;
+#include "analysis/stacks/stints.h"
+#include "engine/driver.h"
+
+/* A piece may be some times larger than its trace. */
+#define PART_BYTES ((size_t)1 << 20)
+#define OUTPUT_BYTES ((size_t)512 << 10)
+/* The driver goes by the order of the file, in which a source may be far ahead of another. */
+#define MAX_WAITING_BYTES ((size_t)256 << 20)
+
+struct stack_job {
+	struct piece_options options;
+	struct stints *stints;
+	size_t max_waiting_bytes;
 };
 
-/* What is read in one order: all the recording, or one source. */
-struct segment_cursor {
-	struct segment_tape tape;
-	size_t next_segment, next_mark;
-	/* NULL once it has ended. */
-	const struct trace_source *source;
+struct stack_lane {
+	struct piece_maker maker;
 	const struct fragment *fragment;
-	bool ends_stream, counts_cycles;
-	/* That of the next stint, and the last timestamp so far. */
-	uint64_t time, last_timestamp;
-
-	VEC(struct share) window;
-	uint64_t window_instructions;
-	bool window_spoilt;
+	struct sl_error *error;
 };
 
-struct tallier {
-	struct stacks *stacks;
-	struct tape_reader *tapes;
-	struct path_summaries summaries;
-	uint64_t generation, unattributed_cycles;
-	bool merges;
-	VEC(struct segment_cursor) cursors;
+/* The driver frees an output after the join, which keeps the pieces. */
+struct output {
+	struct piece *pieces;
 };
 
-/* What the loop below knows to do by itself; stack_run() gives the same, only later. */
-static ALWAYS_INLINE bool take_common(struct stack *stack, struct call_tree *tree,
-				      struct frame **top, unsigned pending,
-				      const struct segment *segment)
+static struct sl_error *begin_part(void *context, void *state, const struct part *part)
 {
-	struct frame *frame = *top;
+	const struct stack_job *job = context;
+	struct stack_lane *lane = state;
 
-	if (pending == TRANSFER_CALL) {
-		uint32_t node = call_tree_slot(tree, frame->leaf, segment->function)->node;
-
-		if (unlikely(!node || frame + 1 == stack->end ||
-			     (segment->traits & (TRAIT_SETJMP | TRAIT_RETHROWS))))
-			return false;
-		tree->nodes.items[node].calls += stack->weight;
-		frame_init(frame + 1, node, segment->function, segment->traits);
-		*top = frame + 1;
-		return true;
-	}
-	frame -= pending == TRANSFER_RETURN;
-	if (unlikely((pending > TRANSFER_RETURN) | (frame->function != segment->function) |
-		     (frame->interruption != 0) |
-		     ((pending == TRANSFER_RETURN) & (frame->resume != segment->address))))
-		return false;
-	*top = frame;
-	return true;
+	lane->maker.options = &job->options;
+	lane->fragment = &job->options.recording->fragments.items[part->work.fragment];
+	return NULL;
 }
 
-/* @shares is NULL, or has room for one for each segment. Returns how many instructions ran. */
-static ALWAYS_INLINE uint64_t run_segments(struct stack *stack, const struct segment *segment,
-					   const struct segment *end, struct share *shares)
+static struct sl_error *take_error(struct stack_lane *lane)
 {
-	struct call_tree *tree = &stack->world->tree;
-	unsigned pending = stack->paused ? TRANSFER_START : stack->pending;
-	struct frame *top = stack->top;
-	uint64_t weight = stack->weight, instructions = 0;
+	struct sl_error *error = lane->error;
 
-	for (; segment < end; segment++) {
-		if (likely(!segment->scope && take_common(stack, tree, &top, pending, segment))) {
-			top->resume = segment->address + (uint64_t)segment->end;
-			top->leaf = top->node;
-		} else {
-			stack->top = top;
-			if (pending != TRANSFER_START)
-				stack->pending = (uint8_t)pending;
-			stack_run(stack, segment);
-			top = stack->top;
-		}
-		pending = segment->transfer;
-		tree->nodes.items[top->leaf].instructions += segment->instructions * weight;
-		instructions += segment->instructions;
-		if (shares)
-			*shares++ = (struct share){ weight ? top->leaf : 0, segment->instructions };
-	}
-	stack->top = top;
-	stack->pending = (uint8_t)pending;
-	stack->target = NO_ADDRESS;
-	return instructions;
-}
-
-static bool run_up_to(struct stacks *stacks, struct segment_cursor *cursor, size_t end)
-{
-	const struct segment *first = cursor->tape.segments.items + cursor->next_segment;
-	size_t count = end - cursor->next_segment;
-	struct stack *stack;
-
-	if (!count)
-		return true;
-	stack = &stacks_running(stacks, cursor->source)->stack;
-	cursor->next_segment = end;
-	if (!cursor->counts_cycles || cursor->window_spoilt) {
-		run_segments(stack, first, first + count, NULL);
-		return true;
-	}
-	if (!vec_reserve(&cursor->window, count))
-		return false;
-	cursor->window_instructions += run_segments(stack, first, first + count,
-						    cursor->window.items + cursor->window.count);
-	cursor->window.count += count;
-	cursor->window_spoilt = cursor->window_instructions > WINDOW_MAX_INSTRUCTIONS;
-	return true;
-}
-
-static void reset_window(struct segment_cursor *cursor)
-{
-	cursor->window.count = cursor->window_instructions = 0;
-	cursor->window_spoilt = false;
-}
-
-static void close_window(struct tallier *tallier, struct segment_cursor *cursor,
-			 const struct mark *mark)
-{
-	struct call_node *nodes = tallier->stacks->world.tree.nodes.items;
-
-	if (!cursor->window_spoilt && window_can_spread(mark, cursor->window_instructions)) {
-		uint64_t extra, each = window_spread(mark, cursor->window_instructions, &extra);
-
-		vec_for_each(share, &cursor->window)
-			nodes[share->node].fine_cycles += each * share->instructions;
-		nodes[vec_last(&cursor->window)->node].fine_cycles += extra;
-	} else {
-		tallier->unattributed_cycles += mark->cycles.count;
-	}
-	reset_window(cursor);
-}
-
-static bool take_mark(struct tallier *tallier, struct segment_cursor *cursor,
-		      const struct mark *mark)
-{
-	if (mark->kind == MARK_CYCLES) {
-		close_window(tallier, cursor, mark);
-		return true;
-	}
-	if (mark->kind == MARK_TIMESTAMP && mark->value)
-		cursor->last_timestamp = mark->value;
-	cursor->window_spoilt |= window_is_spoilt_by(mark);
-	return stacks_take_mark(tallier->stacks, cursor->source, mark);
-}
-
-static struct sl_error *fetch(struct tallier *tallier, struct segment_cursor *cursor)
-{
-	const struct tape *tape;
-	struct sl_error *error =
-		tallier->merges ?
-			tape_reader_next_of(tallier->tapes,
-					    (size_t)(cursor - tallier->cursors.items), &tape) :
-			tape_reader_next(tallier->tapes, &tape);
-
-	cursor->source = NULL;
-	if (!error)
-		error = call_tree_check(&tallier->stacks->world.tree);
-	if (error || !tape)
-		return error;
-	if (tallier->generation != tape_reader_generation(tallier->tapes))
-		path_summaries_forget(&tallier->summaries);
-	tallier->generation = tape_reader_generation(tallier->tapes);
-	cursor->source = tape->source;
-	cursor->fragment = tape->fragment;
-	cursor->counts_cycles = source_counts_cycles(tape->source);
-	cursor->ends_stream = tape_reader_ends_stream(tallier->tapes);
-	cursor->next_segment = cursor->next_mark = 0;
-	return path_summaries_translate(&tallier->summaries, tape, &cursor->tape);
-}
-
-/* With no timestamp in sight, a stint is as early as it can be; ties go by fragment. */
-static void date_stint(struct segment_cursor *cursor)
-{
-	cursor->time = cursor->last_timestamp;
-	for (size_t i = cursor->next_mark; cursor->source && i < cursor->tape.marks.count; i++) {
-		const struct mark *mark = &cursor->tape.marks.items[i];
-
-		if (mark->kind == MARK_TIMESTAMP && mark->value) {
-			cursor->time = mark->value;
-			return;
-		}
-	}
-}
-
-static bool ends_stint(const struct tallier *tallier, const struct segment_cursor *cursor,
-		       const struct mark *mark)
-{
-	const struct stack_source *state = stacks_of_source(tallier->stacks, cursor->source);
-
-	return tallier->merges && mark->kind == MARK_CONTEXT && state->has_run &&
-	       mark->context.thread != state->current->thread;
-}
-
-/* Sets @stopped_ret if it stops before the end of the tape, at the next stint. */
-static bool read_tape(struct tallier *tallier, struct segment_cursor *cursor, bool *stopped_ret)
-{
-	for (; cursor->next_mark < cursor->tape.marks.count; cursor->next_mark++) {
-		const struct mark *mark = &cursor->tape.marks.items[cursor->next_mark];
-
-		if (!run_up_to(tallier->stacks, cursor, mark->at))
-			return false;
-		*stopped_ret = ends_stint(tallier, cursor, mark);
-		if (*stopped_ret) {
-			stacks_leave(tallier->stacks, cursor->source);
-			return true;
-		}
-		if (!take_mark(tallier, cursor, mark))
-			return false;
-	}
-	return run_up_to(tallier->stacks, cursor, cursor->tape.segments.count);
-}
-
-static struct sl_error *run_stint(struct tallier *tallier, struct segment_cursor *cursor)
-{
-	struct sl_error *error = NULL;
-
-	for (bool stopped = false; !error && !stopped && cursor->source;) {
-		if (!read_tape(tallier, cursor, &stopped))
-			return error_no_memory();
-		if (stopped)
-			break;
-		stopped = cursor->ends_stream;
-		if (stopped) {
-			stacks_end_stream(tallier->stacks, cursor->source);
-			reset_window(cursor);
-		}
-		error = fetch(tallier, cursor);
-	}
-	if (tallier->merges)
-		date_stint(cursor);
+	lane->error = NULL;
 	return error;
 }
 
-static struct segment_cursor *earliest(const struct tallier *tallier)
+static struct sl_error *read_tape(UNUSED void *context, void *state, const struct tape *tape)
 {
-	struct segment_cursor *best = NULL;
+	struct stack_lane *lane = state;
 
-	vec_for_each(cursor, &tallier->cursors)
-		if (cursor->source &&
-		    (!best || cursor->time < best->time ||
-		     (cursor->time == best->time && cursor->fragment < best->fragment)))
-			best = cursor;
-	return best;
+	return lane->error ? take_error(lane) : piece_maker_read(&lane->maker, tape);
 }
 
-static struct sl_error *run_cursors(struct tallier *tallier)
+static struct sl_error *end_source(UNUSED void *context, void *state,
+				   const struct trace_source *source, bool ends_stream)
 {
-	size_t count = 1;
-	struct sl_error *error = tallier->merges ? tape_reader_split(tallier->tapes, &count) : NULL;
-	struct segment_cursor *cursor;
+	struct stack_lane *lane = state;
 
-	if (!error && !vec_extend(&tallier->cursors, count))
+	return lane->error ? take_error(lane) :
+			     piece_maker_end(&lane->maker, source, lane->fragment, ends_stream);
+}
+
+static struct sl_error *end_part(UNUSED void *context, void *state, void **output_ret)
+{
+	struct stack_lane *lane = state;
+	struct output *output;
+
+	if (lane->error)
+		return take_error(lane);
+	*output_ret = output = calloc(1, sizeof(*output));
+	return output ? piece_maker_take(&lane->maker, &output->pieces) : error_no_memory();
+}
+
+static void *take_output(void *context, void *state)
+{
+	struct stack_lane *lane = state;
+	void *output = NULL;
+
+	if (piece_maker_size_bytes(&lane->maker) >= OUTPUT_BYTES)
+		lane->error = end_part(context, lane, &output);
+	return output;
+}
+
+static struct sl_error *forget_graph(UNUSED void *context, void *state)
+{
+	struct stack_lane *lane = state;
+
+	path_summaries_forget(&lane->maker.summaries);
+	return NULL;
+}
+
+static void destroy_output(UNUSED void *context, void *output)
+{
+	pieces_destroy(((struct output *)output)->pieces);
+	free(output);
+}
+
+static struct sl_error *join(void *context, const struct part *part, void *output, bool *stop_ret)
+{
+	struct piece *pieces = ((struct output *)output)->pieces;
+	const struct stack_job *job = context;
+	const struct trace_source *wanted;
+	struct sl_error *error;
+
+	((struct output *)output)->pieces = NULL;
+	if (!stints_add(job->stints, pieces))
 		return error_no_memory();
-	for (size_t i = 0; !error && i < count; i++) {
-		error = fetch(tallier, &tallier->cursors.items[i]);
-		date_stint(&tallier->cursors.items[i]);
-	}
-	while (!error && (cursor = earliest(tallier)))
-		error = run_stint(tallier, cursor);
-	return error ? error : call_tree_check(&tallier->stacks->world.tree);
+	error = stints_run(job->stints, part->work.fragment, &wanted);
+	*stop_ret = job->stints->is_too_deep || job->stints->waiting_bytes > job->max_waiting_bytes;
+	return error;
 }
 
-struct sl_error *stack_tally(struct stacks *stacks, const struct run_options *run,
-			     struct ledger *ret)
+static void deinit_lane(UNUSED void *context, void *state)
 {
-	struct tallier tallier = { .stacks = stacks,
-				   .summaries.functions = &stacks->functions,
-				   .merges = run->recording->sources.count > 1 &&
-					     trace_clock_of(run->recording, NULL) !=
-						     TRACE_CLOCK_NONE };
-	struct sl_error *error = tape_reader_create(run, 0, &tallier.tapes);
+	struct stack_lane *lane = state;
+
+	piece_maker_deinit(&lane->maker);
+	sl_error_destroy(lane->error);
+}
+
+static unsigned economies_of(const struct piece_options *options)
+{
+	return options->orders_stints || options->dates_calls ? TAPE_FEW_TIMESTAMPS :
+								TAPE_NO_TIMESTAMPS;
+}
+
+static struct sl_error *run_on_all_cores(struct stack_job *job, const struct run_options *run,
+					 bool *stopped_ret, struct ledger *ret)
+{
+	const struct consumer consumer = { .economies = economies_of(&job->options),
+					   .cuts_fragments = true,
+					   .part_bytes = PART_BYTES,
+					   .lane_bytes = sizeof(struct stack_lane),
+					   .begin_part = begin_part,
+					   .tape = read_tape,
+					   .end_source = end_source,
+					   .end_part = end_part,
+					   .take_output = take_output,
+					   .forget_graph = forget_graph,
+					   .destroy_output = destroy_output,
+					   .join = join,
+					   .deinit_lane = deinit_lane };
+	struct drive drive = { .consumer = &consumer, .context = job };
+	struct sl_error *error = driver_run(run, &drive);
+	const struct trace_source *wanted;
+
+	*ret = drive.ledger;
+	*stopped_ret = drive.stopped;
+	if (error || drive.stopped)
+		return error;
+	if (!ledger_merge(ret, &job->stints->ledger) ||
+	    !ledger_close(ret, run->recording, run->space))
+		return error_no_memory();
+	error = stints_run(job->stints, SIZE_MAX, &wanted);
+	assert(error || !wanted || job->stints->is_too_deep);
+	return error;
+}
+
+struct serial_run {
+	struct stack_job *job;
+	struct tape_reader *reader;
+	struct piece_maker maker;
+	uint64_t generation;
+};
+
+static struct sl_error *add_tape(struct serial_run *serial, const struct tape *tape)
+{
+	struct piece *pieces = NULL;
+	struct sl_error *error;
+
+	if (serial->generation != tape_reader_generation(serial->reader))
+		path_summaries_forget(&serial->maker.summaries);
+	serial->generation = tape_reader_generation(serial->reader);
+	error = piece_maker_read(&serial->maker, tape);
+	if (!error && tape_reader_ends_stream(serial->reader))
+		error = piece_maker_end(&serial->maker, tape->source, tape->fragment, true);
+	if (!error)
+		error = piece_maker_take(&serial->maker, &pieces);
+	return error || stints_add(serial->job->stints, pieces) ? error : error_no_memory();
+}
+
+static struct sl_error *read_by_fragment(struct serial_run *serial)
+{
+	while (!serial->job->stints->is_too_deep) {
+		const struct trace_source *wanted;
+		const struct tape *tape;
+		struct sl_error *error = tape_reader_next(serial->reader, &tape);
+
+		if (error || !tape)
+			return error;
+		error = add_tape(serial, tape);
+		if (!error)
+			error = stints_run(serial->job->stints, 0, &wanted);
+		if (error)
+			return error;
+	}
+	return NULL;
+}
+
+/* @cursors is by source: the index of its cursor plus 1, or 0 if it has no more. */
+static struct sl_error *read_cursor(struct serial_run *serial, size_t cursor, size_t *cursors)
+{
+	const struct tape *tape;
+	struct sl_error *error = tape_reader_next_of(serial->reader, cursor, &tape);
+
+	if (error || !tape)
+		return error;
+	cursors[tape->source - serial->job->options.recording->sources.items] = cursor + 1;
+	return add_tape(serial, tape);
+}
+
+static struct sl_error *read_by_need(struct serial_run *serial)
+{
+	const struct recording *recording = serial->job->options.recording;
+	size_t count = 0, *cursors = calloc(recording->sources.count, sizeof(*cursors));
+	struct sl_error *error =
+		cursors ? tape_reader_split(serial->reader, &count) : error_no_memory();
+	struct stints *stints = serial->job->stints;
+
+	for (size_t i = 0; !error && i < count; i++)
+		error = read_cursor(serial, i, cursors);
+	while (!error && cursors) {
+		const struct trace_source *wanted;
+		size_t *slot, cursor;
+
+		error = stints_run(stints, 0, &wanted);
+		if (error || !wanted || stints->is_too_deep)
+			break;
+		slot = &cursors[wanted - recording->sources.items];
+		cursor = *slot;
+		*slot = 0;
+		if (cursor)
+			error = read_cursor(serial, cursor - 1, cursors);
+		else
+			stints_end_source(stints, wanted);
+	}
+	free(cursors);
+	return error;
+}
+
+static struct sl_error *run_serially(struct stack_job *job, const struct run_options *run,
+				     struct ledger *ret)
+{
+	struct serial_run serial = { .job = job, .maker.options = &job->options };
+	struct sl_error *error =
+		tape_reader_create(run, economies_of(&job->options), &serial.reader);
 
 	if (error)
 		return error;
-	error = run_cursors(&tallier);
-	if (!error && !ledger_copy(tape_reader_ledger(tallier.tapes), ret))
+	error = job->options.orders_stints ? read_by_need(&serial) : read_by_fragment(&serial);
+	if (!error && !job->stints->is_too_deep &&
+	    !ledger_copy(tape_reader_ledger(serial.reader), ret))
 		error = error_no_memory();
-	ret->unattributed_cycles += tallier.unattributed_cycles;
-	vec_for_each(cursor, &tallier.cursors) {
-		vec_deinit(&cursor->tape.segments);
-		vec_deinit(&cursor->tape.marks);
-		vec_deinit(&cursor->window);
-	}
-	vec_deinit(&tallier.cursors);
-	path_summaries_deinit(&tallier.summaries);
-	tape_reader_destroy(tallier.tapes);
+	ret->unattributed_cycles += job->stints->ledger.unattributed_cycles;
+	piece_maker_deinit(&serial.maker);
+	tape_reader_destroy(serial.reader);
+	return error;
+}
+
+static void observe(void *context, const struct stack *stack, enum sl_call_type type)
+{
+	durations_observe(context, stack, type, stack->weight);
+}
+
+struct sl_error *stack_tally(struct stacks *stacks, struct durations *durations,
+			     const struct run_options *run, struct stack_method *method,
+			     bool *again_ret, struct ledger *ret)
+{
+	bool has_clock = trace_clock_of(run->recording, NULL) != TRACE_CLOCK_NONE;
+	bool has_sources = run->recording->sources.count > 1, stopped = false;
+	struct stack_job job = {
+		.options = { .recording = run->recording,
+			     .functions = &stacks->functions,
+			     .measure = durations ? durations->measure : SL_MEASURE_NONE,
+			     .has_no_subtrees =
+				     method->has_no_subtrees || (run->fast_paths_off & FAST_PATHS),
+			     .orders_stints = has_clock && has_sources,
+			     .dates_calls = has_clock && durations },
+		.max_waiting_bytes = run->cache_bytes ? run->cache_bytes : MAX_WAITING_BYTES,
+	};
+	struct sl_error *error;
+
+	job.stints = stints_create(&job.options, stacks, durations);
+	if (!job.stints)
+		return error_no_memory();
+	stacks->world.observe = durations ? observe : NULL;
+	stacks->world.context = durations;
+	if (method->is_serial || (has_sources && run->threads == 1))
+		error = run_serially(&job, run, ret);
+	else
+		error = run_on_all_cores(&job, run, &stopped, ret);
+	*again_ret = !error && (stopped || job.stints->is_too_deep);
+	if (job.stints->is_too_deep)
+		method->has_no_subtrees = true;
+	else
+		method->is_serial = true;
+	stints_destroy(job.stints);
 	return error;
 }

@@ -1,5 +1,6 @@
 #include "analysis/stacks/stacks.h"
 
+#include "analysis/stacks/function_sums.h"
 #include "space/space.h"
 
 /* As ETMv4 numbers the exceptions of A- and R-profile cores. */
@@ -23,6 +24,10 @@ struct sl_error *stacks_init(struct stacks *stacks, const struct recording *reco
 	if (filter_keys(options->filter) & KEY_BIT(SL_KEY_SRCLINE))
 		return error_create(SL_ERROR_USAGE,
 				    "call stacks cannot be filtered by source line; use --symbols");
+	stacks->filters_code = filter_keys(options->filter) & KEYS_OF_CODE;
+	stacks->world.is_pruned = options->functions_only;
+	if (options->functions_only && !(stacks->sums = calloc(1, sizeof(*stacks->sums))))
+		return error_no_memory();
 	stacks->by_source = calloc(recording->sources.count + 1, sizeof(*stacks->by_source));
 	if (!stacks->by_source || !functions_init(&stacks->functions) ||
 	    !call_tree_init(&stacks->world.tree))
@@ -36,6 +41,11 @@ void stacks_deinit(struct stacks *stacks)
 		stack_deinit(&(*thread)->stack);
 	vec_deinit(&stacks->threads);
 	vec_deinit(&stacks->groups);
+	vec_deinit(&stacks->choices);
+	names_deinit(&stacks->comms);
+	if (stacks->sums)
+		function_sums_deinit(stacks->sums);
+	free(stacks->sums);
 	map_deinit(&stacks->thread_index);
 	map_deinit(&stacks->latest_of_tid);
 	map_deinit(&stacks->group_index);
@@ -45,12 +55,21 @@ void stacks_deinit(struct stacks *stacks)
 	arena_deinit(&stacks->arena);
 }
 
-bool stacks_choose(const struct stacks *stacks, uint32_t function)
+bool stacks_ask_filter(struct stacks *stacks, uint32_t function)
 {
-	const struct function *entry = &stacks->functions.list.items[function];
+	struct keys keys = { 0 };
+	bool passes;
 
-	return filter_passes(stacks->filter, KEYS_OF_CODE,
-			     &(struct keys){ .dso = entry->dso, .symbol = entry->symbol });
+	if (function < stacks->choices.count && stacks->choices.items[function])
+		return stacks->choices.items[function] > 1;
+	pthread_mutex_lock(&stacks->functions.lock);
+	keys.dso = stacks->functions.list.items[function].dso;
+	keys.symbol = stacks->functions.list.items[function].symbol;
+	pthread_mutex_unlock(&stacks->functions.lock);
+	passes = filter_passes(stacks->filter, KEYS_OF_CODE, &keys);
+	if (vec_extend(&stacks->choices, (size_t)function + 1))
+		stacks->choices.items[function] = 1 + passes;
+	return passes;
 }
 
 /* MAP_NONE when memory runs out. */
@@ -61,7 +80,7 @@ static uint32_t group_of(struct stacks *stacks, const struct thread *thread)
 	uint32_t index;
 
 	if ((stacks->group_keys & KEY_BIT(SL_KEY_COMM)) && thread->comm &&
-	    !(keys.comm = names_intern(&stacks->functions.names, thread->comm, SIZE_MAX)))
+	    !(keys.comm = names_intern(&stacks->comms, thread->comm, SIZE_MAX)))
 		return MAP_NONE;
 	if (stacks->group_keys & KEY_BIT(SL_KEY_PID))
 		keys.pid = thread->pid;

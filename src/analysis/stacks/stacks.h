@@ -36,12 +36,18 @@ struct stacks {
 	unsigned group_keys;
 	struct functions functions;
 	struct stack_world world;
+	/* NULL unless only the costs of functions are wanted. */
+	struct function_sums *sums;
+	/* Beside the functions: 0 until the filter has been asked, then 1 plus its answer. */
+	VEC(uint8_t) choices;
+	bool filters_code;
 
 	VEC(struct thread_stack *) threads;
 	struct map thread_index;
 	/* By tid: the one that ran last. Each name of a thread has a stack of its own. */
 	struct map latest_of_tid;
 	VEC(struct keys) groups;
+	struct names comms;
 	struct map group_index;
 	/* Beside the recording's sources. */
 	struct stack_source *by_source;
@@ -70,7 +76,12 @@ static inline struct stack_source *stacks_of_source(const struct stacks *stacks,
 	return &stacks->by_source[source - stacks->recording->sources.items];
 }
 
+bool stacks_ask_filter(struct stacks *stacks, uint32_t function);
+
 /* Whether the filter on code passes one of the functions. */
-bool stacks_choose(const struct stacks *stacks, uint32_t function);
+static inline bool stacks_choose(struct stacks *stacks, uint32_t function)
+{
+	return !stacks->filters_code || stacks_ask_filter(stacks, function);
+}
 
 #endif

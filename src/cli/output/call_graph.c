@@ -32,6 +32,7 @@ enum field {
 	FIELD_SLOWEST_TID,
 	FIELD_SLOWEST_TIME,
 	FIELD_SLOWEST_STACK,
+	FIELD_UNMEASURED_CALLS,
 	FIELD_COUNT,
 };
 
@@ -51,7 +52,7 @@ static const struct column all_columns[FIELD_COUNT] = {
 	[FIELD_SELF_SHARE] = { NULL, "self", STYLE_PLAIN, "-" },
 	[FIELD_BAR] = { NULL, "", STYLE_PLAIN, "" },
 	[FIELD_DEPTH] = { "depth", NULL, STYLE_PLAIN, NULL },
-	[FIELD_WHOLE_CALLS] = { "whole_calls", "calls", STYLE_PLAIN, "-" },
+	[FIELD_WHOLE_CALLS] = { "whole_calls", "measured", STYLE_PLAIN, "-" },
 	[FIELD_MIN] = { "min", "min", STYLE_PLAIN, "-" },
 	[FIELD_MEDIAN] = { "median", "median", STYLE_PLAIN, "-" },
 	[FIELD_P90] = { "p90", "p90", STYLE_PLAIN, "-" },
@@ -60,6 +61,7 @@ static const struct column all_columns[FIELD_COUNT] = {
 	[FIELD_SLOWEST_TID] = { "slowest_tid", NULL, STYLE_PLAIN, NULL },
 	[FIELD_SLOWEST_TIME] = { "slowest_time_ns", "slowest at", STYLE_PLAIN, "-" },
 	[FIELD_SLOWEST_STACK] = { "slowest_stack", "slowest from", STYLE_FAINT, "-" },
+	[FIELD_UNMEASURED_CALLS] = { "unmeasured_calls", "unmeasured", STYLE_PLAIN, "-" },
 };
 
 struct line {
@@ -190,6 +192,15 @@ static struct cell duration_cell(const struct sheet *sheet, const struct sl_dura
 	}
 }
 
+static struct cell unmeasured_cell(const struct sl_stack_function *function)
+{
+	uint64_t measured = function->durations ? function->durations->count : 0;
+
+	if (function->kind == SL_FRAME_INLINED || measured > function->costs->calls)
+		return cell_unknown();
+	return cell_count(function->costs->calls - measured);
+}
+
 static struct cell cell_of(const struct sheet *sheet, struct line line, enum field field)
 {
 	const struct sl_stack_function *function = line.function;
@@ -225,6 +236,8 @@ static struct cell cell_of(const struct sheet *sheet, struct line line, enum fie
 		return share_of(sheet, CELL_SHARE, costs->instructions, costs->cycles);
 	case FIELD_BAR:
 		return share_of(sheet, CELL_BAR, costs->total_instructions, costs->total_cycles);
+	case FIELD_UNMEASURED_CALLS:
+		return unmeasured_cell(function);
 	case FIELD_DEPTH:
 		return cell_id(line.frame ? line.frame->depth : 0);
 	default:
@@ -272,7 +285,9 @@ static void lay_out_text(struct sheet *sheet, bool with_durations)
 	if (with_durations) {
 		bool has_time = sl_recording_timing(sheet->job->recording)->clock != SL_CLOCK_NONE;
 
-		add_columns(sheet, FIELD_WHOLE_CALLS, has_time ? FIELD_SLOWEST_TIME : FIELD_MAX);
+		add_columns(sheet, FIELD_WHOLE_CALLS, FIELD_WHOLE_CALLS);
+		add_columns(sheet, FIELD_UNMEASURED_CALLS, FIELD_UNMEASURED_CALLS);
+		add_columns(sheet, FIELD_MIN, has_time ? FIELD_SLOWEST_TIME : FIELD_MAX);
 		add_names(sheet);
 		add_columns(sheet, FIELD_SLOWEST_STACK, FIELD_SLOWEST_STACK);
 		return;
@@ -292,7 +307,7 @@ static void lay_out_data(struct sheet *sheet, bool with_durations)
 		    sheet->stacks->ledger->has_cycles ? FIELD_TOTAL_CYCLES :
 							FIELD_TOTAL_INSTRUCTIONS);
 	if (with_durations)
-		add_columns(sheet, FIELD_WHOLE_CALLS, FIELD_SLOWEST_STACK);
+		add_columns(sheet, FIELD_WHOLE_CALLS, FIELD_UNMEASURED_CALLS);
 }
 
 /* Writes the lines, of which there would be @all_count with none left out. */
@@ -412,7 +427,8 @@ struct sl_error *call_graph_report(struct job *job, const struct call_graph_sett
 					    .filter = options->filter,
 					    .time = options->time,
 					    .inlined = settings->inlined,
-					    .durations = settings->durations };
+					    .durations = settings->durations,
+					    .functions_only = !settings->tree };
 	struct out texts[FIELD_COUNT];
 	struct sheet sheet = { .job = job,
 			       .options = options,
@@ -426,8 +442,8 @@ struct sl_error *call_graph_report(struct job *job, const struct call_graph_sett
 	for (size_t i = 0; i < FIELD_COUNT; i++)
 		texts[i] = (struct out){ .fd = OUT_MEMORY };
 	sheet.stacks = stacks;
-	/* Each function has at least one frame. */
-	sheet.lines = resize(NULL, stacks->frame_count, sizeof(*sheet.lines));
+	sheet.lines =
+		resize(NULL, stacks->function_count + stacks->frame_count, sizeof(*sheet.lines));
 	write_sheet(&sheet, settings);
 	call_graph_conclude(job, stacks, SHOWN_HEADING);
 	for (size_t i = 0; i < FIELD_COUNT; i++)

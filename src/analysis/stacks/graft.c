@@ -1,0 +1,227 @@
+#include "analysis/stacks/graft.h"
+
+/* A clock is asked in order, so the questions are gathered first. */
+struct dating {
+	struct stream_place place;
+	/* An index into the spreads, or into the thread's open calls. */
+	size_t index;
+	bool is_spread;
+	/* For a spread: which of the piece's ended calls it is. */
+	size_t call;
+};
+
+void grafter_deinit(struct grafter *grafter)
+{
+	vec_deinit(&grafter->datings);
+}
+
+static void add_costs(struct grafter *grafter, const struct stack *stack,
+		      const struct subtree_node *nodes, size_t count)
+{
+	struct call_tree *tree = &stack->world->tree;
+	uint64_t weight = stack->weight;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t index = i ? call_tree_child(tree, grafter->nodes[nodes[i].parent],
+						     nodes[i].function) :
+				     stack->top->node;
+		struct call_node *node = &tree->nodes.items[index];
+
+		grafter->nodes[i] = index;
+		node->calls += nodes[i].calls * weight;
+		node->instructions += nodes[i].instructions * weight;
+		node->fine_cycles += nodes[i].fine_cycles * weight;
+	}
+}
+
+static void open_frames(const struct grafter *grafter, struct stack *stack,
+			const struct subtree_frame *frames, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (i)
+			stack_push_known(stack, grafter->nodes[frames[i].node], frames[i].function,
+					 frames[i].traits);
+		stack->top->resume = frames[i].resume;
+		stack->top->leaf = grafter->nodes[frames[i].leaf];
+	}
+}
+
+/* One subtree's calls being added. */
+struct measuring {
+	struct grafter *grafter;
+	const struct thread_stack *thread;
+	const struct piece *piece;
+	const struct piece_position *position;
+	/* Every call that ended before the subtree has a lower number. */
+	uint64_t first_number;
+	bool dates;
+};
+
+static bool add_extremes(const struct measuring *measuring, size_t node)
+{
+	struct grafter *grafter = measuring->grafter;
+	const struct piece *piece = measuring->piece;
+	size_t at = measuring->position->node + node;
+	const struct extremes *extremes = &piece->extremes.items[at];
+	uint32_t index = durations_spread(grafter->durations, measuring->thread->group,
+					  piece->nodes.items[at].function);
+	struct slowest_call slowest = {
+		.value = extremes->max,
+		.number = measuring->first_number + extremes->slowest -
+			  measuring->position->ended_call,
+		.tid = measuring->thread->thread->tid,
+		.node = grafter->nodes[node],
+	};
+
+	grafter->spreads[node] = index;
+	if (index == MAP_NONE)
+		return false;
+	return !spread_widen(&grafter->durations->spreads.items[index], extremes->min, &slowest) ||
+	       !measuring->dates ||
+	       vec_push(&grafter->datings,
+			(struct dating){ extremes->start, index, true, slowest.number });
+}
+
+static bool add_ended_calls(const struct measuring *measuring, const struct subtree_timing *timing)
+{
+	struct grafter *grafter = measuring->grafter;
+	const struct piece_position *position = measuring->position;
+	const struct piece *piece = measuring->piece;
+	const struct subtree_node *nodes = piece->nodes.items + position->node;
+
+	grafter->is_chosen[0] =
+		durations_top_is_chosen(grafter->durations, &measuring->thread->stack);
+	for (size_t i = 1; i < piece->subtrees.items[position->subtree].node_count; i++) {
+		grafter->is_chosen[i] =
+			grafter->is_chosen[nodes[i].parent] ||
+			(nodes[i].calls && stacks_choose(grafter->stacks, nodes[i].function));
+		if (grafter->is_chosen[i] &&
+		    piece->extremes.items[position->node + i].min != UINT64_MAX &&
+		    !add_extremes(measuring, i))
+			return false;
+	}
+	for (size_t i = 0; i < timing->ended_call_count; i++) {
+		uint32_t call = piece->ended_calls.items[position->ended_call + i];
+
+		if (grafter->is_chosen[ENDED_CALL_NODE(call)] &&
+		    !durations_count(grafter->durations, grafter->spreads[ENDED_CALL_NODE(call)],
+				     ENDED_CALL_BUCKET(call)))
+			return false;
+	}
+	return true;
+}
+
+static bool add_open_calls(const struct measuring *measuring, const struct subtree_timing *timing,
+			   struct thread_calls *calls)
+{
+	struct grafter *grafter = measuring->grafter;
+	const struct stack *stack = &measuring->thread->stack;
+	const struct piece *piece = measuring->piece;
+
+	for (size_t i = 0; i < timing->open_call_count; i++) {
+		const struct open_call *call =
+			&piece->open_calls.items[measuring->position->open_call + i];
+
+		if (!durations_open(
+			    grafter->durations, calls,
+			    (struct opening){
+				    .progress = calls->progress + call->progress -
+						timing->start_progress,
+				    .depth = stack_depth(stack) + call->depth,
+				    .function =
+					    piece->nodes
+						    .items[measuring->position->node + call->node]
+						    .function,
+				    .node = grafter->nodes[call->node],
+				    .is_measured = stack->weight }) ||
+		    (measuring->dates &&
+		     !vec_push(&grafter->datings,
+			       (struct dating){ .place = call->start,
+						.index = calls->openings.count - 1 })))
+			return false;
+	}
+	return true;
+}
+
+static int compare_datings(const void *left, const void *right)
+{
+	const struct dating *a = left, *b = right;
+
+	return a->place.instructions != b->place.instructions ?
+		       COMPARE(a->place.instructions, b->place.instructions) :
+		       COMPARE(a->place.marks, b->place.marks);
+}
+
+static void date_calls(struct grafter *grafter, const struct piece *piece,
+		       struct thread_calls *calls, struct stream_clock *clock)
+{
+	if (grafter->datings.count && grafter->datings.items->is_spread)
+		vec_sort(&grafter->datings, compare_datings);
+	vec_for_each(dating, &grafter->datings) {
+		uint64_t time = stream_clock_time(clock, piece_place(piece, dating->place));
+		struct slowest_call *slowest =
+			dating->is_spread ?
+				&grafter->durations->spreads.items[dating->index].slowest :
+				NULL;
+
+		if (!slowest)
+			calls->openings.items[dating->index].time = time;
+		else if (slowest->number == dating->call)
+			slowest->time = time;
+	}
+	grafter->datings.count = 0;
+}
+
+static bool measure(struct grafter *grafter, const struct thread_stack *thread,
+		    struct thread_calls *calls, const struct piece *piece,
+		    struct piece_position *position, struct stream_clock *clock)
+{
+	const struct subtree_timing *timing = &piece->timings.items[position->subtree];
+	struct measuring measuring = {
+		grafter, thread, piece, position, grafter->durations->ended_calls, clock != NULL
+	};
+
+	if ((timing->ended_call_count && thread->stack.weight &&
+	     !add_ended_calls(&measuring, timing)) ||
+	    !add_open_calls(&measuring, timing, calls))
+		return false;
+	date_calls(grafter, piece, calls, clock);
+	grafter->durations->ended_calls += timing->ended_call_count;
+	calls->progress += timing->end_progress - timing->start_progress;
+	position->open_call += timing->open_call_count;
+	position->ended_call += timing->ended_call_count;
+	return true;
+}
+
+bool graft_next(struct grafter *grafter, const struct piece *piece, struct piece_position *position,
+		struct stream_clock *clock)
+{
+	const struct subtree *subtree = &piece->subtrees.items[position->subtree];
+	struct thread_stack *thread = stacks_running(grafter->stacks, piece->source);
+	struct stack *stack = &thread->stack;
+	struct thread_calls *calls = NULL;
+
+	if (grafter->durations && !(calls = durations_of_thread(grafter->durations, stack))) {
+		grafter->failed = true;
+		return true;
+	}
+	if (calls && clock)
+		calls->time = stream_clock_time(
+			clock, piece_place(piece, piece->timings.items[position->subtree].start));
+	stack_arrive(stack, &(struct segment){ .address = subtree->address,
+					       .function = subtree->function,
+					       .traits = subtree->traits });
+	if (stack_depth(stack) + SUBTREE_MAX_FRAMES >= STACK_MAX_FRAMES && !grafter->is_plain)
+		return false;
+	add_costs(grafter, stack, piece->nodes.items + position->node, subtree->node_count);
+	if (calls && (grafter->durations->failed ||
+		      !measure(grafter, thread, calls, piece, position, clock)))
+		grafter->failed = true;
+	open_frames(grafter, stack, piece->frames.items + position->frame, subtree->frame_count);
+	stack->pending = subtree->transfer;
+	stack->target = NO_ADDRESS;
+	position->subtree++;
+	position->node += subtree->node_count;
+	position->frame += subtree->frame_count;
+	return true;
+}
