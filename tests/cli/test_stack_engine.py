@@ -33,7 +33,7 @@ class SameAnswer(unittest.TestCase):
             self.assertEqual(result.stderr, expected.stderr)
 
     def test_a_stream_that_is_cut(self) -> None:
-        path = wander.recording(1, 10_000, *TIMED)
+        path = wander.recording(1, 15_000, *TIMED)
         counts = work(path, "durations", threads=4)
         self.assertGreaterEqual(counts["seams"], 2)
         self.assertEqual((counts["failed_seams"], counts["passes"]), (0, 1))
@@ -55,7 +55,7 @@ class SameAnswer(unittest.TestCase):
 
     def test_damaged_trace_that_is_cut(self) -> None:
         for seed in range(2):
-            self.check(wander.damaged(wander.recording(1, 10_000, *TIMED), seed, 300),
+            self.check(wander.damaged(wander.recording(1, 15_000, *TIMED), seed, 300),
                        "--durations")
 
     def test_calls_that_never_return(self) -> None:
@@ -72,7 +72,7 @@ class SameAnswer(unittest.TestCase):
 
     def test_paths_give_what_blocks_in_the_order_of_time_give(self) -> None:
         """`--time` goes block by block, and measures each call by itself."""
-        options = ("-i", wander.recording(1, 10_000, *TIMED), "--durations")
+        options = ("-i", wander.recording(1, 15_000, *TIMED), "--durations")
         names = (*COUNTS, "cycles", *DURATIONS, "slowest_time_ns")
         self.assertEqual(columns(run_json("report", *options), names),
                          columns(run_json("report", *options, "--time", "0,"), names))
@@ -87,7 +87,8 @@ class Memory(unittest.TestCase):
 
     def test_functions_are_those_of_the_tree(self) -> None:
         """After the loss, `stay` is revealed as a caller of all that it has long been running."""
-        path = wander.damaged(wander.recording(1, 10_000, *TIMED), 5, 1)
+        path = wander.damaged(wander.recording(1, 15_000, *TIMED), 5, 1)
+        self.assertGreater(work(path, "stacks")["stack_nodes"], 2 * 65_536)
         for options in (), ("--inline",), ("-S", "passes_on,stay"):
             command = ("report", "-i", path, "--durations", "--percent-limit", 1, "-g", *options)
             tree, sums = run_json(*command), run_json(*command[:4], *options)

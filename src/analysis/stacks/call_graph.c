@@ -33,6 +33,8 @@ struct row {
 struct builder {
 	struct arena *arena;
 	struct stacks *stacks;
+	/* The costs are in its sums, and no longer in its tree. */
+	bool has_sums;
 	struct call_tree tree;
 	/* Beside the nodes of @tree. */
 	VEC(struct extra) extras;
@@ -438,8 +440,7 @@ static size_t keep_chosen(struct sl_stack_function **functions, size_t count)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		if (functions[i]->chosen &&
-		    (functions[i]->costs->total_instructions || functions[i]->costs->calls))
+		if (functions[i]->chosen)
 			functions[kept++] = functions[i];
 	}
 	return kept;
@@ -459,7 +460,7 @@ static bool publish(struct builder *builder, const struct durations *durations,
 		return false;
 	for (size_t i = 0; i < count; i++) {
 		rows[i] = builder->rows.items[i];
-		rows[i].function.costs = builder->stacks->sums ? &rows[i].summed : &rows[i].costs;
+		rows[i].function.costs = builder->has_sums ? &rows[i].summed : &rows[i].costs;
 	}
 	walk(builder, rows, frames);
 	if (builder->stacks->sums)
@@ -477,14 +478,16 @@ static bool publish(struct builder *builder, const struct durations *durations,
 struct sl_error *call_graph_build(struct arena *arena, struct stacks *stacks,
 				  const struct durations *durations, struct sl_stacks *ret)
 {
-	struct builder builder = { .arena = arena, .stacks = stacks };
+	struct builder builder = { .arena = arena,
+				   .stacks = stacks,
+				   .has_sums = stacks->sums && stacks->sums->most_nodes };
 	struct sl_error *error;
 	bool ok;
 
-	if (stacks->sums)
+	if (builder.has_sums)
 		mark_slowest(stacks, durations);
 	ok = merge_tree(&builder) && round_cycles(&builder) && add_up(&builder) &&
-	     (!stacks->sums || add_sums(&builder)) && order_siblings(&builder) &&
+	     (!builder.has_sums || add_sums(&builder)) && order_siblings(&builder) &&
 	     publish(&builder, durations, ret);
 	error = call_tree_check(&builder.tree);
 	call_tree_deinit(&builder.tree);

@@ -277,5 +277,6 @@ bool function_sums_keep_up(struct stacks *stacks, struct durations *durations)
 
 bool function_sums_finish(struct stacks *stacks, struct durations *durations)
 {
-	return take_instalment(stacks, durations, true);
+	return (!stacks->sums->most_nodes && stacks->world.tree.nodes.count < MIN_NODES) ||
+	       take_instalment(stacks, durations, true);
 }

@@ -42,7 +42,7 @@ struct function_sums {
 	VEC(struct function_sum) list;
 	struct map index;
 	struct anchors anchors;
-	/* How much was left after the last instalment, and the most nodes that the tree has had. */
+	/* How much was left after the last instalment, and the most nodes that any has had. */
 	size_t kept, most_nodes;
 };
 
@@ -53,7 +53,10 @@ void function_sums_deinit(struct function_sums *sums);
  * This one takes an instalment if @stacks has sums and one is due. Nodes then have other indexes.
  */
 bool function_sums_keep_up(struct stacks *stacks, struct durations *durations);
-/* Takes the last, after which no stack may be run. */
+/*
+ * Takes the last, after which no stack may be run. If the tree has always been small, it is left
+ * whole and there are no sums: cycles are then rounded just as for a question that has stacks.
+ */
 bool function_sums_finish(struct stacks *stacks, struct durations *durations);
 
 #endif

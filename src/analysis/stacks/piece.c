@@ -1,9 +1,9 @@
 #include "analysis/stacks/piece.h"
 
-#define FOR_EACH_LIST(X)                                                                   \
-	X(events)                                                                          \
-	X(subtrees) X(nodes) X(frames) X(timings) X(extremes) X(open_calls) X(ended_calls) \
-		X(clock_marks)
+#define FOR_EACH_LIST(X) \
+	X(events)        \
+	X(subtrees)      \
+	X(nodes) X(frames) X(timings) X(extremes) X(open_calls) X(ended_calls) X(clock_marks)
 
 size_t piece_size_bytes(const struct piece *piece)
 {

@@ -74,9 +74,10 @@ static struct sl_error *build(struct arena *arena, struct stacks *stacks,
 
 	if (durations->failed || (stacks->sums && !function_sums_finish(stacks, durations)))
 		return error_no_memory();
-	work_counts_add(run->work,
-			&(struct work_counts){
-				.stack_nodes = stacks->sums ? stacks->sums->most_nodes : nodes });
+	work_counts_add(
+		run->work,
+		&(struct work_counts){
+			.stack_nodes = MAX(nodes, stacks->sums ? stacks->sums->most_nodes : 0) });
 	durations_finish(durations);
 	return call_graph_build(arena, stacks, durations, ret);
 }
