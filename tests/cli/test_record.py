@@ -36,10 +36,12 @@ class Refusals(unittest.TestCase):
         program, folder = build("sort.c"), scratch()
         only = {"PATH": str(folder)}
         self.refuse(1, "qemu-aarch64 is not on PATH; install", program, env=only)
-        script(folder / "qemu-aarch64", "echo qemu-aarch64 version 8.1.5")
-        self.refuse(1, "is QEMU 8.1.5, whose plugin interface", program, env=only)
-        script(folder / "qemu-aarch64", '[ "$1" = --version ] && echo qemu-aarch64 version 7.2.0')
-        self.refuse(1, "ended before it ran", program, env=only)
+        for answer, words in (("6.2.0 -plugin", "is QEMU 6.2.0, whose plugin interface"),
+                              ("11.0.1 -plugin", "is QEMU 11.0.1, whose plugin interface"),
+                              ("10.0.3", "built without plugins"),
+                              ("8.2.2 -plugin", "ended before it ran")):
+            script(folder / "qemu-aarch64", f"[ $# = 1 ] && echo qemu-aarch64 version {answer}")
+            self.refuse(1, words, program, env=only)
 
     def test_the_program(self) -> None:
         foreign = scratch() / "foreign"

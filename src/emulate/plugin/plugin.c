@@ -15,10 +15,10 @@ int qemu_plugin_version;
 static bool program_announced;
 static _Atomic int32_t last_cloner;
 
-/* QEMU reads the version after loading us, and each refuses the other's. */
+/* QEMU reads the version after loading us. Up to 8.2 it refuses 2, and from 9.0 it refuses 1. */
 __attribute__((constructor)) static void choose_version(void)
 {
-	qemu_plugin_version = qemu_plugin_scoreboard_new ? 4 : 1;
+	qemu_plugin_version = qemu_plugin_read_register ? 2 : 1;
 }
 
 static void *as_data(uint64_t value)
@@ -175,7 +175,9 @@ static void on_translation(UNUSED uint64_t plugin, struct qemu_block *block)
 	message.serial = channel->block_count++;
 	mappings_send_page(message.address);
 	send_message(message, words);
-	qemu_plugin_register_vcpu_tb_exec_cb(block, on_block, QEMU_NO_REGISTERS,
+	qemu_plugin_register_vcpu_tb_exec_cb(block, on_block,
+					     qemu_plugin_read_register ? QEMU_READS_REGISTERS :
+									 QEMU_NO_REGISTERS,
 					     as_data(message.address << 32 | message.serial));
 	watch_for_faults(block, words, count);
 }
@@ -187,7 +189,7 @@ static void on_syscall(UNUSED uint64_t plugin, UNUSED unsigned vcpu, int64_t num
 	const uint64_t args[] = { a0, a1, a2, a3, a4, a5 };
 
 	memcpy(self.args, args, sizeof(args));
-	signals_find_registers(number);
+	registers_find(number);
 	catch_up();
 	ring_note(WORD_SYSCALL, number);
 	waits_begin(number);

@@ -62,8 +62,15 @@ void send_message(struct message message, const void *payload);
 /* peek.c: reading memory that may not be there. */
 bool peek(const void *address, void *to, size_t size_bytes);
 
+/* registers.c */
+#define LINK_REGISTER 30
+#define STACK_POINTER 31
+/* Called at each system call. */
+void registers_find(uint64_t syscall_number);
+/* From a block's callback: sets x0 and those two, at least. False if they cannot be read. */
+bool registers_read(uint64_t x[static 32]);
+
 /* signals.c */
-void signals_find_registers(uint64_t syscall_number);
 void signals_note_action(uint64_t signal, uint64_t action_address);
 /* Whether the block now starting is a handler just entered; if so, what it interrupted. */
 bool signals_entered_handler(uint32_t address_low, uint64_t *ret);

@@ -1,4 +1,4 @@
-/* The part of QEMU's plugin interface that is the same in 7.2 and 10.2. Neither ships a header. */
+/* The part of QEMU's plugin interface that we use, from 7.2 to 10.2. Debian ships no header. */
 #ifndef EMULATE_PLUGIN_QEMU_API_H
 #define EMULATE_PLUGIN_QEMU_API_H
 
@@ -9,6 +9,7 @@
 #define QEMU_EXPORT __attribute__((visibility("default")))
 /* The callback neither reads nor writes registers through the interface. */
 #define QEMU_NO_REGISTERS 0
+#define QEMU_READS_REGISTERS 1
 #define QEMU_LOADS_AND_STORES 3
 
 struct qemu_block;
@@ -40,8 +41,24 @@ const char *qemu_plugin_path_to_binary(void);
 uint64_t qemu_plugin_start_code(void);
 uint64_t qemu_plugin_end_code(void);
 
-/* Never called: only the newer interface has it. */
-__attribute__((weak)) void *qemu_plugin_scoreboard_new(size_t element_bytes);
+/* GLib's GArray and GByteArray. */
+struct glib_array {
+	void *items;
+	unsigned count;
+};
+
+struct glib_array *g_byte_array_sized_new(unsigned room_bytes);
+void g_byte_array_unref(struct glib_array *bytes);
+
+struct qemu_register_name {
+	struct qemu_register *handle;
+	const char *name, *feature;
+};
+
+/* Since 9.0. */
+__attribute__((weak)) struct glib_array *qemu_plugin_get_registers(void);
+__attribute__((weak)) int qemu_plugin_read_register(struct qemu_register *handle,
+						    struct glib_array *to);
 
 /* What QEMU looks for in a plugin. */
 extern QEMU_EXPORT int qemu_plugin_version;

@@ -1,19 +1,11 @@
 /*
  * Telling a signal from a branch. QEMU delivers a signal between two blocks and
  * says nothing, so the outcome of the branch before it is only in the signal
- * frame, and finding that takes the stack pointer. QEMU 7.2 gives a plugin no
- * registers. But at a system call we know seven of them, and the emulator's
- * frames on our own stack point to the structure that holds them all.
+ * frame, and finding that takes the stack pointer.
  */
 #include "emulate/plugin/plugin.h"
 
 #define SIGNALS 65
-#define LINK_REGISTER 30
-#define STACK_POINTER 31
-/* In QEMU's CPU state, the 64-bit registers follow sixteen 32-bit ones. */
-#define REGISTERS_AT 64
-#define SEARCH_WORDS 256
-#define SEARCHES_MAX 16
 /* In the arm64 signal frame, after the siginfo, the head of the ucontext and the fault address. */
 #define FRAME_REGISTERS_AT (128 + 176 + 8)
 #define NESTING_MAX 64
@@ -24,33 +16,6 @@ static _Atomic uint64_t handlers[SIGNALS];
 struct saved_registers {
 	uint64_t x[32], pc;
 };
-
-static bool holds_arguments(const uint8_t *state, uint64_t syscall_number)
-{
-	uint64_t x[9];
-
-	return state && peek(state + REGISTERS_AT, x, sizeof(x)) && x[8] == syscall_number &&
-	       !memcmp(x, self.args, sizeof(self.args));
-}
-
-NOINLINE void signals_find_registers(uint64_t syscall_number)
-{
-	const uint8_t *candidate = NULL;
-
-	if (self.registers || self.register_searches++ >= SEARCHES_MAX)
-		return;
-	/* Puts the callers' registers on the stack too. */
-	__builtin_unwind_init();
-	const uint8_t *const *stack = &candidate;
-
-	for (unsigned i = 1; i < SEARCH_WORDS; i++) {
-		if (peek(stack + i, (void *)&candidate, sizeof(candidate)) &&
-		    holds_arguments(candidate, syscall_number)) {
-			self.registers = (const uint64_t *)(candidate + REGISTERS_AT);
-			return;
-		}
-	}
-}
 
 void signals_note_action(uint64_t signal, uint64_t action_address)
 {
@@ -85,9 +50,9 @@ bool signals_entered_handler(uint32_t address_low, uint64_t *ret)
 {
 	struct saved_registers saved;
 
-	if (!self.registers || !at_handler_entry(self.registers, address_low))
+	if (!registers_read(saved.x) || !at_handler_entry(saved.x, address_low))
 		return false;
-	uint64_t frame = self.registers[STACK_POINTER], last_frame = self.frame;
+	uint64_t frame = saved.x[STACK_POINTER], last_frame = self.frame;
 
 	if (!read_frame(frame, &saved))
 		return false;

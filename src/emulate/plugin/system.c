@@ -26,18 +26,11 @@
 #define VECTOR_SYNC_FROM_USER (8 * VECTOR_BYTES)
 #define SYSCALL_WRITE 64
 
-/* GLib's GByteArray. */
-struct byte_array {
-	uint8_t *bytes;
-	unsigned size_bytes;
-};
-
-struct byte_array *g_byte_array_sized_new(unsigned room_bytes);
 void qemu_plugin_reset(uint64_t plugin, void (*done)(uint64_t plugin));
 void qemu_plugin_register_atexit_cb(uint64_t plugin, void (*callback)(uint64_t plugin, void *data),
 				    void *data);
 __attribute__((weak)) void *qemu_get_cpu(int index);
-__attribute__((weak)) int aarch64_cpu_gdb_read_register(void *cpu, struct byte_array *to,
+__attribute__((weak)) int aarch64_cpu_gdb_read_register(void *cpu, struct glib_array *to,
 							int number);
 __attribute__((weak)) int cpu_memory_rw_debug(void *cpu, uint64_t address, void *bytes,
 					      size_t size_bytes, bool writes);
@@ -54,7 +47,7 @@ static void *last_block;
 static void *last_accessor;
 static uint64_t sample_period, sample_count, accesses_to_skip;
 static void *cpus[LINK_CPUS];
-static struct byte_array *register_bytes;
+static struct glib_array *register_bytes;
 static uint64_t watches[LINK_WATCHES_MAX];
 static unsigned watch_count;
 static uint8_t pages[LINK_PAGE_SLOTS][LINK_PAGE_BYTES];
@@ -107,10 +100,10 @@ static void *cpu_object(unsigned cpu)
 
 static uint64_t read_register(unsigned cpu, int number)
 {
-	register_bytes->size_bytes = 0;
+	register_bytes->count = 0;
 	return aarch64_cpu_gdb_read_register(cpu_object(cpu), register_bytes, number) == 8 ?
-		       load_u64(register_bytes->bytes) :
-		       load_u32(register_bytes->bytes);
+		       load_u64(register_bytes->items) :
+		       load_u32(register_bytes->items);
 }
 
 static bool read_memory(unsigned cpu, uint64_t address, void *to, size_t size_bytes)

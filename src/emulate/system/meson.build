@@ -2,8 +2,7 @@ system_plugin = shared_module('sightline-qemu-system',
                               files('../plugin/clocks.c', '../plugin/system.c'),
                               kwargs: plugin_settings)
 
-foreach name, source : {'plugin_image.inc': system_plugin, 'init.inc': files('init'),
-                        'fetch.inc': files('../../../scripts/arm64-packages')}
+foreach name, source : {'plugin_image.inc': system_plugin, 'init.inc': files('init')}
   lib_sources += custom_target(input: source, output: name, capture: true,
                                command: [to_initializer, '@INPUT@'])
 endforeach

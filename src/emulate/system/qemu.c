@@ -2,11 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <stdio.h>
 #include <sys/socket.h>
 
 #include "emulate/plugin/link.h"
+#include "emulate/user/packages.h"
 
 #define IMAGE_MAGIC_AT 56
 
@@ -14,42 +14,6 @@
 static const uint8_t plugin_image[] = {
 #include "src/emulate/system/plugin_image.inc"
 };
-
-static const char fetch_script[] = {
-#include "src/emulate/system/fetch.inc"
-	0
-};
-
-/* The file that matches @pattern in a Debian arm64 package, which is fetched once. */
-static struct sl_error *fetch(const char *package, const char *pattern, char ret[static PATH_MAX])
-{
-	const char *argv[] = { "/bin/sh", "-c", fetch_script, "sh", package, NULL };
-	char folder[PATH_MAX];
-	struct sl_error *error = emulator_ask(argv, folder, sizeof(folder));
-	glob_t found;
-
-	if (error)
-		return error;
-	folder[strcspn(folder, "\n")] = '\0';
-	/* The pattern is matched from inside the folder, whose own name may hold any character. */
-	int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-
-	(void)snprintf(ret, PATH_MAX, "/proc/self/fd/%d/%s", fd, pattern);
-	bool is_there = fd >= 0 && !glob(ret, 0, NULL, &found);
-
-	if (is_there) {
-		is_there = realpath(found.gl_pathv[0], ret);
-		globfree(&found);
-	}
-	if (fd >= 0)
-		close(fd);
-	return is_there ?
-		       NULL :
-		       error_create(
-			       SL_ERROR_SYSTEM,
-			       "cannot get Debian's %s for the guest; see any message above. The first recording needs apt and the network",
-			       package);
-}
 
 static struct sl_error *check_image(const char *path)
 {
@@ -97,18 +61,20 @@ struct sl_error *qemu_init(struct qemu *qemu, const struct sl_record_options *op
 			       .link_fd = -1,
 			       .initramfs_fd = -1,
 			       .output_flags = -1 };
-	struct sl_error *error = emulator_init_system(&qemu->emulator, options->sysroot);
+	struct sl_error *error = emulator_find(
+		&qemu->emulator, EMULATOR_SYSTEM | EMULATOR_MAY_FETCH, options->sysroot);
 
 	if (!error)
 		error = add_files(&qemu->root, options);
 	if (!error && options->kernel)
 		(void)snprintf(qemu->image_path, PATH_MAX, "%s", options->kernel);
 	else if (!error)
-		error = fetch("linux-image-KERNEL-arm64", "boot/vmlinuz-*", qemu->image_path);
+		error = package_fetch("--", "linux-image-KERNEL-arm64", "boot/vmlinuz-*",
+				      qemu->image_path);
 	if (!error)
 		error = check_image(qemu->image_path);
 	if (!error)
-		error = fetch("busybox-static", "bin/busybox", busybox);
+		error = package_fetch("--", "busybox-static", "bin/busybox", busybox);
 	return error ? error : root_add(&qemu->root, busybox, "/bin");
 }
 

@@ -9,12 +9,21 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "emulate/user/packages.h"
 #include "record/common/elf_query.h"
 
 #define DEBIAN_SYSROOT "/usr/aarch64-linux-gnu"
-#define HOW_TO_INSTALL \
-	"install Debian 12's qemu-user (7.2) or conda-forge's qemu-execve-aarch64 (10.2)"
-#define HOW_TO_INSTALL_SYSTEM "install Debian 12's qemu-system-arm (7.2)"
+#define VERSION(major, minor) (100 * (major) + (minor))
+
+/* By whether it is for a whole system. QEMU 11 changed the signatures of a plugin's callbacks. */
+static const struct qemu_kind {
+	const char *program, *other_name, *package, *versions;
+	long first_version, last_version;
+} kinds[] = {
+	{ "qemu-aarch64", "qemu-execve-aarch64", "qemu-user", "7.2 to 10.2", VERSION(7, 2),
+	  VERSION(10, 2) },
+	{ "qemu-system-aarch64", NULL, "qemu-system-arm", "7.2", VERSION(7, 2), VERSION(7, 2) },
+};
 
 /* The plugin is part of this library, so that nothing has to be found at run time. */
 static const uint8_t plugin_image[] = {
@@ -87,39 +96,69 @@ struct sl_error *emulator_ask(const char *const *argv, char *answer, size_t size
 	return error;
 }
 
-/* Takes the emulator at @path, if its version is one whose plugin interface is known. */
-static struct sl_error *take_emulator(struct emulator *emulator, const char *path, bool is_system)
+/* Takes the emulator at @path. @problem_ret says why it is of no use, or is NULL. */
+static struct sl_error *try_emulator(struct emulator *emulator, const struct qemu_kind *kind,
+				     const char *path, const char **problem_ret)
 {
-	char text[256], version[32] = "";
+	char text[8192], version[32] = "", *minor;
 
 	/* The program may change directory before it starts another. */
 	if (!realpath(path, emulator->path))
 		return error_system(errno, "cannot find %s", path);
 	struct sl_error *error = emulator_ask((const char *[]){ emulator->path, "--version", NULL },
 					      text, sizeof(text));
+	const char *label = error ? NULL : strstr(text, " version ");
 
-	if (error)
-		return error;
-	(void)sscanf(text, is_system ? "QEMU emulator version %31[0-9.]" : "%*s version %31[0-9.]",
-		     version);
+	if (label)
+		(void)sscanf(label, " version %31[0-9.]", version);
 	(void)snprintf(emulator->name, sizeof(emulator->name), "QEMU %s",
 		       version[0] ? version : "of an unknown version");
-	if (!strncmp(version, "7.2.", 4) || (!is_system && !strncmp(version, "10.2.", 5)))
-		return NULL;
-	return error_create(
-		SL_ERROR_UNSUPPORTED,
-		"%s is %s, whose plugin interface is not known here; %s and put it first on PATH",
-		emulator->path, emulator->name, is_system ? HOW_TO_INSTALL_SYSTEM : HOW_TO_INSTALL);
+	long number = VERSION(strtol(version, &minor, 10), 0);
+
+	number += *minor ? strtol(minor + 1, NULL, 10) : 0;
+	*problem_ret = number < kind->first_version || number > kind->last_version ?
+			       "whose plugin interface is not known here" :
+			       NULL;
+	if (error || *problem_ret || !kind->other_name)
+		return error;
+	error = emulator_ask((const char *[]){ emulator->path, "--help", NULL }, text,
+			     sizeof(text));
+	if (!error && !strstr(text, "-plugin"))
+		*problem_ret = "built without plugins, as every static QEMU is";
+	return error;
 }
 
-static struct sl_error *find_emulator(struct emulator *emulator)
+static struct sl_error *find_emulator(struct emulator *emulator, const struct qemu_kind *kind,
+				      bool may_fetch)
 {
-	char found[PATH_MAX];
+	const char *names[] = { kind->program, kind->other_name }, *problem = NULL;
+	char found[PATH_MAX], pattern[64], cause[PATH_MAX + 256];
+	struct sl_error *error;
 
-	if (!search_path("qemu-aarch64", found) && !search_path("qemu-execve-aarch64", found))
-		return error_create(SL_ERROR_UNSUPPORTED,
-				    "qemu-aarch64 is not on PATH; " HOW_TO_INSTALL);
-	return take_emulator(emulator, found, false);
+	(void)snprintf(cause, sizeof(cause), "%s is not on PATH", kind->program);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (!names[i] || !search_path(names[i], found))
+			continue;
+		error = try_emulator(emulator, kind, found, &problem);
+		if (error || !problem)
+			return error;
+		(void)snprintf(cause, sizeof(cause), "%s is %s, %s", emulator->path, emulator->name,
+			       problem);
+	}
+	(void)snprintf(pattern, sizeof(pattern), "usr/bin/%s", kind->program);
+	error = package_fetch(may_fetch ? "--host" : "--host-if-fetched", kind->package, pattern,
+			      found);
+	if (!error)
+		error = try_emulator(emulator, kind, found, &problem);
+	if (!error && !problem)
+		return NULL;
+	sl_error_destroy(error);
+	return error_create(
+		SL_ERROR_UNSUPPORTED,
+		"%s; install QEMU %s with plugins, first on PATH, %s Debian 12's %s with apt",
+		cause, kind->versions,
+		may_fetch ? "as it was not possible to fetch" : "or let the first recording fetch",
+		kind->package);
 }
 
 static bool has_file(const char *root, const char *path)
@@ -196,32 +235,20 @@ static struct sl_error *find_program(struct emulator *emulator, const char *comm
 	return error;
 }
 
-struct sl_error *emulator_find(struct emulator *emulator, const char *sysroot)
+struct sl_error *emulator_find(struct emulator *emulator, unsigned flags, const char *sysroot)
 {
 	*emulator = (struct emulator){ .channel_fd = -1, .plugin_fd = -1 };
-	struct sl_error *error = find_emulator(emulator);
+	struct sl_error *error = find_emulator(emulator, &kinds[!!(flags & EMULATOR_SYSTEM)],
+					       flags & EMULATOR_MAY_FETCH);
 
 	return error ? error : choose_sysroot(emulator, sysroot);
 }
 
 struct sl_error *emulator_init(struct emulator *emulator, const char *command, const char *sysroot)
 {
-	struct sl_error *error = emulator_find(emulator, sysroot);
+	struct sl_error *error = emulator_find(emulator, EMULATOR_MAY_FETCH, sysroot);
 
 	return error ? error : find_program(emulator, command);
-}
-
-struct sl_error *emulator_init_system(struct emulator *emulator, const char *sysroot)
-{
-	char found[PATH_MAX];
-
-	*emulator = (struct emulator){ .channel_fd = -1, .plugin_fd = -1 };
-	if (!search_path("qemu-system-aarch64", found))
-		return error_create(SL_ERROR_UNSUPPORTED,
-				    "qemu-system-aarch64 is not on PATH; " HOW_TO_INSTALL_SYSTEM);
-	struct sl_error *error = take_emulator(emulator, found, true);
-
-	return error ? error : choose_sysroot(emulator, sysroot);
 }
 
 struct sl_error *emulator_load_plugin(struct emulator *emulator, const void *image,

@@ -19,8 +19,15 @@ struct emulator {
 	int wait_status;
 };
 
+enum emulator_flag {
+	/* qemu-system-aarch64, which the caller starts. */
+	EMULATOR_SYSTEM = 1,
+	/* If none on PATH will do, Debian 12's is fetched. */
+	EMULATOR_MAY_FETCH = 2,
+};
+
 /* The part of emulator_init() that needs no command: the path, the name and the sysroot. */
-struct sl_error *emulator_find(struct emulator *emulator, const char *sysroot);
+struct sl_error *emulator_find(struct emulator *emulator, unsigned flags, const char *sysroot);
 /* Checks all that can be checked before running @command. @sysroot may be NULL. */
 struct sl_error *emulator_init(struct emulator *emulator, const char *command, const char *sysroot);
 struct sl_error *emulator_start(struct emulator *emulator, const char *const *command);
@@ -28,8 +35,6 @@ bool emulator_has_ended(struct emulator *emulator);
 /* Kills the program if it still runs. */
 void emulator_deinit(struct emulator *emulator);
 
-/* Finds qemu-system-aarch64 instead. The caller starts it, with what follows. */
-struct sl_error *emulator_init_system(struct emulator *emulator, const char *sysroot);
 /* Puts a plugin in the file @plugin_fd. */
 struct sl_error *emulator_load_plugin(struct emulator *emulator, const void *image,
 				      size_t size_bytes);

@@ -1,4 +1,7 @@
-lib_sources += custom_target(input: plugin, output: 'plugin_image.inc', capture: true,
-                             command: [to_initializer, '@INPUT@'])
+foreach name, source : {'plugin_image.inc': plugin,
+                        'fetch.inc': files('../../../scripts/arm64-packages')}
+  lib_sources += custom_target(input: source, output: name, capture: true,
+                               command: [to_initializer, '@INPUT@'])
+endforeach
 
-lib_sources += files('emulator.c', 'guest.c', 'guest_thread.c', 'session.c')
+lib_sources += files('emulator.c', 'guest.c', 'guest_thread.c', 'packages.c', 'session.c')

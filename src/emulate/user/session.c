@@ -126,7 +126,7 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 	if (!session->guest.started)
 		return error_create(
 			SL_ERROR_SYSTEM,
-			"%s ended before it ran %s, so nothing was recorded; see any message of its own above (a static QEMU cannot load plugins)",
+			"%s ended before it ran %s, so nothing was recorded; see any message of its own above",
 			emulator->path, emulator->program);
 	struct sl_error *error = check(session);
 

@@ -173,8 +173,7 @@ static void report_error(struct doctor *doctor, enum sl_severity severity, const
 static bool check_emulator(struct doctor *doctor, bool is_system, bool has_trace)
 {
 	struct emulator emulator;
-	struct sl_error *error =
-		is_system ? emulator_init_system(&emulator, NULL) : emulator_find(&emulator, NULL);
+	struct sl_error *error = emulator_find(&emulator, is_system ? EMULATOR_SYSTEM : 0, NULL);
 
 	doctor->topic = is_system ? "system_emulator" : "emulator";
 	if (error) {
