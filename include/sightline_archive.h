@@ -21,6 +21,8 @@ struct sl_archive {
 	size_t file_count;
 	/* What is missing here is missing from the archive too. */
 	const struct sl_ledger *ledger;
+	/* How many of its programs keep their types and inlined calls in .dwo files, which it lacks. */
+	size_t split_dwarf_count;
 };
 
 /*

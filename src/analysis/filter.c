@@ -1,8 +1,10 @@
 #include "analysis/filter.h"
 
+#include "analysis/matching.h"
 #include "base/arena.h"
 #include "base/lines.h"
 #include "base/vec.h"
+#include "symbols/debug.h"
 
 /* A name, a range of numbers, or both: a file and its lines. */
 struct term {
@@ -128,27 +130,12 @@ static const char *shown(const char *name)
 	return name ? name : "[unknown]";
 }
 
-static bool path_matches(const char *path, const char *wanted)
-{
-	size_t length = strlen(path), tail = strlen(wanted);
-
-	return length >= tail && strcmp(path + length - tail, wanted) == 0 &&
-	       (length == tail || path[length - tail - 1] == '/');
-}
-
-static bool symbol_matches(const char *symbol, const char *wanted)
-{
-	size_t length = strlen(wanted);
-
-	return strncmp(symbol, wanted, length) == 0 && (!symbol[length] || symbol[length] == '(');
-}
-
 static bool in_range(const struct term *term, int64_t number)
 {
 	return number >= term->first && number <= term->last;
 }
 
-static bool term_matches(const struct term *term, enum sl_key key, const struct keys *keys)
+static bool term_matches(const struct term *term, const struct debug *debug, enum sl_key key, const struct keys *keys)
 {
 	switch (key) {
 	case SL_KEY_COMM:
@@ -160,9 +147,10 @@ static bool term_matches(const struct term *term, enum sl_key key, const struct 
 	case SL_KEY_CPU:
 		return in_range(term, keys->cpu);
 	case SL_KEY_DSO:
-		return path_matches(shown(keys->dso), term->name);
+		return dso_matches(shown(keys->dso), term->name);
 	case SL_KEY_SYMBOL:
-		return symbol_matches(shown(keys->symbol), term->name);
+		return symbol_matches(shown(keys->symbol), term->name) ||
+(debug && keys->symbol && debug_has_alias(debug, keys->dso, keys->symbol, symbol_matches, term->name));
 	case SL_KEY_SRCLINE:
 		return in_range(term, keys->line) && path_matches(shown(keys->file), term->name);
 	default:
@@ -170,18 +158,23 @@ static bool term_matches(const struct term *term, enum sl_key key, const struct 
 	}
 }
 
-static bool key_passes(const struct sl_filter *filter, enum sl_key key, const struct keys *keys)
+static bool key_passes(const struct sl_filter *filter, const struct debug *debug, enum sl_key key, const struct keys *keys)
 {
 	vec_for_each(term, &filter->terms[key])
-		if (term_matches(term, key, keys))
+		if (term_matches(term, debug, key, keys))
 			return true;
 	return !filter->terms[key].count;
 }
 
-bool filter_passes(const struct sl_filter *filter, unsigned mask, const struct keys *keys)
+bool filter_passes_code(const struct sl_filter *filter, const struct debug *debug, unsigned mask, const struct keys *keys)
 {
 	for (unsigned key = 0; filter && key < KEY_COUNT; key++)
-		if ((mask & KEY_BIT(key)) && !key_passes(filter, key, keys))
+		if ((mask & KEY_BIT(key)) && !key_passes(filter, debug, key, keys))
 			return false;
 	return true;
+}
+
+bool filter_passes(const struct sl_filter *filter, unsigned mask, const struct keys *keys)
+{
+	return filter_passes_code(filter, NULL, mask, keys);
 }

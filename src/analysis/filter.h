@@ -29,4 +29,9 @@ unsigned filter_keys(const struct sl_filter *filter);
 /* Tests only the keys in @mask. */
 bool filter_passes(const struct sl_filter *filter, unsigned mask, const struct keys *keys);
 
+struct debug;
+
+/* The same where @mask may hold the symbol, whose other names @debug knows by it and the dso. */
+bool filter_passes_code(const struct sl_filter *filter, const struct debug *debug, unsigned mask, const struct keys *keys);
+
 #endif

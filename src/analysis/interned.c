@@ -110,7 +110,7 @@ static struct sl_error *describe_location(const struct interned *interned, struc
 			      .symbol = symbol.name,
 			      .file = line.file,
 			      .line = line.line };
-	entry->passes = filter_passes(interned->filter, KEYS_OF_CODE, &keys);
+	entry->passes = filter_passes_code(interned->filter, interned->debug, KEYS_OF_CODE, &keys);
 	return error;
 }
 

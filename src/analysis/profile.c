@@ -232,7 +232,7 @@ static void apply_filter(struct profile *profile)
 	size_t kept = 0;
 
 	vec_for_each(group, &profile->groups) {
-		if (!filter_passes(profile->options->filter, profile->needed, &group->keys))
+		if (!filter_passes_code(profile->options->filter, profile->debug, profile->needed, &group->keys))
 			continue;
 		group->keys = only_keys(&group->keys, mask);
 		profile->groups.items[kept++] = *group;
@@ -426,7 +426,8 @@ static struct sl_error *add_sample(void *context, const struct placed_sample *pl
 			sampling_note_unnamed(&profile->sampling, text.code);
 	}
 	keys.event = sample->event;
-	keys = only_keys(&keys, profile->needed);
+	/* A filter finds a symbol's other names by its dso. */
+	keys = only_keys(&keys, profile->needed | KEY_BIT(SL_KEY_DSO));
 	struct group *group = find_group(profile, &keys);
 
 	if (!group || !vec_extend(&profile->periods, sample->event->index + 1U))

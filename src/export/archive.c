@@ -209,6 +209,8 @@ struct sl_error *archive_write(const struct archive_job *job, struct sl_archive 
 				     guard_of_inputs(job->run->recording->vfs, FILE_ARCHIVE));
 	if (!error)
 		error = use_files(job, &ret->ledger);
+	vec_for_each(code, &job->store->codes)
+		ret->split_dwarf_count += !!debug_split_dwarf(job->debug, *code).name;
 	if (!error)
 		error = put_all(&packer, job, ret);
 	if (!error)

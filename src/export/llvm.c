@@ -296,7 +296,12 @@ static struct sl_error *write_binary(struct export_job *job, const struct binary
 		error = error_no_memory();
 	if (!error)
 		put_tree(output, tree.nodes.items);
-	if (!error && tree.lacks_declarations)
+	const char *missing = debug_split_dwarf(job->debug, binary->code).missing;
+
+	if (!error && missing)
+		error = export_note(job, "warning: %s was built with -gsplit-dwarf, and some lines are left out because %s is not where it was built, or is of another build",
+			code_name(binary->code), missing);
+	else if (!error && tree.lacks_declarations)
 		error = export_note(
 			job,
 			"warning: %s does not say on which line some functions begin; build it with -g or -fdebug-info-for-profiling",

@@ -2,6 +2,7 @@
  * back. */
 #include "symbols/debug.h"
 
+#include "symbols/aliases.h"
 #include "symbols/companion.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_lines.h"
@@ -33,6 +34,7 @@ struct debug {
 	uint64_t kallsyms_slide;
 
 	struct demangler demangler;
+	struct aliases aliases;
 	struct names file_names;
 	struct arena arena;
 };
@@ -74,6 +76,7 @@ void debug_destroy(struct debug *debug)
 	map_deinit(&debug->lines_of_code);
 	map_deinit(&debug->perf_map_of_pid);
 	table_deinit(&debug->kallsyms);
+	aliases_deinit(&debug->aliases);
 	demangler_deinit(&debug->demangler);
 	names_deinit(&debug->file_names);
 	arena_deinit(&debug->arena);
@@ -162,6 +165,8 @@ static struct sl_error *program_symbol(struct debug *debug, const struct code *c
 		return error_no_memory();
 	program->has_symbols = true;
 	answer = table_find(&program->symbols, address_in(extent, offset));
+	if (!aliases_note(&debug->aliases, &debug->demangler, code_name(code), &program->symbols, answer))
+		return error_no_memory();
 	if (!answer.name) {
 		uint64_t next_symbol = answer.end;
 
@@ -227,7 +232,7 @@ static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *
 	if (code->kind == MAP_KIND_MODULE && answer.start < extent.address)
 		answer.name = NULL;
 	*ret = symbol_in(extent, answer);
-	return NULL;
+	return aliases_note(&debug->aliases, &debug->demangler, code_name(code), &debug->kallsyms, answer) ? NULL : error_no_memory();
 }
 
 /* From the names that the recording holds for the kernel image or a module. */
@@ -326,6 +331,16 @@ struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t o
 		return error;
 	ret->name = demangle(&debug->demangler, ret->name);
 	return ret->name ? NULL : error_no_memory();
+}
+
+bool debug_has_alias(const struct debug *debug, const char *dso, const char *symbol,
+		     bool (*matches)(const char *name, const char *wanted), const char *wanted)
+{
+	for (uint32_t at = aliases_first(&debug->aliases, dso, symbol); at != MAP_NONE; at = debug->aliases.list.items[at].next) {
+		if (matches(debug->aliases.list.items[at].name, wanted))
+			return true;
+	}
+	return false;
 }
 
 /* False when memory runs out. */
@@ -446,4 +461,12 @@ struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t 
 	error = program_inlines(debug, image, address_in(patch, offset), ret);
 	to_offsets(patch, &start, &ret->end);
 	return error;
+}
+
+struct split_dwarf debug_split_dwarf(const struct debug *debug, const struct code *code)
+{
+	uint32_t index = map_get(&debug->program_of_code, code->index, 0);
+	const struct dwarf_lines *lines = index == MAP_NONE ? NULL : debug->programs.items[index].lines;
+
+	return lines ? dwarf_lines_split(lines) : (struct split_dwarf){ 0 };
 }

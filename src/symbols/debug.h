@@ -56,9 +56,20 @@ struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t o
 /* The same, but not demangled. */
 struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
 				     struct symbol *ret);
+/* Whether another name of a function that debug_symbol() has found @matches what is @wanted. */
+bool debug_has_alias(const struct debug *debug, const char *dso, const char *symbol,
+		     bool (*matches)(const char *name, const char *wanted), const char *wanted);
 struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t offset,
 			    struct source_line *ret);
 struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,
 			       struct inline_chain *ret);
+
+/* Of code built with -gsplit-dwarf: one of its .dwo files, and one that was wanted in vain. */
+struct split_dwarf {
+	const char *name, *missing;
+};
+
+/* As far as the questions so far have shown. */
+struct split_dwarf debug_split_dwarf(const struct debug *debug, const struct code *code);
 
 #endif

@@ -42,22 +42,29 @@ static const char *text_of(Dwarf_Die *die, unsigned name)
 	return dwarf_formstring(dwarf_attr(die, name, &attribute));
 }
 
-/* libdw opens the file itself, so what it would open is checked first. */
-void dwarf_file_follow_split(const struct dwarf_file *file, Dwarf_Die *unit)
+const char *dwarf_split_name(Dwarf_Die *unit)
 {
-	const char *name = text_of(unit, DW_AT_dwo_name), *folder = text_of(unit, DW_AT_comp_dir);
+	const char *name = text_of(unit, DW_AT_dwo_name);
+
+	return name ? name : text_of(unit, DW_AT_GNU_dwo_name);
+}
+
+/* libdw opens the file itself, so what it would open is checked first. */
+bool dwarf_file_follow_split(const struct dwarf_file *file, Dwarf_Die *unit)
+{
+	const char *name = dwarf_split_name(unit), *folder = text_of(unit, DW_AT_comp_dir);
 	char path[PATH_MAX];
 	Dwarf_Die split;
 
-	name = name ? name : text_of(unit, DW_AT_GNU_dwo_name);
 	if (!name || (name[0] != '/' && !folder))
-		return;
+		return false;
 	if ((name[0] == '/' ? snprintf(path, sizeof(path), "%s", name) :
 			      snprintf(path, sizeof(path), "%s/%s", folder, name)) >= PATH_MAX ||
-	    !vfs_is_outside(file->vfs, path) || !vfs_has_file(file->vfs, path))
-		return;
-	if (!dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) && split.addr)
-		*unit = split;
+	    !vfs_is_outside(file->vfs, path) || !vfs_has_file(file->vfs, path) ||
+	    dwarf_cu_info(unit->cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) || !split.addr)
+		return false;
+	*unit = split;
+	return true;
 }
 
 void dwarf_file_deinit(struct dwarf_file *file)

@@ -17,7 +17,9 @@ struct dwarf_file {
 /* Leaves @ret closed if @file, which outlives it, has no DWARF. */
 void dwarf_file_open(struct code_store *store, const struct elf_file *file, struct dwarf_file *ret);
 void dwarf_file_deinit(struct dwarf_file *file);
+/* The path of the .dwo file that holds the rest of @unit, as it is written there; or NULL. */
+const char *dwarf_split_name(Dwarf_Die *unit);
 /* Replaces a skeleton @unit by the full one in its .dwo file, if that is at hand. */
-void dwarf_file_follow_split(const struct dwarf_file *file, Dwarf_Die *unit);
+bool dwarf_file_follow_split(const struct dwarf_file *file, Dwarf_Die *unit);
 
 #endif

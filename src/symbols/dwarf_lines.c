@@ -27,6 +27,7 @@ struct dwarf_lines {
 	struct dwarf_file file;
 	const extent_list *text;
 	VEC(struct unit) units;
+	struct split_dwarf split;
 	/* From the units themselves: clang writes no .debug_aranges. */
 	VEC(struct unit_range) ranges;
 };
@@ -75,6 +76,8 @@ static bool index_units(struct dwarf_lines *lines)
 		struct unit_range range = { .unit = lines->units.count };
 		Dwarf_Addr base;
 
+		if (!lines->split.name)
+			lines->split.name = dwarf_split_name(&unit.die);
 		for (ptrdiff_t next = 0;
 		     (next = dwarf_ranges(&unit.die, next, &base, &range.start, &range.end)) > 0;)
 			if (range.start < range.end && !is_discarded(lines, range.start) &&
@@ -112,6 +115,11 @@ void dwarf_lines_destroy(struct dwarf_lines *lines)
 	vec_deinit(&lines->units);
 	vec_deinit(&lines->ranges);
 	free(lines);
+}
+
+struct split_dwarf dwarf_lines_split(const struct dwarf_lines *lines)
+{
+	return lines->split;
 }
 
 /* The first range that ends after @address, or NULL. */
@@ -232,9 +240,14 @@ bool dwarf_lines_find_inlines(struct dwarf_lines *lines, uint64_t address, struc
 	unit = &lines->units.items[range->unit];
 	if (!unit->loaded)
 		load_unit(lines, unit);
-	if (!unit->inlines.loaded &&
-	    !dwarf_inlines_load(&unit->inlines, &unit->die, unit->trusted_from))
-		return false;
+	if (!unit->inlines.loaded) {
+		Dwarf_Die whole = unit->die;
+
+		if (!dwarf_file_follow_split(&lines->file, &whole) && dwarf_split_name(&whole))
+			lines->split.missing = dwarf_split_name(&whole);
+		if (!dwarf_inlines_load(&unit->inlines, &whole, unit->trusted_from))
+			return false;
+	}
 	dwarf_inlines_find(&unit->inlines, address, ret);
 	return true;
 }

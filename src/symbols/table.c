@@ -116,9 +116,16 @@ bool table_finish(struct name_table *table)
 	for (size_t next = 0; next < count;) {
 		struct table_entry best = entries[next];
 
-		for (next++; next < count && entries[next].start == best.start; next++)
-			if (is_better(&entries[next], &best))
+		for (next++; next < count && entries[next].start == best.start; next++) {
+			struct table_entry loser = entries[next];
+
+			if (is_better(&loser, &best)) {
+				loser = best;
 				best = entries[next];
+			}
+			if (loser.name && !marks_section(loser.name) && !vec_push(&table->aliases, loser))
+				return false;
+		}
 		last = reaching(entries, last, best.start);
 		/* A label inside a function does not end the function. */
 		if (!best.name || (!(best.flags & NAME_SIZED) && last != NO_ENTRY))
@@ -150,4 +157,5 @@ struct table_answer table_find(const struct name_table *table, uint64_t address)
 void table_deinit(struct name_table *table)
 {
 	vec_deinit(&table->entries);
+	vec_deinit(&table->aliases);
 }

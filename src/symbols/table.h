@@ -27,6 +27,8 @@ struct table_entry {
 
 struct name_table {
 	VEC(struct table_entry) entries;
+	/* Once finished: the names that lost to another at their address, by address. */
+	VEC(struct table_entry) aliases;
 };
 
 /* @name is NULL in a hole. It holds from the address asked for up to @end. */

@@ -65,8 +65,8 @@ bool stacks_ask_filter(struct stacks *stacks, uint32_t function)
 	pthread_mutex_lock(&stacks->functions.lock);
 	keys.dso = stacks->functions.list.items[function].dso;
 	keys.symbol = stacks->functions.list.items[function].symbol;
+	passes = filter_passes_code(stacks->filter, stacks->functions.debug, KEYS_OF_CODE, &keys);
 	pthread_mutex_unlock(&stacks->functions.lock);
-	passes = filter_passes(stacks->filter, KEYS_OF_CODE, &keys);
 	if (vec_extend(&stacks->choices, (size_t)function + 1))
 		stacks->choices.items[function] = 1 + passes;
 	return passes;

@@ -19,6 +19,8 @@ static struct sl_error *work(struct job *job, void *context)
 	if (error)
 		return error;
 	job_note_written(job, options->path, result->size_bytes);
+	if (result->split_dwarf_count)
+		out_format(&job->notes, "sightline: programs whose .dwo files are not stored, so that their types and inlined calls are missing elsewhere: %zu\n", result->split_dwarf_count);
 	job_conclude(job, result->ledger, SHOWN_NOTHING);
 	sl_archive_destroy(result);
 	return NULL;

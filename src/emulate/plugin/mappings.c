@@ -1,4 +1,6 @@
 /* Reporting what is mapped where, and what the pages of code hold. */
+#include <elf.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
@@ -69,7 +71,27 @@ static const char *parse_host_mapping(char *line, struct message *ret)
 	return found.path;
 }
 
-/* Sends the file that QEMU itself mapped at @address, as far as it lies in @start to @end. */
+/* QEMU's own mappings are never executable, so only the program's headers say which are code. */
+static bool holds_code(const char *path, const struct message *mapping)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	Elf64_Ehdr header = { 0 };
+	Elf64_Phdr segment;
+	bool found = false;
+
+	if (fd < 0)
+		return false;
+	if (read(fd, &header, sizeof(header)) != sizeof(header))
+		header.e_phnum = 0;
+	for (unsigned i = 0; !found && i < header.e_phnum; i++)
+		found = pread(fd, &segment, sizeof(segment), (off_t)(header.e_phoff + i * sizeof(segment))) == sizeof(segment) &&
+			segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
+			segment.p_offset - mapping->offset < mapping->size_bytes;
+	close(fd);
+	return found;
+}
+
+/* Sends the code that QEMU itself mapped from a file: at @address, and from @start to @end. */
 static void send_loaded(uint64_t address, uint64_t start, uint64_t end)
 {
 	FILE *maps = fopen("/proc/self/maps", "re");
@@ -81,15 +103,15 @@ static void send_loaded(uint64_t address, uint64_t start, uint64_t end)
 	while (fgets(line, sizeof(line), maps)) {
 		const char *path = parse_host_mapping(line, &message);
 
-		if (!path || address - message.address >= message.size_bytes)
+		uint64_t first = path ? MAX(start, message.address) : end;
+		uint64_t last = path ? MIN(end, message.address + message.size_bytes) : end;
+
+		if (first >= last || (address - message.address >= message.size_bytes && (!start || !holds_code(path, &message))))
 			continue;
-		start = MAX(start, message.address);
-		end = MIN(end, message.address + message.size_bytes);
-		message.offset += start - message.address;
-		message.address = start;
-		message.size_bytes = end - start;
+		message.offset += first - message.address;
+		message.address = first;
+		message.size_bytes = last - first;
 		send_message(message, path);
-		break;
 	}
 	fclose(maps);
 }

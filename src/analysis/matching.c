@@ -1,0 +1,81 @@
+#include "analysis/matching.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#define KERNEL "[kernel.kallsyms]"
+
+bool path_matches(const char *path, const char *wanted)
+{
+	size_t length = strlen(path), tail = strlen(wanted);
+
+	return length >= tail && strcmp(path + length - tail, wanted) == 0 &&
+	       (length == tail || path[length - tail - 1] == '/');
+}
+
+/* Brackets are part of many names, so they alone make no glob; nor does C++'s operator*. */
+static bool glob_matches(const char *name, const char *wanted)
+{
+	return strpbrk(wanted, "*?") && !strstr(wanted, "operator") && !fnmatch(wanted, name, 0);
+}
+
+/* A module is "[my_name]" to the kernel, and its file may be my-name.ko.xz. */
+static bool module_matches(const char *file, const char *wanted)
+{
+	if (*wanted++ != '[')
+		return false;
+	while (*file && (*file == *wanted || (*file == '-' && *wanted == '_'))) {
+		file++;
+		wanted++;
+	}
+	return !strcmp(wanted, "]") && !strncmp(file, ".ko", 3) && (!file[3] || file[3] == '.');
+}
+
+bool dso_matches(const char *dso, const char *wanted)
+{
+	return path_matches(dso, wanted) || glob_matches(dso, wanted) || glob_matches(basename(dso), wanted) ||
+	       module_matches(basename(dso), wanted) ||
+	       (!strcmp(wanted, KERNEL) && !strncmp(dso, KERNEL, strlen(KERNEL)));
+}
+
+/* What may follow a name without making it another: "(int)", "@@V1", ".isra.0". */
+static bool is_suffix(const char *text)
+{
+	static const char *const starts[] = { "(", ".cold", ".constprop.", ".isra.", ".llvm.", ".localalias", ".lto_priv.", ".part.", "[abi:" };
+
+	for (size_t i = 0; i < sizeof(starts) / sizeof(*starts); i++) {
+		if (!strncmp(text, starts[i], strlen(starts[i])))
+			return true;
+	}
+	/* A stub in the PLT is not the function. */
+	return !*text || (*text == '@' && strcmp(text, "@plt") != 0);
+}
+
+/* Past the template arguments that start at @at, or NULL if none do. */
+static const char *skip_arguments(const char *at)
+{
+	for (int depth = 0; *at && (depth || *at == '<'); at++) {
+		depth += (*at == '<') - (*at == '>');
+		if (!depth)
+			return at + 1;
+	}
+	return NULL;
+}
+
+bool symbol_matches(const char *symbol, const char *wanted)
+{
+	const char *at = symbol, *rest = wanted;
+
+	for (const char *after;;) {
+		if (*at && *at == *rest) {
+			at++;
+			rest++;
+		} else if ((after = skip_arguments(at))) {
+			at = after;
+		} else {
+			break;
+		}
+	}
+	/* Demangled names are shown without parameters, so any will do. */
+	return (!*rest && is_suffix(at)) || (*rest == '(' && !*at) || glob_matches(symbol, wanted);
+}
