@@ -58,7 +58,9 @@ struct shared_blocks {
 	pthread_mutex_t lock;
 	struct array arrays[ARRAY_SIZE(arrays)];
 	struct map section_index, path_index;
-	/* How often they have been handed back. */
+	/* An array has no room for SHARED_MAX_ITEMS more. */
+	bool is_full;
+	/* How often they have grown. It is stored under the lock. */
 	atomic_uint_fast64_t version __attribute__((aligned(64)));
 	/* By some bits of a key's hash, some others. */
 	_Atomic uint16_t hot[1 << HOT_BITS] __attribute__((aligned(64)));
@@ -173,18 +175,15 @@ static bool take_copy(struct block_cache *cache)
 bool shared_blocks_enter(struct block_cache *cache, size_t directory_items)
 {
 	struct shared_blocks *shared = cache->shared;
-	bool has_room = true, ok;
+	bool ok;
 
 	if (!shared)
 		return true;
 	pthread_mutex_lock(&shared->lock);
-	fetch_headers(cache);
-	for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
-		has_room &= shared->arrays[i].capacity - shared->arrays[i].count >=
-			    (arrays[i].offset == offsetof(struct block_cache, directory) ?
-				     directory_items :
-				     SHARED_MAX_ITEMS);
-	if (has_room) {
+	if (shared->version != cache->shared_version)
+		fetch_headers(cache);
+	if (!shared->is_full &&
+	    cache->directory.capacity - cache->directory.count >= directory_items) {
 		cache->section_index = shared->section_index;
 		cache->path_index = shared->path_index;
 		return true;
@@ -194,18 +193,31 @@ bool shared_blocks_enter(struct block_cache *cache, size_t directory_items)
 	return ok;
 }
 
+/* Only the counts that have changed are written, so that others seldom have to fetch them. */
 void shared_blocks_leave(struct block_cache *cache)
 {
 	struct shared_blocks *shared = cache->shared;
+	bool has_grown = false;
 
 	if (!shared)
 		return;
-	for (size_t i = 0; i < ARRAY_SIZE(arrays); i++)
-		shared->arrays[i] = get_array(cache, i);
+#pragma GCC unroll 16
+	for (size_t i = 0; i < ARRAY_SIZE(arrays); i++) {
+		size_t count = get_array(cache, i).count;
+
+		if (count == shared->arrays[i].count)
+			continue;
+		shared->arrays[i].count = count;
+		has_grown = true;
+		if (arrays[i].capacity - count < SHARED_MAX_ITEMS)
+			shared->is_full = true;
+	}
+	if (has_grown)
+		atomic_store_explicit(&shared->version, ++cache->shared_version,
+				      memory_order_release);
 	shared->section_index = cache->section_index;
 	shared->path_index = cache->path_index;
 	cache->section_index = cache->path_index = (struct map){ 0 };
-	cache->shared_version = ++shared->version;
 	pthread_mutex_unlock(&shared->lock);
 }
 

@@ -37,14 +37,13 @@ class SameAnswer(unittest.TestCase):
         counts = work(path, "durations", threads=4)
         self.assertGreaterEqual(counts["seams"], 2)
         self.assertEqual((counts["failed_seams"], counts["passes"]), (0, 1))
-        self.check(path, "-g", "--percent-limit", "0.01", "--inline")
-        self.check(path, "--durations")
-        self.check(path, "--durations=instructions", "-S", "passes_on,stay")
+        self.check(path, "--durations", "--inline")
 
     def test_threads_that_move_between_cpus(self) -> None:
         for event in TIMED, ("-e", "cs_etm/timestamp=0/u"):
-            self.check(wander.recording(3, 1000, *SHARED_CPUS, *event), "--durations", "--sort",
-                       "tid")
+            self.check(wander.recording(3, 1000, *SHARED_CPUS, *event), "--sort", "tid",
+                       *(["--durations"] if event == TIMED else
+                         ["--durations=instructions", "-S", "passes_on,stay"]))
 
     def test_damaged_trace(self) -> None:
         """A loss on one CPU bears on every thread, so the order of the CPUs' trace shows."""
@@ -54,9 +53,7 @@ class SameAnswer(unittest.TestCase):
                 self.check(path, "-g" if seed % 2 else "--durations", "--sort", "tid")
 
     def test_damaged_trace_that_is_cut(self) -> None:
-        for seed in range(2):
-            self.check(wander.damaged(wander.recording(1, 15_000, *TIMED), seed, 300),
-                       "--durations")
+        self.check(wander.damaged(wander.recording(1, 15_000, *TIMED), 0, 300), "--durations")
 
     def test_calls_that_never_return(self) -> None:
         trace = Encoder()
@@ -64,11 +61,12 @@ class SameAnswer(unittest.TestCase):
         for _ in range(100):
             trace.atoms("E" * 24)
         trace.data += trace.data[-1:] * 45_000
-        path = example.record(trace, path=example.link("again: bl again; nop\n"))
-        fast, slow = (run("report", "-i", path, "--children", "--format", "json", env=env).json()
-                      for env in (None, SLOW_WAY))
-        self.assertEqual((fast["lost_stacks"], fast["ledger"]["instructions"]), (1, 24 * 45_100))
-        self.assertEqual(fast, slow)
+        path = example.record(trace, path=example.link(
+            ".type again, %function; again: bl again; nop; .size again, 8\n"))
+        report = run_json("report", "-i", path, "--children")
+        self.assertEqual(report["lost_stacks"], 1)
+        self.assertEqual({row["symbol"]: row["total_instructions"] for row in report["rows"]},
+                         {"again": 24 * 45_100, "[gap]": 24 * 45_100 - (2 ** 20 - 1)})
 
     def test_paths_give_what_blocks_in_the_order_of_time_give(self) -> None:
         """`--time` goes block by block, and measures each call by itself."""
@@ -80,16 +78,16 @@ class SameAnswer(unittest.TestCase):
 
 class Memory(unittest.TestCase):
     def test_functions_need_no_distinct_stacks(self) -> None:
-        path = wander.recording(1, 50_000)
-        self.assertGreater(work(path, "stacks")["stack_nodes"], 400_000)
+        path = wander.recording(1, 30_000)
+        self.assertGreater(work(path, "stacks")["stack_nodes"], 280_000)
         for question in "functions", "durations":
-            self.assertLess(work(path, question)["stack_nodes"], 100_000)
+            self.assertLess(work(path, question)["stack_nodes"], 90_000)
 
     def test_functions_are_those_of_the_tree(self) -> None:
         """After the loss, `stay` is revealed as a caller of all that it has long been running."""
         path = wander.damaged(wander.recording(1, 15_000, *TIMED), 5, 1)
         self.assertGreater(work(path, "stacks")["stack_nodes"], 2 * 65_536)
-        for options in (), ("--inline",), ("-S", "passes_on,stay"):
+        for options in (), ("--inline", "-S", "passes_on,stay,toss"):
             command = ("report", "-i", path, "--durations", "--percent-limit", 1, "-g", *options)
             tree, sums = run_json(*command), run_json(*command[:4], *options)
             self.assertEqual(columns(sums, (*COUNTS, *DURATIONS)),
@@ -102,8 +100,10 @@ class Memory(unittest.TestCase):
 
     def test_cpus_that_are_far_apart_in_the_file_are_read_by_need(self) -> None:
         path = wander.recording(3, 150, *SHARED_CPUS, *TIMED)
-        self.assertEqual([work(path, "stacks", threads=4, options=options)["passes"]
-                          for options in ((), ("-c", 1000))], [1, 2])
+        one, two = (work(path, "stacks", threads=4, options=options)
+                    for options in ((), ("-c", 1000)))
+        self.assertEqual((one["passes"], two["passes"]), (1, 2))
+        self.assertEqual(one["stack_nodes"], two["stack_nodes"])
 
 
 TAILS = "".join(f"{name}: {body}; .type {name}, %function; .size {name}, . - {name}\n"

@@ -4,7 +4,7 @@ import functools
 import shutil
 import unittest
 
-from tests.support import contests, example, wide
+from tests.support import contests, example, wander, wide
 from tests.support.etm import Encoder
 from tests.support.harness import Argument, gap_counts, need_feature, run, run_json, scratch
 from tests.support.perfdata import PerfData
@@ -76,6 +76,14 @@ class Threads(unittest.TestCase):
                          for count in (1, 4))
             self.assertEqual((four["ledger"]["instructions"], four["ledger"]["gaps"]),
                              (blocks * rounds, []))
+            self.assertEqual(one, four)
+
+    def test_stacks(self) -> None:
+        """One thread joins, while the others name functions."""
+        path = wander.recording(3, 3000, "-a", "--time-slice", "100000", *wander.TIMED)
+        for options in ("--durations", "-S", "left"), ("--children", "--inline"):
+            one, four = (run_json("report", "-j", count, "-i", path, *options) for count in (1, 4))
+            self.assertGreater(one["ledger"]["trace_bytes"], 1 << 20)
             self.assertEqual(one, four)
 
     def test_libopencsd(self) -> None:

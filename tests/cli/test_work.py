@@ -233,6 +233,7 @@ class Seams(unittest.TestCase):
         self.assertEqual((counts["failed_seams"], counts["passes"]), (1, 1))
         self.assertGreaterEqual(counts["seams"], 8)
         self.assertLess(counts["decoded_bytes"], 1.3 * counts["trace_bytes"])
-        for options in ((), ("-g",)):
+        self.assertEqual(work(path, "stacks", threads=4)["failed_seams"], 1)
+        for options in ((), ("-g",), ("--durations",)):
             one, four = (run_json("report", *options, "-j", count, "-i", path) for count in (1, 4))
             self.assertEqual(one, four)

@@ -14,11 +14,12 @@ void durations_deinit(struct durations *durations)
 	vec_deinit(&durations->threads);
 	vec_deinit(&durations->spreads);
 	vec_deinit(&durations->buckets);
+	vec_deinit(&durations->recent);
 	map_deinit(&durations->spread_index);
 	map_deinit(&durations->bucket_index);
 }
 
-uint32_t durations_spread(struct durations *durations, uint32_t group, uint32_t function)
+static uint32_t find_spread(struct durations *durations, uint32_t group, uint32_t function)
 {
 	uint32_t index = map_get(&durations->spread_index, group, function);
 
@@ -32,6 +33,18 @@ uint32_t durations_spread(struct durations *durations, uint32_t group, uint32_t 
 			       map_put(&durations->spread_index, group, function, index) ?
 		       index :
 		       MAP_NONE;
+}
+
+uint32_t durations_spread(struct durations *durations, uint32_t group, uint32_t function)
+{
+	uint32_t *recent;
+
+	if (!vec_extend(&durations->recent, (size_t)function + 1))
+		return MAP_NONE;
+	recent = &durations->recent.items[function];
+	if (!*recent || durations->spreads.items[*recent - 1].group != group)
+		*recent = find_spread(durations, group, function) + 1;
+	return *recent - 1;
 }
 
 bool spread_widen(struct spread *spread, uint64_t min, const struct slowest_call *slowest)
@@ -93,7 +106,7 @@ static bool add_call(struct durations *durations, const struct stack *stack,
 	if (spread == MAP_NONE)
 		return false;
 	spread_widen(&durations->spreads.items[spread], call.value, &call);
-	return durations_count(durations, spread, durations_bucket(call.value));
+	return durations_count(durations, spread, durations_bucket(call.value), 1);
 }
 
 /* Their ends will not be seen. */

@@ -56,6 +56,8 @@ struct durations {
 	uint64_t ended_calls;
 	VEC(struct spread) spreads;
 	VEC(struct bucket) buckets;
+	/* Beside the functions: the spread that was found last, plus 1. */
+	VEC(uint32_t) recent;
 	struct map spread_index, bucket_index;
 	bool failed;
 };
@@ -92,14 +94,15 @@ uint32_t durations_spread(struct durations *durations, uint32_t group, uint32_t 
 bool spread_widen(struct spread *spread, uint64_t min, const struct slowest_call *slowest);
 bool durations_find_bucket(struct durations *durations, uint32_t spread, uint32_t number);
 
-static inline bool durations_count(struct durations *durations, uint32_t spread, uint32_t bucket)
+static inline bool durations_count(struct durations *durations, uint32_t spread, uint32_t bucket,
+				   uint64_t count)
 {
 	const uint32_t *last = &durations->spreads.items[spread].last_bucket;
 
 	if ((!*last || durations->buckets.items[*last - 1].number != bucket) &&
 	    !durations_find_bucket(durations, spread, bucket))
 		return false;
-	durations->buckets.items[*last - 1].count++;
+	durations->buckets.items[*last - 1].count += count;
 	return true;
 }
 

@@ -6,8 +6,8 @@ struct dating {
 	/* An index into the spreads, or into the thread's open calls. */
 	size_t index;
 	bool is_spread;
-	/* For a spread: which of the piece's ended calls it is. */
-	size_t call;
+	/* For a spread: the number of the call. */
+	uint64_t call;
 };
 
 void grafter_deinit(struct grafter *grafter)
@@ -21,13 +21,16 @@ static void add_costs(struct grafter *grafter, const struct stack *stack,
 	struct call_tree *tree = &stack->world->tree;
 	uint64_t weight = stack->weight;
 
+	/* Apart, each loop has many cache misses under way at once. */
+	grafter->nodes[0] = stack->top->node;
+	for (size_t i = 1; i < count; i++) {
+		grafter->nodes[i] =
+			call_tree_child(tree, grafter->nodes[nodes[i].parent], nodes[i].function);
+		__builtin_prefetch(&tree->nodes.items[grafter->nodes[i]], 1);
+	}
 	for (size_t i = 0; i < count; i++) {
-		uint32_t index = i ? call_tree_child(tree, grafter->nodes[nodes[i].parent],
-						     nodes[i].function) :
-				     stack->top->node;
-		struct call_node *node = &tree->nodes.items[index];
+		struct call_node *node = &tree->nodes.items[grafter->nodes[i]];
 
-		grafter->nodes[i] = index;
 		node->calls += nodes[i].calls * weight;
 		node->instructions += nodes[i].instructions * weight;
 		node->fine_cycles += nodes[i].fine_cycles * weight;
@@ -52,8 +55,6 @@ struct measuring {
 	const struct thread_stack *thread;
 	const struct piece *piece;
 	const struct piece_position *position;
-	/* Every call that ended before the subtree has a lower number. */
-	uint64_t first_number;
 	bool dates;
 };
 
@@ -67,8 +68,7 @@ static bool add_extremes(const struct measuring *measuring, size_t node)
 					  piece->nodes.items[at].function);
 	struct slowest_call slowest = {
 		.value = extremes->max,
-		.number = measuring->first_number + extremes->slowest -
-			  measuring->position->ended_call,
+		.number = grafter->durations->ended_calls + extremes->slowest,
 		.tid = measuring->thread->thread->tid,
 		.node = grafter->nodes[node],
 	};
@@ -100,12 +100,12 @@ static bool add_ended_calls(const struct measuring *measuring, const struct subt
 		    !add_extremes(measuring, i))
 			return false;
 	}
-	for (size_t i = 0; i < timing->ended_call_count; i++) {
-		uint32_t call = piece->ended_calls.items[position->ended_call + i];
+	for (size_t i = 0; i < timing->ended_entry_count; i++) {
+		struct ended_calls calls = piece->ended_calls.items[position->ended_entry + i];
 
-		if (grafter->is_chosen[ENDED_CALL_NODE(call)] &&
-		    !durations_count(grafter->durations, grafter->spreads[ENDED_CALL_NODE(call)],
-				     ENDED_CALL_BUCKET(call)))
+		if (grafter->is_chosen[calls.node] &&
+		    !durations_count(grafter->durations, grafter->spreads[calls.node], calls.bucket,
+				     calls.count))
 			return false;
 	}
 	return true;
@@ -177,9 +177,7 @@ static bool measure(struct grafter *grafter, const struct thread_stack *thread,
 		    struct piece_position *position, struct stream_clock *clock)
 {
 	const struct subtree_timing *timing = &piece->timings.items[position->subtree];
-	struct measuring measuring = {
-		grafter, thread, piece, position, grafter->durations->ended_calls, clock != NULL
-	};
+	struct measuring measuring = { grafter, thread, piece, position, clock != NULL };
 
 	if ((timing->ended_call_count && thread->stack.weight &&
 	     !add_ended_calls(&measuring, timing)) ||
@@ -189,7 +187,7 @@ static bool measure(struct grafter *grafter, const struct thread_stack *thread,
 	grafter->durations->ended_calls += timing->ended_call_count;
 	calls->progress += timing->end_progress - timing->start_progress;
 	position->open_call += timing->open_call_count;
-	position->ended_call += timing->ended_call_count;
+	position->ended_entry += timing->ended_entry_count;
 	return true;
 }
 

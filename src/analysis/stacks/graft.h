@@ -7,7 +7,7 @@
 
 /* How many of each of its lists a piece's subtrees so far have had. */
 struct piece_position {
-	size_t subtree, node, frame, open_call, ended_call;
+	size_t subtree, node, frame, open_call, ended_entry;
 };
 
 /* Zero all but the first three. */

@@ -1,7 +1,7 @@
 #include "analysis/stacks/path_summaries.h"
 
-/* So many segments are copied for every path, to save a branch that cannot be predicted. */
-#define COPIED_AT_ONCE 2
+/* So many steps are written for every path, to save a branch that cannot be predicted. */
+#define WRITTEN_AT_ONCE 4
 #define MAX_END_BYTES ((1 << 23) - 1)
 
 static bool can_join(const struct segment *last, const struct segment *next)
@@ -27,7 +27,7 @@ static struct sl_error *add_edge(struct path_summaries *summaries, const struct 
 		if (error)
 			return error;
 	}
-	if (!vec_reserve(list, block->count + COPIED_AT_ONCE))
+	if (!vec_reserve(list, block->count))
 		return error_no_memory();
 	for (uint32_t i = 0; i < block->count; i++) {
 		struct segment next = summaries->of_blocks.items[block->first + i];
@@ -66,93 +66,103 @@ static NOINLINE struct sl_error *sum_up(struct path_summaries *summaries, const 
 	return error;
 }
 
-/* Sums up the paths that are new, and counts the segments of all steps. */
-static struct sl_error *prepare(struct path_summaries *summaries, const struct tape *tape,
-				struct ledger *ledger, size_t *count_ret)
+/* A tape being translated. */
+struct translation {
+	struct path_summaries *summaries;
+	const struct tape *tape;
+	struct segment_tape *to;
+	uint64_t blocks;
+	struct sl_error *error;
+};
+
+/* For the step at @at, whose path is new or long. It leaves room for all later ones as if short. */
+static NOINLINE bool add_rare_step(struct translation *translation, size_t at)
 {
+	const struct tape *tape = translation->tape;
+	struct step step = tape->steps.items[at];
+	const struct path_summary *path = &translation->summaries->paths.items[step.path];
+	struct segment_tape *to = translation->to;
+
+	if (!path->blocks)
+		translation->error = sum_up(translation->summaries, tape->graph, step.path);
+	if (!translation->error &&
+	    !vec_reserve(&to->segments,
+			 path->segments.count + (tape->steps.count - at) * WRITTEN_AT_ONCE))
+		translation->error = error_no_memory();
+	for (uint32_t i = 0; !translation->error && i < path->segments.count; i++)
+		to->segments.items[to->segments.count++] =
+			(struct segment_step){ path->segments.first + i, step.mapping };
+	return !translation->error;
+}
+
+static ALWAYS_INLINE bool add_steps(struct translation *translation, size_t start, size_t end)
+{
+	typedef uint32_t two_steps __attribute__((vector_size(2 * sizeof(struct segment_step))));
+	const struct path_summary *paths = translation->summaries->paths.items;
+	const struct step *steps = translation->tape->steps.items;
+	struct segment_tape *to = translation->to;
+	struct segment_step *next = to->segments.items + to->segments.count;
 	uint64_t instructions = 0, blocks = 0;
-	size_t count = 0;
 
-	if (!vec_extend(&summaries->blocks, tape->graph->blocks.count) ||
-	    !vec_extend(&summaries->paths, tape->graph->paths.count))
-		return error_no_memory();
-	vec_for_each(step, &tape->steps) {
-		const struct path_summary *path = &summaries->paths.items[step->path];
+	for (size_t at = start; at < end; at++) {
+		const struct path_summary *path = &paths[steps[at].path];
+		struct slice slice = path->segments;
 
-		if (unlikely(!path->blocks)) {
-			struct sl_error *error = sum_up(summaries, tape->graph, step->path);
+		if (likely(slice.count - 1 < WRITTEN_AT_ONCE)) {
+			two_steps same = { slice.first, steps[at].mapping, slice.first,
+					   steps[at].mapping };
+			two_steps written[] = { same + (two_steps){ 0, 0, 1, 0 },
+						same + (two_steps){ 2, 0, 3, 0 } };
 
-			if (error)
-				return error;
+			__builtin_prefetch(translation->summaries->of_paths.items + slice.first);
+			memcpy(next, &written[0], sizeof(two_steps));
+			memcpy(next + 2, &written[1], sizeof(two_steps));
+			next += slice.count;
+		} else {
+			to->segments.count = (size_t)(next - to->segments.items);
+			if (!add_rare_step(translation, at))
+				return false;
+			next = to->segments.items + to->segments.count;
 		}
-		__builtin_prefetch(summaries->of_paths.items + path->segments.first);
-		count += path->segments.count;
 		instructions += path->instructions;
 		blocks += path->blocks;
 	}
-	ledger->instructions += instructions;
-	ledger->branches += blocks;
-	*count_ret = count;
-	return NULL;
-}
-
-static struct segment *copy_steps(const struct path_summaries *summaries, const struct tape *tape,
-				  size_t start, size_t end, struct segment *to,
-				  uint64_t *instructions)
-{
-	const struct segment *segments = summaries->of_paths.items;
-	const uint64_t *biases = tape->graph->biases.items;
-	const struct path_summary *paths = summaries->paths.items;
-	const struct step *steps = tape->steps.items;
-	uint64_t sum = *instructions;
-
-	for (size_t at = start; at < end; at++) {
-		struct slice slice = paths[steps[at].path].segments;
-		const struct segment *from = segments + slice.first;
-		uint64_t bias = biases[steps[at].mapping];
-
-		memcpy(to, from, COPIED_AT_ONCE * sizeof(*to));
-		for (unsigned i = 0; i < COPIED_AT_ONCE; i++)
-			to[i].address = from[i].address + bias;
-		for (uint32_t i = COPIED_AT_ONCE; unlikely(i < slice.count); i++) {
-			to[i] = from[i];
-			to[i].address += bias;
-		}
-		to += slice.count;
-		sum += paths[steps[at].path].instructions;
-	}
-	*instructions = sum;
-	return to;
+	to->segments.count = (size_t)(next - to->segments.items);
+	to->instructions += instructions;
+	translation->blocks += blocks;
+	return true;
 }
 
 struct sl_error *path_summaries_translate(struct path_summaries *summaries, const struct tape *tape,
 					  struct segment_tape *to, struct ledger *ledger)
 {
-	size_t count = 0, done = 0;
-	struct sl_error *error = prepare(summaries, tape, ledger, &count);
-	struct segment *next;
+	struct translation translation = { .summaries = summaries, .tape = tape, .to = to };
+	uint64_t instructions = to->instructions;
+	size_t done = 0;
 
-	if (error)
-		return error;
-	if (!vec_reserve(&to->segments, count + COPIED_AT_ONCE) ||
+	summaries->graph = tape->graph;
+	if (!vec_extend(&summaries->blocks, tape->graph->blocks.count) ||
+	    !vec_extend(&summaries->paths, tape->graph->paths.count) ||
+	    !vec_reserve(&to->segments, (tape->steps.count + 1) * WRITTEN_AT_ONCE) ||
 	    !vec_reserve(&to->marks, tape->marks.count))
 		return error_no_memory();
-	next = to->segments.items + to->segments.count;
 	vec_for_each(mark, &tape->marks) {
 		struct placed_mark *copy;
 
 		if (summaries->unwanted_marks >> mark->kind & 1)
 			continue;
-		next = copy_steps(summaries, tape, done, mark->at, next, &to->instructions);
+		if (!add_steps(&translation, done, mark->at))
+			return translation.error;
 		done = mark->at;
 		copy = &to->marks.items[to->marks.count++];
 		copy->mark = *mark;
-		copy->mark.at = (uint32_t)(next - to->segments.items);
+		copy->mark.at = (uint32_t)to->segments.count;
 		copy->instructions_before = to->instructions;
 	}
-	copy_steps(summaries, tape, done, tape->steps.count, next, &to->instructions);
-	to->segments.count += count;
-	return NULL;
+	add_steps(&translation, done, tape->steps.count);
+	ledger->instructions += to->instructions - instructions;
+	ledger->branches += translation.blocks;
+	return translation.error;
 }
 
 void segment_tape_drop(struct segment_tape *tape, size_t segments, size_t marks)
@@ -169,10 +179,23 @@ void segment_tape_deinit(struct segment_tape *tape)
 	vec_deinit(&tape->marks);
 }
 
-void path_summaries_forget(struct path_summaries *summaries)
+bool path_summaries_keep(const struct path_summaries *summaries, struct segment_tape *tape,
+			 segment_list *kept)
 {
-	summaries->blocks.count = summaries->paths.count = 0;
-	summaries->of_blocks.count = summaries->of_paths.count = 0;
+	vec_for_each(step, &tape->segments) {
+		if (!vec_push(kept, summaries->of_paths.items[step->segment]))
+			return false;
+		vec_last(kept)->address += summaries->graph->biases.items[step->mapping];
+		*step = (struct segment_step){ (uint32_t)kept->count - 1, 0 };
+	}
+	return true;
+}
+
+void path_summaries_forget(struct path_summaries *summaries, segment_list kept)
+{
+	summaries->blocks.count = summaries->paths.count = summaries->of_blocks.count = 0;
+	vec_deinit(&summaries->of_paths);
+	summaries->of_paths = kept;
 }
 
 void path_summaries_deinit(struct path_summaries *summaries)

@@ -15,6 +15,8 @@ struct path_summaries {
 	struct functions *functions;
 	/* A bit for each enum mark_kind that is to be left out. None that a ledger counts. */
 	unsigned unwanted_marks;
+	/* That of the last tape. */
+	const struct graph *graph;
 	/* Beside the graph's blocks and its paths. */
 	VEC(struct slice) blocks;
 	VEC(struct path_summary) paths;
@@ -27,9 +29,14 @@ struct placed_mark {
 	uint64_t instructions_before;
 };
 
-/* A tape that needs no graph. All zeros is empty. */
+/* One run of a segment: indexes into the segments of paths, and into the graph's biases. */
+struct segment_step {
+	uint32_t segment, mapping;
+};
+
+/* All zeros is empty. */
 struct segment_tape {
-	segment_list segments;
+	VEC(struct segment_step) segments;
 	VEC(struct placed_mark) marks;
 	/* All that it has ever had. */
 	uint64_t instructions;
@@ -42,8 +49,13 @@ void segment_tape_deinit(struct segment_tape *tape);
 /* Appends @tape to @to, and counts its steps in @ledger. */
 struct sl_error *path_summaries_translate(struct path_summaries *summaries, const struct tape *tape,
 					  struct segment_tape *to, struct ledger *ledger);
-/* For when the graph has been emptied. */
-void path_summaries_forget(struct path_summaries *summaries);
+/*
+ * For when the graph is about to be emptied: first each tape that is to outlast it adds its
+ * segments to @kept, and then the summaries take that over. False when memory runs out.
+ */
+bool path_summaries_keep(const struct path_summaries *summaries, struct segment_tape *tape,
+			 segment_list *kept);
+void path_summaries_forget(struct path_summaries *summaries, segment_list kept);
 void path_summaries_deinit(struct path_summaries *summaries);
 
 #endif

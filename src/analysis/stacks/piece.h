@@ -17,15 +17,10 @@
 #define SUBTREE_MAX_FRAMES 256
 #define SUBTREE_MAX_OPEN_CALLS 512
 
-/* A call that has ended: its node, and the bucket of its duration. */
-#define ENDED_CALL(node, bucket) ((uint32_t)(bucket) << 16 | (node))
-#define ENDED_CALL_NODE(call) ((call)&0xffff)
-#define ENDED_CALL_BUCKET(call) ((call) >> 16)
-
 /* A subtree's first node is its base. Any other comes after its parent. */
 struct subtree_node {
 	uint32_t parent, function;
-	uint64_t calls, instructions, fine_cycles;
+	uint64_t instructions, calls, fine_cycles;
 };
 
 /* A frame that is open at a subtree's end. The first is the base. */
@@ -49,9 +44,15 @@ struct subtree {
 /* Of the calls that have ended at a node. @min is UINT64_MAX if there are none. */
 struct extremes {
 	uint64_t min, max;
-	/* The first of the slowest: its index among the piece's ended calls, and where it began. */
-	size_t slowest;
+	/* The first of the slowest: how many calls of the subtree ended before, and its start. */
+	uint64_t slowest;
 	struct stream_place start;
+};
+
+/* Calls that have ended at one node, with durations in one bucket. There may be several such. */
+struct ended_calls {
+	uint16_t node, bucket;
+	uint32_t count;
 };
 
 /* A call that has not ended, though its frame may have given way to a tail call. */
@@ -67,7 +68,9 @@ struct subtree_timing {
 	uint64_t start_progress, end_progress;
 	struct stream_place start, end;
 	uint32_t open_call_count;
-	size_t ended_call_count;
+	/* How many calls have ended, and in how many entries. */
+	uint64_t ended_call_count;
+	size_t ended_entry_count;
 };
 
 /* The @at of its mark is the index of a subtree. */
@@ -99,7 +102,7 @@ struct piece {
 	VEC(struct subtree_timing) timings;
 	VEC(struct extremes) extremes;
 	VEC(struct open_call) open_calls;
-	VEC(uint32_t) ended_calls;
+	VEC(struct ended_calls) ended_calls;
 	VEC(struct clock_mark) clock_marks;
 
 	/* For the join: what turns its places into the stream's. */

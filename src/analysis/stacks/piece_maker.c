@@ -48,7 +48,8 @@ static bool set_up(struct piece_maker *maker)
 		(options->dates_calls || options->orders_stints ? 0 : 1U << MARK_TIMESTAMP) |
 		1U << MARK_EXCEPTION_RETURN | 1U << MARK_EVENT | 1U << MARK_INSTRUMENTATION;
 	maker->streams = calloc(options->recording->sources.count, sizeof(struct stream_state *));
-	maker->builder = subtree_builder_create(options->measure, options->has_no_subtrees);
+	maker->builder = subtree_builder_create(&maker->summaries, options->measure,
+						options->has_no_subtrees);
 	return maker->streams && maker->builder;
 }
 
@@ -282,6 +283,19 @@ struct sl_error *piece_maker_end(struct piece_maker *maker, const struct trace_s
 	stream->context = (struct context){ 0 };
 	stream->piece->ends_stream = ends_stream;
 	return close_piece(maker, stream) ? NULL : error_no_memory();
+}
+
+struct sl_error *piece_maker_forget_graph(struct piece_maker *maker)
+{
+	segment_list kept = { 0 };
+	bool ok = true;
+
+	for (size_t i = 0; ok && maker->streams && i < maker->options->recording->sources.count;
+	     i++)
+		ok = !maker->streams[i] ||
+		     path_summaries_keep(&maker->summaries, &maker->streams[i]->tape, &kept);
+	path_summaries_forget(&maker->summaries, kept);
+	return ok ? NULL : error_no_memory();
 }
 
 size_t piece_maker_size_bytes(const struct piece_maker *maker)

@@ -32,6 +32,8 @@ struct sl_error *piece_maker_read(struct piece_maker *maker, const struct tape *
 /* The source has no more for now. If it goes on, that is at the start of a window of cycles. */
 struct sl_error *piece_maker_end(struct piece_maker *maker, const struct trace_source *source,
 				 const struct fragment *fragment, bool ends_stream);
+/* Due just before the graph is emptied. */
+struct sl_error *piece_maker_forget_graph(struct piece_maker *maker);
 size_t piece_maker_size_bytes(const struct piece_maker *maker);
 /* Hands over the pieces so far, which may be none. */
 struct sl_error *piece_maker_take(struct piece_maker *maker, struct piece **ret);

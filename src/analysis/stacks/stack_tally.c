@@ -87,8 +87,7 @@ static struct sl_error *forget_graph(UNUSED void *context, void *state)
 {
 	struct stack_lane *lane = state;
 
-	path_summaries_forget(&lane->maker.summaries);
-	return NULL;
+	return piece_maker_forget_graph(&lane->maker);
 }
 
 static void destroy_output(UNUSED void *context, void *output)
@@ -108,7 +107,8 @@ static struct sl_error *join(void *context, const struct part *part, void *outpu
 	if (!stints_add(job->stints, pieces))
 		return error_no_memory();
 	error = stints_run(job->stints, part->work.fragment, &wanted);
-	*stop_ret = job->stints->is_too_deep || job->stints->waiting_bytes > job->max_waiting_bytes;
+	*stop_ret = job->stints->is_too_deep || job->stints->is_out_of_order ||
+		    job->stints->waiting_bytes > job->max_waiting_bytes;
 	return error;
 }
 
@@ -154,7 +154,8 @@ static struct sl_error *run_on_all_cores(struct stack_job *job, const struct run
 	    !ledger_close(ret, run->recording, run->space))
 		return error_no_memory();
 	error = stints_run(job->stints, SIZE_MAX, &wanted);
-	assert(error || !wanted || job->stints->is_too_deep);
+	*stopped_ret = job->stints->is_out_of_order;
+	assert(error || !wanted || job->stints->is_too_deep || *stopped_ret);
 	return error;
 }
 
@@ -162,18 +163,27 @@ struct serial_run {
 	struct stack_job *job;
 	struct tape_reader *reader;
 	struct piece_maker maker;
-	uint64_t generation;
 };
+
+/* @cursor is SIZE_MAX if the reader is not split. */
+static struct sl_error *next_tape(struct serial_run *serial, size_t cursor, const struct tape **ret)
+{
+	struct sl_error *error = tape_reader_is_full(serial->reader) ?
+					 piece_maker_forget_graph(&serial->maker) :
+					 NULL;
+
+	*ret = NULL;
+	if (error)
+		return error;
+	return cursor == SIZE_MAX ? tape_reader_next(serial->reader, ret) :
+				    tape_reader_next_of(serial->reader, cursor, ret);
+}
 
 static struct sl_error *add_tape(struct serial_run *serial, const struct tape *tape)
 {
 	struct piece *pieces = NULL;
-	struct sl_error *error;
+	struct sl_error *error = piece_maker_read(&serial->maker, tape);
 
-	if (serial->generation != tape_reader_generation(serial->reader))
-		path_summaries_forget(&serial->maker.summaries);
-	serial->generation = tape_reader_generation(serial->reader);
-	error = piece_maker_read(&serial->maker, tape);
 	if (!error && tape_reader_ends_stream(serial->reader))
 		error = piece_maker_end(&serial->maker, tape->source, tape->fragment, true);
 	if (!error)
@@ -186,7 +196,7 @@ static struct sl_error *read_by_fragment(struct serial_run *serial)
 	while (!serial->job->stints->is_too_deep) {
 		const struct trace_source *wanted;
 		const struct tape *tape;
-		struct sl_error *error = tape_reader_next(serial->reader, &tape);
+		struct sl_error *error = next_tape(serial, SIZE_MAX, &tape);
 
 		if (error || !tape)
 			return error;
@@ -203,7 +213,7 @@ static struct sl_error *read_by_fragment(struct serial_run *serial)
 static struct sl_error *read_cursor(struct serial_run *serial, size_t cursor, size_t *cursors)
 {
 	const struct tape *tape;
-	struct sl_error *error = tape_reader_next_of(serial->reader, cursor, &tape);
+	struct sl_error *error = next_tape(serial, cursor, &tape);
 
 	if (error || !tape)
 		return error;
@@ -287,7 +297,7 @@ struct sl_error *stack_tally(struct stacks *stacks, struct durations *durations,
 		return error_no_memory();
 	stacks->world.observe = durations ? observe : NULL;
 	stacks->world.context = durations;
-	if (method->is_serial || (has_sources && run->threads == 1))
+	if (method->is_serial || (run->fast_paths_off & FAST_PATHS))
 		error = run_serially(&job, run, ret);
 	else
 		error = run_on_all_cores(&job, run, &stopped, ret);

@@ -8,7 +8,7 @@
 /* One source's pieces. */
 struct piece_queue {
 	struct merge_input input;
-	/* It is in the merge; and with the date of its next stint, rather than before all others.
+	/* It is in the merge; and with the date of its next stint, rather than a lower bound.
 	 */
 	bool is_merged, is_dated;
 	/* No fragment from this one on has any of the source. */
@@ -19,10 +19,10 @@ struct piece_queue {
 	struct piece_position position;
 	size_t next_event;
 
-	/* After the last: whether a stream is under way, how far, and its last timestamp. */
+	/* After the last: whether a stream is under way, how far, and its last date. */
 	bool is_in_stream;
 	struct stream_place end;
-	uint64_t last_timestamp;
+	uint64_t last_date;
 	/* The contexts that wait for a timestamp, from @first_undated on. */
 	VEC(struct stack_event *) undated;
 	size_t first_undated;
@@ -65,6 +65,25 @@ static bool find_end_fragments(struct stints *stints)
 	return true;
 }
 
+/* Only on perf's clock can the records be set beside timestamps. */
+static uint64_t opening_date(const struct stints *stints, const struct fragment *fragment)
+{
+	return stints->clock == TRACE_CLOCK_PERF ? fragment->start_ns : 0;
+}
+
+static bool find_earliest_dates(struct stints *stints)
+{
+	const struct recording *recording = stints->options->recording;
+	uint64_t earliest = UINT64_MAX;
+
+	stints->earliest_dates = calloc(recording->fragments.count + 1, sizeof(uint64_t));
+	for (size_t i = recording->fragments.count; stints->earliest_dates && i--;) {
+		earliest = MIN(earliest, opening_date(stints, &recording->fragments.items[i]));
+		stints->earliest_dates[i] = earliest;
+	}
+	return stints->earliest_dates;
+}
+
 static void put_first(const struct stints *stints, struct piece_queue *queue)
 {
 	queue->input.time = 0;
@@ -83,7 +102,7 @@ static bool expect_sources(struct stints *stints)
 		if (queue->is_merged && !merge_add(&stints->merge, &queue->input))
 			return false;
 	}
-	return find_end_fragments(stints);
+	return find_end_fragments(stints) && find_earliest_dates(stints);
 }
 
 struct stints *stints_create(const struct piece_options *options, struct stacks *stacks,
@@ -115,21 +134,22 @@ void stints_destroy(struct stints *stints)
 		stream_clock_deinit(&stints->queues[i].clock);
 	}
 	free(stints->queues);
+	free(stints->earliest_dates);
 	merge_deinit(&stints->merge);
 	grafter_deinit(&stints->grafter);
 	ledger_deinit(&stints->ledger);
 	free(stints);
 }
 
-/* Dates the contexts that came before @end: by @timestamp, or if that is 0 by the one before. */
-static void date_contexts(struct piece_queue *queue, uint64_t end, uint64_t timestamp)
+/* Dates the contexts that came before @end: by @date, or if that is 0 by the one before. */
+static void date_contexts(struct piece_queue *queue, uint64_t end, uint64_t date)
 {
 	for (; queue->first_undated < queue->undated.count; queue->first_undated++) {
 		struct stack_event *event = queue->undated.items[queue->first_undated];
 
 		if (event->instructions_before >= end)
 			return;
-		event->date = timestamp ? timestamp : event->date;
+		event->date = date ? date : event->date;
 		event->is_dated = true;
 	}
 	queue->undated.count = queue->first_undated = 0;
@@ -140,16 +160,25 @@ static void give_up_dating(struct piece_queue *queue, uint64_t instructions)
 	date_contexts(queue, instructions - MIN(instructions, MAX_UNDATED_INSTRUCTIONS), 0);
 }
 
-static bool date_piece(struct piece_queue *queue, struct piece *piece)
+static uint64_t date_of(const struct stints *stints, uint64_t timestamp)
 {
+	return stints->clock == TRACE_CLOCK_PERF ?
+		       clock_to_ns(&stints->options->recording->clock, timestamp) :
+		       timestamp;
+}
+
+static bool date_piece(const struct stints *stints, struct piece_queue *queue, struct piece *piece)
+{
+	if (piece->starts_stream)
+		queue->last_date = MAX(queue->last_date, opening_date(stints, piece->fragment));
 	vec_for_each(event, &piece->events) {
 		event->instructions_before += piece->shift.instructions;
 		if (event->mark.kind == MARK_TIMESTAMP) {
 			give_up_dating(queue, event->instructions_before);
-			date_contexts(queue, UINT64_MAX, event->mark.value);
-			queue->last_timestamp = event->mark.value;
+			queue->last_date = date_of(stints, event->mark.value);
+			date_contexts(queue, UINT64_MAX, queue->last_date);
 		} else if (event->mark.kind == MARK_CONTEXT) {
-			event->date = queue->last_timestamp;
+			event->date = queue->last_date;
 			if (!vec_push(&queue->undated, event))
 				return false;
 		}
@@ -182,7 +211,7 @@ static bool add_piece(struct stints *stints, struct piece *piece)
 	if (!ledger_merge(&stints->ledger, &piece->ledger))
 		return false;
 	if (stints->options->orders_stints)
-		return date_piece(queue, piece);
+		return date_piece(stints, queue, piece);
 	if (queue->is_merged)
 		return true;
 	queue->is_merged = true;
@@ -326,10 +355,11 @@ static bool run_stint(struct stints *stints, struct piece_queue *queue)
 }
 
 /* Of a queue that has a piece. A stint starts with a context, which may be in a later piece. */
-static bool date_stint(const struct stints *stints, struct piece_queue *queue)
+static bool date_stint(struct stints *stints, struct piece_queue *queue)
 {
 	const struct piece *piece = queue->first;
 	size_t at = queue->next_event;
+	uint64_t bound = queue->input.time;
 
 	if (stints->options->orders_stints) {
 		for (; at == piece->events.count && !piece->ends_stream; at = 0) {
@@ -339,6 +369,8 @@ static bool date_stint(const struct stints *stints, struct piece_queue *queue)
 		if (at < piece->events.count && !piece->events.items[at].is_dated)
 			return false;
 		queue->input.time = at < piece->events.count ? piece->events.items[at].date : 0;
+		stints->is_out_of_order |=
+			queue->input.time < bound && queue->input.time <= stints->latest_date;
 	} else {
 		queue->input.time = piece->stream_number;
 	}
@@ -357,10 +389,12 @@ struct sl_error *stints_run(struct stints *stints, size_t fragment,
 {
 	struct merge_input *input;
 
-	while ((input = merge_first(&stints->merge)) && !stints->is_too_deep) {
+	while ((input = merge_first(&stints->merge)) && !stints->is_too_deep &&
+	       !stints->is_out_of_order) {
 		struct piece_queue *queue = queue_of(stints, input->source);
 
 		if (queue->is_dated) {
+			stints->latest_date = MAX(stints->latest_date, input->time);
 			if (!run_stint(stints, queue))
 				break;
 			put_first(stints, queue);
@@ -368,6 +402,10 @@ struct sl_error *stints_run(struct stints *stints, size_t fragment,
 			queue->is_merged = false;
 			merge_remove_first(&stints->merge);
 		} else if (queue->first && date_stint(stints, queue)) {
+			merge_update_first(&stints->merge);
+		} else if (!queue->first && fragment &&
+			   input->time < stints->earliest_dates[fragment]) {
+			input->time = stints->earliest_dates[fragment];
 			merge_update_first(&stints->merge);
 		} else {
 			break;

@@ -21,11 +21,14 @@ struct stints {
 	struct piece_queue *queues;
 	struct merge merge;
 	uint64_t stream_count;
+	/* By fragment: when it or any later one was opened, which no stint there should precede. */
+	uint64_t *earliest_dates;
+	uint64_t latest_date;
 	/* Of the pieces that have been added; and of those that wait. */
 	struct ledger ledger;
 	size_t waiting_bytes;
-	/* See graft_next(). Nothing more is run. */
-	bool is_too_deep;
+	/* After either, nothing more is run: see graft_next(); a stint came before its fragment. */
+	bool is_too_deep, is_out_of_order;
 };
 
 /* @durations may be NULL. NULL when memory runs out. */
@@ -36,7 +39,8 @@ void stints_destroy(struct stints *stints);
 /* Takes over a list. Each source's pieces come in their order. False when memory runs out. */
 bool stints_add(struct stints *stints, struct piece *pieces);
 /*
- * Runs all that it can, knowing that no more will come of the fragments before @fragment.
+ * Runs all that it can, knowing that no more will come of the fragments before @fragment. Unless
+ * that is 0, it counts on later stints being no earlier than their fragments.
  * @wanted_ret is the source whose next piece it waits for, or NULL.
  */
 struct sl_error *stints_run(struct stints *stints, size_t fragment,

@@ -8,12 +8,14 @@
 #define FULL 0x100
 #define NO_FUNCTION UINT32_MAX
 
-struct subtree_builder *subtree_builder_create(enum sl_measure measure, bool is_off)
+struct subtree_builder *subtree_builder_create(const struct path_summaries *summaries,
+					       enum sl_measure measure, bool is_off)
 {
 	struct subtree_builder *builder = calloc(1, sizeof(*builder));
 
 	if (!builder)
 		return NULL;
+	builder->summaries = summaries;
 	builder->measure = measure;
 	builder->is_off = is_off;
 	builder->pending = TRANSFER_START;
@@ -34,7 +36,7 @@ static bool keep_timing(struct subtree_builder *builder, struct piece *piece)
 	timing->end_progress = progress_of(&builder->at);
 	timing->end = builder->at.place;
 	timing->open_call_count = (uint32_t)(builder->end_of_calls - builder->calls - 1);
-	timing->ended_call_count = piece->ended_calls.count - timing->ended_call_count;
+	timing->ended_entry_count = piece->ended_calls.count - builder->first_entry;
 	return vec_push(&piece->timings, *timing) &&
 	       vec_append(&piece->extremes, builder->extremes, builder->node_count) &&
 	       vec_append(&piece->open_calls, builder->calls + 1, timing->open_call_count);
@@ -96,8 +98,9 @@ static ALWAYS_INLINE void set_frame(struct subtree_frame *frame, uint32_t node,
 	frame->traits = segment->traits;
 }
 
-static NOINLINE struct subtree_frame *
-start_subtree(struct subtree_builder *builder, struct piece *piece, const struct segment *segment)
+static NOINLINE struct subtree_frame *start_subtree(struct subtree_builder *builder,
+						    struct piece *piece,
+						    const struct segment *segment, uint64_t address)
 {
 	subtrees_cut(builder);
 	builder->stamp += STAMP_STEP;
@@ -106,13 +109,14 @@ start_subtree(struct subtree_builder *builder, struct piece *piece, const struct
 		builder->stamp = STAMP_STEP;
 	}
 	builder->piece = piece;
-	builder->subtree.address = segment->address;
+	builder->subtree.address = address;
 	builder->subtree.function = segment->function;
 	builder->subtree.traits = segment->traits;
 	if (builder->measure) {
 		builder->timing.start_progress = progress_of(&builder->at);
 		builder->timing.start = builder->at.place;
-		builder->timing.ended_call_count = piece->ended_calls.count;
+		builder->timing.ended_call_count = 0;
+		builder->first_entry = piece->ended_calls.count;
 		builder->end_of_calls = builder->calls + 1;
 	}
 	builder->full = builder->is_off ? FULL : 0;
@@ -149,12 +153,30 @@ static ALWAYS_INLINE struct subtree_frame *enter(struct subtree_builder *builder
 	return frame;
 }
 
+static ALWAYS_INLINE void count_call(struct subtree_builder *builder, uint16_t node,
+				     uint16_t bucket)
+{
+	struct ended_calls *entries = builder->piece->ended_calls.items + builder->first_entry;
+	size_t count = builder->piece->ended_calls.count - builder->first_entry;
+	uint32_t *recent = &builder->recent[((uint32_t)bucket << 16 | node) * 0x9e3779b1U >>
+					    (32 - SUBTREE_RECENT_BITS)];
+
+	builder->timing.ended_call_count++;
+	if (likely(*recent < count && entries[*recent].node == node &&
+		   entries[*recent].bucket == bucket && entries[*recent].count < UINT32_MAX)) {
+		entries[*recent].count++;
+		return;
+	}
+	*recent = (uint32_t)count;
+	entries[count] = (struct ended_calls){ node, bucket, 1 };
+	builder->piece->ended_calls.count++;
+}
+
 /* A return ends its frame's call, and those that led to it by tail calls. */
 static ALWAYS_INLINE void end_calls(struct subtree_builder *builder)
 {
 	uint64_t progress = progress_of(&builder->at);
 	struct open_call *call = builder->end_of_calls;
-	struct piece *piece = builder->piece;
 
 	do {
 		struct extremes *extremes = &builder->extremes[(--call)->node];
@@ -162,60 +184,77 @@ static ALWAYS_INLINE void end_calls(struct subtree_builder *builder)
 
 		if (unlikely(value > extremes->max || extremes->min == UINT64_MAX)) {
 			extremes->max = value;
-			extremes->slowest = piece->ended_calls.count;
+			extremes->slowest = builder->timing.ended_call_count;
 			extremes->start = call->start;
 		}
 		extremes->min = MIN(extremes->min, value);
-		piece->ended_calls.items[piece->ended_calls.count++] =
-			ENDED_CALL(call->node, durations_bucket(value));
+		count_call(builder, call->node, (uint16_t)durations_bucket(value));
 	} while (unlikely(call[-1].depth == call->depth));
 	builder->end_of_calls = call;
+}
+
+/* As take_jump() tells those that count as calls. */
+static bool is_tail_call(const struct subtree_frame *top, unsigned pending,
+			 const struct segment *segment)
+{
+	return pending <= TRANSFER_JUMP &&
+	       ((segment->traits & TRAIT_AT_START) || (top->traits & TRAIT_STUB) ||
+		(pending == TRANSFER_ONWARD && (segment->traits & TRAIT_UNNAMED)));
 }
 
 /* The frame that @segment runs in, in those cases in which stack_arrive() needs none but ours. */
 static ALWAYS_INLINE struct subtree_frame *arrive(struct subtree_builder *builder,
 						  struct subtree_frame *top, unsigned pending,
-						  const struct segment *segment, bool measures)
+						  const struct segment *segment, uint64_t address,
+						  bool measures)
 {
+	/* Whether this is a return cannot be predicted, so it is kept from being a branch. */
+	uint64_t returns = -(uint64_t)(pending == TRANSFER_RETURN);
 	struct subtree_frame *frame;
 
 	if (pending == TRANSFER_CALL)
 		return enter(builder, top + 1, segment, measures);
-	frame = top - (pending == TRANSFER_RETURN);
-	if (likely((pending <= TRANSFER_RETURN) & (frame->function == segment->function) &
-		   ((pending != TRANSFER_RETURN) | (frame->resume == segment->address)))) {
-		if (measures && pending == TRANSFER_RETURN)
+	if (!measures)
+		__asm__("" : "+r"(returns));
+	frame = (struct subtree_frame *)((char *)top - (returns & sizeof(*top)));
+	if (likely(!((pending / (TRANSFER_RETURN + 1)) | (frame->function ^ segment->function) |
+		     ((frame->resume ^ address) & returns)))) {
+		if (measures && returns)
 			end_calls(builder);
 		return frame;
 	}
-	if (pending <= TRANSFER_JUMP && top > builder->frames + 1 &&
-	    ((segment->traits & TRAIT_AT_START) || (top->traits & TRAIT_STUB)))
+	if (top > builder->frames + 1 && is_tail_call(top, pending, segment))
 		return enter(builder, top, segment, measures);
 	return NULL;
 }
 
 static ALWAYS_INLINE void add_segments(struct subtree_builder *builder, struct piece *piece,
-				       const struct segment *segment, size_t count, uint64_t each,
+				       const struct segment_step *step, size_t count, uint64_t each,
 				       bool measures)
 {
 	uint64_t tick = builder->measure == SL_MEASURE_CYCLES ? each : 1U << CYCLE_FRACTION_BITS;
-	const struct segment *end = segment + count;
+	const struct segment *segments = builder->summaries->of_paths.items;
+	const uint64_t *biases = builder->summaries->graph->biases.items;
+	const struct segment_step *end = step + count;
 	struct subtree_frame *top = builder->top;
 	unsigned pending = builder->pending;
 
-	for (; segment < end; segment++) {
+	for (; step < end; step++) {
+		const struct segment *segment = &segments[step->segment];
+		uint64_t address = segment->address + biases[step->mapping];
 		struct subtree_frame *frame =
-			arrive(builder, top, pending | builder->full, segment, measures);
+			arrive(builder, top, pending | builder->full, segment, address, measures);
 		uint32_t leaf;
 
 		if (unlikely(!frame)) {
 			builder->top = top;
 			builder->pending = pending;
-			frame = start_subtree(builder, piece, segment);
+			frame = start_subtree(builder, piece, segment, address);
 		}
 		top = frame;
-		leaf = segment->scope ? child_of(builder, top->node, segment->scope) : top->node;
-		top->resume = segment->address + (uint64_t)(int64_t)segment->end;
+		leaf = unlikely(segment->scope) ? child_of(builder, top->node, segment->scope) :
+						  top->node;
+		top->resume = address + (uint64_t)(int64_t)segment->end;
 		top->leaf = (uint16_t)leaf;
 		builder->nodes[leaf].instructions += segment->instructions;
 		builder->nodes[leaf].fine_cycles += each * segment->instructions;
@@ -231,13 +270,15 @@ static ALWAYS_INLINE void add_segments(struct subtree_builder *builder, struct p
 }
 
 void subtrees_add(struct subtree_builder *builder, struct piece *piece, struct odometer *at,
-		  const struct segment *segments, size_t count, uint64_t each, uint64_t last)
+		  const struct segment_step *steps, size_t count, uint64_t each, uint64_t last)
 {
-	if (!builder->measure) {
-		add_segments(builder, piece, segments, count, each, false);
+	if (!builder->measure && !each) {
+		add_segments(builder, piece, steps, count, 0, false);
+	} else if (!builder->measure) {
+		add_segments(builder, piece, steps, count, each, false);
 	} else if (vec_reserve(&piece->ended_calls, count + SUBTREE_MAX_OPEN_CALLS)) {
 		builder->at = *at;
-		add_segments(builder, piece, segments, count, each, true);
+		add_segments(builder, piece, steps, count, each, true);
 		builder->at.fine_progress += builder->measure == SL_MEASURE_CYCLES ? last : 0;
 		builder->at.progress = progress_of(&builder->at);
 		builder->at.fine_progress %= 1U << CYCLE_FRACTION_BITS;

@@ -2,9 +2,11 @@
 #ifndef ANALYSIS_STACKS_SUBTREES_H
 #define ANALYSIS_STACKS_SUBTREES_H
 
+#include "analysis/stacks/path_summaries.h"
 #include "analysis/stacks/piece.h"
 
 #define SUBTREE_SLOT_BITS 14
+#define SUBTREE_RECENT_BITS 12
 
 /* How far a stream has come. */
 struct odometer {
@@ -15,6 +17,7 @@ struct odometer {
 };
 
 struct subtree_builder {
+	const struct path_summaries *summaries;
 	/* SL_MEASURE_NONE, SL_MEASURE_INSTRUCTIONS or SL_MEASURE_CYCLES. */
 	enum sl_measure measure;
 	/* Each segment is to be a subtree by itself. */
@@ -40,6 +43,9 @@ struct subtree_builder {
 	struct open_call calls[SUBTREE_MAX_OPEN_CALLS + 1];
 	struct subtree_node nodes[SUBTREE_MAX_NODES];
 	struct extremes extremes[SUBTREE_MAX_NODES];
+	/* By a hash of a node and a bucket: a guess at their entry, from the subtree's first. */
+	uint32_t recent[1 << SUBTREE_RECENT_BITS];
+	size_t first_entry;
 	struct subtree_slot {
 		uint64_t key;
 		uint32_t node;
@@ -47,14 +53,15 @@ struct subtree_builder {
 };
 
 /* For free(). NULL when memory runs out. */
-struct subtree_builder *subtree_builder_create(enum sl_measure measure, bool is_off);
+struct subtree_builder *subtree_builder_create(const struct path_summaries *summaries,
+					       enum sl_measure measure, bool is_off);
 
 /*
  * Adds at least one segment to @piece, from @at on, which it moves. Each instruction has @each
  * cycles and the last has @last more, in fixed point. No other piece may have an open subtree.
  */
 void subtrees_add(struct subtree_builder *builder, struct piece *piece, struct odometer *at,
-		  const struct segment *segments, size_t count, uint64_t each, uint64_t last);
+		  const struct segment_step *steps, size_t count, uint64_t each, uint64_t last);
 /* Ends the open subtree, if there is one. */
 void subtrees_cut(struct subtree_builder *builder);
 
