@@ -126,6 +126,11 @@ struct sl_recording_options {
 	/* Called now and then while trace is decoded, for as long as the recording is open. */
 	void (*progress)(void *context, uint64_t done_bytes, uint64_t total_bytes);
 	void *progress_context;
+	/*
+	 * Takes a perf.data's trace timestamps for those of the virtual counter, though it does not
+	 * say so, as a core without FEAT_TRF cannot. If they are not, every time is wrong.
+	 */
+	bool virtual_timestamps;
 };
 
 /*

@@ -5,6 +5,7 @@
 #include "api/options.h"
 #include "base/threads.h"
 #include "code/store.h"
+#include "engine/owners.h"
 #include "engine/stored_tally.h"
 #include "engine/timed_reader.h"
 #include "formats/input.h"
@@ -170,8 +171,13 @@ static struct sl_error *load(struct sl_recording *handle, input_reader read, con
 	handle->recording.vfs = vfs_create();
 	if (!error)
 		error = handle->recording.vfs ? read(handle, input, options) : error_no_memory();
+	vec_for_each(source, &handle->recording.sources)
+		source->virtual_timestamps |=
+			options->virtual_timestamps && handle->recording.kind == RECORDING_PERF;
 	if (!error)
 		error = space_create(&handle->recording, handle->store, &handle->space);
+	if (!error)
+		error = owners_find(&handle->recording, handle->space);
 	if (!error)
 		error = code_store_check_kernel(handle->store, &handle->recording);
 	if (!error)

@@ -42,6 +42,8 @@ static const struct flag input_flags[] = {
 	  "default auto: native where it knows the protocol" },
 	{ 0, "on-mismatch", "auto|stop|follow", FLAG_CHOICE, AT(on_mismatch),
 	  "where the trace contradicts the code; auto follows only in a snapshot" },
+	{ 0, "virtual-timestamps", NULL, FLAG_SWITCH, AT(options.virtual_timestamps),
+	  "take timestamps for the kernel's counter, as perf's --itrace=T does" },
 	{ 'j', "threads", "N", FLAG_NUMBER, AT(threads),
 	  "how many threads decode; default all cores" },
 	{ 0, "strict", NULL, FLAG_SWITCH, AT(strict),

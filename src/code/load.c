@@ -7,6 +7,7 @@
 #include "code/lent.h"
 #include "code/module.h"
 #include "code/server.h"
+#include "code/this_kernel.h"
 #include "code/unpack.h"
 #include "code/zip.h"
 
@@ -391,6 +392,10 @@ static void load_vdso(struct code *code)
 		if ((store->symfs && search_root(&search, names[i])) ||
 		    attempt_namesakes(&attempt, names[i]))
 			return;
+	/* An archive has it only if it was the right one where the archive was made. */
+	if ((vfs_is_sealed(store->recording->vfs) || had_our_vdso(store->recording)) &&
+	    attempt_file(&attempt, VFS_OWN_VDSO))
+		return;
 	if (!search_server(&search, id, SERVED_EXECUTABLE))
 		attempt_give_up(&attempt, "the traced kernel's vDSO was not found");
 }

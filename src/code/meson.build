@@ -7,4 +7,4 @@ features += {'debuginfod': have_debuginfod}
 lib_deps += have_debuginfod ? dependency('dl') : []
 
 lib_sources += files('catalogue.c', 'elf.c', 'exports.c', 'jit.c', 'kernel.c', 'lent.c', 'load.c',
-                     'module.c', 'search.c', 'server.c', 'store.c', 'unpack.c', 'zip.c')
+                     'module.c', 'search.c', 'server.c', 'store.c', 'this_kernel.c', 'unpack.c', 'zip.c')

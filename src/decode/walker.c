@@ -69,7 +69,7 @@ static bool tid_is_in_vmid(const struct trace_source *source)
 	       (source->etm4.configr & CONFIGR_TID_IN_VMID);
 }
 
-static int32_t traced_tid(const struct trace_source *source, const struct context *context)
+int32_t context_tid(const struct trace_source *source, const struct context *context)
 {
 	if (tid_is_in_vmid(source))
 		return context->has_vmid ? (int32_t)context->vmid : ID_UNKNOWN;
@@ -81,16 +81,11 @@ static int32_t traced_tid(const struct trace_source *source, const struct contex
 static const struct thread *find_thread(const struct walker *walker, const struct context *context)
 {
 	const struct trace_source *source = walker->tape.source;
-	const struct fragment *fragment = walker->tape.fragment;
 	int32_t tid =
-		source->fixed_pid != ID_UNKNOWN ? source->fixed_pid : traced_tid(source, context);
-	const struct thread *thread = space_thread(walker->cache->space, fragment, tid);
-	/* The id in a per-thread buffer may be from outside the recorder's pid namespace. */
-	bool owner_ran = fragment->cpu == ID_UNKNOWN ?
-				 !thread->index :
-				 tid == ID_UNKNOWN && fragment->cpu == source->cpu;
+		source->fixed_pid != ID_UNKNOWN ? source->fixed_pid : context_tid(source, context);
 
-	return owner_ran ? space_thread(walker->cache->space, fragment, fragment->tid) : thread;
+	return space_owner(walker->cache->space, walker->tape.fragment, source, walker->position,
+			   tid);
 }
 
 static void enter_history(struct walker *walker, uint32_t history)

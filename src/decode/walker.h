@@ -120,6 +120,8 @@ static inline void walker_push_return(struct walker *walker, struct code_point p
 void walker_mark(struct walker *walker, struct mark mark);
 /* Changes the context and writes its mark. The thread, and ids not given, are filled in. */
 void walker_context(struct walker *walker, struct context context);
+/* The tid that Linux put in @context, or ID_UNKNOWN. */
+int32_t context_tid(const struct trace_source *source, const struct context *context);
 /* The flow breaks off: writes where it had got to, and forgets the address. */
 void walker_stop(struct walker *walker);
 /* Trace was lost or is unusable, so the address is no longer known. */

@@ -86,8 +86,9 @@ static bool can_cut(const struct driver *driver, struct work stretch)
 		if (source->protocol < PROTOCOL_ETMV4)
 			return false;
 	}
-	/* A version map's positions count from the fragment's start. */
-	return !resolution_is_likely(driver->options, stretch.fragment);
+	/* The positions of version maps and owner changes count from the fragment's start. */
+	return !driver->options->recording->fragments.items[stretch.fragment].changes_owner &&
+	       !resolution_is_likely(driver->options, stretch.fragment);
 }
 
 /* @left_bytes is the work from this stretch on. */

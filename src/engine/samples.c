@@ -44,6 +44,8 @@ static void place(struct walker *walker)
 				     .first_event = sample->first_event,
 				     .end_event = sample->end_event };
 	placed->thread = space_thread(space, moment, sample->tid);
+	if (sample->tid == ID_UNKNOWN)
+		placed->thread = space_process(space, sample->pid);
 	if (sample->pid != ID_UNKNOWN && placed->thread->pid != sample->pid)
 		placed->thread = space_thread(space, moment, sample->pid);
 	placed->view = space_view(space, placed->thread->history, fragment_events(moment));

@@ -25,7 +25,7 @@ static enum trace_clock judge_clock(const struct recording *recording, const cha
 		*why_ret = "only a perf.data says how trace timestamps convert to time";
 	else if (!all_virtual)
 		*why_ret =
-			"the recording does not say that the trace's timestamps come from the virtual counter; that takes a core with FEAT_TRF, and a perf that records ts_source";
+			"the recording does not say that the trace's timestamps come from the virtual counter; that takes a core with FEAT_TRF, and a perf that records ts_source. If they do, pass --virtual-timestamps";
 	else if (!recording->clock.valid)
 		*why_ret =
 			"the recording has no usable TIME_CONV record to convert the trace's timestamps with";

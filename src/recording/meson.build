@@ -1,1 +1,1 @@
-lib_sources += files('frames.c', 'memory.c', 'recording.c', 'vfs.c')
+lib_sources += files('frames.c', 'memory.c', 'recording.c', 'switches.c', 'vfs.c')

@@ -202,7 +202,7 @@ struct event_place {
 	uint64_t samples_before;
 };
 
-/* A task came to a CPU. */
+/* A task came to a CPU; or, with no @tid, the one before left it. */
 struct task_switch {
 	uint64_t cpu, time_ns;
 	int32_t pid, tid;

@@ -2,6 +2,8 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <link.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
@@ -170,6 +172,27 @@ static struct sl_error *unpack(const struct vfs *vfs, const struct vfs_member *m
 									   damaged(vfs, member);
 }
 
+/* NULL unless @path stands for it, and there is one. */
+static const ElfW(Ehdr) * own_vdso(const struct vfs *vfs, const char *path)
+{
+	if (vfs_is_sealed(vfs) || strcmp(path, VFS_OWN_VDSO) != 0)
+		return NULL;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds integers. */
+	return (const void *)getauxval(AT_SYSINFO_EHDR);
+}
+
+static struct sl_error *copy_vdso(const ElfW(Ehdr) * header, struct mapped_file *ret)
+{
+	/* The section headers come last. */
+	size_t size_bytes = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+	uint8_t *bytes = file_allocate(size_bytes, ret);
+
+	if (!bytes)
+		return error_no_memory();
+	memcpy(bytes, header, size_bytes);
+	return NULL;
+}
+
 struct sl_error *vfs_peek(const struct vfs *vfs, const char *path, struct mapped_file *ret)
 {
 	const struct vfs_member *member = find_member(vfs, path);
@@ -178,6 +201,8 @@ struct sl_error *vfs_peek(const struct vfs *vfs, const char *path, struct mapped
 	*ret = (struct mapped_file){ 0 };
 	if (member)
 		error = unpack(vfs, member, ret);
+	else if (own_vdso(vfs, path))
+		error = copy_vdso(own_vdso(vfs, path), ret);
 	else if (vfs_is_outside(vfs, path))
 		error = file_map(path, ret);
 	else
@@ -228,7 +253,7 @@ bool vfs_has_file(const struct vfs *vfs, const char *path)
 {
 	struct stat status;
 
-	return find_member(vfs, path) ||
+	return find_member(vfs, path) || own_vdso(vfs, path) ||
 	       (stat_outside(vfs, path, &status) && S_ISREG(status.st_mode));
 }
 

@@ -16,6 +16,8 @@
 #include "base/names.h"
 
 #define VFS_MEMBER_MAX_GIB 64
+/* No file, though it is read and archived as one: the vDSO of the kernel that we run on. */
+#define VFS_OWN_VDSO "/proc/self/[vdso]"
 
 struct vfs_member {
 	const char *path;

@@ -151,6 +151,17 @@ static bool meet_thread(struct space *space, int32_t pid, int32_t tid)
 	return history != MAP_NONE && thread_table_meet(&space->thread_table, pid, tid, history, 0);
 }
 
+static bool meet_switched(struct space *space, const struct task_switch *change)
+{
+	uint32_t history;
+
+	if (change->pid == ID_UNKNOWN)
+		return true;
+	history = history_of_pid(space, change->pid);
+	return history != MAP_NONE && meet_thread(space, change->pid, change->tid) &&
+	       thread_table_meet_process(&space->thread_table, change->pid, history);
+}
+
 static bool meet_threads(struct space *space, const struct recording *recording)
 {
 	bool ok = true;
@@ -161,6 +172,8 @@ static bool meet_threads(struct space *space, const struct recording *recording)
 		ok = ok && meet_thread(space, fragment->pid, fragment->tid);
 	vec_for_each(event, &recording->events)
 		ok = ok && meet_thread(space, event->pid, event->pid);
+	vec_for_each(change, &recording->switches)
+		ok = ok && meet_switched(space, change);
 	return ok;
 }
 
@@ -221,6 +234,7 @@ static struct sl_error *build(struct space *space, const struct recording *recor
 			return error_no_memory();
 	}
 	error = jit_histories_build(space, recording, store);
+	space->recording = recording;
 	space->kernel_start = find_kernel_start(space);
 	return error;
 }

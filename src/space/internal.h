@@ -6,6 +6,7 @@
 #include "space/thread_table.h"
 
 struct space {
+	const struct recording *recording;
 	VEC(struct history) histories;
 	/* From a pid to its history, which that of its JIT follows. */
 	struct map by_pid;

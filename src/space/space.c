@@ -1,4 +1,5 @@
 /* The questions that a space answers. */
+#include "recording/switches.h"
 #include "space/internal.h"
 
 /* How many neighbouring pieces of one thing are joined on each side: a bound on the time. */
@@ -8,6 +9,32 @@ const struct thread *space_thread(const struct space *space, const struct fragme
 				  int32_t tid)
 {
 	return thread_table_find(&space->thread_table, fragment, tid);
+}
+
+const struct thread *space_process(const struct space *space, int32_t pid)
+{
+	return thread_table_process(&space->thread_table, pid);
+}
+
+const struct thread *space_owner(const struct space *space, const struct fragment *fragment,
+				 const struct trace_source *source, uint64_t position, int32_t tid)
+{
+	const struct recording *recording = space->recording;
+	const struct owner_change *change = owner_change_at(recording, fragment, source, position);
+	const struct thread *thread;
+
+	if (recording->has_foreign_ids)
+		tid = ID_UNKNOWN;
+	if (change && tid == ID_UNKNOWN)
+		return change->tid == ID_UNKNOWN ? space_process(space, change->pid) :
+						   space_thread(space, fragment, change->tid);
+	thread = space_thread(space, fragment, tid);
+	/* The id in a per-thread buffer may be from outside the recorder's pid namespace. */
+	if (recording->per_thread || fragment->cpu == ID_UNKNOWN ?
+		    !thread->index :
+		    tid == ID_UNKNOWN && fragment->cpu == source->cpu)
+		return space_thread(space, fragment, fragment->tid);
+	return thread;
 }
 
 struct view space_view(const struct space *space, uint32_t history, struct epochs events)

@@ -69,6 +69,19 @@ void space_destroy(struct space *space);
 const struct thread *space_thread(const struct space *space, const struct fragment *fragment,
 				  int32_t tid);
 
+/*
+ * Stands for whichever of a process's threads ran, in a recording with context switches: it has no
+ * tid and no name. Never NULL.
+ */
+const struct thread *space_process(const struct space *space, int32_t pid);
+
+/*
+ * Whose trace this is, if it gives the thread as @tid, which may be ID_UNKNOWN. @position is among
+ * the bytes that @source has in @fragment. Never NULL.
+ */
+const struct thread *space_owner(const struct space *space, const struct fragment *fragment,
+				 const struct trace_source *source, uint64_t position, int32_t tid);
+
 /* What the process that has @history may have seen when so many @events had happened. */
 struct view space_view(const struct space *space, uint32_t history, struct epochs events);
 

@@ -29,6 +29,7 @@ void thread_table_deinit(struct thread_table *thread_table)
 	vec_deinit(&thread_table->threads);
 	map_deinit(&thread_table->by_tid);
 	map_deinit(&thread_table->by_name);
+	map_deinit(&thread_table->by_process);
 	arena_deinit(&thread_table->arena);
 }
 
@@ -106,6 +107,24 @@ bool thread_table_meet(struct thread_table *thread_table, int32_t pid, int32_t t
 	if (leader && leader->thread->pid == pid)
 		model.comm = leader->thread->comm;
 	return begin_life(thread_table, model, events_done);
+}
+
+const struct thread *thread_table_process(const struct thread_table *thread_table, int32_t pid)
+{
+	uint32_t index = map_get(&thread_table->by_process, (uint32_t)pid, 0);
+
+	return thread_table->threads.items[index == MAP_NONE ? 0 : index];
+}
+
+bool thread_table_meet_process(struct thread_table *thread_table, int32_t pid, uint32_t history)
+{
+	const struct thread *thread;
+
+	if (thread_table_process(thread_table, pid)->index)
+		return true;
+	thread = add_thread(thread_table,
+			    (struct thread){ .history = history, .pid = pid, .tid = ID_UNKNOWN });
+	return thread && map_put(&thread_table->by_process, (uint32_t)pid, 0, thread->index);
 }
 
 static bool rename_thread(struct thread_table *thread_table, int32_t tid, const char *comm,

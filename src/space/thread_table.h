@@ -28,6 +28,8 @@ struct thread_table {
 	VEC(struct tid_history) tids;
 	/* From a life and the hash of a name to an index into @threads. */
 	struct map by_name;
+	/* From a pid to the index of the thread that stands for any of its. */
+	struct map by_process;
 	VEC(struct thread *) threads;
 	uint32_t life_count;
 	struct arena arena;
@@ -43,6 +45,10 @@ bool thread_table_meet(struct thread_table *thread_table, int32_t pid, int32_t t
 bool thread_table_apply(struct thread_table *thread_table, const struct event *event,
 			uint32_t history, uint32_t events_done);
 
+/* Makes the thread that stands for any of the process's. */
+bool thread_table_meet_process(struct thread_table *thread_table, int32_t pid, uint32_t history);
+
+const struct thread *thread_table_process(const struct thread_table *thread_table, int32_t pid);
 bool thread_table_know(const struct thread_table *thread_table, int32_t tid);
 const struct thread *thread_table_find(const struct thread_table *thread_table,
 				       const struct fragment *fragment, int32_t tid);

@@ -3,14 +3,17 @@
 The files have the records that Linux's CoreSight drivers write, in their order.
 """
 
+import collections
 import dataclasses
 import functools
+import struct
 import unittest
 from collections.abc import Sequence
 from pathlib import Path
 
-from tests.support.harness import Json, gap_counts, run_json, scratch
-from tests.support.perfdata import AUX_TRUNCATED, PerfData, Unit, frames
+from tests.support.harness import Json, gap_counts, need_feature, run, run_json, scratch
+from tests.support.perfdata import AUX_OVERWRITE, AUX_TRUNCATED, PerfData, Unit, frames
+from tests.support.samples import NEOVERSE_V2, spe, spe_recording
 from tests.support.visits import FIRST, MAP_BYTES, WITH_CONTEXT_IDS, entry, library, visits
 
 SYNC = bytes(11) + b"\x80\x01\x01\x00"
@@ -199,3 +202,165 @@ class TraceIds(unittest.TestCase):
         data.start(0)
         data.drain(0, framed(0, work(1) + exception_return + work(2)[len(SYNC):]))
         self.assertEqual(data.outcome(), ({0: 3}, {}))
+
+
+def timestamp(time_ns: int) -> bytes:
+    return b"\x02" + bytes(time_ns >> 7 * i & 0x7F | 0x80 * (i < 4) for i in range(5))
+
+
+def turn(calls: int, time_ns: int, tid: int | None = None) -> bytes:
+    """A thread comes back from the kernel. With no `tid`, the unit traces no context ids."""
+    packets = work(calls, tid or 0)[len(SYNC):]
+    if tid is None:
+        packets = packets[:10] + b"\x30" + packets[15:]
+    return packets + timestamp(time_ns)
+
+
+class Switches(unittest.TestCase):
+    """Threads 1000 and 1001 of one process, and process 2000, take turns within one AUX record."""
+
+    def recording(self, tasks: Sequence[tuple[int, int]], *, ts_source: int = 1,
+                  ids: Sequence[int | None] = (None,) * 3, calls: int = 9) -> Machine:
+        data = Machine(unit=Unit(configr=0x801 if ids[0] is None else 0x841, ts_source=ts_source))
+        data.time_conv(0, 1, 0)
+        data.fork(1000, 1001)
+        data.fork(2000, 2000)
+        data.start(0)
+        packets = SYNC + turn(calls, 9000, ids[0])
+        for i, task in enumerate(tasks, 1):
+            data.switch(*task, 10000 * i)
+            packets += SYNC * (i - 1) + turn(i, 10000 * i + 500, ids[i])
+        data.drain(0, framed(0, packets))
+        return data
+
+    def test_timestamps_share_trace_out(self) -> None:
+        for decoder in ("native", "opencsd"):
+            if decoder == "opencsd":
+                need_feature(decoder)
+            for ids in ((None,) * 3, (0,) * 3, (71000, 71001, 72000)):
+                data = self.recording([(1000, 1001), (2000, 2000)], ids=ids)
+                self.assertEqual(data.outcome("tid", "--decoder", decoder),
+                                 ({1000: 9, 1001: 1, 2000: 2}, {}))
+
+    def test_a_large_record_on_several_threads(self) -> None:
+        data = self.recording([(1000, 1001), (2000, 2000)], calls=120000)
+        self.assertEqual(data.outcome("tid", "-j4"), ({1000: 120000, 1001: 1, 2000: 2}, {}))
+
+    def test_without_times_only_the_process_is_known(self) -> None:
+        data = self.recording([(1000, 1001)], ts_source=0)
+        self.assertEqual(data.outcome("pid"), ({1000: 10}, {}))
+        self.assertEqual(data.outcome("tid"), ({None: 10}, {}))
+        counts, gaps = self.recording([(2000, 2000)], ts_source=0).outcome("tid")
+        self.assertEqual((counts, list(gaps)), ({}, ["unmapped"]))
+
+    def test_timestamps_may_be_taken_for_the_virtual_counter(self) -> None:
+        data = self.recording([(2000, 2000)], ts_source=0)
+        path = data.write(scratch() / "perf.data")
+        self.assertIn("--virtual-timestamps", run("report", "-i", path, "--time", "0.00001,",
+                                                  status=1).stderr)
+        for option in ("--virtual-timestamps", "--itrace=T"):
+            self.assertEqual(data.outcome("tid", option), ({1000: 9, 2000: 1}, {}))
+            self.assertEqual(data.outcome("tid", option, "--time", "0.0000095,")[0], {2000: 1})
+
+    def test_another_cpus_trace_in_a_shared_sink(self) -> None:
+        data = Machine(unit=Unit())
+        data.fork(2000, 2000)
+        data.start(0)
+        data.cpu = 1
+        data.switch(2000, 2000, 10000)
+        data.start(1)
+        data.drain(1, framed(0, SYNC + turn(3, 0)) + framed(1, SYNC + turn(4, 0)))
+        self.assertEqual(data.outcome("tid"), ({1000: 3, 2000: 4}, {}))
+
+    def test_ids_that_name_nobody_and_no_switches(self) -> None:
+        for ids, counts, gaps in (((0, 0), {1000: 4}, []), ((77, 77), {1000: 4}, []),
+                                  ((77, 78), {}, ["unmapped"]),
+                                  ((77, 1000), {1000: 2}, ["unmapped"])):
+            data = Machine()
+            data.start(0)
+            data.drain(0, framed(0, work(2, ids[0]) + work(2, ids[1])))
+            outcome = data.outcome("tid")
+            self.assertEqual((outcome[0], list(outcome[1])), (counts, gaps))
+
+
+def samples(data: PerfData) -> tuple[list[Json], dict[str, int]]:
+    path = data.write(scratch() / "perf.data")
+    return run_json("script", "-i", path)["rows"], gap_counts(run_json("report", "-i", path))
+
+
+class Spe(unittest.TestCase):
+    def test_a_record_that_spans_tasks(self) -> None:
+        for tids, timed, wanted in (((None, None), True, {(1000, 1000): 9, (1000, 1001): 1}),
+                                    ((71000, 71001), True, {(1000, 1000): 9, (1000, 1001): 1}),
+                                    ((None, None), False, {(1000, None): 10})):
+            data = spe_recording([NEOVERSE_V2])
+            data.mmap(str(program()[0]), FIRST, MAP_BYTES)
+            data.itrace_start()
+            data.switch(1000, 1001, 9500)
+            held = b"".join(spe(program()[1], tid=tids[i == 9],
+                                time_ns=2700 + 800 * i if timed else None) for i in range(10))
+            data.auxtrace(held, data.aux(len(held), 0))
+            rows, _ = samples(data)
+            self.assertEqual(collections.Counter((row["pid"], row["tid"]) for row in rows), wanted)
+            self.assertEqual({row["symbol"] for row in rows}, {"work"})
+
+    def test_snapshots_of_a_ring_that_wraps(self) -> None:
+        for record_bytes in (64, 40):
+            ring, data = SnapshotRing(record_bytes), spe_recording([NEOVERSE_V2])
+            caught: set[int] = set()
+            for count in (20, 70, 10, 64, 300, 1):
+                ring.write(data, count)
+                caught |= ring.snapshot(data)
+            rows, gaps = samples(data)
+            self.assertEqual([int(row["address"], 16) for row in rows], sorted(caught))
+            self.assertEqual(set(gaps) - {"missing_code", "unmapped"}, {"buffer_wrapped"})
+
+
+class SnapshotRing:
+    """What the SPE driver and perf do with an AUX ring in snapshot mode."""
+
+    BYTES = 4096
+
+    def __init__(self, record_bytes: int) -> None:
+        self._record_bytes = record_bytes
+        self._bytes = bytearray(self.BYTES)
+        self._head = self._start = self._read = self._count = 0
+        self._wrapped = False
+        self._ends: dict[int, int] = {}
+
+    def _announce(self, data: PerfData) -> None:
+        if self._head > self._start:
+            data.add(11, struct.pack("<3Q", self._head, self._head - self._start, AUX_OVERWRITE))
+        self._start = self._head
+
+    def _put(self, packets: bytes) -> None:
+        end = self._head + len(packets)
+        self._ends = {at: n for at, n in self._ends.items() if not self._head <= at < end}
+        self._bytes[self._head:end] = packets
+
+    def write(self, data: PerfData, count: int) -> None:
+        """Samples have their number as their address. None crosses the middle, or the end."""
+        for _ in range(count):
+            limit = self.BYTES // 2 if self._head < self.BYTES // 2 else self.BYTES
+            if limit - self._head < self._record_bytes:
+                self._announce(data)
+                self._put(bytes(limit - self._head))
+                self._head = self._start = limit % self.BYTES
+                self._wrapped |= limit == self.BYTES
+            self._count += 1
+            self._put(spe(FIRST, self._count, time_ns=self._count).ljust(self._record_bytes, b"\0"))
+            self._ends[self._head] = self._count
+            self._head += self._record_bytes
+            if self._head == self.BYTES // 2:
+                self._announce(data)
+
+    def snapshot(self, data: PerfData) -> set[int]:
+        """The stop's own AUX record is copied after it. Returns the samples that are whole."""
+        if self._wrapped:
+            data.auxtrace(bytes(self._bytes[self._head:] + self._bytes[:self._head]),
+                          self._head % self.BYTES)
+        else:
+            data.auxtrace(bytes(self._bytes[self._read:self._head]), self._read)
+        self._read = self._head
+        self._announce(data)
+        return set(self._ends.values())

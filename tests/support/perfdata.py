@@ -207,6 +207,13 @@ class PerfData:
     def itrace_start(self) -> None:
         self.add(12, struct.pack("<ii", self.pid, self.tid), event_id=_TRACE_EVENT_ID)
 
+    def switch(self, pid: int, tid: int, time_ns: int) -> None:
+        """The current thread leaves its CPU to another."""
+        self.add(14, b"", 1 << 13, time_ns=time_ns - 1)
+        self.pid, self.tid = pid, tid
+        self.add(14, b"", time_ns=time_ns)
+        self.time_ns = time_ns
+
     def aux(self, size: int, flags: int = AUX_RAW) -> int:
         """Announces the next bytes of the current buffer, and returns their offset."""
         buffer = self.tid if self._per_thread else self.cpu

@@ -231,6 +231,10 @@ static enum status parse_long(struct parser *parser, const char *word)
 	}
 	if (found.flag)
 		return store(parser, found, value);
+	const char *implied = compat ? perf_compat_switch(spelling, value) : NULL;
+
+	if (implied && (found = find_named(parser, implied)).flag)
+		*(bool *)found.target = true;
 	if (compat)
 		return follow_compat(parser, compat, word, value);
 	if (!value && strncmp(name, "no-", 3) == 0)

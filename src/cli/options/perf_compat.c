@@ -115,7 +115,7 @@ static const struct perf_option options[] = {
 
 /* The spellings are the letters of --itrace. The first row that has the letter counts. */
 static const struct perf_option itrace_letters[] = {
-	ACCEPT(READERS, "e"),
+	ACCEPT(READERS, "e T"),
 	ACCEPT("script", "b"),
 	IGNORE("report annotate export", "i", "every instruction is counted, not sampled"),
 	IGNORE(READERS, "Z", "trace with no timestamps needs no option"),
@@ -210,6 +210,13 @@ const struct perf_option *perf_compat_option(const char *command, const char *sp
 	if (strcmp(spelling, "--itrace") == 0 && has_word(READERS, command))
 		return perf_compat_itrace(command, value);
 	return find(options, COUNT_OF(options), command, spelling);
+}
+
+const char *perf_compat_switch(const char *spelling, const char *value)
+{
+	return strcmp(spelling, "--itrace") == 0 && value && strchr(value, 'T') ?
+		       "virtual-timestamps" :
+		       NULL;
 }
 
 const char *perf_compat_command(const char *name)

@@ -29,6 +29,8 @@ struct perf_option {
  */
 const struct perf_option *perf_compat_option(const char *command, const char *spelling,
 					     const char *value);
+/* The long name of a switch of ours that perf's option turns on, or NULL. */
+const char *perf_compat_switch(const char *spelling, const char *value);
 /* What takes the place of one of perf's commands; NULL if @name is none of them. */
 const char *perf_compat_command(const char *name);
 

@@ -3,10 +3,13 @@
 #include "base/bisect.h"
 #include "decode/spe/packet.h"
 #include "decode/spe/sources.h"
+#include "recording/switches.h"
 
 #define TOP_BYTE (~SPE_ADDRESS_MASK)
 /* The bits that tell an atomic, exclusive or ordered operation from the other subclasses. */
 #define EXTENDED_MASK 0xe2
+/* Cores write 64 bytes for a record, or a little more. */
+#define RECORD_MAX_BYTES 256
 
 /* What a record says that has no field in a sample. */
 struct record {
@@ -19,9 +22,10 @@ struct spe_cursor spe_cursor_of(const struct recording *recording, const struct 
 	const struct spe_data *spe = &recording->spe;
 	uint32_t midr = map_get(&spe->midr_of_cpu, (uint32_t)fragment->cpu, 0);
 
-	return (struct spe_cursor){ recording, fragment,
-				    reader_of(fragment->bytes, fragment->size_bytes),
-				    spe_sources_of(midr != MAP_NONE ? midr : spe->midr) };
+	return (struct spe_cursor){ .recording = recording,
+				    .fragment = fragment,
+				    .rest = reader_of(fragment->bytes, fragment->size_bytes),
+				    .levels = spe_sources_of(midr != MAP_NONE ? midr : spe->midr) };
 }
 
 static ALWAYS_INLINE void take_address(struct spe_packet packet, struct sample *sample)
@@ -153,37 +157,63 @@ static void set_moment(const struct spe_cursor *cursor, const struct record *rec
 		sample->first_event = sample->end_event = (uint32_t)before;
 }
 
-/* Who last came to the sample's CPU; NULL if nobody is known to have. */
-static const struct task_switch *last_switch(const struct recording *spe,
-					     const struct sample *sample)
-{
-	const struct task_switch *switches = spe->switches.items;
-	uint64_t cpu = (uint32_t)sample->cpu;
-	size_t first = cpu ? vec_first_above(&spe->switches, cpu, cpu - 1) : 0;
-	size_t count = first_above(
-		switches + first, vec_first_above(&spe->switches, cpu, cpu) - first,
-		sizeof(*switches), offsetof(struct task_switch, time_ns), sample->time_ns);
-
-	return count ? &switches[first + count - 1] : NULL;
-}
-
 static void set_task(const struct spe_cursor *cursor, const struct record *record,
 		     struct sample *sample)
 {
-	const struct recording *spe = cursor->recording;
+	const struct recording *recording = cursor->recording;
+	const struct fragment *fragment = cursor->fragment;
+	struct task_id task = { fragment->pid, fragment->tid };
 
-	if (record->has_context)
+	if (record->has_context && !recording->has_foreign_ids)
 		return;
-	/* CPU-wide, whoever ran when the buffer was closed says nothing about the rest of it. */
-	if (spe->switches.count) {
-		const struct task_switch *last = last_switch(spe, sample);
+	/* A time after its fragment's end is on another clock. */
+	if (recording->switches.count && sample->fields & PERF_SAMPLE_TIME &&
+	    (!fragment->time_ns || sample->time_ns <= fragment->time_ns))
+		task = switches_at(recording, sample->cpu, sample->time_ns);
+	sample->pid = task.pid;
+	sample->tid = task.tid;
+}
 
-		sample->pid = last ? last->pid : ID_UNKNOWN;
-		sample->tid = last ? last->tid : ID_UNKNOWN;
-	} else {
-		sample->pid = cursor->fragment->pid;
-		sample->tid = cursor->fragment->tid;
-	}
+static ALWAYS_INLINE void skip_padding(struct reader *rest)
+{
+	while (rest->left && !*rest->at)
+		read_u8(rest);
+}
+
+/* False if the record is damaged. */
+static ALWAYS_INLINE bool read_record(struct reader *rest, struct record *record,
+				      struct sample *sample)
+{
+	bool goes_on = true;
+
+	while (goes_on && rest->left)
+		goes_on = take_packet(spe_read_packet(rest), record, sample);
+	return !goes_on && !rest->overrun && !record->is_bad && sample->fields & PERF_SAMPLE_IP;
+}
+
+/* Nothing marks a record's start. It is where a sound one opens with the packet that the next has.
+ */
+static NOINLINE bool is_at_record(struct reader rest)
+{
+	struct record record = { 0 };
+	struct sample sample = { 0 };
+	uint8_t header = *rest.at;
+
+	rest.left = MIN(rest.left, 4 * RECORD_MAX_BYTES);
+	if (!read_record(&rest, &record, &sample))
+		return false;
+	skip_padding(&rest);
+	return !rest.left || *rest.at == header;
+}
+
+/* The start of an overwritten fragment is as a rule the end of a record. */
+static void skip_cut_record(struct reader *rest)
+{
+	struct reader at = *rest;
+
+	for (int i = 0; i < RECORD_MAX_BYTES && at.left && (!*at.at || !is_at_record(at)); i++)
+		read_u8(&at);
+	*rest = at;
 }
 
 enum spe_step spe_next(struct spe_cursor *cursor, struct sample *ret)
@@ -191,10 +221,11 @@ enum spe_step spe_next(struct spe_cursor *cursor, struct sample *ret)
 	const struct sampled_event *event = cursor->recording->spe.event;
 	struct reader rest = cursor->rest;
 	struct record record = { 0 };
-	bool goes_on = true;
+	bool is_sound;
 
-	while (rest.left && !*rest.at)
-		read_u8(&rest);
+	if (unlikely(cursor->fragment->lost_before) && rest.at == cursor->fragment->bytes)
+		skip_cut_record(&rest);
+	skip_padding(&rest);
 	if (!rest.left)
 		return SPE_STEP_DONE;
 	*ret = (struct sample){ .event = event,
@@ -202,10 +233,10 @@ enum spe_step spe_next(struct spe_cursor *cursor, struct sample *ret)
 				.pid = ID_UNKNOWN,
 				.tid = ID_UNKNOWN,
 				.cpu = cursor->fragment->cpu };
-	while (goes_on && rest.left)
-		goes_on = take_packet(spe_read_packet(&rest), &record, ret);
+	is_sound = read_record(&rest, &record, ret);
 	cursor->rest = rest;
-	if (goes_on || rest.overrun || record.is_bad || !(ret->fields & PERF_SAMPLE_IP))
+	cursor->had_context = record.has_context;
+	if (!is_sound)
 		return SPE_STEP_DAMAGE;
 	set_outcome(cursor, &record, &ret->memory);
 	set_moment(cursor, &record, ret);

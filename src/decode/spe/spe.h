@@ -11,6 +11,8 @@ struct spe_cursor {
 	/* It may be set to what it was before any earlier record. */
 	struct reader rest;
 	const uint8_t *levels;
+	/* Whether the last record had a context packet. */
+	bool had_context;
 };
 
 enum spe_step {

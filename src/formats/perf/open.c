@@ -9,6 +9,8 @@
 #include "formats/perf/fragments.h"
 #include "formats/perf/header.h"
 #include "formats/perf/spe.h"
+#include "formats/perf/spe_snapshots.h"
+#include "formats/perf/switches.h"
 #include "formats/perf/trace_ids.h"
 #include "formats/perf/untraced.h"
 
@@ -122,10 +124,9 @@ static struct sl_error *read_record(struct perf_reading *reading, struct perf_re
 	case RECORD_LOST_SAMPLES:
 		reading->lost_samples += read_u64(body);
 		return NULL;
+	case RECORD_SWITCH:
 	case RECORD_SWITCH_CPU_WIDE:
-		return reading->auxtrace_kind == AUXTRACE_ARM_SPE ?
-			       perf_spe_read_switch(record, &id, recording) :
-			       NULL;
+		return reading->auxtrace_kind ? perf_switches_add(record, &id, recording) : NULL;
 	case RECORD_TIME_CONV:
 		read_time_conv(body, &recording->clock);
 		return NULL;
@@ -389,8 +390,11 @@ static struct sl_error *add_spe(struct perf_reading *reading)
 
 	vec_for_each(marker, &reading->timeline.markers)
 		snapshot_mode |= marker->flags & AUX_OVERWRITE;
-	error = perf_buffers_finish(&reading->buffers, is_compressed(reading), snapshot_mode,
-				    recording);
+	error = snapshot_mode ? perf_spe_snapshots_unwrap(&reading->buffers, &reading->timeline) :
+				NULL;
+	if (!error)
+		error = perf_buffers_finish(&reading->buffers, is_compressed(reading),
+					    snapshot_mode, recording);
 	if (!error)
 		error = perf_fragments_add(&reading->buffers, &reading->timeline, NULL, recording);
 	return error ? error : perf_spe_finish(recording);
@@ -407,6 +411,8 @@ static struct sl_error *read_recording(struct perf_reading *reading)
 	if (!error)
 		error = perf_timeline_order(&reading->timeline, reading->buffers.per_thread,
 					    recording);
+	if (!error)
+		error = perf_switches_finish(&reading->timeline, recording);
 	if (!error && reading->auxtrace_kind == AUXTRACE_CS_ETM)
 		error = add_trace(reading);
 	if (!error)

@@ -1,5 +1,7 @@
 #include "formats/perf/spe.h"
 
+#include "recording/switches.h"
+
 #define VERSION_1_BYTES 16
 #define CPU_MAGIC 0x1010101010101010ULL
 
@@ -41,33 +43,17 @@ struct sl_error *perf_spe_read_info(struct reader *words, struct recording *reco
 	return read_cpus(words, cpu_count, spe);
 }
 
-struct sl_error *perf_spe_read_switch(const struct perf_record *record, const struct sample_id *id,
-				      struct recording *recording)
-{
-	struct task_switch change = { (uint32_t)id->cpu, id->time_ns, id->pid, id->tid };
-
-	if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
-		return NULL;
-	return vec_push(&recording->switches, change) ? NULL : error_no_memory();
-}
-
-static int compare_switches(const void *left, const void *right)
-{
-	const struct task_switch *a = left, *b = right;
-
-	return a->cpu != b->cpu ? COMPARE(a->cpu, b->cpu) : COMPARE(a->time_ns, b->time_ns);
-}
-
 static struct sl_error *report_losses(struct recording *recording)
 {
-	uint64_t collisions = 0, truncations = 0;
+	uint64_t collisions = 0, truncations = 0, overwrites = 0;
 	struct sl_error *error = NULL;
 
 	vec_for_each(fragment, &recording->spe.fragments) {
 		collisions += fragment->lost_after == GAP_BUFFER_WRAPPED;
 		truncations +=
 			(fragment->lost_after && fragment->lost_after != GAP_BUFFER_WRAPPED) ||
-			fragment->lost_before;
+			(fragment->lost_before && fragment->lost_before != GAP_BUFFER_WRAPPED);
+		overwrites += fragment->lost_before == GAP_BUFFER_WRAPPED;
 	}
 	if (collisions)
 		error = recording_add_gap(
@@ -78,6 +64,11 @@ static struct sl_error *report_losses(struct recording *recording)
 		error = recording_add_gap(
 			recording, GAP_AUX_TRUNCATED, truncations, 0,
 			"%s: SPE samples were lost to a full AUX buffer; enlarge it (-m ,64M) or raise the period (-c N)",
+			recording->path);
+	if (!error && overwrites)
+		error = recording_add_gap(
+			recording, GAP_BUFFER_WRAPPED, overwrites, 0,
+			"%s: older SPE samples were overwritten before a snapshot caught them; for a longer history, enlarge the AUX buffer (-m ,SIZE)",
 			recording->path);
 	return error;
 }
@@ -91,7 +82,15 @@ struct sl_error *perf_spe_finish(struct recording *recording)
 		if (!vec_push(&spe->fragments, *fragment))
 			return error_no_memory();
 	vec_deinit(&recording->fragments);
-	vec_sort(&recording->switches, compare_switches);
+	/* Inherited events swap places at a switch and run on, so a record may span many tasks. */
+	vec_for_each(fragment, &spe->fragments) {
+		struct task_id task;
+
+		if (switches_during(recording, fragment->cpu, fragment, &task)) {
+			fragment->pid = task.pid;
+			fragment->tid = task.tid;
+		}
+	}
 	spe->event = &nameless;
 	vec_for_each(event, &recording->sampled_events)
 		if (event->type == spe->pmu_type && spe->event == &nameless)

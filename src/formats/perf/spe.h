@@ -7,9 +7,6 @@
 
 /* Takes in the words of an AUXTRACE_INFO record. */
 struct sl_error *perf_spe_read_info(struct reader *words, struct recording *recording);
-/* Takes in a SWITCH_CPU_WIDE record. */
-struct sl_error *perf_spe_read_switch(const struct perf_record *record, const struct sample_id *id,
-				      struct recording *recording);
 /* Makes the recording's fragments its SPE data. Its sampled events are there by now. */
 struct sl_error *perf_spe_finish(struct recording *recording);
 

@@ -10,6 +10,7 @@ struct sl_error *perf_timeline_add(struct perf_timeline *timeline, struct perf_r
 				   const struct sample_id *id, uint32_t events)
 {
 	struct marker marker = { .time_ns = id->time_ns,
+				 .file_offset = record->file_offset,
 				 .pid = id->pid,
 				 .tid = id->tid,
 				 .cpu = id->cpu,

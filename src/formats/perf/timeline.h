@@ -14,6 +14,8 @@ struct marker {
 	uint64_t time_ns;
 	/* The bytes that an AUX record announces, in its buffer's stream. */
 	uint64_t offset, size_bytes;
+	/* Of the record. */
+	uint64_t file_offset;
 	int32_t pid, tid, cpu;
 	/*
 	 * As in a fragment. Until the timeline is ordered, the number of events and

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 #include <limits.h>
-#include <link.h>
-#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -186,29 +184,14 @@ static void keep_file(struct binaries *binaries, const struct plan *plan, struct
 static void keep_vdso(struct binaries *binaries, const struct plan *plan,
 		      struct perf_writer *writer)
 {
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the auxiliary vector holds integers. */
-	const ElfW(Ehdr) *header = (const void *)getauxval(AT_SYSINFO_EHDR);
 	struct elf_file file;
 
-	if (!header)
+	if (!elf_file_fetch(&file, NULL, VFS_OWN_VDSO))
 		return;
-	/* The section headers come last. */
-	size_t size_bytes = header->e_shoff + header->e_shnum * header->e_shentsize;
-	void *copy =
-		mmap(NULL, size_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	struct mapped_file mapping = { copy, size_bytes };
-
-	if (copy == MAP_FAILED)
-		return;
-	memcpy(copy, header, size_bytes);
-	if (!elf_file_init(&file, mapping, 0, size_bytes)) {
-		file_unmap(&mapping);
-		return;
-	}
 	perf_feature_build_id(writer, VDSO, &file.build_id, false);
-	binaries_keep(
-		binaries, plan,
-		&(struct cache_entry){ VDSO, file.build_id, "vdso", copy, size_bytes, false });
+	binaries_keep(binaries, plan,
+		      &(struct cache_entry){ VDSO, file.build_id, "vdso", file.bytes,
+					     file.size_bytes, false });
 	elf_file_deinit(&file);
 }
 
