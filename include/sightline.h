@@ -211,6 +211,8 @@ enum sl_key {
 	SL_KEY_SRCLINE,
 	/* Instructions that ran from a branch target to the next branch. No filter takes it. */
 	SL_KEY_BLOCK,
+	/* "user", "task", "softirq", "hardirq" or "idle". The option @contexts filters by it. */
+	SL_KEY_CONTEXT,
 };
 
 /* Passes what has one of the given values for every key that has any. */
@@ -242,6 +244,8 @@ struct sl_report_options {
 	const char *time;
 	/* Only the kernel code that ran with interrupts off, as sightline_irqs.h finds it. */
 	bool irqs_off;
+	/* Only what ran in these: a list with commas, of SL_KEY_CONTEXT's names. NULL for all. */
+	const char *contexts;
 };
 
 /* A key that is unknown, or was not asked for, is NULL or SL_UNKNOWN. */
@@ -260,6 +264,7 @@ struct sl_row {
 	 */
 	const char *event;
 	uint64_t samples, period, event_period;
+	const char *context;
 };
 
 /* The kernel's instructions, by whether the CPU could take an interrupt. */

@@ -37,10 +37,11 @@ BUILT_ON = {
     "analysis/irqs": "analysis",
     "analysis/loss": "analysis",
     "analysis/probes": "analysis sdt",
-    "analysis/stacks": "analysis",
+    "analysis/stacks": "analysis/irqs",
+    "analysis/latency": "analysis/stacks",
     "analysis/flat": "analysis/irqs",
     "export": "analysis/data analysis/events analysis/flat analysis/info analysis/loss "
-              "analysis/probes analysis/stacks",
+              "analysis/probes analysis/latency",
     "record/common": "api",
     "emulate/plugin": "os",
     "emulate": "record/common emulate/plugin",

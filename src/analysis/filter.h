@@ -12,7 +12,7 @@
 
 /* A value for each key: NULL or SL_UNKNOWN if it has none. No padding, so it can be hashed. */
 struct keys {
-	const char *comm, *dso, *symbol, *file;
+	const char *comm, *dso, *symbol, *file, *context;
 	uint32_t line;
 	int32_t pid, tid, cpu;
 	/* A block: its offsets in the dso, and where the symbol that it begins in starts. */

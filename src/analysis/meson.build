@@ -1,1 +1,2 @@
-lib_sources += files('filter.c', 'interned.c', 'matching.c', 'profile.c', 'sampling.c', 'span.c', 'time_filter.c')
+lib_sources += files('contexts.c', 'entries.c', 'filter.c', 'interned.c', 'matching.c', 'profile.c',
+                     'sampling.c', 'span.c', 'time_filter.c')

@@ -6,6 +6,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/contexts.h"
 #include "analysis/filter.h"
 #include "analysis/sampling.h"
 #include "api/results.h"
@@ -140,6 +141,7 @@ static struct keys keys_of(const struct tally_row *row, const struct named_span 
 		keys.tid = row->thread->tid;
 	}
 	keys.cpu = row->cpu;
+	keys.context = context_name(row->context);
 	keys.dso = span->dso;
 	keys.symbol = span->symbol;
 	keys.file = span->file;
@@ -218,6 +220,7 @@ static struct keys only_keys(const struct keys *keys, unsigned mask)
 		.pid = mask & KEY_BIT(SL_KEY_PID) ? keys->pid : SL_UNKNOWN,
 		.tid = mask & KEY_BIT(SL_KEY_TID) ? keys->tid : SL_UNKNOWN,
 		.cpu = mask & KEY_BIT(SL_KEY_CPU) ? keys->cpu : SL_UNKNOWN,
+		.context = keys->context,
 		.block_start = keys->block_start,
 		.block_end = keys->block_end,
 		.block_base = keys->block_base,
@@ -265,6 +268,8 @@ static int compare_key(enum sl_key key, const struct keys *a, const struct keys 
 		return compare_names(a->dso, b->dso);
 	case SL_KEY_SYMBOL:
 		return compare_names(a->symbol, b->symbol);
+	case SL_KEY_CONTEXT:
+		return compare_names(a->context, b->context);
 	case SL_KEY_SRCLINE:
 		order = compare_names(a->file, b->file);
 		return order ? order : COMPARE(a->line, b->line);
@@ -335,6 +340,7 @@ static bool make_row(struct arena *arena, const struct profile *profile, const s
 	*ret = (struct sl_row){ .comm = keys->comm,
 				.dso = keys->dso,
 				.symbol = keys->symbol,
+				.context = keys->context,
 				.pid = keys->pid,
 				.tid = keys->tid,
 				.cpu = keys->cpu,
@@ -451,6 +457,11 @@ struct sl_error *profile_samples(struct arena *arena, struct debug *debug,
 		return error_create(
 			SL_ERROR_INPUT,
 			"%s: holds samples, and only a trace has blocks; sort by srcline instead",
+			run->recording->path);
+	if (options->contexts || profile.needed & KEY_BIT(SL_KEY_CONTEXT))
+		return error_create(
+			SL_ERROR_INPUT,
+			"%s: holds samples, and only a trace shows the context; sort by dso instead",
 			run->recording->path);
 	error = sampling_run(&profile.sampling, run, options->time, false, add_sample, &profile);
 	if (!error)

@@ -93,6 +93,8 @@ struct tally_row {
 	/* NULL and ID_UNKNOWN unless split by them. */
 	const struct thread *thread;
 	int32_t cpu;
+	/* An enum cpu_context; 0 unless split by it. */
+	uint8_t context;
 	/* How often the block ran, and how often its last instruction was executed. */
 	uint64_t count, taken;
 	uint64_t cycles;

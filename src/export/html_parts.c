@@ -126,6 +126,9 @@ static void write_region(struct json *json, const struct sl_irq_region *region)
 	json_open(json, NULL, '{');
 	json_text(json, "disabledAt", region->disabled_at);
 	json_text(json, "enabledAt", region->enabled_at);
+	json_text(json, "exception", region->exception);
+	json_text(json, "handler", region->handler);
+	json_number(json, "unknownState", region->unknown_state);
 	json_number(json, "idle", region->idle);
 	json_number(json, "count", region->count);
 	json_number(json, "partialCount", region->partial_count);
@@ -147,7 +150,7 @@ static void write_region(struct json *json, const struct sl_irq_region *region)
 
 struct sl_error *html_irqs(struct export_job *job, struct json *json)
 {
-	struct sl_irqs_options options = { sizeof(options), job->options->time };
+	struct sl_irqs_options options = { .size = sizeof(options), .time = job->options->time };
 	struct sl_irqs *irqs;
 	struct sl_error *error = sl_irqs_create(job->recording, &options, &irqs);
 

@@ -259,7 +259,8 @@ static bool add_region(void *context, const struct region_run *run)
 {
 	struct timeline *timeline = context;
 	const char *from = run->disabled_at, *to = run->enabled_at;
-	uint32_t track, name = name_for(timeline, from ? from : "[unknown]");
+	const char *cause = run->handler ? run->handler : run->exception;
+	uint32_t track, name = name_for(timeline, cause ? cause : from ? from : "[unknown]");
 	char title[64];
 
 	(void)snprintf(title, sizeof(title), "interrupts off, CPU %d", run->cpu);

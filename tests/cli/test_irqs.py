@@ -107,6 +107,9 @@ class NestedAroundAHotLoop(unittest.TestCase):
             "of 2,033 kernel instructions, interrupts were off for 2,023 (99.51%) "
             "and unknown for 3 (0.15%)",
             "",
+            "  instructions  cpu   tid  comm  the longest; --worst N gives their stacks",
+            "         2,023    0  1000  case  outer -> outer",
+            "",
             "  instructions  count  max instructions  disabled at -> enabled at, and what ran",
             "         2,023      1             2,023  outer -> outer",
             "         2,001                              98.9%  hot",

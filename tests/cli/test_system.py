@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tests.support.emulate import Recording, build
-from tests.support.guest import CACHE_ENVIRONMENT, build_module, record_system
+from tests.support.guest import CACHE_ENVIRONMENT, MODULES, build_module, record_system
 from tests.support.harness import (HOST_SIGHTLINE, Argument, Json, gap_counts, need_feature,
                                    need_tool, run, run_json, run_tool, scratch)
 from tests.support.irq_states import judge_by_address
@@ -28,6 +28,7 @@ SCRIPT = """
 insmod locked.ko; taskset 1 sh -c 'echo 100 >/proc/locked'; cat /proc/modules; rmmod locked
 insmod swapped.ko; taskset 2 sh -c 'echo 200 >/proc/locked'; cat /proc/modules
 insmod ledger.ko; cat /proc/modules
+insmod stalls.ko; taskset 1 sh -c 'echo stalls $$; echo >/proc/stalls'
 echo 1 >/proc/sys/kernel/sched_schedstats
 insmod timed.ko; taskset 1 sh -c 'while :; do :; done' &
 taskset 2 sh -c 'echo >/proc/timed'; kill $!
@@ -49,10 +50,14 @@ def ledger() -> Path:
     return build_module("ledger.c")
 
 
+def stalls() -> Path:
+    return build_module("stalls.c")
+
+
 @functools.cache
 def recording() -> Recording:
     return record_system(SCRIPT, "-e", "cs_etm/cycacc,timestamp,retstack/",
-                         copy=[locked(), swapped(), ledger(), build_module("timed.c"),
+                         copy=[locked(), swapped(), ledger(), stalls(), build_module("timed.c"),
                                build("kernel_work.c", "-pthread")])
 
 
@@ -162,7 +167,8 @@ class Recorded(unittest.TestCase):
                  for row in rows if row["disabled_at"] == "locked_round"]
         self.assertEqual(found, [("locked_round", 200, {"Y": 1_200_000, "X": 400_000}),
                                  ("locked_round", 100, {"A": 600_000, "B": 200_000})])
-        kinds = Counter((row["disabled_at"], row["enabled_at"], row["cause"], row["idle"])
+        kinds = Counter((row["disabled_at"], row["enabled_at"], row["cause"], row["idle"],
+                         row["exception"], row["handler"])
                         for row in rows
                         if {row["disabled_at"], row["enabled_at"]} <= kernel_functions().keys())
         self.assertEqual(set(kinds.values()), {1})
@@ -251,6 +257,60 @@ class Recorded(unittest.TestCase):
         self.assertEqual(gap_counts(report), {"wrong_code": 1})
         self.assertRegex(report["ledger"]["gaps"][0]["message"], r"build-id \w+ was recorded, but")
         self.assertEqual(totals(report, "symbol"), totals(report_by(), "symbol"))
+
+
+def line_of(remark: str) -> int:
+    lines = (MODULES / "stalls.c").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if f"/* {remark} */" in line)
+
+
+class Stalls(unittest.TestCase):
+    """The top of tests/modules/stalls.c has the counts."""
+
+    def test_the_longest_have_their_tasks_and_stacks(self) -> None:
+        lock, interrupt, short = run_json("irqs", "-i", recording().path, "--worst", 3,
+                                          "--symbols", "for_lock,for_hardirq")["rows"]
+        tid = int(re.findall(r"(?m)^stalls (\d+)$", recording().result.stdout)[0])
+        self.assertEqual([(row["functions"][0]["symbol"], row["functions"][0]["instructions"],
+                           row["cpu"], row["context"]) for row in (lock, interrupt, short)],
+                         [("for_lock", 300_000, 0, "task"), ("for_hardirq", 200_000, 1, "hardirq"),
+                          ("for_lock", 1000, 0, "task")])
+        self.assertEqual((lock["comm"], lock["tid"], lock["partial"]), ("sh", tid, False))
+        self.assertEqual([(frame["symbol"], frame["srcline"].rpartition("/")[2])
+                          for frame in lock["stack"][:2]],
+                         [("drain_queue", f"stalls.c:{line_of('masks')}"),
+                          ("rare_path", f"stalls.c:{line_of('stalls')}")])
+        self.assertIn("__arm64_sys_write", [frame["symbol"] for frame in lock["stack"]])
+        self.assertEqual([frame["symbol"] for frame in short["stack"][:2]],
+                         ["drain_queue", "stalls_write"])
+        self.assertEqual(interrupt["exception"], "irq")
+        self.assertIn("ipi_handler", interrupt["handler"].split("+"))
+
+    def test_entries_are_told_apart(self) -> None:
+        found = {(row["exception"], row["handler"])
+                 for row in run_json("irqs", "-i", recording().path)["rows"]}
+        self.assertLessEqual({("irq", "ipi_handler"), ("irq", "arch_timer_handler_virt"),
+                              ("syscall", "el0_svc"), ("data_fault", "el0_da"),
+                              ("data_fault", "el1_abort"), ("instruction_fault", "el0_ia")}, found)
+
+    def test_each_function_is_in_its_context(self) -> None:
+        report = report_by("context,dso,symbol")
+        contexts: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
+        for row in report["rows"]:
+            contexts[row["symbol"]][row["context"]] += row["instructions"]
+        self.assertEqual([contexts[f"for_{name}"] for name in ("task", "lock", "hardirq", "softirq")],
+                         [{"task": 10_000}, {"task": 319_000}, {"hardirq": 200_000},
+                          {"softirq": 30_000}])
+        for symbol, context in (("main", "user"), ("do_idle", "idle"), ("vfs_write", "task"),
+                                ("gic_eoi_irq", "hardirq"), ("run_timer_softirq", "softirq")):
+            self.assertEqual(set(contexts[symbol]) - {None}, {context}, symbol)
+        self.assertEqual(totals(report, "symbol"), totals(report_by(), "symbol"))
+        self.assertEqual(report["ledger"], report_by()["ledger"])
+        self.assertEqual(sum(row["cycles"] for row in report["rows"]),
+                         sum(row["cycles"] for row in report_by()["rows"]))
+        # With the return stack on, a buffer can end before the trace says where a return led.
+        self.assertLess(sum(row["instructions"] for row in report["rows"] if not row["context"]),
+                        report["ledger"]["instructions"] / 20)
 
 
 @functools.cache

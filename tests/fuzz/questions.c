@@ -175,7 +175,8 @@ static void ask_irqs(struct sl_recording *recording, const struct sl_info *info)
 {
 	struct sl_irqs *irqs;
 
-	if (accepted(sl_irqs_create(recording, NULL, &irqs)))
+	if (accepted(sl_irqs_create(
+		    recording, OPTIONS(sl_irqs_options, .worst_count = 2, .stacks = true), &irqs)))
 		sl_irqs_destroy(irqs);
 	check_report(recording, info, OPTIONS(sl_report_options, .irqs_off = true));
 }

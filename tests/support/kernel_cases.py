@@ -15,6 +15,7 @@ from tests.support.perfdata import PerfData
 
 BASE = 0x10000
 RET = 0xD65F03C0
+BLR = 0xD63F0000
 
 
 def _signed(word: int, low: int, bits: int) -> int:
@@ -75,14 +76,17 @@ class Cpu:
             self.trace.cycles((end - self._block) // 4 * 10)
         self.at = self._block = target
 
-    def run(self, stop: str, outcomes: str = "") -> "Cpu":
-        """Goes on to a label, which it reaches with all outcomes (E or N) used."""
-        left = list(outcomes)
-        while left or self.at != self.kernel.address(stop):
+    def run(self, stop: str, outcomes: str = "", through: str = "") -> "Cpu":
+        """Goes on to a label, with all outcomes (E or N) and all targets of BLR used."""
+        left, callees = list(outcomes), through.split()
+        while left or callees or self.at != self.kernel.address(stop):
             (word,) = struct.unpack_from("<I", self.kernel.code.data, self.at - BASE)
             after, taken = self.at + 4, True
             if word == RET:
                 target = self.returns.pop()
+            elif word & 0xFFFFFC1F == BLR:
+                target = self.kernel.address(callees.pop(0))
+                self.returns.append(after)
             elif word & 0x7C000000 == 0x14000000:
                 target = self.at + 4 * _signed(word, 0, 26)
                 self.returns += [after] * (word >> 31)
@@ -94,7 +98,7 @@ class Cpu:
                 self.at = after
                 continue
             self.trace.atoms("NE"[taken])
-            if word == RET:
+            if word == RET or word & 0xFFFFFC1F == BLR:
                 self.trace.address(target)
             self._close_block(after, target)
         return self

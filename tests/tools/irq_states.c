@@ -34,7 +34,12 @@ static void print_line(uint64_t first, const struct line *line)
 	       names[line->state]);
 }
 
-static bool print_run(void *context, size_t source, const struct sub_block_run *run)
+static bool begin(void *context)
+{
+	return context;
+}
+
+static bool print_run(void *context, const struct sub_block_run *run)
 {
 	struct line line = { run->address, 1, run->sub_block->block.instructions, run->state };
 	uint64_t key = (uint64_t)line.instructions << 8 | line.state;
@@ -42,7 +47,7 @@ static bool print_run(void *context, size_t source, const struct sub_block_run *
 	uint32_t index = map_get(&printer->line_index, line.address, key);
 
 	if (!printer->sums)
-		print_line(printer->recording->sources.items[source].cpu, &line);
+		print_line(printer->recording->sources.items[run->position.source].cpu, &line);
 	else if (index != MAP_NONE)
 		printer->lines.items[index].count++;
 	else
@@ -66,20 +71,20 @@ static struct sl_error *print_states(struct sl_recording *handle, bool sums)
 	struct printer printer = { .recording = &handle->recording, .sums = sums };
 	struct sub_blocks sub_blocks = { .debug = handle->debug };
 	struct masking_options options = { .run = &handle->run,
+					   .spans = &(struct spans){ .count = 0 },
 					   .sub_blocks = &sub_blocks,
-					   .visitor = { print_run, print_change, &printer } };
-	struct timed_reader *reader = NULL;
-	struct sl_error *error = timed_reader_create(&handle->run, READ_BY_TIME, &reader);
+					   .visitor = { begin, print_run, print_change,
+							&printer } };
+	struct ledger ledger = { 0 };
+	struct sl_error *error = masking_follow(&options, &ledger);
 
-	if (!error)
-		error = masking_follow(&options, reader);
 	if (!error && options.uses_priority)
 		error = error_create(SL_ERROR_UNSUPPORTED, "the kernel masks by priority");
 	vec_for_each(line, &printer.lines)
 		print_line(line->count, line);
 	vec_deinit(&printer.lines);
 	map_deinit(&printer.line_index);
-	timed_reader_destroy(reader);
+	ledger_deinit(&ledger);
 	sub_blocks_deinit(&sub_blocks);
 	return error;
 }

@@ -1,5 +1,6 @@
+#include "analysis/contexts.h"
 #include "analysis/filter.h"
-#include "analysis/irqs/regions.h"
+#include "analysis/irqs/state_tally.h"
 #include "analysis/profile.h"
 #include "analysis/time_filter.h"
 #include "api/options.h"
@@ -15,7 +16,7 @@ struct owned_report {
 static struct sl_error *check_keys(const struct sl_report_options *options)
 {
 	for (size_t i = 0; i < options->key_count; i++)
-		if ((unsigned)options->keys[i] > SL_KEY_BLOCK)
+		if ((unsigned)options->keys[i] > SL_KEY_CONTEXT)
 			return error_create(SL_ERROR_USAGE, "there is no key %u",
 					    (unsigned)options->keys[i]);
 	return NULL;
@@ -28,15 +29,21 @@ static struct sl_error *take_tally(struct sl_recording *recording,
 	const struct run_options *run = &recording->run;
 	unsigned splits = profile_splits(options);
 	struct spans spans;
-	struct sl_error *error = spans_parse(run, options->time, &spans);
+	struct state_tally_options by_state = {
+		.run = run, .debug = recording->debug, .spans = &spans, .splits = splits
+	};
+	struct sl_error *error = contexts_parse(options->contexts, &by_state.contexts);
 
+	if (!error)
+		error = spans_parse(run, options->time, &spans);
 	if (error)
 		return error;
-	if (options->irqs_off) {
-		owned->report.irq_states = &owned->irq_states;
-		return regions_tally(run, recording->debug, splits, &spans, &owned->irq_states,
-				     ret);
-	}
+	for (size_t i = 0; i < options->key_count; i++)
+		by_state.by_context |= options->keys[i] == SL_KEY_CONTEXT;
+	if (options->irqs_off)
+		owned->report.irq_states = by_state.irq_states = &owned->irq_states;
+	if (options->irqs_off || options->contexts || by_state.by_context)
+		return state_tally(&by_state, ret);
 	return spans.count ? tally_spans(run, splits, &spans, ret) : run_tally(run, splits, ret);
 }
 

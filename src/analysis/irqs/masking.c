@@ -2,7 +2,6 @@
 
 #include "analysis/irqs/values.h"
 
-#define EXCEPTION_IRQ 14
 /* Linux lets ordinary interrupts in from this priority mask up, and masks them with 0x60 to 0xc0.
  */
 #define PMR_OPEN 0xe0
@@ -32,14 +31,18 @@ enum suspense {
 };
 
 struct cpu {
-	size_t index;
+	/* Of its next instruction. */
+	struct position position;
 	enum irq_state state;
+	context_stack_t contexts;
 	struct registers registers;
 	struct context context;
 	bool in_user_code;
 	uint64_t time;
 
 	enum suspense suspense;
+	/* Of the last exception, until its handler has begun. */
+	const char *exception_name;
 	/* For SUSPENSE_EXCEPTION: its mark, and the context that it interrupted. */
 	struct mark exception;
 	struct context interrupted;
@@ -51,7 +54,9 @@ struct cpu {
 	 * last did.
 	 */
 	struct origin last, caller;
-	bool may_enter_helper;
+	bool may_enter_helper, calls_handler;
+	/* While it takes such a gap. */
+	bool loses_trace;
 };
 
 struct masking {
@@ -77,16 +82,26 @@ static enum irq_state state_of(const struct masking *masking, const struct cpu *
 	return masked == BIT_CLEAR && priority >= 0 ? IRQS_ON : IRQS_UNKNOWN;
 }
 
+static void announce(struct masking *masking, struct cpu *cpu, enum irq_state state,
+		     enum change_cause cause, struct origin origin)
+{
+	const struct masking_visitor *visitor = &masking->options->visitor;
+	bool is_entry = cause == CAUSE_EXCEPTION || cause == CAUSE_INTERRUPT;
+	struct irq_change news = {
+		cpu->state, state,	     cause, origin, is_entry ? cpu->exception_name : NULL,
+		cpu->time,  cpu->loses_trace
+	};
+
+	cpu->state = state;
+	if (visitor->changed && !visitor->changed(visitor->context, cpu->position.source, &news))
+		masking->out_of_memory = true;
+}
+
 static void change(struct masking *masking, struct cpu *cpu, enum irq_state state,
 		   enum change_cause cause, struct origin origin)
 {
-	const struct masking_visitor *visitor = &masking->options->visitor;
-	struct irq_change news = { cpu->state, state, cause, origin, cpu->time };
-
-	if (state == cpu->state)
-		return;
-	cpu->state = state;
-	masking->out_of_memory |= !visitor->changed(visitor->context, cpu->index, &news);
+	if (state != cpu->state)
+		announce(masking, cpu, state, cause, origin);
 }
 
 static void review(struct masking *masking, struct cpu *cpu, enum change_cause cause,
@@ -99,12 +114,14 @@ static void forget(struct masking *masking, struct cpu *cpu)
 {
 	cpu->registers.known = 0;
 	cpu->caller = (struct origin){ 0 };
-	cpu->may_enter_helper = false;
-	change(masking, cpu, IRQS_UNKNOWN, CAUSE_UNSEEN, (struct origin){ 0 });
+	cpu->may_enter_helper = cpu->calls_handler = false;
+	cpu->contexts = 0;
+	announce(masking, cpu, IRQS_UNKNOWN, CAUSE_UNSEEN, (struct origin){ 0 });
 }
 
 static void assume_user_code(struct cpu *cpu)
 {
+	cpu->contexts = CONTEXT_TASK;
 	cpu->registers.known = 0;
 	values_set_byte(&cpu->registers, REGISTER_DAIF, 0);
 	values_set_byte(&cpu->registers, REGISTER_PMR, PMR_OPEN);
@@ -171,6 +188,7 @@ static void finish_return(struct masking *masking, struct cpu *cpu, uint64_t add
 	/* If an interrupt comes at once, the trace may never give the level in between. */
 	bool leaves_kernel_half = cpu->last.address >> 63 && !(address >> 63);
 
+	cpu->contexts = context_after_return(cpu->contexts);
 	if (is_user(&cpu->context) || (leaves_kernel_half && cpu->context.exception_level == 1)) {
 		assume_user_code(cpu);
 	} else if (!pop_frame(masking, cpu, address)) {
@@ -193,14 +211,22 @@ static void learn_from_interrupt(struct masking *masking, struct cpu *cpu)
 	review(masking, cpu, CAUSE_UNSEEN, (struct origin){ 0 });
 }
 
-static void enter_handler(struct masking *masking, struct cpu *cpu, bool is_interrupt,
+static void enter_handler(struct masking *masking, struct cpu *cpu, unsigned number,
 			  struct origin vector)
 {
+	bool is_interrupt = number == EXCEPTION_IRQ, is_fiq = number == EXCEPTION_FIQ;
+
 	values_copy(&cpu->registers, REGISTER_SPSR, REGISTER_DAIF);
 	values_set_byte(&cpu->registers, REGISTER_DAIF, DAIF_I);
 	cpu->registers.known &= ~(uint64_t)UINT32_MAX;
-	cpu->may_enter_helper = false;
+	cpu->may_enter_helper = cpu->calls_handler = false;
+	cpu->contexts = context_after_exception(cpu->contexts, is_interrupt || is_fiq);
+	/* Only symbols show where an interrupt ends, and softirqs or a task go on. */
+	if ((is_interrupt || is_fiq) && vector.site &&
+	    !masking->options->sub_blocks->sites.items[vector.site].symbol)
+		cpu->contexts = 0;
 	review(masking, cpu, is_interrupt ? CAUSE_INTERRUPT : CAUSE_EXCEPTION, vector);
+	cpu->exception_name = NULL;
 }
 
 static void finish_exception(struct masking *masking, struct cpu *cpu, struct origin vector)
@@ -218,19 +244,21 @@ static void finish_exception(struct masking *masking, struct cpu *cpu, struct or
 		    cpu->exception.exception.address >> 63 == vector.address >> 63)
 			push_frame(masking, cpu);
 	}
-	enter_handler(masking, cpu, is_interrupt, vector);
+	enter_handler(masking, cpu, cpu->exception.exception.number, vector);
 }
 
 /* A vector table has sixteen entries of 128 bytes, the last eight for lower levels. */
 static void come_back(struct masking *masking, struct cpu *cpu, struct origin place)
 {
+	static const uint8_t numbers[] = { EXCEPTION_CALL, EXCEPTION_IRQ, EXCEPTION_FIQ, 0 };
+
 	if ((place.address & 0x47f) != 0x400) {
 		drop_frames_of(masking, cpu);
 		return;
 	}
 	assume_user_code(cpu);
 	review(masking, cpu, CAUSE_UNSEEN, (struct origin){ 0 });
-	enter_handler(masking, cpu, bit_field(place.address, 8, 7) == 1, place);
+	enter_handler(masking, cpu, numbers[bit_field(place.address, 8, 7)], place);
 }
 
 /* Execution is next seen at @place, in the kernel. */
@@ -251,10 +279,18 @@ static NOINLINE void end_suspense(struct masking *masking, struct cpu *cpu, stru
 
 static void take_exception(struct masking *masking, struct cpu *cpu, const struct mark *mark)
 {
+	bool was_away = cpu->suspense == SUSPENSE_AWAY;
+
+	if (!was_away)
+		end_suspense(masking, cpu, (struct origin){ .address = mark->exception.address });
+	cpu->exception_name = exception_name(
+		&masking->options->run->recording->sources.items[cpu->position.source],
+		mark->exception.number,
+		!was_away && !cpu->in_user_code &&
+			cpu->last.address >> 63 == mark->exception.address >> 63);
 	/* Where it came from was not traced, so it is as good as a trace-on at its vector. */
-	if (cpu->suspense == SUSPENSE_AWAY)
+	if (was_away)
 		return;
-	end_suspense(masking, cpu, (struct origin){ .address = mark->exception.address });
 	cpu->suspense = SUSPENSE_EXCEPTION;
 	cpu->exception = *mark;
 	cpu->interrupted = cpu->context;
@@ -292,19 +328,36 @@ static void take_trace_on(struct masking *masking, struct cpu *cpu)
 		drop_frames_of(masking, cpu);
 }
 
+/* Code that we lack changes no context, unless it may be the kernel's own. */
+static bool is_module(const struct mark *mark)
+{
+	const struct code *code = mark->kind == MARK_GAP ? mark->gap.code : mark->skipped.code;
+
+	return code && strncmp(code_name(code), "[kernel", strlen("[kernel")) != 0;
+}
+
 static void take_gap(struct masking *masking, struct cpu *cpu, const struct mark *mark)
 {
 	bool lacks_only_code = gap_concerns_code(mark->reason);
+	context_stack_t contexts;
 
 	if (lacks_only_code && mark->kind == MARK_GAP && !cpu->in_user_code)
 		end_suspense(masking, cpu, (struct origin){ .address = mark->gap.address });
+	contexts = cpu->contexts;
+	cpu->loses_trace = !lacks_only_code;
 	break_off(masking, cpu);
+	cpu->loses_trace = false;
 	if (!lacks_only_code)
 		drop_frames_of(masking, cpu);
+	else if (mark->reason != GAP_CODE_MISMATCH && is_module(mark))
+		cpu->contexts = contexts;
 }
 
 static void take_context(struct masking *masking, struct cpu *cpu, const struct context *context)
 {
+	if (cpu->suspense == SUSPENSE_NONE && cpu->context.has_level && context->has_level &&
+	    id_of(&cpu->context) != id_of(context))
+		cpu->contexts = context_on_top(cpu->contexts) ? CONTEXT_TASK : 0;
 	cpu->context = *context;
 	cpu->in_user_code = is_user(context);
 	if (!cpu->in_user_code)
@@ -346,6 +399,7 @@ static NOINLINE void take_mask_change(struct masking *masking, struct cpu *cpu,
 				      const struct sub_block *sub_block)
 {
 	int priority = values_byte(&cpu->registers, REGISTER_PMR);
+	enum irq_state state = state_of(masking, cpu);
 	const struct effect *write =
 		&masking->options->sub_blocks->effects.list
 			 .items[sub_block->first_effect + sub_block->effect_count - 1];
@@ -354,8 +408,17 @@ static NOINLINE void take_mask_change(struct masking *masking, struct cpu *cpu,
 	if (!masking->options->uses_priority && write->target == REGISTER_PMR &&
 	    priority >= PMR_LOWEST_IN_USE && priority <= PMR_OPEN)
 		masking->must_restart = true;
-	review(masking, cpu, CAUSE_INSTRUCTION,
-	       sub_block->is_helper && cpu->caller.site ? cpu->caller : cpu->last);
+	if (state != cpu->state || state == IRQS_UNKNOWN)
+		announce(masking, cpu, state, CAUSE_INSTRUCTION,
+			 sub_block->role == ROLE_HELPER && cpu->caller.site ? cpu->caller :
+									      cpu->last);
+}
+
+static inline enum cpu_context context_of(const struct cpu *cpu)
+{
+	enum cpu_context context = context_on_top(cpu->contexts);
+
+	return context == CONTEXT_TASK && !cpu->context.thread->tid ? CONTEXT_IDLE : context;
 }
 
 static inline void run_sub_block(struct masking *masking, struct cpu *cpu,
@@ -363,17 +426,33 @@ static inline void run_sub_block(struct masking *masking, struct cpu *cpu,
 {
 	const struct masking_options *options = masking->options;
 	const struct sub_block *sub_block = run->sub_block;
+	const struct block *block = &sub_block->block;
+	bool is_helper = sub_block->role == ROLE_HELPER, returns = block->last.flags & INSN_RETURN;
 
+	run->position = cpu->position;
+	cpu->position.instruction += block->instructions;
+	if (cpu->in_user_code) {
+		run->state = IRQS_ON;
+		run->context = CONTEXT_USER;
+		masking->out_of_memory |= !options->visitor.ran(options->visitor.context, run);
+		return;
+	}
 	if (unlikely(sub_block->is_opaque))
 		forget(masking, cpu);
-	if (sub_block->is_helper && cpu->may_enter_helper)
+	if (is_helper && cpu->may_enter_helper)
 		cpu->caller = cpu->last;
-	cpu->may_enter_helper =
-		!sub_block->is_helper && !(sub_block->block.last.flags & INSN_RETURN);
-	cpu->last = (struct origin){ sub_block->site, run->address + sub_block->block.size_bytes -
-							      sub_block->block.last.size_bytes };
+	cpu->may_enter_helper = !is_helper && !returns;
+	cpu->last = (struct origin){ sub_block->site,
+				     run->address + block->size_bytes - block->last.size_bytes,
+				     { cpu->position.instruction - 1, cpu->position.source } };
+	cpu->contexts = context_in_role(cpu->contexts, sub_block->role);
 	run->state = cpu->state;
-	masking->out_of_memory |= !options->visitor.ran(options->visitor.context, cpu->index, run);
+	run->context = context_of(cpu);
+	run->is_handler = cpu->calls_handler && sub_block->role != ROLE_OF_IRQ_CHIP;
+	cpu->calls_handler = sub_block->calls_handler;
+	if (unlikely(sub_block->role == ROLE_RUNS_SOFTIRQS) && returns)
+		cpu->contexts >>= CONTEXT_BITS;
+	masking->out_of_memory |= !options->visitor.ran(options->visitor.context, run);
 	values_run(&cpu->registers, &masking->memory,
 		   options->sub_blocks->effects.list.items + sub_block->first_effect,
 		   sub_block->effect_count, sub_block->clobbered);
@@ -402,8 +481,9 @@ static struct sl_error *run_block(struct masking *masking, struct cpu *cpu,
 	if (error)
 		return error;
 	run.sub_block = &sub_blocks->list.items[run.index];
-	if (unlikely(cpu->suspense))
-		end_suspense(masking, cpu, (struct origin){ run.sub_block->site, run.address });
+	if (unlikely(cpu->suspense) && !cpu->in_user_code)
+		end_suspense(masking, cpu,
+			     (struct origin){ run.sub_block->site, run.address, cpu->position });
 	cpu->time = timed->time;
 	for (;; run.address += run.sub_block->block.size_bytes, run.sub_block++, run.index++) {
 		run.taken = run.sub_block->is_last && EDGE_TAKEN(timed->edge);
@@ -416,7 +496,8 @@ static struct sl_error *run_block(struct masking *masking, struct cpu *cpu,
 		if (run.sub_block->is_last)
 			break;
 	}
-	if (unlikely(block->last.flags & INSN_EXCEPTION_RETURN) && !run.sub_block->is_opaque)
+	if (unlikely(block->last.flags & INSN_EXCEPTION_RETURN) && !run.sub_block->is_opaque &&
+	    !cpu->in_user_code)
 		cpu->suspense = SUSPENSE_RETURN;
 	return NULL;
 }
@@ -429,7 +510,6 @@ static struct sl_error *follow_batch(struct masking *masking, const struct timed
 
 	if (!sub_blocks_reserve(masking->options->sub_blocks, batch->block_count))
 		return error_no_memory();
-	cpu->index = index;
 	for (size_t i = 0; !error && i < batch->count; i++) {
 		const struct timed_block *timed = &batch->timed_blocks[i];
 
@@ -438,15 +518,17 @@ static struct sl_error *follow_batch(struct masking *masking, const struct timed
 			cpu->time = timed->time;
 		if (!timed->edge)
 			take_mark(masking, cpu, timed_batch_mark(batch, timed));
-		else if (!cpu->in_user_code)
+		else if (!cpu->in_user_code || masking->options->wants_user_code)
 			error = run_block(masking, cpu, batch, timed);
+		else
+			cpu->position.instruction += timed_batch_block(batch, timed)->instructions;
 	}
 	if (batch->ends && cpu->suspense != SUSPENSE_PAUSE)
 		break_off(masking, cpu);
 	return error || !masking->out_of_memory ? error : error_no_memory();
 }
 
-struct sl_error *masking_follow(struct masking_options *options, struct timed_reader *reader)
+static struct sl_error *follow(struct masking_options *options, struct timed_reader *reader)
 {
 	size_t cpu_count = options->run->recording->sources.count;
 	struct masking *masking = calloc(1, sizeof(*masking) + cpu_count * sizeof(struct cpu));
@@ -456,6 +538,8 @@ struct sl_error *masking_follow(struct masking_options *options, struct timed_re
 	if (!masking)
 		return error_no_memory();
 	masking->options = options;
+	for (uint32_t i = 0; i < cpu_count; i++)
+		masking->cpus[i].position.source = i;
 	while (!error && !masking->must_restart && !(error = timed_reader_next(reader, &batch)) &&
 	       batch)
 		error = follow_batch(masking, batch);
@@ -465,5 +549,28 @@ struct sl_error *masking_follow(struct masking_options *options, struct timed_re
 		error = error_no_memory();
 	options->uses_priority |= masking->must_restart;
 	free(masking);
+	return error;
+}
+
+struct sl_error *masking_follow(struct masking_options *options, struct ledger *ret)
+{
+	struct sl_error *error;
+	bool used_priority;
+
+	do {
+		struct timed_reader *reader = NULL;
+
+		used_priority = options->uses_priority;
+		options->spans->untimed_instructions = 0;
+		sub_blocks_deinit(options->sub_blocks);
+		error = options->visitor.begin(options->visitor.context) ?
+				timed_reader_create(options->run, READ_BY_TIME, &reader) :
+				error_no_memory();
+		if (!error)
+			error = follow(options, reader);
+		if (!error && used_priority == options->uses_priority)
+			error = spans_ledger(options->spans, reader, ret);
+		timed_reader_destroy(reader);
+	} while (!error && used_priority != options->uses_priority);
 	return error;
 }

@@ -9,8 +9,9 @@
 #ifndef ANALYSIS_IRQS_MASKING_H
 #define ANALYSIS_IRQS_MASKING_H
 
+#include "analysis/contexts.h"
 #include "analysis/irqs/sub_blocks.h"
-#include "engine/timed_reader.h"
+#include "analysis/span.h"
 
 enum irq_state {
 	IRQS_UNKNOWN,
@@ -28,49 +29,68 @@ enum change_cause {
 	CAUSE_REFUTED,
 };
 
+/* One run of an instruction. */
+struct position {
+	/* How many its source had run before it, in user code too. */
+	uint64_t instruction;
+	/* An index into the recording's. */
+	uint32_t source;
+};
+
 /* A place that code changed the state from: its own, or that of a helper's caller. */
 struct origin {
 	/* An index into the sub-blocks' sites. */
 	uint32_t site;
 	uint64_t address;
+	struct position position;
 };
 
+/* An unknown state changes to itself where the mask is written, or the trace breaks off. */
 struct irq_change {
 	enum irq_state from, to;
 	enum change_cause cause;
 	struct origin origin;
+	/* The name of the exception or interrupt that is the cause, or NULL. */
+	const char *exception;
 	uint64_t time;
+	bool loses_trace;
 };
 
 struct sub_block_run {
 	const struct sub_block *sub_block;
 	uint32_t index;
 	enum irq_state state;
-	bool taken;
+	enum cpu_context context;
+	/* The latter: it begins the handler of an interrupt or an exception. */
+	bool taken, is_handler;
+	struct position position;
 	const struct thread *thread;
 	uint64_t address, time, fine_cycles;
 };
 
 /* @source is an index into the recording's. The calls return false when memory runs out. */
 struct masking_visitor {
-	bool (*ran)(void *context, size_t source, const struct sub_block_run *run);
+	/* It comes again if all that the visitor was told, and all sub-blocks, are void. */
+	bool (*begin)(void *context);
+	bool (*ran)(void *context, const struct sub_block_run *run);
+	/* May be NULL. */
 	bool (*changed)(void *context, size_t source, const struct irq_change *change);
 	void *context;
 };
 
 struct masking_options {
 	const struct run_options *run;
+	/* The visitor applies them; they are here for the ledger. */
+	struct spans *spans;
 	struct sub_blocks *sub_blocks;
-	/* The kernel masks by priority too, as with pseudo-NMIs. */
+	/* The visitor is to be told what ran there too. */
+	bool wants_user_code;
+	/* Set if the kernel turns out to mask by priority too, as with pseudo-NMIs. */
 	bool uses_priority;
 	struct masking_visitor visitor;
 };
 
-/*
- * Goes through @reader, which is in the order of time. If it turns out that
- * @uses_priority should have been set, it sets it and stops: all that the visitor
- * was told is then void.
- */
-struct sl_error *masking_follow(struct masking_options *options, struct timed_reader *reader);
+/* Goes through the recording in the order of time. Deinitialise @ret even on failure. */
+struct sl_error *masking_follow(struct masking_options *options, struct ledger *ret);
 
 #endif

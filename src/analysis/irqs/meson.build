@@ -1,1 +1,2 @@
-lib_sources += files('api.c', 'effects.c', 'masking.c', 'regions.c', 'sub_blocks.c', 'values.c')
+lib_sources += files('effects.c', 'masking.c', 'regions.c', 'state_tally.c', 'sub_blocks.c',
+                     'values.c')

@@ -1,375 +1,345 @@
 /*
  * What runs in a region is held back until it ends: only then is it known which
  * group it is in, and that no interrupt refuted it.
+ *
+ * A run that starts in an unknown state may be the rest of a region whose start was lost. It goes
+ * on, a piece for each write to the mask, until the state is on or the trace breaks off. An
+ * interrupt speaks only for the last piece.
  */
 #include "analysis/irqs/regions.h"
 
-#include "analysis/irqs/masking.h"
-#include "analysis/profile.h"
-#include "api/results.h"
-#include "engine/rows.h"
+/* An unknown state seldom lasts this long, unless interrupts are off. */
+#define LONG_RUN_INSTRUCTIONS 10000
+#define LONG_RUN_CYCLES 100000
+/* It takes so many times as long, if there is no sign that the start of a region was missed. */
+#define UNSUSPECTED_FACTOR 100
 
-struct visit {
-	uint32_t sub_block;
-	const struct thread *thread;
-	uint64_t count, taken;
-	fine_cycles_t cycles;
-};
-
-/* One CPU's open region. */
 struct open_region {
-	struct irq_change start;
-	uint64_t instructions, start_time, end_time;
-	bool is_idle, is_cut;
-	VEC(struct visit) visits;
+	struct region region;
+	uint64_t last_time;
+	bool is_cut;
 	/* By sub-block: its latest visit, if that is still the sub-block's. */
 	VEC(uint32_t) visit_of_sub_block;
 };
 
-struct group {
-	struct sl_irq_region region;
-	struct rows rows;
-	/* The longest is the one with most cycles, and then most instructions. */
-	fine_cycles_t longest_cycles;
-	uint64_t longest_instructions;
+struct cpu_regions {
+	/* Since the last change; and the earlier pieces of a run that began in an unknown state. */
+	struct open_region piece, run;
+	uint64_t unknown_instructions;
+	fine_cycles_t unknown_cycles;
+	/* Since interrupts were last on, no trace was lost, and no region was cut off. */
+	bool is_unsuspected;
 };
 
-struct regions {
-	const struct run_options *run;
-	struct spans *spans;
-	/* With @pooled all regions are one group, and its rows have these splits. */
-	bool pooled;
-	unsigned splits;
-	bool keeps_runs;
-
-	struct sub_blocks sub_blocks;
+struct finder {
+	struct region_search *search;
 	/* By source. */
-	struct open_region *open;
-	VEC(struct group) groups;
-	struct map group_index;
-	struct sl_irq_states states;
-	VEC(struct region_run) runs;
+	struct cpu_regions *cpus;
 };
 
-static NOINLINE struct visit *add_visit(struct open_region *open, uint32_t sub_block,
-					const struct thread *thread)
+static NOINLINE struct visit *add_visit(struct open_region *open, const struct visit *key)
 {
-	if (!vec_extend(&open->visit_of_sub_block, (size_t)sub_block + 1))
+	struct region *region = &open->region;
+
+	if (!vec_extend(&open->visit_of_sub_block, (size_t)key->sub_block + 1))
 		return NULL;
-	open->visit_of_sub_block.items[sub_block] = (uint32_t)open->visits.count;
-	return vec_push(&open->visits, (struct visit){ .sub_block = sub_block, .thread = thread }) ?
-		       vec_last(&open->visits) :
+	open->visit_of_sub_block.items[key->sub_block] = (uint32_t)region->visits.count;
+	return vec_push(&region->visits, (struct visit){ .sub_block = key->sub_block,
+							 .context = key->context,
+							 .thread = key->thread }) ?
+		       vec_last(&region->visits) :
 		       NULL;
 }
 
-static bool add_to_region(struct open_region *open, const struct sub_block_run *run,
-			  const struct thread *thread)
+static inline bool count_visit(struct open_region *open, const struct visit *more)
 {
-	uint32_t index = run->index < open->visit_of_sub_block.count ?
-				 open->visit_of_sub_block.items[run->index] :
+	uint32_t index = more->sub_block < open->visit_of_sub_block.count ?
+				 open->visit_of_sub_block.items[more->sub_block] :
 				 UINT32_MAX;
-	bool is_repeat = index < open->visits.count &&
-			 open->visits.items[index].sub_block == run->index &&
-			 open->visits.items[index].thread == thread;
 	struct visit *visit =
-		is_repeat ? &open->visits.items[index] : add_visit(open, run->index, thread);
+		index < open->region.visits.count ? &open->region.visits.items[index] : NULL;
 
-	if (!is_repeat && !visit)
+	if (!visit || visit->sub_block != more->sub_block || visit->thread != more->thread ||
+	    visit->context != more->context)
+		visit = add_visit(open, more);
+	if (!visit)
 		return false;
-	visit->count++;
-	visit->taken += run->taken;
-	visit->cycles += run->fine_cycles;
-	if (!open->instructions)
-		open->start_time = run->time;
-	open->end_time = run->time;
-	open->instructions += run->sub_block->block.instructions;
-	open->is_idle |= run->sub_block->waits_for_interrupt;
+	visit->count += more->count;
+	visit->taken += more->taken;
+	visit->cycles += more->cycles;
 	return true;
 }
 
-static bool count_sub_block(void *context, size_t source, const struct sub_block_run *run)
+static NOINLINE void add_handler(struct region *region, uint32_t site)
 {
-	struct regions *regions = context;
+	/* What an exception's handler brings about is not what masked interrupts. */
+	size_t room = region->start.cause == CAUSE_INTERRUPT ?
+			      REGION_HANDLERS :
+			      region->start.cause == CAUSE_EXCEPTION;
+	size_t i = 0;
+
+	while (i < room && region->handlers[i] && region->handlers[i] != site)
+		i++;
+	if (i < room)
+		region->handlers[i] = site;
+}
+
+static bool add_to_region(const struct region_search *search, struct open_region *open,
+			  const struct sub_block_run *run)
+{
+	struct region *region = &open->region;
 	uint32_t instructions = run->sub_block->block.instructions;
 
-	if (!spans_admit(regions->spans, run->time, instructions))
-		regions->open[source].is_cut |= run->state == IRQS_OFF;
-	else if (run->state == IRQS_ON)
-		regions->states.on_instructions += instructions;
+	if (!region->instructions)
+		region->start_time = run->time;
+	if (!region->instructions || !region->start.origin.site) {
+		region->thread = run->thread;
+		region->context = run->context;
+		region->position = run->position;
+		region->position.instruction += instructions - 1;
+	}
+	if (unlikely(run->is_handler))
+		add_handler(region, run->sub_block->site);
+	open->last_time = run->time;
+	region->instructions += instructions;
+	region->cycles += run->fine_cycles;
+	region->is_idle |= run->sub_block->waits_for_interrupt;
+	return count_visit(open,
+			   &(struct visit){ .sub_block = run->index,
+					    .context = search->splits_contexts ? run->context : 0,
+					    .thread = search->splits_threads ? run->thread : NULL,
+					    .count = 1,
+					    .taken = run->taken,
+					    .cycles = run->fine_cycles });
+}
+
+static bool take_run(void *context, const struct sub_block_run *run)
+{
+	const struct finder *finder = context;
+	struct region_search *search = finder->search;
+	struct open_region *piece = &finder->cpus[run->position.source].piece;
+	uint32_t instructions = run->sub_block->block.instructions;
+
+	if (!spans_admit(search->spans, run->time, instructions)) {
+		piece->is_cut = true;
+		return true;
+	}
+	if (run->state == IRQS_ON)
+		search->states.on_instructions += instructions;
 	else if (run->state == IRQS_UNKNOWN)
-		regions->states.unknown_instructions += instructions;
-	else
-		return add_to_region(&regions->open[source], run,
-				     regions->splits & TALLY_BY_THREAD ? run->thread : NULL);
+		search->states.unknown_instructions += instructions;
+	if (run->state == IRQS_ON || (run->state == IRQS_UNKNOWN && !search->finds_unknown))
+		return true;
+	return add_to_region(search, piece, run);
+}
+
+static void empty_region(struct open_region *open, const struct irq_change *start)
+{
+	struct region *region = &open->region;
+
+	region->start = *start;
+	region->instructions = region->visits.count = 0;
+	region->cycles = 0;
+	region->is_idle = open->is_cut = false;
+	memset(region->handlers, 0, sizeof(region->handlers));
+}
+
+static bool close_region(const struct region_search *search, struct open_region *open)
+{
+	struct region *region = &open->region;
+	uint64_t end_time = open->is_cut ? open->last_time : region->end.time;
+
+	region->cpu = search->run->recording->sources.items[region->position.source].cpu;
+	if (region->start.origin.site)
+		region->position = region->start.origin.position;
+	region->duration = region->start_time && end_time > region->start_time ?
+				   end_time - region->start_time :
+				   0;
+	region->is_partial = open->is_cut || region->is_unknown ||
+			     region->start.from == IRQS_UNKNOWN ||
+			     region->end.cause == CAUSE_UNSEEN;
+	return search->found(search->context, region);
+}
+
+static bool lengthen_run(struct cpu_regions *cpu, const struct irq_change *end)
+{
+	const struct region *piece = &cpu->piece.region;
+	struct region *run = &cpu->run.region;
+
+	if (end->from == IRQS_UNKNOWN) {
+		cpu->unknown_instructions += piece->instructions;
+		cpu->unknown_cycles += piece->cycles;
+	}
+	if (!run->instructions)
+		run->start_time = piece->start_time;
+	run->end = *end;
+	run->thread = piece->thread;
+	run->context = piece->context;
+	run->position = piece->position;
+	run->instructions += piece->instructions;
+	run->cycles += piece->cycles;
+	run->is_idle |= piece->is_idle;
+	cpu->run.last_time = cpu->piece.last_time;
+	cpu->run.is_cut |= cpu->piece.is_cut;
+	vec_for_each(visit, &piece->visits)
+		if (!count_visit(&cpu->run, visit))
+			return false;
 	return true;
 }
 
-static struct sl_irq_region describe_region(const struct regions *regions,
-					    const struct open_region *open,
-					    const struct irq_change *end)
+static bool run_is_long(const struct cpu_regions *cpu)
 {
-	static const char *const causes[] = { [CAUSE_INSTRUCTION] = "instruction",
-					      [CAUSE_EXCEPTION] = "exception",
-					      [CAUSE_INTERRUPT] = "interrupt" };
-	const struct site *from = &regions->sub_blocks.sites.items[open->start.origin.site];
-	const struct site *to = &regions->sub_blocks.sites.items[end->origin.site];
+	uint64_t factor = cpu->is_unsuspected ? UNSUSPECTED_FACTOR : 1;
 
-	return (struct sl_irq_region){ .disabled_at = from->symbol,
-				       .disabled_dso = from->dso,
-				       .enabled_at = to->symbol,
-				       .enabled_dso = to->dso,
-				       .cause = causes[open->start.cause],
-				       .idle = open->is_idle };
+	return cpu->unknown_instructions >= factor * LONG_RUN_INSTRUCTIONS ||
+	       cpu->unknown_cycles >> CYCLE_FRACTION_BITS >= factor * LONG_RUN_CYCLES;
 }
 
-/* NULL when memory runs out. */
-static struct group *find_group(struct regions *regions, const struct open_region *open,
-				const struct irq_change *end)
+static bool follow_run(const struct region_search *search, struct cpu_regions *cpu,
+		       const struct irq_change *change)
 {
-	uint64_t sites =
-		regions->pooled ? 0 : (uint64_t)open->start.origin.site << 32 | end->origin.site;
-	uint64_t kind = regions->pooled ? 0 : open->start.cause << 1 | open->is_idle;
-	uint32_t index = map_get(&regions->group_index, sites, kind);
+	bool was_on = change->cause == CAUSE_REFUTED || change->cause == CAUSE_INTERRUPT ||
+		      (change->cause == CAUSE_UNSEEN && change->to == IRQS_ON);
+	bool breaks_off = change->cause == CAUSE_UNSEEN && change->to == IRQS_UNKNOWN;
+	/* Code that masks and then unmasks, with no regard to the state, knew that it was on. */
+	bool was_all_on = change->from == IRQS_OFF && change->to == IRQS_ON &&
+			  cpu->piece.region.start.cause == CAUSE_INSTRUCTION;
+	bool ok = was_on || !cpu->piece.region.instructions || lengthen_run(cpu, change);
 
-	if (index != MAP_NONE)
-		return &regions->groups.items[index];
-	if (!map_put(&regions->group_index, sites, kind, (uint32_t)regions->groups.count) ||
-	    !vec_push(&regions->groups,
-		      (struct group){ .region = describe_region(regions, open, end) }))
-		return NULL;
-	return vec_last(&regions->groups);
-}
-
-static uint64_t duration_of(const struct open_region *open, const struct irq_change *end)
-{
-	uint64_t end_time = open->is_cut ? open->end_time : end->time;
-
-	return open->start_time && end_time > open->start_time ? end_time - open->start_time : 0;
-}
-
-static void measure(struct group *group, const struct open_region *open,
-		    const struct irq_change *end, fine_cycles_t cycles, int32_t cpu)
-{
-	struct sl_irq_region *region = &group->region;
-	uint64_t duration = duration_of(open, end);
-
-	region->count++;
-	region->partial_count +=
-		open->is_cut || open->start.from == IRQS_UNKNOWN || end->cause == CAUSE_UNSEEN;
-	region->instructions += open->instructions;
-	region->max_instructions = MAX(region->max_instructions, open->instructions);
-	region->duration += duration;
-	region->max_duration = MAX(region->max_duration, duration);
-	if (cycles < group->longest_cycles ||
-	    (cycles == group->longest_cycles && open->instructions <= group->longest_instructions))
-		return;
-	group->longest_cycles = cycles;
-	group->longest_instructions = open->instructions;
-	region->longest_cpu = cpu;
-	region->longest_time = open->start_time;
-	region->disabled_address = open->start.origin.address;
-	region->enabled_address = end->origin.address;
-}
-
-static bool close_region(struct regions *regions, size_t source, const struct irq_change *end)
-{
-	const struct open_region *open = &regions->open[source];
-	int32_t cpu = regions->run->recording->sources.items[source].cpu;
-	struct group *group = find_group(regions, open, end);
-	fine_cycles_t cycles = 0;
-
-	if (!group)
-		return false;
-	vec_for_each(visit, &open->visits) {
-		uint32_t row = rows_find(
-			&group->rows, &regions->sub_blocks.list.items[visit->sub_block].block,
-			visit->thread, regions->splits & TALLY_BY_CPU ? cpu : ID_UNKNOWN);
-
-		if (row == MAP_NONE)
-			return false;
-		group->rows.list.items[row].count += visit->count;
-		group->rows.list.items[row].taken += visit->taken;
-		rows_add_cycles(&group->rows, row, visit->cycles);
-		cycles += visit->cycles;
-	}
-	measure(group, open, end, cycles, cpu);
-	regions->states.off_instructions += open->instructions;
-	return !regions->keeps_runs || !open->start_time ||
-	       vec_push(&regions->runs,
-			(struct region_run){ group->region.disabled_at, group->region.enabled_at,
-					     cpu, open->start_time, duration_of(open, end),
-					     open->instructions });
+	/* Idling with the state unknown is no latency, and must not hide one. */
+	if (!ok || !(was_on || breaks_off || change->to == IRQS_ON || cpu->run.region.is_idle))
+		return ok;
+	cpu->run.region.is_unknown = true;
+	if (!was_all_on && run_is_long(cpu))
+		ok = close_region(search, &cpu->run);
+	empty_region(&cpu->run, &(struct irq_change){ 0 });
+	cpu->unknown_instructions = 0;
+	cpu->unknown_cycles = 0;
+	return ok;
 }
 
 static bool take_change(void *context, size_t source, const struct irq_change *change)
 {
-	struct regions *regions = context;
-	struct open_region *open = &regions->open[source];
+	const struct finder *finder = context;
+	struct region_search *search = finder->search;
+	struct cpu_regions *cpu = &finder->cpus[source];
+	uint64_t off = change->from == IRQS_OFF ? cpu->piece.region.instructions : 0;
 	bool ok = true;
 
-	if (open->instructions && change->cause == CAUSE_REFUTED) {
-		regions->states.refuted_regions++;
-		regions->states.unknown_instructions += open->instructions;
-	} else if (open->instructions) {
-		ok = close_region(regions, source, change);
+	if (unlikely(change->from == IRQS_UNKNOWN || cpu->run.region.instructions))
+		ok = follow_run(search, cpu, change);
+	if (off && change->cause == CAUSE_REFUTED) {
+		search->states.refuted_regions++;
+		search->states.unknown_instructions += off;
+	} else if (off) {
+		search->states.off_instructions += off;
+		cpu->piece.region.end = *change;
+		ok = ok && close_region(search, &cpu->piece);
 	}
-	open->start = *change;
-	open->instructions = open->visits.count = 0;
-	open->is_idle = open->is_cut = false;
+	if (change->to == IRQS_ON)
+		cpu->is_unsuspected = true;
+	else
+		empty_region(&cpu->piece, change);
+	if (change->to == IRQS_UNKNOWN && change->cause == CAUSE_UNSEEN &&
+	    (change->loses_trace || change->from == IRQS_OFF))
+		cpu->is_unsuspected = false;
 	return ok;
 }
 
-/* Leaves the first five members as they are. */
-static void regions_clear(struct regions *regions)
+static void free_cpus(struct finder *finder)
 {
-	for (size_t i = 0; regions->open && i < regions->run->recording->sources.count; i++) {
-		vec_deinit(&regions->open[i].visits);
-		vec_deinit(&regions->open[i].visit_of_sub_block);
+	for (size_t i = 0; finder->cpus && i < finder->search->run->recording->sources.count; i++) {
+		vec_deinit(&finder->cpus[i].piece.region.visits);
+		vec_deinit(&finder->cpus[i].piece.visit_of_sub_block);
+		vec_deinit(&finder->cpus[i].run.region.visits);
+		vec_deinit(&finder->cpus[i].run.visit_of_sub_block);
 	}
-	free(regions->open);
-	vec_for_each(group, &regions->groups)
-		rows_deinit(&group->rows);
-	vec_deinit(&regions->groups);
-	map_deinit(&regions->group_index);
-	vec_deinit(&regions->runs);
-	sub_blocks_deinit(&regions->sub_blocks);
-	*regions = (struct regions){
-		regions->run,	 regions->spans,      regions->pooled,
-		regions->splits, regions->keeps_runs, .sub_blocks.debug = regions->sub_blocks.debug
-	};
+	free(finder->cpus);
 }
 
-static struct sl_error *find_regions(struct regions *regions, struct ledger *ledger_ret)
+static bool begin(void *context)
 {
-	struct masking_options options = { .run = regions->run,
-					   .sub_blocks = &regions->sub_blocks,
-					   .visitor = { count_sub_block, take_change, regions } };
-	struct sl_error *error;
+	struct finder *finder = context;
+	struct region_search *search = finder->search;
 
-	do {
-		struct timed_reader *reader = NULL;
+	if (finder->cpus)
+		search->restart(search->context);
+	free_cpus(finder);
+	search->states = (struct sl_irq_states){ 0 };
+	finder->cpus = calloc(search->run->recording->sources.count + 1, sizeof(*finder->cpus));
+	return finder->cpus;
+}
 
-		regions_clear(regions);
-		regions->spans->untimed_instructions = 0;
-		regions->states.priority_masking = options.uses_priority;
-		regions->open = calloc(regions->run->recording->sources.count + 1,
-				       sizeof(struct open_region));
-		error = regions->open ? timed_reader_create(regions->run, READ_BY_TIME, &reader) :
-					error_no_memory();
-		if (!error)
-			error = masking_follow(&options, reader);
-		if (!error && regions->states.priority_masking == options.uses_priority)
-			error = spans_ledger(regions->spans, reader, ledger_ret);
-		timed_reader_destroy(reader);
-	} while (!error && regions->states.priority_masking != options.uses_priority);
+struct sl_error *region_search_run(struct region_search *search)
+{
+	struct finder finder = { .search = search };
+	struct masking_options options = { .run = search->run,
+					   .spans = search->spans,
+					   .sub_blocks = &search->sub_blocks,
+					   .visitor = { begin, take_run, take_change, &finder } };
+	struct sl_error *error = masking_follow(&options, &search->ledger);
+
+	search->states.priority_masking = options.uses_priority;
+	free_cpus(&finder);
 	return error;
 }
 
-struct sl_error *regions_tally(const struct run_options *run, struct debug *debug, unsigned splits,
-			       struct spans *spans, struct sl_irq_states *states_ret,
-			       struct tally *ret)
+void region_search_deinit(struct region_search *search)
 {
-	struct regions regions = { run, spans, true, splits, .sub_blocks.debug = debug };
-	struct ledger ledger = { 0 };
-	struct sl_error *error = find_regions(&regions, &ledger);
+	sub_blocks_deinit(&search->sub_blocks);
+	ledger_deinit(&search->ledger);
+}
 
-	*ret = (struct tally){ 0 };
-	if (!error && regions.groups.count && !rows_finish(&regions.groups.items[0].rows, ret))
-		error = error_no_memory();
-	ret->ledger = ledger;
-	*states_ret = regions.states;
-	regions_clear(&regions);
-	return error;
+bool visit_add_to_rows(const struct sub_blocks *sub_blocks, const struct visit *visit, int32_t cpu,
+		       struct rows *rows)
+{
+	uint32_t row = rows_find(rows, &sub_blocks->list.items[visit->sub_block].block,
+				 visit->thread, cpu);
+
+	if (row == MAP_NONE)
+		return false;
+	rows->list.items[row].count += visit->count;
+	rows->list.items[row].taken += visit->taken;
+	rows_add_cycles(rows, row, visit->cycles);
+	return true;
+}
+
+struct run_list {
+	struct region_search search;
+	VEC(struct region_run) runs;
+};
+
+static bool keep_run(void *context, const struct region *region)
+{
+	struct run_list *list = context;
+	const struct site *sites = list->search.sub_blocks.sites.items;
+
+	return !region->start_time ||
+	       vec_push(&list->runs, (struct region_run){ sites[region->start.origin.site].symbol,
+							  sites[region->end.origin.site].symbol,
+							  region->start.exception,
+							  sites[region->handlers[0]].symbol,
+							  region->cpu, region->start_time,
+							  region->duration, region->instructions });
+}
+
+static void forget_runs(void *context)
+{
+	((struct run_list *)context)->runs.count = 0;
 }
 
 struct sl_error *regions_visit(const struct run_options *run, struct debug *debug,
 			       struct spans *spans,
 			       bool (*visit)(void *, const struct region_run *), void *context)
 {
-	struct regions regions = { run, spans, .keeps_runs = true, .sub_blocks.debug = debug };
-	struct ledger ledger = { 0 };
-	struct sl_error *error = find_regions(&regions, &ledger);
+	struct run_list list = { .search = { run, spans, .found = keep_run, .restart = forget_runs,
+					     .context = &list, .sub_blocks.debug = debug } };
+	struct sl_error *error = region_search_run(&list.search);
 
-	for (size_t i = 0; !error && i < regions.runs.count; i++)
-		if (!visit(context, &regions.runs.items[i]))
+	for (size_t i = 0; !error && i < list.runs.count; i++)
+		if (!visit(context, &list.runs.items[i]))
 			break;
-	ledger_deinit(&ledger);
-	regions_clear(&regions);
-	return error;
-}
-
-static struct sl_error *finish_group(struct arena *arena, struct debug *debug, struct group *group)
-{
-	static const enum sl_key keys[] = { SL_KEY_DSO, SL_KEY_SYMBOL };
-	const struct sl_report_options options = { .keys = keys, .key_count = ARRAY_SIZE(keys) };
-	struct sl_irq_region *region = &group->region;
-	uint64_t longest = (uint64_t)((group->longest_cycles + (1U << (CYCLE_FRACTION_BITS - 1))) >>
-				      CYCLE_FRACTION_BITS);
-	struct sl_report report = { 0 };
-	struct tally tally = { 0 };
-	struct sl_error *error = rows_finish(&group->rows, &tally) ?
-					 profile_rows(arena, debug, &tally, &options, &report) :
-					 error_no_memory();
-
-	vec_for_each(row, &tally.rows)
-		region->cycles += row->cycles;
-	region->max_cycles = longest;
-	region->functions = report.rows;
-	region->function_count = report.row_count;
-	tally_deinit(&tally);
-	return error;
-}
-
-/* The regions lie in the order in which they first ended, so their addresses break ties. */
-static int compare_regions(const void *left, const void *right)
-{
-	const struct sl_irq_region *a = *(const struct sl_irq_region *const *)left;
-	const struct sl_irq_region *b = *(const struct sl_irq_region *const *)right;
-
-	if (a->idle != b->idle)
-		return COMPARE(a->idle, b->idle);
-	if (a->cycles != b->cycles)
-		return COMPARE(b->cycles, a->cycles);
-	return a->instructions != b->instructions ? COMPARE(b->instructions, a->instructions) :
-						    COMPARE(a, b);
-}
-
-static struct sl_error *list_groups(struct arena *arena, struct regions *regions,
-				    struct sl_irqs *ret)
-{
-	size_t count = regions->groups.count;
-	struct sl_irq_region *items = arena_alloc(arena, (count + 1) * sizeof(*items));
-	void *list = items ? result_list(arena, items, count, sizeof(*items)) : NULL;
-
-	ret->states = arena_copy(arena, &regions->states, sizeof(regions->states));
-	if (!list || !ret->states)
-		return error_no_memory();
-	for (size_t i = 0; i < count; i++) {
-		struct sl_error *error =
-			finish_group(arena, regions->sub_blocks.debug, &regions->groups.items[i]);
-
-		if (error)
-			return error;
-		items[i] = regions->groups.items[i].region;
-	}
-	qsort(list, count, sizeof(void *), compare_regions);
-	ret->regions = list;
-	ret->region_count = count;
-	return NULL;
-}
-
-struct sl_error *regions_list(struct arena *arena, const struct run_options *run,
-			      struct debug *debug, struct spans *spans, struct sl_irqs *ret)
-{
-	struct regions regions = { run, spans, .sub_blocks.debug = debug };
-	struct ledger ledger = { 0 };
-	struct sl_error *error = find_regions(&regions, &ledger);
-
-	if (!error)
-		error = list_groups(arena, &regions, ret);
-	if (!error)
-		error = result_ledger(arena, run->recording, &ledger, &ret->ledger);
-	ledger_deinit(&ledger);
-	regions_clear(&regions);
+	vec_deinit(&list.runs);
+	region_search_deinit(&list.search);
 	return error;
 }

@@ -1,18 +1,73 @@
-/* The stretches for which interrupts were off, grouped by where they began and ended. */
+/* The stretches for which interrupts were off, one by one. */
 #ifndef ANALYSIS_IRQS_REGIONS_H
 #define ANALYSIS_IRQS_REGIONS_H
 
+#include "analysis/irqs/masking.h"
 #include "analysis/span.h"
-#include "sightline_irqs.h"
-#include "symbols/debug.h"
+#include "engine/rows.h"
 
-/* Fills in all of @ret from @arena. Only what ran within @spans counts. */
-struct sl_error *regions_list(struct arena *arena, const struct run_options *run,
-			      struct debug *debug, struct spans *spans, struct sl_irqs *ret);
+#define REGION_HANDLERS 4
 
-/* One time that a region ran. */
+/* How often one piece of code ran in a region. */
+struct visit {
+	uint32_t sub_block;
+	/* These two are zeros unless the search keeps them apart. */
+	enum cpu_context context;
+	const struct thread *thread;
+	uint64_t count, taken;
+	fine_cycles_t cycles;
+};
+
+/* One time that interrupts were off. */
+struct region {
+	struct irq_change start, end;
+	/* Where it began; or if that was not seen, where it ended. */
+	const struct thread *thread;
+	enum cpu_context context;
+	struct position position;
+	int32_t cpu;
+
+	uint64_t instructions, start_time, duration;
+	fine_cycles_t cycles;
+	/* It only took no interrupt: the state is not known. */
+	bool is_unknown;
+	bool is_idle, is_partial;
+	/* The sites of the handlers that its interrupt or exception led to, then zeros. */
+	uint32_t handlers[REGION_HANDLERS];
+	VEC(struct visit) visits;
+};
+
+/* Zero all but what comes before @sub_blocks, and the @debug in that. */
+struct region_search {
+	const struct run_options *run;
+	/* Only what ran within these counts. */
+	struct spans *spans;
+	bool splits_threads, splits_contexts;
+	/* Also find long runs in an unknown state. They may hold other regions. */
+	bool finds_unknown;
+	/* False when memory runs out. @region lasts until it returns. */
+	bool (*found)(void *context, const struct region *region);
+	/* All that was found so far is void. */
+	void (*restart)(void *context);
+	void *context;
+
+	struct sub_blocks sub_blocks;
+	struct sl_irq_states states;
+	struct ledger ledger;
+};
+
+/* Finds each CPU's in order. Deinitialise @search even if this fails. */
+struct sl_error *region_search_run(struct region_search *search);
+void region_search_deinit(struct region_search *search);
+
+/* Adds what @visit stands for to the rows with these keys. False when memory runs out. */
+bool visit_add_to_rows(const struct sub_blocks *sub_blocks, const struct visit *visit, int32_t cpu,
+		       struct rows *rows);
+
+/* What a timeline needs of a region. */
 struct region_run {
-	const char *disabled_at, *enabled_at;
+	/* @exception and @handler are NULL unless they name what masked interrupts. */
+	const char *disabled_at, *enabled_at, *exception, *handler;
 	int32_t cpu;
 	uint64_t start_time, duration, instructions;
 };
@@ -21,10 +76,5 @@ struct region_run {
 struct sl_error *regions_visit(const struct run_options *run, struct debug *debug,
 			       struct spans *spans,
 			       bool (*visit)(void *, const struct region_run *), void *context);
-
-/* As tally_spans(), but only of what ran in the regions. */
-struct sl_error *regions_tally(const struct run_options *run, struct debug *debug, unsigned splits,
-			       struct spans *spans, struct sl_irq_states *states_ret,
-			       struct tally *ret);
 
 #endif

@@ -7,44 +7,43 @@
 #define VENEER_BRANCH 0xd61f0200
 #define VENEER_MAX_INSTRUCTIONS 5
 
-static bool is_helper_name(const char *name)
+static struct sl_error *find_site(struct sub_blocks *sub_blocks, const struct block *block,
+				  uint32_t *ret)
 {
-	static const char *const prefixes[] = {
-		"raw_spin_",	  "raw_read_",	      "raw_write_",	 "spin_lock",
-		"spin_trylock",	  "spin_unlock",      "read_lock_irq",	 "read_unlock_irq",
-		"write_lock_irq", "write_unlock_irq", "arch_local_irq_", "local_irq_",
-		"local_daif_",	  "daif_local_irq_",  "pmr_local_irq_"
-	};
-
-	name += strspn(name, "_");
-	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
-		if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
-			return true;
-	return false;
-}
-
-static struct sl_error *name_sub_block(struct sub_blocks *sub_blocks, struct sub_block *sub_block)
-{
-	struct code *code = sub_block->block.code;
-	uint64_t offset = sub_block->block.offset + sub_block->block.size_bytes -
-			  sub_block->block.last.size_bytes;
+	struct code *code = block->code;
+	uint64_t offset = block->offset + block->size_bytes - block->last.size_bytes;
 	struct symbol symbol;
 	struct sl_error *error = debug_symbol(sub_blocks->debug, code, offset, &symbol);
 
 	if (error)
 		return error;
-	if (symbol.name) {
-		sub_block->is_helper |= is_helper_name(symbol.name);
+	if (symbol.name)
 		offset = symbol.start;
-	}
 	code = code_unpatched(code, &offset);
-	sub_block->site = map_get(&sub_blocks->site_index, (uintptr_t)code, offset);
-	if (sub_block->site != MAP_NONE)
+	*ret = map_get(&sub_blocks->site_index, (uintptr_t)code, offset);
+	if (*ret != MAP_NONE)
 		return NULL;
-	sub_block->site = (uint32_t)sub_blocks->sites.count;
-	if (!vec_push(&sub_blocks->sites, (struct site){ code_name(code), symbol.name }) ||
-	    !map_put(&sub_blocks->site_index, (uintptr_t)code, offset, sub_block->site))
+	*ret = (uint32_t)sub_blocks->sites.count;
+	if (!vec_push(&sub_blocks->sites,
+		      (struct site){ code_name(code), symbol.name, kernel_role_of(symbol.name) }) ||
+	    !map_put(&sub_blocks->site_index, (uintptr_t)code, offset, *ret))
 		return error_no_memory();
+	return NULL;
+}
+
+static struct sl_error *name_sub_block(struct sub_blocks *sub_blocks, struct sub_block *sub_block)
+{
+	const struct insn *last = &sub_block->block.last;
+	struct sl_error *error = find_site(sub_blocks, &sub_block->block, &sub_block->site);
+
+	if (error)
+		return error;
+	if (!sub_block->role || sub_blocks->sites.items[sub_block->site].role)
+		sub_block->role = (uint8_t)sub_blocks->sites.items[sub_block->site].role;
+	sub_block->calls_handler =
+		(last->flags & INSN_CALL) &&
+		(sub_block->role == ROLE_CALLS_EXCEPTION_HANDLER ||
+		 (sub_block->role == ROLE_CALLS_IRQ_HANDLER && last->kind == INSN_INDIRECT));
 	return NULL;
 }
 
@@ -67,8 +66,8 @@ static struct sub_block cut_sub_block(struct effects *effects, const struct bloc
 	effects->clobbered = 0;
 	sub_block.test = effects_flag_test(word);
 	sub_block.is_last = end == block->size_bytes;
-	sub_block.is_helper =
-		(word & ~0x20U) == VENEER_BRANCH && block->instructions <= VENEER_MAX_INSTRUCTIONS;
+	if ((word & ~0x20U) == VENEER_BRANCH && block->instructions <= VENEER_MAX_INSTRUCTIONS)
+		sub_block.role = ROLE_HELPER;
 	sub_block.block.offset += start;
 	sub_block.block.size_bytes = end - start;
 	sub_block.block.instructions = sub_block.block.size_bytes / WORD_BYTES;
@@ -123,4 +122,5 @@ void sub_blocks_deinit(struct sub_blocks *sub_blocks)
 	map_deinit(&sub_blocks->site_index);
 	vec_deinit(&sub_blocks->effects.list);
 	vec_deinit(&sub_blocks->of_block);
+	*sub_blocks = (struct sub_blocks){ .debug = sub_blocks->debug };
 }

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_IRQS_SUB_BLOCKS_H
 #define ANALYSIS_IRQS_SUB_BLOCKS_H
 
+#include "analysis/entries.h"
 #include "analysis/irqs/effects.h"
 #include "decode/tape.h"
 #include "symbols/debug.h"
@@ -10,6 +11,7 @@
 struct site {
 	/* NULL if unknown. */
 	const char *dso, *symbol;
+	enum kernel_role role;
 };
 
 /* Part of a block, all of which runs in one state. */
@@ -19,8 +21,9 @@ struct sub_block {
 	uint32_t site;
 	struct flag_test test;
 	bool is_last, changes_mask, waits_for_interrupt;
-	/* It is in a function that only takes or drops a lock or the mask for its caller. */
-	bool is_helper;
+	/* Its site's; but a module's veneer is a helper. */
+	uint8_t role;
+	bool calls_handler;
 	/* It is not A64, so anything may have happened in it. */
 	bool is_opaque;
 	struct block block;
@@ -42,6 +45,7 @@ bool sub_blocks_reserve(struct sub_blocks *sub_blocks, size_t block_count);
 /* Cuts @block into sub-blocks, which lie side by side, and sets its entry in @of_block. */
 struct sl_error *sub_blocks_add(struct sub_blocks *sub_blocks, const struct block *block,
 				uint32_t index);
+/* Leaves it empty, with its @debug. */
 void sub_blocks_deinit(struct sub_blocks *sub_blocks);
 
 #endif

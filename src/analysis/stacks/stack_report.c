@@ -5,8 +5,8 @@
 #include "analysis/stacks/stack_tally.h"
 #include "api/results.h"
 
-static struct sl_error *choose_measure(const struct recording *recording, enum sl_measure wanted,
-				       enum sl_measure *ret)
+struct sl_error *measure_choose(const struct recording *recording, enum sl_measure wanted,
+				enum sl_measure *ret)
 {
 	bool has_cycles = false;
 	const char *why;
@@ -97,7 +97,7 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 		again = false;
 		error = stacks_init(&stacks, run->recording, debug, options);
 		if (!error)
-			error = choose_measure(run->recording, options->durations,
+			error = measure_choose(run->recording, options->durations,
 					       &durations.measure);
 		ret->measure = durations.measure;
 		if (!error && (options->time || durations.measure == SL_MEASURE_TIME))

@@ -4,6 +4,10 @@
 
 #include "analysis/stacks/calls.h"
 
+/* Settles SL_MEASURE_AUTO, and refuses a measure that the recording lacks. */
+struct sl_error *measure_choose(const struct recording *recording, enum sl_measure wanted,
+				enum sl_measure *ret);
+
 /* Fills in all of @ret, from @arena. */
 struct sl_error *stack_report(struct arena *arena, const struct run_options *run,
 			      struct debug *debug, const struct sl_stacks_options *options,

@@ -5,8 +5,8 @@
 #include "output/ledger.h"
 #include "output/unnamed.h"
 
-#define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline, block"
-#define SORT_KEY_COUNT (SL_KEY_BLOCK + 1)
+#define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline, block, context"
+#define SORT_KEY_COUNT (SL_KEY_CONTEXT + 1)
 
 static const struct column key_columns[] = {
 	[SL_KEY_COMM] = { "comm", "comm", STYLE_PLAIN, NULL },
@@ -17,6 +17,7 @@ static const struct column key_columns[] = {
 	[SL_KEY_SYMBOL] = { "symbol", "symbol", STYLE_SYMBOL, NULL },
 	[SL_KEY_SRCLINE] = { "srcline", "srcline", STYLE_PLAIN, NULL },
 	[SL_KEY_BLOCK] = { "block", "block", STYLE_SYMBOL, NULL },
+	[SL_KEY_CONTEXT] = { "context", "context", STYLE_PLAIN, NULL },
 	/* Only hits have these. */
 	[SORT_KEY_COUNT] = { .name = "probe" },
 	ARGUMENT_COLUMNS,
@@ -51,7 +52,7 @@ static const struct column measure_columns[FIELD_COUNT] = {
 };
 
 struct settings {
-	const char *sort, *time;
+	const char *sort, *time, *contexts;
 	bool irqs_off, probes;
 	uint32_t argument_mask;
 	struct call_graph_settings call_graph;
@@ -76,6 +77,7 @@ static const struct flag flags[] = {
 	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0, "irqs-off", NULL, FLAG_SWITCH, offsetof(struct settings, irqs_off),
 	  "only what the kernel ran with interrupts off" },
+	CONTEXT_FLAG(offsetof(struct settings, contexts)),
 	CALL_GRAPH_FLAGS(offsetof(struct settings, call_graph)),
 	{ 0 },
 };
@@ -111,14 +113,15 @@ static enum status parse_keys(void *context)
 		&(struct sort_keys){ COLUMNS(key_columns), KEY_NAMES, add_key, settings },
 		settings->sort);
 
-	if (!status && settings->irqs_off && call_graph_is_wanted(&settings->call_graph))
+	if (!status && (settings->irqs_off || settings->contexts) &&
+	    call_graph_is_wanted(&settings->call_graph))
 		return complain(STATUS_USAGE,
-				"--irqs-off gives a flat report, with no call stacks");
+				"--irqs-off and --context give a flat report, with no call stacks");
 	if (!status && settings->probes && call_graph_is_wanted(&settings->call_graph))
 		return complain(STATUS_USAGE, "hits of probes have no call stacks");
-	if (!status && settings->probes && settings->irqs_off)
+	if (!status && settings->probes && (settings->irqs_off || settings->contexts))
 		return complain(STATUS_USAGE,
-				"--irqs-off selects instructions, not hits of probes");
+				"--irqs-off and --context select instructions, not hits of probes");
 	return status ? status : call_graph_check(&settings->call_graph);
 }
 
@@ -172,6 +175,8 @@ static struct cell cell_of(const struct sheet *sheet, const struct sl_row *row, 
 							 row->srcline);
 	case SL_KEY_BLOCK:
 		return cell_text(row->block);
+	case SL_KEY_CONTEXT:
+		return cell_text(row->context);
 	case MEASURE_EXECUTIONS:
 		return cell_count(row->executions);
 	case MEASURE_INSTRUCTIONS:
@@ -314,12 +319,13 @@ static struct sl_error *work(struct job *job, void *context)
 					     .key_count = settings->key_count,
 					     .filter = job->filter,
 					     .time = settings->time,
-					     .irqs_off = settings->irqs_off };
+					     .irqs_off = settings->irqs_off,
+					     .contexts = settings->contexts };
 	struct sl_report *report;
 
 	if (call_graph_is_wanted(&settings->call_graph))
 		return call_graph_report(job, &settings->call_graph, &options);
-	if (settings->probes || sl_recording_is_of_probes(job->recording))
+	if (settings->probes || (sl_recording_is_of_probes(job->recording) && !settings->contexts))
 		return count_hits(job, &options, settings->argument_mask);
 	struct sl_error *error = sl_report_create(job->recording, &options, &report);
 

@@ -92,14 +92,16 @@ static void write_inner_table(struct output_view *view, const char *name, const 
 static void write_json_row(struct output_view *view, const struct table *table, size_t row,
 			   const struct cell *cells)
 {
-	size_t last = table->column_count - 1;
 	bool has_members;
 
 	out_text(&view->out, row ? ",\n    {" : "\n    {");
 	has_members = write_json_members(view, table, cells);
-	if (cells[last].kind == CELL_TABLE) {
+	for (size_t i = 0; i < table->column_count; i++) {
+		if (cells[i].kind != CELL_TABLE)
+			continue;
 		out_text(&view->out, has_members ? ", " : "");
-		write_inner_table(view, table->columns[last].name, cells[last].table);
+		write_inner_table(view, table->columns[i].name, cells[i].table);
+		has_members = true;
 	}
 	out_char(&view->out, '}');
 }

@@ -25,7 +25,7 @@ enum cell_kind {
 	CELL_BAR,
 	/* Text that is a number, or for JSON any value, and is written as it is. */
 	CELL_LITERAL,
-	/* An array of rows within a row. For JSON only, and only in the last column. */
+	/* An array of rows within a row. For JSON only, where it comes after the other cells. */
 	CELL_TABLE,
 };
 

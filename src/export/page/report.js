@@ -321,9 +321,12 @@ function drawIrqs({ on, off, unknown, regions }) {
       make("summary.name", named(region.functions[0]?.symbol)),
       region.functions.map((fn) => make("div.name", meter(cost(fn), cost(region)), " ", named(fn.symbol))),
     );
+  const start = ({ exception, handler, disabledAt }) =>
+    exception || handler ? `[${[exception, handler].filter(Boolean).join(" ")}]` : named(disabledAt);
+  const remark = (region) => (region.idle ? " (idle)" : region.unknownState ? " (state unknown)" : "");
   const end = (title, name) => textColumn(title, name, (region) => make("span.name", name(region)));
   const columns = [
-    end("Disabled at", (region) => named(region.disabledAt) + (region.idle ? " (idle)" : "")),
+    end("Disabled at", (region) => start(region) + remark(region)),
     end("Enabled at", (region) => named(region.enabledAt)),
     countColumn("Times", (region) => region.count),
     countColumn("Partly seen", (region) => region.partialCount),

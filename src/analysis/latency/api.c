@@ -1,4 +1,4 @@
-#include "analysis/irqs/regions.h"
+#include "analysis/latency/summary.h"
 #include "api/options.h"
 #include "api/recording.h"
 
@@ -24,8 +24,8 @@ struct sl_error *sl_irqs_create(struct sl_recording *recording, const struct sl_
 	owned = calloc(1, sizeof(*owned));
 	if (!owned)
 		return error_no_memory();
-	error = regions_list(&owned->arena, &recording->run, recording->debug, &spans,
-			     &owned->irqs);
+	error = latency_summarise(&owned->arena, &recording->run, recording->debug, &spans,
+				  &options, &owned->irqs);
 	if (error)
 		sl_irqs_destroy(&owned->irqs);
 	else
