@@ -265,6 +265,8 @@ struct sl_row {
 	const char *event;
 	uint64_t samples, period, event_period;
 	const char *context;
+	/* Calls and returns among them. */
+	uint64_t taken_branches;
 };
 
 /* The kernel's instructions, by whether the CPU could take an interrupt. */

@@ -13,7 +13,7 @@
 
 struct group {
 	struct keys keys;
-	uint64_t instructions, cycles, executions, samples, period;
+	uint64_t instructions, cycles, executions, taken_branches, samples, period;
 };
 
 /* Offsets [start, end) of @code all have these names. */
@@ -201,6 +201,9 @@ static struct sl_error *add_row(struct profile *profile, const struct tally_row 
 					     &offset);
 		group->executions += done ? 0 : row->count;
 		done += count;
+		if (done == block->instructions &&
+		    (block->last.kind == INSN_DIRECT || block->last.kind == INSN_INDIRECT))
+			group->taken_branches += row->taken;
 		cycles = row_cycles_until(row, done);
 		group->instructions += row->count * count;
 		group->cycles += cycles - given_cycles;
@@ -235,7 +238,8 @@ static void apply_filter(struct profile *profile)
 	size_t kept = 0;
 
 	vec_for_each(group, &profile->groups) {
-		if (!filter_passes_code(profile->options->filter, profile->debug, profile->needed, &group->keys))
+		if (!filter_passes_code(profile->options->filter, profile->debug, profile->needed,
+					&group->keys))
 			continue;
 		group->keys = only_keys(&group->keys, mask);
 		profile->groups.items[kept++] = *group;
@@ -309,6 +313,7 @@ static void merge_equal_groups(struct profile *profile)
 		groups[last].instructions += groups[i].instructions;
 		groups[last].cycles += groups[i].cycles;
 		groups[last].executions += groups[i].executions;
+		groups[last].taken_branches += groups[i].taken_branches;
 		groups[last].samples += groups[i].samples;
 		groups[last].period += groups[i].period;
 	}
@@ -346,6 +351,7 @@ static bool make_row(struct arena *arena, const struct profile *profile, const s
 				.cpu = keys->cpu,
 				.instructions = group->instructions,
 				.cycles = group->cycles,
+				.taken_branches = group->taken_branches,
 				.samples = group->samples,
 				.period = group->period };
 	if (keys->event) {

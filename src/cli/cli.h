@@ -15,6 +15,8 @@ enum status {
 	STATUS_USAGE,
 	/* With --strict: something was lost, undecoded or ambiguous. */
 	STATUS_INCOMPLETE,
+	/* With diff --fail-over. */
+	STATUS_GROWN,
 	/* Not an exit status: help was shown, so the command is to stop and exit with 0. */
 	STATUS_HELPED,
 };

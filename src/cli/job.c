@@ -12,7 +12,7 @@
 #define THREADS_UNSET UINT64_MAX
 
 struct input {
-	const char *path;
+	struct words paths;
 	struct sl_recording_options options;
 	struct words code, elves;
 	uint64_t threads;
@@ -24,7 +24,7 @@ struct input {
 #define AT(field) offsetof(struct input, field)
 
 static const struct flag input_flags[] = {
-	{ 'i', "input", "PATH", FLAG_TEXT, AT(path),
+	{ 'i', "input", "PATH", FLAG_LIST, AT(paths),
 	  "a perf.data, an archive, a snapshot directory, or -; default perf.data" },
 	{ 0, "buffer", "NAME", FLAG_TEXT, AT(options.buffer),
 	  "one trace buffer of a snapshot directory; default all" },
@@ -79,7 +79,18 @@ static enum status parse(const struct command *command, char **arguments,
 	groups[count++] = (struct flag_group){ "Input", input_flags, input };
 	groups[count] = (struct flag_group){ "Output", view_flags, view };
 	status = flags_parse(command, groups, arguments,
-			     plan->takes_functions ? &input->filters[SL_KEY_SYMBOL] : NULL);
+			     plan->takes_functions	? &input->filters[SL_KEY_SYMBOL] :
+			     plan->takes_two_recordings ? &input->paths :
+							  NULL);
+	if (!status && plan->takes_two_recordings && input->paths.count != 2)
+		status = complain(
+			STATUS_USAGE,
+			"name two recordings or profiles, as in `sightline %s old.data new.data`",
+			command->name);
+	if (!status && !plan->takes_two_recordings && input->paths.count > 1)
+		(void)complain(
+			STATUS_DONE,
+			"only the last -i is read; `sightline diff` compares two recordings, and `sightline merge` adds profiles");
 	if (!status && !input->threads)
 		status = complain(STATUS_USAGE, "-j takes a number of threads, from 1 up");
 	if (!status && plan->prepare)
@@ -110,12 +121,12 @@ static enum status make_filter(const struct input *input, struct sl_filter **ret
 	return status;
 }
 
-static enum status open_recording(const struct input *input, struct job *job)
+static enum status open_recording(const struct input *input, const char *path, struct job *job)
 {
 	struct sl_recording_options options = input->options;
 
-	job->path = input->path ? input->path : "perf.data";
-	if (!input->path && access(job->path, F_OK) && errno == ENOENT)
+	job->path = path ? path : "perf.data";
+	if (!path && access(job->path, F_OK) && errno == ENOENT)
 		return complain(
 			STATUS_FAILED,
 			"there is no perf.data in this folder; name a recording with -i PATH, or make one with `sightline record`");
@@ -146,6 +157,8 @@ static enum status work(struct job *job, const struct job_plan *plan)
 		return check(error);
 	if (job->failed)
 		return STATUS_FAILED;
+	if (!status && job->has_grown)
+		return STATUS_GROWN;
 	return !status && job->strict && job->has_gaps ? STATUS_INCOMPLETE : status;
 }
 
@@ -159,11 +172,21 @@ enum status job_run(const struct command *command, char **arguments, const struc
 	job.names_functions = input.filters[SL_KEY_SYMBOL].count;
 	if (!status && plan->takes_filters)
 		status = make_filter(&input, &job.filter);
+	if (!status && plan->takes_two_recordings) {
+		status = open_recording(&input, input.paths.items[0], &job);
+		job.earlier_path = job.path;
+		job.earlier = job.recording;
+		job.recording = NULL;
+	}
 	if (!status)
-		status = open_recording(&input, &job);
+		status = open_recording(
+			&input, input.paths.count ? input.paths.items[input.paths.count - 1] : NULL,
+			&job);
 	if (!status)
 		status = work(&job, plan);
 	sl_recording_close(job.recording);
+	sl_recording_close(job.earlier);
+	free(input.paths.items);
 	sl_filter_destroy(job.filter);
 	free(input.code.items);
 	free(input.elves.items);

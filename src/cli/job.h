@@ -17,6 +17,9 @@
 struct job {
 	const char *path;
 	struct sl_recording *recording;
+	/* The first of two; NULL unless the command takes two. */
+	const char *earlier_path;
+	struct sl_recording *earlier;
 	/* NULL unless the command takes filters. */
 	struct sl_filter *filter;
 	struct output_view view;
@@ -24,7 +27,7 @@ struct job {
 	bool strict;
 	/* For standard error, once the output and its pager are done. */
 	struct out notes;
-	bool has_gaps;
+	bool has_gaps, has_grown;
 	/* Whether the filter has symbols. */
 	bool names_functions;
 	/* Set by a command whose notes say why it has no answer. */
@@ -38,6 +41,8 @@ struct job_plan {
 	bool takes_filters;
 	/* Its operands are as the values of --symbols. */
 	bool takes_functions;
+	/* Or they are two recordings, in place of -i. */
+	bool takes_two_recordings;
 	/* Looks at @settings before the recording is opened. May be NULL. */
 	enum status (*prepare)(void *settings);
 	/* Writes to the job's view, and unless it fails ends with job_conclude(). */

@@ -19,6 +19,7 @@ struct command {
 extern const struct command annotate_command;
 extern const struct command archive_command;
 extern const struct command data_command;
+extern const struct command diff_command;
 extern const struct command doctor_command;
 extern const struct command dump_command;
 extern const struct command export_command;

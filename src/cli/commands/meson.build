@@ -1,2 +1,3 @@
-cli_sources += files('annotate.c', 'archive.c', 'data.c', 'doctor.c', 'dump.c', 'export.c',
-                     'info.c', 'irqs.c', 'merge.c', 'probes.c', 'record.c', 'report.c', 'script.c')
+cli_sources += files('annotate.c', 'archive.c', 'data.c', 'diff.c', 'doctor.c', 'dump.c',
+                     'export.c', 'info.c', 'irqs.c', 'merge.c', 'probes.c', 'record.c', 'report.c',
+                     'script.c')

@@ -145,7 +145,7 @@ static const struct {
 	{ "top", "use `sightline record`, then `sightline report`" },
 	{ "timechart", "`sightline export --to perfetto` makes a timeline" },
 	{ "ftrace", "`sightline script --call-ret-trace` lists the calls in a trace" },
-	{ "stat diff sched lock kmem kwork kvm trace iostat bench config daemon kallsyms test",
+	{ "stat sched lock kmem kwork kvm trace iostat bench config daemon kallsyms test",
 	  "sightline has nothing like it" },
 };
 

@@ -41,9 +41,15 @@ static void write_json_gap(struct out *out, const struct sl_gap *gap)
 
 void ledger_write_json(struct output_view *view, const struct sl_ledger *ledger)
 {
+	ledger_write_json_as(view, "ledger", ledger);
+}
+
+void ledger_write_json_as(struct output_view *view, const char *name,
+			  const struct sl_ledger *ledger)
+{
 	struct out *out = &view->out;
 
-	view_member(view, "ledger");
+	view_member(view, name);
 	out_format(out, "{\"emulated\": %s", ledger->emulated ? "true" : "false");
 	if (ledger->sampled) {
 		write_number(out, "samples", ledger->samples);

@@ -6,6 +6,8 @@
 
 /* The "ledger" member of the view's JSON object. */
 void ledger_write_json(struct output_view *view, const struct sl_ledger *ledger);
+void ledger_write_json_as(struct output_view *view, const char *name,
+			  const struct sl_ledger *ledger);
 /* The totals and whether they are complete, as the first lines of a text view. */
 void ledger_write_heading(struct output_view *view, const char *path,
 			  const struct sl_ledger *ledger);
