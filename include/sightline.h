@@ -194,7 +194,7 @@ struct sl_ledger {
 	uint64_t trace_bytes, instructions, exceptions;
 	/* All the cycles in the trace, and those of them that no instruction can own. */
 	uint64_t cycles, unattributed_cycles;
-	/* By reason, then largest first. None if the recording is complete and fully decoded. */
+	/* By reason, then largest first. The result is complete if there is none. */
 	const struct sl_gap *const *gaps;
 	size_t gap_count;
 };

@@ -52,6 +52,9 @@ static const struct {
 				"the trace contradicts the code, which is another build or was patched as it ran, so its counts are in doubt; pass the code that ran with --code PATH, or for the kernel save the live text: record with `sightline record` or `perf record --kcore`" },
 	[GAP_ARGUMENT_UNAVAILABLE] = { "argument_unavailable",
 				       "some arguments were not fetched: perf left them out, they point to no memory, or `sightline probes FILE` says why" },
+	[GAP_STACK_LOST] = { "stack_lost", "after lost trace, or a return that no frame expects, a call stack starts again from [gap]; what ran is counted, but not under its callers" },
+	[GAP_STACK_GUESSED] = { "stack_guessed",
+				"a jump into a recursive function was taken to be to its innermost frame; what ran is counted, perhaps at the wrong depth" },
 	[GAP_AMBIGUOUS] = { "ambiguous",
 			    "the address held different code at different times, and the trace does not tell which ran; record with timestamps" },
 };

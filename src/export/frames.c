@@ -1,7 +1,5 @@
 #include "export/frames.h"
 
-#include <inttypes.h>
-
 #include "analysis/stacks/stack_report.h"
 #include "api/results.h"
 
@@ -104,12 +102,6 @@ struct sl_error *export_stacks(struct export_job *job, struct sl_stacks *ret)
 		return stacks_of_profile(job, ret);
 	error = stack_report(job->arena, job->run, job->debug, &options, ret);
 	job->result->ledger = ret->ledger;
-	if (!error && ret->lost_stacks)
-		error = export_note(job, "stacks that start again from [gap]: %" PRIu64,
-				    ret->lost_stacks);
-	if (!error && ret->guessed_unwinds)
-		error = export_note(job, "jumps whose frame is a guess: %" PRIu64,
-				    ret->guessed_unwinds);
 	return error;
 }
 

@@ -108,8 +108,6 @@ static void write_stacks(struct json *json, const struct sl_stacks *stacks)
 	}
 	json_close(json, ']');
 	json_number(json, "leastTotal", least);
-	json_number(json, "lostStacks", stacks->lost_stacks);
-	json_number(json, "guessedUnwinds", stacks->guessed_unwinds);
 }
 
 /* Looking for regions takes a slow pass, which a trace of user code alone is spared. */

@@ -243,6 +243,11 @@ static bool add_call(void *context, const struct call *call)
 	return end_event(timeline);
 }
 
+static void forget_functions(void *context)
+{
+	((struct timeline *)context)->function_names.count = 0;
+}
+
 static bool add_gap(void *context, const struct call *call, const struct mark *mark)
 {
 	struct timeline *timeline = context;
@@ -310,9 +315,11 @@ static struct sl_error *add_trace(struct timeline *timeline)
 	struct sl_stacks_options options = { .filter = job->options->filter,
 					     .time = job->options->time };
 	struct sl_stacks stacks = { 0 };
-	struct sl_error *error = stack_visit(
-		job->arena, job->run, job->debug, &options,
-		&(struct call_visitor){ add_call, add_gap, .context = timeline }, &stacks);
+	struct sl_error *error =
+		stack_visit(job->arena, job->run, job->debug, &options,
+			    &(struct call_visitor){ add_call, add_gap, .context = timeline,
+						    .forget_indexes = forget_functions },
+			    &stacks);
 	struct spans spans;
 
 	job->result->ledger = stacks.ledger;

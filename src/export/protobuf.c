@@ -27,10 +27,21 @@ void protobuf_varint(struct protobuf *message, uint64_t value)
 			put_varint(message->bytes.items + message->bytes.count, value);
 }
 
+static ALWAYS_INLINE void add_field(struct protobuf *message, unsigned key, uint64_t value)
+{
+	uint8_t *to;
+
+	if (!make_room(message, (size_t)2 * VARINT_MAX_BYTES))
+		return;
+	to = message->bytes.items + message->bytes.count;
+	to += put_varint(to, key);
+	to += put_varint(to, value);
+	message->bytes.count = (size_t)(to - message->bytes.items);
+}
+
 void protobuf_number(struct protobuf *message, unsigned field, uint64_t value)
 {
-	protobuf_varint(message, field << 3 | WIRE_VARINT);
-	protobuf_varint(message, value);
+	add_field(message, field << 3 | WIRE_VARINT, value);
 }
 
 void protobuf_text(struct protobuf *message, unsigned field, const char *text)
@@ -46,9 +57,8 @@ void protobuf_text(struct protobuf *message, unsigned field, const char *text)
 
 size_t protobuf_begin(struct protobuf *message, unsigned field)
 {
-	protobuf_varint(message, field << 3 | WIRE_LENGTH);
 	/* Most lengths fit in this one byte. */
-	protobuf_varint(message, 0);
+	add_field(message, field << 3 | WIRE_LENGTH, 0);
 	return message->bytes.count;
 }
 
@@ -60,8 +70,11 @@ void protobuf_end(struct protobuf *message, size_t start)
 
 	if (!make_room(message, extra))
 		return;
-	if (extra)
-		memmove(message->bytes.items + start + extra, message->bytes.items + start, length);
+	if (!extra) {
+		message->bytes.items[start - 1] = prefix[0];
+		return;
+	}
+	memmove(message->bytes.items + start + extra, message->bytes.items + start, length);
 	memcpy(message->bytes.items + start - 1, prefix, extra + 1);
 	message->bytes.count += extra;
 }

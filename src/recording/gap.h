@@ -59,6 +59,9 @@ enum gap_reason {
 
 	/* A probe was hit, and one of its arguments could not be fetched. */
 	GAP_ARGUMENT_UNAVAILABLE,
+	/* Call stacks: one had to start again; a jump into a recursion did not show its frame. */
+	GAP_STACK_LOST,
+	GAP_STACK_GUESSED,
 
 	GAP_REASON_COUNT,
 };

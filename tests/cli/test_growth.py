@@ -78,6 +78,22 @@ class SharedSink(unittest.TestCase):
         self.assertTrue(found == expected)
 
 
+class Timeline(unittest.TestCase):
+    def test_cpus_that_get_too_far_apart_are_read_side_by_side(self) -> None:
+        """That shows only when two fragments are already in the file, which are not repeated."""
+        sources = units(2)
+        data = begin(sources, example.program())
+        for index, rounds in enumerate((10, 10, 20000, 20000)):
+            data.cpu = index % 2
+            data.trace(timed_rounds(sources[data.cpu], 10**8 * (index + 1), rounds))
+        path = data.write(scratch() / "perf.data")
+        passes = work(path, "perfetto", threads=2)["passes"]
+        expected = Path(f"{path}.pftrace").read_bytes()
+        self.assertEqual(work(path, "perfetto", threads=2, options=("-c", 1 << 20))["passes"],
+                         passes + 1)
+        self.assertTrue(Path(f"{path}.pftrace").read_bytes() == expected)
+
+
 class Snapshots(unittest.TestCase):
     def test_the_empty_end_of_a_buffer_is_found_once(self) -> None:
         """Two buffers take turns, chunk by chunk. Listing and decoding each read them once."""

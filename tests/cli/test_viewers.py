@@ -9,14 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from xml.etree import ElementTree
 
-from tests.support import example
+from tests.support import example, wander
 from tests.support.browser import evaluate
 from tests.support.emulate import build, record
 from tests.support.etm import Context, Encoder
 from tests.support.harness import ROOT, Argument, run, run_json, run_tool, scratch, unavailable
 from tests.support.kernel_cases import Kernel
+from tests.support.work import work
 
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
+SHARED_CPUS = ("-a", "--time-slice", "3000")
 HOSTILE = ("<script>", "</script><img src=x onerror=alert(1)>", "a;b 7", "<!--&amp;'")
 
 
@@ -179,6 +181,22 @@ class Perfetto(unittest.TestCase):
             Slice("gap", 2, 4, 4, {"reason": "overflow"})])
         self.assertTrue(any("one instruction" in track for track in timeline))
 
+    def test_paths_give_what_blocks_give(self) -> None:
+        """`--time` goes block by block. It ends a cut slice where its last block began."""
+        path = wander.recording(3, 40, *SHARED_CPUS, *wander.TIMED)
+        paths, blocks = (
+            {track: [(s.name, s.depth, s.start, s.notes or s.end) for s in slices]
+             for track, slices in read_timeline(export(path, "perfetto", *options)).items()
+             if "modelled" not in track} for options in ((), ("--time", ",")))
+        self.assertGreater(sum(map(len, paths.values())), 1000)
+        self.assertTrue(paths == blocks)
+
+    def test_it_is_the_same_on_any_number_of_threads(self) -> None:
+        path = wander.recording(1, 4000, *wander.TIMED)
+        self.assertGreaterEqual(work(path, "perfetto", threads=4)["seams"], 3)
+        self.assertTrue(Path(f"{path}.pftrace").read_bytes()
+                        == export(path, "perfetto", "-j1").read_bytes())
+
     def test_interrupts_off(self) -> None:
         path = masked()
         (row,) = (row for row in run_json("irqs", "-i", path)["rows"]
@@ -235,7 +253,7 @@ class Html(unittest.TestCase):
         self.assertEqual(seen["frames"], ["example", "top", "<script>"])
         self.assertEqual(sorted(seen["hostile"]), sorted(name for name in HOSTILE if "<" in name))
         self.assertEqual((seen["images"], seen["gaps"], seen["last"]),
-                         (0, ["overflow"], ["f49999"]))
+                         (0, ["overflow", "stack_lost"], ["f49999"]))
         self.assertLess(seen["elements"], 10_000)
 
     def test_a_long_function_shows_its_hottest_part(self) -> None:

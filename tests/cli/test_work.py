@@ -113,10 +113,11 @@ class Evidence(unittest.TestCase):
         reload_inside(data, timed=True, lead_bytes=LARGE_BYTES)
         path = data.write(scratch() / "perf.data")
         loops = filler(LARGE_BYTES).count(filler(500))
-        for options in (("report", "-j1"), ("report", "-j4"), ("report", "--children")):
-            ledger = run_json(*options, "-i", path)["ledger"]
-            self.assertEqual((ledger["instructions"], ledger["exceptions"], ledger["gaps"]),
-                             (loops * 702 + 4, loops, []))
+        # The library returns with no call before it.
+        for option, gaps in (("-j1", {}), ("-j4", {}), ("--children", {"stack_lost": 1})):
+            report = run_json("report", option, "-i", path)
+            self.assertEqual((report["ledger"]["instructions"], report["ledger"]["exceptions"],
+                              gap_counts(report)), (loops * 702 + 4, loops, gaps))
         self.assertEqual(work(path, "report", threads=4)["failed_seams"], 0)
 
     def test_threads_gather_no_evidence_twice(self) -> None:

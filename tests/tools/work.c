@@ -7,14 +7,17 @@
  *   hits      the hits of probes, counted
  *   listing   the same, one by one
  *   stacks    the call graph; "functions" and "durations" are those alone
+ *   perfetto  that export, to PATH.pftrace
  *   events    every event, through a cursor
  */
 #include <err.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "api/recording.h"
+#include "sightline_export.h"
 #include "sightline_loss.h"
 #include "sightline_probes.h"
 #include "sightline_stacks.h"
@@ -80,6 +83,19 @@ static void ask_hits(struct sl_recording *recording, bool in_order)
 	sl_hits_destroy(hits);
 }
 
+static void ask_perfetto(struct sl_recording *recording)
+{
+	char path[PATH_MAX];
+	struct sl_export_options options = { .size = sizeof(options),
+					     .format = "perfetto",
+					     .path = path };
+	struct sl_export *result;
+
+	(void)snprintf(path, sizeof(path), "%s.pftrace", recording->recording.path);
+	check(sl_export_create(recording, &options, &result));
+	sl_export_destroy(result);
+}
+
 static void print_counts(const struct sl_recording *handle)
 {
 	uint64_t trace_bytes = 0;
@@ -127,6 +143,8 @@ int main(int argc, char **argv)
 			ask_losses(recording);
 		else if (!strcmp(argv[optind], "hits") || !strcmp(argv[optind], "listing"))
 			ask_hits(recording, !strcmp(argv[optind], "listing"));
+		else if (!strcmp(argv[optind], "perfetto"))
+			ask_perfetto(recording);
 		else
 			errx(2, "there is no question '%s'", argv[optind]);
 	}

@@ -45,6 +45,8 @@ static bool grow(struct call_tree *tree)
 
 uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t function)
 {
+	if (tree->is_unwanted)
+		return 0;
 	if (tree->failed || tree->nodes.count >= CALL_TREE_MAX_NODES ||
 	    (tree->nodes.count * SLOTS_PER_NODE > tree->mask && !grow(tree)) ||
 	    !vec_push(&tree->nodes, (struct call_node){ .parent = parent, .function = function })) {
@@ -56,7 +58,7 @@ uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t functio
 
 void call_tree_settle(struct call_tree *tree, uint32_t node, uint32_t parent, uint32_t function)
 {
-	if (tree->failed)
+	if (tree->failed || tree->is_unwanted)
 		return;
 	tree->nodes.items[node].parent = parent;
 	tree->nodes.items[node].function = function;

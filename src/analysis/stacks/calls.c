@@ -31,15 +31,33 @@ struct follower {
 	segment_list segments;
 	/* Beside the threads. */
 	VEC(struct timeline) timelines;
-	bool stopped, failed;
+	/* A copy of the stacks', which other threads may be adding to. */
+	VEC(struct function) functions;
+	/* The visitor has had the first @skipped already. */
+	uint64_t visited, skipped;
+	bool counts_cycles, stopped, failed;
 };
 
-static struct call describe(const struct follower *follower, const struct stack *stack,
+static const struct function *function_at(struct follower *follower, uint32_t index)
+{
+	static const struct function none;
+	struct functions *functions = &follower->stacks->functions;
+	size_t count = follower->functions.count;
+
+	if (unlikely(index >= count)) {
+		pthread_mutex_lock(&functions->lock);
+		follower->failed |= !vec_append(&follower->functions, functions->list.items + count,
+						functions->list.count - count);
+		pthread_mutex_unlock(&functions->lock);
+	}
+	return index < follower->functions.count ? &follower->functions.items[index] : &none;
+}
+
+static struct call describe(struct follower *follower, const struct stack *stack,
 			    enum sl_call_type type)
 {
 	const struct thread_stack *owner = follower->stacks->threads.items[stack->index];
-	const struct function *function =
-		&follower->stacks->functions.list.items[stack->top->function];
+	const struct function *function = function_at(follower, stack->top->function);
 	const struct progress *now = &follower->timelines.items[stack->index].now;
 
 	return (struct call){ .call = { .type = type,
@@ -55,14 +73,17 @@ static struct call describe(const struct follower *follower, const struct stack 
 					.time = now->time },
 			      .thread_instructions = now->instructions,
 			      .thread_cycles = now->cycles,
-			      .function = stack->top->function,
-			      .group = owner->group,
-			      .node = stack->top->node };
+			      .function = stack->top->function };
+}
+
+static bool is_to_be_visited(struct follower *follower)
+{
+	return !follower->stopped && !follower->failed && ++follower->visited > follower->skipped;
 }
 
 static void visit(struct follower *follower, const struct call *call)
 {
-	if (!follower->stopped)
+	if (is_to_be_visited(follower))
 		follower->stopped = !follower->visitor->call(follower->visitor->context, call);
 }
 
@@ -202,23 +223,33 @@ static struct sl_error *take_block(struct follower *follower, const struct timed
 	return error;
 }
 
+/* Before a gap or an exception takes effect. */
+static bool see_mark(void *context, const struct trace_source *source, const struct mark *mark,
+		     uint64_t time)
+{
+	struct follower *follower = context;
+	const struct call_visitor *visitor = follower->visitor;
+	struct thread_stack *thread = stacks_of_source(follower->stacks, source)->current;
+
+	if (!move_clock(follower, thread, time))
+		return false;
+	if (mark->kind == MARK_GAP && !mark->gap.repeated && visitor->gap && thread->stack.weight &&
+	    spans_admit(follower->spans, time, 0) && is_to_be_visited(follower)) {
+		struct call call = describe(follower, &thread->stack, SL_CALL_CUT);
+
+		follower->stopped = !visitor->gap(visitor->context, &call, mark);
+	}
+	return true;
+}
+
 static bool take_mark(struct follower *follower, const struct timed_batch *batch,
 		      const struct timed_block *timed)
 {
-	const struct call_visitor *visitor = follower->visitor;
 	const struct mark *mark = timed_batch_mark(batch, timed);
-	struct thread_stack *thread = stacks_of_source(follower->stacks, batch->source)->current;
 
-	if ((mark->kind == MARK_GAP || mark->kind == MARK_EXCEPTION) &&
-	    !move_clock(follower, thread, timed->time))
-		return false;
-	if (mark->kind == MARK_GAP && !mark->gap.repeated && visitor->gap && thread->stack.weight &&
-	    spans_admit(follower->spans, timed->time, 0)) {
-		struct call call = describe(follower, &thread->stack, SL_CALL_CUT);
-
-		follower->stopped |= !visitor->gap(visitor->context, &call, mark);
-	}
-	return stacks_take_mark(follower->stacks, batch->source, mark);
+	return ((mark->kind != MARK_GAP && mark->kind != MARK_EXCEPTION) ||
+		see_mark(follower, batch->source, mark, timed->time)) &&
+	       stacks_take_mark(follower->stacks, batch->source, mark);
 }
 
 static struct sl_error *take_batch(struct follower *follower, const struct timed_batch *batch)
@@ -261,6 +292,18 @@ static struct sl_error *follow(struct follower *follower, struct timed_reader *r
 	return follower->failed ? error_no_memory() : NULL;
 }
 
+static void follower_deinit(struct follower *follower)
+{
+	follower->stacks->world.observe = NULL;
+	follower->stacks->world.context = NULL;
+	vec_for_each(timeline, &follower->timelines)
+		vec_deinit(&timeline->openings);
+	vec_deinit(&follower->timelines);
+	vec_deinit(&follower->blocks);
+	vec_deinit(&follower->segments);
+	vec_deinit(&follower->functions);
+}
+
 struct sl_error *calls_follow(struct stacks *stacks, const struct run_options *run,
 			      struct spans *spans, const struct call_visitor *visitor,
 			      bool *stopped_ret, struct ledger *ret)
@@ -275,13 +318,60 @@ struct sl_error *calls_follow(struct stacks *stacks, const struct run_options *r
 	stacks->world.context = &follower;
 	error = follow(&follower, reader, ret);
 	*stopped_ret = follower.stopped;
-	stacks->world.observe = NULL;
-	stacks->world.context = NULL;
-	vec_for_each(timeline, &follower.timelines)
-		vec_deinit(&timeline->openings);
-	vec_deinit(&follower.timelines);
-	vec_deinit(&follower.blocks);
-	vec_deinit(&follower.segments);
+	follower_deinit(&follower);
 	timed_reader_destroy(reader);
 	return error;
+}
+
+static bool see_arrival(void *context, const struct thread_stack *thread, uint64_t time)
+{
+	return move_clock(context, thread, time);
+}
+
+static bool see_run(void *context, const struct thread_stack *thread, struct frame_run run)
+{
+	struct follower *follower = context;
+	struct timeline *timeline = move_clock(follower, thread, run.end_time);
+
+	if (!timeline)
+		return false;
+	timeline->now.instructions += run.instructions;
+	timeline->now.cycles += follower->counts_cycles ? run.progress : 0;
+	timeline->last_time = timeline->now.time;
+	return !follower->stopped && !follower->failed;
+}
+
+struct sl_error *calls_follow_threads(struct stacks *stacks, const struct run_options *run,
+				      const struct call_visitor *visitor,
+				      struct call_attempt *attempt, bool *stopped_ret,
+				      struct ledger *ret)
+{
+	struct spans always = { 0 };
+	struct follower follower = {
+		.stacks = stacks, .spans = &always, .visitor = visitor, .skipped = attempt->visited
+	};
+	const struct graft_observer observer = { observe, see_arrival, see_run, see_mark,
+						 &follower };
+	struct sl_error *error;
+
+	vec_for_each(source, &run->recording->sources)
+		follower.counts_cycles |= source_counts_cycles(source);
+	error = stack_tally_observed(stacks, &observer,
+				     follower.counts_cycles ? SL_MEASURE_CYCLES :
+							      SL_MEASURE_INSTRUCTIONS,
+				     run, &attempt->method, &attempt->again, ret);
+	vec_for_each(thread, &stacks->threads) {
+		if (!error && !attempt->again)
+			stack_close(&(*thread)->stack);
+	}
+	attempt->visited = follower.visited;
+	attempt->again &= !follower.stopped;
+	*stopped_ret = follower.stopped;
+	follower_deinit(&follower);
+	/* The one way to stop the stints is to fail them. */
+	if (follower.stopped) {
+		sl_error_destroy(error);
+		return NULL;
+	}
+	return error || !follower.failed ? error : error_no_memory();
 }

@@ -191,12 +191,31 @@ static bool measure(struct grafter *grafter, const struct thread_stack *thread,
 	return true;
 }
 
+static uint64_t time_at(struct stream_clock *clock, const struct piece *piece,
+			struct stream_place place)
+{
+	return clock ? stream_clock_time(clock, piece_place(piece, place)) : TIME_UNKNOWN;
+}
+
+static struct frame_run run_of(const struct piece *piece, const struct subtree_timing *timing,
+			       struct stream_clock *clock)
+{
+	struct stream_place end = timing->end;
+
+	/* Still in its last block, as what follows that may come after a pause. */
+	end.blocks -= end.blocks > timing->start.blocks;
+	return (struct frame_run){ end.instructions - timing->start.instructions,
+				   timing->end_progress - timing->start_progress,
+				   time_at(clock, piece, end) };
+}
+
 bool graft_next(struct grafter *grafter, const struct piece *piece, struct piece_position *position,
 		struct stream_clock *clock)
 {
 	const struct subtree *subtree = &piece->subtrees.items[position->subtree];
 	struct thread_stack *thread = stacks_running(grafter->stacks, piece->source);
 	struct stack *stack = &thread->stack;
+	const struct graft_observer *observer = grafter->observer;
 	struct thread_calls *calls = NULL;
 
 	if (grafter->durations && !(calls = durations_of_thread(grafter->durations, stack))) {
@@ -204,8 +223,13 @@ bool graft_next(struct grafter *grafter, const struct piece *piece, struct piece
 		return true;
 	}
 	if (calls && clock)
-		calls->time = stream_clock_time(
-			clock, piece_place(piece, piece->timings.items[position->subtree].start));
+		calls->time = time_at(clock, piece, piece->timings.items[position->subtree].start);
+	if (observer && !observer->arrive(observer->context, thread,
+					  time_at(clock, piece,
+						  piece->timings.items[position->subtree].start))) {
+		grafter->failed = true;
+		return true;
+	}
 	stack_arrive(stack, &(struct segment){ .address = subtree->address,
 					       .function = subtree->function,
 					       .traits = subtree->traits });
@@ -214,6 +238,10 @@ bool graft_next(struct grafter *grafter, const struct piece *piece, struct piece
 	add_costs(grafter, stack, piece->nodes.items + position->node, subtree->node_count);
 	if (calls && (grafter->durations->failed ||
 		      !measure(grafter, thread, calls, piece, position, clock)))
+		grafter->failed = true;
+	if (observer &&
+	    !observer->ran(observer->context, thread,
+			   run_of(piece, &piece->timings.items[position->subtree], clock)))
 		grafter->failed = true;
 	open_frames(grafter, stack, piece->frames.items + position->frame, subtree->frame_count);
 	stack->pending = subtree->transfer;

@@ -10,12 +10,35 @@ struct piece_position {
 	size_t subtree, node, frame, open_call, ended_entry;
 };
 
-/* Zero all but the first three. */
+/* What a thread ran within one frame. */
+struct frame_run {
+	uint64_t instructions;
+	/* In the measure of the pieces. */
+	uint64_t progress;
+	uint64_t end_time;
+};
+
+/* Follows every call, with its time or TIME_UNKNOWN. To return false is to fail the run. */
+struct graft_observer {
+	/* As in struct stack_world. */
+	void (*frame)(void *context, const struct stack *stack, enum sl_call_type type);
+	/* Before the frames open and close that a run starts with; after the run. */
+	bool (*arrive)(void *context, const struct thread_stack *thread, uint64_t time);
+	bool (*ran)(void *context, const struct thread_stack *thread, struct frame_run run);
+	/* Before a gap or an exception takes effect. */
+	bool (*mark)(void *context, const struct trace_source *source, const struct mark *mark,
+		     uint64_t time);
+	void *context;
+};
+
+/* Zero all but the first four. */
 struct grafter {
 	struct stacks *stacks;
 	/* NULL unless calls are measured. */
 	struct durations *durations;
-	/* Each subtree is one segment. */
+	/* NULL unless the pieces show their calls. */
+	const struct graft_observer *observer;
+	/* No subtree opens a frame. */
 	bool is_plain;
 	/* Beside the nodes of the subtree at hand. */
 	uint32_t nodes[SUBTREE_MAX_NODES], spreads[SUBTREE_MAX_NODES];

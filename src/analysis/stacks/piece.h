@@ -77,6 +77,8 @@ struct subtree_timing {
 struct stack_event {
 	struct mark mark;
 	uint64_t instructions_before;
+	/* Of a gap or an exception, in the piece's count. */
+	struct stream_place place;
 	/* For the join: when the stint that starts at a context is to be taken. */
 	uint64_t date;
 	bool is_dated;

@@ -49,7 +49,7 @@ static bool set_up(struct piece_maker *maker)
 		1U << MARK_EXCEPTION_RETURN | 1U << MARK_EVENT | 1U << MARK_INSTRUMENTATION;
 	maker->streams = calloc(options->recording->sources.count, sizeof(struct stream_state *));
 	maker->builder = subtree_builder_create(&maker->summaries, options->measure,
-						options->has_no_subtrees);
+						options->has_no_subtrees, options->shows_calls);
 	return maker->streams && maker->builder;
 }
 
@@ -129,8 +129,10 @@ static bool take_mark(struct piece_maker *maker, struct stream_state *stream,
 {
 	const struct mark *mark = &placed->mark;
 	struct piece *piece = stream->piece;
+	struct stream_place place;
 
 	stream->at.place.instructions = placed->instructions_before;
+	place = stream->at.place;
 	if (maker->options->dates_calls) {
 		bool counts;
 
@@ -139,7 +141,8 @@ static bool take_mark(struct piece_maker *maker, struct stream_state *stream,
 		counts = clock_mark_of(mark, stream->at.place,
 				       piece->clock_marks.items + piece->clock_marks.count);
 		piece->clock_marks.count += counts;
-		stream->at.place.marks += counts;
+		stream->at.place.marks +=
+			counts || (maker->options->shows_calls && mark->kind == MARK_EXCEPTION);
 	}
 	switch (mark->kind) {
 	case MARK_CYCLES:
@@ -164,8 +167,10 @@ static bool take_mark(struct piece_maker *maker, struct stream_state *stream,
 		break;
 	}
 	subtrees_cut(maker->builder);
-	return add_event(stream, mark, placed->instructions_before) &&
-	       ledger_add_mark(&piece->ledger, piece->fragment, mark);
+	if (!add_event(stream, mark, placed->instructions_before))
+		return false;
+	vec_last(&piece->events)->place = place;
+	return ledger_add_mark(&piece->ledger, piece->fragment, mark);
 }
 
 /* @share is that of a window whose segments end at @window_end. */

@@ -12,6 +12,8 @@ struct piece_options {
 	/* As in struct subtree_builder. */
 	enum sl_measure measure;
 	bool has_no_subtrees;
+	/* Each call, return, gap and exception is to be seen by the join, with its place. */
+	bool shows_calls;
 	/* Timestamps to put stints in order by; all that a clock needs. */
 	bool orders_stints, dates_calls;
 };

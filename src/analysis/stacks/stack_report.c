@@ -26,12 +26,23 @@ struct sl_error *measure_choose(const struct recording *recording, enum sl_measu
 	return NULL;
 }
 
+static bool add_doubt(struct ledger *ledger, enum gap_reason reason, uint64_t count)
+{
+	return !count ||
+	       vec_push(&ledger->gaps, (struct ledger_gap){ .reason = reason, .count = count });
+}
+
 static struct sl_error *conclude(struct arena *arena, const struct stacks *stacks,
-				 const struct ledger *ledger, struct sl_stacks *ret)
+				 struct ledger *ledger, struct sl_stacks *ret)
 {
 	ret->lost_stacks = stacks->world.lost_stacks;
 	ret->guessed_unwinds = stacks->world.guessed_unwinds;
-	return ledger ? result_ledger(arena, stacks->recording, ledger, &ret->ledger) : NULL;
+	if (!ledger)
+		return NULL;
+	if (!add_doubt(ledger, GAP_STACK_LOST, ret->lost_stacks) ||
+	    !add_doubt(ledger, GAP_STACK_GUESSED, ret->guessed_unwinds))
+		return error_no_memory();
+	return result_ledger(arena, stacks->recording, ledger, &ret->ledger);
 }
 
 /* Block by block, for questions that need the time of each. */
@@ -113,13 +124,49 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 	return error;
 }
 
+static struct sl_error *init_for_visit(struct stacks *stacks, const struct run_options *run,
+				       struct debug *debug, const struct sl_stacks_options *options)
+{
+	struct sl_error *error = stacks_init(stacks, run->recording, debug, options);
+
+	stacks->world.tree.is_unwanted = true;
+	return error;
+}
+
+static struct sl_error *visit_threads(struct arena *arena, const struct run_options *run,
+				      struct debug *debug, const struct sl_stacks_options *options,
+				      const struct call_visitor *visitor, struct sl_stacks *ret)
+{
+	struct call_attempt attempt = { 0 };
+	struct sl_error *error;
+
+	do {
+		CLEANUP(ledger_deinit) struct ledger ledger = { 0 };
+		struct stacks stacks;
+		bool stopped = false;
+
+		visitor->forget_indexes(visitor->context);
+		error = init_for_visit(&stacks, run, debug, options);
+		if (!error)
+			error = calls_follow_threads(&stacks, run, visitor, &attempt, &stopped,
+						     &ledger);
+		if (!error && !attempt.again)
+			error = conclude(arena, &stacks, stopped ? NULL : &ledger, ret);
+		stacks_deinit(&stacks);
+	} while (!error && attempt.again);
+	return error;
+}
+
 struct sl_error *stack_visit(struct arena *arena, const struct run_options *run,
 			     struct debug *debug, const struct sl_stacks_options *options,
 			     const struct call_visitor *visitor, struct sl_stacks *ret)
 {
 	struct stacks stacks;
-	struct sl_error *error = stacks_init(&stacks, run->recording, debug, options);
+	struct sl_error *error;
 
+	if (visitor->forget_indexes && !options->time)
+		return visit_threads(arena, run, debug, options, visitor, ret);
+	error = init_for_visit(&stacks, run, debug, options);
 	if (!error)
 		error = follow(arena, &stacks, run, options->time, visitor, ret);
 	stacks_deinit(&stacks);

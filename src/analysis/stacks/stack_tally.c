@@ -7,6 +7,8 @@
 
 /* A piece may be some times larger than its trace. */
 #define PART_BYTES ((size_t)1 << 20)
+/* With a subtree for each call and return, it is some fifty times larger. */
+#define CALL_PART_BYTES ((size_t)128 << 10)
 #define OUTPUT_BYTES ((size_t)512 << 10)
 /* The driver goes by the order of the file, in which a source may be far ahead of another. */
 #define MAX_WAITING_BYTES ((size_t)256 << 20)
@@ -122,6 +124,8 @@ static void deinit_lane(UNUSED void *context, void *state)
 
 static unsigned economies_of(const struct piece_options *options)
 {
+	if (options->shows_calls && options->dates_calls)
+		return 0;
 	return options->orders_stints || options->dates_calls ? TAPE_FEW_TIMESTAMPS :
 								TAPE_NO_TIMESTAMPS;
 }
@@ -131,7 +135,9 @@ static struct sl_error *run_on_all_cores(struct stack_job *job, const struct run
 {
 	const struct consumer consumer = { .economies = economies_of(&job->options),
 					   .cuts_fragments = true,
-					   .part_bytes = PART_BYTES,
+					   .part_bytes = job->options.shows_calls ?
+								 CALL_PART_BYTES :
+								 PART_BYTES,
 					   .lane_bytes = sizeof(struct stack_lane),
 					   .begin_part = begin_part,
 					   .tape = read_tape,
@@ -274,20 +280,22 @@ static void observe(void *context, const struct stack *stack, enum sl_call_type 
 	durations_observe(context, stack, type, stack->weight);
 }
 
-struct sl_error *stack_tally(struct stacks *stacks, struct durations *durations,
-			     const struct run_options *run, struct stack_method *method,
-			     bool *again_ret, struct ledger *ret)
+static struct sl_error *tally(struct stacks *stacks, struct durations *durations,
+			      const struct graft_observer *observer, enum sl_measure measure,
+			      const struct run_options *run, struct stack_method *method,
+			      bool *again_ret, struct ledger *ret)
 {
 	bool has_clock = trace_clock_of(run->recording, NULL) != TRACE_CLOCK_NONE;
 	bool has_sources = run->recording->sources.count > 1, stopped = false;
 	struct stack_job job = {
 		.options = { .recording = run->recording,
 			     .functions = &stacks->functions,
-			     .measure = durations ? durations->measure : SL_MEASURE_NONE,
+			     .measure = measure,
+			     .shows_calls = observer,
 			     .has_no_subtrees =
 				     method->has_no_subtrees || (run->fast_paths_off & FAST_PATHS),
 			     .orders_stints = has_clock && has_sources,
-			     .dates_calls = has_clock && durations },
+			     .dates_calls = has_clock && (durations || observer) },
 		.max_waiting_bytes = run->cache_bytes ? run->cache_bytes : MAX_WAITING_BYTES,
 	};
 	struct sl_error *error;
@@ -295,8 +303,7 @@ struct sl_error *stack_tally(struct stacks *stacks, struct durations *durations,
 	job.stints = stints_create(&job.options, stacks, durations);
 	if (!job.stints)
 		return error_no_memory();
-	stacks->world.observe = durations ? observe : NULL;
-	stacks->world.context = durations;
+	job.stints->grafter.observer = observer;
 	if (method->is_serial || (run->fast_paths_off & FAST_PATHS))
 		error = run_serially(&job, run, ret);
 	else
@@ -308,4 +315,24 @@ struct sl_error *stack_tally(struct stacks *stacks, struct durations *durations,
 		method->is_serial = true;
 	stints_destroy(job.stints);
 	return error;
+}
+
+struct sl_error *stack_tally(struct stacks *stacks, struct durations *durations,
+			     const struct run_options *run, struct stack_method *method,
+			     bool *again_ret, struct ledger *ret)
+{
+	stacks->world.observe = durations ? observe : NULL;
+	stacks->world.context = durations;
+	return tally(stacks, durations, NULL, durations ? durations->measure : SL_MEASURE_NONE, run,
+		     method, again_ret, ret);
+}
+
+struct sl_error *stack_tally_observed(struct stacks *stacks, const struct graft_observer *observer,
+				      enum sl_measure measure, const struct run_options *run,
+				      struct stack_method *method, bool *again_ret,
+				      struct ledger *ret)
+{
+	stacks->world.observe = observer->frame;
+	stacks->world.context = observer->context;
+	return tally(stacks, NULL, observer, measure, run, method, again_ret, ret);
 }

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_STACKS_STACK_TALLY_H
 #define ANALYSIS_STACKS_STACK_TALLY_H
 
-#include "analysis/stacks/durations.h"
+#include "analysis/stacks/graft.h"
 #include "engine/run.h"
 
 /* All zeros is the quickest way. Each gives the same result, if it gives one. */
@@ -21,5 +21,10 @@ struct stack_method {
 struct sl_error *stack_tally(struct stacks *stacks, struct durations *durations,
 			     const struct run_options *run, struct stack_method *method,
 			     bool *again_ret, struct ledger *ret);
+/* As stack_tally(), for an observer. @measure is that of a run's progress. */
+struct sl_error *stack_tally_observed(struct stacks *stacks, const struct graft_observer *observer,
+				      enum sl_measure measure, const struct run_options *run,
+				      struct stack_method *method, bool *again_ret,
+				      struct ledger *ret);
 
 #endif

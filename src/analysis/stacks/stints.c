@@ -77,6 +77,9 @@ static bool find_earliest_dates(struct stints *stints)
 	uint64_t earliest = UINT64_MAX;
 
 	stints->earliest_dates = calloc(recording->fragments.count + 1, sizeof(uint64_t));
+	/* They are a guess, and calls that have been shown cannot be taken back. */
+	if (stints->options->shows_calls)
+		return stints->earliest_dates;
 	for (size_t i = recording->fragments.count; stints->earliest_dates && i--;) {
 		earliest = MIN(earliest, opening_date(stints, &recording->fragments.items[i]));
 		stints->earliest_dates[i] = earliest;
@@ -116,7 +119,7 @@ struct stints *stints_create(const struct piece_options *options, struct stacks 
 	stints->clock = trace_clock_of(options->recording, NULL);
 	stints->grafter.stacks = stacks;
 	stints->grafter.durations = durations;
-	stints->grafter.is_plain = options->has_no_subtrees;
+	stints->grafter.is_plain = options->has_no_subtrees || options->shows_calls;
 	stints->queues = calloc(options->recording->sources.count + 1, sizeof(*stints->queues));
 	if (stints->queues && expect_sources(stints))
 		return stints;
@@ -255,12 +258,11 @@ static bool clock_piece(const struct stints *stints, struct piece_queue *queue)
 		&queue->clock, piece_place(piece, piece->end));
 }
 
-/* Whether the clock knows all of the next subtree. */
-static bool wind_clock(struct stints *stints, struct piece_queue *queue)
+/* Whether the clock knows all of the first piece up to @place. */
+static bool wind_clock(struct stints *stints, struct piece_queue *queue, struct stream_place place)
 {
 	const struct piece *piece = queue->first;
-	struct stream_place end =
-		piece_place(piece, piece->timings.items[queue->position.subtree].end);
+	struct stream_place end = piece_place(piece, place);
 
 	while (queue->unclocked == piece || !stream_clock_knows(&queue->clock, end)) {
 		if (!queue->unclocked)
@@ -302,7 +304,8 @@ static bool run_subtrees(struct stints *stints, struct piece_queue *queue, size_
 	bool dates = stints->options->dates_calls;
 
 	while (queue->position.subtree < end) {
-		if (dates && !wind_clock(stints, queue))
+		if (dates && !wind_clock(stints, queue,
+					 queue->first->timings.items[queue->position.subtree].end))
 			return false;
 		stints->is_too_deep = !graft_next(&stints->grafter, queue->first, &queue->position,
 						  dates ? &queue->clock : NULL);
@@ -310,6 +313,24 @@ static bool run_subtrees(struct stints *stints, struct piece_queue *queue, size_
 			return false;
 	}
 	return true;
+}
+
+static bool show_event(struct stints *stints, struct piece_queue *queue,
+		       const struct stack_event *event)
+{
+	const struct graft_observer *observer = stints->grafter.observer;
+	uint64_t time = TIME_UNKNOWN;
+
+	if (!observer || (event->mark.kind != MARK_GAP && event->mark.kind != MARK_EXCEPTION))
+		return true;
+	if (stints->options->dates_calls) {
+		if (!wind_clock(stints, queue, event->place))
+			return false;
+		time = stream_clock_time(&queue->clock, piece_place(queue->first, event->place));
+	}
+	stints->grafter.failed |=
+		!observer->mark(observer->context, queue->input.source, &event->mark, time);
+	return !stints->grafter.failed;
 }
 
 static bool ends_stint(const struct stints *stints, const struct trace_source *source,
@@ -331,7 +352,8 @@ static bool run_stint(struct stints *stints, struct piece_queue *queue)
 		for (; queue->next_event < piece->events.count; queue->next_event++) {
 			const struct mark *mark = &piece->events.items[queue->next_event].mark;
 
-			if (!run_subtrees(stints, queue, mark->at))
+			if (!run_subtrees(stints, queue, mark->at) ||
+			    !show_event(stints, queue, &piece->events.items[queue->next_event]))
 				return false;
 			if (ends_stint(stints, piece->source, mark)) {
 				stacks_leave(stacks, piece->source);

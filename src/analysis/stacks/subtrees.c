@@ -9,7 +9,7 @@
 #define NO_FUNCTION UINT32_MAX
 
 struct subtree_builder *subtree_builder_create(const struct path_summaries *summaries,
-					       enum sl_measure measure, bool is_off)
+					       enum sl_measure measure, bool is_off, bool is_flat)
 {
 	struct subtree_builder *builder = calloc(1, sizeof(*builder));
 
@@ -18,6 +18,8 @@ struct subtree_builder *subtree_builder_create(const struct path_summaries *summ
 	builder->summaries = summaries;
 	builder->measure = measure;
 	builder->is_off = is_off;
+	builder->is_flat = is_flat;
+	builder->end_of_frames = builder->frames + (is_flat ? 2 : ARRAY_SIZE(builder->frames));
 	builder->pending = TRANSFER_START;
 	builder->top = builder->frames;
 	builder->frames->function = NO_FUNCTION;
@@ -38,8 +40,9 @@ static bool keep_timing(struct subtree_builder *builder, struct piece *piece)
 	timing->open_call_count = (uint32_t)(builder->end_of_calls - builder->calls - 1);
 	timing->ended_entry_count = piece->ended_calls.count - builder->first_entry;
 	return vec_push(&piece->timings, *timing) &&
-	       vec_append(&piece->extremes, builder->extremes, builder->node_count) &&
-	       vec_append(&piece->open_calls, builder->calls + 1, timing->open_call_count);
+	       (builder->is_flat ||
+		(vec_append(&piece->extremes, builder->extremes, builder->node_count) &&
+		 vec_append(&piece->open_calls, builder->calls + 1, timing->open_call_count)));
 }
 
 void subtrees_cut(struct subtree_builder *builder)
@@ -132,7 +135,7 @@ static ALWAYS_INLINE struct subtree_frame *enter(struct subtree_builder *builder
 {
 	uint32_t node;
 
-	if (unlikely(frame == builder->frames + ARRAY_SIZE(builder->frames) ||
+	if (unlikely(frame == builder->end_of_frames ||
 		     (segment->traits & (TRAIT_SETJMP | TRAIT_RETHROWS)) ||
 		     (measures &&
 		      builder->end_of_calls == builder->calls + ARRAY_SIZE(builder->calls))))

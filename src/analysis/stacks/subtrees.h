@@ -22,6 +22,9 @@ struct subtree_builder {
 	enum sl_measure measure;
 	/* Each segment is to be a subtree by itself. */
 	bool is_off;
+	/* A subtree ends at each call; and so, past the last frame that one may have. */
+	bool is_flat;
+	const struct subtree_frame *end_of_frames;
 	/* Memory has run out. */
 	bool failed;
 
@@ -54,7 +57,7 @@ struct subtree_builder {
 
 /* For free(). NULL when memory runs out. */
 struct subtree_builder *subtree_builder_create(const struct path_summaries *summaries,
-					       enum sl_measure measure, bool is_off);
+					       enum sl_measure measure, bool is_off, bool is_flat);
 
 /*
  * Adds at least one segment to @piece, from @at on, which it moves. Each instruction has @each

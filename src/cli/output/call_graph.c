@@ -396,15 +396,6 @@ static void write_sheet(struct sheet *sheet, const struct call_graph_settings *s
 							    limit);
 }
 
-static void note_count(struct job *job, const char *what, uint64_t count)
-{
-	if (!count)
-		return;
-	out_format(&job->notes, "sightline: %s: ", what);
-	out_grouped(&job->notes, count);
-	out_char(&job->notes, '\n');
-}
-
 void call_graph_conclude(struct job *job, const struct sl_stacks *stacks, enum ledger_shown shown)
 {
 	if (job->view.format == FORMAT_JSON) {
@@ -412,10 +403,6 @@ void call_graph_conclude(struct job *job, const struct sl_stacks *stacks, enum l
 		table_value(&job->view, "guessed_unwinds", cell_count(stacks->guessed_unwinds));
 	}
 	job_conclude(job, stacks->ledger, shown);
-	note_count(job, "stacks that were lost, and start again from [gap]", stacks->lost_stacks);
-	note_count(job, "jumps into a recursive function, taken to be to its innermost frame",
-		   stacks->guessed_unwinds);
-	job->has_gaps |= stacks->lost_stacks || stacks->guessed_unwinds;
 }
 
 struct sl_error *call_graph_report(struct job *job, const struct call_graph_settings *settings,

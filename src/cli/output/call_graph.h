@@ -39,7 +39,7 @@ enum status call_graph_check(const struct call_graph_settings *settings);
 struct sl_error *call_graph_report(struct job *job, const struct call_graph_settings *settings,
 				   const struct sl_report_options *options);
 
-/* As job_conclude(), and says where @stacks are not exact. */
+/* As job_conclude(), with the JSON members of @stacks. */
 void call_graph_conclude(struct job *job, const struct sl_stacks *stacks, enum ledger_shown shown);
 const char *frame_kind_name(enum sl_frame_kind kind);
 

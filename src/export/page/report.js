@@ -122,11 +122,6 @@ function section(id, title, tools, ...content) {
 
 function drawLedger() {
   const tile = (value, label) => make("div.tile", make("b", value), label);
-  const doubts = [
-    [ledger.unattributedCycles, "Cycles that belong to no instruction"],
-    [data.lostStacks, "Stacks that were lost, and start again from [gap]"],
-    [data.guessedUnwinds, "Jumps into a recursive function, taken to be to its innermost frame"],
-  ].filter(([number]) => number);
   const tiles = ledger.sampled
     ? [tile(count(ledger.samples), "samples")]
     : [
@@ -148,7 +143,8 @@ function drawLedger() {
     "div",
     make("div.tiles", tiles, verdict),
     ledger.gaps.length > 0 && make("section", new Table(gaps, ledger.gaps).element),
-    doubts.map(([number, text]) => make("p.note", `${text}: ${count(number)}`)),
+    ledger.unattributedCycles > 0 &&
+      make("p.note", `Cycles that belong to no instruction: ${count(ledger.unattributedCycles)}`),
     data.filtered > 0 && make("p.note", "These figures are of the whole recording. Filters chose what follows."),
   );
   main.append(Object.assign(content, { id: "ledger" }));
