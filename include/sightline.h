@@ -31,7 +31,7 @@
  *   NULL options stand for all the defaults. Setting a field that the library
  *   does not have is an SL_ERROR_UNSUPPORTED.
  * - The library's structs gain fields at their ends, so lists of them are arrays
- *   of pointers, and a caller makes none. Three say that they never grow.
+ *   of pointers, and a caller makes none. Four say that they never grow.
  * - Enums, masks and sets of stable names gain values: pass over those that you
  *   do not know.
  */
@@ -74,6 +74,8 @@ enum sl_error_kind {
 	SL_ERROR_UNSUPPORTED,
 	/* The caller's options are wrong. */
 	SL_ERROR_USAGE,
+	/* See sl_recording_cancel(). */
+	SL_ERROR_CANCELLED,
 };
 
 SL_API enum sl_error_kind sl_error_kind(const struct sl_error *error);
@@ -100,6 +102,14 @@ enum sl_mismatch {
 	SL_MISMATCH_STOP,
 	/* Go on through the code, though not through padding. What is counted may not have run. */
 	SL_MISMATCH_FOLLOW,
+};
+
+enum sl_open_flag {
+	/*
+	 * A result that needs only part of a large recording may leave the rest unread. Its ledger
+	 * then has the gap "not_read", and the totals of that part, not of the whole.
+	 */
+	SL_OPEN_MAY_SKIP = 1 << 0,
 };
 
 struct sl_recording_options {
@@ -131,6 +141,8 @@ struct sl_recording_options {
 	 * say so, as a core without FEAT_TRF cannot. If they are not, every time is wrong.
 	 */
 	bool virtual_timestamps;
+	/* A mask of enum sl_open_flag. */
+	uint32_t flags;
 };
 
 /*
@@ -144,6 +156,11 @@ SL_API struct sl_error *sl_recording_open(const char *path,
 					  const struct sl_recording_options *options,
 					  struct sl_recording **ret);
 SL_API void sl_recording_close(struct sl_recording *recording);
+/*
+ * While @cancelled is set, calls that go through trace or samples soon fail with
+ * SL_ERROR_CANCELLED. Any thread, callback or signal handler may call this.
+ */
+SL_API void sl_recording_cancel(struct sl_recording *recording, bool cancelled);
 
 enum sl_clock {
 	/* The trace has no timestamps. */
@@ -246,6 +263,13 @@ struct sl_report_options {
 	bool irqs_off;
 	/* Only what ran in these: a list with commas, of SL_KEY_CONTEXT's names. NULL for all. */
 	const char *contexts;
+	/*
+	 * Groups and filters this report's counts, and decodes nothing. It must have been made from
+	 * this recording's trace, without this option, and have told apart the threads, CPUs or
+	 * contexts that this one does. Its @time, @irqs_off and @contexts hold; its filter does
+	 * not.
+	 */
+	const struct sl_report *regroup;
 };
 
 /* A key that is unknown, or was not asked for, is NULL or SL_UNKNOWN. */
@@ -282,7 +306,7 @@ struct sl_report {
 	/* Most cycles first, then most instructions, then by the keys; or by event and period. */
 	const struct sl_row *const *rows;
 	size_t row_count;
-	/* Of the whole recording, whatever the filter. */
+	/* Of the whole recording, whatever the filter; but see SL_OPEN_MAY_SKIP. */
 	const struct sl_ledger *ledger;
 	/* NULL without the option @irqs_off. */
 	const struct sl_irq_states *irq_states;
@@ -418,9 +442,67 @@ SL_API struct sl_error *sl_cursor_create(struct sl_recording *recording,
  * next call. After an error, every later call fails too.
  */
 SL_API struct sl_error *sl_cursor_next(struct sl_cursor *cursor, const struct sl_batch **ret);
-/* NULL until the cursor has reached the end. It lasts as long as the cursor. */
+/* NULL until the cursor has reached the end without seeking. It lasts as long as the cursor. */
 SL_API const struct sl_ledger *sl_cursor_ledger(const struct sl_cursor *cursor);
+/*
+ * The ledger of a cursor wherever it is. That decodes the whole recording, unless the cursor has
+ * sought and SL_OPEN_MAY_SKIP allows one of only what it went through since it last jumped.
+ */
+SL_API struct sl_error *sl_cursor_account(struct sl_cursor *cursor, const struct sl_ledger **ret);
 SL_API void sl_cursor_destroy(struct sl_cursor *cursor);
+
+/* ---- Seeking ---- */
+
+/*
+ * A moment in a recording's order, for any of its cursors while it is open. Positions compare
+ * field by field, and mean nothing else. All zeros is the start. This struct never grows.
+ */
+struct sl_position {
+	uint64_t place, ordinal;
+};
+
+#define SL_POSITION_END       \
+	{                     \
+		UINT64_MAX, 0 \
+	}
+
+/*
+ * Puts the cursor just before the event at @position, or the first after it. From then on it
+ * decodes only near where it is, the calls below work, and being cancelled does not fail it for
+ * good.
+ */
+SL_API void sl_cursor_seek(struct sl_cursor *cursor, struct sl_position position);
+/* The same, for a time on the recording's clock. SL_ERROR_INPUT if it has none. */
+SL_API struct sl_error *sl_cursor_seek_time(struct sl_cursor *cursor, uint64_t time);
+/* As sl_cursor_next(), but backwards: the events before the cursor, the latest first. */
+SL_API struct sl_error *sl_cursor_previous(struct sl_cursor *cursor, const struct sl_batch **ret);
+/* The position of an event of the last batch. With 1 added to @ordinal, it is just after that. */
+SL_API struct sl_error *sl_cursor_tell(const struct sl_cursor *cursor, const struct sl_event *event,
+				       struct sl_position *ret);
+
+/* What stood at an address. What is unknown is NULL or 0. */
+struct sl_address {
+	const char *dso, *symbol;
+	uint64_t symbol_offset;
+	const char *file;
+	uint32_t line;
+	/* The code from there on, as far as it lies in one piece. */
+	const uint8_t *bytes;
+	size_t size_bytes;
+	/* NULL if there are bytes; otherwise why not, as the reason of a gap. */
+	const char *missing;
+	/* The file that the code came from, and the address that this file gives to it. */
+	const char *path;
+	bool has_link_address;
+	uint64_t link_address;
+};
+
+/*
+ * Looks up any address as the thread of @event, which is of the last batch, saw it then. @ret
+ * lasts until the next call of this, and what it points to as long as the recording.
+ */
+SL_API struct sl_error *sl_cursor_describe(struct sl_cursor *cursor, const struct sl_event *event,
+					   uint64_t address, const struct sl_address **ret);
 
 /* ---- What a recording holds ---- */
 

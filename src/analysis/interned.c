@@ -65,12 +65,14 @@ struct sl_error *intern_context(struct interned *interned, const struct trace_so
 	struct keys keys = {
 		.comm = wanted.comm, .pid = wanted.pid, .tid = wanted.tid, .cpu = wanted.cpu
 	};
-	uint64_t hash = hash_context(&wanted), collisions = 0;
+	uint64_t hash = hash_pair(hash_context(&wanted), (uintptr_t)context->thread),
+		 collisions = 0;
 	struct interned_context *entry;
 	uint32_t index;
 
 	index = map_find(&interned->context_index, hash, collisions, at,
 			 interned->contexts.items[at]->source == source &&
+				 interned->contexts.items[at]->thread == context->thread &&
 				 same_context(&interned->contexts.items[at]->context, &wanted));
 	if (index != MAP_NONE) {
 		*ret = &interned->contexts.items[index]->context;
@@ -83,6 +85,7 @@ struct sl_error *intern_context(struct interned *interned, const struct trace_so
 		return error_no_memory();
 	entry->context = wanted;
 	entry->source = source;
+	entry->thread = context->thread;
 	entry->passes = filter_passes(interned->filter, ~KEYS_OF_CODE, &keys);
 	*ret = &entry->context;
 	return NULL;
@@ -131,6 +134,8 @@ struct sl_error *intern_location(struct interned *interned, struct code *code, u
 	    !map_put(&interned->location_index, (uintptr_t)code, position, index))
 		return error_no_memory();
 	entry->location.index = index;
+	entry->code = code;
+	entry->offset = position;
 	*ret = &entry->location;
 	return describe_location(interned, code, offset, entry);
 }

@@ -21,11 +21,16 @@ struct interned {
 struct interned_context {
 	struct sl_context context;
 	const struct trace_source *source;
+	/* May be NULL. */
+	const struct thread *thread;
 	bool passes;
 };
 
 struct interned_location {
 	struct sl_location location;
+	/* NULL if nothing is known to be there. */
+	struct code *code;
+	uint64_t offset;
 	bool passes;
 	/* Whether we have the instruction that stands there. */
 	bool has_bytes;
@@ -48,6 +53,11 @@ static inline bool context_passes(const struct sl_context *context)
 static inline const struct trace_source *context_source(const struct sl_context *context)
 {
 	return ((const struct interned_context *)context)->source;
+}
+
+static inline const struct thread *context_thread(const struct sl_context *context)
+{
+	return ((const struct interned_context *)context)->thread;
 }
 
 static inline bool location_passes(const struct sl_location *location)

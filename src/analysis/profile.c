@@ -223,7 +223,7 @@ static struct keys only_keys(const struct keys *keys, unsigned mask)
 		.pid = mask & KEY_BIT(SL_KEY_PID) ? keys->pid : SL_UNKNOWN,
 		.tid = mask & KEY_BIT(SL_KEY_TID) ? keys->tid : SL_UNKNOWN,
 		.cpu = mask & KEY_BIT(SL_KEY_CPU) ? keys->cpu : SL_UNKNOWN,
-		.context = keys->context,
+		.context = mask & KEY_BIT(SL_KEY_CONTEXT) ? keys->context : NULL,
 		.block_start = keys->block_start,
 		.block_end = keys->block_end,
 		.block_base = keys->block_base,

@@ -47,9 +47,10 @@ static struct sl_error *choose_spans(struct sampling *sampling, const char *time
 static struct sl_error *admit(void *context, const struct placed_sample *placed)
 {
 	struct sampling *sampling = context;
+	struct sl_error *error = run_check_cancelled(sampling->cancelled);
 
-	if (!spans_admit(&sampling->spans, placed->sample.time_ns, 1))
-		return NULL;
+	if (error || !spans_admit(&sampling->spans, placed->sample.time_ns, 1))
+		return error;
 	return sampling->visit(sampling->context, placed);
 }
 
@@ -62,8 +63,9 @@ struct sl_error *sampling_run(
 	sampling->walk = (struct sample_walk){ .recording = run->recording,
 					       .space = run->space,
 					       .in_order = in_order,
-					       .visit = time ? admit : visit,
-					       .context = time ? sampling : context };
+					       .visit = admit,
+					       .context = sampling };
+	sampling->cancelled = run->cancelled;
 	sampling->visit = visit;
 	sampling->context = context;
 	sampling->sightings = calloc(SIGHTINGS, sizeof(*sampling->sightings));
@@ -157,6 +159,7 @@ struct sl_error *sampling_ledger(struct sampling *sampling, struct arena *arena,
 	add_gap(sampling, &(struct ledger_gap){ .reason = GAP_BAD_PACKET, .count = walk->damaged });
 	add_gap(sampling, &(struct ledger_gap){ .reason = GAP_NO_TIME,
 						.count = sampling->spans.untimed_instructions });
+	add_gap(sampling, &(struct ledger_gap){ .reason = GAP_NOT_READ, .count = walk->stop });
 	vec_for_each(gap, &sampling->ledger.gaps)
 		gap->message = messages[gap->reason];
 	if (sampling->out_of_memory ||

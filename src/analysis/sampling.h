@@ -12,6 +12,7 @@ struct sampling {
 	struct sl_error *(*visit)(void *context, const struct placed_sample *sample);
 	void *context;
 	struct spans spans;
+	const atomic_bool *cancelled;
 	struct ledger ledger;
 	struct sighting *sightings;
 	bool out_of_memory;

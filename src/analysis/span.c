@@ -130,9 +130,11 @@ void spans_place(struct spans *spans, struct span extent)
 
 static struct sl_error *place_slices(const struct run_options *run, struct spans *spans)
 {
-	struct span extent;
-	struct sl_error *error = find_extent(run, &extent);
+	struct span extent = { .stop = TIME_UNKNOWN };
+	struct sl_error *error = run->skips_by ? sync_index_extent(run->skips_by, &extent) : NULL;
 
+	if (!error && extent.stop == TIME_UNKNOWN)
+		error = find_extent(run, &extent);
 	if (!error && extent.stop == TIME_UNKNOWN)
 		return error_create(
 			SL_ERROR_INPUT,

@@ -2,39 +2,41 @@
 #ifndef ANALYSIS_SPAN_H
 #define ANALYSIS_SPAN_H
 
+#include "engine/sync_index.h"
 #include "engine/timed_reader.h"
 
 #define SPANS_MAX 64
 
 /* All zeros takes in everything. */
 struct spans {
-	/* Both ends belong to a span. */
-	struct span {
-		uint64_t start, stop;
-	} list[SPANS_MAX];
+	struct span list[SPANS_MAX];
 	size_t count;
 	/* What was left out for having no time. */
 	uint64_t untimed_instructions;
 };
 
-/* @text may be NULL. Percentages take a pass over the trace, to find its first and last times. */
+/* @text may be NULL. Percentages need the first and last times: from the index, or else a pass. */
 struct sl_error *spans_parse(const struct run_options *run, const char *text, struct spans *ret);
 
 /* The same in steps, for those who know the first and last times by other means. */
 struct sl_error *spans_read(const char *text, struct spans *ret, bool *in_percent_ret);
 void spans_place(struct spans *spans, struct span extent);
 
+/* Whether @time is known, and within one of the spans. */
+static inline bool spans_hold(const struct spans *spans, uint64_t time)
+{
+	for (size_t i = 0; i < spans->count; i++)
+		if (time >= spans->list[i].start && time <= spans->list[i].stop)
+			return time != TIME_UNKNOWN;
+	return false;
+}
+
 /* Whether something at @time, of so many instructions, is within the spans. */
 static inline bool spans_admit(struct spans *spans, uint64_t time, uint64_t instructions)
 {
-	if (time == TIME_UNKNOWN && spans->count) {
+	if (time == TIME_UNKNOWN && spans->count)
 		spans->untimed_instructions += instructions;
-		return false;
-	}
-	for (size_t i = 0; i < spans->count; i++)
-		if (time >= spans->list[i].start && time <= spans->list[i].stop)
-			return true;
-	return !spans->count;
+	return !spans->count || spans_hold(spans, time);
 }
 
 /* Gives a closed ledger a gap for what had no time. False when memory runs out. */

@@ -1,5 +1,6 @@
 #include "analysis/time_filter.h"
 
+#include "analysis/span_reader.h"
 #include "engine/rows.h"
 
 /* All zeros but for @splits, a mask of enum tally_split, is empty. */
@@ -93,18 +94,18 @@ struct sl_error *tally_spans(const struct run_options *run, unsigned splits, str
 	struct time_filter filter = { .splits = splits };
 	const struct thread *thread = NULL;
 	const struct timed_batch *batch;
-	struct timed_reader *reader = NULL;
-	struct sl_error *error = timed_reader_create(run, READ_BY_FRAGMENT, &reader);
+	struct span_reader reader;
+	struct sl_error *error = span_reader_init(&reader, run, spans, READ_BY_FRAGMENT);
 
 	*ret = (struct tally){ 0 };
-	while (!error && !(error = timed_reader_next(reader, &batch)) && batch)
+	while (!error && !(error = span_reader_next(&reader, &batch)) && batch)
 		if (!filter_batch(&filter, spans, batch, &thread))
 			error = error_no_memory();
 	if (!error)
 		error = time_filter_finish(&filter, ret) ?
-				spans_ledger(spans, reader, &ret->ledger) :
+				span_reader_ledger(&reader, &ret->ledger) :
 				error_no_memory();
-	timed_reader_destroy(reader);
+	span_reader_deinit(&reader);
 	time_filter_deinit(&filter);
 	return error;
 }

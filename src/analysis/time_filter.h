@@ -4,7 +4,7 @@
 
 #include "analysis/span.h"
 
-/* As run_tally(), but only of the blocks that began within @spans. The ledger is of all. */
+/* As run_tally(), but only of the blocks that began within @spans. See span_reader_ledger(). */
 struct sl_error *tally_spans(const struct run_options *run, unsigned splits, struct spans *spans,
 			     struct tally *ret);
 

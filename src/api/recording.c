@@ -7,6 +7,7 @@
 #include "code/store.h"
 #include "engine/owners.h"
 #include "engine/stored_tally.h"
+#include "engine/sync_index.h"
 #include "engine/timed_reader.h"
 #include "formats/input.h"
 #include "versions/resolution.h"
@@ -71,13 +72,19 @@ static struct sl_error *set_run_options(struct sl_recording *handle,
 	if ((unsigned)options->decoder >= ARRAY_SIZE(decoders))
 		return error_create(SL_ERROR_USAGE, "there is no decoder %u",
 				    (unsigned)options->decoder);
+	if (options->flags & ~(uint32_t)SL_OPEN_MAY_SKIP)
+		return error_create(
+			SL_ERROR_UNSUPPORTED,
+			"a flag is set that libsightline %s does not have; use a newer one",
+			sl_version());
 	handle->run = (struct run_options){ .recording = &handle->recording,
 					    .decoder = decoders[options->decoder],
 					    .on_mismatch = rules[options->on_mismatch],
 					    .threads = MIN(options->threads, THREADS_MAX),
 					    .progress = options->progress,
 					    .progress_context = options->progress_context,
-					    .work = &handle->work };
+					    .work = &handle->work,
+					    .cancelled = &handle->cancelled };
 	return read_fast_paths(&handle->run.fast_paths_off);
 }
 
@@ -189,7 +196,10 @@ static struct sl_error *load(struct sl_recording *handle, input_reader read, con
 		return stored_tally_load(&handle->recording, handle->store, &handle->stored);
 	}
 	handle->run.evidence = evidence_create();
-	return error || handle->run.evidence ? error : error_no_memory();
+	handle->index = sync_index_create(&handle->run, SYNC_INDEX_SMALL_BYTES);
+	if (options->flags & SL_OPEN_MAY_SKIP)
+		handle->run.skips_by = handle->index;
+	return error || (handle->run.evidence && handle->index) ? error : error_no_memory();
 }
 
 struct sl_error *recording_open(input_reader read, const void *input,
@@ -222,6 +232,7 @@ void sl_recording_close(struct sl_recording *handle)
 {
 	if (!handle)
 		return;
+	sync_index_destroy(handle->index);
 	if (handle->debug)
 		debug_destroy(handle->debug);
 	if (handle->space)
@@ -233,6 +244,11 @@ void sl_recording_close(struct sl_recording *handle)
 	tally_deinit(&handle->stored);
 	whereabouts_deinit(&handle->where);
 	free(handle);
+}
+
+void sl_recording_cancel(struct sl_recording *handle, bool cancelled)
+{
+	handle->cancelled = cancelled;
 }
 
 struct sl_error *require_trace(const struct sl_recording *handle)

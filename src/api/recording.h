@@ -14,6 +14,8 @@ struct sl_recording {
 	struct debug *debug;
 	struct tally stored;
 	struct run_options run;
+	struct sync_index *index;
+	atomic_bool cancelled;
 	struct work_counts work;
 	struct sl_timing timing;
 };

@@ -138,6 +138,8 @@ static enum status open_recording(const struct input *input, const char *path, s
 	options.decoder = input->decoder;
 	options.on_mismatch = input->on_mismatch;
 	options.threads = input->threads <= UINT_MAX ? (unsigned)input->threads : 0;
+	options.flags = input->strict ? 0 : SL_OPEN_MAY_SKIP;
+	job->threads = options.threads;
 	options.progress = progress_update;
 	progress_begin();
 	return check(sl_recording_open(job->path, &options, &job->recording));

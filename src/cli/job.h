@@ -25,6 +25,8 @@ struct job {
 	struct output_view view;
 	/* Whether a gap must end in failure, so that the whole recording has to be decoded. */
 	bool strict;
+	/* As in struct sl_recording_options. */
+	unsigned threads;
 	/* For standard error, once the output and its pager are done. */
 	struct out notes;
 	bool has_gaps, has_grown;

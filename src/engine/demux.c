@@ -154,3 +154,13 @@ bool demux_next(struct demux *demux, size_t end)
 	demux->read_bytes += used;
 	return used;
 }
+
+size_t demux_bytes_of(const struct demux *demux, uint32_t source)
+{
+	size_t size_bytes = 0;
+
+	for (unsigned i = 0; i < demux->chunk_count; i++)
+		if (demux->chunks[i].source == source || source > SOURCE_UNKNOWN)
+			size_bytes += demux->chunks[i].size_bytes;
+	return size_bytes;
+}

@@ -57,5 +57,7 @@ void demux_deinit(struct demux *demux);
 void demux_start(struct demux *demux, const struct fragment *fragment, size_t offset);
 /* Takes the next chunk before the offset @end. False if there is none. */
 bool demux_next(struct demux *demux, size_t end);
+/* What one source has in the last chunk; or all of them, for any number that is none's. */
+size_t demux_bytes_of(const struct demux *demux, uint32_t source);
 
 #endif

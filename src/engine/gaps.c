@@ -55,6 +55,8 @@ static const struct {
 	[GAP_STACK_LOST] = { "stack_lost", "after lost trace, or a return that no frame expects, a call stack starts again from [gap]; what ran is counted, but not under its callers" },
 	[GAP_STACK_GUESSED] = { "stack_guessed",
 				"a jump into a recursive function was taken to be to its innermost frame; what ran is counted, perhaps at the wrong depth" },
+	[GAP_NOT_READ] = { "not_read",
+			   "only the part of the recording that was asked for was gone through, so totals and gaps may be of that part alone; pass --strict to read all of it" },
 	[GAP_AMBIGUOUS] = { "ambiguous",
 			    "the address held different code at different times, and the trace does not tell which ran; record with timestamps" },
 };

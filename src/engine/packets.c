@@ -32,7 +32,8 @@ static struct sl_error *list_source(const struct run_options *options, struct de
 									   &lister);
 	if (error)
 		return error;
-	while (!listing->stopped && demux_next(demux, demux->fragment->size_bytes)) {
+	while (!listing->stopped && !(error = run_check_cancelled(options->cancelled)) &&
+	       demux_next(demux, demux->fragment->size_bytes)) {
 		for (const struct source_chunk *chunk = demux->chunks;
 		     chunk < demux->chunks + demux->chunk_count; chunk++) {
 			if (chunk->source == index)
@@ -43,7 +44,7 @@ static struct sl_error *list_source(const struct run_options *options, struct de
 	}
 	lister->finish(lister);
 	lister->destroy(lister);
-	return NULL;
+	return error;
 }
 
 struct sl_error *run_visit_packets(const struct run_options *options,

@@ -4,6 +4,7 @@
 
 #include <stdatomic.h>
 
+#include "base/error.h"
 #include "engine/ledger.h"
 #include "engine/version_map.h"
 #include "engine/work_counts.h"
@@ -79,6 +80,12 @@ struct run_options {
 	/* Added to, on the caller's thread. May be NULL. */
 	struct work_counts *work;
 };
+
+/* An error if @cancelled, which may be NULL, is set. */
+static inline struct sl_error *run_check_cancelled(const atomic_bool *cancelled)
+{
+	return cancelled && *cancelled ? error_create(SL_ERROR_CANCELLED, "cancelled") : NULL;
+}
 
 /* What the counts of a tally are kept apart by, beyond the block. Each costs time. */
 enum tally_split {

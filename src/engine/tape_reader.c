@@ -161,11 +161,11 @@ static struct sl_error *end_tape_reader(struct tape_reader *reader)
 }
 
 /* Of the chunk that was just read, from @start on. */
-static size_t chunk_bytes(const struct demux *demux, size_t start)
+static size_t chunk_bytes(const struct worker *worker, size_t start)
 {
-	if (!demux->sorted)
-		return demux->offset - start;
-	return demux->chunk_count ? demux->chunks[0].size_bytes : 0;
+	if (!worker->demux.sorted && !worker->options->chosen)
+		return worker->demux.offset - start;
+	return demux_bytes_of(&worker->demux, worker->work.source);
 }
 
 /* Leaves @ret alone if the chunk gave nothing. */
@@ -177,7 +177,7 @@ static struct sl_error *play_chunk(struct tape_reader *reader, const struct tape
 	const struct tape *tape = worker->open.count ? &worker->open.items[0]->walker.tape : NULL;
 
 	if (worker->options->work)
-		worker->options->work->decoded_bytes += chunk_bytes(&worker->demux, start);
+		worker->options->work->decoded_bytes += chunk_bytes(worker, start);
 	if (error || !tape || (!tape->steps.count && !tape->marks.count && !worker->finished))
 		return error;
 	*ret = tape;

@@ -258,6 +258,12 @@ static void end_stream(struct source_decoder *decoder)
 	decoder->is_running = false;
 }
 
+void worker_abandon(struct worker *worker)
+{
+	vec_for_each(decoder, &worker->open)
+		end_stream(*decoder);
+}
+
 static void take_barrier(struct worker *worker)
 {
 	vec_for_each(decoder, &worker->open) {
@@ -344,7 +350,9 @@ struct sl_error *worker_advance(struct worker *worker)
 	struct sl_error *error;
 
 	clear_tapes(worker);
-	error = decode_chunk(worker);
+	error = run_check_cancelled(worker->options->cancelled);
+	if (!error)
+		error = decode_chunk(worker);
 	if (!error && worker->cache.failed)
 		error = error_no_memory();
 	vec_for_each(decoder, &worker->open)

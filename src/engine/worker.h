@@ -59,6 +59,8 @@ struct sl_error *worker_init(struct worker *worker, const struct run_options *op
 			     unsigned workers);
 void worker_deinit(struct worker *worker);
 
+/* Ends the streams of work that is left unfinished, so that other work can begin. */
+void worker_abandon(struct worker *worker);
 void worker_begin(struct worker *worker, struct work work);
 /* Decodes a chunk, until @finished is set. */
 struct sl_error *worker_advance(struct worker *worker);

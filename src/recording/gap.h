@@ -62,6 +62,8 @@ enum gap_reason {
 	/* Call stacks: one had to start again; a jump into a recursion did not show its frame. */
 	GAP_STACK_LOST,
 	GAP_STACK_GUESSED,
+	/* The question needed only a part of the recording, or its visitor stopped. */
+	GAP_NOT_READ,
 
 	GAP_REASON_COUNT,
 };

@@ -128,7 +128,7 @@ static struct sl_error *start_again(struct worker *worker, struct run_options *o
 				      .discarded_bytes = worker->demux.offset };
 	error = resolution_settle(*scout, worker->work.fragment, &options->version_map);
 	work_counts_add(options->work, work);
-	resolution_abandon(worker);
+	worker_abandon(worker);
 	worker_begin(worker, worker->work);
 	while (!error && worker->demux.offset < offset)
 		error = worker_advance(worker);

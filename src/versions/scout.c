@@ -38,20 +38,11 @@ void scout_destroy(struct scout *scout)
 	free(scout);
 }
 
-void resolution_abandon(struct worker *worker)
-{
-	vec_for_each(decoder, &worker->open) {
-		if ((*decoder)->is_running)
-			(*decoder)->backend->finish((*decoder)->backend);
-		(*decoder)->is_running = false;
-	}
-}
-
 void scout_begin(struct scout *scout, uint32_t fragment, const struct version_map *version_map)
 {
 	size_t size_bytes = scout->options.recording->fragments.items[fragment].size_bytes;
 
-	resolution_abandon(&scout->worker);
+	worker_abandon(&scout->worker);
 	scout->options.version_map = version_map;
 	worker_begin(&scout->worker, (struct work){ fragment, SOURCE_ALL, 0, size_bytes });
 }

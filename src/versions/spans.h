@@ -143,8 +143,6 @@ struct sl_error *scout_create(const struct run_options *options, struct scout **
 /* As worker_begin() and worker_advance(), for all sources of a fragment. */
 void scout_begin(struct scout *scout, uint32_t fragment, const struct version_map *version_map);
 struct sl_error *scout_advance(struct scout *scout);
-/* Ends the streams of unfinished work, so that the worker can begin other work. */
-void resolution_abandon(struct worker *worker);
 
 /* A scout for each thread. The first is lent, and is given the work counts of all. */
 struct crew {

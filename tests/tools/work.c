@@ -1,7 +1,8 @@
 /*
  * Prints, as JSON, how much work it takes to open a recording and answer questions about it.
  *
- * usage: work [-j THREADS] [-s SYMFS] [-c CACHE_BYTES] PATH [QUESTION...]
+ * usage: work [-j THREADS] [-k] [-T SPANS] [-s SYMFS] [-c CACHE_BYTES] PATH [QUESTION...]
+ *   -k        with SL_OPEN_MAY_SKIP
  *   report    a flat report
  *   losses    who lost trace
  *   hits      the hits of probes, counted
@@ -9,6 +10,7 @@
  *   stacks    the call graph; "functions" and "durations" are those alone
  *   perfetto  that export, to PATH.pftrace
  *   events    every event, through a cursor
+ *   first     the first batch of a cursor that seeks, and its ledger; and "last"
  */
 #include <err.h>
 #include <inttypes.h>
@@ -22,6 +24,8 @@
 #include "sightline_probes.h"
 #include "sightline_stacks.h"
 
+static const char *spans;
+
 static void check(struct sl_error *error)
 {
 	if (error)
@@ -32,7 +36,10 @@ static void ask_report(struct sl_recording *recording)
 {
 	struct sl_report *report;
 
-	check(sl_report_create(recording, NULL, &report));
+	check(sl_report_create(recording,
+			       &(struct sl_report_options){
+				       .size = sizeof(struct sl_report_options), .time = spans },
+			       &report));
 	sl_report_destroy(report);
 }
 
@@ -53,7 +60,10 @@ static void ask_events(struct sl_recording *recording)
 	const struct sl_batch *batch;
 	struct sl_cursor *cursor;
 
-	check(sl_cursor_create(recording, NULL, &cursor));
+	check(sl_cursor_create(recording,
+			       &(struct sl_cursor_options){
+				       .size = sizeof(struct sl_cursor_options), .time = spans },
+			       &cursor));
 	do
 		check(sl_cursor_next(cursor, &batch));
 	while (batch);
@@ -96,6 +106,20 @@ static void ask_perfetto(struct sl_recording *recording)
 	sl_export_destroy(result);
 }
 
+static void ask_one_end(struct sl_recording *recording, bool last)
+{
+	const struct sl_ledger *ledger;
+	const struct sl_batch *batch;
+	struct sl_cursor *cursor;
+
+	check(sl_cursor_create(recording, NULL, &cursor));
+	sl_cursor_seek(cursor,
+		       last ? (struct sl_position)SL_POSITION_END : (struct sl_position){ 0 });
+	check((last ? sl_cursor_previous : sl_cursor_next)(cursor, &batch));
+	check(sl_cursor_account(cursor, &ledger));
+	sl_cursor_destroy(cursor);
+}
+
 static void print_counts(const struct sl_recording *handle)
 {
 	uint64_t trace_bytes = 0;
@@ -116,11 +140,15 @@ int main(int argc, char **argv)
 	struct sl_recording *recording;
 	size_t cache_bytes = 0;
 
-	for (int flag; (flag = getopt(argc, argv, "c:j:s:")) != -1;) {
+	for (int flag; (flag = getopt(argc, argv, "c:j:ks:T:")) != -1;) {
 		if (flag == 'j')
 			options.threads = (unsigned)strtoul(optarg, NULL, 10);
 		else if (flag == 'c')
 			cache_bytes = strtoul(optarg, NULL, 10);
+		else if (flag == 'k')
+			options.flags = SL_OPEN_MAY_SKIP;
+		else if (flag == 'T')
+			spans = optarg;
 		else if (flag == 's')
 			options.symfs = optarg;
 		else
@@ -137,6 +165,8 @@ int main(int argc, char **argv)
 			ask_stacks(recording, true, SL_MEASURE_NONE);
 		else if (!strcmp(argv[optind], "durations"))
 			ask_stacks(recording, true, SL_MEASURE_AUTO);
+		else if (!strcmp(argv[optind], "first") || !strcmp(argv[optind], "last"))
+			ask_one_end(recording, !strcmp(argv[optind], "last"));
 		else if (!strcmp(argv[optind], "events"))
 			ask_events(recording);
 		else if (!strcmp(argv[optind], "losses"))

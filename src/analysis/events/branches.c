@@ -2,8 +2,6 @@
 
 #define EXCEPTION_CALL 2
 #define TAKEN_BRANCH (SL_FLAG_TAKEN | SL_FLAG_BRANCH)
-/* An event can end a stretch of trace, and begin the next. */
-#define MOST_PER_EVENT 2
 
 static bool branched(const struct sl_event *range)
 {
@@ -104,51 +102,9 @@ static void add_event(struct branches *branches, const struct sl_event *event, e
 	}
 }
 
-/*
- * Goes on from the range @last through those that simply follow it, as nearly all do, with no
- * branch on whether each was taken. Returns the last of them.
- */
-static const struct sl_event *add_run(struct branches *branches, const struct sl_event *last,
-				      const struct sl_event *end, event_list *ret)
+void branches_add(struct branches *branches, const event_list *events, event_list *ret)
 {
-	struct sl_event *out = ret->items + ret->count;
-	uint64_t cycles = branches->cycles;
-
-	for (const struct sl_event *next = last + 1; next < end; last = next++) {
-		size_t taken = branched(last);
-
-		if (next->type != SL_EVENT_RANGE || next->context != last->context ||
-		    (next->flags & SL_FLAG_BREAK) || !(taken | (last->end == next->from.address)))
-			break;
-		/* Field by field: a compiler clears a whole struct first, and slowly. */
-		out->type = SL_EVENT_BRANCH;
-		out->flags = last->flags & ~SL_FLAG_BREAK;
-		out->context = last->context;
-		out->from = last->to;
-		out->to = next->from;
-		out->end = out->value = 0;
-		out->name = NULL;
-		out->time = next->time;
-		out->cycles = cycles;
-		out += taken;
-		cycles = (cycles & (taken - 1)) + next->cycles;
-	}
-	ret->count = (size_t)(out - ret->items);
-	branches->cycles = cycles;
-	branches->last = *last;
-	return last;
-}
-
-bool branches_next(struct branches *by_source, const struct trace_source *sources,
-		   const event_list *events, event_list *ret)
-{
-	const struct sl_event *end = events->count ? events->items + events->count : events->items;
-
-	ret->count = 0;
-	if (!vec_reserve(ret, events->count * MOST_PER_EVENT + 1))
-		return false;
-	for (const struct sl_event *event = events->items; event != end; event++) {
-		struct branches *branches = &by_source[context_source(event->context) - sources];
+	vec_for_each(event, events) {
 		size_t first = ret->count;
 
 		add_event(branches, event, ret);
@@ -159,8 +115,66 @@ bool branches_next(struct branches *by_source, const struct trace_source *source
 			branches->cycles = 0;
 		}
 		branches->cycles += event->cycles;
-		if (event->type == SL_EVENT_RANGE)
-			event = add_run(branches, event, end, ret);
 	}
-	return true;
+}
+
+static bool parts_no_ranges(const struct mark *mark)
+{
+	return mark->kind == MARK_TIMESTAMP || mark->kind == MARK_CYCLES || mark->kind == MARK_SYNC;
+}
+
+/* It has no branch on whether each was taken. */
+size_t branches_add_run(struct branches *branches, struct ranges *ranges, size_t start, size_t end,
+			event_list *ret)
+{
+	const struct timed_batch *batch = ranges->batch;
+	const struct named_block *blocks = ranges->blocks.items;
+	const struct sl_context *context = ranges->stream->context;
+	const struct timed_block *last = NULL;
+	struct sl_event *out = ret->items + ret->count;
+	struct sl_point from = branches->last.to;
+	uint64_t cycles = branches->cycles, last_end = branches->last.end;
+	uint32_t flags = branches->last.flags & ~SL_FLAG_BREAK;
+
+	if (branches->state != AFTER_RANGE || branches->last.context != context ||
+	    ranges->stream->has_open || ranges->stream->next_flags)
+		return start;
+	for (; start < end; start++) {
+		const struct timed_block *timed = &batch->timed_blocks[start];
+		size_t taken = (flags & TAKEN_BRANCH) == TAKEN_BRANCH;
+		const struct named_block *named;
+
+		if (unlikely(!timed->edge)) {
+			if (parts_no_ranges(&batch->marks[timed->mark]))
+				continue;
+			break;
+		}
+		named = &blocks[EDGE_BLOCK(timed->edge)];
+		if (unlikely(!named->is_range || !(taken | (last_end == timed->address))))
+			break;
+		/* Field by field: a compiler clears a whole struct first, and slowly. */
+		out->type = SL_EVENT_BRANCH;
+		out->flags = flags;
+		out->context = context;
+		out->from = from;
+		out->to = (struct sl_point){ timed->address, named->first };
+		out->end = out->value = 0;
+		out->name = NULL;
+		out->time = timed->time;
+		out->cycles = cycles;
+		out += taken;
+		cycles = (cycles & (taken - 1)) + timed->cycles;
+		flags = named->flags | EDGE_TAKEN(timed->edge) * SL_FLAG_TAKEN;
+		from = (struct sl_point){ timed->address + named->last_offset, named->last };
+		last_end = timed->address + named->size_bytes;
+		last = timed;
+	}
+	ret->count = (size_t)(out - ret->items);
+	branches->cycles = cycles;
+	branches->last.flags = flags;
+	branches->last.to = from;
+	branches->last.end = last_end;
+	if (last)
+		ranges_pass_block(ranges, last);
+	return start;
 }

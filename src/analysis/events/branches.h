@@ -22,11 +22,14 @@ struct branches {
 	uint64_t cycles;
 };
 
+/* Appends the branches that @events, of one source, complete. @ret has room for two for each. */
+void branches_add(struct branches *branches, const event_list *events, event_list *ret);
 /*
- * Replaces @ret with the branches that @events complete. @by_source lies beside
- * @sources. False when memory runs out.
+ * The same, straight from the timed blocks of the batch of @ranges, for as long as each is a range
+ * that follows on from the last, as nearly all are. Returns how far it got. @ret has room for one
+ * for each, and one more.
  */
-bool branches_next(struct branches *by_source, const struct trace_source *sources,
-		   const event_list *events, event_list *ret);
+size_t branches_add_run(struct branches *branches, struct ranges *ranges, size_t start, size_t end,
+			event_list *ret);
 
 #endif

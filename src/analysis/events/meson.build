@@ -1,1 +1,2 @@
-lib_sources += files('branches.c', 'cursor_api.c', 'ranges.c', 'samples_api.c')
+lib_sources += files('address.c', 'branches.c', 'cursor_api.c', 'events.c', 'ranges.c',
+                     'samples_api.c', 'window.c')

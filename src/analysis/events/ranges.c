@@ -2,81 +2,10 @@
 
 #include "engine/gaps.h"
 
-/* Few enough to stay in the cache while the caller goes through them. */
-#define BATCH_EVENTS 256
-
-/* What a block's event needs that is worth working out only once. */
-struct named_block {
-	/* NULL until the block is first seen. */
-	const struct sl_location *first, *last;
-	uint32_t flags;
-};
-
-/* What is kept of one source between its batches. */
-struct stream {
-	const struct thread *thread;
-	const struct sl_context *context;
-	/* SL_FLAG_BREAK if the next event is to have it. */
-	uint32_t next_flags;
-	/* A range whose last block goes on in the next. */
-	struct sl_event open;
-	bool has_open;
-	/* Where the last block ended, which is where most exceptions return to. */
-	struct code *last_code;
-	uint64_t last_end, last_bias;
-	uint64_t time;
-};
-
-struct ranges {
-	const struct run_options *options;
-	struct interned *interned;
-	struct timed_reader *reader;
-	bool ended;
-
-	/* The batch being read, how far, and its source's stream. */
-	const struct timed_batch *batch;
-	size_t next;
-	struct stream *stream;
-
-	/* Beside the timed reader's blocks. */
-	VEC(struct named_block) blocks;
-	/* By source. */
-	struct stream *streams;
-};
-
-struct sl_error *ranges_create(const struct run_options *options, struct interned *interned,
-			       struct ranges **ret)
+void ranges_deinit(struct ranges *ranges)
 {
-	struct ranges *ranges = calloc(1, sizeof(*ranges));
-	struct sl_error *error;
-
-	if (!ranges)
-		return error_no_memory();
-	ranges->options = options;
-	ranges->interned = interned;
-	ranges->streams = calloc(options->recording->sources.count + 1, sizeof(struct stream));
-	error = ranges->streams ? timed_reader_create(options, READ_BY_TIME, &ranges->reader) :
-				  error_no_memory();
-	if (error)
-		ranges_destroy(ranges);
-	else
-		*ret = ranges;
-	return error;
-}
-
-void ranges_destroy(struct ranges *ranges)
-{
-	if (!ranges)
-		return;
-	timed_reader_destroy(ranges->reader);
 	vec_deinit(&ranges->blocks);
-	free(ranges->streams);
-	free(ranges);
-}
-
-const struct timed_reader *ranges_timed_reader(const struct ranges *ranges)
-{
-	return ranges->reader;
+	vec_deinit(&ranges->streams);
 }
 
 static uint32_t flags_of(struct insn insn)
@@ -101,12 +30,15 @@ static NOINLINE struct sl_error *name_block(struct ranges *ranges, const struct 
 		intern_location(ranges->interned, block->code, last_offset(block), &named->last);
 
 	named->flags = flags_of(block->last);
+	named->size_bytes = block->size_bytes;
+	named->last_offset = block->size_bytes - block->last.size_bytes;
+	named->is_range = !block->continues;
 	return error ? error :
 		       intern_location(ranges->interned, block->code, block->offset, &named->first);
 }
 
 /* Joins @event to the open range, and holds it back if it goes on. False if it was. */
-static NOINLINE bool join_range(struct stream *stream, struct sl_event *event, bool continues)
+static NOINLINE bool join_range(struct range_stream *stream, struct sl_event *event, bool continues)
 {
 	if (stream->has_open) {
 		event->from = stream->open.from;
@@ -120,11 +52,20 @@ static NOINLINE bool join_range(struct stream *stream, struct sl_event *event, b
 	return !continues;
 }
 
-static void close_range(struct stream *stream, event_list *events)
+static void close_range(struct range_stream *stream, event_list *events)
 {
 	if (stream->has_open)
 		events->items[events->count++] = stream->open;
 	stream->has_open = false;
+}
+
+void ranges_pass_block(struct ranges *ranges, const struct timed_block *timed)
+{
+	const struct block *block = timed_batch_block(ranges->batch, timed);
+
+	ranges->stream->last_code = block->code;
+	ranges->stream->last_end = timed->address + block->size_bytes;
+	ranges->stream->last_bias = timed->address - block->offset;
 }
 
 static struct sl_error *add_block(struct ranges *ranges, const struct timed_block *timed,
@@ -136,7 +77,7 @@ static struct sl_error *add_block(struct ranges *ranges, const struct timed_bloc
 	const struct block *block = timed_batch_block(ranges->batch, timed);
 	struct named_block *named = &ranges->blocks.items[EDGE_BLOCK(timed->edge)];
 	struct sl_event *event = &events->items[events->count];
-	struct stream *stream = ranges->stream;
+	struct range_stream *stream = ranges->stream;
 	uint64_t end = timed->address + block->size_bytes;
 
 	if (unlikely(!named->first)) {
@@ -159,9 +100,7 @@ static struct sl_error *add_block(struct ranges *ranges, const struct timed_bloc
 		.cycles = timed->cycles,
 	};
 	stream->next_flags = 0;
-	stream->last_code = block->code;
-	stream->last_end = end;
-	stream->last_bias = timed->address - block->offset;
+	ranges_pass_block(ranges, timed);
 	if (likely(!stream->has_open && !block->continues) ||
 	    join_range(stream, event, block->continues))
 		events->count++;
@@ -172,7 +111,7 @@ static struct sl_error *add_block(struct ranges *ranges, const struct timed_bloc
 static struct sl_error *locate(struct ranges *ranges, uint64_t address, struct sl_point *ret)
 {
 	const struct space *space = ranges->options->space;
-	const struct stream *stream = ranges->stream;
+	const struct range_stream *stream = ranges->stream;
 	uint32_t history = stream->thread ? stream->thread->history : HISTORY_KERNEL;
 	struct view view = space_view(space, history, fragment_events(ranges->batch->fragment));
 	struct placement place = { 0 };
@@ -251,7 +190,7 @@ static struct sl_error *add_mark(struct ranges *ranges, const struct timed_block
 		[MARK_INSTRUMENTATION] = SL_EVENT_INSTRUMENTATION,
 	};
 	const struct mark *mark = timed_batch_mark(ranges->batch, timed);
-	struct stream *stream = ranges->stream;
+	struct range_stream *stream = ranges->stream;
 	struct sl_event event = { .flags = stream->next_flags, .time = timed->time };
 	struct sl_error *error;
 
@@ -269,56 +208,48 @@ static struct sl_error *add_mark(struct ranges *ranges, const struct timed_block
 	return error;
 }
 
-static void end_stream(struct stream *stream, event_list *events)
+struct sl_error *ranges_end_stream(struct ranges *ranges, event_list *events)
 {
+	struct range_stream *stream = ranges->stream;
+
+	if (!vec_reserve(events, 2))
+		return error_no_memory();
 	close_range(stream, events);
 	events->items[events->count++] = (struct sl_event){ .type = SL_EVENT_TRACE_END,
 							    .flags = SL_FLAG_BREAK,
 							    .context = stream->context,
 							    .time = stream->time };
+	return NULL;
 }
 
-static struct sl_error *next_batch(struct ranges *ranges, event_list *events)
+struct sl_error *ranges_begin_batch(struct ranges *ranges, const struct timed_batch *batch)
 {
-	const struct timed_batch *batch;
-	struct sl_error *error;
+	const struct recording *recording = ranges->options->recording;
 
-	if (ranges->batch && ranges->batch->ends)
-		end_stream(ranges->stream, events);
-	error = timed_reader_next(ranges->reader, &batch);
-	ranges->batch = batch;
-	ranges->next = 0;
-	ranges->ended = !batch;
-	if (error || !batch)
-		return error;
-	if (!vec_extend(&ranges->blocks, batch->block_count))
+	if (!vec_extend(&ranges->blocks, batch->block_count) ||
+	    !vec_extend(&ranges->streams, recording->sources.count))
 		return error_no_memory();
-	ranges->stream =
-		&ranges->streams[batch->source - ranges->options->recording->sources.items];
+	ranges->batch = batch;
+	ranges->stream = &ranges->streams.items[batch->source - recording->sources.items];
 	if (batch->starts)
-		*ranges->stream = (struct stream){ .next_flags = SL_FLAG_BREAK };
+		*ranges->stream = (struct range_stream){ .next_flags = SL_FLAG_BREAK };
 	if (batch->count)
 		ranges->stream->time = batch->timed_blocks[batch->count - 1].time;
 	return batch->starts ? set_context(ranges, &(struct context){ 0 }) : NULL;
 }
 
-struct sl_error *ranges_next(struct ranges *ranges, event_list *events)
+struct sl_error *ranges_add(struct ranges *ranges, size_t start, size_t end, event_list *events)
 {
 	struct sl_error *error = NULL;
 
-	events->count = 0;
-	/* A mark may close a range too. */
-	if (!vec_reserve(events, BATCH_EVENTS + 1))
+	/* A mark may close a range that began earlier. */
+	if (!vec_reserve(events, end - start + 1))
 		return error_no_memory();
-	while (!error && !ranges->ended && events->count < BATCH_EVENTS) {
-		const struct timed_batch *batch = ranges->batch;
+	for (size_t i = start; !error && i < end; i++) {
+		const struct timed_block *timed = &ranges->batch->timed_blocks[i];
 
-		if (!batch || ranges->next == batch->count)
-			error = next_batch(ranges, events);
-		else if (batch->timed_blocks[ranges->next].edge)
-			error = add_block(ranges, &batch->timed_blocks[ranges->next++], events);
-		else
-			error = add_mark(ranges, &batch->timed_blocks[ranges->next++], events);
+		error = timed->edge ? add_block(ranges, timed, events) :
+				      add_mark(ranges, timed, events);
 	}
 	return error;
 }

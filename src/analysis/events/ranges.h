@@ -7,18 +7,50 @@
 
 typedef VEC(struct sl_event) event_list;
 
-struct ranges;
+/* What a block's event needs that is worth working out only once. */
+struct named_block {
+	/* NULL until the block is first seen. */
+	const struct sl_location *first, *last;
+	uint32_t flags, size_bytes, last_offset;
+	/* It has been seen, and its range ends with it. */
+	bool is_range;
+};
 
-/* @options and @interned must outlive the result. */
-struct sl_error *ranges_create(const struct run_options *options, struct interned *interned,
-			       struct ranges **ret);
-void ranges_destroy(struct ranges *ranges);
-/*
- * Replaces @events with the next few hundred. There are none only at the end.
- * An SL_EVENT_TRACE_END closes each stream.
- */
-struct sl_error *ranges_next(struct ranges *ranges, event_list *events);
-/* For its ledger. */
-const struct timed_reader *ranges_timed_reader(const struct ranges *ranges);
+/* What is kept of one source between its batches. */
+struct range_stream {
+	const struct thread *thread;
+	const struct sl_context *context;
+	/* SL_FLAG_BREAK if the next event is to have it. */
+	uint32_t next_flags;
+	/* A range whose last block goes on in the next. */
+	struct sl_event open;
+	bool has_open;
+	/* Where the last block ended, which is where most exceptions return to. */
+	struct code *last_code;
+	uint64_t last_end, last_bias;
+	uint64_t time;
+};
+
+/* Zero all but the first two, which must outlive it. */
+struct ranges {
+	const struct run_options *options;
+	struct interned *interned;
+	/* The batch being read, and its source's stream. */
+	const struct timed_batch *batch;
+	struct range_stream *stream;
+	/* Beside the timed reader's blocks. */
+	VEC(struct named_block) blocks;
+	/* By source. */
+	VEC(struct range_stream) streams;
+};
+
+void ranges_deinit(struct ranges *ranges);
+struct sl_error *ranges_begin_batch(struct ranges *ranges, const struct timed_batch *batch);
+/* Appends the events of the batch's timed blocks from @start up to @end. */
+struct sl_error *ranges_add(struct ranges *ranges, size_t start, size_t end, event_list *events);
+/* Appends what closes the batch's stream, the last of it an SL_EVENT_TRACE_END. */
+struct sl_error *ranges_end_stream(struct ranges *ranges, event_list *events);
+/* For one who goes past blocks without ranges_add(): @timed was the last. */
+void ranges_pass_block(struct ranges *ranges, const struct timed_block *timed);
 
 #endif

@@ -10,6 +10,11 @@
 struct owned_report {
 	struct sl_report report;
 	struct sl_irq_states irq_states;
+	/* What the rows were made from, for a later report; and a mask of enum tally_split. */
+	const struct sl_recording *counted;
+	struct tally tally;
+	unsigned splits;
+	bool by_context;
 	struct arena arena;
 };
 
@@ -20,6 +25,14 @@ static struct sl_error *check_keys(const struct sl_report_options *options)
 			return error_create(SL_ERROR_USAGE, "there is no key %u",
 					    (unsigned)options->keys[i]);
 	return NULL;
+}
+
+static bool sorts_by_context(const struct sl_report_options *options)
+{
+	for (size_t i = 0; i < options->key_count; i++)
+		if (options->keys[i] == SL_KEY_CONTEXT)
+			return true;
+	return false;
 }
 
 static struct sl_error *take_tally(struct sl_recording *recording,
@@ -38,8 +51,7 @@ static struct sl_error *take_tally(struct sl_recording *recording,
 		error = spans_parse(run, options->time, &spans);
 	if (error)
 		return error;
-	for (size_t i = 0; i < options->key_count; i++)
-		by_state.by_context |= options->keys[i] == SL_KEY_CONTEXT;
+	owned->by_context = by_state.by_context = sorts_by_context(options);
 	if (options->irqs_off)
 		owned->report.irq_states = by_state.irq_states = &owned->irq_states;
 	if (options->irqs_off || options->contexts || by_state.by_context)
@@ -47,20 +59,49 @@ static struct sl_error *take_tally(struct sl_recording *recording,
 	return spans.count ? tally_spans(run, splits, &spans, ret) : run_tally(run, splits, ret);
 }
 
+static struct sl_error *check_regrouping(const struct sl_recording *recording,
+					 const struct sl_report_options *options)
+{
+	const struct owned_report *earlier = (const struct owned_report *)options->regroup;
+
+	if (earlier->counted != recording)
+		return error_create(
+			SL_ERROR_USAGE,
+			"only a report that counted this recording's trace can be grouped again");
+	if (options->time || options->irqs_off || options->contexts)
+		return error_create(
+			SL_ERROR_USAGE,
+			"a report that is grouped again has the time, irqs_off and contexts of the first");
+	if (profile_splits(options) & ~earlier->splits ||
+	    (sorts_by_context(options) && !earlier->by_context))
+		return error_create(
+			SL_ERROR_USAGE,
+			"the first report did not tell those threads, CPUs or contexts apart; give it the key tid, cpu or context");
+	return NULL;
+}
+
 static struct sl_error *fill_report(struct sl_recording *recording,
 				    const struct sl_report_options *options,
 				    struct owned_report *owned)
 {
-	struct tally tally = { 0 };
-	struct sl_error *error = take_tally(recording, options, owned, &tally);
+	const struct owned_report *source = (const struct owned_report *)options->regroup;
+	struct sl_error *error = NULL;
 
+	if (!source) {
+		source = owned;
+		owned->counted = recording;
+		owned->splits = profile_splits(options);
+		error = take_tally(recording, options, owned, &owned->tally);
+	} else if (source->report.irq_states) {
+		owned->irq_states = source->irq_states;
+		owned->report.irq_states = &owned->irq_states;
+	}
 	if (!error)
-		error = profile_rows(&owned->arena, recording->debug, &tally, options,
+		error = profile_rows(&owned->arena, recording->debug, &source->tally, options,
 				     &owned->report);
 	if (!error)
-		error = result_ledger(&owned->arena, &recording->recording, &tally.ledger,
+		error = result_ledger(&owned->arena, &recording->recording, &source->tally.ledger,
 				      &owned->report.ledger);
-	tally_deinit(&tally);
 	return error;
 }
 
@@ -74,6 +115,8 @@ struct sl_error *sl_report_create(struct sl_recording *recording,
 
 	if (!error)
 		error = check_keys(&options);
+	if (!error && options.regroup)
+		error = check_regrouping(recording, &options);
 	if (!error && (!is_sampled || options.irqs_off))
 		error = require_trace(recording);
 	if (error)
@@ -97,6 +140,7 @@ void sl_report_destroy(struct sl_report *report)
 
 	if (!owned)
 		return;
+	tally_deinit(&owned->tally);
 	arena_deinit(&owned->arena);
 	free(owned);
 }

@@ -1,5 +1,6 @@
 #include "analysis/probes/hits.h"
 
+#include "analysis/excerpt.h"
 #include "analysis/interned.h"
 #include "analysis/probes/timed_hits.h"
 #include "analysis/sampling.h"
@@ -220,6 +221,8 @@ static struct sl_error *walk_trace(struct walker *walker, struct arena *arena,
 	if (!error)
 		error = deliver_all(walker, &tally);
 	if (!error && !spans_add_untimed(&walker->spans, &tally.ledger))
+		error = error_no_memory();
+	if (!error && walk->stop && !ledger_add_unread(&tally.ledger, tally.ledger.trace_bytes))
 		error = error_no_memory();
 	return error ? error : result_ledger(arena, walk->run->recording, &tally.ledger, ret);
 }

@@ -1,6 +1,6 @@
 /*
  * Events as lines of text. There can be billions, so the text for each context
- * and location is made once, and a line is a few copies and two hex numbers.
+ * and location is made once, and a line is three copies and the digits of its time.
  */
 #ifndef CLI_OUTPUT_EVENT_TEXT_H
 #define CLI_OUTPUT_EVENT_TEXT_H
@@ -9,7 +9,9 @@
 
 /* Where some text lies in the pool. Its size is 0 until it has been made. */
 struct label {
-	size_t offset, size_bytes;
+	uint32_t offset, size_bytes;
+	/* What it shows of the last event that had it: an address, or a time's whole seconds. */
+	uint64_t shown;
 };
 
 /* By the index of a context or a location. */
