@@ -21,8 +21,12 @@ struct sl_archive {
 	size_t file_count;
 	/* What is missing here is missing from the archive too. */
 	const struct sl_ledger *ledger;
-	/* How many of its programs keep their types and inlined calls in .dwo files, which it lacks. */
+	/* How many of its programs keep their types and inlined calls in .dwo files, which it
+	 * lacks. */
 	size_t split_dwarf_count;
+	/* The files that it holds from outside the recording and the paths that were given. */
+	const char *const *outside_paths;
+	size_t outside_count;
 };
 
 /*

@@ -87,12 +87,31 @@ bool search_by_name(const struct search *search, const char *name)
 	return false;
 }
 
+/* What follows the last ".." that would lead above the top, where at the root it leads nowhere. */
+static const char *after_climbs(const char *path)
+{
+	const char *rest = path;
+	size_t depth = 0;
+
+	for (size_t length; *(path += strspn(path, "/")); path += length) {
+		length = strcspn(path, "/");
+		if (length != 2 || memcmp(path, "..", 2) != 0)
+			depth += length != 1 || *path != '.';
+		else if (depth)
+			depth--;
+		else
+			rest = path + length;
+	}
+	return rest;
+}
+
 bool search_root(const struct search *search, const char *path)
 {
 	const char *symfs = search->store->symfs;
 
 	if (!symfs)
 		return search_at(search, "%s", path);
+	path = after_climbs(path);
 	return search_at(search, "%s%s%s", symfs, path[0] == '/' ? "" : "/", path);
 }
 

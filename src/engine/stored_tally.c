@@ -159,6 +159,26 @@ static bool is_valid(const struct profile_entry *entry)
 		entry->values[1] <= entry->values[0]);
 }
 
+/* Every sum in a result is at most one of these, so that none can wrap. */
+static bool has_countable_totals(const struct profile_file *profile)
+{
+	unsigned __int128 instructions = 0, cycles = 0, jumps = 0, lost = 0;
+
+	vec_for_each(entry, &profile->entries) {
+		const uint64_t *values = entry->values;
+
+		if (entry->type == ENTRY_BLOCK) {
+			instructions += (unsigned __int128)values[0] * (uint32_t)entry->keys[2];
+			cycles += values[2];
+		} else if (entry->type == ENTRY_JUMP) {
+			jumps += values[0];
+		} else if (entry->type == ENTRY_GAP) {
+			lost += MAX(MAX(values[0], values[1]), MAX(values[2], values[3]));
+		}
+	}
+	return (instructions | cycles | jumps) <= INT64_MAX && lost <= UINT64_MAX;
+}
+
 struct sl_error *stored_tally_load(struct recording *recording, struct code_store *store,
 				   struct tally *ret)
 {
@@ -167,6 +187,11 @@ struct sl_error *stored_tally_load(struct recording *recording, struct code_stor
 	struct sl_error *error =
 		profile_file_read(&profile, recording->path, recording->files.items[0]);
 
+	if (!error && !has_countable_totals(&profile))
+		error = error_create(
+			SL_ERROR_INPUT,
+			"%s: its counts add up to more than the limit of 2^63 - 1; merge fewer profiles, or each only once",
+			recording->path);
 	recording->emulated = profile.flags & PROFILE_EMULATED;
 	for (size_t i = 0; !error && i < profile.binaries.count; i++)
 		if (!load_code_of(&loader, &profile.binaries.items[i]))

@@ -1,6 +1,7 @@
 /* Asks for all that a command could ask of the recording, then stores the files that answered. */
 #include "export/archive.h"
 
+#include <limits.h>
 #include <zlib.h>
 #include <zstd.h>
 
@@ -141,6 +142,39 @@ static int compare_uses(const void *a, const void *b)
 	return strcmp(((const struct vfs_use *)a)->path, ((const struct vfs_use *)b)->path);
 }
 
+/* By where links lead, since a recording's own folder may hold any. */
+static bool is_given(const struct whereabouts *where, const char *path)
+{
+	char file[PATH_MAX], root[PATH_MAX];
+
+	if (!realpath(path, file))
+		return false;
+	for (unsigned kind = ARCHIVE_INPUT; kind < ARCHIVE_ENTRY_KINDS; kind++)
+		vec_for_each(text, &where->texts[kind])
+			if (kind != ARCHIVE_PERF_CACHE && kind != ARCHIVE_BUFFER &&
+			    realpath(*text, root) && path_under(root, file))
+				return true;
+	return false;
+}
+
+static struct sl_error *list_outside(const struct archive_job *job, const struct vfs_use *uses,
+				     const char *piped, struct sl_archive *result)
+{
+	const char **paths = arena_alloc(job->arena, (result->file_count + 1) * sizeof(*paths));
+
+	result->outside_paths = paths;
+	for (const struct vfs_use *use = uses; paths && use < uses + result->file_count; use++) {
+		if (!use->contents || (piped && !strcmp(use->path, piped)) ||
+		    !vfs_is_outside(job->run->recording->vfs, use->path) ||
+		    is_given(job->where, use->path))
+			continue;
+		paths[result->outside_count] = arena_copy(job->arena, use->path, strlen(use->path));
+		if (!paths[result->outside_count++])
+			return error_no_memory();
+	}
+	return paths ? NULL : error_no_memory();
+}
+
 /* @piped is the path under which the recording's first file is to be stored, or NULL. */
 static struct sl_error *put_files(struct packer *packer, const struct archive_job *job,
 				  const char *piped, struct sl_archive *result)
@@ -157,6 +191,7 @@ static struct sl_error *put_files(struct packer *packer, const struct archive_jo
 	if (!uses || vfs->out_of_memory)
 		return error_no_memory();
 	qsort(uses, result->file_count, sizeof(*uses), compare_uses);
+	error = list_outside(job, uses, piped, result);
 	for (size_t i = 0; !error && i < result->file_count; i++)
 		error = piped && !strcmp(uses[i].path, piped) ?
 				put_file(packer, piped, recording->files.items[0]) :

@@ -1,5 +1,6 @@
 /* Turns a recording's events into threads and histories. */
 #include "base/error.h"
+#include "code/kpti.h"
 #include "space/internal.h"
 
 #include <fnmatch.h>
@@ -213,6 +214,18 @@ static uint64_t find_kernel_start(const struct space *space)
 	return kernel_start != UINT64_MAX && user_end <= kernel_start ? user_end : KERNEL_NOT_APART;
 }
 
+/* The first map of the kernel's image brings its trampoline with it. */
+static struct sl_error *add_trampoline(struct space *space, struct code_store *store,
+				       const struct event *image, uint32_t events_done)
+{
+	const struct event *events;
+	struct sl_error *error = kpti_make_events(store, image, &events);
+
+	for (size_t i = 0; !error && events && i < KPTI_EVENTS; i++)
+		error = apply_event(space, store, &events[i], events_done);
+	return error;
+}
+
 static struct sl_error *build(struct space *space, const struct recording *recording,
 			      struct code_store *store)
 {
@@ -221,8 +234,13 @@ static struct sl_error *build(struct space *space, const struct recording *recor
 	if (!thread_table_init(&space->thread_table) ||
 	    !add_histories(space, HISTORY_JIT(HISTORY_UNKNOWN)))
 		return error_no_memory();
-	for (uint32_t i = 0; i < recording->events.count; i++) {
-		error = apply_event(space, store, &recording->events.items[i], i + 1);
+	for (uint32_t i = 0, images = 0; i < recording->events.count; i++) {
+		const struct event *event = &recording->events.items[i];
+
+		error = apply_event(space, store, event, i + 1);
+		if (!error && event->kind == EVENT_MAP && event->map.kind == MAP_KIND_KERNEL &&
+		    !images++)
+			error = add_trampoline(space, store, event, i + 1);
 		if (error)
 			return error;
 	}

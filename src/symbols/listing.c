@@ -168,20 +168,27 @@ struct sl_error *listing_load_perf_map(struct code_store *store, int32_t pid,
 	return listing.error;
 }
 
+/* A list of whole lines that is no longer may be an excerpt that someone made. */
+#define EXCERPT_MAX_SYMBOLS 8192
+
 static bool is_anchor(struct kernel_anchor anchor, struct text name)
 {
 	return anchor.symbol && text_equals(name, anchor.symbol);
 }
 
 static bool read_kallsyms(struct lines *lines, struct kernel_anchor anchor,
-			  struct name_table *table, struct arena *arena, uint64_t *slide_ret)
+			  struct name_table *table, struct arena *arena, uint64_t *slide_ret,
+			  bool *is_cut_ret)
 {
+	bool has_start = false, has_end = false;
 	struct kallsyms_line line;
 
 	while (kallsyms_next(lines, &line)) {
 		const char *name = NULL;
 		char kind = line.kind;
 
+		has_start |= text_equals(line.name, "_stext");
+		has_end |= text_equals(line.name, "_etext");
 		if (is_anchor(anchor, line.name))
 			*slide_ret = anchor.address - line.address;
 		if ((kind | 0x20) == 't' || (kind | 0x20) == 'w') {
@@ -195,6 +202,12 @@ static bool read_kallsyms(struct lines *lines, struct kernel_anchor anchor,
 					     0))
 			return false;
 	}
+	/* The last function before a cut would seem to hold all the code after it. */
+	*is_cut_ret =
+		has_start && !has_end &&
+		(!strchr("\r\n", lines->end[-1]) || table->entries.count > EXCERPT_MAX_SYMBOLS);
+	if (*is_cut_ret)
+		vec_last(&table->entries)->name = NULL;
 	return table_finish(table);
 }
 
@@ -203,13 +216,20 @@ struct sl_error *listing_load_kallsyms(struct code_store *store, struct name_tab
 {
 	struct kernel_anchor anchor = { 0 };
 	struct listing listing = { .vfs = store->recording->vfs };
+	bool is_cut = false;
 
 	*slide_ret = 0;
 	if (store->kernel)
 		anchor = kernel_anchor_of(store->kernel);
 	kallsyms_search(&(struct search){ store, accept_listing, &listing });
-	if (!listing.error && !read_kallsyms(&listing.lines, anchor, table, arena, slide_ret))
+	if (!listing.error &&
+	    !read_kallsyms(&listing.lines, anchor, table, arena, slide_ret, &is_cut))
 		listing.error = error_no_memory();
+	if (!listing.error && store->kallsyms && is_cut)
+		listing.error = error_create(
+			SL_ERROR_INPUT,
+			"%s: is cut short: it ends before _etext; copy /proc/kallsyms again",
+			store->kallsyms);
 	if (!listing.error && store->kallsyms && !table->entries.count)
 		listing.error = error_create(
 			SL_ERROR_INPUT,
@@ -224,8 +244,9 @@ bool listing_parse_kallsyms(const char *text, size_t size_bytes, struct name_tab
 {
 	struct lines lines = { .at = text, .end = text + size_bytes };
 	uint64_t slide;
+	bool is_cut;
 
-	return read_kallsyms(&lines, (struct kernel_anchor){ 0 }, table, arena, &slide);
+	return read_kallsyms(&lines, (struct kernel_anchor){ 0 }, table, arena, &slide, &is_cut);
 }
 
 static int compare_variables(const void *left, const void *right)

@@ -1,6 +1,7 @@
 #include <sightline_archive.h>
 
 #include "job.h"
+#include "output/escape.h"
 
 static const struct flag flags[] = {
 	{ 'o', "output", "FILE", FLAG_TEXT, offsetof(struct sl_archive_options, path),
@@ -20,7 +21,15 @@ static struct sl_error *work(struct job *job, void *context)
 		return error;
 	job_note_written(job, options->path, result->size_bytes);
 	if (result->split_dwarf_count)
-		out_format(&job->notes, "sightline: programs whose .dwo files are not stored, so that their types and inlined calls are missing elsewhere: %zu\n", result->split_dwarf_count);
+		out_format(
+			&job->notes,
+			"sightline: programs whose .dwo files are not stored, so that their types and inlined calls are missing elsewhere: %zu\n",
+			result->split_dwarf_count);
+	for (size_t i = 0; i < result->outside_count; i++) {
+		out_text(&job->notes, "sightline: it holds a copy of ");
+		escape_terminal(&job->notes, result->outside_paths[i]);
+		out_text(&job->notes, "\n");
+	}
 	job_conclude(job, result->ledger, SHOWN_NOTHING);
 	sl_archive_destroy(result);
 	return NULL;

@@ -4,7 +4,10 @@
 #include <unistd.h>
 #include <zstd.h>
 
-#define SCRATCH_MAX_GIB 64
+#define UNPACKED_MAX_BYTES ((uint64_t)64 << 30)
+/* A small file may unpack to this much, and a larger one to so many times its size. */
+#define ALWAYS_ALLOWED_BYTES ((uint64_t)512 << 20)
+#define RATIO_MAX 256
 #define PAYLOAD_ALIGNMENT 8
 #define COMPARED_BYTES 256
 #define SCRATCH_NAME "the scratch file for compressed trace (set TMPDIR to move it)"
@@ -19,6 +22,25 @@ uint32_t perf_buffers_find(const struct perf_buffers *buffers, int32_t cpu, int3
 	if (buffers->list.count == 1 && (buffers->per_thread ? tid : cpu) == ID_UNKNOWN)
 		return 0;
 	return map_get(&buffers->by_owner, owner_key(buffers, cpu, tid), 0);
+}
+
+void perf_buffers_allow(struct perf_buffers *buffers, uint64_t file_bytes)
+{
+	uint64_t allowed_bytes = RATIO_MAX * MIN(file_bytes, UNPACKED_MAX_BYTES / RATIO_MAX);
+
+	buffers->allowed_bytes = MAX(allowed_bytes, ALWAYS_ALLOWED_BYTES);
+}
+
+struct sl_error *perf_buffers_charge(struct perf_buffers *buffers, uint64_t size_bytes,
+				     uint64_t payload_bytes)
+{
+	buffers->unpacked_bytes += size_bytes + MIN(payload_bytes, UNPACKED_MAX_BYTES);
+	if (buffers->unpacked_bytes <= buffers->allowed_bytes)
+		return NULL;
+	return error_create(SL_ERROR_INPUT,
+			    "the recording unpacks to more than the limit of %" PRIu64
+			    " MiB for a file of its size; record without -z",
+			    buffers->allowed_bytes >> 20);
 }
 
 struct sl_error *perf_buffers_add(struct perf_buffers *buffers, struct perf_record *record)
@@ -70,11 +92,6 @@ struct sl_error *perf_buffers_spill(void *context, const void *bytes, size_t siz
 		buffers->has_scratch = true;
 	}
 	buffers->scratch_bytes += size_bytes;
-	if (buffers->scratch_bytes > (uint64_t)SCRATCH_MAX_GIB << 30)
-		return error_create(
-			SL_ERROR_INPUT,
-			"the compressed trace unpacks to more than the limit of %d GiB; record without -z",
-			SCRATCH_MAX_GIB);
 	return file_write(buffers->scratch_fd, SCRATCH_NAME, bytes, size_bytes);
 }
 
@@ -83,10 +100,13 @@ static struct sl_error *unpack_payload(struct perf_buffers *buffers, ZSTD_DStrea
 				       struct payload *payload)
 {
 	ZSTD_inBuffer input = { payload->bytes, payload->size_bytes, 0 };
+	uint64_t declared_bytes = ZSTD_getFrameContentSize(payload->bytes, payload->size_bytes);
 	struct sl_error *error = NULL;
 	uint8_t unpacked[1 << 15];
 	bool more = true;
 
+	if (declared_bytes < ZSTD_CONTENTSIZE_ERROR && declared_bytes > buffers->allowed_bytes)
+		return perf_buffers_charge(buffers, 1, declared_bytes);
 	ZSTD_DCtx_reset(stream, ZSTD_reset_session_only);
 	payload->scratch_offset = buffers->scratch_bytes;
 	while (more && !error) {
@@ -94,7 +114,9 @@ static struct sl_error *unpack_payload(struct perf_buffers *buffers, ZSTD_DStrea
 
 		more = !ZSTD_isError(ZSTD_decompressStream(stream, &output, &input)) &&
 		       (input.pos < input.size || output.pos == output.size);
-		error = perf_buffers_spill(buffers, unpacked, output.pos);
+		error = perf_buffers_charge(buffers, output.pos, 0);
+		if (!error)
+			error = perf_buffers_spill(buffers, unpacked, output.pos);
 	}
 	payload->bytes = NULL;
 	payload->size_bytes = buffers->scratch_bytes - payload->scratch_offset;

@@ -31,8 +31,15 @@ struct perf_buffers {
 	bool has_scratch;
 	int scratch_fd;
 	uint64_t scratch_bytes;
+	/* What has been unpacked or is about to be, records too, and what may be. */
+	uint64_t unpacked_bytes, allowed_bytes;
 };
 
+/* Sets how much may be unpacked from files of this size. */
+void perf_buffers_allow(struct perf_buffers *buffers, uint64_t file_bytes);
+/* Counts an unpacked record and the payload that it declares, or refuses them. */
+struct sl_error *perf_buffers_charge(struct perf_buffers *buffers, uint64_t size_bytes,
+				     uint64_t payload_bytes);
 /* Takes in an AUXTRACE record. */
 struct sl_error *perf_buffers_add(struct perf_buffers *buffers, struct perf_record *record);
 /* A walk's take_payload, with the buffers as its context. */

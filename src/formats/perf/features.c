@@ -212,6 +212,20 @@ struct sl_error *perf_features_read(struct perf_features *features, uint64_t id,
 	}
 }
 
+bool perf_feature_bears_on_results(uint64_t id)
+{
+	switch (id) {
+	case FEATURE_HOSTNAME:
+	case FEATURE_VERSION:
+	case FEATURE_NRCPUS:
+	case FEATURE_CMDLINE:
+	case FEATURE_META_INFO:
+		return false;
+	default:
+		return true;
+	}
+}
+
 void perf_features_identify_maps(const struct perf_features *features, struct recording *recording)
 {
 	vec_for_each(event, &recording->events) {

@@ -26,6 +26,8 @@ struct perf_features {
 /* Ignores features that it has no use for. Leaves @body overrun if it is damaged. */
 struct sl_error *perf_features_read(struct perf_features *features, uint64_t id,
 				    struct reader *body, struct recording *recording);
+/* False for those that only `info` shows, which recorders other than perf lay out as they like. */
+bool perf_feature_bears_on_results(uint64_t id);
 /* One entry of the build-id feature, or a BUILD_ID record. */
 struct sl_error *perf_features_read_build_id(struct perf_features *features, uint16_t misc,
 					     struct reader *body, struct recording *recording);

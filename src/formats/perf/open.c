@@ -15,6 +15,9 @@
 #include "formats/perf/untraced.h"
 
 #define RECORDS_MAX INT32_MAX
+/* What compressed records may unpack to, however small the file. Beyond it, a record for each byte.
+ */
+#define RECORDS_ALWAYS_ALLOWED (1 << 20)
 /* In the cs_etm attribute, where even a recording without features keeps it. */
 #define CONFIG1_EMULATED (1ULL << 63)
 
@@ -30,6 +33,8 @@ struct perf_reading {
 	/* perf's types, then simpleperf's. */
 	uint64_t counts[2][RECORD_TYPE_RANGE];
 	uint64_t lost_records, lost_samples;
+	/* Of the files read so far. */
+	uint64_t file_bytes;
 	/* Records that are too short for their type, and where the first is. */
 	uint64_t damaged_records, first_damage_offset;
 };
@@ -97,6 +102,13 @@ static struct sl_error *read_feature_record(struct perf_reading *reading, struct
 	return perf_features_read(&reading->features, id, body, reading->recording);
 }
 
+static void add_lost(uint64_t *total, struct reader *body)
+{
+	uint64_t count = read_u64(body);
+
+	*total += MIN(count, INT64_MAX - *total);
+}
+
 static struct sl_error *read_record(struct perf_reading *reading, struct perf_record *record)
 {
 	struct sample_id id = perf_attrs_take_trailer(&reading->attrs, record);
@@ -119,10 +131,10 @@ static struct sl_error *read_record(struct perf_reading *reading, struct perf_re
 		return read_hw_id(reading, body, id.cpu);
 	case RECORD_LOST:
 		read_bytes(body, 8); /* id */
-		reading->lost_records += read_u64(body);
+		add_lost(&reading->lost_records, body);
 		return NULL;
 	case RECORD_LOST_SAMPLES:
-		reading->lost_samples += read_u64(body);
+		add_lost(&reading->lost_samples, body);
 		return NULL;
 	case RECORD_SWITCH:
 	case RECORD_SWITCH_CPU_WIDE:
@@ -185,28 +197,37 @@ static struct sl_error *read_records(struct perf_reading *reading, size_t file,
 	struct perf_records walk = perf_records_of(start, records);
 	struct sl_error *error = NULL;
 	struct perf_record record;
-	uint64_t seen = recording->records + recording->events.count;
+	uint64_t seen = counted ? recording->records : 0, limit;
 
 	if (!start)
 		return NULL;
+	reading->file_bytes += records.left;
+	limit = MIN(RECORDS_MAX - recording->events.count,
+		    MAX(reading->file_bytes, RECORDS_ALWAYS_ALLOWED));
+	perf_buffers_allow(&reading->buffers, reading->file_bytes);
 	walk.take_payload = perf_buffers_spill;
 	walk.context = &reading->buffers;
-	while (!error && !walk.error && seen++ < RECORDS_MAX && perf_records_next(&walk, &record)) {
+	while (!error && !walk.error && perf_records_next(&walk, &record) && seen++ < limit) {
 		reading->counts[record.type >= RECORD_FIRST_SIMPLEPERF]
 			       [record.type % RECORD_TYPE_RANGE] += counted;
 		recording->records += counted;
-		error = read_record(reading, &record);
+		if (record.unpacked)
+			error = perf_buffers_charge(&reading->buffers, record.size_bytes,
+						    record.payload_bytes);
+		if (!error)
+			error = read_record(reading, &record);
 		if (record.body.overrun && !reading->damaged_records++)
 			reading->first_damage_offset = record.file_offset;
 	}
 	perf_records_deinit(&walk);
 	if (error || walk.error)
 		return error ? error : walk.error;
-	if (seen > RECORDS_MAX)
+	if (seen > limit)
 		return error_create(
 			SL_ERROR_INPUT,
-			"%s: has more than the limit of %d records; record for less time",
-			recording->path, RECORDS_MAX);
+			"%s: has more than the limit of %" PRIu64
+			" records for a file of its size; record for less time, and without -z",
+			recording->path, limit);
 	return report_end(reading, &walk, file, (uint64_t)(records.at - start) + records.left);
 }
 
@@ -225,7 +246,7 @@ static struct sl_error *read_features(struct perf_reading *reading)
 			continue;
 		}
 		error = perf_features_read(&reading->features, id, &body, recording);
-		damaged += body.overrun;
+		damaged += body.overrun && perf_feature_bears_on_results(id);
 	}
 	if (!error && (cut || damaged))
 		error = recording_add_gap(

@@ -2,9 +2,11 @@
 
 #include <inttypes.h>
 
+#include "code/kpti.h"
 #include "record/common/elf_query.h"
 #include "record/common/kallsyms.h"
 
+#define TRAMPOLINE_SEARCH_BYTES ((uint64_t)1 << 20)
 #define IMAGE "[kernel.kallsyms]"
 
 struct module {
@@ -341,10 +343,32 @@ struct sl_error *kernel_end(struct kernel *kernel, const struct plan *plan,
 	return NULL;
 }
 
+/* It lies after the read-only data, shortly before the start-up code. False if it is not there. */
+static bool read_trampoline(struct kernel *kernel, struct kcore_text *ret)
+{
+	const char *kallsyms = text_of(&kernel->kallsyms);
+	uint64_t start = kallsyms_address(kallsyms, "_etext");
+	uint64_t end = kallsyms_address(kallsyms, "_sinittext");
+	struct reader found;
+
+	if (end <= start)
+		return false;
+	ret->address = end - MIN(end - start, TRAMPOLINE_SEARCH_BYTES);
+	kcore_read(&kernel->kcore, ret, end - ret->address);
+	found = kpti_find_trampoline(ret->bytes.items, ret->bytes.count, ret->address);
+	if (!found.left)
+		return false;
+	ret->address += (uint64_t)(found.at - ret->bytes.items);
+	ret->bytes.count = found.left;
+	memmove(ret->bytes.items, found.at, found.left);
+	return true;
+}
+
 struct sl_error *kernel_finish_recording(struct kernel *kernel)
 {
 	const char *kallsyms = text_of(&kernel->kallsyms);
-	struct kcore_text *texts = calloc(kernel->modules.count + 1, sizeof(*texts));
+	struct kcore_text *texts = calloc(kernel->modules.count + 2, sizeof(*texts));
+	struct kcore_text trampoline = { 0 };
 	struct kcore_dir contents = { texts, 1, &kernel->kallsyms, &kernel->scratch };
 	bool fits = true;
 
@@ -352,6 +376,8 @@ struct sl_error *kernel_finish_recording(struct kernel *kernel)
 		return error_no_memory();
 	texts->address = kallsyms_address(kallsyms, "_stext");
 	kcore_read(&kernel->kcore, texts, kallsyms_address(kallsyms, "_etext") - texts->address);
+	if (read_trampoline(kernel, &trampoline))
+		texts[contents.text_count++] = trampoline;
 	kernel->scratch.count = 0;
 	vec_for_each(module, &kernel->modules) {
 		char line[256];
@@ -368,6 +394,7 @@ struct sl_error *kernel_finish_recording(struct kernel *kernel)
 		       error_no_memory();
 
 	vec_deinit(&texts->bytes);
+	vec_deinit(&trampoline.bytes);
 	free(texts);
 	return error;
 }
