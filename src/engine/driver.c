@@ -14,6 +14,7 @@
 #define SUMMED_PART_FACTOR 4
 /* How many parts for each thread may be under way or waiting to be joined. */
 #define PARTS_AHEAD 4
+#define SMALL_PARTS_PER_PART 32
 #define CACHE_LINE_BYTES 64
 
 struct task {
@@ -21,6 +22,8 @@ struct task {
 	/* The stretch that it was cut from, and the index of the first task after that. */
 	struct work stretch;
 	size_t stretch_end;
+	/* The size of all earlier tasks. */
+	uint64_t bytes_before;
 
 	/* Under the lock: an output that waits to be joined, and whether it is the last. */
 	void *output;
@@ -49,6 +52,7 @@ struct driver {
 	const struct consumer *consumer;
 	unsigned threads;
 	uint64_t total_bytes;
+	size_t part_bytes;
 	VEC(struct task) tasks;
 	/* One for each thread, the caller's first; then the caller's spare, for failed seams. */
 	struct lane *lanes;
@@ -107,8 +111,11 @@ static bool plan_stretch(struct driver *driver, struct work stretch, size_t part
 		work.end = cut && stretch.end - work.start >= 2 * part_bytes ?
 				   work.start + part_bytes :
 				   stretch.end;
-		if (!vec_push(&driver->tasks, (struct task){ .part = { work, cut, driver->chains },
-							     .stretch = stretch }))
+		if (!vec_push(&driver->tasks,
+			      (struct task){ .part = { work, cut, driver->chains },
+					     .stretch = stretch,
+					     .bytes_before = driver->total_bytes - left_bytes +
+							     work.start - stretch.start }))
 			return false;
 	}
 	for (size_t i = first; i < driver->tasks.count; i++)
@@ -139,6 +146,7 @@ static bool plan(struct driver *driver)
 	driver->threads = (unsigned)MIN(MIN(threads, THREADS_MAX), driver->total_bytes / least + 1);
 	part_bytes = driver->total_bytes / driver->threads / PARTS_PER_THREAD;
 	part_bytes = MIN(MAX(part_bytes, least), most) & ~(size_t)(FRAME_BYTES - 1);
+	driver->part_bytes = part_bytes;
 	left_bytes = driver->total_bytes;
 	for (size_t i = 0; i < count; i++) {
 		if (!plan_stretch(driver, stretch_at(driver, i), part_bytes, left_bytes))
@@ -317,10 +325,6 @@ static void wait_for_change(struct driver *driver, const struct lane *lane)
 static void hand_over(struct driver *driver, struct lane *lane, struct task *task, void *output,
 		      bool is_last)
 {
-	if (lane == spare_lane(driver)) {
-		join_output(driver, task, output);
-		return;
-	}
 	pthread_mutex_lock(&driver->lock);
 	while (task->output && !driver->halted)
 		wait_for_change(driver, lane);
@@ -331,23 +335,56 @@ static void hand_over(struct driver *driver, struct lane *lane, struct task *tas
 	pthread_mutex_unlock(&driver->lock);
 }
 
-static void between_chunks(struct driver *driver, struct lane *lane, struct task *task)
+/* Decodes a chunk. Returns any output so far that is due to be joined. */
+static void *advance(struct driver *driver, struct lane *lane, struct task *task)
+{
+	const struct consumer *consumer = driver->consumer;
+	const struct work *work = &task->part.work;
+	struct sl_error *error = run_chunk(driver, lane, task);
+	/* What is no larger than a part keeps its output, so that its lane need not wait. */
+	bool keeps = task->part.is_tentative || (driver->threads > 1 && consumer->cuts_fragments &&
+						 work->end - work->start < 2 * driver->part_bytes);
+
+	if (error || (driver->drive->cancel && *driver->drive->cancel))
+		halt(driver, error);
+	return consumer->take_output && !keeps && !error ?
+		       consumer->take_output(driver->drive->context, lane->state) :
+		       NULL;
+}
+
+static bool has_more(const struct driver *driver, const struct lane *lane)
+{
+	return !driver->halted && !lane->worker.finished;
+}
+
+static void start(struct driver *driver, struct lane *lane, struct task *task)
+{
+	struct sl_error *error = begin_task(driver, lane, task);
+
+	if (error)
+		halt(driver, error);
+}
+
+/* Returns the last output. */
+static void *finish(struct driver *driver, struct lane *lane, struct task *task)
+{
+	void *output = NULL;
+	struct sl_error *error = driver->halted ? NULL : end_task(driver, lane, task, &output);
+
+	if (error)
+		halt(driver, error);
+	return output;
+}
+
+/* What the caller's thread does between its chunks. */
+static void attend(struct driver *driver, const struct work *work)
 {
 	const struct run_options *options = driver->options;
-	const struct work *work = &task->part.work;
-	void *output = driver->consumer->take_output && !task->part.is_tentative ?
-			       driver->consumer->take_output(driver->drive->context, lane->state) :
-			       NULL;
 
-	if (output)
-		hand_over(driver, lane, task, output, false);
-	if (driver->drive->cancel && *driver->drive->cancel)
-		halt(driver, NULL);
-	if (lane != driver->lanes)
-		return;
 	if (options->progress)
 		options->progress(options->progress_context,
-				  driver->done_bytes + MIN(lane->worker.demux.offset, work->end) -
+				  driver->done_bytes +
+					  MIN(driver->lanes->worker.demux.offset, work->end) -
 					  work->start,
 				  driver->total_bytes);
 	pthread_mutex_lock(&driver->lock);
@@ -358,19 +395,16 @@ static void between_chunks(struct driver *driver, struct lane *lane, struct task
 
 static void run_task(struct driver *driver, struct lane *lane, struct task *task)
 {
-	struct sl_error *error = begin_task(driver, lane, task);
-	void *output = NULL;
+	start(driver, lane, task);
+	while (has_more(driver, lane)) {
+		void *output = advance(driver, lane, task);
 
-	while (!error && !lane->worker.finished && !driver->halted) {
-		error = run_chunk(driver, lane, task);
-		if (!error)
-			between_chunks(driver, lane, task);
+		if (output)
+			hand_over(driver, lane, task, output, false);
+		if (lane == driver->lanes)
+			attend(driver, &task->part.work);
 	}
-	if (!error && !driver->halted)
-		error = end_task(driver, lane, task, &output);
-	if (error)
-		halt(driver, error);
-	hand_over(driver, lane, task, output, true);
+	hand_over(driver, lane, task, finish(driver, lane, task), true);
 }
 
 /* Whether a tentative task carries on where the joined ones end. If so, the chains take it in. */
@@ -428,6 +462,7 @@ static void redo_stretch(struct driver *driver, struct task *failed)
 {
 	struct task whole = { .part.work = failed->stretch, .stretch = failed->stretch };
 	struct work_counts *work = &driver->lanes->work;
+	struct lane *spare = spare_lane(driver);
 
 	for (struct task *task = failed; task < driver->tasks.items + failed->stretch_end; task++)
 		task->is_void = true;
@@ -438,7 +473,10 @@ static void redo_stretch(struct driver *driver, struct task *failed)
 		driver->consumer->void_fragment(driver->drive->context, failed->stretch.fragment);
 		clear_chains(driver);
 	}
-	run_task(driver, spare_lane(driver), &whole);
+	start(driver, spare, &whole);
+	while (has_more(driver, spare))
+		join_output(driver, &whole, advance(driver, spare, &whole));
+	join_output(driver, &whole, finish(driver, spare, &whole));
 	join_ledgers(driver, &whole);
 	task_deinit(driver, &whole);
 }
@@ -499,15 +537,27 @@ static bool join_next(struct driver *driver)
 	return true;
 }
 
+/* Small fragments count by their size, so that a large one before them stops no thread. */
+static bool is_far_ahead(const struct driver *driver)
+{
+	const struct task *tasks = driver->tasks.items;
+	size_t ahead = driver->next_task - driver->next_join;
+	size_t most = (size_t)PARTS_AHEAD * driver->threads;
+
+	return driver->consumer->join && ahead >= most &&
+	       (ahead >= most * SMALL_PARTS_PER_PART ||
+		tasks[driver->next_task].bytes_before - tasks[driver->next_join].bytes_before >=
+			most * driver->part_bytes);
+}
+
 /* NULL when there are no more. */
 static struct task *take_task(struct driver *driver, const struct lane *lane)
 {
-	size_t ahead = driver->consumer->join ? (size_t)PARTS_AHEAD * driver->threads : SIZE_MAX;
 	struct task *task = NULL;
 
 	pthread_mutex_lock(&driver->lock);
 	while (!task && !driver->halted && driver->next_task < driver->tasks.count) {
-		if (driver->next_task - driver->next_join >= ahead) {
+		if (is_far_ahead(driver)) {
 			wait_for_change(driver, lane);
 			continue;
 		}

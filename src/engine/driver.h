@@ -51,8 +51,9 @@ struct consumer {
 	/* Hands over the output, which may be NULL. */
 	struct sl_error *(*end_part)(void *context, void *lane, void **output_ret);
 	/*
-	 * Asked between tapes, in a part that is not tentative: the output so far if it has grown
-	 * large, or else NULL. The lane then waits for it to be joined, which bounds memory.
+	 * Asked between tapes, unless the part is tentative or as small as those: the output so far
+	 * if it has grown large, or else NULL. The lane then waits for it to be joined, which
+	 * bounds memory.
 	 */
 	void *(*take_output)(void *context, void *lane);
 	/* The lane's graph is about to be emptied, so that indexes into it lose their meaning. */

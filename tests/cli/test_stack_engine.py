@@ -24,7 +24,7 @@ def columns(report: Json, names: Iterable[str]) -> dict[tuple[object, ...], list
 
 class SameAnswer(unittest.TestCase):
     def check(self, path: Path, *options: Argument) -> None:
-        command = ("report", "-i", path, "--format", "csv", *options)
+        command: list[Argument] = ["report", "-i", path, "--format", "csv", *options]
         expected = run(*command, "-j1", env=SLOW_WAY)
         self.assertGreater(len(expected.stdout.splitlines()), 2)
         for threads in 1, 4:
@@ -88,8 +88,8 @@ class Memory(unittest.TestCase):
         path = wander.damaged(wander.recording(1, 15_000, *TIMED), 5, 1)
         self.assertGreater(work(path, "stacks")["stack_nodes"], 2 * 65_536)
         for options in (), ("--inline", "-S", "passes_on,stay,toss"):
-            command = ("report", "-i", path, "--durations", "--percent-limit", 1, "-g", *options)
-            tree, sums = run_json(*command), run_json(*command[:4], *options)
+            tree, sums = (run_json("report", "-i", path, "--durations", *options, *more)
+                          for more in (("-g", "--percent-limit", "1"), ()))
             self.assertEqual(columns(sums, (*COUNTS, *DURATIONS)),
                              columns(tree, (*COUNTS, *DURATIONS)))
             if not options:
@@ -101,7 +101,7 @@ class Memory(unittest.TestCase):
     def test_cpus_that_are_far_apart_in_the_file_are_read_by_need(self) -> None:
         path = wander.recording(3, 150, *SHARED_CPUS, *TIMED)
         one, two = (work(path, "stacks", threads=4, options=options)
-                    for options in ((), ("-c", 1000)))
+                    for options in ((), ("-c", "1000")))
         self.assertEqual((one["passes"], two["passes"]), (1, 2))
         self.assertEqual(one["stack_nodes"], two["stack_nodes"])
 

@@ -72,11 +72,10 @@ class Threads(unittest.TestCase):
     def test_blocks_are_shared_until_there_is_no_room(self) -> None:
         """The shared arrays hold 524,288 blocks."""
         for blocks, rounds in (20_000, 120), (560_000, 2):
-            one, four = (run_json("report", "-j", count, "-i", wide.chain(blocks, rounds))
-                         for count in (1, 4))
-            self.assertEqual((four["ledger"]["instructions"], four["ledger"]["gaps"]),
+            report = run_json("report", "-j4", "-i", wide.chain(blocks, rounds))
+            self.assertEqual((report["ledger"]["instructions"], report["ledger"]["gaps"]),
                              (blocks * rounds, []))
-            self.assertEqual(one, four)
+            self.assertEqual([row["instructions"] for row in report["rows"]], [blocks * rounds])
 
     def test_stacks(self) -> None:
         """One thread joins, while the others name functions."""

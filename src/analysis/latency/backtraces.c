@@ -93,10 +93,12 @@ static NOINLINE struct sl_error *take_backtrace(struct finder *finder, const str
 		error = describe_frame(finder, stack, depth - i, &frames[i]);
 	if (error)
 		return error;
-	if (count < depth || stack->was_lost)
+	if (count < depth || stack->root)
 		frames[count++] = (struct sl_backtrace_frame){
 			.kind = SL_FRAME_MARKER,
-			.symbol = depth > BACKTRACE_MAX_FRAMES ? "[deeper]" : "[gap]"
+			.symbol = depth > BACKTRACE_MAX_FRAMES ? "[deeper]" :
+				  stack->root == MARKER_GAP    ? "[gap]" :
+								 "[switch]"
 		};
 	ret->frames = result_list(finder->arena, frames, count, sizeof(*frames));
 	ret->depth = count;

@@ -28,8 +28,8 @@ struct instalment {
 	struct function_state *states;
 	struct anchors old;
 	uint32_t group;
-	/* Totals go to the last of the new anchors. */
-	bool is_anchored;
+	/* Where totals go, if not to the sums: the last of the new anchors. */
+	struct anchor *anchor;
 };
 
 static void anchors_deinit(struct anchors *anchors)
@@ -77,17 +77,17 @@ static bool add_total(struct instalment *instalment, uint32_t function, struct f
 
 	if (!costs.calls && !costs.instructions)
 		return true;
-	if (!instalment->is_anchored) {
+	if (!instalment->anchor) {
 		sum = sum_of(instalment, function);
 		if (sum)
 			add_costs(&sum->total, costs);
 		return sum;
 	}
-	if (*subtotal <= vec_last(&anchors->list)->first_subtotal) {
+	if (*subtotal <= instalment->anchor->first_subtotal) {
 		if (!vec_push(&anchors->subtotals, (struct subtotal){ .function = function }))
 			return false;
 		*subtotal = anchors->subtotals.count;
-		vec_last(&anchors->list)->subtotal_count++;
+		instalment->anchor->subtotal_count++;
 	}
 	add_costs(&anchors->subtotals.items[*subtotal - 1].total, costs);
 	return true;
@@ -128,11 +128,11 @@ static bool enter(struct instalment *instalment, uint32_t index)
 	for (uint32_t at = node->function; at != MARKER_NONE; at = functions[at].outer)
 		instalment->states[functions[at].plain].open++;
 	if (links->may_get_callers) {
-		instalment->is_anchored = true;
 		if (!vec_push(&anchors->list,
 			      (struct anchor){ .node = index,
 					       .first_subtotal = anchors->subtotals.count }))
 			return false;
+		instalment->anchor = vec_last(&anchors->list);
 	}
 	return !links->anchor ||
 	       take_anchor(instalment, &instalment->old.list.items[links->anchor - 1]);
@@ -144,9 +144,9 @@ static bool leave(struct instalment *instalment, uint32_t index)
 	const struct function *functions = instalment->functions;
 	const struct call_node *node = &instalment->nodes[index];
 
-	if (instalment->links[index].may_get_callers) {
-		vec_last(&instalment->sums->anchors.list)->whole = costs_of(node);
-		instalment->is_anchored = false;
+	if (instalment->anchor && instalment->anchor->node == index) {
+		instalment->anchor->whole = costs_of(node);
+		instalment->anchor = NULL;
 		return true;
 	}
 	for (uint32_t at = node->function; node->parent && at != MARKER_NONE;

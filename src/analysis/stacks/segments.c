@@ -10,16 +10,29 @@ static const char *const marker_names[MARKER_COUNT] = {
 	[MARKER_INTERRUPT] = "[interrupt]",
 	[MARKER_EXCEPTION] = "[exception]",
 	[MARKER_DEEPER] = "[deeper]",
+	[MARKER_SWITCH] = "[switch]",
 };
 
 static const struct {
 	const char *name;
 	enum trait trait;
 } special[] = {
-	{ "setjmp", TRAIT_SETJMP },	      { "_setjmp", TRAIT_SETJMP },
-	{ "sigsetjmp", TRAIT_SETJMP },	      { "__sigsetjmp", TRAIT_SETJMP },
-	{ "_Unwind_Resume", TRAIT_RETHROWS }, { "execve", TRAIT_EXEC },
-	{ "__execve", TRAIT_EXEC },	      { "execveat", TRAIT_EXEC },
+	{ "setjmp", TRAIT_SETJMP },
+	{ "_setjmp", TRAIT_SETJMP },
+	{ "sigsetjmp", TRAIT_SETJMP },
+	{ "__sigsetjmp", TRAIT_SETJMP },
+	{ "_Unwind_Resume", TRAIT_RETHROWS },
+	{ "execve", TRAIT_EXEC },
+	{ "__execve", TRAIT_EXEC },
+	{ "execveat", TRAIT_EXEC },
+	{ "setcontext", TRAIT_SWITCHES },
+	{ "__setcontext", TRAIT_SWITCHES },
+	{ "swapcontext", TRAIT_SWITCHES },
+	{ "__swapcontext", TRAIT_SWITCHES },
+	{ "gogo", TRAIT_SWITCHES },
+	{ "runtime.gogo", TRAIT_SWITCHES },
+	{ "runtime.newstack", TRAIT_GROWS_STACK },
+	{ "runtime.newstack.abi0", TRAIT_GROWS_STACK },
 };
 
 bool functions_init(struct functions *functions)

@@ -20,6 +20,8 @@ enum marker {
 	MARKER_INTERRUPT,
 	MARKER_EXCEPTION,
 	MARKER_DEEPER,
+	/* The program has switched to another stack, whose outer frames are not known. */
+	MARKER_SWITCH,
 	MARKER_COUNT,
 };
 
@@ -35,6 +37,10 @@ enum trait {
 	TRAIT_EXEC = 1 << 4,
 	/* Only of a segment: it begins at its function's first instruction. */
 	TRAIT_AT_START = 1 << 5,
+	/* Its indirect jump goes on in another stack. */
+	TRAIT_SWITCHES = 1 << 6,
+	/* Unless it calls a scheduler to do so, it switches back to the stack that called it. */
+	TRAIT_GROWS_STACK = 1 << 7,
 };
 
 struct function {

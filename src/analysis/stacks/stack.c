@@ -44,20 +44,21 @@ void stack_close(struct stack *stack)
 {
 	unwind_to(stack, stack->frames, SL_CALL_CUT);
 	stack->pending = TRANSFER_START;
+	stack->is_on_trail = false;
 }
 
 void stack_lose(struct stack *stack)
 {
 	stack->world->lost_stacks += stack->pending != TRANSFER_START ? stack->weight : 0;
 	stack_close(stack);
-	stack->was_lost = true;
+	stack->root = MARKER_GAP;
 }
 
 static void begin(struct stack *stack)
 {
 	struct call_tree *tree = &stack->world->tree;
-	uint32_t root = stack->was_lost ? call_tree_child(tree, stack->group_node, MARKER_GAP) :
-					  stack->group_node;
+	uint32_t root = stack->root ? call_tree_child(tree, stack->group_node, stack->root) :
+				      stack->group_node;
 
 	stack->owns_root = stack->world->is_pruned || tree->nodes.count < MAX_NODES_TO_OWN_ROOT;
 	if (stack->owns_root)
@@ -68,6 +69,13 @@ static void begin(struct stack *stack)
 static void begin_anew(struct stack *stack)
 {
 	stack_lose(stack);
+	begin(stack);
+}
+
+static void begin_under(struct stack *stack, enum marker root)
+{
+	stack_close(stack);
+	stack->root = (uint8_t)root;
 	begin(stack);
 }
 
@@ -135,6 +143,7 @@ static void find_caller(struct stack *stack, uint32_t function, unsigned traits)
 {
 	struct call_tree *tree = &stack->world->tree;
 
+	stack->is_on_trail = false;
 	if (stack->owns_root) {
 		uint32_t old = stack->frames[0].node;
 		uint32_t root = call_tree_add(tree, tree->nodes.items[old].parent, MARKER_NONE);
@@ -241,10 +250,108 @@ static bool is_marker(const struct frame *frame)
 	return frame->function < MARKER_COUNT;
 }
 
+static void park(const struct stack *stack)
+{
+	struct call_tree *tree = &stack->world->tree;
+	struct parked_frame frames[PARKED_MAX_FRAMES];
+	uint32_t count = MIN(stack_depth(stack), PARKED_MAX_FRAMES);
+
+	for (uint32_t i = 0; i < count; i++) {
+		const struct frame *frame = stack->top - (count - 1 - i);
+
+		frames[i] = (struct parked_frame){
+			frame->interruption ? NO_ADDRESS : frame->resume, frame->function,
+			frame->leaf == frame->node ? 0 : tree->nodes.items[frame->leaf].function,
+			frame->traits & ~TRAIT_AT_START
+		};
+	}
+	tree->failed |= !parked_stacks_add(
+		&stack->world->parked,
+		(struct parked_stack){ .pid = stack->pid,
+				       .root = count < stack_depth(stack) ? MARKER_SWITCH :
+									    stack->root,
+				       .frames = frames,
+				       .count = count });
+}
+
+/* The stack is empty. What it has run since the switch goes under the frames that it gets. */
+static void unpark(struct stack *stack, const struct parked_match *match)
+{
+	struct call_tree *tree = &stack->world->tree;
+	uint32_t old = stack->owns_root ? stack->frames->node : 0;
+
+	begin_under(stack, match->stack->root);
+	for (uint32_t i = 0; i <= match->frame; i++) {
+		const struct parked_frame *frame = &match->stack->frames[i];
+
+		push(stack, frame->function, (unsigned)frame->traits, SL_CALL_FOUND);
+		stack->top->resume = frame->resume;
+		if (frame->scope)
+			stack->top->leaf = call_tree_child(tree, stack->top->node, frame->scope);
+	}
+	if (old)
+		tree->nodes.items[old].parent = stack->top->leaf;
+}
+
+/* The stack is empty, and may be one of those parked. Execution has come to @segment. */
+static void follow_trail(struct stack *stack, const struct segment *segment)
+{
+	size_t length = ++stack->trail_length;
+	struct parked_match match;
+
+	stack->trail[length - 1] = segment->address;
+	match = parked_stacks_match(&stack->world->parked, stack->pid, stack->trail, length);
+	if (match.count == 1) {
+		unpark(stack, &match);
+		return;
+	}
+	find_caller(stack, segment->function, segment->traits);
+	stack->is_on_trail = match.count && length < STACK_MAX_TRAIL;
+}
+
+/* A function that is known to do so jumps into another stack, or into a new one. */
+static void take_switch(struct stack *stack, const struct segment *segment)
+{
+	struct frame *waiting = find_waiting(stack, segment);
+	struct parked_match match;
+
+	/* glibc goes on inside swapcontext, whose return is the first to tell anything. */
+	if ((segment->traits & (TRAIT_SWITCHES | TRAIT_AT_START)) == TRAIT_SWITCHES) {
+		park(stack);
+		begin_under(stack, MARKER_SWITCH);
+		find_caller(stack, segment->function, segment->traits);
+		stack->trail_length = 0;
+		stack->is_on_trail = true;
+		return;
+	}
+	if (!waiting || !(stack->top[-1].traits & TRAIT_GROWS_STACK)) {
+		park(stack);
+		match = parked_stacks_match(&stack->world->parked, stack->pid, &segment->address,
+					    1);
+		if (!match.count && unwind_to_catcher(stack, segment))
+			return;
+		/* If only one fits and this one does, that is this one. */
+		waiting = match.count == 1 ? waiting : NULL;
+	}
+	if (waiting) {
+		unwind_to(stack, waiting, SL_CALL_UNWOUND);
+		waiting->interruption = 0;
+	} else if (segment->traits & TRAIT_AT_START) {
+		begin_under(stack, MARKER_NONE);
+		push_reached(stack, segment);
+	} else {
+		begin_under(stack, MARKER_SWITCH);
+		stack->trail_length = 0;
+		follow_trail(stack, segment);
+	}
+}
+
 static void take_return(struct stack *stack, const struct segment *segment)
 {
 	pop(stack, SL_CALL_RETURN);
-	if (!stack_depth(stack)) {
+	if (!stack_depth(stack) && stack->is_on_trail) {
+		follow_trail(stack, segment);
+	} else if (!stack_depth(stack)) {
 		find_caller(stack, segment->function, segment->traits);
 	} else if (resume_waiting(stack, segment) || unwind_to_catcher(stack, segment)) {
 		return;
@@ -260,6 +367,10 @@ static void take_jump(struct stack *stack, const struct segment *segment)
 {
 	bool is_entry = (segment->traits & TRAIT_AT_START) || (stack->top->traits & TRAIT_STUB);
 
+	if (stack->pending == TRANSFER_JUMP && (stack->top->traits & TRAIT_SWITCHES)) {
+		take_switch(stack, segment);
+		return;
+	}
 	if (!is_entry && stack->pending == TRANSFER_JUMP) {
 		if (unwind_to_catcher(stack, segment))
 			return;
@@ -294,9 +405,7 @@ static void take_surprise(struct stack *stack, const struct segment *segment)
 	bool is_hidden = top->function == MARKER_NOT_TRACED;
 
 	if (top->interruption == MARKER_SYSCALL && (top->traits & TRAIT_EXEC)) {
-		stack_close(stack);
-		stack->was_lost = false;
-		begin(stack);
+		begin_under(stack, MARKER_NONE);
 	} else if (is_hidden && stack_depth(stack) == 1 &&
 		   segment->address == stack->first_address) {
 		pop(stack, SL_CALL_TAIL);

@@ -10,11 +10,15 @@
 #define ANALYSIS_STACKS_STACK_H
 
 #include "analysis/stacks/call_tree.h"
+#include "analysis/stacks/parked.h"
 #include "analysis/stacks/segments.h"
 
 #define NO_ADDRESS UINT64_MAX
 /* Calls that never return would otherwise fill the memory. */
 #define STACK_MAX_FRAMES ((size_t)1 << 20)
+
+/* How many returns may pass before it is known which stack a switch has led to. */
+#define STACK_MAX_TRAIL 32
 
 struct frame {
 	/* Where it goes on once its callee returns, or its exception is over. */
@@ -55,6 +59,7 @@ struct stack;
 /* What all stacks share. */
 struct stack_world {
 	struct call_tree tree;
+	struct parked_stacks parked;
 	/* Told of a frame, the top one, just after it opens and before it closes. May be NULL. */
 	void (*observe)(void *context, const struct stack *stack, enum sl_call_type type);
 	void *context;
@@ -68,6 +73,7 @@ struct stack {
 	uint32_t index;
 	/* The node of its group of threads. */
 	uint32_t group_node;
+	int32_t pid;
 	/* 1 while what it runs is to be counted, otherwise 0. */
 	uint32_t weight;
 
@@ -75,7 +81,8 @@ struct stack {
 	struct frame *frames, *top, *end;
 	/* No other stack has that node, so it can become a caller when one shows. */
 	bool owns_root;
-	bool was_lost;
+	/* The enum marker that stands for its callers. */
+	uint8_t root;
 	/* For the observer: the frame that opens takes the place of the one that closed last. */
 	bool is_in_tail_call;
 	/* An enum transfer; and for an exception, its marker. */
@@ -87,9 +94,13 @@ struct stack {
 	bool was_switched_out;
 	/* Where an exception came before any frame was known, so that "[not traced]" stands in. */
 	uint64_t first_address;
+	/* While it may be any of several parked stacks: where it went on, and each return since. */
+	uint64_t trail[STACK_MAX_TRAIL];
+	size_t trail_length;
+	bool is_on_trail;
 };
 
-/* Zero all but the first three, then call this. False when memory runs out. */
+/* Zero all but the first four, then call this. False when memory runs out. */
 bool stack_init(struct stack *stack);
 void stack_deinit(struct stack *stack);
 

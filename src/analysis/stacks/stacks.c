@@ -50,6 +50,7 @@ void stacks_deinit(struct stacks *stacks)
 	map_deinit(&stacks->latest_of_tid);
 	map_deinit(&stacks->group_index);
 	functions_deinit(&stacks->functions);
+	parked_stacks_deinit(&stacks->world.parked);
 	call_tree_deinit(&stacks->world.tree);
 	free(stacks->by_source);
 	arena_deinit(&stacks->arena);
@@ -108,6 +109,7 @@ static struct thread_stack *add_thread(struct stacks *stacks, const struct threa
 	*added = (struct thread_stack){
 		.stack = { .world = &stacks->world,
 			   .index = (uint32_t)stacks->threads.count - 1,
+			   .pid = thread->pid,
 			   .group_node = call_tree_child(&stacks->world.tree, 0, group) },
 		.thread = thread,
 		.group = group,

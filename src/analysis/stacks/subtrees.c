@@ -200,7 +200,7 @@ static ALWAYS_INLINE void end_calls(struct subtree_builder *builder)
 static bool is_tail_call(const struct subtree_frame *top, unsigned pending,
 			 const struct segment *segment)
 {
-	return pending <= TRANSFER_JUMP &&
+	return pending <= TRANSFER_JUMP && !(top->traits & TRAIT_SWITCHES) &&
 	       ((segment->traits & TRAIT_AT_START) || (top->traits & TRAIT_STUB) ||
 		(pending == TRANSFER_ONWARD && (segment->traits & TRAIT_UNNAMED)));
 }
