@@ -85,6 +85,9 @@ struct sl_record_options {
 
 	/* For an emulated system: how many CPUs it has, from 1 to 4; default 2. */
 	uint64_t cpu_count;
+
+	/* Recording stops when the file is this large, and the program is sent SIGTERM; 0 for never. */
+	uint64_t max_size_bytes;
 };
 
 struct sl_record_result {
@@ -102,6 +105,8 @@ struct sl_record_result {
 	uint64_t samples, lost_records;
 	/* How often the kernel said that it had lost trace. It never says how much. */
 	uint64_t trace_losses;
+	/* Recording stopped at the options' @max_size_bytes. */
+	bool reached_max_size;
 };
 
 /*

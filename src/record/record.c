@@ -10,6 +10,7 @@
 #include "record/probes/session.h"
 
 #define BUFFER_MAX_BYTES (1ULL << 32)
+#define FILE_MIN_BYTES (16U << 10)
 
 static bool is_input(const void *inputs, const struct stat *file)
 {
@@ -90,6 +91,8 @@ struct sl_error *record_run(struct sl_record_options *options, struct sl_record_
 				    "--root describes another machine; add --dry-run");
 	if (MAX(options->buffer_bytes, options->ring_bytes) > BUFFER_MAX_BYTES)
 		return error_create(SL_ERROR_USAGE, "a buffer can be 4G at most");
+	if (options->max_size_bytes && options->max_size_bytes < FILE_MIN_BYTES)
+		return error_create(SL_ERROR_USAGE, "--max-size must be at least 16K");
 	if (options->source != SL_RECORD_EMULATED_SYSTEM &&
 	    (options->kernel || options->copies || options->emulator_options))
 		return error_create(SL_ERROR_USAGE,

@@ -5,7 +5,7 @@
 #include "api/results.h"
 #include "engine/gaps.h"
 
-static const struct {
+static const struct pause_words {
 	const char *name, *message;
 } pause_kinds[PAUSE_KIND_COUNT] = {
 	[PAUSE_FILTER] = { "filtered",
@@ -16,11 +16,23 @@ static const struct {
 			 "tracing stopped at each return from the kernel; to see what programs did, end the event with /uk" },
 };
 
+/* In the trace, its holes look like a filter's. */
+static const struct pause_words strobe = {
+	"strobed",
+	"tracing stopped and resumed as the event asks; to see what ran between, leave out its configuration or aux-action"
+};
+
 struct describer {
 	struct arena *arena;
 	struct debug *debug;
 	uint32_t location_count;
+	bool is_strobed;
 };
+
+static const struct pause_words *words_for(const struct describer *describer, enum pause_kind kind)
+{
+	return kind == PAUSE_FILTER && describer->is_strobed ? &strobe : &pause_kinds[kind];
+}
 
 static int compare_accounts(const void *left, const void *right)
 {
@@ -104,7 +116,7 @@ static struct sl_error *describe_break(struct describer *describer, const struct
 
 	*ret = (struct sl_break){
 		.reason = found->reason ? gap_reason_name(found->reason) :
-					  pause_kinds[found->pause].name,
+					  words_for(describer, found->pause)->name,
 		.cpu = found->cpu,
 		.tid = found->thread ? found->thread->tid : SL_UNKNOWN,
 		.file_offset = found->fragment->file_offset,
@@ -138,7 +150,7 @@ static struct sl_error *list_breaks(struct describer *describer,
 			return error;
 		if (!found->reason)
 			pauses[losses->pause_count++] =
-				(struct sl_pause){ pause_kinds[found->pause].message,
+				(struct sl_pause){ words_for(describer, found->pause)->message,
 						   accounting->breaks.pauses[found->pause], place };
 	}
 	for (unsigned reason = 0; reason < GAP_REASON_COUNT; reason++)
@@ -151,7 +163,7 @@ static struct sl_error *list_breaks(struct describer *describer,
 struct sl_error *losses_describe(struct arena *arena, const struct run_options *options,
 				 struct debug *debug, struct sl_losses *ret)
 {
-	struct describer describer = { .arena = arena, .debug = debug };
+	struct describer describer = { .arena = arena, .debug = debug, .is_strobed = recording_fact(options->recording, "strobed by") };
 	struct loss_accounting accounting = { 0 };
 	struct sl_error *error = loss_accounting_run(options, &accounting);
 

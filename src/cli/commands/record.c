@@ -13,7 +13,7 @@
 struct settings {
 	struct sl_record_options options;
 	struct words events, filters, copies, qemu_options;
-	const char *pages;
+	const char *pages, *max_size;
 	/* 0 for none, and then in the order of the flag's choices. */
 	unsigned emulate;
 	bool per_thread, all_cpus;
@@ -31,6 +31,8 @@ static const struct flag recording_flags[] = {
 	{ 'a', "all-cpus", NULL, FLAG_SWITCH, AT(all_cpus), "trace all that runs, on every CPU" },
 	{ 'm', "mmap-pages", "RING,TRACE", FLAG_TEXT, AT(pages),
 	  "the size of each buffer, in pages or with B, K, M or G" },
+	{ 0, "max-size", "SIZE", FLAG_TEXT, AT(max_size),
+	  "stop when the file is this large, in bytes or with K, M or G" },
 	{ 'd', "data", NULL, FLAG_SWITCH, AT(options.data_addresses),
 	  "add data addresses to samples; with --emulate, sample loads and stores" },
 	{ 'c', "count", "N", FLAG_NUMBER, AT(options.period), "sample every Nth occurrence" },
@@ -145,6 +147,11 @@ static bool parse_buffer_sizes(struct settings *settings)
 	return take_size(&at, page_bytes, &options->buffer_bytes) && !*at && options->buffer_bytes;
 }
 
+static bool parse_max_size(const char *text, uint64_t *ret)
+{
+	return take_size(&text, 1, ret) && !*text && *ret;
+}
+
 /* With commas between them; NULL if there are none. */
 static char *join(const struct words *words)
 {
@@ -193,6 +200,9 @@ static enum status settle(struct settings *settings, struct words *command)
 		return complain(STATUS_USAGE,
 				"-m '%s': the trace buffer's size follows a comma, as in -m,64K",
 				settings->pages);
+	if (settings->max_size && !parse_max_size(settings->max_size, &options->max_size_bytes))
+		return complain(STATUS_USAGE, "--max-size '%s': write a size like 200M",
+				settings->max_size);
 	if (!options->cpu_count)
 		return complain(STATUS_USAGE, "--cpus can be 1 to 4");
 	if (options->cpu_count == NOT_GIVEN)
@@ -232,6 +242,7 @@ static enum status sum_up_hardware(const struct sl_record_options *options,
 		return complain(STATUS_DONE, "wrote %" PRIu64 " hit%s to %s", result->samples,
 				plural(result->samples), options->output);
 	}
+	warn_of(result->unfinished_processes, "processes that outlive it, recorded only until now");
 	warn_of(result->trace_losses,
 		"times that trace was lost (raise -m,SIZE, or narrow it with --filter)");
 	if (!result->trace_bytes && options->filter)
@@ -253,7 +264,10 @@ static enum status sum_up(const struct sl_record_options *options,
 {
 	const char *program = options->command[0] ? options->command[0] : "the target";
 
-	if (stop_signal)
+	if (result->reached_max_size)
+		(void)complain(STATUS_DONE,
+			       "stopped at --max-size; what %s ran until then is recorded", program);
+	else if (stop_signal)
 		(void)complain(STATUS_DONE,
 			       "interrupted (SIG%s); what %s ran until then is recorded",
 			       sigabbrev_np(stop_signal), program);

@@ -105,7 +105,7 @@ static const struct perf_option options[] = {
 	       "-P --period -R --raw-samples -r --realtime -s --stat -u --uid -z "
 	       "--compression-level --affinity --aio --all-cgroups --aux-sample --clang-opt "
 	       "--clang-path --code-page-size --control --data-page-size --debuginfod "
-	       "--exclude-perf --group --kernel-callchains --max-size --mmap-flush --namespaces "
+	       "--exclude-perf --group --kernel-callchains --mmap-flush --namespaces "
 	       "--no-buffering --num-thread-synthesize --off-cpu --phys-data --proc-map-timeout "
 	       "--running-time --strict-freq --switch-max-files --switch-output "
 	       "--switch-output-event --synth --tail-synthesize --threads --timestamp-boundary "

@@ -2,6 +2,7 @@
 
 #include "emulate/system/linux.h"
 #include "emulate/system/qemu.h"
+#include "record/common/outcome.h"
 
 /* A kernel that says nothing for this long while it boots is taken to have hung. */
 #define BOOT_PATIENCE_SECONDS 180
@@ -61,6 +62,7 @@ static struct sl_error *set_up(struct session *session)
 	session->log.is_system = true;
 	if (!error)
 		error = qemu_start(&session->qemu, options, model.cpu_count);
+	session->writer.max_bytes = options->max_size_bytes;
 	session->remote.fd = session->qemu.link_fd;
 	session->remote.stop_signal = options->stop_signal;
 	session->remote.patience_seconds = BOOT_PATIENCE_SECONDS;
@@ -160,7 +162,7 @@ static struct sl_error *follow(struct session *session)
 	struct remote *remote = &session->remote;
 	struct sl_error *error = NULL;
 
-	while (!error && session->stage != STAGE_FINISHED && remote_wait(remote, 1)) {
+	while (!error && session->stage != STAGE_FINISHED && !session->writer.is_full && remote_wait(remote, 1)) {
 		const uint32_t *words = remote->words + remote->next_word;
 
 		if (*words >= NOTE_FIRST)
@@ -177,8 +179,11 @@ static struct sl_error *follow(struct session *session)
 static struct sl_error *finish(struct session *session, struct sl_record_result *result)
 {
 	const struct sl_record_options *options = session->options;
-	bool was_interrupted = options->stop_signal && *options->stop_signal;
+	bool was_interrupted = outcome_stop_signal(options, &session->writer);
 
+	if (session->stage < STAGE_RECORDING && session->writer.is_full)
+		return error_create(SL_ERROR_USAGE,
+				    "describing the guest takes more than --max-size; raise it");
 	if (session->stage < STAGE_RECORDING && was_interrupted)
 		return error_create(SL_ERROR_SYSTEM,
 				    "interrupted while the guest booted, so nothing was recorded");
@@ -206,6 +211,7 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 		result->signal = session->status - STATUS_SIGNALLED;
 	else
 		result->exit_status = session->status;
+	outcome_settle(&session->writer, (struct omissions){ 0 }, result);
 	struct sl_error *error = check(session);
 
 	if (!error)

@@ -6,6 +6,7 @@
 #include "emulate/user/guest.h"
 #include "os/child.h"
 #include "os/clock.h"
+#include "record/common/outcome.h"
 
 #define IDLE_MS 2
 #define REAP_EVERY_MS 10
@@ -56,6 +57,7 @@ static struct sl_error *set_up(struct session *session)
 	if (!error)
 		error = model_open_file(&model, options->output, session->emulator.name,
 					options->command, &session->writer);
+	session->writer.max_bytes = options->max_size_bytes;
 	if (!error && options->log)
 		error = execution_log_open(&session->log, options->log, options->log_order);
 	session->emulator.wants_accesses = model.spe_period;
@@ -81,7 +83,6 @@ static struct sl_error *check(const struct session *session)
 
 static struct sl_error *follow(struct session *session)
 {
-	const volatile sig_atomic_t *stop_signal = session->options->stop_signal;
 	struct emulator *emulator = &session->emulator;
 	struct stop_request stop = { 0 };
 	uint64_t reap_ms = 0;
@@ -90,8 +91,9 @@ static struct sl_error *follow(struct session *session)
 	while (!error && !emulator_has_ended(emulator)) {
 		uint32_t doorbell = emulator->channel->doorbell;
 		uint64_t time_ms = now_ms();
+		int signal = outcome_stop_signal(session->options, &session->writer);
 
-		stop_then_kill(&stop, emulator->pid, stop_signal ? *stop_signal : 0);
+		stop_then_kill(&stop, emulator->pid, signal);
 		if (time_ms >= reap_ms) {
 			guest_reap(&session->guest);
 			reap_ms = time_ms + REAP_EVERY_MS;
@@ -123,6 +125,7 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 		emulator->channel->foreign_programs + emulator->channel->unreachable_programs;
 	result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	result->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+	outcome_settle(&session->writer, (struct omissions){ 0 }, result);
 	if (!session->guest.started)
 		return error_create(
 			SL_ERROR_SYSTEM,

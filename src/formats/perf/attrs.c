@@ -4,6 +4,7 @@
 
 #define ATTR_FREQUENCY (1U << 10)
 #define ATTR_SAMPLE_ID_ALL (1U << 18)
+#define ATTR_AUX_ACTION_OFFSET 116
 #define TRAILER_FIELDS \
 	(SAMPLE_TID | SAMPLE_TIME | SAMPLE_ID | SAMPLE_STREAM_ID | SAMPLE_CPU | SAMPLE_IDENTIFIER)
 
@@ -46,6 +47,8 @@ struct sl_error *perf_attrs_add(struct perf_attrs *attrs, struct reader attr, st
 
 	if (read_attr(attr, &added.event) & ATTR_SAMPLE_ID_ALL)
 		added.trailer_fields = added.event.sample_type & TRAILER_FIELDS;
+	read_bytes(&attr, ATTR_AUX_ACTION_OFFSET);
+	added.has_aux_action = read_u32(&attr);
 	added.trailer_bytes = size_of_fields(added.trailer_fields);
 	if (!vec_push(&attrs->list, added))
 		return error_no_memory();

@@ -15,6 +15,8 @@ struct perf_attr {
 	struct sampled_event event;
 	/* The part of its sample_type that ends records other than samples, and its size. */
 	uint32_t trailer_fields, trailer_bytes;
+	/* It starts paused, or pauses or resumes another. */
+	bool has_aux_action;
 };
 
 /* All zeros is empty. */

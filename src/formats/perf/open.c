@@ -8,6 +8,7 @@
 #include "formats/perf/files.h"
 #include "formats/perf/fragments.h"
 #include "formats/perf/header.h"
+#include "formats/perf/omissions.h"
 #include "formats/perf/spe.h"
 #include "formats/perf/spe_snapshots.h"
 #include "formats/perf/switches.h"
@@ -379,10 +380,24 @@ static bool is_compressed(const struct perf_reading *reading)
 	return reading->counts[0][RECORD_COMPRESSED] || reading->counts[0][RECORD_COMPRESSED2];
 }
 
+/* What makes the trace unit leave holes on purpose, or NULL. */
+static const char *find_strobe(const struct perf_reading *reading)
+{
+	vec_for_each(attr, &reading->attrs.list) {
+		if (attr->has_aux_action)
+			return "other events, through aux-action";
+		/* The upper half of config2 is the term configid. */
+		if (attr->event.type == reading->etm.pmu_type && attr->event.config2 >> 32)
+			return "a configuration of the trace unit, such as autofdo";
+	}
+	return NULL;
+}
+
 static struct sl_error *add_trace(struct perf_reading *reading)
 {
 	struct recording *recording = reading->recording;
 	bool snapshot_mode = reading->etm.snapshot_mode;
+	const char *strobe = find_strobe(reading);
 	struct sl_error *error;
 
 	vec_for_each(attr, &reading->attrs.list)
@@ -397,9 +412,12 @@ static struct sl_error *add_trace(struct perf_reading *reading)
 	if (!error)
 		error = perf_fragments_add(&reading->buffers, &reading->timeline, &reading->etm,
 					   recording);
+	if (!error && strobe)
+		error = recording_add_fact(recording, "strobed by", "%s", strobe);
+	/* An event that starts while it is paused rightly leaves no trace. */
 	if (!error)
 		error = perf_untraced_find(&reading->timeline, &reading->etm,
-					   !is_incomplete(recording), recording);
+					   !is_incomplete(recording) && !strobe, recording);
 	return error;
 }
 
@@ -442,6 +460,8 @@ static struct sl_error *read_recording(struct perf_reading *reading)
 		error = add_spe(reading);
 	if (!error)
 		error = perf_untraced_find_emulated(&reading->timeline, recording);
+	if (!error)
+		error = perf_omissions_read(reading->header.features[FEATURE_OMISSIONS], recording);
 	if (!error)
 		error = perf_events_mark_replaced(recording);
 	if (error)

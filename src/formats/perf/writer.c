@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include "formats/perf/format.h"
+
 /* Records that perf itself makes. They have no trailer. */
 enum {
 	TOOL_FINISHED_ROUND = 68,
@@ -10,7 +12,11 @@ enum {
 	TOOL_TIME_CONV = 79,
 };
 
-#define MISC_BUILD_ID_SIZE (1U << 15)
+#define AUXTRACE_BYTES 48
+/* Of a largest size, an eighth and at most this much is kept for the features yet to come. */
+#define FEATURES_RESERVE_BYTES (64U << 10)
+/* Trace is cut between frames. */
+#define CUT_BYTES 16
 
 struct file_section {
 	uint64_t offset, size_bytes;
@@ -66,6 +72,24 @@ static void add_trailer(struct perf_writer *writer, const struct record_origin *
 		add_u64(writer, origin->event_id);
 }
 
+static uint64_t room_bytes(const struct perf_writer *writer)
+{
+	if (!writer->max_bytes)
+		return UINT64_MAX;
+	uint64_t taken_bytes =
+		writer->output.size_bytes + MIN(writer->max_bytes / 8, FEATURES_RESERVE_BYTES);
+
+	for (unsigned i = 0; i < WRITER_FEATURE_COUNT; i++)
+		taken_bytes += writer->features[i].count;
+	return writer->is_full ? 0 : writer->max_bytes - MIN(taken_bytes, writer->max_bytes);
+}
+
+static bool admits(struct perf_writer *writer, size_t size_bytes)
+{
+	writer->is_full = size_bytes > room_bytes(writer);
+	return !writer->is_full;
+}
+
 /* Writes what was added as one record. @origin is NULL for a type with no trailer. */
 static void emit(struct perf_writer *writer, uint32_t type, uint16_t misc,
 		 const struct record_origin *origin)
@@ -75,8 +99,11 @@ static void emit(struct perf_writer *writer, uint32_t type, uint16_t misc,
 		add_trailer(writer, origin);
 	struct perf_event_header header = { type, misc, sizeof(header) + writer->record.count };
 
-	output_write(&writer->output, &header, sizeof(header));
-	output_write(&writer->output, writer->record.items, writer->record.count);
+	/* Without the first no trace can be read, and the second has been given its room. */
+	if (type == TOOL_AUXTRACE_INFO || type == TOOL_AUXTRACE || admits(writer, header.size)) {
+		output_write(&writer->output, &header, sizeof(header));
+		output_write(&writer->output, writer->record.items, writer->record.count);
+	}
 	writer->record.count = 0;
 }
 
@@ -211,15 +238,16 @@ struct sl_error *perf_writer_check(const struct perf_writer *writer)
 	return writer->out_of_memory ? error_no_memory() : output_check(&writer->output);
 }
 
-/* Returns the bits of the features that it wrote. */
-static uint64_t write_features(struct perf_writer *writer)
+/* Sets their bits in @present. */
+static void write_features(struct perf_writer *writer, uint64_t *present)
 {
 	struct file_section section = { writer->output.size_bytes, 0 };
-	uint64_t present = 0;
 
 	for (unsigned i = 0; i < WRITER_FEATURE_COUNT; i++) {
+		unsigned bit = i == WRITER_OMISSIONS ? FEATURE_OMISSIONS : i;
+
 		if (writer->features[i].count) {
-			present |= 1ULL << i;
+			present[bit / 64] |= 1ULL << bit % 64;
 			section.offset += sizeof(section);
 		}
 	}
@@ -231,7 +259,6 @@ static uint64_t write_features(struct perf_writer *writer)
 	}
 	for (unsigned i = 0; i < WRITER_FEATURE_COUNT; i++)
 		output_write(&writer->output, writer->features[i].items, writer->features[i].count);
-	return present;
 }
 
 struct sl_error *perf_writer_finish_listing(struct perf_writer *writer,
@@ -246,7 +273,7 @@ struct sl_error *perf_writer_finish_listing(struct perf_writer *writer,
 
 	if (event_count)
 		describe_events(writer, events, event_count);
-	header.features[0] = write_features(writer);
+	write_features(writer, header.features);
 	if (event_count)
 		write_attrs(writer, events, event_count);
 	header.attrs = (struct file_section){ writer->attrs_offset, writer->attrs_bytes };
@@ -274,9 +301,11 @@ void perf_writer_deinit(struct perf_writer *writer)
 	vec_deinit(&writer->record);
 }
 
-void perf_write_record(struct perf_writer *writer, const struct perf_event_header *record)
+bool perf_write_record(struct perf_writer *writer, const struct perf_event_header *record)
 {
-	output_write(&writer->output, record, record->size);
+	if (admits(writer, record->size))
+		output_write(&writer->output, record, record->size);
+	return !writer->is_full;
 }
 
 void perf_write_lost(struct perf_writer *writer, const struct record_origin *origin, uint64_t count)
@@ -406,7 +435,7 @@ void perf_write_aux(struct perf_writer *writer, const struct record_origin *orig
 static void index_trace(struct perf_writer *writer)
 {
 	byte_vec *index = &writer->features[WRITER_AUXTRACE];
-	struct file_section entry = { writer->output.size_bytes, 48 };
+	struct file_section entry = { writer->output.size_bytes, AUXTRACE_BYTES };
 
 	if (!index->count)
 		put(writer, index, zeros, sizeof(uint64_t));
@@ -419,8 +448,17 @@ static void index_trace(struct perf_writer *writer)
 
 void perf_write_trace(struct perf_writer *writer, const struct writer_trace *trace)
 {
-	size_t size_bytes = trace->size_bytes + trace->wrapped_bytes, padding = -size_bytes % 8;
+	size_t size_bytes = trace->size_bytes + trace->wrapped_bytes;
+	uint64_t room = room_bytes(writer);
 
+	if (!admits(writer, AUXTRACE_BYTES + size_bytes)) {
+		size_bytes = (room - MIN(room, AUXTRACE_BYTES)) / CUT_BYTES * CUT_BYTES;
+		if (!size_bytes)
+			return;
+	}
+	size_t first_bytes = MIN(size_bytes, trace->size_bytes), padding = -size_bytes % 8;
+
+	writer->trace_bytes += size_bytes;
 	index_trace(writer);
 	add_u64(writer, size_bytes + padding);
 	add_u64(writer, trace->offset);
@@ -429,8 +467,8 @@ void perf_write_trace(struct perf_writer *writer, const struct writer_trace *tra
 	add_pair(writer, trace->buffer_index, trace->tid);
 	add_pair(writer, trace->cpu, 0);
 	emit(writer, TOOL_AUXTRACE, 0, NULL);
-	output_write(&writer->output, trace->bytes, trace->size_bytes);
-	output_write(&writer->output, trace->wrapped, trace->wrapped_bytes);
+	output_write(&writer->output, trace->bytes, first_bytes);
+	output_write(&writer->output, trace->wrapped, size_bytes - first_bytes);
 	output_write(&writer->output, zeros, padding);
 }
 

@@ -24,6 +24,8 @@ enum writer_feature {
 	WRITER_EVENT_DESC = 12,
 	WRITER_PMU_MAPPINGS = 16,
 	WRITER_AUXTRACE = 18,
+	/* This one is ours, and is FEATURE_OMISSIONS in the file. */
+	WRITER_OMISSIONS,
 	WRITER_FEATURE_COUNT,
 };
 
@@ -47,6 +49,11 @@ struct perf_writer {
 	byte_vec features[WRITER_FEATURE_COUNT];
 	/* The record being put together. */
 	byte_vec record;
+	/* Set this once it is open, or leave it 0. From the first record that does not fit in a
+	 * file of this size, all are left out; trace is cut to fit. */
+	uint64_t max_bytes;
+	bool is_full;
+	uint64_t trace_bytes;
 	bool out_of_memory;
 };
 
@@ -104,8 +111,8 @@ void perf_feature_command(struct perf_writer *writer, const char *const *command
 void perf_feature_build_id(struct perf_writer *writer, const char *name, const struct build_id *id,
 			   bool is_kernel);
 
-/* A whole record, such as one of the kernel's. */
-void perf_write_record(struct perf_writer *writer, const struct perf_event_header *record);
+/* A whole record, such as one of the kernel's. False if the file is full. */
+bool perf_write_record(struct perf_writer *writer, const struct perf_event_header *record);
 void perf_write_lost(struct perf_writer *writer, const struct record_origin *origin,
 		     uint64_t count);
 void perf_write_lost_samples(struct perf_writer *writer, const struct record_origin *origin,

@@ -1,1 +1,1 @@
-lib_sources += files('elf_query.c', 'event_spec.c', 'filter.c', 'kallsyms.c')
+lib_sources += files('elf_query.c', 'event_spec.c', 'filter.c', 'kallsyms.c', 'outcome.c')

@@ -62,14 +62,16 @@ static struct etr *etr_of(const struct lane *lane)
 
 static void note_start(struct lane *lane, const struct perf_event_header *record)
 {
-	const struct collector *collector = lane->collector;
+	struct collector *collector = lane->collector;
 
-	if (!collector->etrs.count)
+	if (!collector->plan->wants_code)
 		return;
 	pid_t pid = pid_of(collector, record);
 
 	lane->cpu = (uint32_t)((const uint64_t *)record)[cpu_word(record)];
 	lane->is_running = pid && pid != collector->own_pid;
+	collector->untraced_turns += lane->is_running && !lane->ring->has_aux &&
+				     cpu_set_has(&collector->plan->cpus, lane->cpu);
 	struct etr *etr = lane->is_off && lane->is_running ? etr_of(lane) : NULL;
 
 	if (etr)
@@ -112,6 +114,15 @@ static void postpone(struct collector *collector, const struct perf_event_header
 	collector->postponed.count += record->size / 8;
 }
 
+/* For a FORK or an EXIT, which start with the pid, its parent and the tid. */
+static bool is_of_descendant(const struct collector *collector,
+			     const struct perf_event_header *record)
+{
+	const pid_t *ids = (const void *)(record + 1);
+
+	return ids[0] == ids[2] && ids[0] != collector->program_pid;
+}
+
 static void take_record(void *context, const struct perf_event_header *record)
 {
 	struct lane *lane = context;
@@ -123,10 +134,11 @@ static void take_record(void *context, const struct perf_event_header *record)
 		take_aux(lane, record);
 		return;
 	}
-	perf_write_record(collector->writer, record);
+	bool is_written = perf_write_record(collector->writer, record);
+
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		result->samples++;
+		result->samples += is_written;
 		break;
 	case PERF_RECORD_LOST:
 		result->lost_records += ((const uint64_t *)record)[2];
@@ -135,6 +147,7 @@ static void take_record(void *context, const struct perf_event_header *record)
 		result->untraced_threads +=
 			!collector->plan->cpu_wide && !collector->plan->inherits;
 		collector->has_company |= collector->plan->inherits;
+		collector->descendants += is_of_descendant(collector, record);
 		postpone(collector, record);
 		break;
 	case PERF_RECORD_MMAP2:
@@ -156,6 +169,7 @@ static void take_record(void *context, const struct perf_event_header *record)
 		break;
 	case PERF_RECORD_EXIT:
 		lane->is_running &= collector->plan->cpu_wide;
+		collector->descendants -= is_of_descendant(collector, record);
 		break;
 	default:
 		break;
@@ -298,13 +312,14 @@ static void serve_etrs(struct collector *collector)
 	}
 }
 
-struct sl_error *collector_begin(struct collector *collector)
+struct sl_error *collector_begin(struct collector *collector, pid_t program_pid)
 {
 	const struct plan *plan = collector->plan;
 	uint64_t ring_bytes = 0;
 	bool fits = true;
 
 	collector->own_pid = getpid();
+	collector->program_pid = program_pid;
 	collector->has_company = plan->cpu_wide || plan->targets.count > 1;
 	vec_for_each(ring, &collector->descriptors->rings) {
 		struct lane lane = { .collector = collector, .ring = ring, .cpu = ring->cpu };

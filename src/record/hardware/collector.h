@@ -35,14 +35,18 @@ struct collector {
 	uint64_t latest_ns;
 	/* How often the kernel said, with no trace, that it could not trace. */
 	uint64_t failed_starts;
+	/* How often a recorded thread got a CPU that cannot trace. */
+	uint64_t untraced_turns;
+	/* Processes that have started and not ended, other than the program. */
+	int64_t descendants;
 	/* More than one thread has been traced; the kernel says which id each CPU traces under. */
 	bool has_company, has_trace_ids;
-	pid_t own_pid;
+	pid_t own_pid, program_pid;
 	bool out_of_memory;
 };
 
-/* The descriptors are open. */
-struct sl_error *collector_begin(struct collector *collector);
+/* The descriptors are open. @program_pid is 0 if we start no program. */
+struct sl_error *collector_begin(struct collector *collector, pid_t program_pid);
 /* How long collector_serve() can wait, if the kernel does not wake us. At most @most_ms. */
 int collector_patience_ms(const struct collector *collector, int most_ms);
 /* Takes what has come. Trace stays in the buffers of a recording by snapshots. */

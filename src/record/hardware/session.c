@@ -7,6 +7,7 @@
 
 #include "os/child.h"
 #include "os/clock.h"
+#include "record/common/outcome.h"
 #include "record/hardware/collector.h"
 #include "record/hardware/host.h"
 #include "record/hardware/kernel.h"
@@ -108,7 +109,6 @@ static struct sl_error *wait_for_work(struct session *session)
 
 static struct sl_error *follow(struct session *session)
 {
-	const volatile sig_atomic_t *stop_signal = session->options->stop_signal;
 	struct child *child = &session->child;
 	struct stop_request stop = { 0 };
 	uint64_t tick_ms = 0;
@@ -116,7 +116,7 @@ static struct sl_error *follow(struct session *session)
 
 	while (!error && (child->name ? !child_has_ended(child) : session->polled.count > 0)) {
 		uint64_t time_ms = now_ms();
-		int signal = stop_signal ? *stop_signal : 0;
+		int signal = outcome_stop_signal(session->options, &session->writer);
 
 		if (signal && !child->name)
 			break;
@@ -152,6 +152,7 @@ static struct sl_error *open_file(struct session *session)
 	struct sl_error *error = perf_writer_open(&session->writer, session->options->output,
 						  events, plan->events.count);
 
+	session->writer.max_bytes = session->options->max_size_bytes;
 	free(events);
 	return error;
 }
@@ -195,7 +196,7 @@ static struct sl_error *start(struct session *session)
 	if (!error)
 		error = descriptors_open(&session->descriptors, plan, session->child.pid);
 	if (!error)
-		error = collector_begin(&session->collector);
+		error = collector_begin(&session->collector, session->child.pid);
 	if (!error)
 		error = open_file(session);
 	if (!error)
@@ -223,6 +224,22 @@ static struct sl_error *check_traced(const struct session *session)
 		"the kernel could not start the trace, so nothing was recorded: another recorder or a debugger may hold the sink or a trace unit; see `sightline doctor` and `dmesg`");
 }
 
+static void note_omissions(struct session *session)
+{
+	struct sl_record_result *result = session->result;
+	const struct plan *plan = &session->plan;
+	struct omissions omissions = { 0 };
+
+	/* Targets that were there before us are meant to outlive the recording. */
+	if (plan->inherits && !plan->targets.count && !result->lost_records)
+		result->unfinished_processes = MAX(session->collector.descendants, 0);
+	omissions.counts[OMITTED_SURVIVORS] = result->unfinished_processes;
+	/* With -t, no others were asked for. */
+	omissions.counts[OMITTED_THREADS] = session->options->tids ? 0 : result->untraced_threads;
+	omissions.counts[OMITTED_TURNS] = session->collector.untraced_turns;
+	outcome_settle(&session->writer, omissions, result);
+}
+
 static struct sl_error *finish(struct session *session)
 {
 	struct plan *plan = &session->plan;
@@ -244,6 +261,7 @@ static struct sl_error *finish(struct session *session)
 		error = binaries_finish(&session->binaries, plan, &session->writer);
 	if (error)
 		return error;
+	note_omissions(session);
 	/* With the events still open, as opening them patched the kernel's text. */
 	return session->kernel.kcore.is_open ? kernel_finish_recording(&session->kernel) :
 					       perf_writer_finish(&session->writer);

@@ -98,8 +98,7 @@ void hit_file_add(struct hit_file *file, const struct hit *hit)
 	file->origin = (struct record_origin){ hit->pid, hit->tid, (int32_t)hit->cpu, hit->time_ns,
 					       record.id };
 	introduce(file, site, hit);
-	perf_write_record(&file->writer, &record.header);
-	file->hits++;
+	file->hits += perf_write_record(&file->writer, &record.header);
 }
 
 void hit_file_add_lost(struct hit_file *file, uint64_t count)

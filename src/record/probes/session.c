@@ -12,6 +12,7 @@
 
 #include "os/child.h"
 #include "os/clock.h"
+#include "record/common/outcome.h"
 #include "record/hardware/descriptors.h"
 #include "record/hardware/host.h"
 #include "record/probes/follower.h"
@@ -231,25 +232,26 @@ static bool mention_unmatched(struct session *session)
 	return true;
 }
 
-static bool cannot_write(struct hit_file *file)
+static int find_stop_signal(struct session *session)
 {
-	pthread_mutex_lock(&file->lock);
-	bool failed = file->writer.out_of_memory || file->writer.output.errnum;
+	const struct perf_writer *writer = &session->file.writer;
 
-	pthread_mutex_unlock(&file->lock);
-	return failed;
+	pthread_mutex_lock(&session->file.lock);
+	int signal = writer->out_of_memory || writer->output.errnum ?
+			     SIGTERM :
+			     outcome_stop_signal(session->options, writer);
+
+	pthread_mutex_unlock(&session->file.lock);
+	return signal;
 }
 
 static void collect(struct session *session)
 {
-	const volatile sig_atomic_t *stop_signal = session->options->stop_signal;
 	uint64_t mention_ms = now_ms() + PATIENCE_MS;
 	struct stop_request stop = { 0 };
 
 	while (!session->done) {
-		int signal = cannot_write(&session->file) ? SIGTERM :
-			     stop_signal		  ? *stop_signal :
-							    0;
+		int signal = find_stop_signal(session);
 
 		if (signal)
 			stop_child(session, &stop, signal);
@@ -309,6 +311,7 @@ static struct sl_error *prepare(struct session *session)
 		error = selection_parse(&session->selection, options->event);
 	if (!error)
 		error = hit_file_open(&session->file, options->output);
+	session->file.writer.max_bytes = options->max_size_bytes;
 	if (!error)
 		error = host_describe(&session->plan, &session->file.writer);
 	return error ? error : choose_method(session);
@@ -337,6 +340,8 @@ static struct sl_error *run(struct session *session, struct sl_record_result *re
 	ret->samples = session->file.hits;
 	ret->lost_records = session->file.lost;
 	ret->unfinished_processes = session->unfinished_processes;
+	outcome_settle(&session->file.writer,
+		       (struct omissions){ { [OMITTED_SURVIVORS] = ret->unfinished_processes } }, ret);
 	error = selection_check(&session->selection);
 	if (error && !session->file.sites.count)
 		return error;
