@@ -86,7 +86,8 @@ struct sl_record_options {
 	/* For an emulated system: how many CPUs it has, from 1 to 4; default 2. */
 	uint64_t cpu_count;
 
-	/* Recording stops when the file is this large, and the program is sent SIGTERM; 0 for never. */
+	/* Recording stops when the file is this large, and the program is sent SIGTERM; 0 for
+	 * never. */
 	uint64_t max_size_bytes;
 };
 

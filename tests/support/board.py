@@ -10,6 +10,7 @@ A boot runs the shell scripts in tests/board/jobs that name its board, each in a
 gets them with step(BOARD, JOB, NAME). A `program` of tests/programs is built with these flags, and
 is on PATH; a `module` is one of Debian's, as NAME.ko in the folder. What a boot leaves stays in
 build-board until anything that it depends on changes.
+A line `# built: NAME.ko SOURCE FLAGS...` builds a file of tests/modules, for Linux 6.1.
 
 SIGHTLINE_BOARD_JOBS    the names of the only jobs to run; tests of the others are skipped
 """
@@ -29,7 +30,7 @@ from typing import NamedTuple
 
 from tests.board.boot import Board, boot, need_board, read_module
 from tests.support.emulate import PROGRAMS, build
-from tests.support.guest import cross_build
+from tests.support.guest import MODULES, build_module, cross_build
 from tests.support.harness import PATIENCE, ROOT, Argument, Json, need_native, run_json, run_tool
 
 BOARDS = {
@@ -104,6 +105,7 @@ def _jobs(board: str) -> list[Path]:
 
 def _digest(board: Board, jobs: list[Path]) -> str:
     programs = [PROGRAMS / words[0] for job in jobs for words in _declared(job, "program")]
+    programs += [MODULES / words[1] for job in jobs for words in _declared(job, "built")]
     sources = sorted(path for path in _SOURCES.iterdir() if path.is_file())
     digest = hashlib.sha256(f"{board.kernel().stat().st_mtime} {board.root()} {jobs}".encode())
     # The arm64 command changes with the emulator's sources, which the plugin shares.
@@ -121,6 +123,8 @@ def _prepare(board: Board, jobs: list[Path], folder: Path) -> None:
         shutil.copy(job, folder / "jobs" / job.stem / "job.sh")
         for source, *flags in _declared(job, "program"):
             shutil.copy(build(source, *flags), folder / "bin")
+        for name, source, *flags in _declared(job, "built"):
+            shutil.copy(build_module(source, *flags), folder / "jobs" / job.stem / name)
         for name, in _declared(job, "module"):
             module = read_module(next(board.kernel().rglob(f"{name}.ko*")))
             (folder / "jobs" / job.stem / f"{name}.ko").write_bytes(module)

@@ -163,7 +163,10 @@ static struct sl_error *list_breaks(struct describer *describer,
 struct sl_error *losses_describe(struct arena *arena, const struct run_options *options,
 				 struct debug *debug, struct sl_losses *ret)
 {
-	struct describer describer = { .arena = arena, .debug = debug, .is_strobed = recording_fact(options->recording, "strobed by") };
+	struct describer describer = { .arena = arena,
+				       .debug = debug,
+				       .is_strobed =
+					       recording_fact(options->recording, "strobed by") };
 	struct loss_accounting accounting = { 0 };
 	struct sl_error *error = loss_accounting_run(options, &accounting);
 

@@ -266,7 +266,8 @@ static enum status sum_up(const struct sl_record_options *options,
 
 	if (result->reached_max_size)
 		(void)complain(STATUS_DONE,
-			       "stopped at --max-size; what %s ran until then is recorded", program);
+			       "stopped at --max-size; what %s ran until then is recorded",
+			       program);
 	else if (stop_signal)
 		(void)complain(STATUS_DONE,
 			       "interrupted (SIG%s); what %s ran until then is recorded",

@@ -162,7 +162,8 @@ static struct sl_error *follow(struct session *session)
 	struct remote *remote = &session->remote;
 	struct sl_error *error = NULL;
 
-	while (!error && session->stage != STAGE_FINISHED && !session->writer.is_full && remote_wait(remote, 1)) {
+	while (!error && session->stage != STAGE_FINISHED && !session->writer.is_full &&
+	       remote_wait(remote, 1)) {
 		const uint32_t *words = remote->words + remote->next_word;
 
 		if (*words >= NOTE_FIRST)

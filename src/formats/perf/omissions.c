@@ -51,8 +51,8 @@ struct sl_error *perf_omissions_read(struct reader body, struct recording *recor
 		if (count && kind == OMITTED_AT_MAX_SIZE)
 			blame_max_size(recording);
 		if (count)
-			error = recording_add_gap(recording, GAP_UNTRACED, MIN(count, UINT32_MAX), 0,
-						  "%s: %s", recording->path, messages[kind]);
+			error = recording_add_gap(recording, GAP_UNTRACED, MIN(count, UINT32_MAX),
+						  0, "%s: %s", recording->path, messages[kind]);
 	}
 	return error;
 }

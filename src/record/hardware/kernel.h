@@ -1,28 +1,17 @@
-/*
- * The running kernel and its modules: where they are, their names and their text.
- * The kernel writes no record when a module comes or goes, so we look, and date
- * each change as early or as late as it can have been.
- */
+/* The running kernel and its modules: where they are, their names and their text. */
 #ifndef RECORD_HARDWARE_KERNEL_H
 #define RECORD_HARDWARE_KERNEL_H
 
 #include "record/hardware/binaries.h"
-#include "record/hardware/kcore.h"
+#include "record/hardware/modules.h"
 
 /* All zeros is a kernel that is not recorded. */
 struct kernel {
 	struct perf_writer *writer;
-	struct record_origin origin;
 	struct build_id id;
 	struct kcore kcore;
 	char_vec kallsyms;
-	/* /proc/modules at the last look, and room to read a file into. */
-	char_vec listing, scratch;
-	/* No later than the last look. */
-	uint64_t looked_ns;
-	/* All that have been seen. */
-	VEC(struct module) modules;
-	struct names names;
+	struct modules modules;
 };
 
 /* Writes the mappings of the image and the modules. @origin is their trailer. */

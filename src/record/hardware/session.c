@@ -66,10 +66,8 @@ static struct sl_error *capture_code(struct session *session)
 static struct sl_error *tick(struct session *session)
 {
 	collector_retry(&session->collector);
-	struct sl_error *error = kernel_look(&session->kernel, session->collector.latest_ns);
+	struct sl_error *error = capture_code(session);
 
-	if (!error)
-		error = capture_code(session);
 	if (error)
 		return error;
 	if (session->writer.output.size_bytes != session->round_end)
@@ -84,6 +82,8 @@ static bool list_polled(struct session *session)
 	bool fits = !session->child.pid ||
 		    vec_push(&session->polled, (struct pollfd){ session->child.pidfd, POLLIN, 0 });
 
+	vec_for_each(ring, &session->kernel.modules.watch.rings)
+		fits = fits && vec_push(&session->polled, (struct pollfd){ ring->fd, POLLIN, 0 });
 	vec_for_each(item, &session->descriptors.list) {
 		if (!item->event->kind)
 			fits = fits &&
@@ -107,6 +107,12 @@ static struct sl_error *wait_for_work(struct session *session)
 	return NULL;
 }
 
+/* The watch on modules never hangs up. */
+static bool has_targets(const struct session *session)
+{
+	return session->polled.count > session->kernel.modules.watch.rings.count;
+}
+
 static struct sl_error *follow(struct session *session)
 {
 	struct child *child = &session->child;
@@ -114,7 +120,7 @@ static struct sl_error *follow(struct session *session)
 	uint64_t tick_ms = 0;
 	struct sl_error *error = list_polled(session) ? NULL : error_no_memory();
 
-	while (!error && (child->name ? !child_has_ended(child) : session->polled.count > 0)) {
+	while (!error && (child->name ? !child_has_ended(child) : has_targets(session))) {
 		uint64_t time_ms = now_ms();
 		int signal = outcome_stop_signal(session->options, &session->writer);
 
@@ -123,6 +129,8 @@ static struct sl_error *follow(struct session *session)
 		stop_then_kill(&stop, child->pid, signal);
 		error = wait_for_work(session);
 		serve_rings(session);
+		if (!error)
+			error = kernel_look(&session->kernel, session->collector.latest_ns);
 		if (!error && time_ms >= tick_ms) {
 			error = tick(session);
 			tick_ms = time_ms + TICK_MS;

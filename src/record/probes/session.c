@@ -341,7 +341,8 @@ static struct sl_error *run(struct session *session, struct sl_record_result *re
 	ret->lost_records = session->file.lost;
 	ret->unfinished_processes = session->unfinished_processes;
 	outcome_settle(&session->file.writer,
-		       (struct omissions){ { [OMITTED_SURVIVORS] = ret->unfinished_processes } }, ret);
+		       (struct omissions){ { [OMITTED_SURVIVORS] = ret->unfinished_processes } },
+		       ret);
 	error = selection_check(&session->selection);
 	if (error && !session->file.sites.count)
 		return error;

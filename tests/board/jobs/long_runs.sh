@@ -1,0 +1,14 @@
+# shellcheck shell=sh
+# Trace that is many times the buffer.
+# boards: etr trbe
+# program: busy.c -no-pie -pthread
+
+step alone sightline record -N -o alone.data -- busy 1 7000000
+step pair sightline record -N -o pair.data -m,4M -- busy 2 400000
+step all sightline record -N -o all.data -m,4M -a -- busy 1 400000
+# The recorder is stopped until the buffer has long been full.
+# shellcheck disable=SC2016
+step stalled sightline record -N -o stalled.data -m,256K -- sh -c \
+	'kill -STOP $PPID; taskset 2 busy 1 40000; kill -CONT $PPID; exec taskset 2 busy 1 40000 20'
+step limited sightline record -N -o limited.data --max-size 300K -m,1M -- busy 1 2000000000
+step unfollowed sightline record -N -o unfollowed.data --per-thread -- busy 3 100
