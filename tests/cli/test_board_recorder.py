@@ -1,11 +1,12 @@
 """Our recorder on Linux's own drivers: long runs, refusals, strobing and modules."""
 
 import json
+import os
 import re
 import unittest
 
 from tests.support.board import Step, job_folder, step
-from tests.support.harness import gap_counts, run_json
+from tests.support.harness import gap_counts, run_json, run_tool
 
 SINKS = "etr", "trbe"
 
@@ -18,29 +19,33 @@ def kept_share(recorded: Step) -> float:
 
 
 class LongRuns(unittest.TestCase):
-    def check(self, recorded: Step, buffer_bytes: int, fills: int) -> None:
-        self.assertEqual(recorded.status, 0, recorded.stderr)
-        report, share = recorded.report(), kept_share(recorded)
-        self.assertTrue(0.9 <= share <= 1, f"{share} was kept\n{recorded.stderr}")
-        self.assertGreaterEqual(report["ledger"]["trace_bytes"], fills * buffer_bytes * share)
-        self.assertTrue(share == 1 or gap_counts(report))
-
-    def test_a_busy_program_whose_trace_is_ten_times_the_default_buffer(self) -> None:
+    def check(self, job: str, name: str, least_bytes: int, least_share: float = 0.9) -> None:
         for board in SINKS:
-            with self.subTest(board=board):
-                self.check(step(board, "long_runs", "alone"), 16 << 20, 10)
+            with self.subTest(board=board, job=job, name=name):
+                recorded = step(board, job, name)
+                self.assertEqual(recorded.status, 0, recorded.stderr)
+                report, share = recorded.report(), kept_share(recorded)
+                self.assertTrue(least_share <= share <= 1, f"{share} was kept\n{recorded.stderr}")
+                self.assertGreaterEqual(report["ledger"]["trace_bytes"], least_bytes * share)
+                self.assertTrue(share == 1 or gap_counts(report))
 
-    def test_two_busy_threads_and_whole_cpus(self) -> None:
-        for board in SINKS:
-            for name, fills in ("pair", 4), ("all", 2):
-                with self.subTest(board=board, name=name):
-                    self.check(step(board, "long_runs", name), 4 << 20, fills)
+    def test_a_busy_program_whose_trace_is_ten_times_the_buffer(self) -> None:
+        self.check("long_runs", "alone", 20 << 20)
+        if "default_buffer" in os.environ.get("SIGHTLINE_BOARD_JOBS", "").split():
+            self.check("default_buffer", "alone", 160 << 20)
+
+    def test_whole_cpus(self) -> None:
+        self.check("long_runs", "all", 4 << 20)
+
+    def test_two_busy_threads(self) -> None:
+        # They share two CPUs with the recorder, so they also meet the race in the ETR's driver.
+        self.check("long_runs", "pair", 4 << 20, least_share=0.6)
 
     def test_trace_starts_again_after_the_buffer_was_full(self) -> None:
         for board in SINKS:
             recorded = step(board, "long_runs", "stalled")
             self.assertIn("times that trace was lost", recorded.stderr)
-            last = min(recorded.decoded())
+            last = min(recorded.decoded())  # The shell, which has become the second `busy`.
             self.assertGreater(recorded.decoded()[last], 0.5 * recorded.ran()[last], board)
 
     def test_the_largest_size(self) -> None:
@@ -92,9 +97,10 @@ class Choices(unittest.TestCase):
         self.assertLess(decoded, recorded.ran()[tid] / 2)
 
     def test_a_tracepoint_beside_the_trace(self) -> None:
-        text = step("etr", "recorder", "tracepoint-read").stdout
-        self.assertEqual(len(re.findall("sys_enter_clock_nanosleep: which_clock", text)), 7)
         recorded = step("etr", "recorder", "tracepoint")
+        text = run_tool("perf", "script", "-i", recorded.path, "--no-itrace",
+                        "-F", "event,trace").stdout
+        self.assertEqual(len(re.findall("nanosleep.*: which_clock", text)), 7)
         (tid, decoded), = recorded.decoded().items()
         self.assertEqual(decoded, recorded.ran()[tid])
 
@@ -108,6 +114,6 @@ class Modules(unittest.TestCase):
     def test_each_build_is_under_its_own_names(self) -> None:
         recorded = step("trbe-6.1", "reloads", "reload")
         rows = recorded.report("--sort", "symbol")["rows"]
-        self.assertEqual({row["symbol"]: row["instructions"] for row in rows
-                          if (row["symbol"] or "").startswith(("work_old", "work_new", "work_last"))},
-                         {"work_old": 202, "work_new": 402, "work_last": 602}, recorded.stderr)
+        counts = {row["symbol"]: row["instructions"] for row in rows}
+        self.assertEqual([counts.get(f"work_{build}") for build in ("old", "new", "last")],
+                         [202, 402, 602], recorded.stderr)

@@ -8,7 +8,7 @@ import unittest
 
 from tests.support.emulate import build, symbols
 from tests.support.harness import Argument, run, scratch
-from tests.support.sysfs import (CPUS, DEVICES, ETM_TYPE, PMUS, Tree, big_little, etb_board,
+from tests.support.sysfs import (DEVICES, ETM_TYPE, PMUS, Tree, big_little, etb_board,
                                  etr_server, sink_id, trbe_machine, virtual_machine)
 
 KALLSYMS = """\

@@ -11,6 +11,7 @@ gets them with step(BOARD, JOB, NAME). A `program` of tests/programs is built wi
 is on PATH; a `module` is one of Debian's, as NAME.ko in the folder. What a boot leaves stays in
 build-board until anything that it depends on changes.
 A line `# built: NAME.ko SOURCE FLAGS...` builds a file of tests/modules, for Linux 6.1.
+A job with a line `# on request: REASON` runs only if it is named here:
 
 SIGHTLINE_BOARD_JOBS    the names of the only jobs to run; tests of the others are skipped
 """
@@ -99,7 +100,8 @@ def _jobs(board: str) -> list[Path]:
     """SPE slows all that follows it, so the jobs that name it come last."""
     chosen = os.environ.get("SIGHTLINE_BOARD_JOBS", "").split()
     jobs = [job for job in _SOURCES.glob("jobs/*.sh")
-            if board in _declared(job, "boards")[0] and (not chosen or job.stem in chosen)]
+            if board in _declared(job, "boards")[0]
+            and (job.stem in chosen or not (chosen or _declared(job, "on request")))]
     return sorted(jobs, key=lambda job: ("arm_spe" in job.read_text(), job))
 
 

@@ -166,7 +166,6 @@ def virtual_machine() -> Tree:
     return tree
 
 
-MACHINES: dict[str, Callable[[], Tree]] = {
-    machine.__name__: machine
-    for machine in (etb_board, etr_server, trbe_machine, big_little, virtual_machine)
-}
+_BUILDERS: list[Callable[[], Tree]] = [etb_board, etr_server, trbe_machine, big_little,
+                                       virtual_machine]
+MACHINES = {machine.__name__: machine for machine in _BUILDERS}

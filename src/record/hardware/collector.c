@@ -287,10 +287,13 @@ static void empty_by_disabling(struct collector *collector, struct etr *etr)
 
 static void empty_etr(struct collector *collector, struct etr *etr)
 {
+	cpu_holds_begin(&collector->holds);
+	/* We may have been preempted since we last learnt who runs. */
+	read_records(collector);
 	/* A thread that is alone has nobody to race with. */
 	if (collector->has_company || !preempt(collector, etr))
 		empty_by_disabling(collector, etr);
-	cpu_holds_release(&collector->holds);
+	cpu_holds_end(&collector->holds);
 	read_records(collector);
 }
 
@@ -345,13 +348,9 @@ int collector_patience_ms(const struct collector *collector, int most_ms)
 {
 	uint64_t time_ms = now_ms(), end_ms = time_ms + most_ms;
 
-	vec_for_each(etr, &collector->etrs) {
-		const struct etr_gauge *gauge = &etr->gauge;
-
-		/* Nothing wakes us when a thread starts to run. */
-		end_ms = MIN(end_ms, is_in_use(collector, etr) ? gauge->next_look_ms :
-								 time_ms + MAX(gauge->wait_ms, 1));
-	}
+	/* Also while it is idle, as nothing wakes us when a thread starts to run. */
+	vec_for_each(etr, &collector->etrs)
+		end_ms = MIN(end_ms, etr->gauge.next_look_ms);
 	return (int)(MAX(end_ms, time_ms) - time_ms);
 }
 

@@ -98,12 +98,15 @@ static struct holder *holder_of(struct cpu_holds *holds, unsigned cpu)
 	return holder;
 }
 
+void cpu_holds_begin(struct cpu_holds *holds)
+{
+	holds->is_raised =
+		!pthread_getschedparam(pthread_self(), &holds->policy, &holds->priority) &&
+		run_in_real_time(pthread_self());
+}
+
 bool cpu_holds_take(struct cpu_holds *holds, unsigned cpu)
 {
-	if (!holds->is_raised)
-		holds->is_raised =
-			!pthread_getschedparam(pthread_self(), &holds->policy, &holds->priority) &&
-			run_in_real_time(pthread_self());
 	/* The caller holds its own. */
 	if (sched_getcpu() == (int)cpu)
 		return true;
@@ -116,7 +119,7 @@ bool cpu_holds_take(struct cpu_holds *holds, unsigned cpu)
 	return spin_while(holder, HOLD_ASKED);
 }
 
-void cpu_holds_release(struct cpu_holds *holds)
+void cpu_holds_end(struct cpu_holds *holds)
 {
 	vec_for_each(item, &holds->holders)
 		(*item)->state = HOLD_FREE;

@@ -20,11 +20,13 @@ struct cpu_holds {
 };
 
 /*
- * Returns once our thread runs on @cpu; false if it cannot. The caller must not sleep until
- * cpu_holds_release(). Without the right to real-time priority, a hold lasts a time slice.
+ * From here the caller holds its own CPU, and must not sleep until cpu_holds_end(). Without
+ * the right to real-time priority, a hold lasts only a time slice.
  */
+void cpu_holds_begin(struct cpu_holds *holds);
+/* Returns once our thread runs on @cpu; false if it cannot. */
 bool cpu_holds_take(struct cpu_holds *holds, unsigned cpu);
-void cpu_holds_release(struct cpu_holds *holds);
+void cpu_holds_end(struct cpu_holds *holds);
 void cpu_holds_deinit(struct cpu_holds *holds);
 
 #endif

@@ -24,13 +24,17 @@ static uint64_t read_register(const struct etr_gauge *gauge, const char *name)
 
 static uint64_t load_bytes(const struct etr_gauge *gauge)
 {
-	return MIN(gauge->size_bytes, gauge->ring_bytes) / DUE_AT_ONE_IN;
+	uint64_t size_bytes = gauge->size_bytes ? gauge->size_bytes : gauge->ring_bytes;
+
+	return MIN(size_bytes, gauge->ring_bytes) / DUE_AT_ONE_IN;
 }
 
+/* We hear that it was emptied up to one wait late, so no shorter time is believed. */
 static void note_rate(struct etr_gauge *gauge, uint64_t size_bytes, uint64_t time_ms)
 {
-	gauge->peak_bytes_per_ms =
-		MAX(gauge->peak_bytes_per_ms, size_bytes / (time_ms - gauge->empty_ms + 1));
+	uint64_t taken_ms = MAX(time_ms - gauge->empty_ms, MAX(gauge->wait_ms, 1));
+
+	gauge->peak_bytes_per_ms = MAX(gauge->peak_bytes_per_ms, size_bytes / taken_ms);
 }
 
 /* The waits start short and double, as the rate is not known at first. */
@@ -63,7 +67,7 @@ static bool look(struct etr_gauge *gauge, uint64_t time_ms)
 		return true;
 	}
 	if (gauge->is_scattered)
-		return time_ms - gauge->empty_ms >= gauge->wait_ms;
+		return true;
 	uint64_t fill_bytes = MIN(read_register(gauge, "rwp") - gauge->base, gauge->size_bytes);
 
 	note_rate(gauge, fill_bytes, time_ms);
@@ -76,15 +80,19 @@ bool etr_gauge_is_due(struct etr_gauge *gauge, uint64_t time_ms)
 		return false;
 	bool is_due = look(gauge, time_ms);
 
-	plan_look(gauge, time_ms);
+	/* A wait that ends in emptying it is doubled then. */
+	if (is_due)
+		gauge->next_look_ms = time_ms + gauge->wait_ms;
+	else
+		plan_look(gauge, time_ms);
 	return is_due;
 }
 
 void etr_gauge_note_empty(struct etr_gauge *gauge, uint64_t size_bytes, uint64_t time_ms)
 {
-	/* Records are read in batches, so a load may seem to have come in no time. */
-	if (gauge->is_scattered && time_ms > gauge->empty_ms)
-		note_rate(gauge, size_bytes, time_ms);
+	note_rate(gauge, size_bytes, time_ms);
+	if (size_bytes || time_ms >= gauge->next_look_ms)
+		plan_look(gauge, time_ms);
 	gauge->empty_ms = time_ms;
 	gauge->was_stopped = false;
 }

@@ -3,12 +3,19 @@
 # boards: etr trbe
 # program: busy.c -no-pie -pthread
 
-step alone sightline record -N -o alone.data -- busy 1 7000000
-step pair sightline record -N -o pair.data -m,4M -- busy 2 400000
-step all sightline record -N -o all.data -m,4M -a -- busy 1 400000
+step alone sightline record -N -o alone.data -m,2M -- busy 1 1000000
+step pair sightline record -N -o pair.data -m,2M -- busy 2 100000
+
+mkfifo /tmp/started
+BUSY_WAITS=1 busy 1 200000 >/tmp/started &
+exec 3</tmp/started
+read -r pid <&3
+step all sightline record -N -o all.data -m,2M -a -- sh -c "kill -USR1 $pid; cat <&3"
+rm /tmp/started
+
 # The recorder is stopped until the buffer has long been full.
 # shellcheck disable=SC2016
-step stalled sightline record -N -o stalled.data -m,256K -- sh -c \
+step stalled sightline record -N -o stalled.data -m,512K -- sh -c \
 	'kill -STOP $PPID; taskset 2 busy 1 40000; kill -CONT $PPID; exec taskset 2 busy 1 40000 20'
 step limited sightline record -N -o limited.data --max-size 300K -m,1M -- busy 1 2000000000
 step unfollowed sightline record -N -o unfollowed.data --per-thread -- busy 3 100

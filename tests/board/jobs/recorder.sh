@@ -7,9 +7,8 @@ devices=/sys/bus/coresight/devices
 step doctor sightline doctor --format json
 step strobed sightline record -N -o strobed.data --per-thread -e cs_etm/autofdo,preset=1/u -- \
 	busy 1 20000
-step tracepoint sightline record -N -o tracepoint.data -e cs_etm//u,syscalls:sys_enter_clock_nanosleep \
-	-- busy 1 100 7
-step tracepoint-read perf script -i tracepoint.data --no-itrace -F event,trace
+step tracepoint sightline record -N -o tracepoint.data \
+	-e cs_etm//u,syscalls:sys_enter_clock_nanosleep:u -- busy 1 100 7
 step action sightline record -N -o action.data -e cs_etm/aux-action=start-paused/u \
 	-e syscalls:sys_enter_read/aux-action=resume/ -- true
 step second sightline record -N -o first.data -C 0 -- \
