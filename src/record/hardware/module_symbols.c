@@ -45,8 +45,15 @@ bool module_symbols_parse(const char_vec *kallsyms, const char *module, struct n
 {
 	struct lines lines = { .at = kallsyms->items, .end = kallsyms->items + kallsyms->count };
 	struct kallsyms_line line;
+	/* Only a module's line has a tab, and the kernel's many lines come first. */
+	const char *tab = kallsyms->count ? memchr(lines.at, '\t', kallsyms->count) : NULL;
 	bool fits = true;
 
+	if (!tab)
+		return true;
+	const char *newline = memrchr(lines.at, '\n', tab - lines.at);
+
+	lines.at = newline ? newline + 1 : lines.at;
 	while (fits && kallsyms_next(&lines, &line)) {
 		if (text_equals(line.module, module))
 			fits = add(ret, names, line.address, line.kind, line.name);
