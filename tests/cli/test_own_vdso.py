@@ -5,7 +5,7 @@ import re
 import unittest
 from pathlib import Path
 
-from tests.support.harness import Json, run, run_json, run_tool, scratch, unavailable
+from tests.support.harness import run, run_json, run_tool, scratch, unavailable
 from tests.support.perfdata import FEATURE_ARCH, FEATURE_HOSTNAME, feature_string
 from tests.support.samples import Sampled
 
@@ -37,8 +37,8 @@ def recording(*, start: int = HIGH, release: str = os.uname().release,
     return data.write(scratch() / "perf.data")
 
 
-def symbol(path: Path) -> Json:
-    return run_json("report", "-i", path)["rows"][0]["symbol"]
+def symbol(path: Path) -> str:
+    return str(run_json("report", "-i", path)["rows"][0]["symbol"] or "")
 
 
 class OwnVdso(unittest.TestCase):
@@ -53,7 +53,7 @@ class OwnVdso(unittest.TestCase):
     def test_it_is_not_that_of_another_kernel_or_word_size(self) -> None:
         for path in (recording(release="5.10.0-other"), recording(start=LOW),
                      recording(kernel_id=bytes(range(1, 21)))):
-            self.assertIsNone(symbol(path))
+            self.assertEqual(symbol(path), "")
             archive = scratch() / "archive"
             run("archive", "-i", path, "-o", archive)
-            self.assertIsNone(symbol(archive))
+            self.assertEqual(symbol(archive), "")

@@ -42,9 +42,11 @@ def legacy_id(cpu: int) -> int:
 
 class Machine(PerfData):
     def __init__(self, cpus: Sequence[int] = (0, 1), unit: Unit = WITH_CONTEXT_IDS, *,
-                 version: int = 1) -> None:
+                 version: int = 1, indexed: bool = False) -> None:
         super().__init__([dataclasses.replace(unit, cpu=cpu, trace_id=legacy_id(cpu))
                           for cpu in cpus], version=version)
+        if indexed:
+            self.index_side_band()
         self.mmap(str(program()[0]), FIRST, MAP_BYTES)
 
     def start(self, *cpus: int) -> None:
@@ -64,7 +66,7 @@ class Machine(PerfData):
         return run_json("report", "-i", self.write(scratch() / "perf.data"), "--sort", key,
                         *options)
 
-    def outcome(self, key: str = "cpu", *options: str) -> tuple[dict[Json, int], dict[str, int]]:
+    def outcome(self, key: str = "cpu", *options: str) -> tuple[dict[int | None, int], dict[str, int]]:
         """The calls by `key`, and the gaps."""
         output = self.report(key, *options)
         return {row[key]: row["instructions"] // 2 for row in output["rows"]}, gap_counts(output)
@@ -113,7 +115,7 @@ class SharedSink(unittest.TestCase):
         self.assertEqual(data.outcome(), ({0: 10, 1: 6}, {}))
 
     def test_cpus_that_stop_together_lose_everything(self) -> None:
-        for later, calls in (([], {0: 1}), ([0], {0: 3}), ([1, 0], {0: 3, 1: 2})):
+        for later, calls in (((), {0: 1}), ((0,), {0: 3}), ((1, 0), {0: 3, 1: 2})):
             data = Machine()
             data.run(0, 1)
             data.start(0, 1)
@@ -220,8 +222,10 @@ class Switches(unittest.TestCase):
     """Threads 1000 and 1001 of one process, and process 2000, take turns within one AUX record."""
 
     def recording(self, tasks: Sequence[tuple[int, int]], *, ts_source: int = 1,
-                  ids: Sequence[int | None] = (None,) * 3, calls: int = 9) -> Machine:
-        data = Machine(unit=Unit(configr=0x801 if ids[0] is None else 0x841, ts_source=ts_source))
+                  ids: Sequence[int | None] = (None,) * 3, calls: int = 9,
+                  indexed: bool = False) -> Machine:
+        data = Machine(unit=Unit(configr=0x801 if ids[0] is None else 0x841, ts_source=ts_source),
+                       indexed=indexed)
         data.time_conv(0, 1, 0)
         data.fork(1000, 1001)
         data.fork(2000, 2000)
@@ -241,6 +245,10 @@ class Switches(unittest.TestCase):
                 data = self.recording([(1000, 1001), (2000, 2000)], ids=ids)
                 self.assertEqual(data.outcome("tid", "--decoder", decoder),
                                  ({1000: 9, 1001: 1, 2000: 2}, {}))
+
+    def test_switch_records_that_name_no_cpu(self) -> None:
+        data = self.recording([(1000, 1001), (2000, 2000)], indexed=True)
+        self.assertEqual(data.outcome("tid"), ({1000: 9, 1001: 1, 2000: 2}, {}))
 
     def test_a_large_record_on_several_threads(self) -> None:
         data = self.recording([(1000, 1001), (2000, 2000)], calls=120000)

@@ -115,12 +115,21 @@ class PerfData:
         self._snapshot = snapshot
         self._timed = {_TRACE_EVENT_ID: timed_trace, _DUMMY_EVENT_ID: timed_side_band}
         self._sample_cpu = sample_cpu
+        self._indexed = False
         self._config1 = config1
         self._attr_bytes = attr_bytes
         self._heads: dict[int, int] = {}
         if units:
             words = [version, _PMU_TYPE << 32 | len(units), int(snapshot)]
             self.auxtrace_info(3, words + [word for unit in units for word in unit.block(version)])
+
+    def _has_cpu(self, event_id: int) -> bool:
+        return self._sample_cpu and not (self._indexed and event_id == _DUMMY_EVENT_ID)
+
+    def index_side_band(self) -> None:
+        """As in perf 6.12, only its id tells a side-band record's CPU. Call it first."""
+        self._indexed = True
+        self.records.append(record(69, struct.pack("<4Qq", 1, _DUMMY_EVENT_ID, 0, self.cpu, -1)))
 
     def add(
         self,
@@ -137,7 +146,7 @@ class PerfData:
         trailer = struct.pack("<ii", self.pid, self.tid)
         if self._timed[event_id]:
             trailer += struct.pack("<Q", time_ns)
-        if self._sample_cpu:
+        if self._has_cpu(event_id):
             trailer += struct.pack("<iI", self.cpu, 0)
         trailer += struct.pack("<Q", event_id)
         self.records.append(record(kind, padded(body) + trailer, misc))
@@ -258,7 +267,7 @@ class PerfData:
         is_trace = event_id == _TRACE_EVENT_ID
         kind, config = (_PMU_TYPE, 0) if is_trace else (1, 9)
         ip_tid_identifier = 0x10003
-        sample_type = ip_tid_identifier | self._timed[event_id] << 2 | self._sample_cpu << 7
+        sample_type = ip_tid_identifier | self._timed[event_id] << 2 | self._has_cpu(event_id) << 7
         sample_id_all = 1 << 18
         attr = struct.pack("<IIQQQQ", kind, self._attr_bytes, config, 1, sample_type, 0)
         attr += struct.pack("<QQQ", sample_id_all, 0, self._config1 if is_trace else 0)

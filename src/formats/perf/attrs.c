@@ -81,10 +81,27 @@ static struct sl_error *read_event_ids(struct perf_attrs *attrs, struct reader *
 	return NULL;
 }
 
+static struct sl_error *read_id_index(struct perf_attrs *attrs, struct reader *body)
+{
+	for (uint64_t left = read_u64(body); left && !body->overrun; left--) {
+		uint64_t id = read_u64(body), cpu;
+
+		read_bytes(body, 8); /* idx */
+		cpu = read_u64(body);
+		read_bytes(body, 8); /* tid */
+		if (!body->overrun && cpu <= INT32_MAX &&
+		    !map_put(&attrs->cpu_of_id, id, 0, (uint32_t)cpu))
+			return error_no_memory();
+	}
+	return NULL;
+}
+
 struct sl_error *perf_attrs_update(struct perf_attrs *attrs, struct perf_record *record)
 {
 	if (record->type == RECORD_ATTR)
 		return read_attr_record(attrs, &record->body);
+	if (record->type == RECORD_ID_INDEX)
+		return read_id_index(attrs, &record->body);
 	if (record->type == RECORD_SIMPLEPERF_EVENT_ID)
 		return read_event_ids(attrs, &record->body);
 	return NULL;
@@ -116,6 +133,16 @@ static const struct perf_attr *attr_of_trailer(const struct perf_attrs *attrs,
 	return perf_attrs_find(attrs, load_u64(body->at + body->left - distance_bytes));
 }
 
+/* perf leaves the CPU out of its side band. These are the records that say who is on one. */
+static int32_t cpu_by_id(const struct perf_attrs *attrs, uint32_t type, const uint8_t *id)
+{
+	bool is_wanted =
+		type == RECORD_SWITCH || type == RECORD_SWITCH_CPU_WIDE || type == RECORD_EXIT;
+	uint32_t cpu = is_wanted ? map_get(&attrs->cpu_of_id, load_u64(id), 0) : MAP_NONE;
+
+	return cpu == MAP_NONE ? ID_UNKNOWN : (int32_t)cpu;
+}
+
 struct sample_id perf_attrs_take_trailer(const struct perf_attrs *attrs, struct perf_record *record)
 {
 	struct sample_id id = { .pid = ID_UNKNOWN, .tid = ID_UNKNOWN, .cpu = ID_UNKNOWN };
@@ -143,10 +170,15 @@ struct sample_id perf_attrs_take_trailer(const struct perf_attrs *attrs, struct 
 		id.time_ns = load_u64(at) == UINT64_MAX ? 0 : load_u64(at);
 		at += 8;
 	}
-	at += attr->trailer_fields & SAMPLE_ID ? 8 : 0;
+	if (attr->trailer_fields & SAMPLE_ID) {
+		id.cpu = cpu_by_id(attrs, record->type, at);
+		at += 8;
+	}
 	at += attr->trailer_fields & SAMPLE_STREAM_ID ? 8 : 0;
 	if (attr->trailer_fields & SAMPLE_CPU)
 		id.cpu = MAX((int32_t)load_u32(at), ID_UNKNOWN);
+	else if (attr->trailer_fields & SAMPLE_IDENTIFIER)
+		id.cpu = cpu_by_id(attrs, record->type, at);
 	return id;
 }
 
@@ -154,4 +186,5 @@ void perf_attrs_deinit(struct perf_attrs *attrs)
 {
 	vec_deinit(&attrs->list);
 	map_deinit(&attrs->index_of_id);
+	map_deinit(&attrs->cpu_of_id);
 }

@@ -23,6 +23,8 @@ struct perf_attr {
 struct perf_attrs {
 	VEC(struct perf_attr) list;
 	struct map index_of_id;
+	/* From an id to the CPU that its event was opened on. */
+	struct map cpu_of_id;
 	/* Only then does a record's id have to be looked up to read its trailer. */
 	bool trailers_differ;
 };

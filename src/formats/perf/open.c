@@ -155,6 +155,7 @@ static struct sl_error *read_record(struct perf_reading *reading, struct perf_re
 	case RECORD_EVENT_UPDATE:
 		return perf_event_rename(&reading->attrs, body, recording);
 	case RECORD_ATTR:
+	case RECORD_ID_INDEX:
 	case RECORD_SIMPLEPERF_EVENT_ID:
 		return perf_attrs_update(&reading->attrs, record);
 	default:
