@@ -5,8 +5,9 @@ from bench.measure import row, run_median, run_once, seconds, table, times
 from tests.support.harness import SIGHTLINE, Argument
 
 
-def compare(title: str, theirs: list[Argument], ours: list[Argument]) -> None:
-    cases = [(workload.name, workload.trace(workload.small)) for workload in traces.WORKLOADS]
+def compare(title: str, theirs: list[Argument], ours: list[Argument],
+            workloads: list[traces.Workload]) -> None:
+    cases = [(workload.name, workload.trace(workload.small)) for workload in workloads]
     table(f"{title}, on emulated traces, in CPU time", "trace", "MB", "perf", "sightline", "ratio")
     for name, trace in cases:
         their_s = run_once("perf", *theirs, "-i", trace).cpu_s
@@ -20,4 +21,5 @@ def main() -> None:
         "`report -j1` and `perf report --itrace=i1i`",
         ["report", "--stdio", "--itrace=i1i"],
         ["report", "-j1"],
+        traces.WORKLOADS,
     )

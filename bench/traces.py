@@ -127,6 +127,7 @@ def _missing_code(rounds: int) -> list[Argument]:
 
 
 LIBRARY = Workload("library", _library, 17, 170)
+TIMESTAMPS = Workload("timestamps", _library_with("timestamp"), 17, 170)
 # These are complete, and perf finds their code, so every benchmark can use them.
 WORKLOADS = [
     LIBRARY,

@@ -14,11 +14,18 @@ struct span_reader {
 	/* If some trace is passed over: what lies within the spans. */
 	bool skips;
 	struct excerpt excerpt;
+	/* What it leaves to the caller, who adds its totals and gaps to @inner_ledger. */
+	VEC(struct work) inner;
+	struct ledger inner_ledger;
 };
 
-/* @spans must outlive it. span_reader_deinit() is due even on failure. */
+/*
+ * @spans must outlive it. With @leaves_inner, it may leave out fragments that lie wholly within one
+ * of them. span_reader_deinit() is due even on failure.
+ */
 struct sl_error *span_reader_init(struct span_reader *reader, const struct run_options *run,
-				  const struct spans *spans, enum read_order order);
+				  const struct spans *spans, enum read_order order,
+				  bool leaves_inner);
 void span_reader_deinit(struct span_reader *reader);
 /* As timed_reader_next(). Batches reach beyond the spans, and are exact only within them. */
 struct sl_error *span_reader_next(struct span_reader *reader, const struct timed_batch **ret);

@@ -1,7 +1,7 @@
 #include "analysis/time_filter.h"
 
 #include "analysis/span_reader.h"
-#include "engine/rows.h"
+#include "engine/partial_tally.h"
 
 /* All zeros but for @splits, a mask of enum tally_split, is empty. */
 struct time_filter {
@@ -88,6 +88,17 @@ static bool filter_batch(struct time_filter *filter, struct spans *spans,
 	return true;
 }
 
+/* A fragment that is all within a span needs no times, and is counted as fast as any. */
+static struct sl_error *count_inner(struct time_filter *filter, const struct run_options *run,
+				    struct span_reader *reader)
+{
+	struct run_options options = *run;
+
+	options.chosen = reader->inner.items;
+	options.chosen_count = reader->inner.count;
+	return tally_chosen(&options, filter->splits, &filter->rows, &reader->inner_ledger);
+}
+
 struct sl_error *tally_spans(const struct run_options *run, unsigned splits, struct spans *spans,
 			     struct tally *ret)
 {
@@ -95,12 +106,14 @@ struct sl_error *tally_spans(const struct run_options *run, unsigned splits, str
 	const struct thread *thread = NULL;
 	const struct timed_batch *batch;
 	struct span_reader reader;
-	struct sl_error *error = span_reader_init(&reader, run, spans, READ_BY_FRAGMENT);
+	struct sl_error *error = span_reader_init(&reader, run, spans, READ_BY_FRAGMENT, true);
 
 	*ret = (struct tally){ 0 };
 	while (!error && !(error = span_reader_next(&reader, &batch)) && batch)
 		if (!filter_batch(&filter, spans, batch, &thread))
 			error = error_no_memory();
+	if (!error && reader.inner.count)
+		error = count_inner(&filter, run, &reader);
 	if (!error)
 		error = time_filter_finish(&filter, ret) ?
 				span_reader_ledger(&reader, &ret->ledger) :

@@ -189,7 +189,10 @@ bool pending_buffer_expand(struct pending_buffer *pending)
 		if (pending->next < end) {
 			if (!add_blocks(pending, end))
 				return false;
-			date_blocks(pending, first);
+			if (pending->clock.has_timestamps || pending->clock.counts_cycles)
+				date_blocks(pending, first);
+			else
+				pending->given.blocks += pending->timed_blocks.count - first;
 			continue;
 		}
 		pending->timed_blocks.items[pending->timed_blocks.count++] =

@@ -355,6 +355,22 @@ struct sl_error *sync_index_extent(struct sync_index *index, struct span *ret)
 	return error;
 }
 
+struct sl_error *sync_index_fragment_times(struct sync_index *index, uint32_t fragment,
+					   struct span *ret)
+{
+	const struct indexed_fragment *listed = sync_points_list(&index->points, fragment);
+
+	*ret = (struct span){ listed->streams.count ? UINT64_MAX : TIME_UNKNOWN, TIME_UNKNOWN };
+	vec_for_each(stream, &listed->streams) {
+		sync_points_date(&index->points, stream);
+		ret->start = stream->is_dated_early && stream->first_time <= stream->last_time ?
+				     MIN(ret->start, stream->first_time) :
+				     TIME_UNKNOWN;
+		ret->stop = MAX(ret->stop, stream->last_time);
+	}
+	return sync_points_take_error(&index->points);
+}
+
 static void add_stretch(struct sync_index *index, struct work work, uint64_t position)
 {
 	if (!index->points.error &&

@@ -57,6 +57,9 @@ bool sync_index_is_selective(const struct sync_index *index);
 
 /* The first and the last timestamp; the latter is TIME_UNKNOWN if it cannot tell. */
 struct sl_error *sync_index_extent(struct sync_index *index, struct span *ret);
+/* A fragment's first and last time. The former is TIME_UNKNOWN if some of it may have none. */
+struct sl_error *sync_index_fragment_times(struct sync_index *index, uint32_t fragment,
+					   struct span *ret);
 /* Replaces @ret with stretches in which a reader is exact at all places of the spans. */
 struct sl_error *sync_index_choose(struct sync_index *index, const struct span *spans, size_t count,
 				   struct chosen_trace *ret);

@@ -9,6 +9,8 @@
 /* Of a source: the least between two cuts, and how far a probe looks. */
 #define CUT_MIN_BYTES ((uint64_t)2 << 10)
 #define PROBE_MAX_BYTES ((uint64_t)512 << 10)
+/* Too few for as many blocks as make a clock give up waiting: a byte has 24 atoms at most. */
+#define EARLY_BYTES 4096
 
 /*
  * What a reader must see after its seam, in this order, before nothing depends on where it began.
@@ -31,7 +33,7 @@ struct probe {
 	size_t end_offset;
 	struct worker *worker;
 	bool saw_timestamp;
-	uint64_t first_time, last_time;
+	uint64_t first_time, last_time, first_time_position;
 	enum stage stage;
 	struct sync_point point;
 };
@@ -188,8 +190,10 @@ static void read_tape(struct probe *probe, const struct tape *tape,
 				probe->last_time = conversion ?
 							   clock_to_ns(conversion, mark->value) :
 							   mark->value;
-			if (probe->first_time == TIME_UNKNOWN)
+			if (probe->first_time == TIME_UNKNOWN) {
 				probe->first_time = probe->last_time;
+				probe->first_time_position = mark->position;
+			}
 		}
 		if (!ends_stage(probe->stage, mark))
 			continue;
@@ -388,6 +392,7 @@ void sync_points_date(struct sync_points *points, struct indexed_stream *stream)
 	while (probe.first_time == TIME_UNKNOWN && advance_probe(points, &probe))
 		;
 	stream->first_time = probe.first_time;
+	stream->is_dated_early = probe.first_time_position <= EARLY_BYTES;
 	stream->last_time = TIME_UNKNOWN;
 	for (size_t back = 2; stream->first_time != TIME_UNKNOWN &&
 			      stream->last_time == TIME_UNKNOWN && !points->error;

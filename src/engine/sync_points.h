@@ -41,6 +41,8 @@ struct indexed_stream {
 	VEC(struct cut) cuts;
 	bool has_times, has_no_points;
 	uint64_t first_time, last_time;
+	/* Its first timestamp comes soon enough to date all before it. */
+	bool is_dated_early;
 };
 
 struct traced_thread {

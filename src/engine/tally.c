@@ -4,6 +4,7 @@
  */
 #include "engine/counter.h"
 #include "engine/driver.h"
+#include "engine/partial_tally.h"
 
 struct lot {
 	uint32_t fragment;
@@ -186,12 +187,12 @@ static struct sl_error *copy_stored(const struct run_options *options, unsigned 
 	return ok ? NULL : error_no_memory();
 }
 
-struct sl_error *run_tally(const struct run_options *options, unsigned splits, struct tally *ret)
+static struct sl_error *count(const struct run_options *options, struct tally_job *job)
 {
 	const struct consumer consumer = {
 		.economies = TAPE_NO_TIMESTAMPS | TAPE_FOR_COUNTING,
 		/* A seam would part a branch from its target. */
-		.cuts_fragments = !(splits & TALLY_JUMPS),
+		.cuts_fragments = !(job->splits & TALLY_JUMPS),
 		.lane_bytes = sizeof(struct tally_lane),
 		.begin_part = begin_part,
 		.tape = count_tape,
@@ -202,25 +203,59 @@ struct sl_error *run_tally(const struct run_options *options, unsigned splits, s
 		.finish = finish,
 		.deinit_lane = deinit_lane,
 	};
-	struct tally_job job = { options->recording, splits, rows_append, .tally = ret };
-	struct drive drive = { .consumer = &consumer, .context = &job };
+	struct drive drive = { .consumer = &consumer,
+			       .context = job,
+			       .chosen = options->chosen,
+			       .chosen_count = options->chosen_count };
+	struct sl_error *error;
+
+	job->recording = options->recording;
+	job->last_rows = rows_append;
+	vec_for_each(source, &options->recording->sources) {
+		if (source_counts_cycles(source))
+			job->last_rows = rows_find;
+	}
+	job->is_void = calloc(options->recording->fragments.count + 1, sizeof(bool));
+	error = job->is_void ? driver_run(options, &drive) : error_no_memory();
+	if (!error && !ledger_merge(&job->tally->ledger, &drive.ledger))
+		error = error_no_memory();
+	ledger_deinit(&drive.ledger);
+	free(job->is_void);
+	return error;
+}
+
+struct sl_error *run_tally(const struct run_options *options, unsigned splits, struct tally *ret)
+{
+	struct tally_job job = { .splits = splits, .tally = ret };
 	struct sl_error *error;
 
 	*ret = (struct tally){ 0 };
 	if (options->stored)
 		return copy_stored(options, splits, ret);
-	vec_for_each(source, &options->recording->sources) {
-		if (source_counts_cycles(source))
-			job.last_rows = rows_find;
-	}
-	job.is_void = calloc(options->recording->fragments.count + 1, sizeof(bool));
-	error = job.is_void ? driver_run(options, &drive) : error_no_memory();
-	if (!error && !(rows_finish(&job.rows, ret) && ledger_merge(&ret->ledger, &drive.ledger) &&
+	error = count(options, &job);
+	if (!error && !(rows_finish(&job.rows, ret) &&
 			ledger_close(&ret->ledger, options->recording, options->space)))
 		error = error_no_memory();
-	ledger_deinit(&drive.ledger);
 	rows_deinit(&job.rows);
-	free(job.is_void);
+	return error;
+}
+
+struct sl_error *tally_chosen(const struct run_options *options, unsigned splits, struct rows *rows,
+			      struct ledger *ledger)
+{
+	struct tally tally = { 0 };
+	struct tally_job job = { .splits = splits, .tally = &tally };
+	struct sl_error *error = count(options, &job);
+
+	vec_for_each(row, &job.rows.list) {
+		ledger->instructions += row->count * row->block.instructions;
+		ledger->branches += row->count;
+	}
+	if (!error &&
+	    !(rows_merge(rows, &job.rows, rows_find) && ledger_merge(ledger, &tally.ledger)))
+		error = error_no_memory();
+	rows_deinit(&job.rows);
+	tally_deinit(&tally);
 	return error;
 }
 

@@ -16,7 +16,7 @@ from tests.support.work import work
 SHAPES: dict[str, tuple[list[Argument], int]] = {
     "no timestamps": (["--per-thread"], 2),
     "single stream": (["--per-thread", "-e", "cs_etm/cycacc,timestamp,retstack/u"], 1),
-    "per-CPU buffers": (["-a", "--time-slice", 300_000, "-e", "cs_etm/timestamp/u"], 3),
+    "per-CPU buffers": (["-a", "--time-slice", 300_000, "-e", "cs_etm/cycacc,timestamp/u"], 3),
     "shared sink": (["-a", "-e", "cs_etm/@tmc_etr0,cycacc,timestamp/u"], 3),
     "dense": (["--ete", "-e", "cs_etm/timestamp=1/u"], 2),
 }
@@ -96,7 +96,7 @@ class DecodedBytes(unittest.TestCase):
     def test_a_part_costs_a_part(self) -> None:
         for shape in SHAPES:
             path = recorded(shape, LARGE)
-            questions = [("first", []), ("last", [])]
+            questions: list[tuple[str, list[str]]] = [("first", []), ("last", [])]
             if shape != "no timestamps":
                 questions += [(name, ["-T", "1%/40"]) for name in ("report", "events")]
             for question, options in questions:
@@ -110,7 +110,8 @@ class DecodedBytes(unittest.TestCase):
 class Command(unittest.TestCase):
     def test_last_top_and_reverse_are_slices(self) -> None:
         path = recorded("shared sink", 6)
-        for options in ([], ["--ranges"], ["--symbols", "compare"]):
+        listings: list[list[Argument]] = [[], ["--ranges"], ["--symbols", "compare"]]
+        for options in listings:
             whole = lines(path, *options)
             self.assertGreater(len(whole), 600)
             for count in (0, 1, 256, 600, 10**9):
@@ -142,9 +143,22 @@ class Command(unittest.TestCase):
         self.assertEqual(run_json("script", "-i", path, "--last", 1, "--strict")["ledger"],
                          all_read["ledger"])
 
+    def test_fragments_within_a_span_are_counted_alike(self) -> None:
+        path = recorded("per-CPU buffers", LARGE)
+        options: list[Argument] = ["-i", path, "--time", "5%-30%,32%-40%", "-s", "tid,cpu,sym"]
+        part, all_read = run_json("report", *options), run_json("report", *options, "--strict")
+        no_shares = {"share": 0, "cycle_share": 0}
+        self.assertEqual([row | no_shares for row in part["rows"]],
+                         [row | no_shares for row in all_read["rows"]])
+        self.assertEqual(part["ledger"]["instructions"],
+                         sum(row["instructions"] for row in part["rows"]))
+        self.assertGreater(work(path, "report", options=["-k", "-T", "5%-30%"])["parts"], 3)
+
     def test_threads_change_no_byte(self) -> None:
         path = recorded("shared sink", SMALL // 2)
-        for options in ([], ["--ranges"], ["--format", "json"], ["--reverse", "--top", 70_000]):
+        listings: list[list[Argument]] = [[], ["--ranges"], ["--format", "json"],
+                                          ["--reverse", "--top", 70_000]]
+        for options in listings:
             one = run("script", "-i", path, "-j1", *options).stdout_bytes
             self.assertGreater(one.count(b"\n"), 65_000)
             for threads in (2, 5):

@@ -165,7 +165,7 @@ static struct sl_error *stream_on(struct sl_cursor *cursor)
 
 	if (!cursor->reader.reader)
 		error = span_reader_init(&cursor->reader, &cursor->handle->run, &cursor->spans,
-					 READ_BY_TIME);
+					 READ_BY_TIME, false);
 	while (!error && !cursor->ended && !cursor->batch.event_count)
 		error = stream_batch(cursor);
 	if (error || cursor->batch.event_count || cursor->ledger)
