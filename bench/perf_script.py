@@ -11,9 +11,10 @@ SHAPES = ("library", "dense", "kernel")
 
 def main() -> None:
     shapes = [workload for workload in traces.ALL_WORKLOADS if workload.name in SHAPES]
-    others = [] if is_small() else [w for w in traces.WORKLOADS if w not in shapes]
+    # perf cannot decode the kernel's part of an emulated system, and lists 3% of its branches.
+    decodable = [w for w in traces.WORKLOADS if w in shapes or not is_small()]
     compare("`script -j1` and `perf script --itrace=b`", ["script", "--itrace=b"],
-            ["script", "-j1"], shapes + others)
+            ["script", "-j1"], decodable)
     table("`script` on two threads, on emulated traces, in wall time",
           "trace", "-j1", "-j2", "ratio", "memory beyond mapped files")
     for workload in shapes:
