@@ -80,7 +80,9 @@ class Board:
 
 
 def read_module(path: Path) -> bytes:
-    return lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+    """Without the mark of its signature, which is slow to check."""
+    module = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+    return module.removesuffix(b"~Module signature appended~\n")
 
 
 def need_board() -> None:
@@ -132,7 +134,8 @@ def boot(board: Board, command: Sequence[str], folder: Path, *, log: Path | None
     shares = {"cache": f"{_option(root.parent)},readonly=on", "job": _option(job),
               "folder": f"{_option(folder)},multidevs=remap"}
     # The drivers of a TRBE and of SPE refuse to work with page-table isolation.
-    arguments = (f"console=ttyAMA0 loglevel=0 panic=-1 cryptomgr.notests "
+    arguments = ("console=ttyAMA0 loglevel=0 panic=-1 cryptomgr.notests "
+                 "initcall_blacklist=jent_mod_init "
                  f"kpti={int(board.sink == 'etr')} {board.kernel_arguments}")
     subprocess.run(
         [QEMU, *machine, "-serial", "stdio", "-no-reboot", "-dtb", job / "dtb",

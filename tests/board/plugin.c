@@ -4,6 +4,8 @@
  *
  * Arguments: sink=etr or sink=trbe, and log=FILE.
  */
+#include <unistd.h>
+
 #include "emulate/exception.h"
 #include "emulate/plugin/link.h"
 #include "emulate/plugin/qemu_api.h"
@@ -17,6 +19,10 @@
 #define VBAR_EL1 SYSREG(3, 0, 12, 0, 0)
 #define CONTEXTIDR_EL1 SYSREG(3, 0, 13, 0, 1)
 #define SYSCALL_EXECVE 221
+#define A64_YIELD 0xd503203f
+#define A64_WFE 0xd503205f
+#define SPINS_BEFORE_SLEEP 512
+#define SLEEP_MICROSECONDS 200
 
 struct block {
 	struct stretch stretch;
@@ -26,7 +32,7 @@ struct block {
 };
 
 struct cpu {
-	unsigned number;
+	unsigned number, spins;
 	/* The block that has begun, or NULL. */
 	const struct block *block;
 	struct etm_context context;
@@ -138,6 +144,13 @@ static void on_block(unsigned number, void *data)
 	cpu->block = block;
 }
 
+/* On a busy host, the CPU that a spinning one waits for may need its core. */
+static void on_spin(unsigned number, UNUSED void *data)
+{
+	if (++cpus[number].spins % SPINS_BEFORE_SLEEP == 0)
+		usleep(SLEEP_MICROSECONDS);
+}
+
 static void take_exception(struct cpu *cpu, uint64_t vector)
 {
 	enum etm_exception_type type = exception_type_of(vector, (uint32_t)*cpu->esr);
@@ -191,6 +204,9 @@ static void on_translation(UNUSED uint64_t plugin, struct qemu_block *translated
 		if (i + 1 < count && !a64_is_surely_plain(block->words[i]))
 			block->has_inner_waypoint |=
 				classify(&block->words[i]).kind == INSN_BARRIER;
+		if (block->words[i] == A64_WFE || block->words[i] == A64_YIELD)
+			qemu_plugin_register_vcpu_tb_exec_cb(translated, on_spin, QEMU_NO_REGISTERS,
+							     NULL);
 		if (spe_needs_accesses(is_kernel) && (block->words[i] & 0x0a000000) == 0x08000000)
 			qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(translated, i),
 							 on_access, QEMU_NO_REGISTERS,

@@ -7,7 +7,9 @@
 
 #define PAGE 4096
 #define COUNT 16
+#ifndef ROUNDS
 #define ROUNDS 1000
+#endif
 #define APART __attribute__((noipa))
 
 struct slot {

@@ -1,18 +1,15 @@
 /*
- * Runs loops, and has tests/modules/fake_etm.c play their trace. Each argument is a step:
+ * Runs loops of COUNT rounds, which take 2 * COUNT + 1 instructions. Each argument is a step:
  *
- *	FUNCTION=COUNT[xTIMES]	first, second, third (in ./libplayed.so) or anonymous
- *	0xADDRESS=COUNT		any other code
+ *	FUNCTION=COUNT[xTIMES]	first, second, third (in libplayed.so) or anonymous
  *	cpu=N			move to that CPU
  *	fork			a child takes the remaining steps
  *	snapshot		signal the parent, which must be on this CPU, and let it finish
- *	sleep			for long enough that the recorder looks at our code
- *	await			print "ready", and wait for SIGUSR1
+ *	stop_parent, continue_parent
+ *	sleep=MILLISECONDS
  */
 #include <dlfcn.h>
 #include <err.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
@@ -33,20 +30,6 @@ LOOP(third);
 LOOP(first);
 LOOP(second);
 
-static void play(void *code, long count)
-{
-	char request[64];
-	int fd = open("/proc/fake_etm", O_WRONLY), tries = 0;
-	int length = sprintf(request, "%lx %ld", (unsigned long)code, count);
-
-	while (write(fd, request, length) < 0) {
-		if (errno != EAGAIN || ++tries == 5000)
-			err(1, "cannot play %s", request);
-		usleep(1000);
-	}
-	close(fd);
-}
-
 static void run(const char *name, const char *amount)
 {
 	void (*function)(long count) = !strcmp(name, "first") ? first : second;
@@ -54,7 +37,7 @@ static void run(const char *name, const char *amount)
 
 	sscanf(amount, "%ldx%ld", &count, &times);
 	if (!strcmp(name, "third"))
-		function = dlsym(dlopen("./libplayed.so", RTLD_NOW), name);
+		function = dlsym(dlopen("libplayed.so", RTLD_NOW), name);
 	if (!strcmp(name, "anonymous")) {
 		char *copy = mmap(NULL, 12, PROT_READ | PROT_WRITE | PROT_EXEC,
 				  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -62,11 +45,8 @@ static void run(const char *name, const char *amount)
 		function = memcpy(copy, function, 12);
 		__builtin___clear_cache(copy, copy + 12);
 	}
-	while (times--) {
-		if (name[0] != '0')
-			function(count);
-		play(name[0] == '0' ? (void *)strtoul(name, NULL, 16) : function, count);
-	}
+	while (times--)
+		function(count);
 }
 
 static void move_to(int cpu)
@@ -77,18 +57,6 @@ static void move_to(int cpu)
 	CPU_SET(cpu, &set);
 	if (sched_setaffinity(0, sizeof(set), &set))
 		err(1, "cannot move to CPU %d", cpu);
-}
-
-static void await(void)
-{
-	sigset_t set;
-
-	sigemptyset(&set);
-	sigaddset(&set, SIGUSR1);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	puts("ready");
-	fflush(stdout);
-	sigwaitinfo(&set, NULL);
 }
 
 int main(int argc, char **argv)
@@ -106,10 +74,13 @@ int main(int argc, char **argv)
 			kill(getppid(), SIGUSR2);
 			usleep(100000);
 		} else if (!strcmp(name, "sleep")) {
-			for (int nap = 0; nap < 50; nap++)
+			for (int nap = 0; nap < atoi(value); nap += 20)
 				usleep(20000);
-		} else if (!strcmp(name, "await")) {
-			await();
+		} else if (!strcmp(name, "stop_parent")) {
+			kill(getppid(), SIGSTOP);
+			usleep(100000);
+		} else if (!strcmp(name, "continue_parent")) {
+			kill(getppid(), SIGCONT);
 		} else {
 			run(name, value);
 		}

@@ -8,8 +8,9 @@ A boot runs the shell scripts in tests/board/jobs that name its board, each in a
 
 `step NAME COMMAND...` keeps the command's output, its status and its part of the log, and a test
 gets them with step(BOARD, JOB, NAME). A `program` of tests/programs is built with these flags, and
-is on PATH; a `module` is one of Debian's, as NAME.ko in the folder. What a boot leaves stays in
-build-board until anything that it depends on changes.
+is on PATH, by the name after any `=>`. A `module` is one of Debian's, as NAME.ko in the folder.
+A job that calls `short_kallsyms` first saves some seconds for each perf that it runs. What a boot
+leaves stays in build-board until anything that it depends on changes.
 A line `# built: NAME.ko SOURCE FLAGS...` builds a file of tests/modules, for Linux 6.1.
 A job with a line `# on request: REASON` runs only if it is named here:
 
@@ -33,6 +34,7 @@ from tests.board.boot import Board, boot, need_board, read_module
 from tests.support.emulate import PROGRAMS, build
 from tests.support.guest import MODULES, build_module, cross_build
 from tests.support.harness import PATIENCE, ROOT, Argument, Json, need_native, run_json, run_tool
+from tests.support.probes import headers
 
 BOARDS = {
     "etr": Board("6.12", "etr"),
@@ -108,6 +110,7 @@ def _jobs(board: str) -> list[Path]:
 def _digest(board: Board, jobs: list[Path]) -> str:
     programs = [PROGRAMS / words[0] for job in jobs for words in _declared(job, "program")]
     programs += [MODULES / words[1] for job in jobs for words in _declared(job, "built")]
+    programs.append(PROGRAMS / "few_symbols.c")
     sources = sorted(path for path in _SOURCES.iterdir() if path.is_file())
     digest = hashlib.sha256(f"{board.kernel().stat().st_mtime} {board.root()} {jobs}".encode())
     # The arm64 command changes with the emulator's sources, which the plugin shares.
@@ -120,11 +123,17 @@ def _prepare(board: Board, jobs: list[Path], folder: Path) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "bin").mkdir(parents=True)
     shutil.copy(_SOURCES / "run-jobs", folder)
+    shutil.copy(build("few_symbols.c"), folder / "bin")
+    # Here the host finds it too, as it must for a trace of whole CPUs.
+    shutil.copy(cross_build(), folder / "bin")
     for job in jobs:
         (folder / "jobs" / job.stem).mkdir(parents=True)
         shutil.copy(job, folder / "jobs" / job.stem / "job.sh")
         for source, *flags in _declared(job, "program"):
-            shutil.copy(build(source, *flags), folder / "bin")
+            name = Path(source).stem
+            if "=>" in flags:
+                *flags, _, name = flags
+            shutil.copy(build(source, "-idirafter", str(headers()), *flags), folder / "bin" / name)
         for name, source, *flags in _declared(job, "built"):
             shutil.copy(build_module(source, *flags), folder / "jobs" / job.stem / name)
         for name, in _declared(job, "module"):

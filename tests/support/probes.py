@@ -27,7 +27,7 @@ FAMILY = {("library", 1): 2, ("library", 2): 1, ("step", 0): 3, ("step", 1): 200
 
 
 @functools.cache
-def _headers() -> Path:
+def headers() -> Path:
     """<sys/sdt.h> is the same for every architecture, but Debian installs it for the host's."""
     found = sorted(Path("/usr/include").glob("*/sys/sdt*.h"))
     if not found:
@@ -44,7 +44,7 @@ def build(name: str, *flags: str, arch: str = HOST, compiler: str = "gcc") -> Pa
     output = scratch() / name
     command = (["clang", f"--target={arch}-linux-gnu"] if compiler == "clang"
                else [f"{arch}-linux-gnu-gcc"])
-    run_tool(command[0], *command[1:], "-g", "-idirafter", _headers(),
+    run_tool(command[0], *command[1:], "-g", "-idirafter", headers(),
              ROOT / "tests" / "programs" / f"{name}.c", *flags, "-o", output)
     return output
 
