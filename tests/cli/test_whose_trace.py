@@ -66,7 +66,8 @@ class Machine(PerfData):
         return run_json("report", "-i", self.write(scratch() / "perf.data"), "--sort", key,
                         *options)
 
-    def outcome(self, key: str = "cpu", *options: str) -> tuple[dict[int | None, int], dict[str, int]]:
+    def outcome(self, key: str = "cpu",
+                *options: str) -> tuple[dict[int | None, int], dict[str, int]]:
         """The calls by `key`, and the gaps."""
         output = self.report(key, *options)
         return {row[key]: row["instructions"] // 2 for row in output["rows"]}, gap_counts(output)
