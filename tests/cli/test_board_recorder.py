@@ -108,3 +108,12 @@ class Choices(unittest.TestCase):
         refused = step("etr", "recorder", "action")
         self.assertEqual(refused.status, 1)
         self.assertIn("needs Linux 6.16", refused.stderr)
+
+
+class Modules(unittest.TestCase):
+    def test_each_build_is_under_its_own_names(self) -> None:
+        recorded = step("trbe-6.1", "reloads", "reload")
+        rows = recorded.report("--sort", "symbol")["rows"]
+        counts = {row["symbol"]: row["instructions"] for row in rows}
+        self.assertEqual([counts.get(f"work_{build}") for build in ("old", "new", "last")],
+                         [202, 402, 602], recorded.stderr)
