@@ -11,6 +11,7 @@
 #include "engine/timed_reader.h"
 #include "formats/input.h"
 #include "versions/resolution.h"
+#include "versions/sites.h"
 
 #define FAST_ALL (FAST_VECTOR | FAST_PATHS | FAST_LINKS | FAST_BATCHES | FAST_AVX512)
 
@@ -195,6 +196,8 @@ static struct sl_error *load(struct sl_recording *handle, input_reader read, con
 		handle->run.stored = &handle->stored;
 		return stored_tally_load(&handle->recording, handle->store, &handle->stored);
 	}
+	if (!error)
+		code_store_set_surveyor(handle->store, survey_sites, &handle->run);
 	handle->run.evidence = evidence_create();
 	handle->index = sync_index_create(&handle->run, SYNC_INDEX_SMALL_BYTES);
 	if (options->flags & SL_OPEN_MAY_SKIP)

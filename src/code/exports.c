@@ -36,25 +36,62 @@ static uint64_t slide_of(const struct code_store *store, struct lines lines)
 	return 0;
 }
 
-static bool add_listed(void *context, const char *path)
+static bool read_listing(void *context, const char *path)
 {
 	struct code_store *store = context;
-	struct mapped_file file = { 0 };
+	struct kernel_listing *listing = store->listing;
 	struct kallsyms_line line;
 	struct lines lines;
-	struct sl_error *error = vfs_map(store->recording->vfs, path, &file);
+	struct sl_error *error = vfs_map(store->recording->vfs, path, &listing->file);
 
 	if (!error)
-		error = lines_init(&lines, path, file.bytes, file.size_bytes);
+		error = lines_init(&lines, path, listing->file.bytes, listing->file.size_bytes);
 	uint64_t slide = error ? 0 : slide_of(store, lines);
 
 	/* In another boot the image moved as a whole, but modules went anywhere. */
 	while (!error && kallsyms_next(&lines, &line)) {
-		if ((line.kind == 'T' || line.kind == 'W') && !(slide && line.module.length))
-			add(store, line.name, line.address + slide);
+		line.address += slide;
+		if (strchr("tTwW", line.kind) && !(slide && line.module.length) &&
+		    !vec_push(&listing->lines, line))
+			vfs_note_no_memory(store->recording->vfs);
 	}
 	sl_error_destroy(error);
-	file_unmap(&file);
+	if (!listing->lines.count)
+		file_unmap(&listing->file);
+	return listing->lines.count;
+}
+
+const struct kernel_listing *kallsyms_functions(struct code_store *store)
+{
+	static const struct kernel_listing none;
+
+	if (store->listing)
+		return store->listing;
+	store->listing = calloc(1, sizeof(*store->listing));
+	if (store->listing)
+		kallsyms_search(&(struct search){ store, read_listing, store });
+	else
+		vfs_note_no_memory(store->recording->vfs);
+	return store->listing ? store->listing : &none;
+}
+
+void kernel_listing_destroy(struct kernel_listing *listing)
+{
+	if (!listing)
+		return;
+	file_unmap(&listing->file);
+	vec_deinit(&listing->lines);
+	free(listing);
+}
+
+static bool add_listed(struct code_store *store)
+{
+	const struct kernel_listing *listing = kallsyms_functions(store);
+
+	vec_for_each(line, &listing->lines) {
+		if (line->kind == 'T' || line->kind == 'W')
+			add(store, line->name, line->address);
+	}
 	return store->exports.count;
 }
 
@@ -81,8 +118,7 @@ static void add_linked(struct code_store *store)
 
 uint64_t exports_find(struct code_store *store, const char *name)
 {
-	if (!store->has_exports && !kallsyms_search(&(struct search){ store, add_listed, store }) &&
-	    store->kernel)
+	if (!store->has_exports && !add_listed(store) && store->kernel)
 		add_linked(store);
 	store->has_exports = true;
 	uint32_t index = map_get(&store->export_of_name, hash_text(name), strlen(name));

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdio.h>
 
+#include "code/image.h"
 #include "code/server.h"
 
 /* Turns file offsets into distances from the start of @code, for a file moved by @slide. */
@@ -54,6 +55,8 @@ static void prefer_kcore(struct code *code)
 	file->gap = GAP_NONE;
 	file->problem = NULL;
 	file->found_path = store->kcore_path;
+	if (file->sites)
+		sites_take_live_text(code);
 }
 
 static bool find_vmlinux(struct attempt *attempt)
@@ -92,17 +95,27 @@ bool kernel_find_slide(const struct code *code, uint64_t *ret)
 	return true;
 }
 
+static void place_image(struct code *code, uint64_t slide)
+{
+	if (!code->file->is_captured && code->file->store->recording->sources.count)
+		image_read_sites(code, slide);
+	place(&code->file->linked, code, slide);
+	place(&code->file->text, code, slide);
+}
+
 static void load_image(struct code *code)
 {
 	struct attempt attempt = { .code = code, .remedy = "--vmlinux FILE" };
 	struct code_file *file = code->file;
 	uint64_t slide;
 
-	if (!find_vmlinux(&attempt)) {
+	if (file->store->vmlinux && image_attempt(code, file->store->vmlinux)) {
+		if (!file->gap)
+			place_image(code, 0);
+	} else if (!find_vmlinux(&attempt)) {
 		attempt_give_up(&attempt, "the kernel image was not found");
 	} else if (!file->gap && kernel_find_slide(code, &slide)) {
-		place(&file->linked, code, slide);
-		place(&file->text, code, slide);
+		place_image(code, slide);
 	} else if (!file->gap) {
 		load_fail(
 			code, GAP_MISSING_CODE,
@@ -184,6 +197,9 @@ void load_kernel_code(struct code *code)
 	if (code->file->gap == GAP_WRONG_CODE)
 		code->file->refusal = code->file->problem;
 	prefer_kcore(code);
+	/* It is then as it would be if it had been loaded before the survey. */
+	if (code->file->sites && code->file->store->surveyor.proved.count && !sites_close(code))
+		load_fail_no_memory(code);
 }
 
 struct sl_error *code_store_check_kernel(struct code_store *store, struct recording *recording)

@@ -6,5 +6,7 @@ have_debuginfod = cc.has_header('elfutils/debuginfod.h', required: debuginfod_wa
 features += {'debuginfod': have_debuginfod}
 lib_deps += have_debuginfod ? dependency('dl') : []
 
-lib_sources += files('catalogue.c', 'elf.c', 'exports.c', 'jit.c', 'kernel.c', 'kpti.c', 'lent.c', 'load.c',
-                     'module.c', 'search.c', 'server.c', 'store.c', 'this_kernel.c', 'unpack.c', 'zip.c')
+lib_sources += files('catalogue.c', 'elf.c', 'exports.c', 'image.c', 'jit.c', 'kernel.c', 'kpti.c',
+                     'lent.c', 'load.c', 'module.c', 'module_sites.c', 'search.c', 'server.c',
+                     'site_reader.c', 'sites.c', 'store.c', 'this_kernel.c', 'unloads.c',
+                     'unpack.c', 'zip.c')

@@ -24,39 +24,131 @@ typedef VEC(uint64_t) offset_list;
 /* The least and the most that the next free offset can be. */
 struct layout {
 	uint64_t least, most;
+	bool ends_with_plt;
 };
 
 struct linker {
+	struct code *code;
 	struct code_store *store;
 	const struct elf_file *file;
 	uint64_t base;
 	/* Of the kernel that it was built for. The version is 0 if the file does not say. */
 	long linux_version;
 	bool can_unload;
+	/* The modules that it depends on. */
+	VEC(const struct code *) providers;
 	Elf_Data *symbols;
 	size_t names_section;
 	/* From the module's start, or UNPLACED. */
 	uint64_t plt_offset;
 	VEC(uint32_t) plt;
 	uint64_t last_plt_target;
+	/* How many entries the loader makes room for; and whether ftrace's come straight after. */
+	size_t plt_room;
+	bool has_trampoline;
 	/* The offsets of branches that lead to an unknown place. */
 	offset_list unresolved;
 };
 
-/* Reads the text "vermagic=6.1.0-9-arm64 SMP mod_unload ...". */
+/* The value of one of the strings KEY=VALUE that describe a module, or NULL. */
+static const char *modinfo(const struct elf_file *file, const char *key)
+{
+	GElf_Shdr header;
+	const char *all = elf_file_section(file, ".modinfo", &header) ?
+				  (const char *)elf_file_contents(file, &header) :
+				  NULL;
+
+	if (!all || !header.sh_size || all[header.sh_size - 1])
+		return NULL;
+	for (const char *at = all; at < all + header.sh_size; at += strlen(at) + 1) {
+		if (!strncmp(at, key, strlen(key)) && at[strlen(key)] == '=')
+			return at + strlen(key) + 1;
+	}
+	return NULL;
+}
+
+/* Reads the text "6.1.0-9-arm64 SMP mod_unload ...". */
 static void read_version(struct linker *linker)
 {
-	static const char key[] = "vermagic=";
-	GElf_Shdr header;
-	const char *all = elf_file_section(linker->file, ".modinfo", &header) ?
-				  (const char *)elf_file_contents(linker->file, &header) :
-				  NULL;
-	const char *at = all ? memmem(all, header.sh_size, key, strlen(key)) : NULL;
+	const char *text = modinfo(linker->file, "vermagic");
 
-	if (!at || all[header.sh_size - 1])
+	if (!text)
 		return;
-	linker->linux_version = strtol(at + strlen(key), NULL, 10);
-	linker->can_unload = strstr(at, " mod_unload ");
+	linker->linux_version = strtol(text, NULL, 10);
+	linker->can_unload = strstr(text, " mod_unload ");
+}
+
+/* Whether the map is named [NAME], or by the path of NAME.ko. The kernel writes '_' for '-'. */
+static bool is_module_named(const struct code *code, const char *name, size_t length)
+{
+	const char *own = code->name[0] == '[' ? code->name + 1 : path_file_name(code->name);
+
+	for (size_t i = 0; i < length; i++) {
+		if (own[i] != name[i] && !(own[i] && strchr("-_", own[i]) && strchr("-_", name[i])))
+			return false;
+	}
+	return own[length] == ']' || !strncmp(own + length, ".ko", 3);
+}
+
+/* Of several loads, the last before this module's own; or else the first. */
+static struct code *find_module(const struct linker *linker, const char *name, size_t length)
+{
+	struct code *found = NULL;
+
+	vec_for_each(code, &linker->store->codes) {
+		if ((*code)->kind == MAP_KIND_MODULE && is_module_named(*code, name, length) &&
+		    (!found || (*code)->index < linker->code->index))
+			found = *code;
+	}
+	return found;
+}
+
+/* False when memory runs out. */
+static bool load_providers(struct linker *linker)
+{
+	const char *list = modinfo(linker->file, "depends");
+	bool ok = true;
+
+	linker->code->file->is_linking = true;
+	for (size_t length; ok && list && *list; list += length + (list[length] == ',')) {
+		length = strcspn(list, ",");
+		struct code *provider = find_module(linker, list, length);
+
+		if (provider && !provider->file->is_linking &&
+		    code_load_locked(provider)->linked.count)
+			ok = vec_push(&linker->providers, provider);
+	}
+	linker->code->file->is_linking = false;
+	return ok;
+}
+
+/* The address of a function of a module that has been linked; 0 if it has none of that name. */
+static uint64_t provided_address(const struct elf_file *file, const char *wanted)
+{
+	GElf_Shdr header = { 0 }, section;
+	Elf_Data *symbols = elf_getdata(elf_file_section_of_type(file, SHT_SYMTAB, &header), NULL);
+	GElf_Sym symbol;
+
+	for (int i = (int)header.sh_info; gelf_getsym(symbols, i, &symbol); i++) {
+		const char *name = GELF_ST_TYPE(symbol.st_info) == STT_FUNC ?
+					   elf_strptr(file->elf, header.sh_link, symbol.st_name) :
+					   NULL;
+
+		if (name && !strcmp(name, wanted) &&
+		    gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) &&
+		    section.sh_addr != UNPLACED)
+			return section.sh_addr + symbol.st_value;
+	}
+	return 0;
+}
+
+static uint64_t imported_address(const struct linker *linker, const char *name)
+{
+	uint64_t address = exports_find(linker->store, name);
+
+	for (size_t i = 0; !address && i < linker->providers.count; i++)
+		address = provided_address(&linker->providers.items[i]->file->elf, name);
+	return address;
 }
 
 static uint64_t aligned(uint64_t value, uint64_t alignment)
@@ -107,7 +199,10 @@ static uint64_t place_section(struct linker *linker, struct layout *layout, cons
 
 	if (is_plt && linker->linux_version >= PLT_SINCE_LINUX && layout->least == layout->most)
 		linker->plt_offset = aligned(layout->least, PLT_ALIGN_BYTES);
+	if (strcmp(name, TRAMPOLINE_NAME) == 0)
+		linker->has_trampoline = layout->ends_with_plt && linker->plt_offset != UNPLACED;
 	if (is_plt || strcmp(name, TRAMPOLINE_NAME) == 0) {
+		layout->ends_with_plt = is_plt;
 		layout->least += is_plt;
 		layout->most = aligned(layout->most, PLT_ALIGN_MAX_BYTES) +
 			       (is_plt ? plt_bytes :
@@ -116,6 +211,7 @@ static uint64_t place_section(struct linker *linker, struct layout *layout, cons
 	}
 	if (!is_code(header) || strncmp(name, ".init", 5) == 0)
 		return UNPLACED;
+	layout->ends_with_plt = false;
 	layout->most = latest + header->sh_size;
 	/* A kernel that cannot unload modules leaves these out. */
 	if (strncmp(name, ".exit", 5) == 0 && !linker->can_unload)
@@ -186,7 +282,7 @@ static bool find_target(struct linker *linker, const GElf_Rela *relocation, uint
 	if (symbol.st_shndx == SHN_UNDEF) {
 		const char *name =
 			elf_strptr(linker->file->elf, linker->names_section, symbol.st_name);
-		uint64_t address = name ? exports_find(linker->store, name) : 0;
+		uint64_t address = name ? imported_address(linker, name) : 0;
 
 		*ret = address + (uint64_t)relocation->r_addend;
 		return address;
@@ -216,6 +312,11 @@ static uint64_t plt_entry(struct linker *linker, uint64_t target)
 		       0;
 }
 
+static bool is_near(uint64_t address, uint64_t target)
+{
+	return target - address + BRANCH_REACH_BYTES < 2 * BRANCH_REACH_BYTES;
+}
+
 /* False when memory runs out. */
 static bool relocate_branch(struct linker *linker, const GElf_Rela *relocation,
 			    const GElf_Shdr *section)
@@ -226,7 +327,7 @@ static bool relocate_branch(struct linker *linker, const GElf_Rela *relocation,
 	if (!field || relocation->r_offset > section->sh_size - 4)
 		return true;
 	bool is_known = find_target(linker, relocation, &target);
-	bool is_far = target - address + BRANCH_REACH_BYTES >= 2 * BRANCH_REACH_BYTES;
+	bool is_far = !is_near(address, target);
 
 	if (!is_known || (is_far && linker->plt_offset == UNPLACED))
 		return vec_push(&linker->unresolved, address - linker->base);
@@ -294,8 +395,12 @@ static bool relocate_code(struct linker *linker, Elf_Data *data, const GElf_Shdr
 	if (all.count)
 		qsort(all.items, gather_calls(linker, all.items, all.count, index),
 		      sizeof(*all.items), compare_targets);
-	vec_for_each(each, &all)
+	vec_for_each(each, &all) {
+		linker->plt_room +=
+			leaves_section(linker, each, index) &&
+			(each == all.items || each->r_addend || compare_targets(each, each - 1));
 		ok = ok && relocate_branch(linker, each, section);
+	}
 	vec_deinit(&all);
 	return ok;
 }
@@ -360,10 +465,59 @@ static bool add_plt(const struct linker *linker, extent_list *text)
 	return true;
 }
 
-enum text_status module_link(const struct code *code)
+/* Where a function of the module calls ftrace: directly, or by entries that follow the PLT. */
+static bool find_ftrace_entries(struct linker *linker, uint64_t entries[FTRACE_ENTRIES])
+{
+	static const char *const names[] = { "ftrace_caller", "ftrace_regs_caller" };
+	size_t room_words = (linker->plt_room + 1) * PLT_ENTRY_WORDS;
+
+	for (size_t i = 0; i < FTRACE_ENTRIES; i++) {
+		uint64_t target = exports_find(linker->store, names[i]);
+
+		if (!target || is_near(linker->base, target)) {
+			entries[i] = i ? 0 : target;
+		} else if (linker->has_trampoline &&
+			   linker->plt.count <= room_words + i * PLT_ENTRY_WORDS) {
+			linker->last_plt_target = 0;
+			if (!vec_extend(&linker->plt, room_words) ||
+			    !(entries[i] = plt_entry(linker, target)))
+				return false;
+		}
+	}
+	return true;
+}
+
+static uint64_t resolve_in_table(void *context, const GElf_Rela *relocation)
+{
+	struct linker *linker = context;
+	uint64_t address;
+	GElf_Sym symbol;
+
+	if (find_target(linker, relocation, &address))
+		return address;
+	if (!symbol_of(linker, relocation, &symbol))
+		return 0;
+	uint64_t place = symbol.st_shndx == SHN_UNDEF ? symbol.st_name : ~(uint64_t)symbol.st_shndx;
+
+	return (hash_pair(linker->code->index, place) >> 8 << 3) + symbol.st_value +
+	       (uint64_t)relocation->r_addend;
+}
+
+/* False when memory runs out. */
+static bool read_sites(struct linker *linker)
+{
+	struct site_reader reader = { .code = linker->code, .text = &linker->code->file->linked };
+
+	return linker->code->file->is_captured ||
+	       (find_ftrace_entries(linker, reader.ftrace_entries) &&
+		module_read_sites(&reader, &(struct module_tables){ resolve_in_table, linker }));
+}
+
+enum text_status module_link(struct code *code)
 {
 	struct code_file *file = code->file;
-	struct linker linker = { .store = file->store,
+	struct linker linker = { .code = code,
+				 .store = file->store,
 				 .file = &file->elf,
 				 .base = code->address,
 				 .plt_offset = UNPLACED };
@@ -373,7 +527,8 @@ enum text_status module_link(const struct code *code)
 		return TEXT_NO_MEMORY;
 	read_version(&linker);
 	status = place_sections(&linker, &file->linked);
-	if (status == TEXT_PRESENT && !relocate(&linker))
+	if (status == TEXT_PRESENT &&
+	    !(load_providers(&linker) && relocate(&linker) && read_sites(&linker)))
 		status = TEXT_NO_MEMORY;
 	vec_sort(&linker.unresolved, compare_offsets);
 	if (status == TEXT_PRESENT && !(leave_out(&file->linked, &linker.unresolved, &file->text) &&
@@ -382,6 +537,7 @@ enum text_status module_link(const struct code *code)
 	file->has_unresolved_calls = linker.unresolved.count;
 	vec_deinit(&linker.unresolved);
 	vec_deinit(&linker.plt);
+	vec_deinit(&linker.providers);
 	if (status != TEXT_PRESENT)
 		file->linked.count = file->text.count = 0;
 	return status;

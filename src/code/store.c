@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/bisect.h"
+#include "code/exports.h"
 #include "code/load.h"
 
 /* Adding one may move all the others. */
@@ -89,6 +90,7 @@ struct sl_error *code_store_create(const struct recording *recording,
 	store->recording = recording;
 	store->catalogue.vfs = recording->vfs;
 	pthread_mutex_init(&store->lock, NULL);
+	pthread_mutex_init(&store->surveyor.lock, NULL);
 	error = copy_options(store, options);
 	if (error) {
 		code_store_destroy(store);
@@ -112,6 +114,7 @@ void code_store_destroy(struct code_store *store)
 		vec_deinit(&file->linked);
 		elf_file_deinit(&file->elf);
 		file_unmap(&file->raw);
+		sites_destroy(file->sites);
 	}
 	vec_for_each(file, &store->jit_files) {
 		file_unmap(&(*file)->mapping);
@@ -129,7 +132,11 @@ void code_store_destroy(struct code_store *store)
 	vec_deinit(&store->kcore_text);
 	map_deinit(&store->export_of_name);
 	vec_deinit(&store->exports);
+	kernel_listing_destroy(store->listing);
+	vec_deinit(&store->unload_sightings);
 	pthread_mutex_destroy(&store->lock);
+	pthread_mutex_destroy(&store->surveyor.lock);
+	map_deinit(&store->surveyor.proved);
 	free(store);
 }
 
@@ -263,6 +270,7 @@ static struct sl_error *note_mapped(struct code_store *store, struct code *code,
 	}
 	if (code->kind != MAP_KIND_MODULE && code->kind != MAP_KIND_KSYMBOL)
 		return NULL;
+	code->file->map_count++;
 	return add_kernel_part(store, code);
 }
 
@@ -305,8 +313,10 @@ struct sl_error *code_store_get(struct code_store *store, const struct map_event
 	}
 	if (map->kind == MAP_KIND_BYTES && pid == ID_UNKNOWN)
 		wanted.patched = kernel_code_at(store, map->start);
-	if (wanted.patched)
+	if (wanted.patched) {
 		wanted.name = wanted.patched->name;
+		wanted.patched->file->is_captured = true;
+	}
 	hash = hash_identity(&wanted);
 	index = map_find(&store->by_identity, hash, collisions, at,
 			 same_identity(store->codes.items[at], &wanted));

@@ -9,6 +9,7 @@
 #include "code/code.h"
 #include "code/elf.h"
 #include "code/jit.h"
+#include "code/sites.h"
 
 /* What code has when its bytes are to be looked for. */
 struct code_file {
@@ -24,6 +25,12 @@ struct code_file {
 	/* What the recording itself holds: names of its functions, and a copy of a vDSO. */
 	VEC(const struct map_event *) symbols;
 	struct mapped_file copy;
+	/* It is kernel code, and the recording has its bytes as they changed. */
+	bool is_captured;
+	/* For a module, how many records map it. */
+	uint32_t map_count;
+	/* Under the store's lock: a module that it depends on is being looked for. */
+	bool is_linking;
 
 	/* What follows is written once, under the store's lock, before @ready is set. */
 	atomic_bool ready;
@@ -38,8 +45,10 @@ struct code_file {
 	/* Where names come from, and how offsets become its addresses. Both may be empty. */
 	struct elf_file elf;
 	extent_list linked;
-	/* A dump that is not ELF. */
+	/* A dump that is not ELF, or the kernel's Image. */
 	struct mapped_file raw;
+	/* What the kernel patches in it, or NULL. */
+	struct site_table *sites;
 };
 
 /* Both point into a jitdump. */
@@ -100,6 +109,7 @@ struct code_store {
 	/* The vDSO that was last mapped, and where. */
 	struct code *vdso;
 	uint64_t vdso_address;
+	struct site_surveyor surveyor;
 
 	/* Held while looking for a file; guards all that follows. */
 	pthread_mutex_t lock;
@@ -116,6 +126,9 @@ struct code_store {
 	bool has_exports;
 	struct map export_of_name;
 	VEC(uint64_t) exports;
+	/* NULL until kallsyms has been needed. */
+	struct kernel_listing *listing;
+	VEC(struct unload_sighting) unload_sightings;
 };
 
 /* Adds a copy of @code, equal to no other. NULL when memory runs out. */

@@ -1,5 +1,7 @@
 #include "decode/follow.h"
 
+#include "decode/site_choice.h"
+
 /* The return address of an M-profile exception that is chained to the one before. */
 #define TAIL_CHAIN_ADDRESS 0xfffffffeU
 /* How far a walker that follows a mismatch looks past undefined instructions for a waypoint. */
@@ -66,7 +68,7 @@ static bool contradict_gently(struct walker *walker)
 	return true;
 }
 
-void follow_forget_returns(struct walker *walker)
+static void forget_returns(struct walker *walker)
 {
 	walker->return_count = 0;
 	walker->has_pending_call = false;
@@ -109,15 +111,18 @@ static bool settle_address(struct walker *walker)
 	return false;
 }
 
-/* Finds the block at the walker's address. If it cannot, the walker is in a gap afterwards. */
-static bool enter_block(struct walker *walker)
+/*
+ * Finds the block at the walker's address. If it cannot, the walker is in a gap afterwards; or, if
+ * it @can_wait for more trace, maybe at a site.
+ */
+static bool enter_block(struct walker *walker, bool can_wait)
 {
 	if (likely(walker->block))
 		return true;
-	if (!settle_address(walker))
+	if (walker->state == AT_SITE || !settle_address(walker))
 		return false;
 	walker->block = walker_block_at(walker, walker->point, &walker->mapping);
-	if (!walker->block)
+	if (!walker->block && !(can_wait && site_choice_begin(walker, walker->point)))
 		walker_no_code(walker, walker->point.address, walker->point.isa);
 	return walker->block;
 }
@@ -211,7 +216,7 @@ static bool cross_undefined(struct walker *walker, bool taken)
 
 static bool follow_atom(struct walker *walker, bool taken)
 {
-	while (enter_block(walker)) {
+	while (enter_block(walker, true)) {
 		const struct block *block = current_block(walker);
 
 		if (unlikely(block->continues)) {
@@ -287,16 +292,20 @@ void follow_atoms(struct walker *walker, uint32_t atoms, unsigned count)
 {
 	bool use_links = walker->cache->use_links;
 
+	if (walker_diverts(walker, DIVERTED_ATOMS, .atoms = { atoms, count }))
+		return;
 	while (count) {
-		unsigned done =
-			use_links && enter_block(walker) ? follow_links(walker, atoms, count) : 0;
+		unsigned done = use_links && enter_block(walker, true) ?
+					follow_links(walker, atoms, count) :
+					0;
 
 		atoms >>= done;
 		count -= done;
 		if (!count)
 			return;
 		if (!follow_atom(walker, atoms & 1)) {
-			skip_atoms(walker, atoms, count);
+			if (!walker_diverts(walker, DIVERTED_ATOMS, .atoms = { atoms, count }))
+				skip_atoms(walker, atoms, count);
 			return;
 		}
 		atoms >>= 1;
@@ -308,6 +317,8 @@ void follow_address(struct walker *walker, uint64_t address, bool is_thumb)
 {
 	bool after_exception = walker->state == AT_EXCEPTION;
 
+	if (walker_diverts(walker, DIVERTED_ADDRESS, .target.address = address))
+		return;
 	if (walker->state == AT_INDIRECT)
 		push_pending_call(walker);
 	else if (walker->state != AT_ADDRESS)
@@ -323,6 +334,8 @@ void follow_address(struct walker *walker, uint64_t address, bool is_thumb)
 
 void follow_context(struct walker *walker, struct context context)
 {
+	if (walker_diverts(walker, DIVERTED_CONTEXT, .context = context))
+		return;
 	walker_context(walker, context);
 	walker->point.isa =
 		isa_of(walker, walker->point.isa == ISA_A64 ? walker->given_thumb :
@@ -390,10 +403,36 @@ static void run_to_exception(struct walker *walker, uint64_t address)
 		repeat_gap(walker);
 }
 
+/* If the way to @end runs straight into an open site, the walker is at a site afterwards. */
+static void stop_at_site_before(struct walker *walker, uint64_t end)
+{
+	bool goes_on =
+		walker->state == AT_ADDRESS || (walker->state == AT_INDIRECT &&
+						walker->has_return_stack && walker->has_prediction);
+
+	if (!goes_on || !(end >> 63) || !walker->context.traced || !settle_address(walker))
+		return;
+	walker_leave_block(walker);
+	for (struct code_point point = walker->point; point.address < end;) {
+		uint32_t mapping, index = walker_block_at(walker, point, &mapping);
+
+		if (!index)
+			site_choice_begin(walker, point);
+		if (!index || !walker->cache->graph.blocks.items[index].continues)
+			return;
+		point = walker_point_after(walker, index, mapping);
+	}
+}
+
 void follow_exception(struct walker *walker, uint16_t number, uint64_t address, bool has_address)
 {
 	if (walker->tape.source->profile == PROFILE_M && address == TAIL_CHAIN_ADDRESS)
 		has_address = false;
+	if (has_address && !walker->divert)
+		stop_at_site_before(walker, address);
+	if (walker_diverts(walker, has_address ? DIVERTED_EXCEPTION : DIVERTED_BREAK,
+			   .target = { address, number }))
+		return;
 	if (has_address && walker->state != AT_EXCEPTION)
 		run_to_exception(walker, address);
 	walker_mark(walker, (struct mark){ .kind = MARK_EXCEPTION,
@@ -405,7 +444,7 @@ void follow_exception(struct walker *walker, uint16_t number, uint64_t address, 
 /* Passes untaken waypoints up to the block that ends with the instruction at @address. */
 static bool pass_untaken(struct walker *walker, uint64_t address)
 {
-	while (enter_block(walker)) {
+	while (enter_block(walker, false)) {
 		const struct block *block = current_block(walker);
 		uint64_t last =
 			current_address(walker) + block->size_bytes - block->last.size_bytes;
@@ -422,6 +461,8 @@ static bool pass_untaken(struct walker *walker, uint64_t address)
 
 void follow_source_address(struct walker *walker, uint64_t address, bool is_thumb)
 {
+	if (walker_diverts(walker, DIVERTED_BREAK))
+		return;
 	bool arrived = walker->state != AT_GAP && settle_address(walker);
 	uint64_t start = current_address(walker);
 	struct block block;
@@ -479,6 +520,8 @@ static bool find_straight_end(struct walker *walker, uint32_t count, uint64_t ne
 
 void follow_unknown_path(struct walker *walker, uint32_t count, uint64_t address, bool is_thumb)
 {
+	if (walker_diverts(walker, DIVERTED_BREAK))
+		return;
 	bool known = walker->state != AT_GAP && settle_address(walker);
 	struct mark mark = { .kind = MARK_GAP, .reason = GAP_UNKNOWN_PATH, .gap.amount = count };
 	uint64_t end;
@@ -494,12 +537,13 @@ void follow_unknown_path(struct walker *walker, uint32_t count, uint64_t address
 		}
 		walker_mark(walker, mark);
 	}
-	follow_forget_returns(walker);
+	forget_returns(walker);
 	move_to(walker, (struct code_point){ address, isa_of(walker, is_thumb) });
 	walker->point_given = true;
 }
 
-uint64_t follow_digest(struct walker *walker)
+/* Equal for two walkers that will do the same from here on. */
+static uint64_t digest_of(struct walker *walker)
 {
 	const struct context *context = &walker->context;
 	uint64_t digest = hash_pair(walker->state, context->thread->index);
@@ -516,4 +560,14 @@ uint64_t follow_digest(struct walker *walker)
 	if (walker->state == AT_GAP)
 		return hash_pair(digest, walker->lost.reason);
 	return walker->has_prediction ? hash_pair(digest, walker->prediction.address) : digest;
+}
+
+void follow_trace_info(struct walker *walker, bool is_sync, uint64_t digest)
+{
+	if (walker_diverts(walker, DIVERTED_INFO, .info = { digest, is_sync }))
+		return;
+	forget_returns(walker);
+	if (is_sync)
+		walker_mark(walker, (struct mark){ .kind = MARK_SYNC,
+						   .value = hash_pair(digest_of(walker), digest) });
 }

@@ -20,11 +20,11 @@ void follow_exception(struct walker *walker, uint16_t number, uint64_t address, 
 void follow_source_address(struct walker *walker, uint64_t address, bool is_thumb);
 /* A Q element: @count instructions (0 if not given) ran, and led to @address. */
 void follow_unknown_path(struct walker *walker, uint32_t count, uint64_t address, bool is_thumb);
-/* The trace unit emptied its return stack, as it does at each synchronisation point. */
-void follow_forget_returns(struct walker *walker);
-
-/* Equal for two walkers that will do the same from here on. */
-uint64_t follow_digest(struct walker *walker);
+/*
+ * A Trace Info, at which the unit empties its return stack. One that follows an A-sync @is_sync,
+ * and gets a mark: with a digest of the walker, and the @digest of what else the decoder keeps.
+ */
+void follow_trace_info(struct walker *walker, bool is_sync, uint64_t digest);
 
 /* Puts the walker after @step, which is A64 and on the tape. It pushes no direct call. */
 void follow_after_step(struct walker *walker, struct step step);

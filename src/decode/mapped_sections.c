@@ -20,6 +20,8 @@
 #include <limits.h>
 #include <search.h>
 
+#include "code/sites.h"
+
 /* How much code shares one hint. */
 #define HINT_BYTES 256
 /* The key of the kernel's set, which no history has. */
@@ -33,6 +35,10 @@
  * Emptying a set costs about as much as looking at this many changes for each mapped section in it.
  */
 #define CHANGES_PER_MAPPING 4
+
+/* The sections of a patched site's versions differ in bits of their rules that mean nothing else.
+ */
+#define RULES_VERSION_SHIFT 4
 
 struct live_range {
 	uint64_t first, last;
@@ -264,6 +270,18 @@ static uint32_t mapping_of_section(struct block_cache *cache, struct code *code,
 	return index;
 }
 
+uint32_t block_cache_site_mapping(struct block_cache *cache, struct code *code,
+				  struct code_span span, uint64_t bias, unsigned version)
+{
+	unsigned rules = cache->rules;
+	uint32_t mapping;
+
+	cache->rules |= version << RULES_VERSION_SHIFT;
+	mapping = mapping_of_section(cache, code, span, bias);
+	cache->rules = rules;
+	return mapping;
+}
+
 /* What the space has at an address, and the addresses around it for which that holds. */
 struct answer {
 	struct location location;
@@ -286,7 +304,7 @@ static struct answer ask_space(struct block_cache *cache, uint64_t address)
 		answer.range =
 			(struct live_range){ .first = placement.start, .last = placement.end - 1 };
 	if (!reason)
-		reason = code_span_at(placement.code, offset, &span);
+		reason = code_settled_span_at(placement.code, offset, &span);
 	if (!reason && span.end >= CODE_MAX_OFFSET)
 		reason = GAP_UNSUPPORTED;
 	answer.location.reason = reason;

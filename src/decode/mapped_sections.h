@@ -23,6 +23,11 @@ struct location block_cache_locate(struct block_cache *cache, uint64_t address);
 /* The live mapped section that has @address, which may be one with no code. Only with links on. */
 uint32_t block_cache_mapping_at(struct block_cache *cache, uint64_t address);
 
+/* One that is never live, for what code_settled_span_at() leaves open: a site's word in one
+ * @version. */
+uint32_t block_cache_site_mapping(struct block_cache *cache, struct code *code,
+				  struct code_span span, uint64_t bias, unsigned version);
+
 /*
  * The mapped section for a path through all of @steps: theirs if they have one, or else a guard,
  * which is live only while all theirs are. 0 if there can be none.

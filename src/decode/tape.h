@@ -147,6 +147,17 @@ struct context {
 	uint8_t security;
 };
 
+/*
+ * A gap where several ways through the kernel's patched code fit the trace, but they meet again.
+ * All of them then have the same calls to return from as at its start.
+ */
+enum detour {
+	DETOUR_NONE,
+	DETOUR_MAY_MASK,
+	/* None of them masks or unmasks interrupts. */
+	DETOUR_QUIET,
+};
+
 struct mark {
 	/* It comes before the step with this index. */
 	uint32_t at;
@@ -155,6 +166,8 @@ struct mark {
 	uint8_t reason;
 	/* For MARK_GAP and MARK_SKIPPED: the instruction set at the address. */
 	uint8_t isa;
+	/* For MARK_GAP and MARK_SKIPPED: an enum detour. */
+	uint8_t detour;
 	/* Where its packet starts, in the bytes that this source has in the fragment. */
 	uint64_t position;
 	union {
@@ -191,6 +204,18 @@ struct mark {
 		} skipped;
 	};
 };
+
+/* Two kinds of gap are ambiguous: contested addresses have no code, and a patched site has. */
+static inline bool is_open_site(enum gap_reason reason, const struct code *code)
+{
+	return reason == GAP_AMBIGUOUS && code;
+}
+
+static inline bool mark_is_contested(const struct mark *mark)
+{
+	return mark->reason == GAP_AMBIGUOUS &&
+	       !(mark->kind == MARK_GAP ? mark->gap.code : mark->skipped.code);
+}
 
 /* What a tape's reader can do without. Each makes decoding faster. */
 enum tape_economy {

@@ -1,5 +1,7 @@
 #include "decode/walker.h"
 
+#include "decode/site_choice.h"
+
 /* TRCCONFIGR.VMID and VMIDOPT. With either, the kernel runs at EL2 and keeps the tid in the VMID.
  */
 #define CONFIGR_TID_IN_VMID (1U << 7 | 1U << 15)
@@ -17,6 +19,7 @@ void walker_deinit(struct walker *walker)
 {
 	vec_deinit(&walker->tape.steps);
 	vec_deinit(&walker->tape.marks);
+	site_choice_destroy(walker->chooser);
 }
 
 void walker_mark(struct walker *walker, struct mark mark)
@@ -41,6 +44,8 @@ void walker_leave_block(struct walker *walker)
 
 void walker_narrow(struct walker *walker, const struct view *view)
 {
+	if (walker_diverts(walker, DIVERTED_VIEW, .view = *view))
+		return;
 	walker_leave_block(walker);
 	walker->narrowed = *view;
 	if (view->history == walker->view.history)
@@ -49,10 +54,15 @@ void walker_narrow(struct walker *walker, const struct view *view)
 
 struct location walker_locate(struct walker *walker, uint64_t address)
 {
+	struct location where;
+
 	if (walker->in_guest)
 		return (struct location){ .reason = GAP_UNMAPPED };
 	block_cache_set_view(walker->cache, &walker->view, walker->rules);
-	return block_cache_locate(walker->cache, address);
+	where = block_cache_locate(walker->cache, address);
+	if (unlikely(is_open_site(where.reason, where.code)))
+		return site_choice_locate(walker, where.code, address);
+	return where;
 }
 
 uint32_t walker_block_at(struct walker *walker, struct code_point point, uint32_t *mapping_ret)
@@ -121,6 +131,8 @@ void walker_context(struct walker *walker, struct context context)
 
 void walker_begin(struct walker *walker, const struct fragment *fragment)
 {
+	if (!walker->surveyed)
+		walker->divert = NULL;
 	walker->tape.fragment = fragment;
 	walker->position = 0;
 	walker->state = AT_UNKNOWN;
@@ -133,6 +145,8 @@ void walker_begin(struct walker *walker, const struct fragment *fragment)
 
 void walker_stop(struct walker *walker)
 {
+	if (walker_diverts(walker, DIVERTED_BREAK))
+		return;
 	walker_leave_block(walker);
 	if (walker->state == AT_ADDRESS && !walker->point_shown)
 		walker_mark(walker,

@@ -24,6 +24,8 @@ enum whereabouts {
 	AT_EXCEPTION,
 	/* In the gap that @lost describes, until the next address. */
 	AT_GAP,
+	/* At an open site, until the trace shows its version: see decode/site_choice.h. */
+	AT_SITE,
 };
 
 struct code_point {
@@ -31,10 +33,46 @@ struct code_point {
 	enum isa isa;
 };
 
+/* A call on a walker that is not following the code. */
+struct diverted {
+	enum {
+		DIVERTED_ATOMS,
+		DIVERTED_ADDRESS,
+		/* With an address. */
+		DIVERTED_EXCEPTION,
+		DIVERTED_CONTEXT,
+		DIVERTED_INFO,
+		DIVERTED_VIEW,
+		/* Anything else that moves it. */
+		DIVERTED_BREAK,
+		/* From the one to the other, the tape is its reader's. */
+		DIVERTED_PAUSE,
+		DIVERTED_RESUME,
+	} kind;
+	union {
+		struct {
+			uint32_t bits;
+			unsigned count;
+		} atoms;
+		struct {
+			uint64_t address;
+			uint16_t exception;
+		} target;
+		struct context context;
+		struct {
+			uint64_t digest;
+			bool is_sync;
+		} info;
+		struct view view;
+	};
+};
+
 struct walker {
 	struct block_cache *cache;
 	struct tape tape;
 	uint64_t position;
+	/* Positions count from a cut in the stream, and not from its start. */
+	bool is_adrift;
 
 	enum whereabouts state;
 	/* While @block is set, it and @mapping stand for @point, which is then out of date. */
@@ -68,7 +106,18 @@ struct walker {
 	 */
 	bool has_prediction, has_pending_call;
 	struct code_point prediction, pending_call;
+
+	/* If set, it is offered each call first, and returns whether it has dealt with it. */
+	bool (*divert)(struct walker *walker, const struct diverted *what);
+	/* NULL until it meets an open site. */
+	struct site_chooser *chooser;
+	/* NULL unless it is part of a survey, and so always diverted. */
+	struct survey_stream *surveyed;
 };
+
+#define walker_diverts(walker, ...)    \
+	(unlikely((walker)->divert) && \
+	 (walker)->divert(walker, &(struct diverted){ .kind = __VA_ARGS__ }))
 
 void walker_init(struct walker *walker, struct block_cache *cache,
 		 const struct trace_source *source);

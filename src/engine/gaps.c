@@ -77,6 +77,12 @@ const char *gap_message(struct arena *arena, const struct ledger_gap *gap)
 		return gap->message;
 	if (!gap->code)
 		return advice;
+	if (gap->reason == GAP_UNMAPPED)
+		advice =
+			"the trace shows a module being unloaded, and no record says what had these addresses afterwards; record with `sightline record`, or load modules before recording";
+	if (gap->reason == GAP_AMBIGUOUS)
+		advice =
+			"the kernel patches this code, and the trace fits more than one version of it; record for longer and without retstack, or save the live text with `sightline record` or `perf record --kcore`";
 	problem = lacks_bytes ? code_problem(gap->code) : NULL;
 	return problem ? problem : arena_format(arena, "%s: %s", code_name(gap->code), advice);
 }

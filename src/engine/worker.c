@@ -3,6 +3,7 @@
 #include "base/bisect.h"
 #include "decode/etm/etm.h"
 #include "decode/ocsd/ocsd.h"
+#include "decode/site_survey.h"
 
 /* For all workers together, unless there are so many that each would have too little. */
 #define CACHE_BYTES ((size_t)96 << 20)
@@ -120,6 +121,10 @@ static struct sl_error *source_decoder_create(struct worker *worker, uint32_t in
 	walker_init(&decoder->walker, &worker->cache, source);
 	decoder->walker.follows_mismatch = follows_mismatch(worker->options);
 	decoder->walker.economies = worker->economies;
+	if (worker->survey && !site_survey_enlist(worker->survey, &decoder->walker)) {
+		source_decoder_destroy(decoder);
+		return error_no_memory();
+	}
 	error = opencsd ? ocsd_decoder_create(source, &decoder->walker, &decoder->backend) :
 			  etm_decoder_create(source, &decoder->walker,
 					     etm_fast_paths(worker->options), &decoder->backend);
@@ -165,6 +170,7 @@ static struct sl_error *open_source_decoder(struct worker *worker, uint32_t inde
 		return error_no_memory();
 	decoder->is_open = true;
 	decoder->backend->position = first_position(worker, index);
+	decoder->walker.is_adrift = worker->work.start && !decoder->backend->position;
 	decoder->version_map = version_map_find(worker->options->version_map, worker->work.fragment,
 						index, index + 1);
 	decoder->gate =

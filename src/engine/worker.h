@@ -34,6 +34,8 @@ struct worker {
 	unsigned economies;
 	/* By source: what earlier parts have given of the work, to be left out. May be NULL. */
 	const struct seam_chain *resume_after;
+	/* If set before the first work, its decoders take part in that, and follow no code. */
+	struct site_survey *survey;
 	struct block_cache cache;
 	size_t cache_limit_bytes;
 	/* How often the block cache has been emptied. */

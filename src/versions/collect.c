@@ -306,7 +306,7 @@ static void see_doubt(struct collector *collector, const struct mark *mark)
 	if (!span->has_doubt)
 		span->position = mark->position;
 	span->has_doubt = true;
-	if (mark->reason == GAP_AMBIGUOUS)
+	if (mark_is_contested(mark))
 		span->is_contested = current_stream(collector)->is_contested = true;
 }
 

@@ -1,2 +1,2 @@
 lib_sources += files('code.c', 'collect.c', 'order.c', 'pair.c', 'resolution.c', 'rounds.c',
-                     'scout.c', 'trial.c')
+                     'scout.c', 'sites.c', 'trial.c')

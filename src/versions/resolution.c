@@ -107,7 +107,7 @@ bool resolution_is_due(const struct worker *worker)
 {
 	vec_for_each(decoder, &worker->open) {
 		vec_for_each(mark, &(*decoder)->walker.tape.marks) {
-			if (mark->kind == MARK_GAP && mark->reason == GAP_AMBIGUOUS)
+			if (mark->kind == MARK_GAP && mark_is_contested(mark))
 				return true;
 		}
 	}

@@ -153,7 +153,7 @@ static void see_mark(struct trials *trials, const struct mark *mark)
 			break;
 		end_visit(trials, gap_concerns_code(mark->reason) ? ENDING_ADDRESS : ENDING_UNKNOWN,
 			  0);
-		if (mark->reason == GAP_AMBIGUOUS)
+		if (mark_is_contested(mark))
 			begin_visit(trials, mark);
 		break;
 	case MARK_EXCEPTION:

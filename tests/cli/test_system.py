@@ -7,7 +7,6 @@ import re
 import struct
 import unittest
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 from tests.support.emulate import Recording, build
@@ -15,14 +14,11 @@ from tests.support.guest import CACHE_ENVIRONMENT, MODULES, build_module, record
 from tests.support.harness import (HOST_SIGHTLINE, Argument, Json, gap_counts, need_feature,
                                    need_tool, run, run_json, run_tool, scratch)
 from tests.support.irq_states import judge_by_address
+from tests.support.kernel_files import (KERNEL, KSYMBOL, MMAP2, TEXT_POKE, THROTTLE, Kernel,
+                                        records, without_text)
 from tests.support.lookup import CROSS, put
 from tests.support.perfdata import zstd
 from tests.support.stacks import folded
-
-KERNEL = "[kernel.kallsyms]_stext"
-MMAP2, KSYMBOL, TEXT_POKE, AUXTRACE = 10, 17, 20, 71
-# A record that says nothing about code.
-THROTTLE = 5
 
 SCRIPT = """
 insmod locked.ko; taskset 1 sh -c 'echo 100 >/proc/locked'; cat /proc/modules; rmmod locked
@@ -72,16 +68,6 @@ def totals(report: Json, key: str, dso: str | Path | None = None) -> Counter[str
         if dso is None or row["dso"] == str(dso):
             counts[row[key]] += row["instructions"]
     return counts
-
-
-def records(data: bytes) -> Iterator[tuple[int, int]]:
-    """The type and the file offset of each record."""
-    at, size = struct.unpack_from("<QQ", data, 40)
-    end = at + size
-    while at < end:
-        kind, _, size, trace_bytes = struct.unpack_from("<IHHQ", data, at)
-        yield kind, at
-        at += size + (trace_bytes if kind == AUXTRACE else 0)
 
 
 @functools.cache
@@ -247,6 +233,12 @@ class Recorded(unittest.TestCase):
         self.assertLessEqual({"__switch_to", "__do_softirq"}, names)
         self.assertEqual([name for name in names if re.search("text_(start|end)", name)], [])
 
+    def test_info_lists_the_kernel_once(self) -> None:
+        codes = run_json("info", "-i", recording().path)["rows"]
+        self.assertEqual([(code["instructions"], code["problem"])
+                          for code in codes if code["dso"] == KERNEL],
+                         [(totals(report_by(), "dso")[KERNEL], None)])
+
     def test_output_and_status_come_back(self) -> None:
         self.assertTrue(recording().result.stdout.endswith("\nit's $HOME\n"))
         self.assertIn("sh exited with status 127", recording().result.stderr)
@@ -381,18 +373,28 @@ class FromFiles(unittest.TestCase):
         self.assertEqual(totals(report, "srcline", "[locked]"),
                          totals(report_by("dso,srcline"), "srcline", locked()))
 
-    def test_a_file_that_the_trace_contradicts_says_how_to_record_live_text(self) -> None:
+    def test_a_branch_that_the_loader_put_in_is_followed(self) -> None:
         path, kallsyms = without_module_text("ledger")
         report = run_json("report", "-i", path, "--code", ledger(), "--kallsyms", kallsyms)
-        gap = next(gap for gap in report["ledger"]["gaps"] if gap["dso"] == "[ledger]")
-        self.assertEqual(gap["reason"], "code_mismatch")
-        self.assertIn("--kcore", gap["message"])
+        self.assertEqual(gap_counts(report), {})
+        self.assertEqual(totals(report, "symbol", "[ledger]"),
+                         totals(report_by(), "symbol", ledger()))
+
+    def test_what_takes_a_modules_place_unrecorded_is_a_gap(self) -> None:
+        path = without_text(recording().path, lambda module: module == "swapped")
+        report = run_json("report", "-i", path, "--code", locked(), *Kernel("6.1").options())
+        found = totals(report, "symbol", "[locked]")
+        self.assertEqual([found[name] for name in "ABC"], [600_000, 200_000, 100_000])
+        gap, = (gap for gap in report["ledger"]["gaps"]
+                if gap["dso"] == "[locked]" and gap["reason"] == "unmapped")
+        self.assertIn("unloaded", gap["message"])
 
     def test_without_the_kernels_addresses_calls_are_gaps(self) -> None:
         report = report_from_files("--code", locked(), "--code", swapped())
-        gap, = (gap for gap in report["ledger"]["gaps"] if gap["dso"] == "[locked]")
-        self.assertEqual(gap["reason"], "missing_code")
-        self.assertIn("pass --kallsyms", gap["message"])
+        gaps = {gap["reason"]: gap for gap in report["ledger"]["gaps"] if gap["dso"] == "[locked]"}
+        self.assertIn("pass --kallsyms", gaps["missing_code"]["message"])
+        # A version that leads into such a call cannot be ruled out.
+        self.assertEqual(gaps.keys(), {"missing_code", "ambiguous"})
 
     def test_a_wrong_or_damaged_module_says_so(self) -> None:
         folder = scratch()

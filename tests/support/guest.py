@@ -4,6 +4,8 @@ Packages are fetched once into the user's cache. The guest sees every scratch() 
 the cache at the host's own paths, so a path in a recording means the same on both sides.
 """
 
+import base64
+import fcntl
 import functools
 import os
 import shlex
@@ -183,14 +185,67 @@ def run_in_guest(
     return result
 
 
-def record_system(script: str, *options: Argument, copy: Iterable[Path] = ()) -> Recording:
-    """Records a shell script with `record --emulate=system`, with a log."""
+_LISTING_INIT = b"""#!/bin/busybox sh
+/bin/busybox --install -s /bin
+mkdir /proc /t /out; mount -t proc proc /proc; mount -t tracefs tracefs /t
+cat /proc/kallsyms >/out/kallsyms; grep -n ^vfs_ /t/available_filter_functions >/out/traceable
+echo @begin; tar -cC /out kallsyms traceable | gzip -1 | base64; echo @end
+stty opost; poweroff -f
+"""
+
+
+def kept(name: str | None) -> Path:
+    """A folder that each stage of one CI run shares, or else a new one."""
+    root = os.environ.get("SIGHTLINE_TEST_RECORDINGS")
+    folder = Path(root) / name if root and name else scratch()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+@functools.cache
+def list_symbols(image: Path) -> Path:
+    """The /proc/kallsyms of some boot of a kernel.
+
+    Beside it, `traceable` has a line NUMBER:NAME for each of ftrace's functions vfs_*.
+    """
+    folder = kept(image.name)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "traceable").exists():
+            _list_symbols(image, folder)
+    return folder / "kallsyms"
+
+
+def _list_symbols(image: Path, folder: Path) -> None:
+    need_tool("qemu-system-aarch64")
+    root = scratch() / "initramfs"
+    root.write_bytes(initramfs({
+        "init": _LISTING_INIT,
+        "bin": None,
+        "bin/busybox": (packages("busybox-static") / "bin/busybox").read_bytes(),
+    }))
+    console = run_tool(
+        "qemu-system-aarch64", "-M", "virt", "-cpu", "cortex-a57", "-m", 512, "-nic", "none",
+        "-display", "none", "-monitor", "none", "-serial", "stdio", "-no-reboot", "-kernel", image,
+        "-initrd", root, "-append", "console=ttyAMA0 loglevel=0 panic=-1 cryptomgr.notests",
+        timeout_seconds=240).stdout
+    files = base64.b64decode(console.partition("@begin")[2].partition("@end")[0])
+    run_tool("tar", "-xzC", folder, stdin=files)
+
+
+def record_system(script: str, *options: Argument, copy: Iterable[Path] = (),
+                  folder: Path | None = None) -> Recording:
+    """Records a shell script with `record --emulate=system`, with a log, unless `folder` has it."""
     need_tool("qemu-system-aarch64")
     # Without the network these skip the test, where the command would fail it.
     kernel_image()
     packages("busybox-static")
-    folder = scratch()
-    result = run("record", "--emulate=system", "-o", folder / "perf.data", "--log", folder / "log",
-                 *(f"--copy={path}" for path in copy), *options, "--", "sh", "-ec", script,
-                 env=CACHE_ENVIRONMENT, timeout_seconds=300)
-    return Recording(folder / "perf.data", read_log(folder / "log"), result)
+    folder = folder or scratch()
+    if not (folder / "stderr").exists():
+        result = run("record", "--emulate=system", "-o", folder / "perf.data",
+                     "--log", folder / "log", *(f"--copy={path}" for path in copy), *options,
+                     "--", "sh", "-ec", script, env=CACHE_ENVIRONMENT, timeout_seconds=300)
+        (folder / "stdout").write_bytes(result.stdout_bytes)
+        (folder / "stderr").write_text(result.stderr)
+    return Recording(folder / "perf.data", read_log(folder / "log"),
+                     Result(0, (folder / "stdout").read_bytes(), (folder / "stderr").read_text()))

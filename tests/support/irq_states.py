@@ -9,10 +9,11 @@ import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
-from tests.support.emulate import Recording
+from tests.support.emulate import Log, Recording
 from tests.support.guest import build_module, record_system
-from tests.support.harness import BUILD, run_tool
+from tests.support.harness import BUILD, Argument, run_tool
 
 # An address, a number of instructions from there, and their state.
 Stretch = tuple[int, int, str]
@@ -32,27 +33,45 @@ class Verdict:
         return self.right / (self.right + self.wrong.total() + self.unknown.total())
 
 
-def _inferred(recording: Recording, *words: str) -> list[str]:
-    return run_tool(BUILD / "tests" / "irq_states", recording.path, *words).stdout.splitlines()
+@dataclass(frozen=True)
+class Sums:
+    """How often each address ran in each state."""
+
+    by_state: dict[str, Counter[int]]
+    refuted_regions: int
 
 
-def judge_by_address(recording: Recording) -> Verdict:
-    """Quick, but blind to two errors at one address that cancel out."""
+def _inferred(path: Path, *words: Argument) -> list[str]:
+    return run_tool(BUILD / "tests" / "irq_states", path, *words).stdout.splitlines()
+
+
+def inferred_sums(path: Path, *options: Argument) -> Sums:
+    """The options are any of -k, --kallsyms and --code, each with its value as the next."""
     counts: dict[str, Counter[int]] = {"on": Counter(), "off": Counter(), "unknown": Counter()}
     refuted = 0
-    for first, *fields in map(str.split, _inferred(recording, "sums")):
+    for first, *fields in map(str.split, _inferred(path, "sums", *options)):
         times = int(first)
         if fields == ["refuted"]:
             refuted += times
             continue
         for index in range(int(fields[1])):
             counts[fields[2]][int(fields[0], 16) + 4 * index] += times
-    known = counts["on"].total() + counts["off"].total()
-    for each in recording.log.instructions:
-        counts["off"][each.place.address] -= each.masked
-        counts["on"][each.place.address] -= each.count - each.masked
-    wrong = +counts["on"] + +counts["off"]
-    return Verdict(known - wrong.total(), wrong, counts["unknown"], refuted)
+    return Sums(counts, refuted)
+
+
+def judge_sums(sums: Sums, log: Log) -> Verdict:
+    on, off = sums.by_state["on"].copy(), sums.by_state["off"].copy()
+    known = on.total() + off.total()
+    for each in log.instructions:
+        off[each.place.address] -= each.masked
+        on[each.place.address] -= each.count - each.masked
+    wrong = +on + +off
+    return Verdict(known - wrong.total(), wrong, sums.by_state["unknown"], sums.refuted_regions)
+
+
+def judge_by_address(recording: Recording) -> Verdict:
+    """Quick, but blind to two errors at one address that cancel out."""
+    return judge_sums(inferred_sums(recording.path), recording.log)
 
 
 def _pair(logged: list[Stretch], inferred: list[Stretch]) -> Iterator[tuple[int, int, str, str]]:
@@ -81,7 +100,7 @@ def judge_in_order(recording: Recording) -> Verdict:
         if run.place.address >> 63:
             logged[run.cpu].append((run.place.address, run.length, "off" if run.masked else "on"))
     right = refuted = 0
-    for cpu, *fields in map(str.split, _inferred(recording)):
+    for cpu, *fields in map(str.split, _inferred(recording.path)):
         if fields == ["refuted"]:
             refuted += 1
         else:

@@ -91,16 +91,28 @@ static struct sl_error *print_states(struct sl_recording *handle, bool sums)
 
 int main(int count, char **arguments)
 {
+	struct sl_recording_options options = { .size = sizeof(options) };
 	struct sl_recording *handle = NULL;
 	struct sl_error *error;
 
-	if (count != 2 && count != 3) {
-		fputs("usage: irq_states RECORDING [sums]\n", stderr);
+	if (count < 2) {
+		fputs("usage: irq_states RECORDING [sums [-k FILE] [--kallsyms FILE] [--code PATH]]\n",
+		      stderr);
 		return 2;
 	}
-	error = sl_recording_open(arguments[1], NULL, &handle);
+	for (int i = 3; i + 1 < count; i += 2) {
+		if (!strcmp(arguments[i], "-k")) {
+			options.vmlinux = arguments[i + 1];
+		} else if (!strcmp(arguments[i], "--kallsyms")) {
+			options.kallsyms = arguments[i + 1];
+		} else {
+			options.code_paths = (const char *const *)&arguments[i + 1];
+			options.code_path_count = 1;
+		}
+	}
+	error = sl_recording_open(arguments[1], &options, &handle);
 	if (!error)
-		error = print_states(handle, count == 3);
+		error = print_states(handle, count > 2);
 	sl_recording_close(handle);
 	if (!error)
 		return 0;

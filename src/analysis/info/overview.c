@@ -157,7 +157,7 @@ struct needed_codes {
 
 static bool describe_code(struct arena *arena, struct code *code, struct sl_code *ret)
 {
-	const struct build_id *id = code_build_id(code);
+	const struct build_id *id = code_build_id(code_unpatched(code, &(uint64_t){ 0 }));
 	char hex[2 * sizeof(id->bytes) + 1];
 
 	*ret = (struct sl_code){ .dso = code_name(code),
@@ -171,14 +171,22 @@ static bool describe_code(struct arena *arena, struct code *code, struct sl_code
 	return ret->build_id;
 }
 
+/* The pieces in which a recording has the kernel's text, or a module's, count as that. */
 static bool need_code(struct arena *arena, struct needed_codes *needed, struct code *code,
 		      uint64_t instructions)
 {
-	struct needed_code entry = { .order = code_index(code) };
+	struct code *whole = code_unpatched(code, &(uint64_t){ 0 });
+	struct needed_code entry = { .order = code_index(whole) };
 	uint32_t at = map_get(&needed->index, entry.order, 0);
 
 	if (at < needed->codes.count) {
-		needed->codes.items[at].code.instructions += instructions;
+		struct sl_code *listed = &needed->codes.items[at].code;
+
+		listed->instructions += instructions;
+		if (code == whole) {
+			listed->path = code_found_path(code);
+			listed->problem = code_problem(code);
+		}
 		return true;
 	}
 	if (!describe_code(arena, code, &entry.code))

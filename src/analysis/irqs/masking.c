@@ -343,6 +343,10 @@ static void take_gap(struct masking *masking, struct cpu *cpu, const struct mark
 
 	if (lacks_only_code && mark->kind == MARK_GAP && !cpu->in_user_code)
 		end_suspense(masking, cpu, (struct origin){ .address = mark->gap.address });
+	if (mark->detour == DETOUR_QUIET) {
+		cpu->registers.known &= 1ULL << REGISTER_DAIF | 1ULL << REGISTER_PMR;
+		return;
+	}
 	contexts = cpu->contexts;
 	cpu->loses_trace = !lacks_only_code;
 	break_off(masking, cpu);

@@ -33,6 +33,8 @@ static const struct {
 	{ "runtime.gogo", TRAIT_SWITCHES },
 	{ "runtime.newstack", TRAIT_GROWS_STACK },
 	{ "runtime.newstack.abi0", TRAIT_GROWS_STACK },
+	{ "return_to_handler", TRAIT_STUB },
+	{ "__kretprobe_trampoline", TRAIT_STUB },
 };
 
 bool functions_init(struct functions *functions)

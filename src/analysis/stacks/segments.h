@@ -28,7 +28,10 @@ enum marker {
 enum trait {
 	/* No symbol covers it, so nothing is known of where it starts. */
 	TRAIT_UNNAMED = 1 << 0,
-	/* A PLT entry, whose jump is a tail call wherever it leads. */
+	/*
+	 * A PLT entry, whose jump is a tail call wherever it leads. Or a hook that the kernel makes
+	 * a function return to, and that returns in its stead.
+	 */
 	TRAIT_STUB = 1 << 1,
 	/* A longjmp can come back to its caller. */
 	TRAIT_SETJMP = 1 << 2,

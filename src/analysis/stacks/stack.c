@@ -349,7 +349,9 @@ static void take_switch(struct stack *stack, const struct segment *segment)
 static void take_return(struct stack *stack, const struct segment *segment)
 {
 	pop(stack, SL_CALL_RETURN);
-	if (!stack_depth(stack) && stack->is_on_trail) {
+	if (unlikely(segment->traits & TRAIT_STUB) && (segment->traits & TRAIT_AT_START)) {
+		push_reached(stack, segment);
+	} else if (!stack_depth(stack) && stack->is_on_trail) {
 		follow_trail(stack, segment);
 	} else if (!stack_depth(stack)) {
 		find_caller(stack, segment->function, segment->traits);

@@ -210,6 +210,12 @@ static void take_gap(struct stacks *stacks, const struct trace_source *source,
 {
 	struct stack_source *state = stacks_of_source(stacks, source);
 
+	if (mark->detour)
+		return;
+	/* A patched site is in the function that led up to it, which may go on after the gap. */
+	if (is_open_site(mark->reason, mark->gap.code) &&
+	    state->current->stack.pending == TRANSFER_ONWARD)
+		state->current->stack.pending = TRANSFER_CALL;
 	/* Where only the code is missing, the trace still shows when execution comes back. */
 	if (gap_concerns_code(mark->reason) && mark->reason != GAP_CODE_MISMATCH) {
 		stack_hide(&stacks_running(stacks, source)->stack);

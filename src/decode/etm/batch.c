@@ -186,6 +186,26 @@ static NOINLINE void follow_plain(struct follower *follower)
 	follow(follower);
 }
 
+/* For a walker that follows no code. */
+static void hand_over_all(struct follower *follower)
+{
+	const struct batch *batch = &follower->batch;
+	struct walker *walker = follower->walker;
+
+	for (size_t run = 0; run < batch->run_count; run++) {
+		unsigned count = atoms_count(batch->atoms[run]);
+
+		walker_set_position(walker, follower->position + batch->offsets[run]);
+		if (form_is_address(batch->forms[run]))
+			follow_address(walker, follower->resolution.addresses[run], false);
+		else if (batch->forms[run] == FORM_TIMESTAMP)
+			fast_path_take_timestamp(follower->fast, batch->bytes + batch->offsets[run],
+						 walker->position, 0);
+		if (count)
+			follow_atoms(walker, batch->atoms[run] ^ 1U << count, count);
+	}
+}
+
 static void scan(struct fast_path *fast, struct batch *batch)
 {
 	const struct elements *elements = fast->elements;
@@ -226,7 +246,9 @@ const uint8_t *batch_run(struct fast_path *fast)
 	follower.fast = fast;
 	follower.walker = elements->walker;
 	follower.position = stream_position(stream);
-	if (follower.walker->has_return_stack)
+	if (follower.walker->surveyed)
+		hand_over_all(&follower);
+	else if (follower.walker->has_return_stack)
 		batch_follow_with_stack(&follower);
 	else
 		(cpu_has_bmi() ? follow_bmi : follow_plain)(&follower);

@@ -149,10 +149,12 @@ static void feed(struct decoder *base, const uint8_t *bytes, size_t size_bytes)
 		report_skipped(decoder, size_bytes);
 		return;
 	}
+	(void)walker_diverts(decoder->walker, DIVERTED_RESUME);
 	for (;;) {
 		bool is_between = is_between_packets(decoder);
 
-		if (is_between && decoder->fast && decoder->stream.at >= fast_from)
+		if (is_between && decoder->fast && decoder->stream.at >= fast_from &&
+		    decoder->walker->state != AT_SITE)
 			fast_from = fast_path_run(decoder->fast);
 		decoder->walker->cache->counts.slow_packets++;
 		if (is_between && take_atom_packet(decoder))
@@ -161,6 +163,7 @@ static void feed(struct decoder *base, const uint8_t *bytes, size_t size_bytes)
 			break;
 		take_packet(decoder, &packet);
 	}
+	(void)walker_diverts(decoder->walker, DIVERTED_PAUSE);
 }
 
 static void finish(struct decoder *base)
@@ -169,6 +172,7 @@ static void finish(struct decoder *base)
 	uint64_t leftover_bytes = stream_leftover_bytes(&decoder->stream);
 	struct walker *walker = decoder->walker;
 
+	(void)walker_diverts(walker, DIVERTED_RESUME);
 	elements_finish(&decoder->elements);
 	walker_set_position(walker, base->position);
 	if (decoder->phase == AWAITING_INFO)

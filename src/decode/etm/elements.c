@@ -66,14 +66,6 @@ static void apply_exception(struct walker *walker, const struct packet *packet)
 	follow_exception(walker, (uint16_t)packet->value, packet->address, packet->has_address);
 }
 
-static void apply_trace_info(struct elements *elements, const struct element *element)
-{
-	follow_forget_returns(elements->walker);
-	if (element->is_sync)
-		write_mark(elements, MARK_SYNC,
-			   hash_pair(follow_digest(elements->walker), element->queue_digest));
-}
-
 /* Of atoms, it applies only the oldest @p0_count. */
 static void apply(struct elements *elements, const struct element *element, uint32_t p0_count)
 {
@@ -105,7 +97,7 @@ static void apply(struct elements *elements, const struct element *element, uint
 			apply_address(walker, packet);
 		break;
 	case PACKET_TRACE_INFO:
-		apply_trace_info(elements, element);
+		follow_trace_info(walker, element->is_sync, element->queue_digest);
 		break;
 	case PACKET_TRACE_ON:
 		follow_trace_on(walker);

@@ -98,6 +98,8 @@ const uint8_t *fast_path_run(struct fast_path *fast)
 	/* The atoms that come next would commit it all. */
 	if (!config->max_speculation)
 		elements_apply_all(fast->elements);
+	if (fast->walker->surveyed && !needs_batches)
+		return survey_run(fast);
 	next = needs_batches || wants_batches(fast) ? batch_run(fast) : direct_run(fast);
 	keep_account(fast, (size_t)(fast->stream->at - start), 1 + *slow_packets - slow_before);
 	return next;

@@ -43,6 +43,8 @@ const uint8_t *fast_path_run(struct fast_path *fast);
 /* For the two loops, which return as fast_path_run() does. */
 const uint8_t *direct_run(struct fast_path *fast);
 const uint8_t *batch_run(struct fast_path *fast);
+/* In place of direct_run(), for a walker that is part of a survey. */
+const uint8_t *survey_run(struct fast_path *fast);
 
 /* NULL when memory runs out. It is written in place: there may be one for every few atoms. */
 static ALWAYS_INLINE struct mark *fast_path_next_mark(struct walker *walker, uint64_t position,

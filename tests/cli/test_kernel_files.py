@@ -1,0 +1,109 @@
+"""Debian's kernels, which patch themselves as they run, decoded from their files alone."""
+
+import gc
+import gzip
+import json
+import struct
+import unittest
+from pathlib import Path
+
+from tests.support.harness import Argument, Json, gap_counts, run, run_json, scratch
+from tests.support.kernel_files import (KERNEL, TEXT_POKE, Kernel, Load, accuracy, code_records,
+                                        short_load)
+from tests.support.lookup import put
+
+ROUND = 1201
+
+# The logs are millions of objects, none of them garbage.
+gc.disable()
+
+
+def report(load: Load, *options: Argument, path: Path | None = None) -> Json:
+    return run_json("report", "-i", path or load.path, *load.options, *options)
+
+
+def functions(found: Json, dso: str, *names: str) -> dict[str, int]:
+    return {row["symbol"]: row["instructions"] for row in found["rows"]
+            if row["dso"] == dso and row["symbol"] in names}
+
+
+class Loads(unittest.TestCase):
+    def check(self, version: str) -> None:
+        load = short_load(version)
+        words: dict[int, set[int]] = {}
+        for each in load.recording.log.instructions:
+            if each.place.path == KERNEL:
+                words.setdefault(each.place.address, set()).add(each.word)
+        self.assertGreater(sum(len(versions) > 1 for versions in words.values()), 20)
+
+        found = accuracy(load)
+        self.assertLess(found.miscounted, 0.005, found)
+        self.assertLess(found.beneath_gap, 0.05, found)
+        self.assertLess(found.unknown_state, 0.03, found)
+        self.assertEqual(found.wrong_state, 0, found)
+        self.assertNotIn("code_mismatch", found.gaps)
+
+        hooked = [stack for stack in found.stacks if stack.endswith(";return_to_handler")]
+        self.assertIn(";__arm64_sys_read;ksys_read;return_to_handler", " ".join(hooked))
+        self.assertNotIn("[gap];return_to_handler", " ".join(found.stacks))
+
+    def test_linux_6_1(self) -> None:
+        self.check("6.1")
+
+    def test_linux_6_12(self) -> None:
+        self.check("6.12")
+
+    def test_threads_and_fast_paths_change_nothing(self) -> None:
+        load = short_load("6.1")
+        slow = run("report", "--format", "json", "-j", 1, "-i", load.path, *load.options,
+                   env={"SIGHTLINE_FAST_PATHS": "-paths"})
+        self.assertEqual(json.loads(slow.stdout), report(load, "-j", 3))
+
+
+class Modules(unittest.TestCase):
+    def test_two_arms_of_the_same_shape_are_told_apart_by_their_returns(self) -> None:
+        found = report(short_load("6.1"))
+        self.assertEqual(functions(found, "[keyed]", "work_off", "work_on"),
+                         {"work_off": 3 * ROUND, "work_on": 5 * ROUND})
+        self.assertNotIn("[keyed]", [gap["dso"] for gap in found["ledger"]["gaps"]])
+
+    def test_a_key_flips_after_kcore_has_copied_the_text(self) -> None:
+        load, folder = short_load("6.1"), scratch()
+        data = load.recording.path.read_bytes()
+        records = code_records(data)
+        start = next(address for _, _, address, name in records if name.endswith("/keyed.ko"))
+        at = next(at for kind, at, address, _ in records if kind == TEXT_POKE and address == start)
+        old, new = struct.unpack_from("<HH", data, at + 16)
+        put(folder / "data", load.path)
+        put(folder / "kcore_dir/kcore",
+            struct.pack("<16sHHIQQQIHHHHHH", b"\x7fELF\2\1\1", 4, 183, 1, 0, 64, 0, 0, 64, 56, 1, 0,
+                        0, 0) +
+            struct.pack("<IIQQQQQQ", 1, 7, 120, start, 0, new, new, 8) +
+            data[at + 20 + old:at + 20 + old + new])
+        codes = run_json("info", "-i", folder, *load.options)["rows"]
+        self.assertEqual([Path(code["path"]).name for code in codes if code["dso"] == "[keyed]"],
+                         ["kcore"])
+        self.assertEqual(functions(report(load, path=folder), "[keyed]", "work_off", "work_on"),
+                         {"work_off": 3 * ROUND, "work_on": 5 * ROUND})
+
+
+class Images(unittest.TestCase):
+    def kernel_gap(self, *options: Argument) -> tuple[str, str]:
+        found = run_json("report", "-i", short_load("6.1").path, *options)
+        gap, = (gap for gap in found["ledger"]["gaps"] if gap["dso"] == KERNEL)
+        return gap["reason"], gap["message"]
+
+    def test_a_compressed_image(self) -> None:
+        load = short_load("6.1")
+        image = put(scratch() / "Image.gz", gzip.compress(Kernel("6.1").image.read_bytes(), 0))
+        self.assertEqual(gap_counts(report(load, "-k", image)), accuracy(load).gaps)
+
+    def test_an_image_needs_kallsyms(self) -> None:
+        reason, message = self.kernel_gap("-k", Kernel("6.1").image)
+        self.assertEqual(reason, "missing_code")
+        self.assertIn("pass --kallsyms", message)
+
+    def test_an_image_of_another_build_says_so(self) -> None:
+        reason, message = self.kernel_gap(*Kernel("6.12").options())
+        self.assertEqual(reason, "wrong_code")
+        self.assertRegex(message, r"build-id \w+ was recorded, but")
