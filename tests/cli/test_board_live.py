@@ -87,7 +87,8 @@ class Live(unittest.TestCase):
     def test_the_kernel_and_a_module_that_comes_and_goes(self) -> None:
         found, gaps = self.functions("kernel")
         self.assertLessEqual({"bm_status_read", "vfs_read"}, set(found))
-        self.assertEqual(gaps, {})
+        # All code is known. On a slow host the ticks alone fill half the buffer, and a TRBE pauses.
+        self.assertLessEqual(set(gaps), {"buffer_wrapped", "cut_packet"})
         records = run_tool("perf", "script", "--no-itrace", "-D", "-i", recorded("kernel").path)
         self.assertEqual(re.findall(r"PERF_RECORD_(\w+) .*binfmt_misc\]?$", records.stdout,
                                     re.MULTILINE), ["MMAP2", "KSYMBOL"])
