@@ -65,15 +65,13 @@ def perf_ratio(name: str, ours: Cost) -> str:
 
 
 def main() -> None:
-    # Only a trace of the kernel has masked interrupts.
-    costs = {name: measure(name, (FLAT, GRAPH, DURATIONS, *[IRQS] * (name == "kernel"), SCRIPT))
-             for name in TRACES}
+    costs = {name: measure(name, (FLAT, GRAPH, DURATIONS, IRQS, SCRIPT)) for name in TRACES}
     table("CPU time with -j1 on emulated traces, as a multiple of the flat report's", "trace", "MB",
           "report", "-g", "--durations", "irqs", "`perf script` / `script`")
     for name, cost in costs.items():
         flat_s = cost[FLAT, 1].cpu_s
         row(name, f"{traces.size_mb(trace_for(name, FLAT)):.0f}", seconds(flat_s),
-            *(times(cost[question, 1].cpu_s / flat_s) if (question, 1) in cost else "-"
+            *(times(cost[question, 1].cpu_s / flat_s)
               for question in (GRAPH, DURATIONS, IRQS)), perf_ratio(name, cost[SCRIPT, 1]))
     costs[WIDE_TRACE] = measure(WIDE_TRACE, (FLAT, GRAPH))
     table("Threads, on the same traces", "trace and question", "-j1, wall time", "speed of -j2",

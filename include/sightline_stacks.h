@@ -47,6 +47,12 @@ struct sl_stacks_options {
 	 * for their names alone.
 	 */
 	bool functions_only;
+	/* As in struct sl_report_options. Only the costs are left out, not the frames above them.
+	 */
+	bool irqs_off;
+	/* Each entry to the kernel starts a stack of its own. Not with @functions_only. */
+	bool from_entry;
+	const char *contexts;
 };
 
 struct sl_costs {

@@ -162,6 +162,12 @@ static inline bool stream_clock_knows(const struct stream_clock *clock, struct s
 	return stream_place_index(place) < clock->known_index;
 }
 
+/* Of the last timestamp so far. All that follows it in an ended stream has that time. */
+static inline uint64_t stream_clock_last_time(const struct stream_clock *clock)
+{
+	return clock->time;
+}
+
 /* No place with an index below this will be asked about. It keeps the clock small. */
 void stream_clock_forget(struct stream_clock *clock, uint64_t index);
 

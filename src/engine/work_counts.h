@@ -33,6 +33,8 @@
 	X(paths_made)                                                                         \
 	X(space_searches)                                                                     \
 	X(cache_resets)                                                                       \
+	/* Steps that `irqs` followed block by block. */                                      \
+	X(split_steps)                                                                        \
 	/* Bytes of fragments that demultiplexers looked at, for any reason. */               \
 	X(demuxed_bytes)                                                                      \
 	/* The memory in which timed readers held back what had no time yet. */               \

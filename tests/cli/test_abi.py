@@ -19,7 +19,7 @@ const char *sl_version(void) { return 0; }
 """
 Change = tuple[str, str]
 
-GROWTH = [("\tconst char *contexts;\n", "\tconst char *contexts;\n\tuint64_t more;\n"),
+GROWTH = [("*regroup;\n", "*regroup;\n\tuint64_t more;\n"),
           ("\tuint64_t cycles;\n};", "\tuint64_t cycles;\n\tconst char *more;\n};"),
           ("\tbool priority_masking;\n", "\tbool priority_masking, more;\n"),
           ("\tSL_EVENT_TRACE_END,\n", "\tSL_EVENT_TRACE_END,\n\tSL_EVENT_MORE,\n"),

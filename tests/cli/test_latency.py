@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tests.support.harness import Json, run, run_json
 from tests.support.kernel_cases import Kernel
+from tests.support.stacks import folded
 
 # A section in which `spin` takes N turns has N + 6 instructions.
 SECTIONS = """
@@ -251,6 +252,18 @@ class Entries(unittest.TestCase):
                                ("interrupt", "irq", "disk+network", 1)])
         self.assertIn("[irq disk] -> leave", run("irqs", "-i", entries()).stdout)
 
+    def test_script_names_exceptions_and_system_calls(self) -> None:
+        self.assertEqual([row["name"] for row in rows(entries(), command="script")
+                          if row["type"] == "exception"],
+                         ["syscall", "irq", "irq", "irq", "data_fault", "syscall"])
+        for code, name in (("mov x8, #64; mov x0, #8", "sys_write"), ("mov w8, #220", "sys_clone"),
+                           ("mov x8, #64; mov x8, x0", "syscall"), ("mov x8, #9999", "syscall"),
+                           ("mov x8, #64; ldp x0, x8, [sp]", "syscall")):
+            kernel = Kernel(f"user: {code}; svc #0; back: nop\nvector: b 1f; 1: done: nop")
+            kernel.start("user", level=0).run("back").exception("call", "vector").run("done")
+            self.assertIn(f" 2 ({name}), returns to",
+                          run("script", "--ranges", "-i", kernel.write()).stdout)
+
     def test_contexts_nest(self) -> None:
         found = by_context()
         self.assertEqual({key: count for key, count in found.items() if key[0] in (
@@ -278,3 +291,32 @@ class Entries(unittest.TestCase):
                      command="report")
         self.assertEqual({row["symbol"]: row["context"] for row in found},
                          {"kthread": None, "disk": "hardirq"})
+
+
+def graph(path: Path, *options: str) -> dict[str, int]:
+    return dict(folded(run_json("report", "-g", "-i", path, *options)))
+
+
+class Stacks(unittest.TestCase):
+    def test_with_interrupts_off(self) -> None:
+        self.assertEqual(graph(sections(), "--irqs-off", "--cpu", "0"), {
+            "main;common": 6, "main;common;_raw_spin_lock_irq": 3, "main;common;spin": 73,
+            "main;common;_raw_spin_unlock_irq": 6,
+            "main;rare;common": 2, "main;rare;common;_raw_spin_lock_irq": 1,
+            "main;rare;common;spin": 201, "main;rare;common;_raw_spin_unlock_irq": 2})
+
+    def test_a_refuted_region_is_left_out(self) -> None:
+        kernel = Kernel("f: msr daifclr, #2; msr daifset, #2; b 1f; 1: here: nop; b 2f\n"
+                        " 2: done: nop\nvector: b 1f; 1: leave: eret")
+        kernel.start("f").run("here").exception("irq", "vector").run("leave").eret("here")
+        self.assertEqual(graph(kernel.write(), "--irqs-off"), {"f;[interrupt];vector": 2})
+
+    def test_rooted_at_the_entry_and_in_one_context(self) -> None:
+        handlers = "[interrupt];el1_interrupt;__handle_irq_event_percpu;"
+        self.assertEqual(graph(entries(), "--from-entry", "--symbols", "disk,network"),
+                         {handlers + "disk": 6, handlers + "network": 10})
+        softirq = "[interrupt];el1_interrupt;__do_softirq"
+        self.assertEqual(graph(entries(), "--from-entry", "--context", "softirq"),
+                         {softirq: 4, softirq + ";receive": 3})
+        self.assertEqual(sum(graph(entries(), "--from-entry").values()),
+                         sum(by_context().values()))

@@ -2,6 +2,7 @@
 
 import functools
 import gzip
+import json
 import lzma
 import re
 import struct
@@ -19,6 +20,7 @@ from tests.support.kernel_files import (KERNEL, KSYMBOL, MMAP2, TEXT_POKE, THROT
 from tests.support.lookup import CROSS, put
 from tests.support.perfdata import zstd
 from tests.support.stacks import folded
+from tests.support.work import work
 
 SCRIPT = """
 insmod locked.ko; taskset 1 sh -c 'echo 100 >/proc/locked'; cat /proc/modules; rmmod locked
@@ -277,6 +279,24 @@ class Stalls(unittest.TestCase):
                          ["drain_queue", "stalls_write"])
         self.assertEqual(interrupt["exception"], "irq")
         self.assertIn("ipi_handler", interrupt["handler"].split("+"))
+
+    def test_paths_give_what_blocks_give(self) -> None:
+        for words in (("irqs",), ("report", "--sort", "context,block")):
+            by_blocks = run(*words, "-i", recording().path, "--format", "json",
+                            env={"SIGHTLINE_FAST_PATHS": "-paths"})
+            self.assertTrue(json.loads(by_blocks.stdout) == run_json(*words, "-i", recording().path))
+        counts = work(recording().path, "irqs")
+        self.assertLess(counts["split_steps"], report_by()["ledger"]["instructions"] / 50)
+        self.assertLess(counts["decoded_bytes"], 1.2 * counts["trace_bytes"])
+
+    def test_stacks_with_interrupts_off_add_up_to_the_flat_report(self) -> None:
+        stacks = folded(recording().report("-g", "--irqs-off", "--from-entry"))
+        self.assertEqual(sum(stacks.values()),
+                         recording().report("--irqs-off")["irq_states"]["off_instructions"])
+        self.assertCountEqual([(stack.split(";")[0], stack.split(";")[-3], count)
+                               for stack, count in stacks.items() if stack.endswith(";for_lock")],
+                              [("[syscall]", "rare_path", 300_000),
+                               ("[syscall]", "stalls_write", 19_000)])
 
     def test_entries_are_told_apart(self) -> None:
         found = {(row["exception"], row["handler"])

@@ -50,6 +50,7 @@ class Usage(unittest.TestCase):
             "report --probes -g": "no call stacks",
             "report --sort arg1 --children": "no call stacks",
             "report --probes --irqs-off": "not hits of probes",
+            "report --from-entry": "add -g",
             "irqs --worst 0": "from 1 up",
             "irqs --worst 1 --histogram": "either",
             "irqs --threshold 5furlongs": "is no length",

@@ -19,6 +19,7 @@ struct line {
 
 struct printer {
 	const struct recording *recording;
+	const struct sub_blocks *sub_blocks;
 	bool sums;
 	VEC(struct line) lines;
 	struct map line_index;
@@ -39,11 +40,11 @@ static bool begin(void *context)
 	return context;
 }
 
-static bool print_run(void *context, const struct sub_block_run *run)
+static bool print_part(struct printer *printer, const struct sub_block_run *run, uint64_t address,
+		       const struct sub_block *part)
 {
-	struct line line = { run->address, 1, run->sub_block->block.instructions, run->state };
+	struct line line = { address, 1, part->block.instructions, run->state };
 	uint64_t key = (uint64_t)line.instructions << 8 | line.state;
-	struct printer *printer = context;
 	uint32_t index = map_get(&printer->line_index, line.address, key);
 
 	if (!printer->sums)
@@ -54,6 +55,20 @@ static bool print_run(void *context, const struct sub_block_run *run)
 		return map_put(&printer->line_index, line.address, key, printer->lines.count) &&
 		       vec_push(&printer->lines, line);
 	return true;
+}
+
+static bool print_run(void *context, const struct sub_block_run *run)
+{
+	struct printer *printer = context;
+	const struct path_part *parts =
+		printer->sub_blocks->parts.items + run->sub_block->first_part;
+	bool ok = run->sub_block->part_count ||
+		  print_part(printer, run, run->address, run->sub_block);
+
+	for (uint32_t i = 0; ok && i < run->sub_block->part_count; i++)
+		ok = print_part(printer, run, run->address + parts[i].address,
+				&printer->sub_blocks->list.items[parts[i].sub_block]);
+	return ok;
 }
 
 static bool print_change(void *context, size_t source, const struct irq_change *change)
@@ -68,13 +83,15 @@ static bool print_change(void *context, size_t source, const struct irq_change *
 
 static struct sl_error *print_states(struct sl_recording *handle, bool sums)
 {
-	struct printer printer = { .recording = &handle->recording, .sums = sums };
 	struct sub_blocks sub_blocks = { .debug = handle->debug };
+	struct printer printer = { .recording = &handle->recording,
+				   .sub_blocks = &sub_blocks,
+				   .sums = sums };
 	struct masking_options options = { .run = &handle->run,
 					   .spans = &(struct spans){ .count = 0 },
 					   .sub_blocks = &sub_blocks,
-					   .visitor = { begin, print_run, print_change,
-							&printer } };
+					   .visitor = { begin, print_run, print_change, &printer,
+							NULL } };
 	struct ledger ledger = { 0 };
 	struct sl_error *error = masking_follow(&options, &ledger);
 

@@ -9,6 +9,7 @@
  *   listing   the same, one by one
  *   stacks    the call graph; "functions" and "durations" are those alone
  *   perfetto  that export, to PATH.pftrace
+ *   irqs      the regions with interrupts off
  *   events    every event, through a cursor
  *   first     the first batch of a cursor that seeks, and its ledger; and "last"
  */
@@ -20,6 +21,7 @@
 
 #include "api/recording.h"
 #include "sightline_export.h"
+#include "sightline_irqs.h"
 #include "sightline_loss.h"
 #include "sightline_probes.h"
 #include "sightline_stacks.h"
@@ -120,6 +122,14 @@ static void ask_one_end(struct sl_recording *recording, bool last)
 	sl_cursor_destroy(cursor);
 }
 
+static void ask_irqs(struct sl_recording *recording)
+{
+	struct sl_irqs *irqs;
+
+	check(sl_irqs_create(recording, NULL, &irqs));
+	sl_irqs_destroy(irqs);
+}
+
 static void print_counts(const struct sl_recording *handle)
 {
 	uint64_t trace_bytes = 0;
@@ -167,6 +177,8 @@ int main(int argc, char **argv)
 			ask_stacks(recording, true, SL_MEASURE_AUTO);
 		else if (!strcmp(argv[optind], "first") || !strcmp(argv[optind], "last"))
 			ask_one_end(recording, !strcmp(argv[optind], "last"));
+		else if (!strcmp(argv[optind], "irqs"))
+			ask_irqs(recording);
 		else if (!strcmp(argv[optind], "events"))
 			ask_events(recording);
 		else if (!strcmp(argv[optind], "losses"))

@@ -1,6 +1,7 @@
 #include "analysis/events/branches.h"
 
-#define EXCEPTION_CALL 2
+#include "analysis/entries.h"
+
 #define TAKEN_BRANCH (SL_FLAG_TAKEN | SL_FLAG_BRANCH)
 
 static bool branched(const struct sl_event *range)

@@ -1,5 +1,8 @@
 #include "analysis/events/ranges.h"
 
+#include "analysis/entries.h"
+#include "analysis/syscalls.h"
+
 #include "engine/gaps.h"
 
 void ranges_deinit(struct ranges *ranges)
@@ -64,6 +67,7 @@ void ranges_pass_block(struct ranges *ranges, const struct timed_block *timed)
 	const struct block *block = timed_batch_block(ranges->batch, timed);
 
 	ranges->stream->last_code = block->code;
+	ranges->stream->last_start = timed->address;
 	ranges->stream->last_end = timed->address + block->size_bytes;
 	ranges->stream->last_bias = timed->address - block->offset;
 }
@@ -137,6 +141,23 @@ static bool gap_has_address(const struct mark *mark)
 						  gap_concerns_code(mark->reason);
 }
 
+static const char *name_exception(const struct ranges *ranges, const struct mark *mark)
+{
+	const struct range_stream *stream = ranges->stream;
+	const struct sl_context *context = stream->context;
+	const char *name = NULL;
+
+	if (mark->exception.number == EXCEPTION_CALL && context->has_level &&
+	    !context->exception_level && context->is_64_bit && stream->last_code &&
+	    mark->exception.has_address && mark->exception.address == stream->last_end &&
+	    ranges->options->recording->kind == RECORDING_PERF)
+		name = syscall_function(stream->last_code, stream->last_start - stream->last_bias,
+					stream->last_end - stream->last_bias);
+	return name ? name :
+		      exception_name(ranges->batch->source, mark->exception.number,
+				     context->exception_level);
+}
+
 static struct sl_error *describe_mark(struct ranges *ranges, const struct mark *mark,
 				      struct sl_event *event)
 {
@@ -153,6 +174,7 @@ static struct sl_error *describe_mark(struct ranges *ranges, const struct mark *
 		return NULL;
 	case MARK_EXCEPTION:
 		event->value = mark->exception.number;
+		event->name = name_exception(ranges, mark);
 		if (!mark->exception.has_address)
 			return NULL;
 		event->end = mark->exception.address;

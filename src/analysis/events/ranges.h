@@ -27,7 +27,7 @@ struct range_stream {
 	bool has_open;
 	/* Where the last block ended, which is where most exceptions return to. */
 	struct code *last_code;
-	uint64_t last_end, last_bias;
+	uint64_t last_start, last_end, last_bias;
 	uint64_t time;
 };
 

@@ -42,6 +42,11 @@ static void add(struct effects *effects, struct effect effect)
 {
 	if (effect.target == REGISTER_ZERO && effect.kind != EFFECT_STORE)
 		return;
+	/* What is loaded there is a return address. */
+	if (effect.target == LINK_REGISTER && effect.kind == EFFECT_LOAD) {
+		clobber(effects, LINK_REGISTER);
+		return;
+	}
 	effect.clobbered = effects->clobbered;
 	effects->clobbered = 0;
 	effects->out_of_memory |= !vec_push(&effects->list, effect);
@@ -297,4 +302,125 @@ struct flag_test effects_flag_test(uint32_t word)
 
 	return (struct flag_test){ is_whole || is_bit_7 ? or_zero(word, 0) : REGISTER_NONE,
 				   is_whole, bit_field(word, 24, 24) };
+}
+
+void effects_repeat(struct effects *effects, size_t first, size_t count, uint32_t clobbered_after)
+{
+	for (size_t i = first; i < first + count; i++) {
+		effects->clobbered |= effects->list.items[i].clobbered;
+		add(effects, effects->list.items[i]);
+	}
+	effects->clobbered |= clobbered_after;
+}
+
+void effects_add_test(struct effects *effects, struct flag_test test, bool taken)
+{
+	if (test.tested < REGISTER_SP)
+		add(effects, (struct effect){ .kind = EFFECT_TEST,
+					      .target = REGISTER_NONE,
+					      .base = test.tested,
+					      .size_bytes = test.is_whole,
+					      .operand = taken == test.taken_if_set });
+}
+
+/* Of x0 to x30; 0 for any other. */
+static uint32_t bit_of(unsigned index)
+{
+	return index < REGISTER_SP ? 1U << index : 0;
+}
+
+static uint32_t written_by(const struct effect *effect)
+{
+	return effect->kind == EFFECT_STORE ? 0 : bit_of(effect->target);
+}
+
+/* Nothing comes of an address, a sum or a test that starts from an unknown register. */
+static void prune_unknown(struct effects *effects, size_t first)
+{
+	uint32_t unknown = 0, clobbered = 0;
+	size_t kept = first;
+
+	for (size_t i = first; i < effects->list.count; i++) {
+		struct effect effect = effects->list.items[i];
+		bool is_logical = effect.kind >= EFFECT_AND && effect.kind <= EFFECT_XOR;
+
+		unknown |= effect.clobbered;
+		clobbered |= effect.clobbered;
+		if ((unknown & bit_of(effect.base)) && !is_logical &&
+		    effect.target != REGISTER_SP) {
+			unknown |= written_by(&effect);
+			clobbered |= written_by(&effect);
+			continue;
+		}
+		unknown &= ~written_by(&effect);
+		effect.clobbered = clobbered;
+		clobbered = 0;
+		effects->list.items[kept++] = effect;
+	}
+	effects->list.count = kept;
+	effects->clobbered |= clobbered;
+}
+
+/* A result that is overwritten unread is not worked out, unless that gives SP or DAIF a name. */
+static void prune_unread(struct effects *effects, size_t first)
+{
+	struct effect *items = effects->list.items;
+	uint32_t unread = effects->clobbered, *clobbered_next = &effects->clobbered;
+	size_t start = effects->list.count;
+
+	for (size_t i = effects->list.count; i-- > first;) {
+		struct effect effect = items[i];
+
+		if ((unread & written_by(&effect)) &&
+		    (effect.base < REGISTER_SP || effect.base == REGISTER_ZERO)) {
+			*clobbered_next |= effect.clobbered;
+		} else {
+			unread |= written_by(&effect);
+			unread &= ~(bit_of(effect.base) |
+				    (effect.kind == EFFECT_STORE ? bit_of(effect.target) : 0));
+			items[--start] = effect;
+			clobbered_next = &items[start].clobbered;
+		}
+		unread |= effect.clobbered;
+	}
+	memmove(items + first, items + start, (effects->list.count - start) * sizeof(*items));
+	effects->list.count -= start - first;
+}
+
+static bool can_join(const struct effect *effect)
+{
+	return (effect->kind == EFFECT_LOAD || effect->kind == EFFECT_STORE) &&
+	       effect->base == REGISTER_SP && effect->target < REGISTER_SP &&
+	       effect->size_bytes == 8;
+}
+
+/* Prologues and epilogues are most of all effects. */
+static void join_transfers(struct effects *effects, size_t first)
+{
+	struct effect *items = effects->list.items;
+	size_t kept = first;
+
+	for (size_t i = first; i < effects->list.count; i++) {
+		struct effect effect = items[i], *last = kept > first ? &items[kept - 1] : NULL;
+
+		if (!can_join(&effect)) {
+			items[kept++] = effect;
+			continue;
+		}
+		effect.kind = effect.kind == EFFECT_LOAD ? EFFECT_RESTORE : EFFECT_SAVE;
+		if (last && last->kind == effect.kind && !effect.clobbered &&
+		    effect.target == last->target + last->size_bytes / 8 &&
+		    effect.operand == last->operand + last->size_bytes)
+			last->size_bytes += 8;
+		else
+			items[kept++] = effect;
+	}
+	effects->list.count = kept;
+}
+
+void effects_prune(struct effects *effects, size_t first)
+{
+	prune_unknown(effects, first);
+	prune_unread(effects, first);
+	join_transfers(effects, first);
 }

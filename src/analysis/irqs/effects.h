@@ -33,6 +33,12 @@ enum effect_kind {
 	/* @target to or from the memory at @base + @operand. */
 	EFFECT_LOAD,
 	EFFECT_STORE,
+	/* A branch has shown whether @base is set, as @operand says: all of it if @size_bytes, else
+	 * I. */
+	EFFECT_TEST,
+	/* Registers from @target up, to or from @size_bytes of memory at SP + @operand. */
+	EFFECT_RESTORE,
+	EFFECT_SAVE,
 };
 
 struct effect {
@@ -63,5 +69,11 @@ struct flag_test {
 };
 
 struct flag_test effects_flag_test(uint32_t word);
+
+/* These two join the effects of several blocks. The first appends some that are in the list. */
+void effects_repeat(struct effects *effects, size_t first, size_t count, uint32_t clobbered_after);
+void effects_add_test(struct effects *effects, struct flag_test test, bool taken);
+/* Drops those from @first on that can make no difference, and joins neighbours. */
+void effects_prune(struct effects *effects, size_t first);
 
 #endif

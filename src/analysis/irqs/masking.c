@@ -1,5 +1,6 @@
 #include "analysis/irqs/masking.h"
 
+#include "analysis/irqs/path_reader.h"
 #include "analysis/irqs/values.h"
 
 /* Linux lets ordinary interrupts in from this priority mask up, and masks them with 0x60 to 0xc0.
@@ -8,6 +9,7 @@
 #define PMR_LOWEST_IN_USE 0x40
 /* More than a machine has threads that were interrupted in the kernel, bar the busiest. */
 #define FRAMES_MAX 256
+#define STEPS_AHEAD ((ptrdiff_t)4)
 
 /* What ERET will bring back. A handler's own code loses it at a switch of threads. */
 struct frame {
@@ -38,6 +40,9 @@ struct cpu {
 	struct registers registers;
 	struct context context;
 	bool in_user_code;
+	/* The state has become off or unknown, and nothing has run since. */
+	bool is_fresh;
+	/* Of the last mark, or of the last block that needed one. */
 	uint64_t time;
 
 	enum suspense suspense;
@@ -66,6 +71,8 @@ struct masking {
 	struct frame frames[FRAMES_MAX];
 	size_t frame_count;
 	bool out_of_memory, must_restart;
+	bool has_time, takes_whole_paths;
+	uint64_t split_steps;
 	/* By source. */
 	struct cpu cpus[];
 };
@@ -93,6 +100,7 @@ static void announce(struct masking *masking, struct cpu *cpu, enum irq_state st
 	};
 
 	cpu->state = state;
+	cpu->is_fresh = state != IRQS_ON;
 	if (visitor->changed && !visitor->changed(visitor->context, cpu->position.source, &news))
 		masking->out_of_memory = true;
 }
@@ -125,11 +133,6 @@ static void assume_user_code(struct cpu *cpu)
 	cpu->registers.known = 0;
 	values_set_byte(&cpu->registers, REGISTER_DAIF, 0);
 	values_set_byte(&cpu->registers, REGISTER_PMR, PMR_OPEN);
-}
-
-static bool is_user(const struct context *context)
-{
-	return context->has_level && !context->exception_level;
 }
 
 static void drop_frame(struct masking *masking, size_t index)
@@ -409,8 +412,8 @@ static NOINLINE void take_mask_change(struct masking *masking, struct cpu *cpu,
 			 .items[sub_block->first_effect + sub_block->effect_count - 1];
 
 	/* Other kernels write the mask too, but only to open it wide or to probe the hardware. */
-	if (!masking->options->uses_priority && write->target == REGISTER_PMR &&
-	    priority >= PMR_LOWEST_IN_USE && priority <= PMR_OPEN)
+	if (!masking->options->uses_priority && !masking->options->wants_everything &&
+	    write->target == REGISTER_PMR && priority >= PMR_LOWEST_IN_USE && priority <= PMR_OPEN)
 		masking->must_restart = true;
 	if (state != cpu->state || state == IRQS_UNKNOWN)
 		announce(masking, cpu, state, CAUSE_INSTRUCTION,
@@ -433,6 +436,7 @@ static inline void run_sub_block(struct masking *masking, struct cpu *cpu,
 	const struct block *block = &sub_block->block;
 	bool is_helper = sub_block->role == ROLE_HELPER, returns = block->last.flags & INSN_RETURN;
 
+	cpu->is_fresh = false;
 	run->position = cpu->position;
 	cpu->position.instruction += block->instructions;
 	if (cpu->in_user_code) {
@@ -464,117 +468,264 @@ static inline void run_sub_block(struct masking *masking, struct cpu *cpu,
 		take_mask_change(masking, cpu, sub_block);
 	else if (sub_block->test.tested != REGISTER_NONE &&
 		 values_learn_from_branch(&cpu->registers, &masking->memory, sub_block->test,
-					  run->taken))
+					  run->taken) &&
+		 cpu->state == IRQS_UNKNOWN)
 		review(masking, cpu, CAUSE_UNSEEN, (struct origin){ 0 });
 }
 
-static struct sl_error *run_block(struct masking *masking, struct cpu *cpu,
-				  const struct timed_batch *batch, const struct timed_block *timed)
-{
-	struct sub_blocks *sub_blocks = masking->options->sub_blocks;
-	const struct block *block = timed_batch_block(batch, timed);
-	const uint32_t *first = &sub_blocks->of_block.items[EDGE_BLOCK(timed->edge)];
-	struct sl_error *error =
-		likely(*first) ? NULL : sub_blocks_add(sub_blocks, block, EDGE_BLOCK(timed->edge));
-	struct sub_block_run run = { .index = *first,
-				     .thread = cpu->context.thread,
-				     .address = timed->address,
-				     .time = timed->time };
-	uint64_t cycles_left = timed->fine_cycles;
+/* How far a slice has been run. */
+struct progress {
+	const struct path_slice *slice;
+	struct stream_place place;
+	/* NULLs until it is needed. */
+	struct clock_reading reading;
+};
 
-	if (error)
-		return error;
-	run.sub_block = &sub_blocks->list.items[run.index];
+static inline const struct clock_reading *read_clock(struct progress *progress)
+{
+	if (!progress->reading.window)
+		progress->reading = stream_clock_read(progress->slice->clock,
+						      stream_place_index(progress->slice->start));
+	return &progress->reading;
+}
+
+/* Of the next so many instructions, which end with a block. */
+static inline void find_cycles(struct progress *progress, uint32_t instructions,
+			       struct sub_block_run *run)
+{
+	const struct clock_window *window;
+
+	run->fine_cycles = run->last_cycles = 0;
+	if (!progress->slice->clock->counts_cycles)
+		return;
+	window = read_clock(progress)->window;
+	if (progress->place.instructions + instructions - window->start.instructions ==
+	    window->instructions)
+		run->last_cycles = window->extra;
+	run->fine_cycles = window->each * instructions + run->last_cycles;
+}
+
+static uint64_t find_time(struct progress *progress)
+{
+	const struct clock_reading *reading = read_clock(progress);
+
+	return clock_interval_time(reading->interval,
+				   clock_window_weight(reading->window, progress->place));
+}
+
+/* Returns the part after the block's last. */
+static const struct path_part *run_block(struct masking *masking, struct cpu *cpu,
+					 struct progress *progress, const struct path_part *part,
+					 uint64_t bias)
+{
+	const struct sub_block *sub_block =
+		&masking->options->sub_blocks->list.items[part->sub_block];
+	struct sub_block_run run = { .thread = cpu->context.thread };
+	uint32_t instructions = part->block_instructions;
+	uint64_t cycles, cycles_left;
+
+	if (cpu->is_fresh || cpu->suspense || cpu->state == IRQS_UNKNOWN ||
+	    sub_block->changes_mask || sub_block->is_opaque || !masking->takes_whole_paths)
+		run.time = find_time(progress);
+	/* A region that a pause cuts off ends when that began. */
+	if (cpu->suspense != SUSPENSE_PAUSE)
+		cpu->time = run.time;
 	if (unlikely(cpu->suspense) && !cpu->in_user_code)
-		end_suspense(masking, cpu,
-			     (struct origin){ run.sub_block->site, run.address, cpu->position });
-	cpu->time = timed->time;
-	for (;; run.address += run.sub_block->block.size_bytes, run.sub_block++, run.index++) {
-		run.taken = run.sub_block->is_last && EDGE_TAKEN(timed->edge);
-		run.fine_cycles = run.sub_block->is_last ?
+		end_suspense(
+			masking, cpu,
+			(struct origin){ sub_block->site, part->address + bias, cpu->position });
+	cpu->time = run.time;
+	find_cycles(progress, instructions, &run);
+	cycles = cycles_left = run.fine_cycles;
+	run.last_cycles = 0;
+	for (;; part++, sub_block++) {
+		run.sub_block = sub_block;
+		run.index = part->sub_block;
+		run.address = part->address + bias;
+		run.taken = part->taken;
+		run.fine_cycles = sub_block->is_last ?
 					  cycles_left :
-					  timed->fine_cycles / block->instructions *
-						  run.sub_block->block.instructions;
+					  cycles / instructions * sub_block->block.instructions;
 		cycles_left -= run.fine_cycles;
 		run_sub_block(masking, cpu, &run);
-		if (run.sub_block->is_last)
+		if (sub_block->is_last)
 			break;
 	}
-	if (unlikely(block->last.flags & INSN_EXCEPTION_RETURN) && !run.sub_block->is_opaque &&
-	    !cpu->in_user_code)
+	if (unlikely(sub_block->block.last.flags & INSN_EXCEPTION_RETURN) &&
+	    !sub_block->is_opaque && !cpu->in_user_code)
 		cpu->suspense = SUSPENSE_RETURN;
-	return NULL;
+	progress->place.instructions += instructions;
+	progress->place.blocks++;
+	return part + 1;
 }
 
-static struct sl_error *follow_batch(struct masking *masking, const struct timed_batch *batch)
+static NOINLINE void run_parts(struct masking *masking, struct cpu *cpu, struct progress *progress,
+			       const struct sub_block *path, uint64_t bias)
 {
-	size_t index = (size_t)(batch->source - masking->options->run->recording->sources.items);
-	struct cpu *cpu = &masking->cpus[index];
-	struct sl_error *error = NULL;
+	const struct path_part *part = masking->options->sub_blocks->parts.items + path->first_part;
 
-	if (!sub_blocks_reserve(masking->options->sub_blocks, batch->block_count))
-		return error_no_memory();
-	for (size_t i = 0; !error && i < batch->count; i++) {
-		const struct timed_block *timed = &batch->timed_blocks[i];
-
-		/* A region that a pause cuts off ends when that began. */
-		if (likely(cpu->suspense != SUSPENSE_PAUSE))
-			cpu->time = timed->time;
-		if (!timed->edge)
-			take_mark(masking, cpu, timed_batch_mark(batch, timed));
-		else if (!cpu->in_user_code || masking->options->wants_user_code)
-			error = run_block(masking, cpu, batch, timed);
-		else
-			cpu->position.instruction += timed_batch_block(batch, timed)->instructions;
-	}
-	if (batch->ends && cpu->suspense != SUSPENSE_PAUSE)
-		break_off(masking, cpu);
-	return error || !masking->out_of_memory ? error : error_no_memory();
+	masking->split_steps++;
+	for (const struct path_part *end = part + path->part_count; part < end;)
+		part = run_block(masking, cpu, progress, part, bias);
 }
 
-static struct sl_error *follow(struct masking_options *options, struct timed_reader *reader)
+static void show_whole(struct masking *masking, struct cpu *cpu, struct progress *progress,
+		       struct path_step step)
+{
+	const struct masking_options *options = masking->options;
+	const struct sub_block *path = &options->sub_blocks->list.items[step.path];
+	struct sub_block_run run = { .sub_block = path,
+				     .index = step.path,
+				     .state = cpu->in_user_code ? IRQS_ON : cpu->state,
+				     .context = cpu->in_user_code ? CONTEXT_USER : context_of(cpu),
+				     .position = cpu->position,
+				     .thread = cpu->context.thread,
+				     .address = step.bias };
+
+	if (run.state != IRQS_ON || options->wants_everything)
+		find_cycles(progress, path->block.instructions, &run);
+	masking->out_of_memory |= !options->visitor.ran(options->visitor.context, &run);
+}
+
+/* What run_parts() comes to, where the path is plain and the CPU is steady. */
+static inline void run_whole(struct masking *masking, struct cpu *cpu, struct progress *progress,
+			     struct path_step step)
+{
+	const struct masking_options *options = masking->options;
+	const struct sub_block *path = &options->sub_blocks->list.items[step.path];
+
+	cpu->position.instruction += path->block.instructions;
+	progress->place.instructions += path->block.instructions;
+	progress->place.blocks += path->part_count;
+	if (cpu->in_user_code)
+		return;
+	cpu->may_enter_helper = !(path->block.last.flags & INSN_RETURN);
+	cpu->last = (struct origin){ path->site,
+				     path->last_address + step.bias,
+				     { cpu->position.instruction - 1, cpu->position.source } };
+	values_run(&cpu->registers, &masking->memory,
+		   options->sub_blocks->effects.list.items + path->first_effect, path->effect_count,
+		   path->clobbered);
+}
+
+static bool is_steady(const struct masking *masking, const struct cpu *cpu)
+{
+	return masking->takes_whole_paths &&
+	       (cpu->in_user_code || (cpu->state != IRQS_UNKNOWN && !cpu->suspense &&
+				      !cpu->is_fresh && !cpu->calls_handler));
+}
+
+/* A kernel has far more paths than a cache holds. Steps beyond the slice may have come too. */
+static ALWAYS_INLINE void fetch_ahead(const struct sub_blocks *sub_blocks,
+				      const struct path_step *step, const struct path_step *end)
+{
+	if (end - step > 2 * STEPS_AHEAD) {
+		const struct sub_block *far = &sub_blocks->list.items[step[2 * STEPS_AHEAD].path];
+		const struct sub_block *near = &sub_blocks->list.items[step[STEPS_AHEAD].path];
+
+		__builtin_prefetch(far);
+		__builtin_prefetch(&far->block.last);
+		__builtin_prefetch(sub_blocks->effects.list.items + near->first_effect);
+		__builtin_prefetch(sub_blocks->effects.list.items + near->first_effect +
+				   near->effect_count);
+	}
+}
+
+static bool visit_slice(void *context, size_t source, const struct path_slice *slice)
+{
+	struct masking *masking = context;
+	struct cpu *cpu = &masking->cpus[source];
+	struct progress progress = { .slice = slice, .place = slice->start };
+	uint64_t *on_instructions = masking->options->visitor.on_instructions;
+	bool steady = is_steady(masking, cpu);
+
+	if (!masking->has_time && !masking->options->wants_everything) {
+		masking->must_restart = true;
+		return false;
+	}
+	cpu->position.instruction = slice->instructions_before;
+	for (const struct path_step *step = slice->steps; step < slice->steps + slice->count;
+	     step++) {
+		const struct sub_block *path =
+			&masking->options->sub_blocks->list.items[step->path];
+
+		fetch_ahead(masking->options->sub_blocks, step, slice->held_end);
+		if (likely(steady && path->is_plain)) {
+			if (cpu->state == IRQS_ON && on_instructions)
+				*on_instructions += path->block.instructions;
+			else
+				show_whole(masking, cpu, &progress, *step);
+			run_whole(masking, cpu, &progress, *step);
+		} else {
+			run_parts(masking, cpu, &progress, path, step->bias);
+			steady = is_steady(masking, cpu);
+		}
+	}
+	return !masking->out_of_memory && !masking->must_restart;
+}
+
+static bool visit_mark(void *context, size_t source, const struct mark *mark, uint64_t time)
+{
+	struct masking *masking = context;
+	struct cpu *cpu = &masking->cpus[source];
+
+	if (cpu->suspense != SUSPENSE_PAUSE)
+		cpu->time = time;
+	if (mark)
+		take_mark(masking, cpu, mark);
+	else if (cpu->suspense != SUSPENSE_PAUSE)
+		break_off(masking, cpu);
+	return !masking->out_of_memory;
+}
+
+/* Sets @restart_ret if it has stopped, as it needs the time or the priority mask after all. */
+static struct sl_error *follow(struct masking_options *options, bool has_time, bool *restart_ret,
+			       struct ledger *ret)
 {
 	size_t cpu_count = options->run->recording->sources.count;
 	struct masking *masking = calloc(1, sizeof(*masking) + cpu_count * sizeof(struct cpu));
-	struct sl_error *error = NULL;
-	const struct timed_batch *batch;
+	struct sl_error *error;
 
 	if (!masking)
 		return error_no_memory();
 	masking->options = options;
+	masking->has_time = has_time;
+	masking->takes_whole_paths =
+		!options->spans->count && !(options->run->fast_paths_off & FAST_PATHS);
 	for (uint32_t i = 0; i < cpu_count; i++)
 		masking->cpus[i].position.source = i;
-	while (!error && !masking->must_restart && !(error = timed_reader_next(reader, &batch)) &&
-	       batch)
-		error = follow_batch(masking, batch);
+	error = path_reader_run(&(struct path_reading){ options->run,
+							options->sub_blocks,
+							options->wants_everything,
+							has_time,
+							{ visit_slice, visit_mark, masking } },
+				ret);
 	for (size_t i = 0; i < cpu_count; i++)
 		break_off(masking, &masking->cpus[i]);
 	if (!error && masking->out_of_memory)
 		error = error_no_memory();
-	options->uses_priority |= masking->must_restart;
+	*restart_ret = masking->must_restart;
+	options->uses_priority |= masking->must_restart && has_time;
+	work_counts_add(options->run->work,
+			&(struct work_counts){ .split_steps = masking->split_steps });
 	free(masking);
 	return error;
 }
 
+/* Dense timestamps are most of a trace, so they are passed over until there is kernel code. */
 struct sl_error *masking_follow(struct masking_options *options, struct ledger *ret)
 {
-	struct sl_error *error;
-	bool used_priority;
+	bool has_time = options->wants_everything ?
+				options->spans->count :
+				trace_clock_of(options->run->recording, NULL) == TRACE_CLOCK_NONE;
+	struct sl_error *error = NULL;
 
-	do {
-		struct timed_reader *reader = NULL;
-
-		used_priority = options->uses_priority;
+	for (bool restart = true; !error && restart; has_time = true) {
 		options->spans->untimed_instructions = 0;
 		sub_blocks_deinit(options->sub_blocks);
 		error = options->visitor.begin(options->visitor.context) ?
-				timed_reader_create(options->run, READ_BY_TIME, &reader) :
+				follow(options, has_time, &restart, ret) :
 				error_no_memory();
-		if (!error)
-			error = follow(options, reader);
-		if (!error && used_priority == options->uses_priority)
-			error = spans_ledger(options->spans, reader, ret);
-		timed_reader_destroy(reader);
-	} while (!error && used_priority != options->uses_priority);
-	return error;
+	}
+	return error || spans_add_untimed(options->spans, ret) ? error : error_no_memory();
 }

@@ -56,6 +56,7 @@ struct irq_change {
 	bool loses_trace;
 };
 
+/* Of a sub-block, or of a whole path in one state. */
 struct sub_block_run {
 	const struct sub_block *sub_block;
 	uint32_t index;
@@ -65,7 +66,13 @@ struct sub_block_run {
 	bool taken, is_handler;
 	struct position position;
 	const struct thread *thread;
-	uint64_t address, time, fine_cycles;
+	/* A path's is its step's bias. */
+	uint64_t address;
+	/* When its block began. It is given only after a change, or if there are spans. */
+	uint64_t time;
+	/* For a path, @last_cycles of these are its last block's alone. 0 while interrupts are on.
+	 */
+	uint64_t fine_cycles, last_cycles;
 };
 
 /* @source is an index into the recording's. The calls return false when memory runs out. */
@@ -76,6 +83,8 @@ struct masking_visitor {
 	/* May be NULL. */
 	bool (*changed)(void *context, size_t source, const struct irq_change *change);
 	void *context;
+	/* If set, whole paths that run with interrupts on are only counted here. */
+	uint64_t *on_instructions;
 };
 
 struct masking_options {
@@ -83,8 +92,9 @@ struct masking_options {
 	/* The visitor applies them; they are here for the ledger. */
 	struct spans *spans;
 	struct sub_blocks *sub_blocks;
-	/* The visitor is to be told what ran there too. */
-	bool wants_user_code;
+	/* It is told of user code too, and of cycles in every state; and of times only for the
+	 * spans. */
+	bool wants_everything;
 	/* Set if the kernel turns out to mask by priority too, as with pseudo-NMIs. */
 	bool uses_priority;
 	struct masking_visitor visitor;

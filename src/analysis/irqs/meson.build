@@ -1,2 +1,2 @@
-lib_sources += files('effects.c', 'masking.c', 'regions.c', 'state_tally.c', 'sub_blocks.c',
-                     'values.c')
+lib_sources += files('effects.c', 'masking.c', 'path_reader.c', 'regions.c', 'selection.c',
+                     'state_tally.c', 'sub_blocks.c', 'values.c')

@@ -67,6 +67,7 @@ static inline bool count_visit(struct open_region *open, const struct visit *mor
 	visit->count += more->count;
 	visit->taken += more->taken;
 	visit->cycles += more->cycles;
+	visit->last_cycles += more->last_cycles;
 	return true;
 }
 
@@ -110,7 +111,8 @@ static bool add_to_region(const struct region_search *search, struct open_region
 					    .thread = search->splits_threads ? run->thread : NULL,
 					    .count = 1,
 					    .taken = run->taken,
-					    .cycles = run->fine_cycles });
+					    .cycles = run->fine_cycles,
+					    .last_cycles = run->last_cycles });
 }
 
 static bool take_run(void *context, const struct sub_block_run *run)
@@ -121,7 +123,7 @@ static bool take_run(void *context, const struct sub_block_run *run)
 	uint32_t instructions = run->sub_block->block.instructions;
 
 	if (!spans_admit(search->spans, run->time, instructions)) {
-		piece->is_cut = true;
+		piece->is_cut |= run->state != IRQS_ON;
 		return true;
 	}
 	if (run->state == IRQS_ON)
@@ -276,7 +278,8 @@ struct sl_error *region_search_run(struct region_search *search)
 	struct masking_options options = { .run = search->run,
 					   .spans = search->spans,
 					   .sub_blocks = &search->sub_blocks,
-					   .visitor = { begin, take_run, take_change, &finder } };
+					   .visitor = { begin, take_run, take_change, &finder,
+							&search->states.on_instructions } };
 	struct sl_error *error = masking_follow(&options, &search->ledger);
 
 	search->states.priority_masking = options.uses_priority;
@@ -290,17 +293,39 @@ void region_search_deinit(struct region_search *search)
 	ledger_deinit(&search->ledger);
 }
 
-bool visit_add_to_rows(const struct sub_blocks *sub_blocks, const struct visit *visit, int32_t cpu,
-		       struct rows *rows)
+static bool add_row(const struct block *block, const struct visit *visit, int32_t cpu,
+		    struct rows *rows)
 {
-	uint32_t row = rows_find(rows, &sub_blocks->list.items[visit->sub_block].block,
-				 visit->thread, cpu);
+	uint32_t row = rows_find(rows, block, visit->thread, cpu);
 
 	if (row == MAP_NONE)
 		return false;
 	rows->list.items[row].count += visit->count;
 	rows->list.items[row].taken += visit->taken;
 	rows_add_cycles(rows, row, visit->cycles);
+	return true;
+}
+
+bool visit_add_to_rows(const struct sub_blocks *sub_blocks, const struct visit *visit, int32_t cpu,
+		       struct rows *rows)
+{
+	const struct sub_block *whole = &sub_blocks->list.items[visit->sub_block];
+	fine_cycles_t each;
+
+	if (!whole->part_count)
+		return add_row(&whole->block, visit, cpu, rows);
+	each = (visit->cycles - visit->last_cycles) / whole->block.instructions;
+	for (uint32_t i = 0; i < whole->part_count; i++) {
+		const struct path_part *part = &sub_blocks->parts.items[whole->first_part + i];
+		const struct block *block = &sub_blocks->list.items[part->sub_block].block;
+		struct visit share = *visit;
+
+		share.taken = part->taken ? visit->count : 0;
+		share.cycles = each * block->instructions +
+			       (i + 1 == whole->part_count ? visit->last_cycles : 0);
+		if (!add_row(block, &share, cpu, rows))
+			return false;
+	}
 	return true;
 }
 

@@ -10,12 +10,14 @@
 
 /* How often one piece of code ran in a region. */
 struct visit {
+	/* It may be a path. */
 	uint32_t sub_block;
 	/* These two are zeros unless the search keeps them apart. */
 	enum cpu_context context;
 	const struct thread *thread;
 	uint64_t count, taken;
-	fine_cycles_t cycles;
+	/* As in struct sub_block_run. */
+	fine_cycles_t cycles, last_cycles;
 };
 
 /* One time that interrupts were off. */

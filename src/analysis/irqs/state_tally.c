@@ -46,6 +46,7 @@ static bool count(struct counter *counter, struct visit visit, int32_t cpu)
 	held->visit.count += visit.count;
 	held->visit.taken += visit.taken;
 	held->visit.cycles += visit.cycles;
+	held->visit.last_cycles += visit.last_cycles;
 	return true;
 }
 
@@ -65,7 +66,7 @@ static bool count_run(void *context, const struct sub_block_run *run)
 	return !spans_admit(options->spans, run->time, run->sub_block->block.instructions) ||
 	       count(counter,
 		     (struct visit){ run->index, run->context, run->thread, 1, run->taken,
-				     run->fine_cycles },
+				     run->fine_cycles, run->last_cycles },
 		     options->run->recording->sources.items[run->position.source].cpu);
 }
 
@@ -113,8 +114,9 @@ struct sl_error *state_tally(const struct state_tally_options *options, struct t
 	struct masking_options everything = { .run = options->run,
 					      .spans = options->spans,
 					      .sub_blocks = &counter.search.sub_blocks,
-					      .wants_user_code = true,
-					      .visitor = { begin, count_run, NULL, &counter } };
+					      .wants_everything = true,
+					      .visitor = { begin, count_run, NULL, &counter,
+							   NULL } };
 	struct sl_error *error = options->irq_states ?
 					 region_search_run(&counter.search) :
 					 masking_follow(&everything, &counter.search.ledger);

@@ -76,17 +76,7 @@ static struct sub_block cut_sub_block(struct effects *effects, const struct bloc
 	return sub_block;
 }
 
-bool sub_blocks_reserve(struct sub_blocks *sub_blocks, size_t block_count)
-{
-	if (!sub_blocks->list.count && !(vec_push(&sub_blocks->list, (struct sub_block){ 0 }) &&
-					 vec_push(&sub_blocks->sites, (struct site){ 0 }) &&
-					 vec_reserve(&sub_blocks->effects.list, 1)))
-		return false;
-	return vec_extend(&sub_blocks->of_block, block_count);
-}
-
-struct sl_error *sub_blocks_add(struct sub_blocks *sub_blocks, const struct block *block,
-				uint32_t index)
+static struct sl_error *add_block(struct sub_blocks *sub_blocks, const struct block *block)
 {
 	struct sub_block sub_block = {
 		.block = *block, .test.tested = REGISTER_NONE, .is_last = true, .is_opaque = true
@@ -98,7 +88,6 @@ struct sl_error *sub_blocks_add(struct sub_blocks *sub_blocks, const struct bloc
 			   span.end - block->offset >= block->size_bytes;
 	uint32_t done = 0;
 
-	sub_blocks->of_block.items[index] = (uint32_t)sub_blocks->list.count;
 	do {
 		struct sl_error *error;
 
@@ -115,6 +104,108 @@ struct sl_error *sub_blocks_add(struct sub_blocks *sub_blocks, const struct bloc
 	return NULL;
 }
 
+static struct sl_error *find_block(struct sub_blocks *sub_blocks, const struct block *block,
+				   uint32_t *ret)
+{
+	uint64_t shape = (uint64_t)code_index(block->code) << 32 | block->size_bytes << 3 |
+			 block->isa << 1 | block->continues;
+
+	*ret = map_get(&sub_blocks->block_index, shape, block->offset);
+	if (*ret != MAP_NONE)
+		return NULL;
+	*ret = (uint32_t)sub_blocks->list.count;
+	return map_put(&sub_blocks->block_index, shape, block->offset, *ret) ?
+		       add_block(sub_blocks, block) :
+		       error_no_memory();
+}
+
+static struct sl_error *add_parts(struct sub_blocks *sub_blocks, const struct graph *graph,
+				  uint32_t edge)
+{
+	const struct block *block = &graph->blocks.items[EDGE_BLOCK(edge)];
+	uint32_t *first = &sub_blocks->of_block.items[EDGE_BLOCK(edge)];
+	struct sl_error *error = *first ? NULL : find_block(sub_blocks, block, first);
+
+	for (uint32_t index = *first; !error; index++) {
+		const struct sub_block *sub_block = &sub_blocks->list.items[index];
+
+		if (!vec_push(&sub_blocks->parts,
+			      (struct path_part){ sub_block->block.offset +
+							  graph->homes.items[EDGE_BLOCK(edge)],
+						  index, block->instructions,
+						  sub_block->is_last && EDGE_TAKEN(edge) }))
+			return error_no_memory();
+		if (sub_block->is_last)
+			break;
+	}
+	return error;
+}
+
+static bool is_plain(const struct sub_block *sub_block)
+{
+	return !sub_block->role && !sub_block->changes_mask && !sub_block->waits_for_interrupt &&
+	       !sub_block->is_opaque && !(sub_block->block.last.flags & INSN_EXCEPTION_RETURN);
+}
+
+static void sum_up(struct sub_blocks *sub_blocks, struct sub_block *path)
+{
+	const struct path_part *parts = sub_blocks->parts.items + path->first_part;
+	struct effects *effects = &sub_blocks->effects;
+
+	path->is_plain = true;
+	for (uint32_t i = 0; i < path->part_count; i++) {
+		const struct sub_block *part = &sub_blocks->list.items[parts[i].sub_block];
+
+		path->is_plain &= is_plain(part);
+		path->site = part->site;
+		path->block.instructions += part->block.instructions;
+		path->block.last = part->block.last;
+		path->last_address =
+			parts[i].address + part->block.size_bytes - part->block.last.size_bytes;
+	}
+	if (!path->is_plain)
+		return;
+	path->first_effect = (uint32_t)effects->list.count;
+	for (uint32_t i = 0; i < path->part_count; i++) {
+		const struct sub_block *part = &sub_blocks->list.items[parts[i].sub_block];
+
+		effects_repeat(effects, part->first_effect, part->effect_count, part->clobbered);
+		effects_add_test(effects, part->test, parts[i].taken);
+	}
+	effects_prune(effects, path->first_effect);
+	path->effect_count = (uint32_t)effects->list.count - path->first_effect;
+	path->clobbered = effects->clobbered;
+	effects->clobbered = 0;
+}
+
+struct sl_error *sub_blocks_add_path(struct sub_blocks *sub_blocks, const struct graph *graph,
+				     uint32_t index)
+{
+	struct path path = graph->paths.items[index];
+	struct sub_block summary = { .first_part = (uint32_t)sub_blocks->parts.count };
+	struct sl_error *error = NULL;
+
+	if (!vec_extend(&sub_blocks->list, 1) || !vec_extend(&sub_blocks->sites, 1) ||
+	    !vec_reserve(&sub_blocks->effects.list, 1) ||
+	    !vec_extend(&sub_blocks->of_block, graph->blocks.count))
+		return error_no_memory();
+	for (uint32_t i = 0; !error && i < path.edge_count; i++)
+		error = add_parts(sub_blocks, graph, graph->edges.items[path.first_edge + i]);
+	if (error)
+		return error;
+	summary.part_count = (uint32_t)sub_blocks->parts.count - summary.first_part;
+	sum_up(sub_blocks, &summary);
+	sub_blocks->of_path.items[index] = (uint32_t)sub_blocks->list.count;
+	return !sub_blocks->effects.out_of_memory && vec_push(&sub_blocks->list, summary) ?
+		       NULL :
+		       error_no_memory();
+}
+
+void sub_blocks_leave_graph(struct sub_blocks *sub_blocks)
+{
+	sub_blocks->of_block.count = sub_blocks->of_path.count = 0;
+}
+
 void sub_blocks_deinit(struct sub_blocks *sub_blocks)
 {
 	vec_deinit(&sub_blocks->list);
@@ -122,5 +213,8 @@ void sub_blocks_deinit(struct sub_blocks *sub_blocks)
 	map_deinit(&sub_blocks->site_index);
 	vec_deinit(&sub_blocks->effects.list);
 	vec_deinit(&sub_blocks->of_block);
+	vec_deinit(&sub_blocks->of_path);
+	vec_deinit(&sub_blocks->parts);
+	map_deinit(&sub_blocks->block_index);
 	*sub_blocks = (struct sub_blocks){ .debug = sub_blocks->debug };
 }

@@ -43,7 +43,7 @@ static inline value_t moved(value_t address, int32_t distance)
 
 static inline value_t get(const struct registers *registers, unsigned index)
 {
-	return registers->known >> index & 1 ? registers->values[index] : NOTHING;
+	return registers->values[index] & -(registers->known >> index & 1);
 }
 
 static inline void set(struct registers *registers, unsigned index, value_t value)
@@ -69,7 +69,7 @@ static inline value_t load(struct memory *memory, value_t address, unsigned size
 {
 	const struct stack_slot *slot = slot_at(memory, address);
 
-	return slot->address == address ? narrowed(slot->value, size_bytes) : NOTHING;
+	return narrowed(slot->value & -(value_t)(slot->address == address), size_bytes);
 }
 
 static NOINLINE void spoil(struct memory *memory, value_t address, unsigned size_bytes)
@@ -133,36 +133,74 @@ static inline value_t read_base(struct registers *registers, struct memory *memo
 	return get(registers, index);
 }
 
-void values_run(struct registers *registers, struct memory *memory, const struct effect *effects,
-		size_t count, uint32_t clobbered_after)
+static void answer(struct memory *memory, value_t symbolic_flag, bool is_set)
 {
-	for (size_t i = 0; i < count; i++) {
-		const struct effect *effect = &effects[i];
-		value_t base, result = NOTHING;
-		bool on_stack;
+	memory->answers[name_of(symbolic_flag) % SYMBOLIC_FLAG_ANSWERS].symbolic_flag =
+		name_of(symbolic_flag);
+	memory->answers[name_of(symbolic_flag) % SYMBOLIC_FLAG_ANSWERS].is_set = is_set;
+}
 
+static inline bool learn_from_test(struct memory *memory, value_t value, bool is_whole, bool is_set)
+{
+	if (likely(kind_of(value) != VALUE_SYMBOLIC_FLAG) ||
+	    (is_whole && !(value & SYMBOLIC_FLAG_IS_BARE)))
+		return false;
+	answer(memory, value, is_set);
+	return true;
+}
+
+static inline void transfer(struct registers *registers, struct memory *memory,
+			    const struct effect *effect, value_t address)
+{
+	unsigned index = effect->target, end = index + effect->size_bytes / SLOT_BYTES;
+
+	if (effect->kind == EFFECT_SAVE) {
+		for (; index < end; index++, address = moved(address, SLOT_BYTES))
+			store(memory, address, SLOT_BYTES, get(registers, index));
+		return;
+	}
+	registers->known |= (1ULL << end) - (1ULL << index);
+	for (; index < end; index++, address = moved(address, SLOT_BYTES))
+		registers->values[index] = load(memory, address, SLOT_BYTES);
+}
+
+static inline void run_effect(struct registers *registers, struct memory *memory,
+			      const struct effect *effect)
+{
+	value_t base = read_base(registers, memory, effect->base), result;
+	bool on_stack = kind_of(base) == VALUE_STACK;
+
+	if (effect->kind >= EFFECT_RESTORE) {
+		transfer(registers, memory, effect, moved(base, effect->operand));
+		return;
+	}
+	if (effect->kind == EFFECT_STORE) {
+		if (on_stack)
+			store(memory, moved(base, effect->operand), effect->size_bytes,
+			      effect->target == REGISTER_ZERO ? make_bits(0xff, 0) :
+								get(registers, effect->target));
+		return;
+	}
+	if (effect->kind == EFFECT_TEST) {
+		learn_from_test(memory, base, effect->size_bytes, effect->operand);
+		return;
+	}
+	if (effect->kind == EFFECT_LOAD)
+		result = on_stack ? load(memory, moved(base, effect->operand), effect->size_bytes) :
+				    NOTHING;
+	else if (effect->kind == EFFECT_ADD)
+		result = on_stack ? moved(base, effect->operand) : effect->operand ? NOTHING : base;
+	else
+		result = combine(base, effect->kind, (unsigned)effect->operand);
+	set(registers, effect->target, result);
+}
+
+void values_run(struct registers *restrict registers, struct memory *restrict memory,
+		const struct effect *restrict effects, size_t count, uint32_t clobbered_after)
+{
+	for (const struct effect *effect = effects; effect < effects + count; effect++) {
 		registers->known &= ~(uint64_t)effect->clobbered;
-		base = read_base(registers, memory, effect->base);
-		on_stack = kind_of(base) == VALUE_STACK;
-		if (effect->kind == EFFECT_STORE) {
-			if (on_stack)
-				store(memory, moved(base, effect->operand), effect->size_bytes,
-				      effect->target == REGISTER_ZERO ?
-					      make_bits(0xff, 0) :
-					      get(registers, effect->target));
-			continue;
-		}
-		if (effect->kind == EFFECT_LOAD)
-			result = on_stack ? load(memory, moved(base, effect->operand),
-						 effect->size_bytes) :
-					    NOTHING;
-		else if (effect->kind == EFFECT_ADD)
-			result = on_stack	 ? moved(base, effect->operand) :
-				 effect->operand ? NOTHING :
-						   base;
-		else
-			result = combine(base, effect->kind, (unsigned)effect->operand);
-		set(registers, effect->target, result);
+		run_effect(registers, memory, effect);
 	}
 	registers->known &= ~(uint64_t)clobbered_after;
 }
@@ -198,13 +236,6 @@ void values_copy(struct registers *registers, unsigned target, unsigned source)
 	set(registers, target, get(registers, source));
 }
 
-static void answer(struct memory *memory, value_t symbolic_flag, bool is_set)
-{
-	memory->answers[name_of(symbolic_flag) % SYMBOLIC_FLAG_ANSWERS].symbolic_flag =
-		name_of(symbolic_flag);
-	memory->answers[name_of(symbolic_flag) % SYMBOLIC_FLAG_ANSWERS].is_set = is_set;
-}
-
 void values_learn(struct registers *registers, struct memory *memory, unsigned index, bool is_set)
 {
 	if (kind_of(get(registers, index)) == VALUE_SYMBOLIC_FLAG)
@@ -215,11 +246,6 @@ void values_learn(struct registers *registers, struct memory *memory, unsigned i
 bool values_learn_from_branch(struct registers *registers, struct memory *memory,
 			      struct flag_test test, bool taken)
 {
-	value_t value = get(registers, test.tested);
-
-	if (likely(kind_of(value) != VALUE_SYMBOLIC_FLAG) ||
-	    (test.is_whole && !(value & SYMBOLIC_FLAG_IS_BARE)))
-		return false;
-	answer(memory, value, taken == test.taken_if_set);
-	return true;
+	return learn_from_test(memory, get(registers, test.tested), test.is_whole,
+			       taken == test.taken_if_set);
 }

@@ -42,6 +42,8 @@ struct summary {
 
 	VEC(struct group) groups;
 	struct map group_index;
+	/* Beside the sub-blocks: see add_visit(). */
+	VEC(uint32_t) hints;
 	/* Beside the sites: 0 until the filter has been asked, then 1 plus its answer. */
 	VEC(uint8_t) choices;
 	/* Whenever there are twice as many as are wanted, the shorter half goes. */
@@ -76,11 +78,19 @@ static bool site_passes(struct summary *summary, uint32_t index)
 
 static bool code_passes(struct summary *summary, const struct region *region)
 {
-	const struct sub_block *sub_blocks = summary->search.sub_blocks.list.items;
+	const struct sub_blocks *sub_blocks = &summary->search.sub_blocks;
 
-	vec_for_each(visit, &region->visits)
-		if (site_passes(summary, sub_blocks[visit->sub_block].site))
+	vec_for_each(visit, &region->visits) {
+		const struct sub_block *whole = &sub_blocks->list.items[visit->sub_block];
+
+		if (site_passes(summary, whole->site))
 			return true;
+		for (uint32_t i = whole->first_part; i < whole->first_part + whole->part_count; i++)
+			if (site_passes(summary,
+					sub_blocks->list.items[sub_blocks->parts.items[i].sub_block]
+						.site))
+				return true;
+	}
 	return region->start.origin.site && site_passes(summary, region->start.origin.site);
 }
 
@@ -139,23 +149,27 @@ static bool is_longest(const struct group *group, const struct region *region)
 	return region->instructions > group->longest_instructions;
 }
 
-static bool add_visit(struct group *group, const struct visit *visit)
+/* @hint is where the visit's code was last found, in this group or another. */
+static bool add_visit(struct group *group, const struct visit *visit, uint32_t *hint)
 {
-	uint32_t index = map_get(&group->visit_index, visit->sub_block, 0);
 	struct visit *sum;
 
-	if (index == MAP_NONE)
+	if (*hint >= group->visits.count ||
+	    group->visits.items[*hint].sub_block != visit->sub_block)
+		*hint = map_get(&group->visit_index, visit->sub_block, 0);
+	if (*hint == MAP_NONE)
 		return map_put(&group->visit_index, visit->sub_block, 0,
 			       (uint32_t)group->visits.count) &&
 		       vec_push(&group->visits, *visit);
-	sum = &group->visits.items[index];
+	sum = &group->visits.items[*hint];
 	sum->count += visit->count;
 	sum->taken += visit->taken;
 	sum->cycles += visit->cycles;
+	sum->last_cycles += visit->last_cycles;
 	return true;
 }
 
-static bool add_to_group(struct group *group, const struct region *region)
+static bool add_to_group(struct group *group, const struct region *region, uint32_t *hints)
 {
 	struct sl_irq_region *sums = &group->region;
 
@@ -175,7 +189,7 @@ static bool add_to_group(struct group *group, const struct region *region)
 	sums->max_cycles = MAX(sums->max_cycles, whole_cycles(region->cycles));
 	sums->duration += region->duration;
 	vec_for_each(visit, &region->visits)
-		if (!add_visit(group, visit))
+		if (!add_visit(group, visit, &hints[visit->sub_block]))
 			return false;
 	return true;
 }
@@ -226,12 +240,13 @@ static bool take_region(void *context, const struct region *region)
 	uint64_t length = length_of(region, summary->measure);
 	struct group *group;
 
-	if (!vec_extend(&summary->choices, summary->search.sub_blocks.sites.count))
+	if (!vec_extend(&summary->choices, summary->search.sub_blocks.sites.count) ||
+	    !vec_extend(&summary->hints, summary->search.sub_blocks.list.count))
 		return false;
 	if (!passes(summary, region))
 		return true;
 	group = find_group(summary, region);
-	if (!group || !add_to_group(group, region))
+	if (!group || !add_to_group(group, region, summary->hints.items))
 		return false;
 	if (region->is_idle)
 		return true;
@@ -249,6 +264,7 @@ static void forget(void *context)
 	map_deinit(&summary->group_index);
 	summary->group_index = (struct map){ 0 };
 	vec_deinit(&summary->choices);
+	vec_deinit(&summary->hints);
 	keep_longest(summary, 0);
 	vec_deinit(&summary->candidates);
 	summary->shortest_wanted = 0;
@@ -350,7 +366,7 @@ static struct sl_error *describe(struct arena *arena, const struct summary *summ
 	struct sl_irq_region *alone = arena_alloc(arena, sizeof(*alone));
 	struct group group = { .key = key_of(region) };
 	struct sl_error *error =
-		alone && add_to_group(&group, region) ?
+		alone && add_to_group(&group, region, summary->hints.items) ?
 			finish_group(arena, &summary->search.sub_blocks, &group, alone) :
 			error_no_memory();
 

@@ -74,7 +74,10 @@ static uint32_t add_frame(struct builder *builder, uint32_t parent, uint32_t fun
 {
 	uint32_t depth = builder->extras.items[parent].depth;
 
-	if (depth == CALL_GRAPH_MAX_DEPTH)
+	if (builder->stacks->roots_at_entry && function >= MARKER_SYSCALL &&
+	    function <= MARKER_EXCEPTION)
+		parent = add_child(builder, 0, builder->extras.items[parent].group);
+	else if (depth == CALL_GRAPH_MAX_DEPTH)
 		parent = add_child(builder, parent, MARKER_DEEPER);
 	else if (depth > CALL_GRAPH_MAX_DEPTH)
 		parent = builder->tree.nodes.items[parent].parent;
@@ -301,6 +304,10 @@ static bool add_up(struct builder *builder)
 		struct sl_costs *costs = &extra->costs;
 
 		if (!node->parent || !(extra->is_chosen || extra->child_count))
+			continue;
+		/* It only led to an entry to the kernel, which has been moved. */
+		if (builder->stacks->roots_at_entry && !extra->child_count && !node->calls &&
+		    !node->instructions)
 			continue;
 		costs->calls = node->calls;
 		if (extra->is_chosen)

@@ -31,6 +31,8 @@ struct follower {
 	segment_list segments;
 	/* Beside the threads. */
 	VEC(struct timeline) timelines;
+	/* Of the batch at hand, or NULL. */
+	struct source_selection *selection;
 	/* A copy of the stacks', which other threads may be adding to. */
 	VEC(struct function) functions;
 	/* The visitor has had the first @skipped already. */
@@ -169,6 +171,25 @@ static struct timeline *move_clock(struct follower *follower, const struct threa
 	return timeline;
 }
 
+/* As stack_run() and the counting after it, for a segment that may be selected only in part. */
+static void run_selected(struct source_selection *selection, struct stack *stack,
+			 const struct segment *segment, uint64_t fine_cycles)
+{
+	uint32_t weight = stack->weight, leaf;
+	bool has_first;
+	uint32_t count = state_selection_take(selection, segment->instructions, &has_first);
+	struct call_node *node;
+
+	stack->weight &= has_first;
+	leaf = stack_run(stack, segment);
+	stack->weight = weight;
+	node = &stack->world->tree.nodes.items[weight ? leaf : 0];
+	node->instructions += count;
+	node->fine_cycles += count == segment->instructions ?
+				     fine_cycles :
+				     fine_cycles / segment->instructions * count;
+}
+
 static void run_block(struct follower *follower, struct stack *stack, struct timeline *timeline,
 		      const struct timed_block *timed, const struct block *block)
 {
@@ -180,8 +201,6 @@ static void run_block(struct follower *follower, struct stack *stack, struct tim
 	for (uint32_t i = 0; i < slice.count; i++) {
 		struct segment segment = follower->segments.items[slice.first + i];
 		uint64_t fine_cycles = fine_left, cycles = left;
-		struct call_node *node;
-		uint32_t leaf;
 
 		if (segment.instructions < instructions) {
 			fine_cycles = timed->fine_each * segment.instructions;
@@ -190,10 +209,16 @@ static void run_block(struct follower *follower, struct stack *stack, struct tim
 		segment.address += timed->address - block->offset;
 		if (!EDGE_TAKEN(timed->edge))
 			segment.transfer = TRANSFER_ONWARD;
-		leaf = stack_run(stack, &segment);
-		node = &stack->world->tree.nodes.items[stack->weight ? leaf : 0];
-		node->instructions += segment.instructions;
-		node->fine_cycles += fine_cycles;
+		if (unlikely(follower->selection)) {
+			run_selected(follower->selection, stack, &segment, fine_cycles);
+		} else {
+			uint32_t leaf = stack_run(stack, &segment);
+			struct call_node *node =
+				&stack->world->tree.nodes.items[stack->weight ? leaf : 0];
+
+			node->instructions += segment.instructions;
+			node->fine_cycles += fine_cycles;
+		}
 		timeline->now.instructions += segment.instructions;
 		timeline->now.cycles += cycles;
 		fine_left -= fine_cycles;
@@ -258,6 +283,10 @@ static struct sl_error *take_batch(struct follower *follower, const struct timed
 
 	if (!vec_extend(&follower->blocks, batch->block_count))
 		return error_no_memory();
+	if (follower->visitor->selection)
+		follower->selection =
+			&follower->visitor->selection->sources
+				 .items[batch->source - follower->stacks->recording->sources.items];
 	for (size_t i = 0; !error && i < batch->count; i++) {
 		if (batch->timed_blocks[i].edge)
 			error = take_block(follower, batch, &batch->timed_blocks[i]);

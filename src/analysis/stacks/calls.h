@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_STACKS_CALLS_H
 #define ANALYSIS_STACKS_CALLS_H
 
+#include "analysis/irqs/selection.h"
 #include "analysis/span.h"
 #include "analysis/stacks/stack_tally.h"
 
@@ -30,6 +31,8 @@ struct call_visitor {
 	 * when the indexes in the calls so far have lost their meaning.
 	 */
 	void (*forget_indexes)(void *context);
+	/* Only these instructions count, and the calls that they begin. */
+	struct state_selection *selection;
 };
 
 /*

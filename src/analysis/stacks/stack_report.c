@@ -97,7 +97,9 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 			      struct debug *debug, const struct sl_stacks_options *options,
 			      struct sl_stacks *ret)
 {
+	bool selects = options->irqs_off || options->contexts;
 	struct stack_method method = { 0 };
+	struct state_selection selection = { 0 };
 	struct sl_error *error = NULL;
 
 	for (bool again = true; again && !error;) {
@@ -111,9 +113,15 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 			error = measure_choose(run->recording, options->durations,
 					       &durations.measure);
 		ret->measure = durations.measure;
-		if (!error && (options->time || durations.measure == SL_MEASURE_TIME))
-			error = follow(arena, &stacks, run, options->time,
-				       &(struct call_visitor){ .durations = wanted }, ret);
+		if (!error && selects)
+			error = state_selection_find(run, debug, options->irqs_off,
+						     options->contexts, &selection);
+		if (!error && (selects || options->time || durations.measure == SL_MEASURE_TIME))
+			error = follow(
+				arena, &stacks, run, options->time,
+				&(struct call_visitor){ .durations = wanted,
+							.selection = selects ? &selection : NULL },
+				ret);
 		else if (!error)
 			error = tally(arena, &stacks, wanted, run, &method, &again, ret);
 		if (!error && !again)
@@ -121,6 +129,7 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 		durations_deinit(&durations);
 		stacks_deinit(&stacks);
 	}
+	state_selection_deinit(&selection);
 	return error;
 }
 

@@ -1,12 +1,8 @@
 #include "analysis/stacks/stacks.h"
 
+#include "analysis/entries.h"
 #include "analysis/stacks/function_sums.h"
 #include "space/space.h"
-
-/* As ETMv4 numbers the exceptions of A- and R-profile cores. */
-#define EXCEPTION_CALL 2
-#define EXCEPTION_IRQ 14
-#define EXCEPTION_FIQ 15
 
 struct sl_error *stacks_init(struct stacks *stacks, const struct recording *recording,
 			     struct debug *debug, const struct sl_stacks_options *options)
@@ -25,6 +21,10 @@ struct sl_error *stacks_init(struct stacks *stacks, const struct recording *reco
 		return error_create(SL_ERROR_USAGE,
 				    "call stacks cannot be filtered by source line; use --symbols");
 	stacks->filters_code = filter_keys(options->filter) & KEYS_OF_CODE;
+	if (options->from_entry && options->functions_only)
+		return error_create(SL_ERROR_USAGE,
+				    "only a tree of calls can be rooted at entries");
+	stacks->roots_at_entry = options->from_entry;
 	stacks->world.is_pruned = options->functions_only;
 	if (options->functions_only && !(stacks->sums = calloc(1, sizeof(*stacks->sums))))
 		return error_no_memory();

@@ -40,7 +40,7 @@ struct stacks {
 	struct function_sums *sums;
 	/* Beside the functions: 0 until the filter has been asked, then 1 plus its answer. */
 	VEC(uint8_t) choices;
-	bool filters_code;
+	bool filters_code, roots_at_entry;
 
 	VEC(struct thread_stack *) threads;
 	struct map thread_index;

@@ -113,10 +113,6 @@ static enum status parse_keys(void *context)
 		&(struct sort_keys){ COLUMNS(key_columns), KEY_NAMES, add_key, settings },
 		settings->sort);
 
-	if (!status && (settings->irqs_off || settings->contexts) &&
-	    call_graph_is_wanted(&settings->call_graph))
-		return complain(STATUS_USAGE,
-				"--irqs-off and --context give a flat report, with no call stacks");
 	if (!status && settings->probes && call_graph_is_wanted(&settings->call_graph))
 		return complain(STATUS_USAGE, "hits of probes have no call stacks");
 	if (!status && settings->probes && (settings->irqs_off || settings->contexts))

@@ -104,6 +104,8 @@ enum status call_graph_check(const struct call_graph_settings *settings)
 {
 	if (settings->percent_limit && !settings->tree)
 		return complain(STATUS_USAGE, "--percent-limit prunes the tree of calls; add -g");
+	if (settings->from_entry && !settings->tree)
+		return complain(STATUS_USAGE, "--from-entry roots the tree of calls; add -g");
 	if (settings->percent_limit && parse_percent(settings->percent_limit) < 0)
 		return complain(STATUS_USAGE,
 				"--percent-limit takes a number from 0 to 100, not '%s'",
@@ -415,6 +417,9 @@ struct sl_error *call_graph_report(struct job *job, const struct call_graph_sett
 					    .time = options->time,
 					    .inlined = settings->inlined,
 					    .durations = settings->durations,
+					    .irqs_off = options->irqs_off,
+					    .contexts = options->contexts,
+					    .from_entry = settings->from_entry,
 					    .functions_only = !settings->tree };
 	struct out texts[FIELD_COUNT];
 	struct sheet sheet = { .job = job,

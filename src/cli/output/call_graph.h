@@ -7,7 +7,7 @@
 #include "job.h"
 
 struct call_graph_settings {
-	bool children, tree, inlined;
+	bool children, tree, inlined, from_entry;
 	/* An enum sl_measure. */
 	unsigned durations;
 	const char *percent_limit;
@@ -23,6 +23,8 @@ struct call_graph_settings {
 	  "show the tree of calls" },                                                         \
 	{ 0, "percent-limit", "N", FLAG_TEXT, CALL_GRAPH_AT(at, percent_limit),               \
 	  "with -g, leave out smaller branches; default 0.5 in text, else 0" },               \
+	{ 0, "from-entry", NULL, FLAG_SWITCH, CALL_GRAPH_AT(at, from_entry),                  \
+	  "with -g, start a stack at each entry to the kernel" },                             \
 	{ 0, "inline", NULL, FLAG_SWITCH, CALL_GRAPH_AT(at, inlined),                         \
 	  "give inlined functions frames of their own" },                                     \
 	{ 0, "durations", "none|auto|instructions|cycles|time", FLAG_OPTIONAL_CHOICE,         \
@@ -35,7 +37,7 @@ static inline bool call_graph_is_wanted(const struct call_graph_settings *settin
 }
 
 enum status call_graph_check(const struct call_graph_settings *settings);
-/* As the work of a job. Of @options it takes the keys, the filter and the time. */
+/* As the work of a job. Of @options it takes all but the size. */
 struct sl_error *call_graph_report(struct job *job, const struct call_graph_settings *settings,
 				   const struct sl_report_options *options);
 

@@ -30,6 +30,7 @@ enum {
 	EXCEPTION_LEVEL,
 	SECURITY,
 	IS_64_BIT,
+	NAME,
 	RANGE_COLUMNS,
 };
 
@@ -43,6 +44,7 @@ enum {
 	TO_SYMBOL,
 	EXCEPTION_NUMBER,
 	RETURN_ADDRESS,
+	EXCEPTION_NAME,
 	BRANCH_COLUMNS,
 };
 
@@ -72,6 +74,7 @@ static const struct column range_columns[RANGE_COLUMNS] = {
 	[VMID].name = "vmid",
 	[EXCEPTION_LEVEL].name = "exception_level",
 	[SECURITY].name = "security",
+	[NAME].name = "name",
 	[IS_64_BIT].name = "is_64_bit",
 };
 
@@ -85,6 +88,7 @@ static const struct column branch_columns[BRANCH_COLUMNS] = {
 	[TO_DSO].name = "to_dso",
 	[TO_SYMBOL].name = "to_symbol",
 	[EXCEPTION_NUMBER].name = "number",
+	[EXCEPTION_NAME].name = "name",
 	[RETURN_ADDRESS].name = "return_address",
 };
 
@@ -151,6 +155,7 @@ static void fill_range_row(const struct sl_event *event, struct cell *cells)
 		break;
 	case SL_EVENT_EXCEPTION:
 		cells[NUMBER] = cell_count(event->value);
+		cells[NAME] = cell_text(event->name);
 		fill_point(event->from, &cells[ADDRESS], &cells[DSO]);
 		break;
 	case SL_EVENT_GAP:
@@ -193,6 +198,7 @@ static void fill_branch_row(const struct sl_event *event, struct cell *cells)
 		bool returns = event->end || (event->from.location && !event->from.address);
 
 		cells[EXCEPTION_NUMBER] = cell_count(event->value);
+		cells[EXCEPTION_NAME] = cell_text(event->name);
 		cells[RETURN_ADDRESS] = known_if(returns, cell_address(event->end));
 	}
 }

@@ -354,6 +354,8 @@ static void write_details(struct event_text *text, const struct sl_event *event)
 		break;
 	case SL_EVENT_EXCEPTION:
 		out_decimal(out, event->value);
+		if (event->name)
+			out_format(out, " (%s)", event->name);
 		write_point(text, ", returns to ", event->from);
 		break;
 	case SL_EVENT_TARGET:
