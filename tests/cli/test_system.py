@@ -284,7 +284,8 @@ class Stalls(unittest.TestCase):
         for words in (("irqs",), ("report", "--sort", "context,block")):
             by_blocks = run(*words, "-i", recording().path, "--format", "json",
                             env={"SIGHTLINE_FAST_PATHS": "-paths"})
-            self.assertTrue(json.loads(by_blocks.stdout) == run_json(*words, "-i", recording().path))
+            by_paths = run_json(*words, "-i", recording().path)
+            self.assertTrue(json.loads(by_blocks.stdout) == by_paths)
         counts = work(recording().path, "irqs")
         self.assertLess(counts["split_steps"], report_by()["ledger"]["instructions"] / 50)
         self.assertLess(counts["decoded_bytes"], 1.2 * counts["trace_bytes"])
@@ -310,7 +311,8 @@ class Stalls(unittest.TestCase):
         contexts: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
         for row in report["rows"]:
             contexts[row["symbol"]][row["context"]] += row["instructions"]
-        self.assertEqual([contexts[f"for_{name}"] for name in ("task", "lock", "hardirq", "softirq")],
+        self.assertEqual([contexts[f"for_{name}"]
+                          for name in ("task", "lock", "hardirq", "softirq")],
                          [{"task": 10_000}, {"task": 319_000}, {"hardirq": 200_000},
                           {"softirq": 30_000}])
         for symbol, context in (("main", "user"), ("do_idle", "idle"), ("vfs_write", "task"),

@@ -87,8 +87,10 @@ static NOINLINE struct sl_error *take_backtrace(struct finder *finder, const str
 	uint32_t depth = stack_depth(stack), count = MIN(depth, BACKTRACE_MAX_FRAMES);
 	struct sl_backtrace_frame *frames =
 		arena_alloc(finder->arena, (count + 2) * sizeof(*frames));
-	struct sl_error *error = frames ? NULL : error_no_memory();
+	struct sl_error *error = NULL;
 
+	if (!frames)
+		return error_no_memory();
 	for (uint32_t i = 0; !error && i < count; i++)
 		error = describe_frame(finder, stack, depth - i, &frames[i]);
 	if (error)

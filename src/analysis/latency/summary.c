@@ -157,7 +157,7 @@ static bool add_visit(struct group *group, const struct visit *visit, uint32_t *
 	if (*hint >= group->visits.count ||
 	    group->visits.items[*hint].sub_block != visit->sub_block)
 		*hint = map_get(&group->visit_index, visit->sub_block, 0);
-	if (*hint == MAP_NONE)
+	if (*hint >= group->visits.count)
 		return map_put(&group->visit_index, visit->sub_block, 0,
 			       (uint32_t)group->visits.count) &&
 		       vec_push(&group->visits, *visit);
