@@ -223,7 +223,7 @@ static struct sl_error *name_by_kallsyms(struct namer *namer, uint64_t address, 
 	object.name = variable->name;
 	object.offset_bytes = address - variable->start;
 	/* Where there is a file, it knows sizes, which kallsyms does not. */
-	if (image) {
+	if (image && !image->is_raw) {
 		start = image->is_module ? kernel_data_address_in(&namer->kernel, image, variable) :
 					   0;
 		if (!start || !object_at(image, start + object.offset_bytes, &object) ||

@@ -1,6 +1,7 @@
 #include "datatypes/image.h"
 
 #include "base/bisect.h"
+#include "datatypes/btf_types.h"
 #include "datatypes/location.h"
 #include "symbols/companion.h"
 #include "symbols/symtab.h"
@@ -64,28 +65,34 @@ static struct address_span section_span(const struct image *image, const char *n
 
 struct image *image_create(struct workshop *shop, struct code *code)
 {
+	static const struct elf_file no_sections = { .header = { .e_type = ET_DYN,
+								 .e_machine = EM_AARCH64 } };
 	const struct code_file *file = code->file ? code_load(code) : NULL;
+	bool is_raw = file && file->text.count && btf_is_in_raw_image(code);
 	struct image *image;
 
-	if (!file || !file->elf.elf || !file->linked.count ||
-	    file->elf.header.e_ident[EI_CLASS] != ELFCLASS64)
+	if (!is_raw && (!file || !file->elf.elf || !file->linked.count ||
+			file->elf.header.e_ident[EI_CLASS] != ELFCLASS64))
 		return NULL;
+	const struct elf_file *elf = is_raw ? &no_sections : &file->elf;
+
 	image = pool_alloc(&shop->pool, sizeof(*image));
 	if (!image)
 		return NULL;
 	*image = (struct image){
 		.shop = shop,
 		.code = code,
-		.file = &file->elf,
-		.is_a64 = file->elf.header.e_machine == EM_AARCH64,
-		.is_x86 = file->elf.header.e_machine == EM_X86_64,
+		.file = elf,
+		.is_raw = is_raw,
+		.is_a64 = elf->header.e_machine == EM_AARCH64,
+		.is_x86 = elf->header.e_machine == EM_X86_64,
 		.is_kernel = code->kind == MAP_KIND_KERNEL || code->kind == MAP_KIND_MODULE,
 		.is_module = code->kind == MAP_KIND_MODULE,
-		.is_fixed = file->elf.header.e_type != ET_DYN,
+		.is_fixed = elf->header.e_type != ET_DYN,
 		.index.pool = &shop->pool,
 		.types.index = &image->index,
 	};
-	pool_check(&shop->pool, extents_copy(&image->text, &file->linked));
+	pool_check(&shop->pool, extents_copy(&image->text, is_raw ? &file->text : &file->linked));
 	if (image->is_module) {
 		pool_check(&shop->pool, module_lay_out(code, &image->module));
 		module_relocate_text(&shop->pool, &image->module, image->file, &image->text);
@@ -206,7 +213,7 @@ void image_load(struct image *image)
 	if (image->is_loaded)
 		return;
 	image->is_loaded = true;
-	if (!elf_file_has_lines(image->file)) {
+	if (!image->is_raw && !elf_file_has_lines(image->file)) {
 		companion_debug_file(image->code, &image->debug_file);
 		described = &image->debug_file;
 	}
@@ -223,6 +230,10 @@ void image_load(struct image *image)
 		module_relocate_dwarf(&image->module, described);
 	else
 		image->unwinding = dwarf_getcfi_elf(image->file->elf);
+	if (image->is_kernel && !elf_file_has_lines(described)) {
+		btf_describe(image, &image->btf_file);
+		described = &image->btf_file;
+	}
 	dwarf_file_open(image->code->file->store, described, &image->dwarf);
 	dwarf_index_load(&image->index, &image->dwarf);
 }
@@ -242,6 +253,7 @@ void image_deinit(struct image *image)
 	dwarf_index_deinit(&image->index);
 	dwarf_cfi_end(image->unwinding);
 	dwarf_file_deinit(&image->dwarf);
+	elf_file_deinit(&image->btf_file);
 	elf_file_deinit(&image->debug_file);
 }
 

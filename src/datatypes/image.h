@@ -51,6 +51,8 @@ struct image {
 	struct code *code;
 	const struct elf_file *file;
 	bool is_a64, is_x86, is_kernel, is_module;
+	/* It is a kernel's Image, and has only text and BTF. */
+	bool is_raw;
 	/* Its addresses stand in its instructions as plain numbers. */
 	bool is_fixed;
 	extent_list text;
@@ -61,7 +63,7 @@ struct image {
 
 	/* What follows is there after image_load(). */
 	bool is_loaded;
-	struct elf_file debug_file;
+	struct elf_file debug_file, btf_file;
 	struct dwarf_file dwarf;
 	Dwarf_CFI *unwinding;
 	struct dwarf_index index;

@@ -5,7 +5,8 @@ import unittest
 from collections import Counter
 
 from tests.support.emulate import Recording, build
-from tests.support.guest import build_module, record_system
+from tests.support.guest import (build_module, kernel_image, kernel_module, list_symbols,
+                                 record_system)
 from tests.support.harness import Json, gap_counts, run_json
 
 
@@ -29,8 +30,8 @@ class Filters(unittest.TestCase):
 
 @functools.cache
 def samples() -> Recording:
-    return record_system("insmod ledger.ko", "--data", "--cpus", 1,
-                         copy=[build_module("ledger.c")])
+    return record_system("insmod ledger.ko; insmod loop.ko max_loop=1; cat /dev/loop0", "--data",
+                         "--cpus", 1, copy=[build_module("ledger.c"), kernel_module("loop")])
 
 
 def data(keys: str, *options: object) -> Json:
@@ -44,6 +45,19 @@ class Samples(unittest.TestCase):
                          if (row["expression"] or "").startswith("ledger.entries"))
         self.assertEqual(entries, [(entries[0][0] + 8 * slot, 25, 25) for slot in range(4)])
         self.assertEqual({row["comm"] for row in rows}, {"insmod"})
+
+    def test_btf_names_the_kernels_and_a_modules_members(self) -> None:
+        """Slabs align these objects, so an address tells whether its member's offset is right."""
+        files = "-k", kernel_image(), "--kallsyms", list_symbols(kernel_image())
+        for name, dso, alignment in (("task_struct", "[kernel.kallsyms]", 64),
+                                     ("loop_device", "[loop]", 64)):
+            rows = data("type,member,address", "--dsos", dso, *files)["rows"]
+            offsets = {member["member"]: member["offset"] for member in run_json(
+                "data", "-i", samples().path, "--type", name, *files)["rows"]}
+            found = [(int(row["address"], 16), offsets[row["member"]]) for row in rows
+                     if row["type"] == "struct " + name and row["member"] in offsets]
+            self.assertGreater(len(set(found)), 5, name)
+            self.assertEqual({(address - offset) % alignment for address, offset in found}, {0})
 
     def test_programs_are_sampled_too(self) -> None:
         report = samples().report("--sort", "dso")
