@@ -251,6 +251,8 @@ static struct core *schedule(struct machine *machine, struct task *task)
 
 	if (core->task && core->task != task && machine->model.scope == SL_RECORD_CPU_WIDE) {
 		machine_exception(machine, core->task, ETM_EXCEPTION_IRQ);
+		/* The task that leaves may go on elsewhere before this one starts. */
+		tracer_mark_time(&core->tracer, core->time_ns);
 		task->time_ns = MAX(task->time_ns, core->task->time_ns);
 		core->task = task;
 	}

@@ -12,8 +12,8 @@ SINKS = "etr", "trbe"
 
 
 def kept_share(recorded: Step) -> float:
-    """Of the thread that lost most, among those that ran a million instructions."""
-    decoded = recorded.decoded()
+    """Of the thread of `busy` that lost most, among those that ran a million instructions."""
+    decoded = recorded.decoded("--comms", "busy")
     return min(decoded[tid] / ran for tid, ran in recorded.ran().items()
                if ran > 10**6 and tid in decoded)
 

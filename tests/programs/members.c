@@ -102,8 +102,24 @@ APART static void count_received(struct conn *from)
 	from->received++;
 }
 
+/* Two threads share a line only if they are on two CPUs, which a real scheduler does not promise.
+ */
+static void move_to(int cpu)
+{
+#ifdef PINNED
+	cpu_set_t set;
+
+	CPU_ZERO(&set);
+	CPU_SET(cpu, &set);
+	sched_setaffinity(0, sizeof(set), &set);
+#else
+	(void)cpu;
+#endif
+}
+
 static void *send_all(void *data)
 {
+	move_to(0);
 	for (int i = 0; i < ROUNDS; i++)
 		count_sent(data);
 	return NULL;
@@ -111,6 +127,7 @@ static void *send_all(void *data)
 
 static void *receive_all(void *data)
 {
+	move_to(1);
 	for (int i = 0; i < 2 * ROUNDS; i++)
 		count_received(data);
 	return NULL;

@@ -1,7 +1,7 @@
 # shellcheck shell=sh
 # Data addresses from SPE, and the hits of SDT probes.
 # boards: trbe trbe-6.1
-# program: members.c -pthread -DROUNDS=50000
+# program: members.c -pthread -DROUNDS=50000 -DPINNED
 # program: probe_values.c
 
 short_kallsyms
