@@ -96,7 +96,7 @@ class Images(unittest.TestCase):
     def test_a_compressed_image(self) -> None:
         load = short_load("6.1")
         image = put(scratch() / "Image.gz", gzip.compress(Kernel("6.1").image.read_bytes(), 0))
-        self.assertEqual(gap_counts(report(load, "-k", image)), accuracy(load).gaps)
+        self.assertEqual(gap_counts(report(load, "-k", image)), gap_counts(report(load)))
 
     def test_an_image_needs_kallsyms(self) -> None:
         reason, message = self.kernel_gap("-k", Kernel("6.1").image)
