@@ -1,6 +1,7 @@
 """Runs the C and Python test files side by side, each in its own process, and counts the results.
 
-usage: python3 -m tests.run [WORD]...    only the files whose names hold one of the words
+usage: python3 -m tests.run [WORD]...             only the files whose names hold one of the words
+       python3 -m tests.run --except WORD...      all the others
 """
 
 import os
@@ -70,9 +71,11 @@ def run_file(source: Path) -> tuple[Outcome, float]:
 
 
 def main(words: list[str]) -> int:
+    leaves_out = words[:1] == ["--except"]
+    words = words[leaves_out:]
     found = [*ROOT.glob("tests/cli/test_*.py"), *ROOT.glob("tests/unit/test_*.c")]
     sources = [path.relative_to(ROOT) for path in sorted(found)
-               if not words or any(word in path.name for word in words)]
+               if not words or any(word in path.name for word in words) != leaves_out]
     if not sources:
         print(f"no test file is named like {' or '.join(words)}", file=sys.stderr)
         return 2

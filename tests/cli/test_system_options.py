@@ -30,8 +30,9 @@ class Filters(unittest.TestCase):
 
 @functools.cache
 def samples() -> Recording:
-    return record_system("insmod ledger.ko; insmod loop.ko max_loop=1; cat /dev/loop0", "--data",
-                         "--cpus", 1, copy=[build_module("ledger.c"), kernel_module("loop")])
+    return record_system("insmod ledger.ko; insmod loop.ko max_loop=1; losetup /dev/loop0 loop.ko",
+                         "--data", "--cpus", 1,
+                         copy=[build_module("ledger.c"), kernel_module("loop")])
 
 
 def data(keys: str, *options: object) -> Json:

@@ -64,7 +64,7 @@ TEST(options_may_be_older_or_newer)
 	check_error(sl_report_create(recording, &options.known, &report), SL_ERROR_UNSUPPORTED);
 
 	options.future = 0;
-	key = SL_KEY_BLOCK + 1;
+	key = SL_KEY_CONTEXT + 1;
 	check_error(sl_report_create(recording, &options.known, &report), SL_ERROR_USAGE);
 	sl_recording_close(recording);
 }
