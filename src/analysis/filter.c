@@ -135,7 +135,8 @@ static bool in_range(const struct term *term, int64_t number)
 	return number >= term->first && number <= term->last;
 }
 
-static bool term_matches(const struct term *term, const struct debug *debug, enum sl_key key, const struct keys *keys)
+static bool term_matches(const struct term *term, const struct debug *debug, enum sl_key key,
+			 const struct keys *keys)
 {
 	switch (key) {
 	case SL_KEY_COMM:
@@ -150,7 +151,9 @@ static bool term_matches(const struct term *term, const struct debug *debug, enu
 		return dso_matches(shown(keys->dso), term->name);
 	case SL_KEY_SYMBOL:
 		return symbol_matches(shown(keys->symbol), term->name) ||
-(debug && keys->symbol && debug_has_alias(debug, keys->dso, keys->symbol, symbol_matches, term->name));
+		       (debug && keys->symbol &&
+			debug_has_alias(debug, keys->dso, keys->symbol, symbol_matches,
+					term->name));
 	case SL_KEY_SRCLINE:
 		return in_range(term, keys->line) && path_matches(shown(keys->file), term->name);
 	default:
@@ -158,7 +161,8 @@ static bool term_matches(const struct term *term, const struct debug *debug, enu
 	}
 }
 
-static bool key_passes(const struct sl_filter *filter, const struct debug *debug, enum sl_key key, const struct keys *keys)
+static bool key_passes(const struct sl_filter *filter, const struct debug *debug, enum sl_key key,
+		       const struct keys *keys)
 {
 	vec_for_each(term, &filter->terms[key])
 		if (term_matches(term, debug, key, keys))
@@ -166,7 +170,8 @@ static bool key_passes(const struct sl_filter *filter, const struct debug *debug
 	return !filter->terms[key].count;
 }
 
-bool filter_passes_code(const struct sl_filter *filter, const struct debug *debug, unsigned mask, const struct keys *keys)
+bool filter_passes_code(const struct sl_filter *filter, const struct debug *debug, unsigned mask,
+			const struct keys *keys)
 {
 	for (unsigned key = 0; filter && key < KEY_COUNT; key++)
 		if ((mask & KEY_BIT(key)) && !key_passes(filter, debug, key, keys))

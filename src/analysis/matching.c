@@ -33,15 +33,17 @@ static bool module_matches(const char *file, const char *wanted)
 
 bool dso_matches(const char *dso, const char *wanted)
 {
-	return path_matches(dso, wanted) || glob_matches(dso, wanted) || glob_matches(basename(dso), wanted) ||
-	       module_matches(basename(dso), wanted) ||
+	return path_matches(dso, wanted) || glob_matches(dso, wanted) ||
+	       glob_matches(basename(dso), wanted) || module_matches(basename(dso), wanted) ||
 	       (!strcmp(wanted, KERNEL) && !strncmp(dso, KERNEL, strlen(KERNEL)));
 }
 
 /* What may follow a name without making it another: "(int)", "@@V1", ".isra.0". */
 static bool is_suffix(const char *text)
 {
-	static const char *const starts[] = { "(", ".cold", ".constprop.", ".isra.", ".llvm.", ".localalias", ".lto_priv.", ".part.", "[abi:" };
+	static const char *const starts[] = { "(",	    ".cold",  ".constprop.",
+					      ".isra.",	    ".llvm.", ".localalias",
+					      ".lto_priv.", ".part.", "[abi:" };
 
 	for (size_t i = 0; i < sizeof(starts) / sizeof(*starts); i++) {
 		if (!strncmp(text, starts[i], strlen(starts[i])))

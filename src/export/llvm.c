@@ -299,7 +299,9 @@ static struct sl_error *write_binary(struct export_job *job, const struct binary
 	const char *missing = debug_split_dwarf(job->debug, binary->code).missing;
 
 	if (!error && missing)
-		error = export_note(job, "warning: %s was built with -gsplit-dwarf, and some lines are left out because %s is not where it was built, or is of another build",
+		error = export_note(
+			job,
+			"warning: %s was built with -gsplit-dwarf, and some lines are left out because %s is not where it was built, or is of another build",
 			code_name(binary->code), missing);
 	else if (!error && tree.lacks_declarations)
 		error = export_note(

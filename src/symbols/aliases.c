@@ -9,14 +9,18 @@ uint32_t aliases_first(const struct aliases *aliases, const char *dso, const cha
 
 static bool add(struct aliases *aliases, const char *dso, const char *shown, const char *name)
 {
-	return name && vec_push(&aliases->list, (struct alias){ name, aliases_first(aliases, dso, shown) }) &&
-	       map_put(&aliases->first_of_function, hash_text(dso), hash_text(shown), (uint32_t)aliases->list.count - 1);
+	return name &&
+	       vec_push(&aliases->list,
+			(struct alias){ name, aliases_first(aliases, dso, shown) }) &&
+	       map_put(&aliases->first_of_function, hash_text(dso), hash_text(shown),
+		       (uint32_t)aliases->list.count - 1);
 }
 
 bool aliases_note(struct aliases *aliases, struct demangler *demangler, const char *dso,
 		  const struct name_table *table, struct table_answer found)
 {
-	if (!found.name || map_get(&aliases->noted, (uintptr_t)found.name, (uintptr_t)dso) != MAP_NONE)
+	if (!found.name ||
+	    map_get(&aliases->noted, (uintptr_t)found.name, (uintptr_t)dso) != MAP_NONE)
 		return true;
 	const char *shown = demangle(demangler, found.name);
 	bool ok = shown && map_put(&aliases->noted, (uintptr_t)found.name, (uintptr_t)dso, 0) &&
@@ -26,7 +30,8 @@ bool aliases_note(struct aliases *aliases, struct demangler *demangler, const ch
 	     ok && i-- && table->aliases.items[i].start == found.start;) {
 		const char *name = table->aliases.items[i].name, *plain = demangle(demangler, name);
 
-		ok = add(aliases, dso, shown, plain) && (plain == name || add(aliases, dso, shown, name));
+		ok = add(aliases, dso, shown, plain) &&
+		     (plain == name || add(aliases, dso, shown, name));
 	}
 	return ok;
 }

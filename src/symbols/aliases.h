@@ -14,7 +14,8 @@ struct alias {
 
 struct aliases {
 	VEC(struct alias) list;
-	/* By the hashes of the file's name and of the name that is shown; and what is noted already. */
+	/* By the hashes of the file's name and of the name that is shown; and what is noted
+	 * already. */
 	struct map first_of_function, noted;
 };
 

@@ -165,7 +165,8 @@ static struct sl_error *program_symbol(struct debug *debug, const struct code *c
 		return error_no_memory();
 	program->has_symbols = true;
 	answer = table_find(&program->symbols, address_in(extent, offset));
-	if (!aliases_note(&debug->aliases, &debug->demangler, code_name(code), &program->symbols, answer))
+	if (!aliases_note(&debug->aliases, &debug->demangler, code_name(code), &program->symbols,
+			  answer))
 		return error_no_memory();
 	if (!answer.name) {
 		uint64_t next_symbol = answer.end;
@@ -232,7 +233,10 @@ static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *
 	if (code->kind == MAP_KIND_MODULE && answer.start < extent.address)
 		answer.name = NULL;
 	*ret = symbol_in(extent, answer);
-	return aliases_note(&debug->aliases, &debug->demangler, code_name(code), &debug->kallsyms, answer) ? NULL : error_no_memory();
+	return aliases_note(&debug->aliases, &debug->demangler, code_name(code), &debug->kallsyms,
+			    answer) ?
+		       NULL :
+		       error_no_memory();
 }
 
 /* From the names that the recording holds for the kernel image or a module. */
@@ -336,7 +340,8 @@ struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t o
 bool debug_has_alias(const struct debug *debug, const char *dso, const char *symbol,
 		     bool (*matches)(const char *name, const char *wanted), const char *wanted)
 {
-	for (uint32_t at = aliases_first(&debug->aliases, dso, symbol); at != MAP_NONE; at = debug->aliases.list.items[at].next) {
+	for (uint32_t at = aliases_first(&debug->aliases, dso, symbol); at != MAP_NONE;
+	     at = debug->aliases.list.items[at].next) {
 		if (matches(debug->aliases.list.items[at].name, wanted))
 			return true;
 	}
@@ -466,7 +471,8 @@ struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t 
 struct split_dwarf debug_split_dwarf(const struct debug *debug, const struct code *code)
 {
 	uint32_t index = map_get(&debug->program_of_code, code->index, 0);
-	const struct dwarf_lines *lines = index == MAP_NONE ? NULL : debug->programs.items[index].lines;
+	const struct dwarf_lines *lines =
+		index == MAP_NONE ? NULL : debug->programs.items[index].lines;
 
 	return lines ? dwarf_lines_split(lines) : (struct split_dwarf){ 0 };
 }

@@ -123,7 +123,8 @@ bool table_finish(struct name_table *table)
 				loser = best;
 				best = entries[next];
 			}
-			if (loser.name && !marks_section(loser.name) && !vec_push(&table->aliases, loser))
+			if (loser.name && !marks_section(loser.name) &&
+			    !vec_push(&table->aliases, loser))
 				return false;
 		}
 		last = reaching(entries, last, best.start);

@@ -13,7 +13,8 @@ def recording() -> Recording:
 
 
 def durations(unit: str, function: str) -> Json:
-    row, = recording().report(f"--durations={unit}", "--symbols", function)["rows"]
+    rows: list[Json] = recording().report(f"--durations={unit}", "--symbols", function)["rows"]
+    row, = rows
     return row
 
 

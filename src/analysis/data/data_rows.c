@@ -99,7 +99,8 @@ static struct sl_error *describe_site(struct data_rows *rows, const struct count
 		return error_no_memory();
 	*ret = (struct site){ lasting_text(rows, keys.dso), lasting_text(rows, keys.symbol),
 			      copy_text(rows, srcline),
-			      filter_passes_code(rows->options->filter, rows->debug, KEYS_OF_CODE, &keys) };
+			      filter_passes_code(rows->options->filter, rows->debug, KEYS_OF_CODE,
+						 &keys) };
 	free(srcline);
 	return NULL;
 }

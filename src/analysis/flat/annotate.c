@@ -53,9 +53,11 @@ static struct sl_error *find_candidates(struct annotator *annotator, struct bina
 
 			if (error)
 				return error;
-			wanted = symbol.name &&
-				 filter_passes_code(filter, annotator->debug, KEY_BIT(SL_KEY_SYMBOL),
-					       &(struct keys){ .dso = code_name(binary->code), .symbol = symbol.name });
+			wanted =
+				symbol.name &&
+				filter_passes_code(filter, annotator->debug, KEY_BIT(SL_KEY_SYMBOL),
+						   &(struct keys){ .dso = code_name(binary->code),
+								   .symbol = symbol.name });
 			if (wanted && !vec_push(&annotator->candidates, candidate))
 				return error_no_memory();
 		}

@@ -84,7 +84,8 @@ static bool holds_code(const char *path, const struct message *mapping)
 	if (read(fd, &header, sizeof(header)) != sizeof(header))
 		header.e_phnum = 0;
 	for (unsigned i = 0; !found && i < header.e_phnum; i++)
-		found = pread(fd, &segment, sizeof(segment), (off_t)(header.e_phoff + i * sizeof(segment))) == sizeof(segment) &&
+		found = pread(fd, &segment, sizeof(segment),
+			      (off_t)(header.e_phoff + i * sizeof(segment))) == sizeof(segment) &&
 			segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
 			segment.p_offset - mapping->offset < mapping->size_bytes;
 	close(fd);
@@ -106,7 +107,8 @@ static void send_loaded(uint64_t address, uint64_t start, uint64_t end)
 		uint64_t first = path ? MAX(start, message.address) : end;
 		uint64_t last = path ? MIN(end, message.address + message.size_bytes) : end;
 
-		if (first >= last || (address - message.address >= message.size_bytes && (!start || !holds_code(path, &message))))
+		if (first >= last || (address - message.address >= message.size_bytes &&
+				      (!start || !holds_code(path, &message))))
 			continue;
 		message.offset += first - message.address;
 		message.address = first;
