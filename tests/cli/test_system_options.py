@@ -64,7 +64,8 @@ class Samples(unittest.TestCase):
         report = samples().report("--sort", "dso")
         counts = Counter({row["dso"].rpartition("/")[2]: row["samples"] for row in report["rows"]})
         self.assertEqual(gap_counts(report), {})
-        for name, dso in ("[kernel.kallsyms]", "[kernel.kallsyms]_stext"), ("[ledger]", "ledger.ko"):
+        for name, dso in (("[kernel.kallsyms]", "[kernel.kallsyms]_stext"),
+                          ("[ledger]", "ledger.ko")):
             row, = samples().report("--sort", "dso", "--dsos", name)["rows"]
             self.assertEqual(row["samples"], counts[dso])
         self.assertGreater(min(counts["busybox"], counts["[kernel.kallsyms]_stext"]), 1000)
