@@ -76,6 +76,8 @@ def main(words: list[str]) -> int:
     found = [*ROOT.glob("tests/cli/test_*.py"), *ROOT.glob("tests/unit/test_*.c")]
     sources = [path.relative_to(ROOT) for path in sorted(found)
                if not words or any(word in path.name for word in words) != leaves_out]
+    # One file boots the boards while other tests run. The rest would only wait for it.
+    sources.sort(key=lambda path: (path.stem != "test_board", "board" in path.stem.split("_")))
     if not sources:
         print(f"no test file is named like {' or '.join(words)}", file=sys.stderr)
         return 2

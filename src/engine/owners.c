@@ -158,10 +158,8 @@ struct splitter {
 static void give(struct splitter *splitter, struct origin from, struct task_id task)
 {
 	struct recording *recording = splitter->finder->recording;
-	const struct owner_change *last =
-		splitter->count ? vec_last(&recording->owner_changes) : NULL;
 
-	if (last && last->pid == task.pid && last->tid == task.tid)
+	if (splitter->count && splitter->change.pid == task.pid && splitter->change.tid == task.tid)
 		return;
 	splitter->change.position = from.position;
 	splitter->change.pid = task.pid;

@@ -518,8 +518,8 @@ static uint64_t count_bytes(const struct chosen_trace *chosen)
 /* Joins the stretches of each stream, with what lies between them. */
 static bool gather(struct sync_index *index, struct chosen_trace *ret)
 {
-	if (!vec_reserve(&ret->works, index->stretches.count + 1) ||
-	    !vec_reserve(&ret->positions, index->stretches.count + 1))
+	/* No list at all would choose every fragment. */
+	if (!vec_reserve(&ret->works, 1) || !vec_reserve(&ret->positions, 1))
 		return false;
 	vec_sort(&index->stretches, compare_stretches);
 	vec_for_each(stretch, &index->stretches) {
@@ -530,8 +530,9 @@ static bool gather(struct sync_index *index, struct chosen_trace *ret)
 			last->end = MAX(last->end, stretch->work.end);
 			continue;
 		}
-		ret->works.items[ret->works.count++] = stretch->work;
-		ret->positions.items[ret->positions.count++] = stretch->position;
+		if (!vec_push(&ret->works, stretch->work) ||
+		    !vec_push(&ret->positions, stretch->position))
+			return false;
 	}
 	ret->size_bytes = count_bytes(ret);
 	return true;

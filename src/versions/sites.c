@@ -26,25 +26,28 @@ static struct sl_error *survey_fragment(struct worker *worker, uint32_t index)
 	return error;
 }
 
+static bool survey_fragments(struct job *job, struct worker *worker, struct site_survey *survey)
+{
+	size_t count = job->options.recording->fragments.count, next;
+	struct sl_error *error = worker_init(worker, &job->options, 1);
+
+	worker->economies = TAPE_NO_TIMESTAMPS;
+	worker->survey = survey;
+	while (!error && !job->failed && (next = job->next_fragment++) < count)
+		error = survey_fragment(worker, (uint32_t)next);
+	sl_error_destroy(error);
+	return !error;
+}
+
 static void work(void *context, unsigned index)
 {
 	struct job *job = context;
-	size_t count = job->options.recording->fragments.count, next;
 	struct site_survey *survey = site_survey_create(job->options.space);
 	struct worker *worker = calloc(1, sizeof(*worker));
-	struct sl_error *error =
-		survey && worker ? worker_init(worker, &job->options, 1) : error_no_memory();
 
 	(void)index;
-	if (!error) {
-		worker->economies = TAPE_NO_TIMESTAMPS;
-		worker->survey = survey;
-	}
-	while (!error && !job->failed && (next = job->next_fragment++) < count)
-		error = survey_fragment(worker, (uint32_t)next);
-	if (error)
+	if (!survey || !worker || !survey_fragments(job, worker, survey))
 		job->failed = true;
-	sl_error_destroy(error);
 	if (worker)
 		worker_deinit(worker);
 	free(worker);
