@@ -39,9 +39,14 @@
 #define HUNDRED(each, n) \
 	TEN(each, n##0) TEN(each, n##1) TEN(each, n##2) TEN(each, n##3) TEN(each, n##4) \
 	TEN(each, n##5) TEN(each, n##6) TEN(each, n##7) TEN(each, n##8) TEN(each, n##9)
+/* They are all alike, and a thousand would keep the analyser busy for minutes. */
+#ifdef __clang_analyzer__
+#define THOUSAND(each) each(000)
+#else
 #define THOUSAND(each) \
 	HUNDRED(each, 0) HUNDRED(each, 1) HUNDRED(each, 2) HUNDRED(each, 3) HUNDRED(each, 4) \
 	HUNDRED(each, 5) HUNDRED(each, 6) HUNDRED(each, 7) HUNDRED(each, 8) HUNDRED(each, 9)
+#endif
 // clang-format on
 
 THOUSAND(DEFINE)
