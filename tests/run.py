@@ -1,7 +1,6 @@
 """Runs the C and Python test files side by side, each in its own process, and counts the results.
 
-usage: python3 -m tests.run [WORD]...             only the files whose names hold one of the words
-       python3 -m tests.run --except WORD...      all the others
+usage: python3 -m tests.run [WORD]...    only the files whose names hold one of the words
 """
 
 import os
@@ -71,11 +70,9 @@ def run_file(source: Path) -> tuple[Outcome, float]:
 
 
 def main(words: list[str]) -> int:
-    leaves_out = words[:1] == ["--except"]
-    words = words[leaves_out:]
     found = [*ROOT.glob("tests/cli/test_*.py"), *ROOT.glob("tests/unit/test_*.c")]
     sources = [path.relative_to(ROOT) for path in sorted(found)
-               if not words or any(word in path.name for word in words) != leaves_out]
+               if not words or any(word in path.name for word in words)]
     # One file boots the boards while other tests run. The rest would only wait for it.
     sources.sort(key=lambda path: (path.stem != "test_board", "board" in path.stem.split("_")))
     if not sources:
