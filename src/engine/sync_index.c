@@ -515,6 +515,16 @@ static uint64_t count_bytes(const struct chosen_trace *chosen)
 	return size_bytes;
 }
 
+/* False if @next is of another stream. */
+static bool extend(struct work *work, const struct work *next)
+{
+	if (work->fragment != next->fragment ||
+	    (work->source != SOURCE_ALL && work->source != next->source))
+		return false;
+	work->end = MAX(work->end, next->end);
+	return true;
+}
+
 /* Joins the stretches of each stream, with what lies between them. */
 static bool gather(struct sync_index *index, struct chosen_trace *ret)
 {
@@ -523,13 +533,8 @@ static bool gather(struct sync_index *index, struct chosen_trace *ret)
 		return false;
 	vec_sort(&index->stretches, compare_stretches);
 	vec_for_each(stretch, &index->stretches) {
-		struct work *last = ret->works.count ? vec_last(&ret->works) : NULL;
-
-		if (last && last->fragment == stretch->work.fragment &&
-		    (last->source == SOURCE_ALL || last->source == stretch->work.source)) {
-			last->end = MAX(last->end, stretch->work.end);
+		if (ret->works.count && extend(vec_last(&ret->works), &stretch->work))
 			continue;
-		}
 		if (!vec_push(&ret->works, stretch->work) ||
 		    !vec_push(&ret->positions, stretch->position))
 			return false;
