@@ -127,13 +127,16 @@ class Slice:
 
 
 def read_timeline(path: Path) -> dict[str, list[Slice]]:
-    """By the name of their track. It fails on an unknown field, or slices that do not nest."""
+    """By the name of their track, and its tid if threads share that name.
+
+    It fails on an unknown field, or slices that do not nest.
+    """
     support = ROOT / "tests" / "support"
     text = run_tool("protoc", f"-I{support}", "--decode=Trace", support / "perfetto.proto",
                     stdin=path.read_bytes()).stdout
     if re.search(r"^ *\d+[: ]", text, re.MULTILINE):
         raise AssertionError("there is a field that the schema lacks")
-    names, tracks = {}, {}
+    names, tracks, tids = {}, {}, {}
     events = []
     for packet in text.split("\npacket {"):
         fields = dict(re.findall(r'(\w+): "?(.*?)"?\n', packet))
@@ -141,13 +144,16 @@ def read_timeline(path: Path) -> dict[str, list[Slice]]:
             names[fields["iid"]] = fields["name"]
         elif "uuid" in fields:
             tracks[fields["uuid"]] = fields.get("thread_name") or fields["name"]
+            tids[fields["uuid"]] = fields.get("tid")
         else:
             notes = re.findall(r'_value: "?(.*?)"?\n +name: "(.*)"', packet)
-            events.append((int(fields["timestamp"]), tracks[fields["track_uuid"]], fields["type"],
+            events.append((int(fields["timestamp"]), fields["track_uuid"], fields["type"],
                            names[fields["name_iid"]] if "name_iid" in fields else "", notes))
     slices: defaultdict[str, list[Slice]] = defaultdict(list)
     open_slices: defaultdict[str, list[Slice]] = defaultdict(list)
-    for time, track, kind, name, notes in sorted(events, key=lambda event: event[0]):
+    for time, uuid, kind, name, notes in sorted(events, key=lambda event: event[0]):
+        is_shared = list(tracks.values()).count(tracks[uuid]) > 1
+        track = f"{tracks[uuid]} {tids[uuid]}" if is_shared else tracks[uuid]
         if kind != "TYPE_SLICE_END":
             slices[track].append(Slice(name, len(open_slices[track]), time, time))
             open_slices[track].append(slices[track][-1])
