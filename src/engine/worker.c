@@ -153,7 +153,7 @@ static uint64_t first_position(const struct worker *worker, uint32_t source)
 			      chosen[at].fragment < fragment || (chosen[at].fragment == fragment &&
 								 chosen[at].source < source));
 
-	return worker->work.start && found < options->chosen_count ?
+	return worker->work.start && options->chosen_positions && found < options->chosen_count ?
 		       options->chosen_positions[found] :
 		       0;
 }
