@@ -154,6 +154,10 @@ class Command(unittest.TestCase):
                          sum(row["instructions"] for row in part["rows"]))
         self.assertGreater(work(path, "report", options=["-k", "-T", "5%-30%"])["parts"], 3)
 
+    def test_a_fragment_within_a_span_can_be_cut_among_threads(self) -> None:
+        options: list[Argument] = ["-i", recorded("single stream", 4 * LARGE), "--time", "1%-99%"]
+        self.assertEqual(run_json("report", *options, "-j4"), run_json("report", *options, "-j1"))
+
     def test_threads_change_no_byte(self) -> None:
         path = recorded("shared sink", SMALL // 2)
         listings: list[list[Argument]] = [[], ["--ranges"], ["--format", "json"],
