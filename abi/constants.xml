@@ -13,6 +13,7 @@
 <elf-symbol name="sl_key_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_measure_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_mismatch_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_open_flag_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_record_scope_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_record_source_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_sample_field_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -78,6 +79,7 @@
 <enumerator name="SL_ERROR_INPUT" value="3" />
 <enumerator name="SL_ERROR_UNSUPPORTED" value="4" />
 <enumerator name="SL_ERROR_USAGE" value="5" />
+<enumerator name="SL_ERROR_CANCELLED" value="6" />
 </enum-decl>
 <enum-decl name="sl_event_flag" id="d6a008c7">
 <underlying-type type-id="9cac1fee" />
@@ -129,6 +131,7 @@
 <enumerator name="SL_KEY_SYMBOL" value="5" />
 <enumerator name="SL_KEY_SRCLINE" value="6" />
 <enumerator name="SL_KEY_BLOCK" value="7" />
+<enumerator name="SL_KEY_CONTEXT" value="8" />
 </enum-decl>
 <enum-decl name="sl_measure" id="d894a7d0">
 <underlying-type type-id="9cac1fee" />
@@ -143,6 +146,10 @@
 <enumerator name="SL_MISMATCH_AUTO" value="0" />
 <enumerator name="SL_MISMATCH_STOP" value="1" />
 <enumerator name="SL_MISMATCH_FOLLOW" value="2" />
+</enum-decl>
+<enum-decl name="sl_open_flag" id="0761e167">
+<underlying-type type-id="9cac1fee" />
+<enumerator name="SL_OPEN_MAY_SKIP" value="1" />
 </enum-decl>
 <enum-decl name="sl_record_scope" id="fcb3ecea">
 <underlying-type type-id="9cac1fee" />
@@ -195,6 +202,7 @@
 <var-decl name="sl_key_values" type-id="b462e6df" elf-symbol-id="sl_key_values" />
 <var-decl name="sl_measure_values" type-id="d894a7d0" elf-symbol-id="sl_measure_values" />
 <var-decl name="sl_mismatch_values" type-id="1ae3808c" elf-symbol-id="sl_mismatch_values" />
+<var-decl name="sl_open_flag_values" type-id="0761e167" elf-symbol-id="sl_open_flag_values" />
 <var-decl name="sl_record_scope_values" type-id="fcb3ecea" elf-symbol-id="sl_record_scope_values" />
 <var-decl name="sl_record_source_values" type-id="c427d0e3" elf-symbol-id="sl_record_source_values" />
 <var-decl name="sl_sample_field_values" type-id="dda87079" elf-symbol-id="sl_sample_field_values" />

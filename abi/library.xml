@@ -4,10 +4,16 @@
 <elf-symbol name="sl_annotation_destroy" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_archive_create" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_archive_destroy" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_cursor_account" version="SIGHTLINE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_cursor_create" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_cursor_describe" version="SIGHTLINE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_cursor_destroy" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_cursor_ledger" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_cursor_next" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_cursor_previous" version="SIGHTLINE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_cursor_seek" version="SIGHTLINE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_cursor_seek_time" version="SIGHTLINE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_cursor_tell" version="SIGHTLINE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_data_create" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_data_destroy" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_diagnosis_create" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -36,6 +42,7 @@
 <elf-symbol name="sl_probes_of_file" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_probes_of_process" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_record" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_recording_cancel" version="SIGHTLINE_0.2" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_recording_close" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_recording_is_of_probes" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_recording_is_sampled" version="SIGHTLINE_0.1" is-default-version="yes" type="func-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -66,6 +73,19 @@
 <data-member layout-offset-in-bits="384"><var-decl name="skipped_branches" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="448"><var-decl name="reasons" type-id="80f4b756" /></data-member>
 </class-decl>
+<class-decl name="sl_address" size-in-bits="704" is-struct="yes" id="33bb7675">
+<data-member layout-offset-in-bits="0"><var-decl name="dso" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="64"><var-decl name="symbol" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="128"><var-decl name="symbol_offset" type-id="9c313c2d" /></data-member>
+<data-member layout-offset-in-bits="192"><var-decl name="file" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="256"><var-decl name="line" type-id="8f92235e" /></data-member>
+<data-member layout-offset-in-bits="320"><var-decl name="bytes" type-id="9f7200cf" /></data-member>
+<data-member layout-offset-in-bits="384"><var-decl name="size_bytes" type-id="b59d7dce" /></data-member>
+<data-member layout-offset-in-bits="448"><var-decl name="missing" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="512"><var-decl name="path" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="576"><var-decl name="has_link_address" type-id="c894953d" /></data-member>
+<data-member layout-offset-in-bits="640"><var-decl name="link_address" type-id="9c313c2d" /></data-member>
+</class-decl>
 <class-decl name="sl_annotate_options" size-in-bits="256" is-struct="yes" id="d6b81866">
 <data-member layout-offset-in-bits="0"><var-decl name="size" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="filter" type-id="32f1bab4" /></data-member>
@@ -77,15 +97,24 @@
 <data-member layout-offset-in-bits="64"><var-decl name="function_count" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="ledger" type-id="02a62715" /></data-member>
 </class-decl>
-<class-decl name="sl_archive" size-in-bits="192" is-struct="yes" id="f46366c7">
+<class-decl name="sl_archive" size-in-bits="384" is-struct="yes" id="f46366c7">
 <data-member layout-offset-in-bits="0"><var-decl name="size_bytes" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="file_count" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="ledger" type-id="02a62715" /></data-member>
+<data-member layout-offset-in-bits="192"><var-decl name="split_dwarf_count" type-id="b59d7dce" /></data-member>
+<data-member layout-offset-in-bits="256"><var-decl name="outside_paths" type-id="13956559" /></data-member>
+<data-member layout-offset-in-bits="320"><var-decl name="outside_count" type-id="b59d7dce" /></data-member>
 </class-decl>
 <class-decl name="sl_archive_options" size-in-bits="192" is-struct="yes" id="212bff96">
 <data-member layout-offset-in-bits="0"><var-decl name="size" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="path" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="sources" type-id="c894953d" /></data-member>
+</class-decl>
+<class-decl name="sl_backtrace_frame" size-in-bits="256" is-struct="yes" id="ecd51343">
+<data-member layout-offset-in-bits="0"><var-decl name="kind" type-id="9a828298" /></data-member>
+<data-member layout-offset-in-bits="64"><var-decl name="dso" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="128"><var-decl name="symbol" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="192"><var-decl name="srcline" type-id="80f4b756" /></data-member>
 </class-decl>
 <class-decl name="sl_batch" size-in-bits="128" is-struct="yes" id="2d4efe39">
 <data-member layout-offset-in-bits="0"><var-decl name="events" type-id="117c0875" /></data-member>
@@ -344,6 +373,7 @@
 <class-decl name="sl_filter" is-struct="yes" is-declaration-only="yes" id="8d34a2c7" />
 <class-decl name="sl_filter" is-struct="yes" is-declaration-only="yes" id="8d34a2c8" />
 <class-decl name="sl_filter" is-struct="yes" is-declaration-only="yes" id="8d34a2c9" />
+<class-decl name="sl_filter" is-struct="yes" is-declaration-only="yes" id="8d34a2ca" />
 <class-decl name="sl_finding" size-in-bits="320" is-struct="yes" id="e4c0c52c">
 <data-member layout-offset-in-bits="0"><var-decl name="topic" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="name" type-id="80f4b756" /></data-member>
@@ -435,7 +465,21 @@
 <data-member layout-offset-in-bits="384"><var-decl name="taken" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="448"><var-decl name="target" type-id="80f4b756" /></data-member>
 </class-decl>
-<class-decl name="sl_irq_region" size-in-bits="1280" is-struct="yes" id="c1aeed00">
+<class-decl name="sl_irq_bucket" size-in-bits="192" is-struct="yes" id="5bbf4002">
+<data-member layout-offset-in-bits="0"><var-decl name="min" type-id="9c313c2d" /></data-member>
+<data-member layout-offset-in-bits="64"><var-decl name="max" type-id="9c313c2d" /></data-member>
+<data-member layout-offset-in-bits="128"><var-decl name="count" type-id="9c313c2d" /></data-member>
+</class-decl>
+<class-decl name="sl_irq_occurrence" size-in-bits="384" is-struct="yes" id="49fe8261">
+<data-member layout-offset-in-bits="0"><var-decl name="region" type-id="1b56eb07" /></data-member>
+<data-member layout-offset-in-bits="64"><var-decl name="comm" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="128"><var-decl name="context" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="192"><var-decl name="pid" type-id="3ff5601b" /></data-member>
+<data-member layout-offset-in-bits="224"><var-decl name="tid" type-id="3ff5601b" /></data-member>
+<data-member layout-offset-in-bits="256"><var-decl name="stack" type-id="831e95db" /></data-member>
+<data-member layout-offset-in-bits="320"><var-decl name="depth" type-id="b59d7dce" /></data-member>
+</class-decl>
+<class-decl name="sl_irq_region" size-in-bits="1472" is-struct="yes" id="c1aeed00">
 <data-member layout-offset-in-bits="0"><var-decl name="disabled_at" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="disabled_dso" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="enabled_at" type-id="80f4b756" /></data-member>
@@ -456,6 +500,9 @@
 <data-member layout-offset-in-bits="1088"><var-decl name="longest_cpu" type-id="3ff5601b" /></data-member>
 <data-member layout-offset-in-bits="1152"><var-decl name="functions" type-id="f2f79c31" /></data-member>
 <data-member layout-offset-in-bits="1216"><var-decl name="function_count" type-id="b59d7dce" /></data-member>
+<data-member layout-offset-in-bits="1280"><var-decl name="exception" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="1344"><var-decl name="handler" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="1408"><var-decl name="unknown_state" type-id="c894953d" /></data-member>
 </class-decl>
 <class-decl name="sl_irq_states" size-in-bits="320" is-struct="yes" id="79e1d0a6">
 <data-member layout-offset-in-bits="0"><var-decl name="on_instructions" type-id="9c313c2d" /></data-member>
@@ -464,15 +511,27 @@
 <data-member layout-offset-in-bits="192"><var-decl name="refuted_regions" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="256"><var-decl name="priority_masking" type-id="c894953d" /></data-member>
 </class-decl>
-<class-decl name="sl_irqs" size-in-bits="256" is-struct="yes" id="90eefd78">
+<class-decl name="sl_irqs" size-in-bits="576" is-struct="yes" id="90eefd78">
 <data-member layout-offset-in-bits="0"><var-decl name="regions" type-id="5432197a" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="region_count" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="states" type-id="a9e80049" /></data-member>
 <data-member layout-offset-in-bits="192"><var-decl name="ledger" type-id="02a62715" /></data-member>
+<data-member layout-offset-in-bits="256"><var-decl name="measure" type-id="d894a7d0" /></data-member>
+<data-member layout-offset-in-bits="320"><var-decl name="worst" type-id="63a55cf7" /></data-member>
+<data-member layout-offset-in-bits="384"><var-decl name="worst_count" type-id="b59d7dce" /></data-member>
+<data-member layout-offset-in-bits="448"><var-decl name="buckets" type-id="f09f45b0" /></data-member>
+<data-member layout-offset-in-bits="512"><var-decl name="bucket_count" type-id="b59d7dce" /></data-member>
 </class-decl>
-<class-decl name="sl_irqs_options" size-in-bits="128" is-struct="yes" id="d9ef0cc5">
+<class-decl name="sl_irqs_options" size-in-bits="512" is-struct="yes" id="d9ef0cc5">
 <data-member layout-offset-in-bits="0"><var-decl name="size" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="time" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="128"><var-decl name="filter" type-id="32f1bab4" /></data-member>
+<data-member layout-offset-in-bits="192"><var-decl name="contexts" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="256"><var-decl name="measure" type-id="d894a7d0" /></data-member>
+<data-member layout-offset-in-bits="288"><var-decl name="threshold_measure" type-id="d894a7d0" /></data-member>
+<data-member layout-offset-in-bits="320"><var-decl name="threshold" type-id="9c313c2d" /></data-member>
+<data-member layout-offset-in-bits="384"><var-decl name="worst_count" type-id="b59d7dce" /></data-member>
+<data-member layout-offset-in-bits="448"><var-decl name="stacks" type-id="c894953d" /></data-member>
 </class-decl>
 <class-decl name="sl_item" size-in-bits="512" is-struct="yes" id="08d87cc0">
 <data-member layout-offset-in-bits="0"><var-decl name="type" type-id="80f4b756" /></data-member>
@@ -553,6 +612,10 @@
 <data-member layout-offset-in-bits="0"><var-decl name="address" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="location" type-id="9474f06b" /></data-member>
 </class-decl>
+<class-decl name="sl_position" size-in-bits="128" is-struct="yes" id="08fffb74">
+<data-member layout-offset-in-bits="0"><var-decl name="place" type-id="9c313c2d" /></data-member>
+<data-member layout-offset-in-bits="64"><var-decl name="ordinal" type-id="9c313c2d" /></data-member>
+</class-decl>
 <class-decl name="sl_probe_argument" size-in-bits="192" is-struct="yes" id="ecc961d3">
 <data-member layout-offset-in-bits="0"><var-decl name="spec" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="problem" type-id="80f4b756" /></data-member>
@@ -577,7 +640,7 @@
 <data-member layout-offset-in-bits="64"><var-decl name="site_count" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="ledger" type-id="02a62715" /></data-member>
 </class-decl>
-<class-decl name="sl_record_options" size-in-bits="1728" is-struct="yes" id="1a952ef7">
+<class-decl name="sl_record_options" size-in-bits="1856" is-struct="yes" id="1a952ef7">
 <data-member layout-offset-in-bits="0"><var-decl name="size" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="command" type-id="13956559" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="output" type-id="80f4b756" /></data-member>
@@ -611,8 +674,10 @@
 <data-member layout-offset-in-bits="1536"><var-decl name="system_root" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="1600"><var-decl name="notice" type-id="8102f025" /></data-member>
 <data-member layout-offset-in-bits="1664"><var-decl name="notice_context" type-id="eaa32e2f" /></data-member>
+<data-member layout-offset-in-bits="1728"><var-decl name="cpu_count" type-id="9c313c2d" /></data-member>
+<data-member layout-offset-in-bits="1792"><var-decl name="max_size_bytes" type-id="9c313c2d" /></data-member>
 </class-decl>
-<class-decl name="sl_record_result" size-in-bits="640" is-struct="yes" id="9731d98a">
+<class-decl name="sl_record_result" size-in-bits="704" is-struct="yes" id="9731d98a">
 <data-member layout-offset-in-bits="0"><var-decl name="size" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="trace_bytes" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="lost_bytes" type-id="9c313c2d" /></data-member>
@@ -624,13 +689,14 @@
 <data-member layout-offset-in-bits="448"><var-decl name="samples" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="512"><var-decl name="lost_records" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="576"><var-decl name="trace_losses" type-id="9c313c2d" /></data-member>
+<data-member layout-offset-in-bits="640"><var-decl name="reached_max_size" type-id="c894953d" /></data-member>
 </class-decl>
 <class-decl name="sl_record_type" size-in-bits="128" is-struct="yes" id="b988c2db">
 <data-member layout-offset-in-bits="0"><var-decl name="name" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="count" type-id="9c313c2d" /></data-member>
 </class-decl>
 <class-decl name="sl_recording" is-struct="yes" is-declaration-only="yes" id="3d111f22" />
-<class-decl name="sl_recording_options" size-in-bits="896" is-struct="yes" id="bdce7e13">
+<class-decl name="sl_recording_options" size-in-bits="960" is-struct="yes" id="bdce7e13">
 <data-member layout-offset-in-bits="0"><var-decl name="size" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="symfs" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="vmlinux" type-id="80f4b756" /></data-member>
@@ -643,9 +709,11 @@
 <data-member layout-offset-in-bits="576"><var-decl name="elf_count" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="640"><var-decl name="decoder" type-id="345f7a00" /></data-member>
 <data-member layout-offset-in-bits="672"><var-decl name="on_mismatch" type-id="1ae3808c" /></data-member>
-<data-member layout-offset-in-bits="704"><var-decl name="threads" type-id="f0981eec" /></data-member>
+<data-member layout-offset-in-bits="704"><var-decl name="threads" type-id="f0981eeb" /></data-member>
 <data-member layout-offset-in-bits="768"><var-decl name="progress" type-id="8052541e" /></data-member>
 <data-member layout-offset-in-bits="832"><var-decl name="progress_context" type-id="eaa32e2f" /></data-member>
+<data-member layout-offset-in-bits="896"><var-decl name="virtual_timestamps" type-id="c894953d" /></data-member>
+<data-member layout-offset-in-bits="928"><var-decl name="flags" type-id="8f92235e" /></data-member>
 </class-decl>
 <class-decl name="sl_region" size-in-bits="320" is-struct="yes" id="6c977d0f">
 <data-member layout-offset-in-bits="0"><var-decl name="size" type-id="b59d7dce" /></data-member>
@@ -666,15 +734,17 @@
 <data-member layout-offset-in-bits="128"><var-decl name="ledger" type-id="02a62715" /></data-member>
 <data-member layout-offset-in-bits="192"><var-decl name="irq_states" type-id="a9e80049" /></data-member>
 </class-decl>
-<class-decl name="sl_report_options" size-in-bits="384" is-struct="yes" id="5fce49bc">
+<class-decl name="sl_report_options" size-in-bits="512" is-struct="yes" id="5fce49bc">
 <data-member layout-offset-in-bits="0"><var-decl name="size" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="keys" type-id="095f5b1b" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="key_count" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="192"><var-decl name="filter" type-id="32f1bab4" /></data-member>
 <data-member layout-offset-in-bits="256"><var-decl name="time" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="320"><var-decl name="irqs_off" type-id="c894953d" /></data-member>
+<data-member layout-offset-in-bits="384"><var-decl name="contexts" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="448"><var-decl name="regroup" type-id="365bc2b4" /></data-member>
 </class-decl>
-<class-decl name="sl_row" size-in-bits="896" is-struct="yes" id="792f33f5">
+<class-decl name="sl_row" size-in-bits="1024" is-struct="yes" id="792f33f5">
 <data-member layout-offset-in-bits="0"><var-decl name="comm" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="dso" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="symbol" type-id="80f4b756" /></data-member>
@@ -690,6 +760,8 @@
 <data-member layout-offset-in-bits="704"><var-decl name="samples" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="768"><var-decl name="period" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="832"><var-decl name="event_period" type-id="9c313c2d" /></data-member>
+<data-member layout-offset-in-bits="896"><var-decl name="context" type-id="80f4b756" /></data-member>
+<data-member layout-offset-in-bits="960"><var-decl name="taken_branches" type-id="9c313c2d" /></data-member>
 </class-decl>
 <class-decl name="sl_sample" size-in-bits="1216" is-struct="yes" id="3c707855">
 <data-member layout-offset-in-bits="0"><var-decl name="event" type-id="80f4b756" /></data-member>
@@ -758,7 +830,7 @@
 <data-member layout-offset-in-bits="384"><var-decl name="guessed_unwinds" type-id="9c313c2d" /></data-member>
 <data-member layout-offset-in-bits="448"><var-decl name="ledger" type-id="02a62715" /></data-member>
 </class-decl>
-<class-decl name="sl_stacks_options" size-in-bits="384" is-struct="yes" id="b55a7ee7">
+<class-decl name="sl_stacks_options" size-in-bits="512" is-struct="yes" id="b55a7ee7">
 <data-member layout-offset-in-bits="0"><var-decl name="size" type-id="b59d7dce" /></data-member>
 <data-member layout-offset-in-bits="64"><var-decl name="keys" type-id="095f5b1b" /></data-member>
 <data-member layout-offset-in-bits="128"><var-decl name="key_count" type-id="b59d7dce" /></data-member>
@@ -766,6 +838,10 @@
 <data-member layout-offset-in-bits="256"><var-decl name="time" type-id="80f4b756" /></data-member>
 <data-member layout-offset-in-bits="320"><var-decl name="inlined" type-id="c894953d" /></data-member>
 <data-member layout-offset-in-bits="352"><var-decl name="durations" type-id="d894a7d0" /></data-member>
+<data-member layout-offset-in-bits="384"><var-decl name="functions_only" type-id="c894953d" /></data-member>
+<data-member layout-offset-in-bits="392"><var-decl name="irqs_off" type-id="c894953d" /></data-member>
+<data-member layout-offset-in-bits="400"><var-decl name="from_entry" type-id="c894953d" /></data-member>
+<data-member layout-offset-in-bits="448"><var-decl name="contexts" type-id="80f4b756" /></data-member>
 </class-decl>
 <class-decl name="sl_timing" size-in-bits="192" is-struct="yes" id="aad98561">
 <data-member layout-offset-in-bits="0"><var-decl name="clock" type-id="2e1f77b6" /></data-member>
@@ -849,6 +925,7 @@
 <enumerator name="SL_ERROR_INPUT" value="3" />
 <enumerator name="SL_ERROR_UNSUPPORTED" value="4" />
 <enumerator name="SL_ERROR_USAGE" value="5" />
+<enumerator name="SL_ERROR_CANCELLED" value="6" />
 </enum-decl>
 <enum-decl name="sl_event_type" id="2de23a1d">
 <underlying-type type-id="9cac1fee" />
@@ -890,6 +967,7 @@
 <enumerator name="SL_KEY_SYMBOL" value="5" />
 <enumerator name="SL_KEY_SRCLINE" value="6" />
 <enumerator name="SL_KEY_BLOCK" value="7" />
+<enumerator name="SL_KEY_CONTEXT" value="8" />
 </enum-decl>
 <enum-decl name="sl_measure" id="d894a7d0">
 <underlying-type type-id="9cac1fee" />
@@ -952,10 +1030,22 @@
 <parameter type-id="7a1990af" />
 <return type-id="48b5725f" />
 </function-decl>
+<function-decl name="sl_cursor_account" size-in-bits="64" elf-symbol-id="sl_cursor_account@@SIGHTLINE_0.2">
+<parameter type-id="705573c5" />
+<parameter type-id="6a8fc82d" />
+<return type-id="03b3806f" />
+</function-decl>
 <function-decl name="sl_cursor_create" size-in-bits="64" elf-symbol-id="sl_cursor_create@@SIGHTLINE_0.1">
 <parameter type-id="79b74fe0" />
 <parameter type-id="0929a76f" />
 <parameter type-id="c585813d" />
+<return type-id="03b3806f" />
+</function-decl>
+<function-decl name="sl_cursor_describe" size-in-bits="64" elf-symbol-id="sl_cursor_describe@@SIGHTLINE_0.2">
+<parameter type-id="705573c5" />
+<parameter type-id="0c13ebf2" />
+<parameter type-id="9c313c2d" />
+<parameter type-id="8838e4b0" />
 <return type-id="03b3806f" />
 </function-decl>
 <function-decl name="sl_cursor_destroy" size-in-bits="64" elf-symbol-id="sl_cursor_destroy@@SIGHTLINE_0.1">
@@ -969,6 +1059,27 @@
 <function-decl name="sl_cursor_next" size-in-bits="64" elf-symbol-id="sl_cursor_next@@SIGHTLINE_0.1">
 <parameter type-id="705573c5" />
 <parameter type-id="5e3d9fb8" />
+<return type-id="03b3806f" />
+</function-decl>
+<function-decl name="sl_cursor_previous" size-in-bits="64" elf-symbol-id="sl_cursor_previous@@SIGHTLINE_0.2">
+<parameter type-id="705573c5" />
+<parameter type-id="5e3d9fb8" />
+<return type-id="03b3806f" />
+</function-decl>
+<function-decl name="sl_cursor_seek" size-in-bits="64" elf-symbol-id="sl_cursor_seek@@SIGHTLINE_0.2">
+<parameter type-id="705573c5" />
+<parameter type-id="08fffb74" />
+<return type-id="48b5725f" />
+</function-decl>
+<function-decl name="sl_cursor_seek_time" size-in-bits="64" elf-symbol-id="sl_cursor_seek_time@@SIGHTLINE_0.2">
+<parameter type-id="705573c5" />
+<parameter type-id="9c313c2d" />
+<return type-id="03b3806f" />
+</function-decl>
+<function-decl name="sl_cursor_tell" size-in-bits="64" elf-symbol-id="sl_cursor_tell@@SIGHTLINE_0.2">
+<parameter type-id="a6402aa4" />
+<parameter type-id="0c13ebf2" />
+<parameter type-id="b656b152" />
 <return type-id="03b3806f" />
 </function-decl>
 <function-decl name="sl_data_create" size-in-bits="64" elf-symbol-id="sl_data_create@@SIGHTLINE_0.1">
@@ -1099,6 +1210,11 @@
 <parameter type-id="448c1ac8" />
 <return type-id="03b3806f" />
 </function-decl>
+<function-decl name="sl_recording_cancel" size-in-bits="64" elf-symbol-id="sl_recording_cancel@@SIGHTLINE_0.2">
+<parameter type-id="79b74fe0" />
+<parameter type-id="c894953d" />
+<return type-id="48b5725f" />
+</function-decl>
 <function-decl name="sl_recording_close" size-in-bits="64" elf-symbol-id="sl_recording_close@@SIGHTLINE_0.1">
 <parameter type-id="79b74fe0" />
 <return type-id="48b5725f" />
@@ -1222,12 +1338,14 @@
 </function-type>
 <pointer-type-def type-id="38f16b77" size-in-bits="64" id="010c0367" />
 <pointer-type-def type-id="e6c73d9d" size-in-bits="64" id="02a62715" />
-<pointer-type-def type-id="3cde99bc" size-in-bits="64" id="03b3806f" />
+<pointer-type-def type-id="3cde99c6" size-in-bits="64" id="03b3806f" />
 <pointer-type-def type-id="c8bd842e" size-in-bits="64" id="0656d24c" />
+<pointer-type-def type-id="2ea15e8a" size-in-bits="64" id="0807f5e0" />
 <pointer-type-def type-id="9f55dc1f" size-in-bits="64" id="0929a76f" />
 <pointer-type-def type-id="e6a54bd9" size-in-bits="64" id="09368f89" />
 <pointer-type-def type-id="1c635573" size-in-bits="64" id="095f5b1b" />
-<pointer-type-def type-id="8d34a2c2" size-in-bits="64" id="0971c659" />
+<pointer-type-def type-id="8d34a2c4" size-in-bits="64" id="0971c659" />
+<pointer-type-def type-id="ef55596d" size-in-bits="64" id="0a5b8ac5" />
 <pointer-type-def type-id="7c3423ac" size-in-bits="64" id="0c13ebf2" />
 <pointer-type-def type-id="d240a938" size-in-bits="64" id="0dca2756" />
 <pointer-type-def type-id="e8a432fd" size-in-bits="64" id="117c0875" />
@@ -1250,6 +1368,7 @@
 <pointer-type-def type-id="17a3dad6" size-in-bits="64" id="32f1bab4" />
 <pointer-type-def type-id="ae78c9a1" size-in-bits="64" id="332545d1" />
 <pointer-type-def type-id="947fdd5b" size-in-bits="64" id="364998e3" />
+<pointer-type-def type-id="32f6b2d6" size-in-bits="64" id="365bc2b4" />
 <pointer-type-def type-id="bdc21254" size-in-bits="64" id="36831c5a" />
 <pointer-type-def type-id="81ac093f" size-in-bits="64" id="36d24c0f" />
 <pointer-type-def type-id="aad2317a" size-in-bits="64" id="38e3a0f0" />
@@ -1268,6 +1387,7 @@
 <pointer-type-def type-id="b5c61c0d" size-in-bits="64" id="4dde5165" />
 <pointer-type-def type-id="e5b19593" size-in-bits="64" id="4f8eb23b" />
 <pointer-type-def type-id="0971c659" size-in-bits="64" id="511b6709" />
+<pointer-type-def type-id="e6e724fe" size-in-bits="64" id="51def9bc" />
 <pointer-type-def type-id="277edb0c" size-in-bits="64" id="52b2fcd2" />
 <pointer-type-def type-id="556a611d" size-in-bits="64" id="53475a5d" />
 <pointer-type-def type-id="1171d4f4" size-in-bits="64" id="5432197a" />
@@ -1280,11 +1400,14 @@
 <pointer-type-def type-id="23699c8a" size-in-bits="64" id="5f418fe0" />
 <pointer-type-def type-id="13390e37" size-in-bits="64" id="5fd137a7" />
 <pointer-type-def type-id="cc0c5f03" size-in-bits="64" id="6079cd8b" />
+<pointer-type-def type-id="886d8ab4" size-in-bits="64" id="627136ba" />
+<pointer-type-def type-id="0b54e5a7" size-in-bits="64" id="63a55cf7" />
 <pointer-type-def type-id="4199fa50" size-in-bits="64" id="63bdd1a6" />
 <pointer-type-def type-id="79b74fe0" size-in-bits="64" id="65929afe" />
 <pointer-type-def type-id="c8209871" size-in-bits="64" id="664fd741" />
 <pointer-type-def type-id="eaaab2d4" size-in-bits="64" id="68b7c5da" />
 <pointer-type-def type-id="72842709" size-in-bits="64" id="69099c19" />
+<pointer-type-def type-id="02a62715" size-in-bits="64" id="6a8fc82d" />
 <pointer-type-def type-id="ad9e6237" size-in-bits="64" id="6d5473a7" />
 <pointer-type-def type-id="123628ee" size-in-bits="64" id="6f422c8c" />
 <pointer-type-def type-id="7765db50" size-in-bits="64" id="6f58810e" />
@@ -1304,8 +1427,10 @@
 <pointer-type-def type-id="7c5064e4" size-in-bits="64" id="8052541e" />
 <pointer-type-def type-id="9b45d938" size-in-bits="64" id="80f4b756" />
 <pointer-type-def type-id="fda39aa9" size-in-bits="64" id="8102f025" />
+<pointer-type-def type-id="2bc6e7b3" size-in-bits="64" id="831e95db" />
 <pointer-type-def type-id="81197261" size-in-bits="64" id="860eec11" />
 <pointer-type-def type-id="c47f1d1e" size-in-bits="64" id="881af8dc" />
+<pointer-type-def type-id="627136ba" size-in-bits="64" id="8838e4b0" />
 <pointer-type-def type-id="ddda9b66" size-in-bits="64" id="8b2278a4" />
 <pointer-type-def type-id="5f7bf014" size-in-bits="64" id="8e1b319a" />
 <pointer-type-def type-id="63bdd1a6" size-in-bits="64" id="8fd0df64" />
@@ -1334,6 +1459,7 @@
 <pointer-type-def type-id="2ff95703" size-in-bits="64" id="ae84358b" />
 <pointer-type-def type-id="cd2122e2" size-in-bits="64" id="b329c0d8" />
 <pointer-type-def type-id="db756c16" size-in-bits="64" id="b5d96274" />
+<pointer-type-def type-id="08fffb74" size-in-bits="64" id="b656b152" />
 <pointer-type-def type-id="ad90b457" size-in-bits="64" id="b7cc20c7" />
 <pointer-type-def type-id="7a1990af" size-in-bits="64" id="bb3e815f" />
 <pointer-type-def type-id="b738bbed" size-in-bits="64" id="bb7754f1" />
@@ -1361,6 +1487,7 @@
 <pointer-type-def type-id="e69d82f4" size-in-bits="64" id="e7f5037a" />
 <pointer-type-def type-id="48b5725f" size-in-bits="64" id="eaa32e2f" />
 <pointer-type-def type-id="4ce16a35" size-in-bits="64" id="ebced775" />
+<pointer-type-def type-id="e631f1ba" size-in-bits="64" id="f09f45b0" />
 <pointer-type-def type-id="925c98a3" size-in-bits="64" id="f0c41fab" />
 <pointer-type-def type-id="34449581" size-in-bits="64" id="f2f79c31" />
 <pointer-type-def type-id="346e0140" size-in-bits="64" id="f32c39de" />
@@ -1372,22 +1499,26 @@
 <qualified-type-def type-id="860eec11" const="yes" id="06646bee" />
 <qualified-type-def type-id="8969e7f9" const="yes" id="07fde398" />
 <qualified-type-def type-id="ae1e30b1" const="yes" id="0b350620" />
+<qualified-type-def type-id="51def9bc" const="yes" id="0b54e5a7" />
 <qualified-type-def type-id="7c591f3a" const="yes" id="0c1f8a33" />
 <qualified-type-def type-id="bd140a39" const="yes" id="0fc12bd6" />
 <qualified-type-def type-id="1b56eb07" const="yes" id="1171d4f4" />
 <qualified-type-def type-id="aad98561" const="yes" id="123628ee" />
 <qualified-type-def type-id="d22b3b8c" const="yes" id="13390e37" />
-<qualified-type-def type-id="8d34a2c4" const="yes" id="17a3dad6" />
+<qualified-type-def type-id="8d34a2c1" const="yes" id="17a3dad6" />
 <qualified-type-def type-id="b462e6df" const="yes" id="1c635573" />
-<qualified-type-def type-id="3cde99bc" const="yes" id="205916a2" />
+<qualified-type-def type-id="3cde99c6" const="yes" id="205916a2" />
 <qualified-type-def type-id="9773781f" const="yes" id="23699c8a" />
 <qualified-type-def type-id="2bf798c3" const="yes" id="24731a66" />
 <qualified-type-def type-id="3a62d49c" const="yes" id="251994f0" />
 <qualified-type-def type-id="2f8bf545" const="yes" id="277edb0c" />
 <qualified-type-def type-id="5e38cc84" const="yes" id="283f6a29" />
 <qualified-type-def type-id="b96825af" const="yes" id="2b61797f" />
+<qualified-type-def type-id="0807f5e0" const="yes" id="2bc6e7b3" />
+<qualified-type-def type-id="ecd51343" const="yes" id="2ea15e8a" />
 <qualified-type-def type-id="381da156" const="yes" id="2ff95703" />
 <qualified-type-def type-id="3a8fed46" const="yes" id="30fdbb79" />
+<qualified-type-def type-id="9580fe99" const="yes" id="32f6b2d6" />
 <qualified-type-def type-id="6f58810e" const="yes" id="34449581" />
 <qualified-type-def type-id="76b658cf" const="yes" id="346e0140" />
 <qualified-type-def type-id="cf26eed4" const="yes" id="38f16b77" />
@@ -1413,6 +1544,7 @@
 <qualified-type-def type-id="b5d96274" const="yes" id="81ac093f" />
 <qualified-type-def type-id="2d4efe39" const="yes" id="82274bdc" />
 <qualified-type-def type-id="d8633adb" const="yes" id="8620eeb0" />
+<qualified-type-def type-id="33bb7675" const="yes" id="886d8ab4" />
 <qualified-type-def type-id="13418ac2" const="yes" id="8c695a4d" />
 <qualified-type-def type-id="4dde5165" const="yes" id="93c7545a" />
 <qualified-type-def type-id="04521922" const="yes" id="93db76fb" />
@@ -1461,14 +1593,17 @@
 <qualified-type-def type-id="e377b265" const="yes" id="e343db9a" />
 <qualified-type-def type-id="cd5c6058" const="yes" id="e5a0a7eb" />
 <qualified-type-def type-id="ef5cdf90" const="yes" id="e5b19593" />
+<qualified-type-def type-id="0a5b8ac5" const="yes" id="e631f1ba" />
 <qualified-type-def type-id="3ba1f577" const="yes" id="e69d82f4" />
 <qualified-type-def type-id="2abb8726" const="yes" id="e6a54bd9" />
 <qualified-type-def type-id="1819852e" const="yes" id="e6c73d9d" />
+<qualified-type-def type-id="49fe8261" const="yes" id="e6e724fe" />
 <qualified-type-def type-id="ecc961d3" const="yes" id="e898ec28" />
 <qualified-type-def type-id="0c13ebf2" const="yes" id="e8a432fd" />
 <qualified-type-def type-id="010c0367" const="yes" id="eaaab2d4" />
 <qualified-type-def type-id="2ea6655b" const="yes" id="eb4469d0" />
 <qualified-type-def type-id="bfd79c6e" const="yes" id="ed2c1361" />
+<qualified-type-def type-id="5bbf4002" const="yes" id="ef55596d" />
 <qualified-type-def type-id="42a8bb48" const="yes" id="f42125a5" />
 <qualified-type-def type-id="0df9c80e" const="yes" id="fb314da1" />
 <qualified-type-def type-id="8a9f6e2e" const="yes" id="ffe96e57" />
@@ -1478,17 +1613,17 @@
 <type-decl name="int" size-in-bits="32" id="95e97e5e" />
 <type-decl name="unnamed-enum-underlying-type-32" is-anonymous="yes" size-in-bits="32" alignment-in-bits="32" id="9cac1fee" />
 <type-decl name="unsigned char" size-in-bits="8" id="002ac4a6" />
-<type-decl name="unsigned int" size-in-bits="32" id="f0981eec" />
-<type-decl name="unsigned long int" size-in-bits="64" id="f0981eeb" />
+<type-decl name="unsigned int" size-in-bits="32" id="f0981eeb" />
+<type-decl name="unsigned long int" size-in-bits="64" id="f0981eec" />
 <type-decl name="void" id="48b5725f" />
 <typedef-decl name="__int32_t" type-id="95e97e5e" id="33f57a65" />
 <typedef-decl name="__sig_atomic_t" type-id="95e97e5e" id="7b7dbec6" />
-<typedef-decl name="__uint32_t" type-id="f0981eec" id="62f1140c" />
-<typedef-decl name="__uint64_t" type-id="f0981eeb" id="8910171f" />
+<typedef-decl name="__uint32_t" type-id="f0981eeb" id="62f1140c" />
+<typedef-decl name="__uint64_t" type-id="f0981eec" id="8910171f" />
 <typedef-decl name="__uint8_t" type-id="002ac4a6" id="c51d6389" />
 <typedef-decl name="int32_t" type-id="33f57a65" id="3ff5601b" />
 <typedef-decl name="sig_atomic_t" type-id="7b7dbec6" id="1e2a6c58" />
-<typedef-decl name="size_t" type-id="f0981eeb" id="b59d7dce" />
+<typedef-decl name="size_t" type-id="f0981eec" id="b59d7dce" />
 <typedef-decl name="sl_item_visitor" type-id="d85ad4fa" id="62a1b186" />
 <typedef-decl name="uint32_t" type-id="62f1140c" id="8f92235e" />
 <typedef-decl name="uint64_t" type-id="8910171f" id="9c313c2d" />
