@@ -109,7 +109,7 @@ static struct sl_error *add_load(struct process_follower *follower, struct proce
 
 	if (!follower->uprobes)
 		return vec_push(&process->breakpoints.loads, load) ? NULL : error_no_memory();
-	if (!vec_extend(&process->has_file, file->number + 1))
+	if (!vec_extend(&process->has_file, file->number + 1) || !process->has_file.items)
 		return error_no_memory();
 	if (process->has_file.items[file->number])
 		return NULL;
