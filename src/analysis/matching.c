@@ -1,7 +1,8 @@
 #include "analysis/matching.h"
 
 #include <fnmatch.h>
-#include <string.h>
+
+#include "base/util.h"
 
 #define KERNEL "[kernel.kallsyms]"
 
@@ -45,7 +46,7 @@ static bool is_suffix(const char *text)
 					      ".isra.",	    ".llvm.", ".localalias",
 					      ".lto_priv.", ".part.", "[abi:" };
 
-	for (size_t i = 0; i < sizeof(starts) / sizeof(*starts); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(starts); i++) {
 		if (!strncmp(text, starts[i], strlen(starts[i])))
 			return true;
 	}

@@ -10,12 +10,7 @@ struct attribute {
 
 static void put(struct dwarf_writer *writer, dwarf_bytes *to, const void *bytes, size_t size_bytes)
 {
-	if (!vec_reserve(to, size_bytes)) {
-		writer->out_of_memory = true;
-		return;
-	}
-	memcpy(to->items + to->count, bytes, size_bytes);
-	to->count += size_bytes;
+	writer->out_of_memory |= !vec_append(to, bytes, size_bytes);
 }
 
 static void put_number(struct dwarf_writer *writer, dwarf_bytes *to, uint64_t value)
