@@ -32,6 +32,12 @@ def busy_threads(board: str, recorded: Step) -> Counter[int]:
     return Counter({tid: ran[tid] for tid in ran_in(recorded, page_of(board, "first"))})
 
 
+def repeated_records(recorded: Step) -> int:
+    return sum(int(fact["value"].partition(",")[0])
+               for fact in run_json("info", "-i", recorded.path)["facts"]
+               if fact["name"] == "repeated AUX records")
+
+
 class Modes(unittest.TestCase):
     def each(self, mode: str) -> Iterator[tuple[str, Step]]:
         return ((board, step(board, "modes", f"{tool}-{mode}"))
@@ -97,10 +103,16 @@ class Modes(unittest.TestCase):
                     read = step(board, "modes", f"sightline-{mode}-read")
                     self.assertEqual(read.status, 0, read.stderr)
                     samples = len(read.stdout.split())
-                    decoded = step(board, "modes", f"sightline-{mode}").decoded().total()
                     # perf skips a record of which a snapshot holds only a part.
-                    if mode != "snapshot":
-                        self.assertAlmostEqual(1000 * samples, decoded, delta=decoded / 10 + 2000)
+                    if mode == "snapshot":
+                        continue
+                    recorded = step(board, "modes", f"sightline-{mode}")
+                    decoded = recorded.decoded().total()
+                    slack = decoded / 10 + 2000
+                    self.assertGreaterEqual(1000 * samples, decoded - slack)
+                    # It counts a record again each time that the shared ETR repeats it.
+                    self.assertLessEqual(1000 * samples,
+                                         decoded * (1 + repeated_records(recorded)) + slack)
 
     def test_the_kernel_gave_no_warning(self) -> None:
         for board in BOARDS:
