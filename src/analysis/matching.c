@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/util.h"
+#include "symbols/templates.h"
 
 #define KERNEL "[kernel.kallsyms]"
 
@@ -54,26 +55,19 @@ static bool is_suffix(const char *text)
 	return !*text || (*text == '@' && strcmp(text, "@plt") != 0);
 }
 
-/* Past the template arguments that start at @at, or NULL if none do. */
-static const char *skip_arguments(const char *at)
-{
-	for (int depth = 0; *at && (depth || *at == '<'); at++) {
-		depth += (*at == '<') - (*at == '>');
-		if (!depth)
-			return at + 1;
-	}
-	return NULL;
-}
-
 bool symbol_matches(const char *symbol, const char *wanted)
 {
 	const char *at = symbol, *rest = wanted;
 
 	for (const char *after;;) {
-		if (*at && *at == *rest) {
+		if (!strncmp(rest, TEMPLATE_FOLDED, strlen(TEMPLATE_FOLDED)) &&
+		    (after = template_arguments_end(at))) {
+			at = after;
+			rest += strlen(TEMPLATE_FOLDED);
+		} else if (*at && *at == *rest) {
 			at++;
 			rest++;
-		} else if ((after = skip_arguments(at))) {
+		} else if ((after = template_arguments_end(at))) {
 			at = after;
 		} else {
 			break;

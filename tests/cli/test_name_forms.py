@@ -1,6 +1,7 @@
 """A function answers to any of its names, in every command."""
 
 import functools
+import re
 import unittest
 from pathlib import Path
 
@@ -50,6 +51,51 @@ class Filters(unittest.TestCase):
 
     def test_files(self) -> None:
         self.assertEqual(chosen("--dsos", "names*"), chosen("--dsos", "namesakes"))
+
+
+class Folding(unittest.TestCase):
+    LONG = "std::pair<unsigned long, Box<char const*> >"
+    FOLDED = {
+        f"Box<{LONG} >::fill": "Box<...>::fill",
+        "Box<unsigned long>::fill": "Box<unsigned long>::fill",
+        f"A<{LONG} >::B<int>::f<{LONG} >": "A<...>::B<int>::f<...>",
+        f"std::operator<< <{LONG} >": "std::operator<< <...>",
+        f"std::operator< <{LONG} >": "std::operator< <...>",
+        f"std::operator==<{LONG} >": "std::operator==<...>",
+        f"A<{LONG} >::operator()<{LONG} >": "A<...>::operator()<...>",
+        f"A<{LONG} >::operator->": "A<...>::operator->",
+        f"cooperator<{LONG} >": "cooperator<...>",
+        f"f[abi:cxx11]<{LONG} >": "f[abi:cxx11]<...>",
+        "call<&Some::Thing::operator>, int>": "call<...>",
+        "When<((sizeof (long))>(4)), (1)<(2)>::f": "When<...>::f",
+        "<alloc::vec::Vec<alloc::string::String> as core::ops::Drop>::drop":
+            "<alloc::vec::Vec<...> as core::ops::Drop>::drop",
+        "core::slice::<impl [alloc::string::String]>::sort::<fn(u8) -> core::cmp::Ordering>":
+            "core::slice::<impl [alloc::string::String]>::sort::<...>",
+        "never<closed, however long it goes on": "never<closed, however long it goes on",
+    }
+
+    def test_text_folds_and_data_does_not(self) -> None:
+        folder = scratch()
+        (folder / "names.s").write_text(
+            ".globl _start\n.type _start, %function\n_start:\n" +
+            "".join(f'bl "{name}"\n' for name in self.FOLDED) + "mov x0, 0\nmov x8, 93\nsvc 0\n" +
+            "".join(f'.type "{name}", %function\n"{name}": ret\n' for name in self.FOLDED))
+        run_tool(CROSS + "gcc", "-nostdlib", "-static", "-o", "names", "names.s", cwd=folder)
+        made = record([folder / "names"])
+
+        def shown(*options: str) -> set[str]:
+            text = run("report", "--sort", "symbol", "-i", made.path, *options).stdout
+            return set(re.findall(r"(?m)^ +[\d.]+% +\d+  (.*)", text)) - {"_start"}
+
+        self.assertEqual(shown(), set(self.FOLDED.values()))
+        self.assertEqual(shown("--full-names"), set(self.FOLDED))
+        self.assertLess(set(self.FOLDED), {row["symbol"] for row in made.report()["rows"]})
+        self.assertEqual(shown("--full-names", "-S", "A<...>::B<int>::f<...>"),
+                         {f"A<{self.LONG} >::B<int>::f<{self.LONG} >"})
+        for command in ("script",), ("script", "--call-trace"), ("report", "-g"), ("annotate",):
+            self.assertNotIn("std::pair", run(*command, "-i", made.path).stdout, command)
+            self.assertIn("std::pair", run(*command, "--full-names", "-i", made.path).stdout)
 
 
 class SplitDwarf(unittest.TestCase):

@@ -148,7 +148,10 @@ static struct cell stack_cell(const struct sheet *sheet, const struct sl_frame *
 	if (!frame || !frame->caller)
 		return cell_unknown();
 	for (frame = frame->caller; frame && left--; frame = frame->caller) {
-		out_text(text, or_unknown(frame->function->symbol));
+		if (sheet->as_text)
+			view_name(&sheet->job->view, text, or_unknown(frame->function->symbol));
+		else
+			out_text(text, or_unknown(frame->function->symbol));
 		if (frame->caller && left)
 			out_text(text, " < ");
 	}

@@ -90,7 +90,9 @@ static void write_line(const struct call_listing *listing, const struct sl_call 
 		out_format(out, "(%u) ", call->depth);
 	if (closes(call))
 		out_text(out, "< ");
-	style_text(view, out, closes(call) ? STYLE_FAINT : STYLE_SYMBOL, or_unknown(call->symbol));
+	style_begin(view, out, closes(call) ? STYLE_FAINT : STYLE_SYMBOL);
+	view_name(view, out, or_unknown(call->symbol));
+	style_end(view, out, STYLE_SYMBOL);
 	if (closes(call)) {
 		write_ending(listing, out, call);
 	} else if (call->dso) {

@@ -169,14 +169,14 @@ static void write_story(struct output_view *view, const struct irq_sheet *sheet,
 	write_owner(out, sheet, occurrence);
 	for (size_t i = 0; i < region->function_count && i < sheet->functions; i++) {
 		out_text(out, i ? "      " : "  ran ");
-		escape_terminal(out, region_function_name(scratch, region, region->functions[i]));
+		view_name(view, out, region_function_name(scratch, region, region->functions[i]));
 		out_char(out, '\n');
 	}
 	for (size_t i = 0; i < occurrence->depth; i++) {
 		const struct sl_backtrace_frame *frame = occurrence->stack[i];
 
 		out_text(out, i ? "        " : "  stack ");
-		escape_terminal(out, or_unknown(frame->symbol));
+		view_name(view, out, or_unknown(frame->symbol));
 		if (frame->srcline) {
 			out_text(out, "  ");
 			style_text(view, out, STYLE_FAINT, last_component(frame->srcline));

@@ -194,7 +194,8 @@ static void draw_bar(struct out *out, double share)
 }
 
 /* The text lasts until @scratch is next used. */
-static const char *show_cell(struct out *scratch, const struct column *column, struct cell cell)
+static const char *show_cell(const struct output_view *view, struct out *scratch,
+			     const struct column *column, struct cell cell)
 {
 	switch (cell.kind) {
 	case CELL_ABSENT:
@@ -202,7 +203,10 @@ static const char *show_cell(struct out *scratch, const struct column *column, s
 	case CELL_UNKNOWN:
 		return or_unknown(column->unknown);
 	case CELL_TEXT:
-		escape_terminal(scratch, cell.text);
+		if (column->style == STYLE_SYMBOL)
+			view_name(view, scratch, cell.text);
+		else
+			escape_terminal(scratch, cell.text);
 		break;
 	case CELL_COUNT:
 		out_grouped(scratch, cell.number);
@@ -268,7 +272,8 @@ static bool is_number(struct cell cell)
 	       cell.kind == CELL_SHARE || cell.kind == CELL_LITERAL;
 }
 
-static void measure(const struct table *table, struct layout *layout)
+static void measure(const struct output_view *view, const struct table *table,
+		    struct layout *layout)
 {
 	struct cell cells[COLUMNS_MAX];
 
@@ -281,7 +286,7 @@ static void measure(const struct table *table, struct layout *layout)
 				continue;
 			if (!row)
 				widen(layout, i, column->heading);
-			widen(layout, i, show_cell(&layout->scratch, column, cells[i]));
+			widen(layout, i, show_cell(view, &layout->scratch, column, cells[i]));
 			layout->to_right[i] |= is_number(cells[i]);
 		}
 	}
@@ -315,7 +320,7 @@ static void write_text_row(struct output_view *view, const struct table *table,
 
 		if (column->heading && cells)
 			write_padded(view, layout, i, style_of(column, cells[i]),
-				     show_cell(&layout->scratch, column, cells[i]));
+				     show_cell(view, &layout->scratch, column, cells[i]));
 		else if (column->heading)
 			write_padded(view, layout, i, STYLE_FAINT, column->heading);
 	}
@@ -329,7 +334,7 @@ static void write_text(struct output_view *view, const struct table *table)
 
 	if (!table->row_count)
 		return;
-	measure(table, &layout);
+	measure(view, table, &layout);
 	write_text_row(view, table, &layout, NULL);
 	for (size_t row = 0; row < table->row_count && !view->out.errnum; row++) {
 		fill_row(table, row, cells);

@@ -1,5 +1,6 @@
 #include "output/view.h"
 
+#include <sightline_names.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +19,8 @@ const struct flag view_flags[] = {
 	  "how to print the rows; default text" },
 	{ 0, "top", "N", FLAG_NUMBER, offsetof(struct output_view, top),
 	  "show only the first N rows" },
+	{ 0, "full-names", NULL, FLAG_SWITCH, offsetof(struct output_view, full_names),
+	  "do not fold long template arguments in text" },
 	{ 0, "color", "auto|always|never", FLAG_OPTIONAL_CHOICE,
 	  offsetof(struct output_view, color_choice),
 	  "auto, the default, colours a terminal unless NO_COLOR is set" },
@@ -127,10 +130,27 @@ void style_end(const struct output_view *view, struct out *out, enum style style
 		out_text(out, "\033[m");
 }
 
+void view_name(const struct output_view *view, struct out *out, const char *text)
+{
+	char *folded;
+
+	if (view->full_names || !strchr(text, '<')) {
+		escape_terminal(out, text);
+		return;
+	}
+	folded = resize(NULL, strlen(text) + 1, 1);
+	sl_name_fold(text, folded);
+	escape_terminal(out, folded);
+	free(folded);
+}
+
 void style_text(const struct output_view *view, struct out *out, enum style style, const char *text)
 {
 	style_begin(view, out, style);
-	escape_terminal(out, text);
+	if (style == STYLE_SYMBOL)
+		view_name(view, out, text);
+	else
+		escape_terminal(out, text);
 	style_end(view, out, style);
 }
 

@@ -28,7 +28,7 @@ struct output_view {
 	/* An enum format. */
 	unsigned format;
 	unsigned color_choice;
-	bool no_pager;
+	bool no_pager, full_names;
 	/* The most rows to show. */
 	uint64_t top;
 
@@ -59,9 +59,12 @@ enum status view_close(struct output_view *view);
 /* These write to @out, which need not be the view's own, if the view has colour. */
 void style_begin(const struct output_view *view, struct out *out, enum style style);
 void style_end(const struct output_view *view, struct out *out, enum style style);
-/* @text in @style, escaped for a terminal. */
+/* @text in @style, escaped for a terminal. In STYLE_SYMBOL, it is written as by view_name(). */
 void style_text(const struct output_view *view, struct out *out, enum style style,
 		const char *text);
+
+/* Text with names of functions in it: escaped for a terminal, and folded unless --full-names. */
+void view_name(const struct output_view *view, struct out *out, const char *text);
 
 /* Under a text table: that @count rows are left out, if any are, and then @advice. */
 void view_note_hidden(struct output_view *view, size_t count, const char *advice);
