@@ -15,6 +15,24 @@ extern "C" {
  */
 SL_API void sl_name_fold(const char *name, char *ret);
 
+/*
+ * For people: how much of a report by symbol has none, and how to give it one. @ret lasts as long
+ * as the report. It is NULL if the share is small, or a gap explains it.
+ */
+SL_API struct sl_error *sl_report_advice(struct sl_report *report, const char **ret);
+
+enum sl_character_kind {
+	SL_CHARACTER_PLAIN,
+	/* A terminal could act on it: a control, a line separator, or a mark that reorders text. */
+	SL_CHARACTER_CONTROL,
+	/* One byte that starts no valid UTF-8. */
+	SL_CHARACTER_INVALID,
+};
+
+/* Reads the first character of @text: its code point and its bytes. Any thread may call this. */
+SL_API enum sl_character_kind sl_character_read(const char *text, uint32_t *value_ret,
+						size_t *length_ret);
+
 #ifdef __cplusplus
 }
 #endif

@@ -40,7 +40,8 @@ BUILT_ON = {
     "analysis/stacks": "analysis/irqs",
     "analysis/latency": "analysis/stacks",
     "analysis/flat": "analysis/irqs",
-    "export": "analysis/data analysis/events analysis/flat analysis/info analysis/loss "
+    "analysis/diff": "analysis/flat analysis/stacks",
+    "export": "analysis/data analysis/diff analysis/events analysis/info analysis/loss "
               "analysis/probes analysis/latency",
     "record/common": "api",
     "emulate/plugin": "os",

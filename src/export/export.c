@@ -1,11 +1,11 @@
 #include "export/export.h"
 
 #include <stdarg.h>
-
-#include "export/inputs.h"
 #include <strings.h>
 
 #include "analysis/filter.h"
+#include "export/inputs.h"
+#include "sightline_names.h"
 
 /* In the order in which the help lists them. */
 static const struct export_format *const formats[] = {
@@ -81,16 +81,10 @@ struct sl_error *export_note(struct export_job *job, const char *format, ...)
 
 bool export_is_control(const char *text, size_t *length_ret)
 {
-	const uint8_t *at = (const uint8_t *)text;
-	size_t wanted = *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc2 ? 2 : 1, length = 1;
-	uint32_t character = wanted == 1 ? *at : *at & 0x7fU >> wanted;
+	uint32_t value;
+	enum sl_character_kind kind = sl_character_read(text, &value, length_ret);
 
-	while (length < wanted && (at[length] & 0xc0) == 0x80)
-		character = character << 6 | (at[length++] & 0x3f);
-	*length_ret = length == wanted ? length : 1;
-	return length == wanted && (character < ' ' || (character >= 0x7f && character <= 0x9f) ||
-				    (character >= 0x2028 && character <= 0x202e) ||
-				    (character >= 0x2066 && character <= 0x2069));
+	return kind == SL_CHARACTER_CONTROL || (kind == SL_CHARACTER_INVALID && value <= 0x9f);
 }
 
 struct sl_error *export_write(struct export_job *job, const struct export_format *format)

@@ -6,6 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.support.emulate import Recording, build, record
+from tests.support.example import calling
 from tests.support.harness import Argument, Json, run, run_json, scratch
 from tests.support.subjects import subject
 
@@ -73,6 +74,14 @@ class Builds(unittest.TestCase):
                                                (new, old, "0", 0), (old, new, "-1", 2),
                                                (old, new, "much", 2)):
             run("diff", first, second, "-S", "check", "--fail-over", percent, status=status)
+
+
+class Names(unittest.TestCase):
+    def test_only_a_compilers_suffix_is_dropped(self) -> None:
+        path = calling(("f.cold", "f.cold.1", "f.isra.0", "main.coldStart", "main.part.Run"))
+        self.assertEqual({row["symbol"]: row["instructions_after"]
+                          for row in run_json("diff", path, path)["rows"]},
+                         {"top": 5, "f": 3, "main.coldStart": 1, "main.part.Run": 1})
 
 
 class Runs(unittest.TestCase):

@@ -13,6 +13,7 @@ from tests.support import example, wander
 from tests.support.browser import evaluate
 from tests.support.emulate import build, record
 from tests.support.etm import Context, Encoder
+from tests.support.example import calling
 from tests.support.harness import ROOT, Argument, run, run_json, run_tool, scratch, unavailable
 from tests.support.kernel_cases import Kernel
 from tests.support.work import work
@@ -32,23 +33,6 @@ def export(path: Path, to: str, *options: Argument) -> Path:
 def program() -> Path:
     return record([build("stacks.c", "-static"), "spread", "library"], "-e",
                   "cs_etm/cycacc,timestamp/u").path
-
-
-def calling(names: tuple[str, ...]) -> Path:
-    """A recording of a function that calls one of each name; the last of them runs longest."""
-    source = "top:\n" + "".join(f'bl "{name}"\n' for name in names)
-    source += "ret\n.type top, %function; .size top, . - top\n"
-    for name in names:
-        size = 400_000 if name == names[-1] and len(names) > 100 else 4
-        source += (f'"{name}": .fill {size // 4 - 1}, 4, 0xd503201f; ret\n'
-                   f'.type "{name}", %function; .size "{name}", {size}\n')
-    trace = Encoder()
-    trace.start(example.TEXT, Context())
-    for index in range(len(names)):
-        trace.atoms("EE")
-        trace.address(example.TEXT + 4 * index + 4)
-    trace.overflow()
-    return example.record(trace, path=example.link(source))
 
 
 def masked() -> Path:

@@ -76,6 +76,23 @@ def record_loop(rounds: int = 3) -> Path:
     return record(trace)
 
 
+def calling(names: tuple[str, ...]) -> Path:
+    """A recording of a function that calls one of each name; the last of them runs longest."""
+    source = "top:\n" + "".join(f'bl "{name}"\n' for name in names)
+    source += "ret\n.type top, %function; .size top, . - top\n"
+    for name in names:
+        size = 400_000 if name == names[-1] and len(names) > 100 else 4
+        source += (f'"{name}": .fill {size // 4 - 1}, 4, 0xd503201f; ret\n'
+                   f'.type "{name}", %function; .size "{name}", {size}\n')
+    trace = Encoder()
+    trace.start(TEXT, Context())
+    for index in range(len(names)):
+        trace.atoms("EE")
+        trace.address(TEXT + 4 * index + 4)
+    trace.overflow()
+    return record(trace, path=link(source))
+
+
 @dataclass(frozen=True)
 class Run:
     comm: str

@@ -1,1 +1,2 @@
-lib_sources += files('annotate.c', 'annotate_api.c', 'binary_profiles.c', 'report_api.c')
+lib_sources += files('annotate.c', 'annotate_api.c', 'binary_profiles.c', 'report_api.c',
+                     'unnamed.c')

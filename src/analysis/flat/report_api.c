@@ -1,11 +1,13 @@
 #include "analysis/contexts.h"
 #include "analysis/filter.h"
+#include "analysis/flat/unnamed.h"
 #include "analysis/irqs/state_tally.h"
 #include "analysis/profile.h"
 #include "analysis/time_filter.h"
 #include "api/options.h"
 #include "api/recording.h"
 #include "api/results.h"
+#include "sightline_names.h"
 
 struct owned_report {
 	struct sl_report report;
@@ -14,7 +16,7 @@ struct owned_report {
 	const struct sl_recording *counted;
 	struct tally tally;
 	unsigned splits;
-	bool by_context;
+	bool by_context, by_dso, by_symbol;
 	struct arena arena;
 };
 
@@ -27,10 +29,10 @@ static struct sl_error *check_keys(const struct sl_report_options *options)
 	return NULL;
 }
 
-static bool sorts_by_context(const struct sl_report_options *options)
+static bool sorts_by(const struct sl_report_options *options, enum sl_key key)
 {
 	for (size_t i = 0; i < options->key_count; i++)
-		if (options->keys[i] == SL_KEY_CONTEXT)
+		if (options->keys[i] == key)
 			return true;
 	return false;
 }
@@ -51,7 +53,7 @@ static struct sl_error *take_tally(struct sl_recording *recording,
 		error = spans_parse(run, options->time, &spans);
 	if (error)
 		return error;
-	owned->by_context = by_state.by_context = sorts_by_context(options);
+	owned->by_context = by_state.by_context = sorts_by(options, SL_KEY_CONTEXT);
 	if (options->irqs_off)
 		owned->report.irq_states = by_state.irq_states = &owned->irq_states;
 	if (options->irqs_off || options->contexts || by_state.by_context)
@@ -73,7 +75,7 @@ static struct sl_error *check_regrouping(const struct sl_recording *recording,
 			SL_ERROR_USAGE,
 			"a report that is grouped again has the time, irqs_off and contexts of the first");
 	if (profile_splits(options) & ~earlier->splits ||
-	    (sorts_by_context(options) && !earlier->by_context))
+	    (sorts_by(options, SL_KEY_CONTEXT) && !earlier->by_context))
 		return error_create(
 			SL_ERROR_USAGE,
 			"the first report did not tell those threads, CPUs or contexts apart; give it the key tid, cpu or context");
@@ -124,6 +126,8 @@ struct sl_error *sl_report_create(struct sl_recording *recording,
 	owned = calloc(1, sizeof(*owned));
 	if (!owned)
 		return error_no_memory();
+	owned->by_dso = sorts_by(&options, SL_KEY_DSO);
+	owned->by_symbol = sorts_by(&options, SL_KEY_SYMBOL);
 	error = is_sampled ? profile_samples(&owned->arena, recording->debug, &recording->run,
 					     &options, &owned->report) :
 			     fill_report(recording, &options, owned);
@@ -132,6 +136,14 @@ struct sl_error *sl_report_create(struct sl_recording *recording,
 	else
 		*ret = &owned->report;
 	return error;
+}
+
+struct sl_error *sl_report_advice(struct sl_report *report, const char **ret)
+{
+	struct owned_report *owned = (struct owned_report *)report;
+
+	*ret = NULL;
+	return owned->by_symbol ? unnamed_advice(&owned->arena, report, owned->by_dso, ret) : NULL;
 }
 
 void sl_report_destroy(struct sl_report *report)

@@ -1,12 +1,15 @@
 #include <math.h>
+#include <sightline_diff.h>
 #include <stdio.h>
 
-#include "comparison.h"
+#include "job.h"
 #include "options/sort_keys.h"
 #include "output/ledger.h"
 
 #define KEY_NAMES "comm, dso, symbol, srcline, stack"
 #define CHANGE_BYTES 32
+#define COMPARED_KEYS (SL_DIFF_STACK + 1)
+#define COMPARED_COUNTS (SL_DIFF_SAMPLES + 1)
 
 static const struct column key_columns[COMPARED_KEYS] = {
 	{ "comm", "comm", STYLE_PLAIN, NULL },	    { "dso", "dso", STYLE_PATH, NULL },
@@ -15,21 +18,22 @@ static const struct column key_columns[COMPARED_KEYS] = {
 };
 
 static const struct {
-	const char *heading, *fields[SIDES];
+	const char *heading, *before, *after;
 } count_names[COMPARED_COUNTS] = {
-	{ "instructions", { "instructions_before", "instructions_after" } },
-	{ "cycles", { "cycles_before", "cycles_after" } },
-	{ "calls", { "calls_before", "calls_after" } },
-	{ "taken branches", { "taken_branches_before", "taken_branches_after" } },
-	{ "samples", { "samples_before", "samples_after" } },
+	{ "instructions", "instructions_before", "instructions_after" },
+	{ "cycles", "cycles_before", "cycles_after" },
+	{ "calls", "calls_before", "calls_after" },
+	{ "taken branches", "taken_branches_before", "taken_branches_after" },
+	{ "samples", "samples_before", "samples_after" },
 };
 
 struct settings {
 	const char *sort, *fail_over;
 	double most_percent;
-	enum compared_key keys[COMPARED_KEYS];
+	enum sl_diff_key keys[COMPARED_KEYS];
 	size_t key_count;
-	struct comparison comparison;
+	bool has_key[COMPARED_KEYS];
+	const struct sl_diff *diff;
 	/* The text of the changes in the row that is being written. */
 	char (*changes)[CHANGE_BYTES];
 	bool is_text;
@@ -47,21 +51,21 @@ static void add_key(void *context, unsigned key)
 {
 	struct settings *settings = context;
 
-	if (!settings->comparison.has_key[key])
+	if (!settings->has_key[key])
 		settings->keys[settings->key_count++] = key;
-	settings->comparison.has_key[key] = true;
+	settings->has_key[key] = true;
 }
 
 static enum status prepare(void *context)
 {
 	struct settings *settings = context;
-	const bool *has_key = settings->comparison.has_key;
+	const bool *has_key = settings->has_key;
 	enum status status = sort_keys_parse(
 		&(struct sort_keys){ COLUMNS(key_columns), KEY_NAMES, add_key, settings },
 		settings->sort);
 	char *end;
 
-	if (!status && has_key[COMPARED_STACK] && has_key[COMPARED_SRCLINE])
+	if (!status && has_key[SL_DIFF_STACK] && has_key[SL_DIFF_SRCLINE])
 		return complain(STATUS_USAGE, "a stack has no source line; sort by one of the two");
 	if (status || !settings->fail_over)
 		return status;
@@ -75,11 +79,18 @@ static enum status prepare(void *context)
 	return STATUS_DONE;
 }
 
-/* As "+1,234". */
-static const char *spell_change(const uint64_t counts[static SIDES], char text[static CHANGE_BYTES])
+static bool has_count(const struct sl_diff *diff, unsigned count)
 {
-	bool has_grown = counts[AFTER] > counts[BEFORE];
-	uint64_t size = has_grown ? counts[AFTER] - counts[BEFORE] : counts[BEFORE] - counts[AFTER];
+	return diff->counts >> count & 1;
+}
+
+/* As "+1,234". */
+static const char *spell_change(const struct sl_diff_row *row, unsigned count,
+				char text[static CHANGE_BYTES])
+{
+	uint64_t before = row->before[count], after = row->after[count];
+	bool has_grown = after > before;
+	uint64_t size = has_grown ? after - before : before - after;
 	struct out out = { .fd = OUT_MEMORY };
 
 	out_text(&out, !size ? "" : has_grown ? "+" : "-");
@@ -90,38 +101,38 @@ static const char *spell_change(const uint64_t counts[static SIDES], char text[s
 }
 
 /* Text leads with the measure, and gives the other counts' changes alone. */
-static size_t lay_out(const struct settings *settings, const struct compared_row *row,
+static size_t lay_out(const struct settings *settings, const struct sl_diff_row *row,
 		      struct column *columns, struct cell *cells)
 {
-	const struct comparison *comparison = &settings->comparison;
+	const struct sl_diff *diff = settings->diff;
 	size_t at = settings->is_text ? 0 : settings->key_count;
 
 	for (int i = settings->is_text ? -1 : 0; i < COMPARED_COUNTS; i++) {
-		unsigned count = i < 0 ? comparison->measure : (unsigned)i;
+		unsigned count = i < 0 ? diff->measure : (unsigned)i;
 
-		if (!comparison->has_count[count] ||
-		    (settings->is_text && i == (int)comparison->measure))
+		if (!has_count(diff, count) || (settings->is_text && i == (int)diff->measure))
 			continue;
 		if (settings->is_text) {
 			columns[at] = (struct column){ .heading = count_names[count].heading };
 			cells[at++] =
 				(struct cell){ CELL_LITERAL,
-					       .text = spell_change(row->counts[count],
+					       .text = spell_change(row, count,
 								    settings->changes[count]) };
 		}
-		for (unsigned side = 0; (i < 0 || !settings->is_text) && side < SIDES; side++) {
-			columns[at] = (struct column){ count_names[count].fields[side],
-						       side == BEFORE ? "before" : "after",
-						       STYLE_PLAIN, NULL };
-			cells[at++] = cell_count(row->counts[count][side]);
-		}
+		if (i >= 0 && settings->is_text)
+			continue;
+		columns[at] =
+			(struct column){ count_names[count].before, "before", STYLE_PLAIN, NULL };
+		cells[at++] = cell_count(row->before[count]);
+		columns[at] =
+			(struct column){ count_names[count].after, "after", STYLE_PLAIN, NULL };
+		cells[at++] = cell_count(row->after[count]);
 	}
 	size_t keys_at = settings->is_text ? at : 0;
 
 	for (size_t i = 0; i < settings->key_count; i++) {
-		enum compared_key key = settings->keys[i];
-		bool is_short =
-			settings->is_text && (key == COMPARED_DSO || key == COMPARED_SRCLINE);
+		enum sl_diff_key key = settings->keys[i];
+		bool is_short = settings->is_text && (key == SL_DIFF_DSO || key == SL_DIFF_SRCLINE);
 
 		columns[keys_at + i] = key_columns[key];
 		cells[keys_at + i] =
@@ -135,116 +146,110 @@ static void fill_row(const void *context, size_t row, struct cell *cells)
 	const struct settings *settings = context;
 	struct column columns[COLUMNS_MAX];
 
-	lay_out(settings, &settings->comparison.rows[row], columns, cells);
+	lay_out(settings, settings->diff->rows[row], columns, cells);
 }
 
-static bool has_changed(const struct comparison *comparison, const struct compared_row *row)
+static bool has_changed(const struct sl_diff *diff, const struct sl_diff_row *row)
 {
 	for (unsigned count = 0; count < COMPARED_COUNTS; count++) {
-		if (comparison->has_count[count] &&
-		    row->counts[count][BEFORE] != row->counts[count][AFTER])
+		if (has_count(diff, count) && row->before[count] != row->after[count])
 			return true;
 	}
 	return false;
 }
 
-static double growth_percent(const uint64_t counts[static SIDES])
+static double growth_percent(const struct sl_diff *diff, unsigned count)
 {
-	if (counts[AFTER] == counts[BEFORE])
+	uint64_t before = diff->total->before[count], after = diff->total->after[count];
+
+	if (after == before)
 		return 0;
-	return counts[BEFORE] ? 100 * ((double)counts[AFTER] - (double)counts[BEFORE]) /
-					(double)counts[BEFORE] :
-				INFINITY;
+	return before ? 100 * ((double)after - (double)before) / (double)before : INFINITY;
 }
 
-static void write_heading(struct job *job, const struct comparison *comparison)
+static void write_heading(struct job *job, const struct sl_diff *diff)
 {
 	struct out *out = &job->view.out;
 	char change[CHANGE_BYTES];
 
-	ledger_write_heading(&job->view, job->earlier_path, comparison->reports[BEFORE]->ledger);
-	ledger_write_heading(&job->view, job->path, comparison->reports[AFTER]->ledger);
+	ledger_write_heading(&job->view, job->earlier_path, diff->ledger_before);
+	ledger_write_heading(&job->view, job->path, diff->ledger_after);
 	out_char(out, '\n');
 	for (unsigned count = 0; count < COMPARED_COUNTS; count++) {
-		if (comparison->has_count[count])
+		if (has_count(diff, count))
 			out_format(out, "%s: %s (%+.2f%%)\n", count_names[count].heading,
-				   spell_change(comparison->totals[count], change),
-				   growth_percent(comparison->totals[count]));
+				   spell_change(diff->total, count, change),
+				   growth_percent(diff, count));
 	}
 	out_char(out, '\n');
 }
 
 static void write_rows(struct output_view *view, const struct settings *settings)
 {
-	const struct comparison *comparison = &settings->comparison;
+	const struct sl_diff *diff = settings->diff;
 	struct column columns[COLUMNS_MAX];
 	struct cell cells[COLUMNS_MAX];
-	size_t count = comparison->row_count;
+	size_t count = diff->row_count;
 
-	while (settings->is_text && count && !has_changed(comparison, &comparison->rows[count - 1]))
+	while (settings->is_text && count && !has_changed(diff, diff->rows[count - 1]))
 		count--;
 	if (settings->is_text && !count) {
 		out_text(&view->out, "  Nothing has changed.\n");
 		return;
 	}
-	table_write(view, &(struct table){ .name = "rows",
-					   .columns = columns,
-					   .column_count =
-						   lay_out(settings,
-							   &(struct compared_row){ .side = BEFORE },
-							   columns, cells),
-					   .row_count = view_rows(view, count),
-					   .fill = fill_row,
-					   .context = settings });
+	table_write(view,
+		    &(struct table){ .name = "rows",
+				     .columns = columns,
+				     .column_count = lay_out(settings, diff->total, columns, cells),
+				     .row_count = view_rows(view, count),
+				     .fill = fill_row,
+				     .context = settings });
 	if (settings->is_text)
 		view_note_hidden(view, count - view_rows(view, count), "");
 }
 
 static void conclude(struct job *job, const struct settings *settings)
 {
-	const struct comparison *comparison = &settings->comparison;
-	const struct sl_ledger *before = comparison->reports[BEFORE]->ledger;
-	double percent = growth_percent(comparison->totals[comparison->measure]);
+	const struct sl_diff *diff = settings->diff;
+	const struct sl_ledger *before = diff->ledger_before;
+	double percent = growth_percent(diff, diff->measure);
 
 	if (job->view.format == FORMAT_JSON)
 		ledger_write_json_as(&job->view, "ledger_before", before);
 	if (before->gap_count) {
 		out_text(&job->notes, "sightline: before:\n");
 		ledger_note_gaps(&job->notes, before);
-		out_text(&job->notes, comparison->reports[AFTER]->ledger->gap_count ?
-					      "sightline: after:\n" :
-					      "");
+		out_text(&job->notes, diff->ledger_after->gap_count ? "sightline: after:\n" : "");
 	}
-	job_conclude(job, comparison->reports[AFTER]->ledger, SHOWN_HEADING);
+	job_conclude(job, diff->ledger_after, SHOWN_HEADING);
 	job->has_gaps |= before->gap_count;
 	job->has_grown = settings->fail_over && percent > settings->most_percent;
 	if (job->has_grown)
-		out_format(
-			&job->notes, "sightline: the %s grew by %.4g%%, which is more than %g%%\n",
-			count_names[comparison->measure].heading, percent, settings->most_percent);
+		out_format(&job->notes,
+			   "sightline: the %s grew by %.4g%%, which is more than %g%%\n",
+			   count_names[diff->measure].heading, percent, settings->most_percent);
 }
 
 static struct sl_error *work(struct job *job, void *context)
 {
 	struct settings *settings = context;
-	struct comparison *comparison = &settings->comparison;
-	struct sl_error *error = comparison_make(comparison, job);
+	struct sl_diff_options options = { .size = sizeof(options),
+					   .keys = settings->keys,
+					   .key_count = settings->key_count,
+					   .filter = job->filter };
+	struct sl_diff *diff;
+	struct sl_error *error = sl_diff_create(job->earlier, job->recording, &options, &diff);
 
+	if (error)
+		return error;
+	settings->diff = diff;
 	settings->is_text = job->view.format == FORMAT_TEXT;
-	job->failed = !error && comparison->reports[BEFORE]->ledger->sampled !=
-					comparison->reports[AFTER]->ledger->sampled;
-	if (job->failed) {
-		out_text(
-			&job->notes,
-			"sightline: one recording has trace and the other samples, which cannot be compared; record both alike\n");
-	} else if (!error) {
-		if (settings->is_text)
-			write_heading(job, comparison);
-		write_rows(&job->view, settings);
-		conclude(job, settings);
-	}
-	comparison_deinit(comparison);
-	return error;
+	if (settings->is_text)
+		write_heading(job, diff);
+	write_rows(&job->view, settings);
+	conclude(job, settings);
+	sl_diff_destroy(diff);
+	return NULL;
 }
 
 static enum status run(const struct command *command, char **arguments)

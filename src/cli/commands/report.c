@@ -1,9 +1,10 @@
+#include <sightline_names.h>
+
 #include "options/sort_keys.h"
 #include "output/call_graph.h"
 #include "output/hit_rows.h"
 #include "output/irq_states.h"
 #include "output/ledger.h"
-#include "output/unnamed.h"
 
 #define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline, block, context"
 #define SORT_KEY_COUNT (SL_KEY_CONTEXT + 1)
@@ -278,7 +279,7 @@ static void write_footer(struct output_view *view, const struct sheet *sheet)
 }
 
 static void write_report(struct job *job, const struct settings *settings,
-			 const struct sl_report *report)
+			 const struct sl_report *report, const char *advice)
 {
 	struct output_view *view = &job->view;
 	struct sheet sheet = { .report = report, .row_count = view_rows(view, report->row_count) };
@@ -301,8 +302,11 @@ static void write_report(struct job *job, const struct settings *settings,
 					   .context = &sheet });
 	if (view->format == FORMAT_TEXT) {
 		write_footer(view, &sheet);
-		if (has_key(settings, SL_KEY_SYMBOL))
-			unnamed_write_advice(view, report, has_key(settings, SL_KEY_DSO));
+		if (advice) {
+			out_char(&view->out, '\n');
+			style_text(view, &view->out, STYLE_FAINT, advice);
+			out_char(&view->out, '\n');
+		}
 		ledger_write_cycle_advice(view, report->ledger);
 	}
 }
@@ -318,6 +322,7 @@ static struct sl_error *work(struct job *job, void *context)
 					     .irqs_off = settings->irqs_off,
 					     .contexts = settings->contexts };
 	struct sl_report *report;
+	const char *advice;
 
 	if (call_graph_is_wanted(&settings->call_graph))
 		return call_graph_report(job, &settings->call_graph, &options);
@@ -327,10 +332,13 @@ static struct sl_error *work(struct job *job, void *context)
 
 	if (error)
 		return error;
-	write_report(job, settings, report);
-	job_conclude(job, report->ledger, SHOWN_HEADING);
+	error = sl_report_advice(report, &advice);
+	if (!error) {
+		write_report(job, settings, report, advice);
+		job_conclude(job, report->ledger, SHOWN_HEADING);
+	}
 	sl_report_destroy(report);
-	return NULL;
+	return error;
 }
 
 static enum status run(const struct command *command, char **arguments)

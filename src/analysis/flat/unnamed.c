@@ -1,4 +1,6 @@
-#include "output/unnamed.h"
+#include "analysis/flat/unnamed.h"
+
+#include <stdio.h>
 
 #define LEAST_SHARE 0.01
 
@@ -77,12 +79,16 @@ static const char *remedy(const char *dso)
 	return "if it is stripped, install its debug package, set DEBUGINFOD_URLS, or pass its debug file with --code";
 }
 
-void unnamed_write_advice(struct output_view *view, const struct sl_report *report, bool has_dsos)
+struct sl_error *unnamed_advice(struct arena *arena, const struct sl_report *report, bool has_dsos,
+				const char **ret)
 {
-	struct portion *portions = resize(NULL, report->row_count, sizeof(*portions));
+	struct portion *portions = calloc(report->row_count + 1, sizeof(*portions));
+
+	if (!portions)
+		return error_no_memory();
 	struct portion largest = { .dso = "" };
 	size_t count = gather(report, has_dsos, portions), files = 0;
-	struct out line = { .fd = OUT_MEMORY };
+	char more[32] = "";
 	double share = 0;
 
 	for (size_t i = 0; i < count; i++) {
@@ -93,16 +99,14 @@ void unnamed_write_advice(struct output_view *view, const struct sl_report *repo
 	}
 	free(portions);
 	if (share < LEAST_SHARE)
-		return;
-	out_fixed(&line, 100 * share, 2);
-	out_text(&line, "% has no symbol");
-	if (*largest.dso)
-		out_format(&line, ", in %s", largest.dso);
+		return NULL;
+	/* Not "%f", which follows the caller's locale. */
+	unsigned hundredths = (unsigned)((20000 * share + 1) / 2);
+
 	if (files > 1)
-		out_format(&line, " and %zu more", files - 1);
-	out_format(&line, "; %s.", remedy(largest.dso));
-	out_char(&view->out, '\n');
-	style_text(view, &view->out, STYLE_FAINT, out_take(&line));
-	out_char(&view->out, '\n');
-	out_deinit(&line);
+		(void)snprintf(more, sizeof(more), " and %zu more", files - 1);
+	*ret = arena_format(arena, "%u.%02u%% has no symbol%s%s%s; %s.", hundredths / 100,
+			    hundredths % 100, *largest.dso ? ", in " : "", largest.dso, more,
+			    remedy(largest.dso));
+	return *ret ? NULL : error_no_memory();
 }
