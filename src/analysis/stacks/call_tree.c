@@ -1,12 +1,14 @@
 #include "analysis/stacks/call_tree.h"
 
+#include "base/pages.h"
+
 #define FIRST_SLOTS 1024
 /* At least this many slots for each node, so that most lookups take one probe. */
 #define SLOTS_PER_NODE 3
 
 bool call_tree_init(struct call_tree *tree)
 {
-	*tree = (struct call_tree){ .slots = calloc(FIRST_SLOTS, sizeof(*tree->slots)),
+	*tree = (struct call_tree){ .slots = pages_alloc(FIRST_SLOTS * sizeof(*tree->slots)),
 				    .mask = FIRST_SLOTS - 1 };
 	return tree->slots && vec_extend(&tree->nodes, 1);
 }
@@ -14,7 +16,7 @@ bool call_tree_init(struct call_tree *tree)
 void call_tree_deinit(struct call_tree *tree)
 {
 	vec_deinit(&tree->nodes);
-	free(tree->slots);
+	pages_free(tree->slots, (tree->mask + 1) * sizeof(*tree->slots));
 }
 
 struct sl_error *call_tree_check(const struct call_tree *tree)
@@ -29,8 +31,8 @@ struct sl_error *call_tree_check(const struct call_tree *tree)
 
 static bool grow(struct call_tree *tree)
 {
-	struct call_slot *old = tree->slots, *slots = calloc(2 * (tree->mask + 1), sizeof(*slots));
 	size_t count = tree->mask + 1;
+	struct call_slot *old = tree->slots, *slots = pages_alloc(2 * count * sizeof(*slots));
 
 	if (!slots)
 		return false;
@@ -39,7 +41,7 @@ static bool grow(struct call_tree *tree)
 	for (size_t i = 0; i < count; i++)
 		if (old[i].node)
 			*call_tree_slot(tree, old[i].parent, old[i].function) = old[i];
-	free(old);
+	pages_free(old, count * sizeof(*old));
 	return true;
 }
 

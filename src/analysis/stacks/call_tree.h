@@ -73,4 +73,17 @@ static inline uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, 
 	return node;
 }
 
+/* Calls tend to come in the order that they first came in, so the node after @last is tried first.
+ */
+static inline uint32_t call_tree_child_after(struct call_tree *tree, uint32_t last, uint32_t parent,
+					     uint32_t function)
+{
+	const struct call_node *next = tree->nodes.items + last + 1;
+
+	if (likely(last + 1 < tree->nodes.count && next->parent == parent &&
+		   next->function == function))
+		return last + 1;
+	return call_tree_child(tree, parent, function);
+}
+
 #endif

@@ -16,7 +16,6 @@ void durations_deinit(struct durations *durations)
 	vec_deinit(&durations->buckets);
 	vec_deinit(&durations->recent);
 	map_deinit(&durations->spread_index);
-	map_deinit(&durations->bucket_index);
 }
 
 static uint32_t find_spread(struct durations *durations, uint32_t group, uint32_t function)
@@ -57,17 +56,22 @@ bool spread_widen(struct spread *spread, uint64_t min, const struct slowest_call
 	return true;
 }
 
-bool durations_find_bucket(struct durations *durations, uint32_t spread, uint32_t number)
+bool durations_reserve(struct durations *durations, size_t count)
 {
-	uint32_t index = map_get(&durations->bucket_index, spread, number);
+	size_t wanted = 2 * (durations->bucket_count + count);
+	__auto_type old = durations->buckets;
 
-	if (index == MAP_NONE) {
-		index = (uint32_t)durations->buckets.count;
-		if (!vec_push(&durations->buckets, (struct bucket){ spread, number, 0 }) ||
-		    !map_put(&durations->bucket_index, spread, number, index))
-			return false;
+	if (wanted <= old.count)
+		return true;
+	memset(&durations->buckets, 0, sizeof(durations->buckets));
+	if (!vec_extend(&durations->buckets, (size_t)1 << (64 - __builtin_clzll(wanted)))) {
+		durations->buckets = old;
+		return false;
 	}
-	durations->spreads.items[spread].last_bucket = index + 1;
+	vec_for_each(bucket, &old)
+		if (bucket->count)
+			*durations_slot(durations, bucket->spread, bucket->number) = *bucket;
+	vec_deinit(&old);
 	return true;
 }
 
@@ -103,10 +107,11 @@ static bool add_call(struct durations *durations, const struct stack *stack,
 				     opening->time, owner->thread->tid, opening->node };
 	uint32_t spread = durations_spread(durations, owner->group, opening->function);
 
-	if (spread == MAP_NONE)
+	if (spread == MAP_NONE || !durations_reserve(durations, 1))
 		return false;
 	spread_widen(&durations->spreads.items[spread], call.value, &call);
-	return durations_count(durations, spread, durations_bucket(call.value), 1);
+	durations_count(durations, spread, durations_bucket(call.value), 1);
+	return true;
 }
 
 /* Their ends will not be seen. */
@@ -179,14 +184,20 @@ static int compare_buckets(const void *left, const void *right)
 void durations_finish(struct durations *durations)
 {
 	uint64_t below = 0;
+	size_t used = 0;
 
 	vec_for_each(spread, &durations->spreads) {
 		spread->result.max = spread->slowest.value;
 		spread->result.slowest_tid = spread->slowest.tid;
 		spread->result.slowest_time = spread->slowest.time;
 	}
-	vec_for_each(bucket, &durations->buckets)
+	vec_for_each(bucket, &durations->buckets) {
+		if (!bucket->count)
+			continue;
 		durations->spreads.items[bucket->spread].result.count += bucket->count;
+		durations->buckets.items[used++] = *bucket;
+	}
+	durations->buckets.count = used;
 	vec_sort(&durations->buckets, compare_buckets);
 	vec_for_each(bucket, &durations->buckets) {
 		struct sl_durations *result = &durations->spreads.items[bucket->spread].result;

@@ -8,6 +8,7 @@
 #include "analysis/stacks/stacks.h"
 
 #define DURATION_SIGNIFICANT_BITS 7
+#define BUCKETS_PER_LINE 4
 
 struct slowest_call {
 	/* Calls are numbered as they end, and of equals the first is the slowest. */
@@ -22,10 +23,9 @@ struct spread {
 	struct sl_durations result;
 	struct slowest_call slowest;
 	uint32_t group, function;
-	/* An index into the buckets, plus 1: the one that was counted in last. */
-	uint32_t last_bucket;
 };
 
+/* One with no count is free. */
 struct bucket {
 	uint32_t spread, number;
 	uint64_t count;
@@ -55,10 +55,12 @@ struct durations {
 	VEC(struct thread_calls) threads;
 	uint64_t ended_calls;
 	VEC(struct spread) spreads;
+	/* A hash table, of which @bucket_count are in use. It is looked into for most calls. */
 	VEC(struct bucket) buckets;
+	size_t bucket_count;
 	/* Beside the functions: the spread that was found last, plus 1. */
 	VEC(uint32_t) recent;
-	struct map spread_index, bucket_index;
+	struct map spread_index;
 	bool failed;
 };
 
@@ -92,18 +94,34 @@ bool durations_open(struct durations *durations, struct thread_calls *calls,
 uint32_t durations_spread(struct durations *durations, uint32_t group, uint32_t function);
 /* Takes in the extremes of some calls. Returns whether @slowest is now the spread's. */
 bool spread_widen(struct spread *spread, uint64_t min, const struct slowest_call *slowest);
-bool durations_find_bucket(struct durations *durations, uint32_t spread, uint32_t number);
+/* Makes room for so many more buckets. */
+bool durations_reserve(struct durations *durations, size_t count);
 
-static inline bool durations_count(struct durations *durations, uint32_t spread, uint32_t bucket,
+/* Neighbouring buckets share a cache line. */
+static inline struct bucket *durations_slot(const struct durations *durations, uint32_t spread,
+					    uint32_t number)
+{
+	size_t at = (((uint64_t)spread << 12 | number / BUCKETS_PER_LINE) * 0x9e3779b97f4a7c15ULL >>
+		     32) * BUCKETS_PER_LINE +
+		    number % BUCKETS_PER_LINE;
+
+	for (;; at += BUCKETS_PER_LINE + 1) {
+		struct bucket *slot =
+			&durations->buckets.items[at & (durations->buckets.count - 1)];
+
+		if (likely(slot->spread == spread && slot->number == number) || !slot->count)
+			return slot;
+	}
+}
+
+/* There is room for it, and @count is not 0. */
+static inline void durations_count(struct durations *durations, uint32_t spread, uint32_t number,
 				   uint64_t count)
 {
-	const uint32_t *last = &durations->spreads.items[spread].last_bucket;
+	struct bucket *slot = durations_slot(durations, spread, number);
 
-	if ((!*last || durations->buckets.items[*last - 1].number != bucket) &&
-	    !durations_find_bucket(durations, spread, bucket))
-		return false;
-	durations->buckets.items[*last - 1].count += count;
-	return true;
+	durations->bucket_count += !slot->count;
+	*slot = (struct bucket){ spread, number, slot->count + count };
 }
 
 #endif

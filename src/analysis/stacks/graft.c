@@ -20,17 +20,16 @@ static void add_costs(struct grafter *grafter, const struct stack *stack,
 {
 	struct call_tree *tree = &stack->world->tree;
 	uint64_t weight = stack->weight;
+	uint32_t at = stack->top->node;
 
-	/* Apart, each loop has many cache misses under way at once. */
-	grafter->nodes[0] = stack->top->node;
-	for (size_t i = 1; i < count; i++) {
-		grafter->nodes[i] =
-			call_tree_child(tree, grafter->nodes[nodes[i].parent], nodes[i].function);
-		__builtin_prefetch(&tree->nodes.items[grafter->nodes[i]], 1);
-	}
 	for (size_t i = 0; i < count; i++) {
-		struct call_node *node = &tree->nodes.items[grafter->nodes[i]];
+		struct call_node *node;
 
+		if (i)
+			at = call_tree_child_after(tree, at, grafter->nodes[nodes[i].parent],
+						   nodes[i].function);
+		grafter->nodes[i] = at;
+		node = &tree->nodes.items[at];
 		node->calls += nodes[i].calls * weight;
 		node->instructions += nodes[i].instructions * weight;
 		node->fine_cycles += nodes[i].fine_cycles * weight;
@@ -100,13 +99,14 @@ static bool add_ended_calls(const struct measuring *measuring, const struct subt
 		    !add_extremes(measuring, i))
 			return false;
 	}
+	if (!durations_reserve(grafter->durations, timing->ended_entry_count))
+		return false;
 	for (size_t i = 0; i < timing->ended_entry_count; i++) {
 		struct ended_calls calls = piece->ended_calls.items[position->ended_entry + i];
 
-		if (grafter->is_chosen[calls.node] &&
-		    !durations_count(grafter->durations, grafter->spreads[calls.node], calls.bucket,
-				     calls.count))
-			return false;
+		if (grafter->is_chosen[calls.node])
+			durations_count(grafter->durations, grafter->spreads[calls.node],
+					calls.bucket, calls.count);
 	}
 	return true;
 }
