@@ -10,6 +10,8 @@
 #include "engine/sync_index.h"
 #include "engine/timed_reader.h"
 #include "formats/input.h"
+#include "placement/placement.h"
+#include "sightline_capture.h"
 #include "versions/resolution.h"
 #include "versions/sites.h"
 
@@ -114,9 +116,15 @@ static bool add_place(struct sl_recording *handle, enum archive_entry kind, cons
 			 vfs_allow(handle->recording.vfs, path));
 }
 
-static struct sl_error *locate(struct sl_recording *handle, const char *path,
+struct named_input {
+	const char *path;
+	struct sl_capture_options capture;
+};
+
+static struct sl_error *locate(struct sl_recording *handle, const struct named_input *input,
 			       const struct sl_recording_options *options)
 {
+	const char *path = input->path;
 	struct vfs *vfs = handle->recording.vfs;
 	struct whereabouts *where = &handle->where;
 	struct sl_error *error = archive_open(path, vfs, where);
@@ -129,6 +137,8 @@ static struct sl_error *locate(struct sl_recording *handle, const char *path,
 	     whereabouts_add(where, ARCHIVE_BUFFER, options->buffer) &&
 	     add_place(handle, is_archive ? ARCHIVE_CODE : ARCHIVE_SYMFS, options->symfs) &&
 	     add_place(handle, ARCHIVE_REGISTERS, options->registers) &&
+	     whereabouts_add(where, ARCHIVE_FRAMING, input->capture.framing) &&
+	     add_place(handle, ARCHIVE_CONSOLE_LOG, input->capture.console_log) &&
 	     add_place(handle, ARCHIVE_VMLINUX, options->vmlinux) &&
 	     add_place(handle, ARCHIVE_KALLSYMS, options->kallsyms);
 	for (size_t i = 0; ok && i < options->code_path_count; i++)
@@ -144,7 +154,9 @@ static struct sl_error *open_files(struct sl_recording *handle)
 	struct input_options input = { .buffer = whereabouts_get(where, ARCHIVE_BUFFER),
 				       .registers = whereabouts_get(where, ARCHIVE_REGISTERS),
 				       .elves = where->texts[ARCHIVE_ELF].items,
-				       .elf_count = where->texts[ARCHIVE_ELF].count };
+				       .elf_count = where->texts[ARCHIVE_ELF].count,
+				       .console_log = whereabouts_get(where, ARCHIVE_CONSOLE_LOG),
+				       .framing = whereabouts_get(where, ARCHIVE_FRAMING) };
 	struct code_options code = { .symfs = whereabouts_get(where, ARCHIVE_SYMFS),
 				     .vmlinux = whereabouts_get(where, ARCHIVE_VMLINUX),
 				     .kallsyms = whereabouts_get(where, ARCHIVE_KALLSYMS),
@@ -156,17 +168,21 @@ static struct sl_error *open_files(struct sl_recording *handle)
 
 	if (!error)
 		error = code_store_create(&handle->recording, &code, &handle->store);
+	if (!error)
+		error = placement_run(&handle->recording, handle->store, &input);
 	if (!error && !code.perf_cache &&
 	    !whereabouts_add(where, ARCHIVE_PERF_CACHE, handle->store->perf_cache))
 		return error_no_memory();
 	return error;
 }
 
-static struct sl_error *read_path(struct sl_recording *handle, const void *path,
+static struct sl_error *read_path(struct sl_recording *handle, const void *context,
 				  const struct sl_recording_options *options)
 {
-	struct sl_error *error = path ? locate(handle, path, options) :
-					error_create(SL_ERROR_USAGE, "name the recording to open");
+	const struct named_input *input = context;
+	struct sl_error *error = input->path ?
+					 locate(handle, input, options) :
+					 error_create(SL_ERROR_USAGE, "name the recording to open");
 
 	return error ? error : open_files(handle);
 }
@@ -228,7 +244,18 @@ struct sl_error *recording_open(input_reader read, const void *input,
 struct sl_error *sl_recording_open(const char *path, const struct sl_recording_options *options,
 				   struct sl_recording **ret)
 {
-	return recording_open(read_path, path, options, ret);
+	return sl_recording_open_capture(path, options, NULL, ret);
+}
+
+struct sl_error *sl_recording_open_capture(const char *path,
+					   const struct sl_recording_options *options,
+					   const struct sl_capture_options *capture,
+					   struct sl_recording **ret)
+{
+	struct named_input input = { .path = path };
+	struct sl_error *error = options_read(capture, sizeof(input.capture), &input.capture);
+
+	return error ? error : recording_open(read_path, &input, options, ret);
 }
 
 void sl_recording_close(struct sl_recording *handle)

@@ -8,12 +8,14 @@
 #include "output/ledger.h"
 #include "output/progress.h"
 #include "output/table.h"
+#include "sightline_capture.h"
 
 #define THREADS_UNSET UINT64_MAX
 
 struct input {
 	struct words paths;
 	struct sl_recording_options options;
+	struct sl_capture_options capture;
 	struct words code, elves;
 	uint64_t threads;
 	unsigned decoder, on_mismatch;
@@ -31,7 +33,11 @@ static const struct flag input_flags[] = {
 	{ 0, "registers", "FILE|LIST", FLAG_TEXT, AT(options.registers),
 	  "read a bare sink dump: a device .ini, or TRCCONFIGR=0x1,..." },
 	{ 0, "elf", "FILE[@ADDRESS]", FLAG_LIST, AT(elves),
-	  "the code of a sink dump; may be repeated" },
+	  "a program or module of a sink dump or snapshot; may be repeated" },
+	{ 0, "framing", "KIND", FLAG_TEXT, AT(capture.framing),
+	  "of a sink dump: raw, frames[@BYTE], tpiu or dstream; default auto" },
+	{ 0, "console-log", "FILE", FLAG_TEXT, AT(capture.console_log),
+	  "what the kernel of a sink dump or snapshot printed" },
 	{ 0, "symfs", "DIR", FLAG_TEXT, AT(options.symfs),
 	  "look for the recorded paths under DIR" },
 	{ 0, "code", "PATH", FLAG_LIST, AT(code),
@@ -125,6 +131,7 @@ static enum status make_filter(const struct input *input, struct sl_filter **ret
 static enum status open_recording(const struct input *input, const char *path, struct job *job)
 {
 	struct sl_recording_options options = input->options;
+	struct sl_capture_options capture = input->capture;
 
 	job->path = path ? path : "perf.data";
 	if (!path && access(job->path, F_OK) && errno == ENOENT)
@@ -132,6 +139,7 @@ static enum status open_recording(const struct input *input, const char *path, s
 			STATUS_FAILED,
 			"there is no perf.data in this folder; name a recording with -i PATH, or make one with `sightline record`");
 	options.size = sizeof(options);
+	capture.size = sizeof(capture);
 	options.code_paths = input->code.items;
 	options.code_path_count = input->code.count;
 	options.elves = input->elves.items;
@@ -143,7 +151,7 @@ static enum status open_recording(const struct input *input, const char *path, s
 	job->threads = options.threads;
 	options.progress = progress_update;
 	progress_begin();
-	return check(sl_recording_open(job->path, &options, &job->recording));
+	return check(sl_recording_open_capture(job->path, &options, &capture, &job->recording));
 }
 
 static enum status work(struct job *job, const struct job_plan *plan)

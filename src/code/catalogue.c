@@ -109,7 +109,7 @@ static uint32_t chain(struct catalogue *catalogue, struct map *map, uint64_t has
 	return next;
 }
 
-static void list(struct catalogue *catalogue)
+void catalogue_list(struct catalogue *catalogue)
 {
 	if (catalogue->listed)
 		return;
@@ -131,7 +131,7 @@ static void identify(struct catalogue *catalogue)
 	if (catalogue->identified)
 		return;
 	catalogue->identified = true;
-	list(catalogue);
+	catalogue_list(catalogue);
 	for (size_t i = catalogue->entries.count; i--;) {
 		struct catalogue_entry *entry = &catalogue->entries.items[i];
 		struct mapped_file mapping;
@@ -153,7 +153,7 @@ const struct catalogue_entry *catalogue_by_name(struct catalogue *catalogue, con
 {
 	uint32_t at;
 
-	list(catalogue);
+	catalogue_list(catalogue);
 	at = previous ? previous->next_by_name : map_get(&catalogue->by_name, hash_text(name), 0);
 	for (; at != MAP_NONE; at = catalogue->entries.items[at].next_by_name)
 		if (strcmp(path_file_name(catalogue->entries.items[at].path), name) == 0)

@@ -24,6 +24,8 @@ struct catalogue {
 /* Fails if @path is outside an archive, and there is nothing there. */
 struct sl_error *catalogue_add_root(struct catalogue *catalogue, const char *path);
 void catalogue_deinit(struct catalogue *catalogue);
+/* Fills in the entries, if that has not been done. */
+void catalogue_list(struct catalogue *catalogue);
 
 /*
  * Each gives the match that follows @previous (NULL for the first), or NULL: in

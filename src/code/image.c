@@ -6,8 +6,6 @@
 
 #define MAGIC "ARM\x64"
 #define MAGIC_OFFSET 56
-/* From _text to _stext since Linux 5.10. kallsyms lists the first only with CONFIG_KALLSYMS_ALL. */
-#define HEAD_BYTES 0x10000
 /* A table in an Image is found if it has at least so many entries. */
 #define TABLE_MIN_ENTRIES 64
 
@@ -312,7 +310,8 @@ static uint64_t find_start(struct code *code)
 		if (text_equals(line->name, "_text"))
 			return line->address;
 	}
-	return strcmp(anchor.symbol, "_stext") != 0 ? anchor.address : anchor.address - HEAD_BYTES;
+	return strcmp(anchor.symbol, "_stext") != 0 ? anchor.address :
+						      anchor.address - IMAGE_HEAD_BYTES;
 }
 
 static void take_image(struct code *code, const char *path)
@@ -336,6 +335,12 @@ static void take_image(struct code *code, const char *path)
 		load_fail_no_memory(code);
 }
 
+bool image_has_magic(const struct mapped_file *file)
+{
+	return file->size_bytes > MAGIC_OFFSET + JUMP_ENTRY_BYTES &&
+	       !memcmp(file->bytes + MAGIC_OFFSET, MAGIC, strlen(MAGIC));
+}
+
 bool image_attempt(struct code *code, const char *path)
 {
 	struct vfs *vfs = code->file->store->recording->vfs;
@@ -349,8 +354,7 @@ bool image_attempt(struct code *code, const char *path)
 		load_fail_no_memory(code);
 	} else if (damage) {
 		load_fail(code, GAP_MISSING_CODE, "%s %s", path, damage);
-	} else if (raw->size_bytes > MAGIC_OFFSET + JUMP_ENTRY_BYTES &&
-		   !memcmp(raw->bytes + MAGIC_OFFSET, MAGIC, strlen(MAGIC))) {
+	} else if (image_has_magic(raw)) {
 		vfs_use(vfs, path, true);
 		take_image(code, path);
 	} else {

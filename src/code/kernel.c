@@ -6,6 +6,7 @@
 
 #include "code/image.h"
 #include "code/server.h"
+#include "os/module_name.h"
 
 /* Turns file offsets into distances from the start of @code, for a file moved by @slide. */
 static void place(extent_list *extents, const struct code *code, uint64_t slide)
@@ -143,11 +144,11 @@ static bool search_module_names(const struct search *search, const char *stem)
 static bool search_module(const struct search *search, const char *recorded)
 {
 	bool is_path = recorded[0] != '[';
-	const char *start = is_path ? path_file_name(recorded) : recorded + 1;
-	const char *end = strstr(start, is_path ? ".ko" : "]");
+	struct text name = module_name_of(recorded);
 	char stem[NAME_MAX];
 
-	if (!end || snprintf(stem, sizeof(stem), "%.*s", (int)(end - start), start) >= NAME_MAX)
+	if (!name.length ||
+	    snprintf(stem, sizeof(stem), "%.*s", (int)name.length, name.start) >= NAME_MAX)
 		return false;
 	if (search_module_names(search, stem))
 		return true;

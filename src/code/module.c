@@ -1,6 +1,7 @@
 #include "code/module.h"
 
 #include "code/exports.h"
+#include "os/module_name.h"
 
 /* The address of a section whose place is not known. */
 #define UNPLACED (1ULL << 48)
@@ -46,6 +47,8 @@ struct linker {
 	/* How many entries the loader makes room for; and whether ftrace's come straight after. */
 	size_t plt_room;
 	bool has_trampoline;
+	/* The most that its code can take, with all that the loader adds. */
+	uint64_t most_bytes;
 	/* The offsets of branches that lead to an unknown place. */
 	offset_list unresolved;
 };
@@ -78,25 +81,15 @@ static void read_version(struct linker *linker)
 	linker->can_unload = strstr(text, " mod_unload ");
 }
 
-/* Whether the map is named [NAME], or by the path of NAME.ko. The kernel writes '_' for '-'. */
-static bool is_module_named(const struct code *code, const char *name, size_t length)
-{
-	const char *own = code->name[0] == '[' ? code->name + 1 : path_file_name(code->name);
-
-	for (size_t i = 0; i < length; i++) {
-		if (own[i] != name[i] && !(own[i] && strchr("-_", own[i]) && strchr("-_", name[i])))
-			return false;
-	}
-	return own[length] == ']' || !strncmp(own + length, ".ko", 3);
-}
-
 /* Of several loads, the last before this module's own; or else the first. */
 static struct code *find_module(const struct linker *linker, const char *name, size_t length)
 {
 	struct code *found = NULL;
 
 	vec_for_each(code, &linker->store->codes) {
-		if ((*code)->kind == MAP_KIND_MODULE && is_module_named(*code, name, length) &&
+		if ((*code)->kind == MAP_KIND_MODULE &&
+		    module_names_equal(module_name_of((*code)->name),
+				       (struct text){ name, length }) &&
 		    (!found || (*code)->index < linker->code->index))
 			found = *code;
 	}
@@ -122,24 +115,27 @@ static bool load_providers(struct linker *linker)
 	return ok;
 }
 
-/* The address of a function of a module that has been linked; 0 if it has none of that name. */
-static uint64_t provided_address(const struct elf_file *file, const char *wanted)
+/* In a module whose sections have been placed. Leaves @ret alone if it has none of that name. */
+static bool find_function(const struct elf_file *file, struct text wanted, bool only_global,
+			  uint64_t *ret)
 {
 	GElf_Shdr header = { 0 }, section;
 	Elf_Data *symbols = elf_getdata(elf_file_section_of_type(file, SHT_SYMTAB, &header), NULL);
 	GElf_Sym symbol;
 
-	for (int i = (int)header.sh_info; gelf_getsym(symbols, i, &symbol); i++) {
+	for (int i = only_global ? (int)header.sh_info : 0; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name = GELF_ST_TYPE(symbol.st_info) == STT_FUNC ?
 					   elf_strptr(file->elf, header.sh_link, symbol.st_name) :
 					   NULL;
 
-		if (name && !strcmp(name, wanted) &&
+		if (name && text_equals(wanted, name) &&
 		    gelf_getshdr(elf_getscn(file->elf, symbol.st_shndx), &section) &&
-		    section.sh_addr != UNPLACED)
-			return section.sh_addr + symbol.st_value;
+		    section.sh_addr != UNPLACED) {
+			*ret = section.sh_addr + symbol.st_value;
+			return true;
+		}
 	}
-	return 0;
+	return false;
 }
 
 static uint64_t imported_address(const struct linker *linker, const char *name)
@@ -147,7 +143,8 @@ static uint64_t imported_address(const struct linker *linker, const char *name)
 	uint64_t address = exports_find(linker->store, name);
 
 	for (size_t i = 0; !address && i < linker->providers.count; i++)
-		address = provided_address(&linker->providers.items[i]->file->elf, name);
+		find_function(&linker->providers.items[i]->file->elf,
+			      (struct text){ name, strlen(name) }, true, &address);
 	return address;
 }
 
@@ -246,6 +243,7 @@ static enum text_status place_sections(struct linker *linker, extent_list *place
 		if (!vec_push(placed, extent))
 			return TEXT_NO_MEMORY;
 	}
+	linker->most_bytes = layout.most;
 	extents_normalise(placed);
 	return placed->count ? TEXT_PRESENT : TEXT_ABSENT;
 }
@@ -511,6 +509,25 @@ static bool read_sites(struct linker *linker)
 	return linker->code->file->is_captured ||
 	       (find_ftrace_entries(linker, reader.ftrace_entries) &&
 		module_read_sites(&reader, &(struct module_tables){ resolve_in_table, linker }));
+}
+
+enum text_status module_lay_out(const struct elf_file *file, extent_list *text,
+				uint64_t *most_bytes_ret)
+{
+	struct linker linker = { .file = file, .plt_offset = UNPLACED };
+	enum text_status status;
+
+	if (!elf_file_make_writable(file))
+		return TEXT_NO_MEMORY;
+	read_version(&linker);
+	status = place_sections(&linker, text);
+	*most_bytes_ret = linker.most_bytes;
+	return status;
+}
+
+bool module_find_function(const struct elf_file *file, struct text name, uint64_t *ret)
+{
+	return find_function(file, name, false, ret);
 }
 
 enum text_status module_link(struct code *code)

@@ -2,6 +2,7 @@
 #ifndef CODE_MODULE_H
 #define CODE_MODULE_H
 
+#include "base/lines.h"
 #include "code/site_reader.h"
 
 /*
@@ -11,6 +12,15 @@
  * whose targets are not known. Both start empty. The caller holds the store's lock.
  */
 enum text_status module_link(struct code *code);
+
+/*
+ * For a module whose address is not known: puts its sections in the empty @text as if that were 0,
+ * and resolves nothing. Its code can take @most_bytes_ret, with all that the loader adds.
+ */
+enum text_status module_lay_out(const struct elf_file *file, extent_list *text,
+				uint64_t *most_bytes_ret);
+/* After that: the offset of a function. False if it has none of that name in those sections. */
+bool module_find_function(const struct elf_file *file, struct text name, uint64_t *ret);
 
 /*
  * For module_link(): where a relocation in a table leads. What has no known place gets a number

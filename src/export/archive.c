@@ -95,6 +95,12 @@ static struct sl_error *use_files(const struct archive_job *job, const struct sl
 	return error;
 }
 
+static uint32_t version_needed(const struct whereabouts *where)
+{
+	return where->texts[ARCHIVE_CONSOLE_LOG].count || where->texts[ARCHIVE_FRAMING].count ? 2 :
+												1;
+}
+
 static void put_entry(struct packer *packer, uint8_t kind, const char *text)
 {
 	output_write(&packer->output, &kind, 1);
@@ -152,7 +158,8 @@ static bool is_given(const struct whereabouts *where, const char *path)
 	for (unsigned kind = ARCHIVE_INPUT; kind < ARCHIVE_ENTRY_KINDS; kind++)
 		vec_for_each(text, &where->texts[kind])
 			if (kind != ARCHIVE_PERF_CACHE && kind != ARCHIVE_BUFFER &&
-			    realpath(*text, root) && path_under(root, file))
+			    kind != ARCHIVE_FRAMING && realpath(*text, root) &&
+			    path_under(root, file))
 				return true;
 	return false;
 }
@@ -215,7 +222,7 @@ static struct sl_error *put_all(struct packer *packer, const struct archive_job 
 			"an archive has a limit of %d --code or --elf paths; name their folders",
 			ARCHIVE_OPTIONS_MAX);
 	output_write(&packer->output, ARCHIVE_MAGIC, strlen(ARCHIVE_MAGIC));
-	output_write(&packer->output, &(uint32_t){ ARCHIVE_VERSION }, sizeof(uint32_t));
+	output_write(&packer->output, &(uint32_t){ version_needed(job->where) }, sizeof(uint32_t));
 	put_entry(packer, ARCHIVE_INPUT, is_piped ? PIPED_PATH : input);
 	for (unsigned kind = ARCHIVE_INPUT + 1; kind < ARCHIVE_ENTRY_KINDS; kind++)
 		vec_for_each(text, &job->where->texts[kind])

@@ -101,10 +101,10 @@ struct sl_error *archive_open(const char *path, struct vfs *vfs, struct whereabo
 	if (!vfs->archive_path)
 		return error_no_memory();
 	version = read_u32(&reader);
-	if (!reader.overrun && version != ARCHIVE_VERSION)
+	if (!reader.overrun && (!version || version > ARCHIVE_VERSION))
 		return error_create(
 			SL_ERROR_UNSUPPORTED,
-			"%s: is an archive of version %u, and this sightline reads version %u; use a newer one",
+			"%s: is an archive of version %u, and this sightline reads up to version %u; use a newer one",
 			path, version, ARCHIVE_VERSION);
 	return read_entries(&reader, vfs, where);
 }

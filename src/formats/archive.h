@@ -14,7 +14,7 @@
 #include "recording/vfs.h"
 
 #define ARCHIVE_MAGIC "SIGHTARC"
-#define ARCHIVE_VERSION 1
+#define ARCHIVE_VERSION 2
 /* Of one kind. Each --code path is compared with every file. */
 #define ARCHIVE_OPTIONS_MAX 1024
 
@@ -33,6 +33,9 @@ enum archive_entry {
 	/* These two may be repeated. */
 	ARCHIVE_ELF,
 	ARCHIVE_CODE,
+	/* Since version 2. An archive without them is written as version 1. */
+	ARCHIVE_CONSOLE_LOG,
+	ARCHIVE_FRAMING,
 	ARCHIVE_ENTRY_KINDS,
 };
 

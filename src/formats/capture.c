@@ -156,23 +156,47 @@ static struct sl_error *add_port_frames(const char *path, const struct mapped_fi
 	return add_cut_frames(path, reader.cut_head_bytes, reader.cut_tail_bytes, recording);
 }
 
-static struct sl_error *add_dstream(const struct capture *capture, struct fragment fragment,
-				    struct recording *recording)
+static struct sl_error *take_copy(struct capture *capture, struct copy *copy,
+				  struct recording *recording)
+{
+	struct sl_error *error = copy_finish(copy, &capture->file);
+
+	return error ? error : recording_keep_file(recording, capture->file);
+}
+
+struct sl_error *capture_rotate(struct capture *capture, size_t offset, struct recording *recording)
 {
 	const struct mapped_file *file = &capture->file;
-	struct mapped_file port;
-	struct sl_error *error;
+	struct copy copy;
+
+	copy_init(&copy);
+	if (!copy.error)
+		copy.error = file_write(copy.fd, SCRATCH_NAME, file->bytes + offset,
+					file->size_bytes - offset);
+	if (!copy.error)
+		copy.error = file_write(copy.fd, SCRATCH_NAME, file->bytes, offset);
+	return take_copy(capture, &copy, recording);
+}
+
+struct sl_error *capture_strip_dstream(struct capture *capture, struct recording *recording)
+{
+	const struct mapped_file *file = &capture->file;
 	struct copy copy;
 
 	copy_init(&copy);
 	for (size_t at = 0; at < file->size_bytes && !copy.error; at += DSTREAM_BLOCK_BYTES)
 		copy_append(&copy, file->bytes + at,
 			    MIN(file->size_bytes - at, DSTREAM_PAYLOAD_BYTES));
-	error = copy_finish(&copy, &port);
-	if (!error)
-		error = add_port_frames(capture->path, &port, fragment, recording);
-	file_unmap(&port);
-	return error;
+	capture->layout = LAYOUT_TPIU;
+	return take_copy(capture, &copy, recording);
+}
+
+static struct sl_error *add_dstream(struct capture capture, struct fragment fragment,
+				    struct recording *recording)
+{
+	struct sl_error *error = capture_strip_dstream(&capture, recording);
+
+	return error ? error : add_port_frames(capture.path, &capture.file, fragment, recording);
 }
 
 struct sl_error *capture_add(const struct capture *capture, const struct fragment *model,
@@ -188,7 +212,7 @@ struct sl_error *capture_add(const struct capture *capture, const struct fragmen
 	case LAYOUT_TPIU:
 		return add_port_frames(capture->path, &capture->file, fragment, recording);
 	case LAYOUT_DSTREAM:
-		return add_dstream(capture, fragment, recording);
+		return add_dstream(*capture, fragment, recording);
 	default:
 		fragment.bytes = capture->file.bytes;
 		return add_fragment(fragment, 0, capture->file.size_bytes, recording);

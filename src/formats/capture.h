@@ -30,6 +30,12 @@ struct capture {
 struct sl_error *capture_add(const struct capture *capture, const struct fragment *model,
 			     struct recording *recording);
 
+/* Each replaces the file of @capture by a copy, which @recording keeps: one that starts at @offset
+ * and goes on from the file's start; and one without a DSTREAM probe's own bytes. */
+struct sl_error *capture_rotate(struct capture *capture, size_t offset,
+				struct recording *recording);
+struct sl_error *capture_strip_dstream(struct capture *capture, struct recording *recording);
+
 /* Adds a sink that knows no trace id yet. NULL when memory runs out. */
 struct trace_sink *capture_add_sink(struct recording *recording);
 

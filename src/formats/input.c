@@ -2,6 +2,7 @@
 
 #include <strings.h>
 
+#include "formats/memory_dumps.h"
 #include "formats/perf/list.h"
 #include "formats/perf/open.h"
 #include "formats/sink_dump.h"
@@ -39,26 +40,47 @@ static struct sl_error *find_snapshot(const char *path, struct recording *record
 	return *ret ? NULL : error_no_memory();
 }
 
+static struct sl_error *add_programs(const struct input_options *options,
+				     struct recording *recording)
+{
+	struct sl_error *error = NULL;
+
+	for (size_t i = 0; i < options->elf_count && !error; i++) {
+		if (!memory_is_module(options->elves[i]))
+			error = memory_add_to_all(options->elves[i], recording);
+	}
+	return error;
+}
+
 struct sl_error *input_open(const char *path, const struct input_options *options,
 			    struct recording *ret)
 {
 	const char *snapshot = NULL;
 	struct sl_error *error;
 
-	if (options->elf_count && !options->registers)
+	if (options->framing && !options->registers)
 		return error_create(
 			SL_ERROR_USAGE,
-			"--elf gives the code of a bare sink dump, which also needs --registers; for other recordings use --code");
+			"--framing is for a bare sink dump, which also needs --registers; a snapshot states its own");
 	error = options->registers ? NULL : find_snapshot(path, ret, &snapshot);
 	if (error)
 		return error;
-	if (snapshot)
-		return snapshot_open(snapshot, options, ret);
+	if (snapshot) {
+		error = snapshot_open(snapshot, options, ret);
+		return error ? error : add_programs(options, ret);
+	}
+	if (options->elf_count && !options->registers)
+		return error_create(
+			SL_ERROR_USAGE,
+			"--elf gives the code of a snapshot, or of a bare sink dump, which also needs --registers; for other recordings use --code");
 	if (options->buffer)
 		return error_create(SL_ERROR_USAGE,
 				    "%s: is not a snapshot directory, so --buffer does not apply",
 				    path);
-	return options->registers ? sink_dump_open(path, options, ret) : perf_open(path, ret);
+	if (!options->registers)
+		return perf_open(path, ret);
+	error = sink_dump_open(path, options, ret);
+	return error ? error : add_programs(options, ret);
 }
 
 struct sl_error *

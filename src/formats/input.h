@@ -12,9 +12,11 @@ struct input_options {
 	 * "TRCCONFIGR=0x1,TRCIDR0=0x28000ea1".
 	 */
 	const char *registers;
-	/* The code of a sink dump: "FILE" at its link address, or "FILE@ADDRESS". */
+	/* The code of a sink dump or a snapshot: "FILE" at its link address, or "FILE@ADDRESS". */
 	const char *const *elves;
 	size_t elf_count;
+	/* As in struct sl_capture_options. */
+	const char *console_log, *framing;
 };
 
 /*

@@ -2,7 +2,11 @@
 
 #include <gelf.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
 #include <strings.h>
+
+#include "os/module_name.h"
 
 /* A dump whose file is absent and whose length is not given is named as missing this far. */
 #define UNKNOWN_LENGTH_BYTES 4096
@@ -160,21 +164,40 @@ static struct sl_error *add_segments(Elf *elf, struct map_event map, const uint6
 		map.path);
 }
 
-struct sl_error *memory_add_program(const char *argument, int32_t pid, struct recording *recording)
+bool memory_split_address(const char *argument, size_t *length_ret, uint64_t *address_ret)
 {
 	const char *at = strrchr(argument, '@');
+	bool is_placed = at && ini_parse_number(at + 1, address_ret);
+
+	*length_ret = is_placed ? (size_t)(at - argument) : strlen(argument);
+	return is_placed;
+}
+
+bool memory_is_module(const char *argument)
+{
+	char path[PATH_MAX];
+	uint64_t address;
+	size_t length;
+
+	memory_split_address(argument, &length, &address);
+	(void)snprintf(path, sizeof(path), "%.*s", (int)MIN(length, sizeof(path)), argument);
+	return module_name_of_file(path).length;
+}
+
+struct sl_error *memory_add_program(const char *argument, int32_t pid, struct recording *recording)
+{
 	struct map_event map = { 0 };
-	bool placed = at && ini_parse_number(at + 1, &map.start);
+	size_t length;
+	bool placed = memory_split_address(argument, &length, &map.start);
 	struct sl_error *error;
 	struct mapped_file file;
 	Elf *elf;
 
-	if (at && !placed && !vfs_has(recording->vfs, argument))
+	if (strchr(argument, '@') && !placed && !vfs_has(recording->vfs, argument))
 		return error_create(SL_ERROR_USAGE,
 				    "%s: is neither a file nor FILE@ADDRESS, such as app@0x400000",
 				    argument);
-	map.name = map.path = names_intern(&recording->names, argument,
-					   placed ? (size_t)(at - argument) : SIZE_MAX);
+	map.name = map.path = names_intern(&recording->names, argument, length);
 	if (!map.path)
 		return error_no_memory();
 	error = vfs_map(recording->vfs, map.path, &file);
@@ -194,5 +217,21 @@ struct sl_error *memory_add_program(const char *argument, int32_t pid, struct re
 	}
 	elf_end(elf);
 	file_unmap(&file);
+	return error;
+}
+
+struct sl_error *memory_add_to_all(const char *argument, struct recording *recording)
+{
+	struct sl_error *error = NULL;
+
+	for (size_t i = 0; !error && i < recording->sources.count; i++) {
+		const struct trace_source *sources = recording->sources.items;
+		size_t first = 0;
+
+		while (sources[first].fixed_pid != sources[i].fixed_pid)
+			first++;
+		if (first == i)
+			error = memory_add_program(argument, sources[i].fixed_pid, recording);
+	}
 	return error;
 }

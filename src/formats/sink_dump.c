@@ -1,5 +1,6 @@
 #include "formats/sink_dump.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "formats/memory_dumps.h"
@@ -7,11 +8,61 @@
 #include "formats/sink_probe.h"
 
 #define SINK_DUMP_PID 1
+#define TMC_STS_FULL 1
 /* Room for ", 0x10" for every trace id. */
 #define ID_LIST_BYTES (TRACE_ID_COUNT * 6)
 
+/* A sink's own registers, for a copy of its memory. */
+struct ring {
+	bool is_given, has_wrapped;
+	/* Where it would have written next. */
+	uint64_t write_offset;
+};
+
+static struct sl_error *read_ring(const struct ini_section *registers, struct ring *ret)
+{
+	uint64_t pointer = 0, base = 0, status = TMC_STS_FULL;
+	struct sl_error *error;
+
+	if ((error = ini_number(registers, "RWP", &pointer)) ||
+	    (error = ini_number(registers, "DBA", &base)) ||
+	    (error = ini_number(registers, "STS", &status)))
+		return error;
+	*ret = (struct ring){ ini_value(registers, "RWP"), status & TMC_STS_FULL, pointer - base };
+	if (!ret->is_given && (ini_value(registers, "DBA") || ini_value(registers, "STS")))
+		return error_create(
+			SL_ERROR_USAGE,
+			"%s: a sink's DBA and STS say nothing without its RWP; add that",
+			registers->path);
+	return NULL;
+}
+
+/* Makes the file of @capture start with the oldest byte, and end with the newest. */
+static struct sl_error *unroll(struct capture *capture, struct ring ring,
+			       struct recording *recording)
+{
+	struct sl_error *error;
+
+	if (!ring.is_given)
+		return NULL;
+	if (ring.write_offset > capture->file.size_bytes)
+		return error_create(SL_ERROR_INPUT,
+				    "%s: has %zu bytes, but RWP less DBA is 0x%" PRIx64
+				    "; give both as the sink had them, and all of its memory",
+				    capture->path, capture->file.size_bytes, ring.write_offset);
+	if (!ring.has_wrapped) {
+		capture->file.size_bytes = ring.write_offset;
+		return NULL;
+	}
+	error = capture_rotate(capture, ring.write_offset, recording);
+	return error ? error :
+		       recording_add_fact(recording, "ring",
+					  "wrapped; the oldest byte was at %" PRIu64,
+					  ring.write_offset);
+}
+
 static struct sl_error *read_source(struct vfs *vfs, const char *argument, struct arena *arena,
-				    struct trace_source *source)
+				    struct trace_source *source, struct ring *ring)
 {
 	bool is_list = strchr(argument, '=') && !vfs_has(vfs, argument);
 	const char *name = is_list ? "the register list" : argument, *type;
@@ -31,17 +82,7 @@ static struct sl_error *read_source(struct vfs *vfs, const char *argument, struc
 				    name, type);
 	error = registers_read(registers, name, REGISTERS_OF_SINK_DUMP, source);
 	source->profile = profile_of_registers(source);
-	return error;
-}
-
-static struct sl_error *add_programs(const struct input_options *options,
-				     struct recording *recording)
-{
-	struct sl_error *error = memory_add_process(SINK_DUMP_PID, "sink-dump", recording);
-
-	for (size_t i = 0; i < options->elf_count && !error; i++)
-		error = memory_add_program(options->elves[i], SINK_DUMP_PID, recording);
-	return error;
+	return error ? error : read_ring(registers, ring);
 }
 
 static struct sl_error *add_source(struct trace_source source, struct recording *recording)
@@ -101,7 +142,7 @@ static struct sl_error *add_framed(const struct capture *capture, struct trace_s
 }
 
 static struct sl_error *add_trace(struct capture *capture, struct trace_source source,
-				  struct recording *recording)
+				  const char *framing, struct recording *recording)
 {
 	struct fragment model = { .cpu = ID_UNKNOWN, .pid = SINK_DUMP_PID, .tid = SINK_DUMP_PID };
 	bool found[TRACE_ID_COUNT];
@@ -110,7 +151,7 @@ static struct sl_error *add_trace(struct capture *capture, struct trace_source s
 	if (!capture->file.size_bytes)
 		return error_create(SL_ERROR_INPUT, "%s: is empty; read the sink again",
 				    capture->path);
-	error = sink_probe(capture, source.protocol, found);
+	error = sink_probe(capture, &source, framing, recording, found);
 	if (error)
 		return error;
 	if (capture->layout != LAYOUT_RAW)
@@ -126,6 +167,7 @@ struct sl_error *sink_dump_open(const char *path, const struct input_options *op
 	const char *slash = strrchr(path, '/');
 	struct trace_source source = { 0 };
 	struct capture capture = { 0 };
+	struct ring ring = { 0 };
 	struct sl_error *error;
 
 	recording->kind = RECORDING_SINK_DUMP;
@@ -134,10 +176,12 @@ struct sl_error *sink_dump_open(const char *path, const struct input_options *op
 		slash ? names_intern(&recording->names, path, (size_t)(slash - path) + 1) : ".";
 	if (!recording->path || !recording->folder)
 		return error_no_memory();
-	if ((error = read_source(recording->vfs, options->registers, &recording->arena, &source)) ||
-	    (error = add_programs(options, recording)) ||
+	if ((error = read_source(recording->vfs, options->registers, &recording->arena, &source,
+				 &ring)) ||
+	    (error = memory_add_process(SINK_DUMP_PID, "sink-dump", recording)) ||
 	    (error = vfs_map(recording->vfs, path, &capture.file)) ||
-	    (error = recording_keep_file(recording, capture.file)))
+	    (error = recording_keep_file(recording, capture.file)) ||
+	    (error = unroll(&capture, ring, recording)))
 		return error;
-	return add_trace(&capture, source, recording);
+	return add_trace(&capture, source, options->framing, recording);
 }

@@ -10,6 +10,9 @@
  */
 #include "formats/sink_probe.h"
 
+#include <strings.h>
+
+#include "formats/ini.h"
 #include "formats/tpiu.h"
 
 #define FIRST_SAMPLE_BYTES ((size_t)64 << 10)
@@ -32,7 +35,15 @@ struct stream {
 	bool used, synced;
 };
 
+/* The layouts that may be chosen. */
+struct allowed {
+	bool raw, frames, port;
+	/* Of the first frame, or SIZE_MAX for any. */
+	size_t offset;
+};
+
 struct trial {
+	struct allowed allowed;
 	unsigned sync_zeros;
 	struct frames *frames;
 	int64_t cost;
@@ -116,7 +127,9 @@ static void try_layout(struct trial *trial, const uint8_t *bytes, size_t size_by
 {
 	size_t offset = choice->first_frame_offset, unread_bytes = 0;
 
-	*trial = (struct trial){ .sync_zeros = trial->sync_zeros, .frames = trial->frames };
+	*trial = (struct trial){ .allowed = trial->allowed,
+				 .sync_zeros = trial->sync_zeros,
+				 .frames = trial->frames };
 	trial->frames->id = TRACE_ID_NONE;
 	if (choice->layout == LAYOUT_RAW)
 		take_bytes(trial, RAW_ID, bytes, size_bytes);
@@ -154,20 +167,23 @@ static bool may_start_frames(const uint8_t *bytes, size_t size_bytes, size_t off
 static struct layout_choice try_all(struct trial *trial, const uint8_t *bytes, size_t size_bytes,
 				    size_t whole_end_offset)
 {
-	struct layout_choice best = { .layout = LAYOUT_RAW, .lead = INT64_MAX };
+	struct layout_choice best = { .layout = LAYOUT_RAW, .cost = INT32_MAX, .lead = INT64_MAX };
+	struct allowed allowed = trial->allowed;
 
-	try_layout(trial, bytes, size_bytes, &best);
-	for (size_t offset = 0; offset < MIN(size_bytes, FRAME_BYTES); offset++) {
+	if (allowed.raw)
+		try_layout(trial, bytes, size_bytes, &best);
+	for (size_t offset = 0; allowed.frames && offset < MIN(size_bytes, FRAME_BYTES); offset++) {
 		struct layout_choice frames = { .layout = LAYOUT_FRAMES,
 						.first_frame_offset = offset };
 
-		if (!may_start_frames(bytes, size_bytes, offset))
+		if (allowed.offset == SIZE_MAX ? !may_start_frames(bytes, size_bytes, offset) :
+						 offset != allowed.offset)
 			continue;
 		try_layout(trial, bytes, size_bytes, &frames);
 		frames.cost -= offset == whole_end_offset ? WHOLE_END_REFUND : 0;
 		keep_better(&best, frames);
 	}
-	if (tpiu_has_syncs(bytes, size_bytes)) {
+	if (allowed.port && (!allowed.frames || tpiu_has_syncs(bytes, size_bytes))) {
 		struct layout_choice port = { .layout = LAYOUT_TPIU };
 
 		try_layout(trial, bytes, size_bytes, &port);
@@ -203,12 +219,41 @@ static struct layout_choice find_layout(struct trial *trial, const struct mapped
 	return best;
 }
 
-struct sl_error *sink_probe(struct capture *capture, enum trace_protocol protocol,
+static struct sl_error *read_framing(const char *framing, struct allowed *ret)
+{
+	uint64_t offset = SIZE_MAX;
+
+	*ret = (struct allowed){ true, true, true, SIZE_MAX };
+	if (!framing || !strcasecmp(framing, "auto"))
+		return NULL;
+	ret->raw = !strcasecmp(framing, "raw");
+	ret->port = !strcasecmp(framing, "tpiu") || !strcasecmp(framing, "dstream");
+	ret->frames =
+		!strcasecmp(framing, "frames") ||
+		(!strncasecmp(framing, "frames@", strlen("frames@")) &&
+		 ini_parse_number(framing + strlen("frames@"), &offset) && offset < FRAME_BYTES);
+	ret->offset = offset;
+	if (ret->raw || ret->port || ret->frames)
+		return NULL;
+	return error_create(
+		SL_ERROR_USAGE,
+		"there is no framing \"%.40s\"; choose from auto, raw, frames, frames@0 to frames@15, tpiu and dstream",
+		framing);
+}
+
+struct sl_error *sink_probe(struct capture *capture, const struct trace_source *source,
+			    const char *framing, struct recording *recording,
 			    bool ids_ret[TRACE_ID_COUNT])
 {
+	enum trace_protocol protocol = source->protocol;
 	struct trial trial = { .sync_zeros = protocol >= PROTOCOL_ETMV4 ? 11 : 5 };
+	struct sl_error *error = read_framing(framing, &trial.allowed);
 	struct layout_choice best;
 
+	if (!error && framing && !strcasecmp(framing, "dstream"))
+		error = capture_strip_dstream(capture, recording);
+	if (error)
+		return error;
 	trial.frames = frames_create(true);
 	if (!trial.frames)
 		return error_no_memory();
@@ -217,14 +262,17 @@ struct sl_error *sink_probe(struct capture *capture, enum trace_protocol protoco
 	if (!best.synced)
 		return error_create(
 			SL_ERROR_INPUT,
-			"%s: shows no %s synchronisation point, raw or in frames (up to %d MiB are searched); check the registers, or capture more than one sync period",
-			capture->path, protocol_name(protocol), SINK_PROBE_MAX_MIB);
+			"%s: shows no %s synchronisation point, %s (up to %d MiB are searched); check the registers, or capture more than one sync period",
+			capture->path, protocol_name(protocol),
+			trial.allowed.raw && trial.allowed.frames ? "raw or in frames" :
+								    "in the framing that was given",
+			SINK_PROBE_MAX_MIB);
 	if (best.first_frame_offset !=
 		    tpiu_leading_sync_bytes(capture->file.bytes, best.first_frame_offset) &&
 	    best.lead < CLEAR_LEAD)
 		return error_create(
 			SL_ERROR_INPUT,
-			"%s: is too short to show where its frames start; capture more, or cut it at a frame and describe it as a snapshot",
+			"%s: is too short to show where its frames start; capture more, or give --framing frames@BYTE",
 			capture->path);
 	capture->layout = best.layout;
 	capture->first_frame_offset = best.first_frame_offset;

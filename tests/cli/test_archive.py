@@ -125,8 +125,8 @@ class Archives(unittest.TestCase):
             result = run("report", "-i", path, "--strict", status=None)
             self.assertNotEqual(result.status, 0)
             self.assertIn("damaged", result.stderr + result.stdout)
-        path.write_bytes(whole[:8] + b"\2" + whole[9:])
-        self.assertIn("version 2", run("report", "-i", path, status=1).stderr)
+        path.write_bytes(whole[:8] + b"\3" + whole[9:])
+        self.assertIn("version 3", run("report", "-i", path, status=1).stderr)
 
     def test_inputs_are_not_overwritten(self) -> None:
         program = copy_of_example()

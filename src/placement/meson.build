@@ -1,0 +1,1 @@
+lib_sources += files('fit.c', 'kernel.c', 'modules.c', 'placement.c', 'sightings.c')
