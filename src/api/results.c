@@ -58,11 +58,12 @@ static double gap_share(const struct ledger *ledger, const struct ledger_gap *ga
 	return 0;
 }
 
-static bool describe_gap(struct arena *arena, const struct ledger_gap *gap, struct sl_gap *ret)
+static bool describe_gap(struct arena *arena, const struct recording *recording,
+			 const struct ledger_gap *gap, struct sl_gap *ret)
 {
 	*ret = (struct sl_gap){
 		.reason = gap_reason_name(gap->reason),
-		.message = gap_message(arena, gap),
+		.message = gap_message(arena, recording, gap),
 		.dso = gap->code ? code_name(gap->code) : NULL,
 		.count = gap->count,
 		.size_bytes = gap->size_bytes,
@@ -74,7 +75,8 @@ static bool describe_gap(struct arena *arena, const struct ledger_gap *gap, stru
 	return ret->message && ret->addresses;
 }
 
-static bool add_gaps(struct arena *arena, const struct ledger *ledger, struct sl_ledger *result)
+static bool add_gaps(struct arena *arena, const struct recording *recording,
+		     const struct ledger *ledger, struct sl_ledger *result)
 {
 	size_t count = ledger->gaps.count;
 	struct ranked_gap *gaps = arena_alloc(arena, (count + 1) * sizeof(*gaps));
@@ -90,7 +92,7 @@ static bool add_gaps(struct arena *arena, const struct ledger *ledger, struct sl
 	for (size_t i = 0; i < count; i++) {
 		const struct ledger_gap *gap = &ledger->gaps.items[i];
 
-		if (!describe_gap(arena, gap, &gaps[i].gap))
+		if (!describe_gap(arena, recording, gap, &gaps[i].gap))
 			return false;
 		gaps[i].gap.share = gap_share(ledger, gap, all_branches, missing_bytes);
 		gaps[i].reason = gap->reason;
@@ -114,7 +116,7 @@ static bool add_input_gaps(struct arena *arena, const struct recording *recordin
 								 .message = gap->message,
 								 .count = gap->count,
 								 .size_bytes = gap->size_bytes });
-	ok = ok && add_gaps(arena, &ledger, result);
+	ok = ok && add_gaps(arena, recording, &ledger, result);
 	vec_deinit(&ledger.gaps);
 	return ok;
 }
@@ -142,7 +144,7 @@ struct sl_error *result_ledger(struct arena *arena, const struct recording *reco
 	result->exceptions = ledger->exceptions;
 	result->cycles = ledger->cycles;
 	result->unattributed_cycles = ledger->unattributed_cycles;
-	return add_gaps(arena, ledger, result) ? NULL : error_no_memory();
+	return add_gaps(arena, recording, ledger, result) ? NULL : error_no_memory();
 }
 
 struct sl_error *result_sample_ledger(struct arena *arena, const struct recording *recording,
@@ -157,5 +159,5 @@ struct sl_error *result_sample_ledger(struct arena *arena, const struct recordin
 	*result = (struct sl_ledger){ .emulated = recording->emulated,
 				      .sampled = true,
 				      .samples = samples };
-	return add_gaps(arena, ledger, result) ? NULL : error_no_memory();
+	return add_gaps(arena, recording, ledger, result) ? NULL : error_no_memory();
 }

@@ -511,8 +511,8 @@ static bool read_sites(struct linker *linker)
 		module_read_sites(&reader, &(struct module_tables){ resolve_in_table, linker }));
 }
 
-enum text_status module_lay_out(const struct elf_file *file, extent_list *text,
-				uint64_t *most_bytes_ret)
+enum text_status module_place_at_zero(const struct elf_file *file, extent_list *text,
+				      uint64_t *most_bytes_ret)
 {
 	struct linker linker = { .file = file, .plt_offset = UNPLACED };
 	enum text_status status;

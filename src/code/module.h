@@ -17,8 +17,8 @@ enum text_status module_link(struct code *code);
  * For a module whose address is not known: puts its sections in the empty @text as if that were 0,
  * and resolves nothing. Its code can take @most_bytes_ret, with all that the loader adds.
  */
-enum text_status module_lay_out(const struct elf_file *file, extent_list *text,
-				uint64_t *most_bytes_ret);
+enum text_status module_place_at_zero(const struct elf_file *file, extent_list *text,
+				      uint64_t *most_bytes_ret);
 /* After that: the offset of a function. False if it has none of that name in those sections. */
 bool module_find_function(const struct elf_file *file, struct text name, uint64_t *ret);
 

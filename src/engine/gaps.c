@@ -66,9 +66,26 @@ const char *gap_reason_name(enum gap_reason reason)
 	return reasons[reason].name;
 }
 
-const char *gap_message(struct arena *arena, const struct ledger_gap *gap)
+/* A sink dump or a snapshot was not made by a recorder that could be run differently. */
+static const char *const advice_for_dumps[GAP_REASON_COUNT] = {
+	[GAP_BUFFER_WRAPPED] =
+		"the sink wrapped, and its oldest trace was overwritten; a larger buffer keeps more",
+	[GAP_OVERFLOW] =
+		"the trace unit made trace faster than it could send it; turn off cycle counts and timestamps, let it stall the core, or trace less",
+	[GAP_UNMAPPED] =
+		"no code was given for these addresses; add a program or a module with --elf FILE, or --elf FILE@ADDRESS if it is position-independent or raw, and the kernel with -k. `sightline info` shows where each was put",
+	[GAP_CODE_MISMATCH] =
+		"the trace contradicts the code, which is another build, is at another address or was patched as it ran, so its counts are in doubt; give the code that ran",
+};
+
+const char *gap_message(struct arena *arena, const struct recording *recording,
+			const struct ledger_gap *gap)
 {
-	const char *advice = reasons[gap->reason].advice;
+	bool is_dump =
+		recording->kind == RECORDING_SINK_DUMP || recording->kind == RECORDING_SNAPSHOT;
+	const char *advice = is_dump && advice_for_dumps[gap->reason] ?
+				     advice_for_dumps[gap->reason] :
+				     reasons[gap->reason].advice;
 	bool lacks_bytes = gap->reason == GAP_ANONYMOUS_CODE || gap->reason == GAP_MISSING_CODE ||
 			   gap->reason == GAP_WRONG_CODE;
 	const char *problem;
@@ -77,10 +94,16 @@ const char *gap_message(struct arena *arena, const struct ledger_gap *gap)
 		return gap->message;
 	if (!gap->code)
 		return advice;
-	if (gap->reason == GAP_UNMAPPED)
+	if (gap->reason == GAP_UNMAPPED && is_dump)
+		advice =
+			"the trace shows this module being unloaded, and nothing says what had its addresses afterwards";
+	else if (gap->reason == GAP_UNMAPPED)
 		advice =
 			"the trace shows a module being unloaded, and no record says what had these addresses afterwards; record with `sightline record`, or load modules before recording";
-	if (gap->reason == GAP_AMBIGUOUS)
+	if (gap->reason == GAP_AMBIGUOUS && is_dump)
+		advice =
+			"the kernel patches this code, and the trace fits more than one version of it; a larger buffer settles more, and so does trace without the return stack";
+	else if (gap->reason == GAP_AMBIGUOUS)
 		advice =
 			"the kernel patches this code, and the trace fits more than one version of it; record for longer and without retstack, or save the live text with `sightline record` or `perf record --kcore`";
 	problem = lacks_bytes ? code_problem(gap->code) : NULL;

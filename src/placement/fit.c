@@ -36,16 +36,19 @@ static bool word_at(const struct movable *code, uint64_t address, uint32_t *ret)
 
 static int weigh_landing(const struct movable *code, uint64_t address)
 {
-	uint32_t word = A64_NOP;
 	struct insn insn;
+	uint32_t word;
 
-	word_at(code, address - WORD_BYTES, &word);
+	if (!word_at(code, address - WORD_BYTES, &word))
+		return BITS_AFTER_END;
+	/* It may be padding, or a call that was patched in; but whole pages are NOPs. */
+	if (word == A64_NOP)
+		return 0;
 	insn = site_classify(word, 0);
 	if (insn.flags & INSN_CALL)
 		return BITS_AFTER_CALL;
-	/* NOPs are padding, or a call that was patched in. Zeros are too common to count. */
-	if (word == A64_NOP || ((insn.kind == INSN_DIRECT || insn.kind == INSN_INDIRECT) &&
-				!(insn.flags & INSN_CONDITIONAL)))
+	if ((insn.kind == INSN_DIRECT || insn.kind == INSN_INDIRECT) &&
+	    !(insn.flags & INSN_CONDITIONAL))
 		return BITS_AFTER_END;
 	return BITS_MID_RUN;
 }

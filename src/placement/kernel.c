@@ -8,6 +8,8 @@
 
 /* KASLR moves it by multiples of 2 MiB, but a boot loader may add any multiple of this. */
 #define SEGMENT_BYTES 0x10000
+/* Of the kernel's addresses, at least one in so many is in the image and not in a module. */
+#define SHARE_DIVISOR 8
 
 struct image_file {
 	const char *path;
@@ -19,6 +21,13 @@ struct image_file {
 	/* Where _stext was linked, and where kallsyms has it; 0 if it has not. */
 	uint64_t stext, listed_stext;
 };
+
+static uint64_t end_of_text(const struct image_file *image)
+{
+	const struct extent *last = vec_last(&image->text);
+
+	return last->address + (last->end - last->start);
+}
 
 static struct sl_error *read_kallsyms(struct placer *placer, struct image_file *image)
 {
@@ -128,6 +137,17 @@ static uint32_t last_crashed_boot(const struct console_log *log)
 	return boot;
 }
 
+/* Another build has the same assembly routines, and so fits a few addresses well. */
+static bool holds_its_share(const struct image_file *image, const struct sightings *sightings,
+			    uint64_t slide)
+{
+	size_t all = sightings->all.count - sightings_from(sightings, KERNEL_SPACE_START);
+
+	return sightings_from(sightings, end_of_text(image) + slide) -
+		       sightings_from(sightings, image->stext + slide) >=
+	       all / SHARE_DIVISOR;
+}
+
 /* @how_ret is NULL if the trace has no address in the kernel, and nothing else tells. */
 static struct sl_error *find_slide(struct placer *placer, const struct image_file *image,
 				   uint64_t *ret, const char **how_ret)
@@ -139,7 +159,8 @@ static struct sl_error *find_slide(struct placer *placer, const struct image_fil
 	placer->boot = clue ? clue->boot : last_crashed_boot(&placer->log);
 	if (!fit_is_sure(logged, 1))
 		found = fit_search(&image->code, sightings, KERNEL_SPACE_START, UINT64_MAX);
-	bool is_found = fit_is_sure(found, found.tries);
+	bool is_found =
+		fit_is_sure(found, found.tries) && holds_its_share(image, sightings, found.slide);
 
 	*ret = logged.slide;
 	*how_ret = "as the console log says";
@@ -172,7 +193,6 @@ static struct sl_error *find_slide(struct placer *placer, const struct image_fil
 
 static struct sl_error *map_image(struct placer *placer, struct image_file *image)
 {
-	const struct extent *last = vec_last(&image->text);
 	const char *how;
 	uint64_t slide;
 	struct sl_error *error;
@@ -186,7 +206,7 @@ static struct sl_error *map_image(struct placer *placer, struct image_file *imag
 		return recording_add_fact(placer->recording, "kernel",
 					  "not used: the trace has no address in it");
 	placer->image_start = image->stext + slide;
-	placer->image_end = last->address + (last->end - last->start) + slide;
+	placer->image_end = end_of_text(image) + slide;
 	if (placer->image_start < KERNEL_SPACE_START || placer->image_end <= placer->image_start)
 		return error_create(SL_ERROR_INPUT,
 				    "%s: would start at 0x%" PRIx64

@@ -186,7 +186,7 @@ static struct sl_error *examine(struct module_placer *modules, struct candidate 
 	if (!elf_file_init(&file, mapping, 0, mapping.size_bytes))
 		file_unmap(&mapping);
 	else if (file.header.e_type == ET_REL && file.header.e_machine == EM_AARCH64)
-		status = module_lay_out(&file, &text, &candidate->most_bytes);
+		status = module_place_at_zero(&file, &text, &candidate->most_bytes);
 	if (status == TEXT_PRESENT) {
 		struct movable code = { text.items, text.count, .alignment_bytes = PAGE_BYTES };
 

@@ -106,7 +106,8 @@ TEST(every_gap_reason_has_its_own_name_and_advice)
 {
 	for (enum gap_reason reason = 0; reason < GAP_REASON_COUNT; reason++) {
 		CHECK(gap_reason_name(reason));
-		CHECK(gap_message(NULL, &(struct ledger_gap){ .reason = reason }));
+		CHECK(gap_message(NULL, &(struct recording){ 0 },
+				  &(struct ledger_gap){ .reason = reason }));
 		for (enum gap_reason other = 0; other < reason; other++)
 			CHECK(strcmp(gap_reason_name(reason), gap_reason_name(other)) != 0);
 	}
