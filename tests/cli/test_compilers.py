@@ -165,23 +165,25 @@ class Compilers(unittest.TestCase):
         self.assertIn(f"of {len(branches)} branches", summary)
 
     def test_perf_data_equals_what_perf_synthesises(self) -> None:
-        # perf's period starts afresh at a system call. Reading these variables delays the first.
-        padding = {f"PADDING_{number}": "" for number in range(40)}
-        recording = emulate.record([emulate.build("profiled.c", "-static")], env=padding).path
+        recording = emulate.record([emulate.build("profiled.c", "-static")]).path
         path, _ = export("perf", recording)
 
-        def samples(*options: Argument) -> list[list[str]]:
-            text = run_tool("perf", "script", "-F", "comm,ip,sym,brstack", *options).stdout
-            return [re.sub(r"(0x\w+/0x\w+)\S*", r"\1", line).split() for line in text.splitlines()]
+        def samples(every: int, *options: Argument) -> list[list[str]]:
+            text = run_tool("perf", "script", "-F", "comm,period,ip,sym,brstack", *options).stdout
+            lines = [line for line in text.splitlines() if line.split(None, 2)[1] != "0"]
+            return [re.sub(r"(0x\w+/0x\w+)\S*", r"\1", line).split()[2:]
+                    for line in lines[every - 1::every]]
 
-        ours, theirs = samples("-i", path), samples("-i", recording, "--itrace=i1000il64")
+        # At each system call perf takes a sample of what is left of the period, and starts afresh.
+        # So it is asked for every instruction, and those extra samples have a period of 0.
+        ours, theirs = samples(1, "-i", path), samples(1000, "-i", recording, "--itrace=i1il64")
         self.assertGreater(len(ours), 20)
-        self.assertEqual([int(sample[1], 16) for sample in ours],
+        self.assertEqual([int(sample[0], 16) for sample in ours],
                          emulate.perf_addresses(recording)[999::1000])
-        self.assertGreater(sum(len(sample) == 3 + 64 for sample in ours), 15)
-        for our, their in zip(ours[:10], theirs):
-            self.assertEqual(our[:3], their[:3])
+        self.assertGreater(sum(len(sample) == 2 + 64 for sample in ours), 15)
+        for our, their in zip(ours, theirs, strict=True):
+            self.assertEqual(our[:2], their[:2])
             # perf also lists the branch that ends the sampled block, which has yet to run.
-            self.assertIn(" ".join(our[3:-1]), " ".join(their[3:]))
+            self.assertIn(" ".join(our[2:-1]), " ".join(their[2:]))
         ledger = run_json("report", "-i", path)["ledger"]
         self.assertEqual((ledger["samples"], ledger["emulated"]), (len(ours), True))

@@ -1,7 +1,6 @@
 """The library as another project gets it: installed, and found with pkg-config."""
 
 import functools
-import json
 import re
 import shlex
 import unittest
@@ -9,13 +8,7 @@ from pathlib import Path
 
 from tests.support import example
 from tests.support.harness import BUILD, ROOT, run_tool, scratch
-
-STRICT = ("-Wall", "-Wextra", "-pedantic", "-Werror")
-
-
-def option(name: str) -> str:
-    options = json.loads((BUILD / "meson-info/intro-buildoptions.json").read_text())
-    return next(str(entry["value"]) for entry in options if entry["name"] == name)
+from tests.support.library import STRICT, build, need_library, option
 
 
 @functools.cache
@@ -29,22 +22,10 @@ def installed(name: str) -> Path:
     return next(stage().rglob(name))
 
 
-def need_library(kind: str) -> None:
-    if option("default_library") not in (kind, "both"):
-        raise unittest.SkipTest(f"this build has no {kind} library")
-
-
 def pkg_config(*flags: str) -> list[str]:
     return shlex.split(run_tool("pkg-config", *flags, "sightline", env={
         "PKG_CONFIG_PATH": str(installed("sightline.pc").parent),
         "PKG_CONFIG_SYSROOT_DIR": str(stage())}).stdout)
-
-
-def build(source: Path, *flags: str) -> Path:
-    program = scratch() / source.stem
-    sanitizers = [] if option("b_sanitize") == "none" else ["-fsanitize=" + option("b_sanitize")]
-    run_tool("cc", "-std=c99", *STRICT, *sanitizers, source, "-o", program, *flags)
-    return program
 
 
 def defined(*arguments: str | Path) -> set[str]:

@@ -64,15 +64,17 @@ class Jits(unittest.TestCase):
         self.assert_named("dump flat", "--no-capture", "--per-thread", "-e", "cs_etm/retstack/u")
 
     def test_trial_decoding_orders_a_jitdump(self) -> None:
-        recording = jit("dump sloppy", *AS_HARDWARE)
-        report = recording.report()
-        named, own = named_counts(report), own_counts(recording)
-        # A synchronisation point may cut a visit; where it falls depends on the environment's size.
-        self.assertIn(gap_counts(report), ({}, {"ambiguous": 1}, {"ambiguous": 2}))
-        self.assertLessEqual(named, own)
-        self.assertGreater(named.total(), 0.9 * own.total())
-        if not gap_counts(report):
-            self.assertEqual(named_counts(self.assert_equals_log(recording)), own)
+        # A visit that a synchronisation point cuts may fit two versions. The loader reads the
+        # environment, so its size moves those points.
+        for size in range(0, 100, 10):
+            recording = record([build("jit.c"), 60, "dump", "sloppy"], *AS_HARDWARE,
+                               env={f"VARIABLE_{number}": "" for number in range(size)})
+            report = recording.report()
+            if not gap_counts(report):
+                break
+            self.assertIn(gap_counts(report), ({"ambiguous": 1}, {"ambiguous": 2}))
+            self.assertLessEqual(named_counts(report), own_counts(recording))
+        self.assertEqual(named_counts(self.assert_equals_log(recording)), own_counts(recording))
 
     def test_a_tie_is_ambiguous(self) -> None:
         report = jit("dump flat sloppy", *AS_HARDWARE).report()

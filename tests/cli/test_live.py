@@ -262,7 +262,7 @@ class Endings(Case):
 
     def test_a_denied_permission_names_the_setting(self) -> None:
         if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) != 2:
-            self.skipTest("kernel.perf_event_paranoid is not 2")
+            unavailable("kernel.perf_event_paranoid is not 2")
         self.path.write_text("earlier")
         command = ["--bounding-set=-all"] * (os.getuid() == 0) + [str(SIGHTLINE), "record", "-N"]
         denied = run_tool("setpriv", *command, "-e", "faults:k", "--", "touch", "ran", status=1,

@@ -6,14 +6,15 @@ import unittest
 from pathlib import Path
 
 from tests.support import emulate, example
-from tests.support.harness import ROOT, SIGHTLINE, Result, need_tool, run, run_tool, scratch
+from tests.support.harness import (ROOT, SIGHTLINE, Result, need_tool, run, run_tool, scratch,
+                                   unavailable)
 
 PERF_OPTION = re.compile(r"^ +(?:(-\w),? )?(--[\w-]+)?", re.MULTILINE)
 
 
 def need_perf_6_1() -> None:
     if not run_tool("perf", "--version").stdout.startswith("perf version 6.1."):
-        raise unittest.SkipTest("the options are those of perf 6.1")
+        unavailable("the options are those of perf 6.1")
 
 
 @functools.cache

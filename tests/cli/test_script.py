@@ -9,7 +9,8 @@ from tests.support import example
 from tests.support.etm import Context, Encoder, unit
 from tests.support.example import (AGAIN, CALL, IRQ, RET, RETURNED, START, SVC, TAIL, VECTOR, WORK,
                                    record)
-from tests.support.harness import Argument, Json, corpus, run, run_json, run_tool, scratch
+from tests.support.harness import (Argument, Json, corpus, run, run_json, run_tool, scratch,
+                                   unavailable)
 from tests.support.perfdata import PerfData, frames
 
 LINE = re.compile(r" *(\S+) +(\d+) \[(\d+)\] +1 +branches\S* +(.*)")
@@ -118,7 +119,7 @@ class AgainstPerf(unittest.TestCase):
     def both(self, *arguments: Argument) -> tuple[list[tuple[str, ...]], list[tuple[str, ...]]]:
         theirs = run_tool("perf", "script", "-f", "--itrace=b", *arguments, status=None)
         if not columns(theirs.stdout):
-            self.skipTest("this perf cannot decode CoreSight trace")
+            unavailable("this perf cannot decode CoreSight trace")
         return columns(run("script", *arguments).stdout), columns(theirs.stdout)
 
     def test_symbols(self) -> None:
