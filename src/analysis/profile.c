@@ -422,7 +422,7 @@ static struct sl_error *add_sample(void *context, const struct placed_sample *pl
 	struct profile *profile = context;
 	const struct sample *sample = &placed->sample;
 	struct placement text = sampling_locate_ip(&profile->sampling, placed);
-	uint64_t period = MAX(sample->period, 1);
+	uint64_t period = MAX(sample->period, 1), *total;
 	struct keys keys = sample_keys(placed);
 
 	if (text.code) {
@@ -446,7 +446,11 @@ static struct sl_error *add_sample(void *context, const struct placed_sample *pl
 		return error_no_memory();
 	group->samples++;
 	group->period += period;
-	profile->periods.items[sample->event->index] += period;
+	total = &profile->periods.items[sample->event->index];
+	if (__builtin_add_overflow(*total, period, total))
+		return error_create(
+			SL_ERROR_INPUT,
+			"the periods of the samples add up to more than 64 bits hold, so the recording is damaged; `sightline script` lists them");
 	return NULL;
 }
 

@@ -22,13 +22,26 @@ struct sl_error *spans_parse(const struct run_options *run, const char *text, st
 struct sl_error *spans_read(const char *text, struct spans *ret, bool *in_percent_ret);
 void spans_place(struct spans *spans, struct span extent);
 
+#define SPAN_NONE ((struct span){ UINT64_MAX, 0 })
+
+/* As spans_hold(), for many times in a row. @hint starts as SPAN_NONE. */
+static inline bool spans_hold_near(const struct spans *spans, uint64_t time, struct span *hint)
+{
+	if (likely(time >= hint->start && time <= hint->stop))
+		return true;
+	for (size_t i = 0; time != TIME_UNKNOWN && i < spans->count; i++) {
+		if (time >= spans->list[i].start && time <= spans->list[i].stop) {
+			*hint = (struct span){ time, spans->list[i].stop };
+			return true;
+		}
+	}
+	return false;
+}
+
 /* Whether @time is known, and within one of the spans. */
 static inline bool spans_hold(const struct spans *spans, uint64_t time)
 {
-	for (size_t i = 0; i < spans->count; i++)
-		if (time >= spans->list[i].start && time <= spans->list[i].stop)
-			return time != TIME_UNKNOWN;
-	return false;
+	return spans_hold_near(spans, time, &SPAN_NONE);
 }
 
 /* Whether something at @time, of so many instructions, is within the spans. */

@@ -84,11 +84,13 @@ struct sl_error *span_reader_next(struct span_reader *reader, const struct timed
 {
 	struct sl_error *error = timed_reader_next(reader->reader, ret);
 	const struct timed_batch *batch = error ? NULL : *ret;
+	struct span hint = SPAN_NONE;
 
 	for (size_t start = 0, end; batch && reader->skips && start < batch->count;
 	     start = end + 1) {
-		for (end = start; end < batch->count &&
-				  spans_hold(reader->spans, batch->timed_blocks[end].time);)
+		for (end = start;
+		     end < batch->count &&
+		     spans_hold_near(reader->spans, batch->timed_blocks[end].time, &hint);)
 			end++;
 		if (end > start &&
 		    !excerpt_add(&reader->excerpt, reader->options.recording, batch, start, end))

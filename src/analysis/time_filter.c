@@ -3,51 +3,52 @@
 #include "analysis/span_reader.h"
 #include "engine/partial_tally.h"
 
+struct edge_sum {
+	uint64_t count;
+	fine_cycles_t fine_cycles;
+};
+
 /* All zeros but for @splits, a mask of enum tally_split, is empty. */
 struct time_filter {
 	unsigned splits;
 	struct rows rows;
-	/* By the timed reader's index of a block: the row that it last went to, plus 1. */
-	VEC(uint32_t) last_rows;
-};
-
-/* One run of a block. @index is the timed reader's. */
-struct block_run {
-	const struct block *block;
-	uint32_t index;
-	bool taken;
+	/* Who runs in the stream at hand; NULL unless rows are split by thread. */
 	const struct thread *thread;
-	int32_t cpu;
-	uint64_t fine_cycles;
+	/* By the timed reader's edges: what it has run that is in no row yet. And which those are.
+	 */
+	VEC(struct edge_sum) sums;
+	VEC(uint32_t) edges;
 };
 
-static NOINLINE bool find_row(struct time_filter *filter, const struct block_run *ran)
+static bool move_to_rows(struct time_filter *filter, const struct timed_batch *batch)
 {
-	uint32_t row = rows_find(&filter->rows, ran->block, ran->thread, ran->cpu);
+	int32_t cpu = filter->splits & TALLY_BY_CPU ? batch->source->cpu : ID_UNKNOWN;
 
-	if (!vec_extend(&filter->last_rows, (size_t)ran->index + 1))
-		return false;
-	filter->last_rows.items[ran->index] = row + 1;
-	return row != MAP_NONE;
+	vec_for_each(edge, &filter->edges) {
+		struct edge_sum *sum = &filter->sums.items[*edge];
+		uint32_t row = rows_find(&filter->rows, &batch->blocks[EDGE_BLOCK(*edge)],
+					 filter->thread, cpu);
+
+		if (row == MAP_NONE)
+			return false;
+		filter->rows.list.items[row].count += sum->count;
+		filter->rows.list.items[row].taken += EDGE_TAKEN(*edge) ? sum->count : 0;
+		rows_add_cycles(&filter->rows, row, sum->fine_cycles);
+		*sum = (struct edge_sum){ 0 };
+	}
+	filter->edges.count = 0;
+	return true;
 }
 
-static bool time_filter_add(struct time_filter *filter, struct block_run ran)
+static bool take_mark(struct time_filter *filter, const struct timed_batch *batch,
+		      const struct mark *mark)
 {
-	uint32_t last =
-		ran.index < filter->last_rows.count ? filter->last_rows.items[ran.index] : 0;
-	struct tally_row *row = last ? &filter->rows.list.items[last - 1] : NULL;
-
-	ran.thread = filter->splits & TALLY_BY_THREAD ? ran.thread : NULL;
-	ran.cpu = filter->splits & TALLY_BY_CPU ? ran.cpu : ID_UNKNOWN;
-	if (unlikely(!row || row->thread != ran.thread || row->cpu != ran.cpu)) {
-		if (!find_row(filter, &ran))
-			return false;
-		last = filter->last_rows.items[ran.index];
-		row = &filter->rows.list.items[last - 1];
-	}
-	row->count++;
-	row->taken += ran.taken;
-	rows_add_cycles(&filter->rows, last - 1, ran.fine_cycles);
+	if (mark->kind != MARK_CONTEXT || !(filter->splits & TALLY_BY_THREAD) ||
+	    mark->context.thread == filter->thread)
+		return true;
+	if (!move_to_rows(filter, batch))
+		return false;
+	filter->thread = mark->context.thread;
 	return true;
 }
 
@@ -64,28 +65,34 @@ static bool time_filter_finish(struct time_filter *filter, struct tally *tally)
 static void time_filter_deinit(struct time_filter *filter)
 {
 	rows_deinit(&filter->rows);
-	vec_deinit(&filter->last_rows);
+	vec_deinit(&filter->sums);
+	vec_deinit(&filter->edges);
 }
 
-/* @thread is who runs on the batch's source. */
 static bool filter_batch(struct time_filter *filter, struct spans *spans,
-			 const struct timed_batch *batch, const struct thread **thread)
+			 const struct timed_batch *batch)
 {
-	for (const struct timed_block *timed = batch->timed_blocks;
-	     timed < batch->timed_blocks + batch->count; timed++) {
-		const struct mark *mark = timed_batch_mark(batch, timed);
-		const struct block *block = timed_batch_block(batch, timed);
+	const struct timed_block *end = batch->timed_blocks + batch->count;
+	struct span hint = SPAN_NONE;
 
-		if (mark && mark->kind == MARK_CONTEXT)
-			*thread = mark->context.thread;
-		if (!mark && spans_admit(spans, timed->time, block->instructions) &&
-		    !time_filter_add(filter,
-				     (struct block_run){ block, EDGE_BLOCK(timed->edge),
-							 EDGE_TAKEN(timed->edge), *thread,
-							 batch->source->cpu, timed->fine_cycles }))
-			return false;
+	if (!vec_extend(&filter->sums, EDGE(batch->block_count, false)) ||
+	    !vec_reserve(&filter->edges, batch->count))
+		return false;
+	for (const struct timed_block *timed = batch->timed_blocks; timed < end; timed++) {
+		struct edge_sum *sum = &filter->sums.items[timed->edge];
+
+		if (unlikely(!timed->edge)) {
+			if (!take_mark(filter, batch, timed_batch_mark(batch, timed)))
+				return false;
+		} else if (likely(spans_hold_near(spans, timed->time, &hint)) ||
+			   spans_admit(spans, timed->time,
+				       timed_batch_block(batch, timed)->instructions)) {
+			if (unlikely(!sum->count++))
+				filter->edges.items[filter->edges.count++] = timed->edge;
+			sum->fine_cycles += timed->fine_cycles;
+		}
 	}
-	return true;
+	return !batch->ends || move_to_rows(filter, batch);
 }
 
 /* A fragment that is all within a span needs no times, and is counted as fast as any. */
@@ -103,14 +110,13 @@ struct sl_error *tally_spans(const struct run_options *run, unsigned splits, str
 			     struct tally *ret)
 {
 	struct time_filter filter = { .splits = splits };
-	const struct thread *thread = NULL;
 	const struct timed_batch *batch;
 	struct span_reader reader;
 	struct sl_error *error = span_reader_init(&reader, run, spans, READ_BY_FRAGMENT, true);
 
 	*ret = (struct tally){ 0 };
 	while (!error && !(error = span_reader_next(&reader, &batch)) && batch)
-		if (!filter_batch(&filter, spans, batch, &thread))
+		if (!filter_batch(&filter, spans, batch))
 			error = error_no_memory();
 	if (!error && reader.inner.count)
 		error = count_inner(&filter, run, &reader);

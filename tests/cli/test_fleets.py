@@ -10,8 +10,21 @@ from collections import Counter
 from pathlib import Path
 
 from tests.support import emulate, example
-from tests.support.harness import (BUILD, ROOT, Argument, gap_counts, need_tool, run, run_json,
-                                   run_tool, scratch)
+from tests.support.harness import (BUILD, ROOT, SIGHTLINE, Argument, gap_counts, need_tool, run,
+                                   run_json, run_tool, scratch, unavailable)
+
+MANUAL = ROOT / "docs/fleets.md"
+SYSTEM_PYTHON = "/usr/bin/python3"
+CLUSTER = """
+import subprocess, sys
+from distributed import LocalCluster
+
+if __name__ == "__main__":
+    with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None,
+                      local_directory=".") as cluster:
+        subprocess.run([sys.executable, "fleet.py", cluster.scheduler_address, *sys.argv[1:]],
+                       check=True)
+"""
 
 
 def export(form: str, path: Path, *options: Argument) -> Path:
@@ -85,10 +98,28 @@ class Fleets(unittest.TestCase):
         folder = scratch()
         for rounds in range(1, 5):
             shutil.copy(example.record_loop(rounds), folder / f"host {rounds}.data")
-        script = re.findall(r"(?m)^    (.*)$", (ROOT / "docs/fleets.md").read_text())
+        script = re.findall(r"(?m)^    (.*)$", MANUAL.read_text().partition("\n## ")[0])
         result = run_tool("sh", "-ec", "\n".join(script), cwd=folder,
                           env={"PATH": f"{BUILD}:{os.environ['PATH']}"})
         self.assertIn("78 instructions", result.stdout)
+
+    def test_the_cluster_job_in_the_manual_outlives_a_worker(self) -> None:
+        if run_tool(SYSTEM_PYTHON, "-c", "import distributed", status=None).status:
+            unavailable("python3-distributed is not installed")
+        folder = scratch()
+        recordings = [example.record_loop(rounds) for rounds in range(1, 7)]
+        (folder / "fleet.py").write_text(MANUAL.read_text().split("```")[1].removeprefix("python"))
+        (folder / "cluster.py").write_text(CLUSTER)
+        # The first worker to merge dies, with the profiles that it holds.
+        (folder / "sightline").write_text(
+            f'#!/bin/sh\nif [ "$1" = merge ] && mkdir {folder}/killed; then kill -9 $PPID; exit 1; fi\n'
+            f'exec {SIGHTLINE} "$@"\n')
+        (folder / "sightline").chmod(0o755)
+        run_tool(SYSTEM_PYTHON, "cluster.py", "fleet.sum", *recordings, cwd=folder,
+                 env={"PATH": f"{folder}:{os.environ['PATH']}"}, timeout_seconds=200)
+        self.assertTrue((folder / "killed").exists())
+        self.assertEqual((folder / "fleet.sum").read_bytes(),
+                         merge(*(export("profile", path) for path in recordings)).read_bytes())
 
     def test_what_a_profile_cannot_tell_is_refused(self) -> None:
         profile = export("profile", example.record_loop())

@@ -119,6 +119,15 @@ class Records(unittest.TestCase):
                     "physical_address": "0xabc000"}
         self.assertEqual({name: row[name] for name in expected}, expected)
 
+    def test_sums_do_not_wrap(self) -> None:
+        data = s.Sampled(s.ADDR | s.PERIOD | s.WEIGHT)
+        for latency in 5, 1 << 63, 1 << 63:
+            data.sample(TEXT, 0x1234, words(1 << 63, latency))
+        self.assertIn("add up to more than 64 bits",
+                      run("report", "-i", saved(data), status=1).stderr)
+        row, = run_json("data", "-i", saved(data))["rows"]
+        self.assertEqual((row["samples"], row["latency_cycles"], row["max_latency_cycles"]), (3, 5, 5))
+
     def test_a_sample_that_is_too_short_is_a_gap(self) -> None:
         data = s.Sampled(s.CALLCHAIN)
         data.sample(TEXT, rest=words(0))

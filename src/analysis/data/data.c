@@ -93,9 +93,12 @@ static ALWAYS_INLINE void add_to(struct sl_data_counts *counts, const struct sam
 	counts->by_instruction += memo->way == WAY_INSTRUCTION ? count : 0;
 	if (!sample)
 		return;
-	counts->timed_samples += sample->weight != 0;
-	counts->latency_cycles += sample->weight;
-	counts->max_latency_cycles = MAX(counts->max_latency_cycles, sample->weight);
+	/* No access takes longer, and the sum could wrap. */
+	if (sample->weight && sample->weight <= UINT32_MAX) {
+		counts->timed_samples++;
+		counts->latency_cycles += sample->weight;
+		counts->max_latency_cycles = MAX(counts->max_latency_cycles, sample->weight);
+	}
 	counts->l1_misses += sample->memory.l1_miss;
 	counts->tlb_misses += sample->memory.tlb_miss;
 }
