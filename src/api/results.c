@@ -8,6 +8,36 @@ struct ranked_gap {
 	size_t order;
 };
 
+struct owner {
+	struct arena arena;
+	max_align_t result[];
+};
+
+static struct owner *owner_of(void *result)
+{
+	return (struct owner *)((char *)result - offsetof(struct owner, result));
+}
+
+void *result_create(size_t size_bytes)
+{
+	struct owner *owner = calloc(1, sizeof(*owner) + size_bytes);
+
+	return owner ? owner->result : NULL;
+}
+
+struct arena *result_arena(void *result)
+{
+	return &owner_of(result)->arena;
+}
+
+void result_destroy(void *result)
+{
+	if (!result)
+		return;
+	arena_deinit(result_arena(result));
+	free(owner_of(result));
+}
+
 void *result_list(struct arena *arena, const void *items, size_t count, size_t item_bytes)
 {
 	const void **list = arena_alloc(arena, (count + 1) * sizeof(void *));

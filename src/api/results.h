@@ -1,8 +1,18 @@
-/* What the public result structs have in common: their lists and their ledger. */
+/* What the public result structs have in common: their memory, their lists and their ledger. */
 #ifndef API_RESULTS_H
 #define API_RESULTS_H
 
 #include "engine/ledger.h"
+
+/* A zeroed result, with an arena for all that it points to. NULL when memory runs out. */
+void *result_create(size_t size_bytes);
+struct arena *result_arena(void *result);
+/* @result may be NULL. */
+void result_destroy(void *result);
+
+/* Gives the variable @error. @result is destroyed if that is set, and otherwise put in @ret. */
+#define result_hand_over(result, error, ret) \
+	((error) ? result_destroy(result) : (void)(*(ret) = (result)), (error))
 
 /*
  * An array of pointers to @count items of @item_bytes that lie side by side.

@@ -2,11 +2,7 @@
 
 #include "api/options.h"
 #include "api/recording.h"
-
-struct owned_export {
-	struct sl_export result;
-	struct arena arena;
-};
+#include "api/results.h"
 
 struct sl_error *sl_export_create(struct sl_recording *recording,
 				  const struct sl_export_options *given, struct sl_export **ret)
@@ -14,7 +10,7 @@ struct sl_error *sl_export_create(struct sl_recording *recording,
 	const struct export_format *format = NULL;
 	struct sl_export_options options;
 	struct sl_error *error = options_read(given, sizeof(options), &options);
-	struct owned_export *owned;
+	struct sl_export *result;
 
 	if (!error)
 		error = export_choose(&options, &format);
@@ -22,30 +18,21 @@ struct sl_error *sl_export_create(struct sl_recording *recording,
 		error = require_trace(recording);
 	if (error)
 		return error;
-	owned = calloc(1, sizeof(*owned));
-	if (!owned)
+	result = result_create(sizeof(*result));
+	if (!result)
 		return error_no_memory();
 	error = export_write(&(struct export_job){ .options = &options,
 						   .recording = recording,
 						   .run = &recording->run,
 						   .store = recording->store,
 						   .debug = recording->debug,
-						   .arena = &owned->arena,
-						   .result = &owned->result },
+						   .arena = result_arena(result),
+						   .result = result },
 			     format);
-	if (error)
-		sl_export_destroy(&owned->result);
-	else
-		*ret = &owned->result;
-	return error;
+	return result_hand_over(result, error, ret);
 }
 
 void sl_export_destroy(struct sl_export *result)
 {
-	struct owned_export *owned = (struct owned_export *)result;
-
-	if (!owned)
-		return;
-	arena_deinit(&owned->arena);
-	free(owned);
+	result_destroy(result);
 }

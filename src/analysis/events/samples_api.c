@@ -4,11 +4,7 @@
 #include "analysis/sampling.h"
 #include "api/options.h"
 #include "api/recording.h"
-
-struct owned_samples {
-	struct sl_samples samples;
-	struct arena arena;
-};
+#include "api/results.h"
 
 struct listing {
 	struct sl_samples_options options;
@@ -147,37 +143,28 @@ struct sl_error *sl_visit_samples(struct sl_recording *handle,
 {
 	struct listing listing = { .interned.debug = handle->debug };
 	struct sl_error *error = options_read(given, sizeof(listing.options), &listing.options);
-	struct owned_samples *owned;
+	struct sl_samples *result;
 
 	if (error)
 		return error;
 	if (!listing.options.visit)
 		return error_create(SL_ERROR_USAGE, "there is no function to show the samples to");
-	owned = calloc(1, sizeof(*owned));
-	if (!owned)
+	result = result_create(sizeof(*result));
+	if (!result)
 		return error_no_memory();
 	listing.interned.filter = listing.options.filter;
 	error = sampling_run(&listing.sampling, &handle->run, listing.options.time, true,
 			     show_sample, &listing);
 	if (!error)
-		error = sampling_ledger(&listing.sampling, &owned->arena, &owned->samples.ledger);
+		error = sampling_ledger(&listing.sampling, result_arena(result), &result->ledger);
 	sampling_deinit(&listing.sampling);
 	interned_deinit(&listing.interned);
 	vec_deinit(&listing.chain);
 	vec_deinit(&listing.branches);
-	if (error)
-		sl_samples_destroy(&owned->samples);
-	else
-		*ret = &owned->samples;
-	return error;
+	return result_hand_over(result, error, ret);
 }
 
 void sl_samples_destroy(struct sl_samples *samples)
 {
-	struct owned_samples *owned = (struct owned_samples *)samples;
-
-	if (!owned)
-		return;
-	arena_deinit(&owned->arena);
-	free(owned);
+	result_destroy(samples);
 }

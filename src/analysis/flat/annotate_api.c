@@ -7,14 +7,9 @@
 #include "api/recording.h"
 #include "api/results.h"
 
-struct owned_annotation {
-	struct sl_annotation annotation;
-	struct arena arena;
-};
-
 static struct sl_error *fill(struct sl_recording *recording,
 			     const struct sl_annotate_options *options,
-			     struct owned_annotation *owned)
+			     struct sl_annotation *result)
 {
 	const struct run_options *run = &recording->run;
 	unsigned splits = profile_splits(&(struct sl_report_options){ .filter = options->filter });
@@ -26,11 +21,11 @@ static struct sl_error *fill(struct sl_recording *recording,
 		error = spans.count ? tally_spans(run, splits, &spans, &tally) :
 				      run_tally(run, splits, &tally);
 	if (!error)
-		error = annotate_functions(&owned->arena, recording->store, recording->debug,
-					   &tally, options, &owned->annotation);
+		error = annotate_functions(result_arena(result), recording->store, recording->debug,
+					   &tally, options, result);
 	if (!error)
-		error = result_ledger(&owned->arena, run->recording, &tally.ledger,
-				      &owned->annotation.ledger);
+		error = result_ledger(result_arena(result), run->recording, &tally.ledger,
+				      &result->ledger);
 	tally_deinit(&tally);
 	return error;
 }
@@ -41,7 +36,7 @@ struct sl_error *sl_annotation_create(struct sl_recording *recording,
 {
 	struct sl_annotate_options options;
 	struct sl_error *error = options_read(given, sizeof(options), &options);
-	struct owned_annotation *owned;
+	struct sl_annotation *result;
 
 	if (!error && filter_keys(options.filter) & KEY_BIT(SL_KEY_SRCLINE))
 		error = error_create(SL_ERROR_USAGE,
@@ -50,23 +45,14 @@ struct sl_error *sl_annotation_create(struct sl_recording *recording,
 		error = require_trace(recording);
 	if (error)
 		return error;
-	owned = calloc(1, sizeof(*owned));
-	if (!owned)
+	result = result_create(sizeof(*result));
+	if (!result)
 		return error_no_memory();
-	error = fill(recording, &options, owned);
-	if (error)
-		sl_annotation_destroy(&owned->annotation);
-	else
-		*ret = &owned->annotation;
-	return error;
+	error = fill(recording, &options, result);
+	return result_hand_over(result, error, ret);
 }
 
 void sl_annotation_destroy(struct sl_annotation *annotation)
 {
-	struct owned_annotation *owned = (struct owned_annotation *)annotation;
-
-	if (!owned)
-		return;
-	arena_deinit(&owned->arena);
-	free(owned);
+	result_destroy(annotation);
 }

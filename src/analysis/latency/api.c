@@ -1,18 +1,14 @@
 #include "analysis/latency/summary.h"
 #include "api/options.h"
 #include "api/recording.h"
-
-struct owned_irqs {
-	struct sl_irqs irqs;
-	struct arena arena;
-};
+#include "api/results.h"
 
 struct sl_error *sl_irqs_create(struct sl_recording *recording, const struct sl_irqs_options *given,
 				struct sl_irqs **ret)
 {
 	struct sl_irqs_options options;
 	struct sl_error *error = options_read(given, sizeof(options), &options);
-	struct owned_irqs *owned;
+	struct sl_irqs *result;
 	struct spans spans;
 
 	if (!error)
@@ -21,21 +17,15 @@ struct sl_error *sl_irqs_create(struct sl_recording *recording, const struct sl_
 		error = spans_parse(&recording->run, options.time, &spans);
 	if (error)
 		return error;
-	owned = calloc(1, sizeof(*owned));
-	if (!owned)
+	result = result_create(sizeof(*result));
+	if (!result)
 		return error_no_memory();
-	error = latency_summarise(&owned->arena, &recording->run, recording->debug, &spans,
-				  &options, &owned->irqs);
-	if (error)
-		sl_irqs_destroy(&owned->irqs);
-	else
-		*ret = &owned->irqs;
-	return error;
+	error = latency_summarise(result_arena(result), &recording->run, recording->debug, &spans,
+				  &options, result);
+	return result_hand_over(result, error, ret);
 }
 
 void sl_irqs_destroy(struct sl_irqs *irqs)
 {
-	if (irqs)
-		arena_deinit(&((struct owned_irqs *)irqs)->arena);
-	free(irqs);
+	result_destroy(irqs);
 }

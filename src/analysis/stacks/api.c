@@ -1,11 +1,7 @@
 #include "analysis/stacks/stack_report.h"
 #include "api/options.h"
 #include "api/recording.h"
-
-struct owned_stacks {
-	struct sl_stacks stacks;
-	struct arena arena;
-};
+#include "api/results.h"
 
 /* With a @visitor, it makes no call graph. */
 static struct sl_error *create(struct sl_recording *recording,
@@ -13,24 +9,20 @@ static struct sl_error *create(struct sl_recording *recording,
 			       const struct call_visitor *visitor, struct sl_stacks **ret)
 {
 	struct sl_error *error = require_trace(recording);
-	struct owned_stacks *owned;
+	struct sl_stacks *result;
 
 	if (error)
 		return error;
-	owned = calloc(1, sizeof(*owned));
-	if (!owned)
+	result = result_create(sizeof(*result));
+	if (!result)
 		return error_no_memory();
 	if (visitor)
-		error = stack_visit(&owned->arena, &recording->run, recording->debug, options,
-				    visitor, &owned->stacks);
+		error = stack_visit(result_arena(result), &recording->run, recording->debug,
+				    options, visitor, result);
 	else
-		error = stack_report(&owned->arena, &recording->run, recording->debug, options,
-				     &owned->stacks);
-	if (error)
-		sl_stacks_destroy(&owned->stacks);
-	else
-		*ret = &owned->stacks;
-	return error;
+		error = stack_report(result_arena(result), &recording->run, recording->debug,
+				     options, result);
+	return result_hand_over(result, error, ret);
 }
 
 struct sl_error *sl_stacks_create(struct sl_recording *recording,
@@ -64,7 +56,5 @@ struct sl_error *sl_visit_calls(struct sl_recording *recording,
 
 void sl_stacks_destroy(struct sl_stacks *stacks)
 {
-	if (stacks)
-		arena_deinit(&((struct owned_stacks *)stacks)->arena);
-	free(stacks);
+	result_destroy(stacks);
 }
