@@ -70,7 +70,8 @@ struct sl_record_options {
 	uint64_t period, frequency_hz;
 	/* Samples carry these too. Faults and watchpoints always have data addresses. */
 	bool data_addresses, user_registers;
-	/* Keep only the newest trace: at the end, and when a handler changes @snapshot_requests. */
+	/* Keep only the newest trace: at the end, and when a handler changes @snapshot_requests. It
+	 * works under emulation too. */
 	bool snapshot;
 	const volatile sig_atomic_t *snapshot_requests;
 	/* Copy no binary to perf's build-id cache. */
@@ -89,6 +90,14 @@ struct sl_record_options {
 	/* Recording stops when the file is this large, and the program is sent SIGTERM; 0 for
 	 * never. */
 	uint64_t max_size_bytes;
+
+	/*
+	 * A snapshot is taken when the program reaches one of these: "FUNCTION", "FUNCTION@FILE" or
+	 * "sdt_PROVIDER:NAME"; NULL ends them. They imply @snapshot. See docs/recording.md.
+	 */
+	const char *const *triggers;
+	/* The most snapshots that they make; default 32. */
+	uint64_t trigger_count;
 };
 
 struct sl_record_result {
@@ -108,6 +117,8 @@ struct sl_record_result {
 	uint64_t trace_losses;
 	/* Recording stopped at the options' @max_size_bytes. */
 	bool reached_max_size;
+	/* With @snapshot or @triggers: how many. The buffer "snapshot-N" opens only the Nth. */
+	uint64_t snapshots;
 };
 
 /*

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "output/escape.h"
@@ -17,6 +18,7 @@ struct input {
 	struct sl_recording_options options;
 	struct sl_capture_options capture;
 	struct words code, elves;
+	const char *snapshot;
 	uint64_t threads;
 	unsigned decoder, on_mismatch;
 	bool strict;
@@ -30,6 +32,8 @@ static const struct flag input_flags[] = {
 	  "a perf.data, an archive, a snapshot directory, or -; default perf.data" },
 	{ 0, "buffer", "NAME", FLAG_TEXT, AT(options.buffer),
 	  "one trace buffer of a snapshot directory; default all" },
+	{ 0, "snapshot", "N[-M]", FLAG_TEXT, AT(snapshot),
+	  "only these snapshots of a flight recording; info lists them" },
 	{ 0, "registers", "FILE|LIST", FLAG_TEXT, AT(options.registers),
 	  "read a bare sink dump: a device .ini, or TRCCONFIGR=0x1,..." },
 	{ 0, "elf", "FILE[@ADDRESS]", FLAG_LIST, AT(elves),
@@ -132,12 +136,19 @@ static enum status open_recording(const struct input *input, const char *path, s
 {
 	struct sl_recording_options options = input->options;
 	struct sl_capture_options capture = input->capture;
+	char buffer[64];
 
 	job->path = path ? path : "perf.data";
 	if (!path && access(job->path, F_OK) && errno == ENOENT)
 		return complain(
 			STATUS_FAILED,
 			"there is no perf.data in this folder; name a recording with -i PATH, or make one with `sightline record`");
+	if (input->snapshot && options.buffer)
+		return complain(STATUS_USAGE, "--snapshot and --buffer exclude each other");
+	if (input->snapshot) {
+		(void)snprintf(buffer, sizeof(buffer), "snapshot-%s", input->snapshot);
+		options.buffer = buffer;
+	}
 	options.size = sizeof(options);
 	capture.size = sizeof(capture);
 	options.code_paths = input->code.items;

@@ -199,6 +199,11 @@ static void announce(struct guest_memory *memory, const struct task *task, struc
 
 	if (region->path)
 		mapping.build_id = identify(region);
+	if (region->path && region->readable) {
+		region->triggers = triggers_in_file(&memory->context->snapshots->triggers,
+						    region->path, region->path);
+		machine->out_of_memory |= !region->triggers;
+	}
 	cover_pages(memory, task, region->start, region->end, !region->path);
 	struct record_origin origin = machine_code_origin(machine, task);
 
@@ -288,6 +293,42 @@ bool guest_memory_prepare(struct guest_memory *memory, struct task *task, struct
 	block->offset = region->path ? region->offset + block->stretch.address - region->start : 0;
 	stretch_apply_filters(&block->stretch, memory->context->filters, block->path,
 			      block->offset);
+	guest_block_find_triggers(block, region->triggers);
 	block->state = memory->state;
 	return true;
+}
+
+void guest_block_find_triggers(struct guest_block *block, const struct trigger_file *file)
+{
+	uint64_t end = block->offset + 4ULL * block->stretch.count;
+
+	block->triggers = trigger_file_find(file, block->offset, end) ? file : NULL;
+}
+
+bool guest_block_triggers(const struct guest_block *block, unsigned count,
+			  const struct snapshots *snapshots)
+{
+	return snapshots_are_armed(snapshots) &&
+	       trigger_file_find(block->triggers, block->offset, block->offset + 4ULL * count);
+}
+
+void guest_block_list_hits(const struct guest_block *block, unsigned count, const struct task *task,
+			   uint64_t time_ns, struct snapshots *snapshots)
+{
+	uint64_t end = block->offset + 4ULL * count;
+	const struct trigger_site *site;
+
+	for (uint64_t at = block->offset; (site = trigger_file_find(block->triggers, at, end));
+	     at = site->offset + 1) {
+		struct snapshot_entry entry = {
+			.cause = SNAPSHOT_TRIGGER,
+			.pid = task->pid,
+			.tid = task->tid,
+			.time_ns = time_ns,
+			.address = block->stretch.address + (site->offset - block->offset),
+			.name = site->trigger->text,
+		};
+
+		(at == block->offset ? snapshots_add : snapshots_add_reason)(snapshots, entry);
+	}
 }

@@ -7,6 +7,7 @@
 
 #include "emulate/machine.h"
 #include "record/common/filter.h"
+#include "record/common/snapshots.h"
 
 /* A block as QEMU translated it. It lies within one page, and forks share it. */
 struct guest_block {
@@ -16,6 +17,8 @@ struct guest_block {
 	/* NULL in anonymous memory. */
 	const char *path;
 	uint64_t offset;
+	/* The sites of its file, if one of them is in it; otherwise NULL. */
+	const struct trigger_file *triggers;
 	uint32_t number;
 	/* Which of its page's contents it was translated from, counting from 1. */
 	uint32_t generation;
@@ -27,6 +30,8 @@ struct region {
 	uint32_t prot, flags;
 	/* NULL if anonymous. */
 	const char *path;
+	/* Of the file, once it is announced. */
+	const struct trigger_file *triggers;
 	/* An MMAP2 record describes it as it is now. */
 	bool announced;
 	/* The file at @path is the ELF file that was mapped, so a reader can find the code. */
@@ -41,6 +46,7 @@ struct memory_context {
 	const struct filters *filters;
 	bool capture;
 	uint64_t last_state;
+	struct snapshots *snapshots;
 };
 
 struct guest_memory {
@@ -72,5 +78,14 @@ uint32_t guest_memory_generation(const struct guest_memory *memory, uint64_t add
 /* Writes any records that a reader needs for @block, and brings the block up to date. */
 bool guest_memory_prepare(struct guest_memory *memory, struct task *task,
 			  struct guest_block *block);
+
+/* @block has its offset in @file, which may be NULL. */
+void guest_block_find_triggers(struct guest_block *block, const struct trigger_file *file);
+/* Whether a snapshot is due, now that its first @count instructions have run. */
+bool guest_block_triggers(const struct guest_block *block, unsigned count,
+			  const struct snapshots *snapshots);
+/* Lists the snapshot that has then been taken, with each site that @task passed. */
+void guest_block_list_hits(const struct guest_block *block, unsigned count, const struct task *task,
+			   uint64_t time_ns, struct snapshots *snapshots);
 
 #endif

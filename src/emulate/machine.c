@@ -12,6 +12,7 @@ static struct sink new_sink(const struct machine *machine, uint32_t index, int32
 		.raw = machine->model.features.is_ete || machine->model.spe_period,
 		.is_spe = machine->model.spe_period,
 		.has_no_rounds = model_has_record_times(&machine->model),
+		.overwrites = machine->model.overwrites,
 		.capacity_bytes = machine->model.buffer_bytes,
 		.place = { .buffer_index = index, .cpu = cpu, .tid = tid },
 	};
@@ -40,6 +41,9 @@ void machine_deinit(struct machine *machine)
 {
 	for (unsigned cpu = 0; cpu < MODEL_CPUS; cpu++)
 		sink_deinit(&machine->cores[cpu].own_sink);
+	vec_for_each(sink, &machine->orphans)
+		sink_deinit(sink);
+	vec_deinit(&machine->orphans);
 }
 
 static struct record_origin origin_at(const struct task *task, uint64_t time_ns, bool is_trace)
@@ -193,6 +197,29 @@ void machine_end_records(struct machine *machine, int32_t pid)
 	}
 }
 
+uint64_t machine_take_snapshot(struct machine *machine)
+{
+	uint64_t time_ns = machine->exited_ns;
+
+	for (struct core *core = machine->cores; core < machine->cores + MODEL_CPUS; core++)
+		end_record(machine, core);
+	for (struct core *core = machine->cores; core < machine->cores + MODEL_CPUS; core++)
+		sink_save(&core->own_sink, machine->writer, &machine->totals);
+	vec_for_each(sink, &machine->orphans) {
+		sink_save(sink, machine->writer, &machine->totals);
+		sink_deinit(sink);
+	}
+	machine->orphans.count = 0;
+	for (struct task *task = machine->tasks; task; task = task->next) {
+		sink_save(&task->sink, machine->writer, &machine->totals);
+		time_ns = MAX(time_ns, task->time_ns);
+	}
+	/* All wait for it, so that snapshots do not overlap in time. */
+	for (struct task *task = machine->tasks; task; task = task->next)
+		task->time_ns = time_ns;
+	return time_ns;
+}
+
 static void place_task(struct machine *machine, struct task *task, unsigned cpu)
 {
 	task->cpu = cpu;
@@ -236,6 +263,10 @@ void machine_remove_task(struct machine *machine, struct task *task)
 	machine->exited_ns = MAX(machine->exited_ns, task->time_ns + RECORD_NS);
 	machine->cores[task->cpu].task_count--;
 	sink_drain(&task->sink, machine->writer);
+	vec_deinit(&task->sink.open);
+	if (task->sink.closed.count && vec_push(&machine->orphans, task->sink))
+		task->sink = (struct sink){ 0 };
+	machine->out_of_memory |= task->sink.closed.count != 0;
 	sink_deinit(&task->sink);
 }
 

@@ -50,6 +50,8 @@ struct machine {
 	/* The latest time at which a task was removed. */
 	uint64_t exited_ns;
 	uint32_t thread_buffers;
+	/* Those of ended threads, with trace that the next snapshot is to save. */
+	VEC(struct sink) orphans;
 	struct sink_totals totals;
 	/* For SPE: the records made, and the accesses to pass over until the next. */
 	uint64_t samples, accesses_to_skip;
@@ -59,6 +61,8 @@ struct machine {
 void machine_init(struct machine *machine, const struct model *model, struct perf_writer *writer);
 /* Call when all tasks have been removed. */
 void machine_drain(struct machine *machine);
+/* Ends all AUX records and writes what the buffers hold. Returns the latest time of any task. */
+uint64_t machine_take_snapshot(struct machine *machine);
 /* Leaves a gap in the recording for each of these. */
 void machine_note_untraced(struct machine *machine, uint64_t threads);
 void machine_deinit(struct machine *machine);

@@ -19,6 +19,7 @@
 #define SHARED_SINK "tmc_etr0"
 #define SYSTEM_CPUS_DEFAULT 2
 #define BUFFER_MIN_BYTES 4096
+#define SNAPSHOT_DEFAULT_BYTES (16U << 20)
 
 _Static_assert(LINK_CPUS <= MODEL_CPUS, "a guest's CPUs are among the model's");
 
@@ -130,11 +131,14 @@ struct sl_error *model_from_options(const struct sl_record_options *options, str
 		.features = { .is_ete = options->ete, .context_ids = true },
 		.scope = is_system ? SL_RECORD_CPU_WIDE : options->scope,
 		.time_slice_ns = options->time_slice_ns,
+		.overwrites = options->snapshot,
 	};
 	if (options->cpu_count > LINK_CPUS)
 		return error_create(SL_ERROR_USAGE, "--cpus can be 1 to %d", LINK_CPUS);
 	if (options->cpu_count)
 		ret->cpu_count = options->cpu_count;
+	if (options->snapshot && !options->buffer_bytes)
+		ret->buffer_bytes = SNAPSHOT_DEFAULT_BYTES;
 	/* A power of two of pages, as the kernel requires. */
 	while (ret->buffer_bytes < options->buffer_bytes)
 		ret->buffer_bytes = MAX(2 * ret->buffer_bytes, BUFFER_MIN_BYTES);
@@ -240,8 +244,9 @@ static size_t describe_unit(const struct model *model, unsigned cpu, uint64_t *w
 
 static void describe_units(const struct model *model, struct perf_writer *writer)
 {
-	/* The version, the PMU and its CPUs, and no snapshot mode. */
-	uint64_t words[3 + 12 * MODEL_CPUS] = { 1, (uint64_t)PMU_TYPE << 32 | model->cpu_count, 0 };
+	/* The version, the PMU and its CPUs, and snapshot mode. */
+	uint64_t words[3 + 12 * MODEL_CPUS] = { 1, (uint64_t)PMU_TYPE << 32 | model->cpu_count,
+						model->overwrites };
 	size_t count = 3;
 
 	for (unsigned cpu = 0; cpu < model->cpu_count; cpu++)

@@ -20,6 +20,8 @@ struct model {
 	bool traces_user, traces_kernel;
 	/* All CPUs write to one ETR. */
 	bool shares_sink;
+	/* Buffers are overwritten, and saved by snapshots. */
+	bool overwrites;
 	/* MODEL_CPUS at most. */
 	unsigned cpu_count;
 	uint64_t buffer_bytes, time_slice_ns;

@@ -10,12 +10,12 @@ bool sink_add(struct sink *sink, const uint8_t *bytes, size_t size_bytes)
 	byte_vec *open = &sink->open;
 	uint64_t capacity = sink->capacity_bytes;
 
-	if (capacity && sink->raw && size_bytes > capacity - open->count) {
+	if (capacity && sink->raw && !sink->overwrites && size_bytes > capacity - open->count) {
 		/* A full TRBE stops. */
 		sink->dropped_bytes += size_bytes - (capacity - open->count);
 		size_bytes = capacity - open->count;
 	} else if (capacity && open->count >= 2 * capacity) {
-		/* A full ETR wraps. */
+		/* A full ETR wraps, and for snapshots so does a TRBE. */
 		sink->dropped_bytes += open->count - capacity;
 		memmove(open->items, open->items + open->count - capacity, capacity);
 		open->count = capacity;
@@ -79,7 +79,8 @@ static void keep_newest(struct sink *sink, uint8_t *frames, size_t size_bytes)
 	static const uint32_t barrier[] = { 0x7fffffff, 0x7fffffff, 0x7fffffff, 0x7fffffff };
 
 	memmove(frames, frames + size_bytes - sink->capacity_bytes, sink->capacity_bytes);
-	memcpy(frames, barrier, sizeof(barrier));
+	if (!sink->raw)
+		memcpy(frames, barrier, sizeof(barrier));
 	sink->dropped_bytes += size_bytes - sink->capacity_bytes;
 }
 
@@ -116,6 +117,32 @@ static size_t format_shared(struct sink *sink, uint8_t *frames)
 	return funnel_format(frames, inputs, count);
 }
 
+static void forget_oldest(struct sink *sink, size_t size_bytes)
+{
+	vec_drop_front(&sink->closed, size_bytes);
+	sink->place.offset += size_bytes;
+}
+
+/* In snapshot mode the kernel flags no loss, and a record's offset is that of its end. */
+static void close_overwriting(struct sink *sink, struct perf_writer *writer,
+			      const struct record_origin *origin, size_t size_bytes, uint64_t flags)
+{
+	size_t earlier_bytes = sink->closed.count;
+
+	flags |= PERF_AUX_FLAG_OVERWRITE;
+	sink->closed.count += size_bytes;
+	/* Raw trace has no barrier: a record of what was overwritten stands for it. */
+	if (sink->raw && sink->dropped_bytes) {
+		forget_oldest(sink, earlier_bytes);
+		sink->place.offset += sink->dropped_bytes;
+		perf_write_aux(writer, origin, sink->place.offset, sink->dropped_bytes, flags);
+	}
+	perf_write_aux(writer, origin, sink->place.offset + sink->closed.count, size_bytes, flags);
+	if (sink->closed.count >= 2 * sink->capacity_bytes)
+		forget_oldest(sink, sink->closed.count - sink->capacity_bytes);
+	sink->open.count = sink->dropped_bytes = 0;
+}
+
 bool sink_end_record(struct sink *sink, struct perf_writer *writer,
 		     const struct record_origin *origin, struct sink_totals *totals)
 {
@@ -139,6 +166,10 @@ bool sink_end_record(struct sink *sink, struct perf_writer *writer,
 		keep_newest(sink, record, size_bytes);
 		size_bytes = sink->capacity_bytes;
 	}
+	if (sink->overwrites) {
+		close_overwriting(sink, writer, origin, size_bytes, flags);
+		return true;
+	}
 	if (sink->dropped_bytes && sink->is_spe)
 		flags |= PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL;
 	else if (sink->dropped_bytes)
@@ -155,7 +186,7 @@ bool sink_end_record(struct sink *sink, struct perf_writer *writer,
 	return true;
 }
 
-void sink_drain(struct sink *sink, struct perf_writer *writer)
+static void write_closed(struct sink *sink, struct perf_writer *writer)
 {
 	if (!sink->closed.count)
 		return;
@@ -166,6 +197,20 @@ void sink_drain(struct sink *sink, struct perf_writer *writer)
 		perf_write_round(writer);
 	sink->place.offset += sink->closed.count;
 	sink->closed.count = 0;
+}
+
+void sink_drain(struct sink *sink, struct perf_writer *writer)
+{
+	if (!sink->overwrites)
+		write_closed(sink, writer);
+}
+
+void sink_save(struct sink *sink, struct perf_writer *writer, struct sink_totals *totals)
+{
+	if (sink->closed.count > sink->capacity_bytes)
+		forget_oldest(sink, sink->closed.count - sink->capacity_bytes);
+	totals->kept_bytes += sink->closed.count;
+	write_closed(sink, writer);
 }
 
 void sink_deinit(struct sink *sink)

@@ -16,6 +16,8 @@ struct sink {
 	bool is_spe;
 	/* Records are not written in the order of their times, as perf expects across rounds. */
 	bool has_no_rounds;
+	/* For snapshots: only the newest @capacity_bytes stay, and only sink_save() writes them. */
+	bool overwrites;
 	/* Of the CPU that writes to it. */
 	uint8_t trace_id;
 	/* If CPUs share an ETR, the next in the ring of their sinks; otherwise NULL. */
@@ -42,6 +44,8 @@ bool sink_end_record(struct sink *sink, struct perf_writer *writer,
 		     const struct record_origin *origin, struct sink_totals *totals);
 /* Writes the trace of the records that have ended. */
 void sink_drain(struct sink *sink, struct perf_writer *writer);
+/* The same for a sink that overwrites, for which the other does nothing. */
+void sink_save(struct sink *sink, struct perf_writer *writer, struct sink_totals *totals);
 void sink_deinit(struct sink *sink);
 
 bool sink_at_watermark(const struct sink *sink);

@@ -5,6 +5,7 @@
 #include "formats/memory_dumps.h"
 #include "formats/perf/list.h"
 #include "formats/perf/open.h"
+#include "formats/perf/snapshots.h"
 #include "formats/sink_dump.h"
 #include "formats/snapshot.h"
 
@@ -73,12 +74,15 @@ struct sl_error *input_open(const char *path, const struct input_options *option
 		return error_create(
 			SL_ERROR_USAGE,
 			"--elf gives the code of a snapshot, or of a bare sink dump, which also needs --registers; for other recordings use --code");
+	if (options->buffer && !options->registers &&
+	    !strncmp(options->buffer, SNAPSHOT_PREFIX, strlen(SNAPSHOT_PREFIX)))
+		return perf_open(path, options->buffer + strlen(SNAPSHOT_PREFIX), ret);
 	if (options->buffer)
 		return error_create(SL_ERROR_USAGE,
 				    "%s: is not a snapshot directory, so --buffer does not apply",
 				    path);
 	if (!options->registers)
-		return perf_open(path, ret);
+		return perf_open(path, NULL, ret);
 	error = sink_dump_open(path, options, ret);
 	return error ? error : add_programs(options, ret);
 }

@@ -41,10 +41,13 @@ static struct sl_error *record_emulated(const struct sl_record_options *options,
 					struct sl_record_result *ret)
 {
 	if (options->pids || options->tids || options->cpus || options->frequency_hz ||
-	    options->user_registers || options->snapshot || options->dry_run)
+	    options->user_registers || options->dry_run)
 		return error_create(
 			SL_ERROR_USAGE,
-			"-p, -t, -C, -F, --user-regs, --snapshot and --dry-run do not work with --emulate");
+			"-p, -t, -C, -F, --user-regs and --dry-run do not work with --emulate");
+	if (options->snapshot && options->data_addresses)
+		return error_create(SL_ERROR_USAGE,
+				    "--snapshot and --trigger are for trace, not for --data");
 	if (options->period && !options->data_addresses)
 		return error_create(SL_ERROR_USAGE, "with --emulate, -c needs --data");
 	if (!options->command)
@@ -86,6 +89,15 @@ struct sl_error *record_run(struct sl_record_options *options, struct sl_record_
 		options->command = NULL;
 	if (!options->output)
 		options->output = "perf.data";
+	if (options->triggers && !options->triggers[0])
+		options->triggers = NULL;
+	options->snapshot |= options->triggers != NULL;
+	if (options->trigger_count && !options->triggers)
+		return error_create(SL_ERROR_USAGE, "--trigger-count needs --trigger");
+	if (options->triggers && names_probes(options->event))
+		return error_create(
+			SL_ERROR_USAGE,
+			"--trigger saves trace, and -e with probes records none; to trigger on a probe, write --trigger sdt_PROVIDER:NAME");
 	if (options->system_root && !options->dry_run)
 		return error_create(SL_ERROR_USAGE,
 				    "--root describes another machine; add --dry-run");

@@ -1,6 +1,7 @@
 #include "sdt/definition.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -85,4 +86,9 @@ const char *sdt_definition(enum sdt_arch arch, const struct sdt_site *site, cons
 	return arena_format(arena, "p:sdt_%s/%s%s %s:%#" PRIx64 "%s%s%s%s", provider, name, suffix,
 			    path, site->offset, semaphore, fetched,
 			    *omitted ? " # the kernel cannot fetch" : "", omitted);
+}
+
+bool sdt_name_matches(const char *pattern, const char *name, const char *identifier)
+{
+	return !fnmatch(pattern, name, 0) || !fnmatch(pattern, identifier, 0);
 }

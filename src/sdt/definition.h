@@ -12,5 +12,7 @@ const char *sdt_definition(enum sdt_arch arch, const struct sdt_site *site, cons
 			   unsigned earlier, struct arena *arena);
 /* A copy of @name with an underscore for all that an event's name cannot hold, or NULL. */
 char *sdt_identifier(const char *name, struct arena *arena);
+/* Whether a shell's @pattern fits a name as its note spells it, or as its @identifier. */
+bool sdt_name_matches(const char *pattern, const char *name, const char *identifier);
 
 #endif

@@ -12,7 +12,7 @@
 
 struct settings {
 	struct sl_record_options options;
-	struct words events, filters, copies, qemu_options;
+	struct words events, filters, copies, qemu_options, triggers;
 	const char *pages, *max_size;
 	/* 0 for none, and then in the order of the flag's choices. */
 	unsigned emulate;
@@ -33,6 +33,12 @@ static const struct flag recording_flags[] = {
 	  "the size of each buffer, in pages or with B, K, M or G" },
 	{ 0, "max-size", "SIZE", FLAG_TEXT, AT(max_size),
 	  "stop when the file is this large, in bytes or with K, M or G" },
+	{ 'S', "snapshot", NULL, FLAG_SWITCH, AT(options.snapshot),
+	  "keep only the newest trace, on SIGUSR2 and at the end" },
+	{ 0, "trigger", "FUNCTION", FLAG_LIST, AT(triggers),
+	  "take a snapshot at each hit of this or of sdt_PROVIDER:NAME; may be repeated" },
+	{ 0, "trigger-count", "N", FLAG_NUMBER, AT(options.trigger_count),
+	  "the most snapshots that triggers take; default 32" },
 	{ 'd', "data", NULL, FLAG_SWITCH, AT(options.data_addresses),
 	  "add data addresses to samples; with --emulate, sample loads and stores" },
 	{ 'c', "count", "N", FLAG_NUMBER, AT(options.period), "sample every Nth occurrence" },
@@ -45,8 +51,6 @@ static const struct flag hardware_flags[] = {
 	{ 'p', "pid", "PIDS", FLAG_TEXT, AT(options.pids), "record running processes" },
 	{ 't', "tid", "TIDS", FLAG_TEXT, AT(options.tids), "record running threads" },
 	{ 'C', "cpu", "CPUS", FLAG_TEXT, AT(options.cpus), "record these CPUs, as in 0,2-3" },
-	{ 'S', "snapshot", NULL, FLAG_SWITCH, AT(options.snapshot),
-	  "keep only the newest trace, on SIGUSR2 and at the end" },
 	{ 'F', "freq", "HZ", FLAG_NUMBER, AT(options.frequency_hz), "sample this often" },
 	{ 0, "user-regs", NULL, FLAG_SWITCH, AT(options.user_registers),
 	  "add the program's registers to samples" },
@@ -207,6 +211,11 @@ static enum status settle(struct settings *settings, struct words *command)
 		return complain(STATUS_USAGE, "--cpus can be 1 to 4");
 	if (options->cpu_count == NOT_GIVEN)
 		options->cpu_count = 0;
+	if (!options->trigger_count)
+		return complain(STATUS_USAGE, "--trigger-count takes a number from 1 up");
+	if (options->trigger_count == NOT_GIVEN)
+		options->trigger_count = 0;
+	options->triggers = settings->triggers.count ? as_list(&settings->triggers) : NULL;
 	options->command = as_list(command);
 	options->copies = settings->copies.count ? as_list(&settings->copies) : NULL;
 	options->emulator_options =
@@ -243,7 +252,8 @@ static enum status sum_up_hardware(const struct sl_record_options *options,
 				plural(result->samples), options->output);
 	}
 	warn_of(result->unfinished_processes, "processes that outlive it, recorded only until now");
-	warn_of(result->trace_losses,
+	/* A flight recorder overwrites on purpose. */
+	warn_of(result->snapshots ? 0 : result->trace_losses,
 		"times that trace was lost (raise -m,SIZE, or narrow it with --filter)");
 	if (!result->trace_bytes && options->filter)
 		(void)complain(STATUS_DONE, "no code ran that the filter selects");
@@ -279,6 +289,12 @@ static enum status sum_up(const struct sl_record_options *options,
 	else if (result->exit_status)
 		(void)complain(STATUS_DONE, "%s exited with status %d", program,
 			       result->exit_status);
+	if (result->snapshots > 1)
+		(void)complain(
+			STATUS_DONE,
+			"took %" PRIu64
+			" snapshots; `sightline info` lists them, and --snapshot N reads one",
+			result->snapshots);
 	if (options->source == SL_RECORD_HARDWARE)
 		return sum_up_hardware(options, result);
 	warn_of(result->untraced_programs,
@@ -308,7 +324,7 @@ static enum status record(struct settings *settings)
 	settings->options.snapshot_requests = &snapshot_requests;
 	settings->options.notice = show_notice;
 	catch_stop_signals();
-	if (settings->options.snapshot)
+	if (settings->options.snapshot || settings->options.triggers)
 		(void)signal(SIGUSR2, request_snapshot);
 	enum status status = check(sl_record(&settings->options, &result));
 
@@ -324,7 +340,8 @@ static enum status run(const struct command *command, char **arguments)
 	struct settings settings = {
 		.options = { .size = sizeof(settings.options),
 			     .output = "perf.data",
-			     .cpu_count = NOT_GIVEN },
+			     .cpu_count = NOT_GIVEN,
+			     .trigger_count = NOT_GIVEN },
 	};
 	const struct flag_group groups[] = {
 		{ "Recording", recording_flags, &settings },
@@ -342,6 +359,7 @@ static enum status run(const struct command *command, char **arguments)
 	free((void *)program.items);
 	free((void *)settings.events.items);
 	free((void *)settings.filters.items);
+	free((void *)settings.triggers.items);
 	free((void *)settings.copies.items);
 	free((void *)settings.qemu_options.items);
 	return status;
@@ -355,6 +373,7 @@ const struct command record_command = {
 		"  sightline record -- ./program\n"
 		"  sightline record -e cs_etm/cycacc/k -a -- sleep 1\n"
 		"  sightline record -e page-faults -p 412\n"
+		"  sightline record --trigger on_timeout -m,4M -p 412\n"
 		"  sightline record -e 'sdt_python:*' -- python3 job.py\n"
 		"  sightline record --emulate -- ./program\n"
 		"  sightline record --emulate -e cs_etm/cycacc,timestamp/u -- ./program\n"

@@ -32,10 +32,13 @@
 /* The arm64 system calls that either end cares about. */
 enum guest_syscall {
 	GUEST_EXIT = 93,
+	GUEST_EXIT_GROUP = 94,
 	GUEST_WAITID = 95,
 	GUEST_NANOSLEEP = 101,
 	GUEST_CLOCK_NANOSLEEP = 115,
 	GUEST_SCHED_YIELD = 124,
+	GUEST_TKILL = 130,
+	GUEST_TGKILL = 131,
 	GUEST_SIGACTION = 134,
 	GUEST_SIGPROCMASK = 135,
 	GUEST_SIGRETURN = 139,
@@ -109,6 +112,8 @@ enum message_kind {
 	/* A system call kept the sender blocked for @wait_ns; with @flags, until its time was up.
 	 */
 	MESSAGE_WOKE,
+	/* wait4() has told of the child @other. */
+	MESSAGE_WAITED,
 };
 
 struct message {

@@ -65,6 +65,9 @@ void waits_end(int64_t syscall_number, int64_t result)
 {
 	enum wait_kind kind = wait_kind(syscall_number);
 
+	if (syscall_number == GUEST_WAIT4 && result > 0)
+		send_message((struct message){ .kind = MESSAGE_WAITED, .other = (int32_t)result },
+			     NULL);
 	if (kind == NO_WAIT || sleep_count() == self.sleep_count)
 		return;
 	bool timed_out = result == -ETIMEDOUT || result == -EAGAIN ||

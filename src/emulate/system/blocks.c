@@ -63,6 +63,22 @@ static ALWAYS_INLINE void execute(struct blocks *blocks, const struct stretch *s
 							stretch->count, cpu->is_masked))
 		blocks->out_of_memory = true;
 	unit_execute(blocks->text->units, cpu->unit, stretch, next_address);
+	if (unlikely(block->triggers) &&
+	    guest_block_triggers(block, stretch->count, blocks->text->snapshots)) {
+		cpu->hit = block;
+		cpu->hit_count = stretch->count;
+	}
+}
+
+/* It follows the block, and any exception that ended that. */
+static NOINLINE void take_snapshot(struct blocks *blocks)
+{
+	struct cpu_blocks *cpu = blocks->cpu;
+	uint64_t time_ns = units_take_snapshot(blocks->text->units);
+
+	guest_block_list_hits(cpu->hit, cpu->hit_count, &cpu->unit->task, time_ns,
+			      blocks->text->snapshots);
+	cpu->hit = NULL;
 }
 
 /* Ends the current block before the instruction at @address. False if that is not in it. */
@@ -106,6 +122,8 @@ size_t blocks_run(struct blocks *blocks, const uint32_t *words, size_t count)
 		struct guest_block *block = blocks->all.items[words[done] / 2];
 
 		leave_for(blocks, block->stretch.address);
+		if (unlikely(cpu->hit))
+			take_snapshot(blocks);
 		cpu->block = block;
 		cpu->is_masked = words[done] & 1;
 	}
@@ -194,4 +212,6 @@ void blocks_note(struct blocks *blocks, const struct link_note *note, const void
 		take_restart(blocks, note->count);
 	else if (blocks->is_recording)
 		take_exception(blocks, note);
+	if (blocks->cpu->hit)
+		take_snapshot(blocks);
 }

@@ -12,6 +12,9 @@ struct cpu_blocks {
 	/* The block that has begun, or NULL; and whether IRQs are masked in it. */
 	struct guest_block *block;
 	bool is_masked;
+	/* A block of which it ran @hit_count instructions, a trigger among them; or NULL. */
+	const struct guest_block *hit;
+	uint16_t hit_count;
 };
 
 struct blocks {

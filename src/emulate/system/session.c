@@ -31,6 +31,7 @@ struct session {
 	struct qemu qemu;
 	struct perf_writer writer;
 	struct execution_log log;
+	struct snapshots snapshots;
 	struct units units;
 	struct guest_text text;
 	struct blocks blocks;
@@ -45,12 +46,15 @@ static struct sl_error *set_up(struct session *session)
 	struct sl_error *error = model_from_options(options, &model);
 
 	if (!error)
+		error = snapshots_init(options, &session->writer, &session->snapshots);
+	if (!error)
 		error = model_open_file(&model, options->output, session->qemu.emulator.name,
 					options->command, &session->writer);
 	if (error)
 		return error;
 	units_init(&session->units, &model, &session->writer);
 	session->text.units = &session->units;
+	session->text.snapshots = &session->snapshots;
 	session->kernel.remote = &session->remote;
 	session->kernel.blocks = &session->blocks;
 	session->kernel.filter = options->filter;
@@ -157,6 +161,12 @@ static struct sl_error *check(const struct session *session)
 	return error ? error : perf_writer_check(&session->writer);
 }
 
+static void take_snapshot(struct session *session, struct snapshot_entry entry)
+{
+	entry.time_ns = units_take_snapshot(&session->units);
+	snapshots_add(&session->snapshots, entry);
+}
+
 static struct sl_error *follow(struct session *session)
 {
 	struct remote *remote = &session->remote;
@@ -171,6 +181,10 @@ static struct sl_error *follow(struct session *session)
 		else
 			remote->next_word += blocks_run(&session->blocks, words,
 							remote->end_bytes / 4 - remote->next_word);
+		if (session->stage == STAGE_RECORDING &&
+		    snapshots_take_request(&session->snapshots))
+			take_snapshot(session,
+				      (struct snapshot_entry){ .cause = SNAPSHOT_REQUEST });
 		if (!error)
 			error = check(session);
 	}
@@ -205,16 +219,24 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 		options->notice(options->notice_context,
 				sl_error_message(session->kernel.filter_problem));
 	units_finish(&session->units);
-	result->samples = session->units.samples;
-	result->trace_bytes = session->units.totals.kept_bytes;
-	result->lost_bytes = session->units.totals.lost_bytes;
 	if (session->status > STATUS_SIGNALLED && session->status < STATUS_SIGNALLED + NSIG)
 		result->signal = session->status - STATUS_SIGNALLED;
 	else
 		result->exit_status = session->status;
+	struct snapshot_entry last = { .signal = result->signal };
+
+	/* A guest that stopped before its command did has most likely panicked. */
+	if (snapshots_want_last(&session->snapshots, &last) ||
+	    (options->snapshot && session->stage == STAGE_RECORDING && !was_interrupted))
+		take_snapshot(session, last);
+	result->samples = session->units.samples;
+	result->trace_bytes = session->units.totals.kept_bytes;
+	result->lost_bytes = session->units.totals.lost_bytes;
 	outcome_settle(&session->writer, (struct omissions){ 0 }, result);
 	struct sl_error *error = check(session);
 
+	if (!error)
+		error = snapshots_finish(&session->snapshots, result);
 	if (!error)
 		error = perf_writer_finish(&session->writer);
 	return error || !options->log ? error : execution_log_finish(&session->log);
@@ -245,6 +267,7 @@ struct sl_error *emulate_system(const struct sl_record_options *options,
 	blocks_deinit(&session->blocks);
 	text_deinit(&session->text);
 	units_deinit(&session->units);
+	snapshots_deinit(&session->snapshots);
 	execution_log_deinit(&session->log);
 	perf_writer_deinit(&session->writer);
 	free(session);

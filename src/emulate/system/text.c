@@ -57,12 +57,29 @@ void text_unmap(struct guest_text *text, struct text_space *space, uint64_t star
 	forget(text, space, start, end, false);
 }
 
+static bool find_triggers(struct guest_text *text, const struct text_space *space,
+			  struct text_region *region)
+{
+	struct triggers *triggers = &text->snapshots->triggers;
+
+	if (!region->path || !triggers->list.count)
+		return true;
+	if (space->pid == ID_UNKNOWN)
+		region->triggers = triggers_in_symbols(triggers, &region->symbols, region->path,
+						       region->start - region->offset);
+	else if (region->file.size_bytes)
+		region->triggers = triggers_in_file(triggers, region->path, region->path);
+	else
+		return true;
+	return region->triggers;
+}
+
 bool text_map(struct guest_text *text, struct text_space *space, struct text_region region)
 {
 	/* A process can replace part of a mapping; the kernel frees its code whole. */
 	forget(text, space, region.start, region.end, space->pid != ID_UNKNOWN);
 	region.serial = ++text->last_serial;
-	if (vec_push(&space->regions, region))
+	if (find_triggers(text, space, &region) && vec_push(&space->regions, region))
 		return true;
 	table_deinit(&region.symbols);
 	return false;
@@ -190,6 +207,7 @@ bool text_prepare(struct guest_text *text, struct text_space *space, struct gues
 	if (!capture(text, space, region, block, page))
 		return false;
 	stretch_apply_filters(&block->stretch, &text->filters, block->path, block->offset);
+	guest_block_find_triggers(block, region->triggers);
 	block->state = space->state;
 	return name_functions(text, region, &block->stretch);
 }

@@ -20,6 +20,7 @@ struct text_region {
 	struct name_table symbols;
 	/* The rest is the module's own. No two regions, in any address space, share a serial. */
 	uint64_t serial;
+	const struct trigger_file *triggers;
 	/* A reader has bytes for some part of it that are not those of @file. */
 	bool is_patched;
 };
@@ -33,9 +34,10 @@ struct text_space {
 	VEC(struct text_region) regions;
 };
 
-/* All zeros but @units is a guest with nothing mapped. */
+/* All zeros but @units and @snapshots is a guest with nothing mapped. */
 struct guest_text {
 	struct units *units;
+	struct snapshots *snapshots;
 	struct filters filters;
 	VEC(struct text_space *) spaces;
 	struct map space_of_pid;

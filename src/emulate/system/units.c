@@ -29,6 +29,7 @@ void units_init(struct units *units, const struct model *model, struct perf_writ
 		unit->sink = (struct sink){
 			.raw = model->features.is_ete || model->spe_period,
 			.is_spe = model->spe_period,
+			.overwrites = model->overwrites,
 			.trace_id = model_trace_id(cpu),
 			.peer = model->shares_sink ?
 					&units->cpus[(cpu + 1) % model->cpu_count].sink :
@@ -102,6 +103,14 @@ void units_cut(struct units *units)
 	if (last && units->model.shares_sink)
 		end_record(units, last);
 	units->cut_ns = next_record_time(units);
+}
+
+uint64_t units_take_snapshot(struct units *units)
+{
+	units_cut(units);
+	for (unsigned cpu = 0; cpu < LINK_CPUS; cpu++)
+		sink_save(&units->cpus[cpu].sink, units->writer, &units->totals);
+	return units->cut_ns;
 }
 
 static struct etm_context context_of(const struct unit *unit)

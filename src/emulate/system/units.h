@@ -54,6 +54,8 @@ void units_deinit(struct units *units);
 
 /* Ends the AUX records of all CPUs. */
 void units_cut(struct units *units);
+/* The same, and writes what their buffers hold. Returns the time. */
+uint64_t units_take_snapshot(struct units *units);
 /* The trailer for a record about a task that holds for all trace since the last cut. */
 struct record_origin units_origin(const struct units *units, int32_t pid, int32_t tid);
 

@@ -119,19 +119,80 @@ static void free_process(struct process *process)
 	free(process);
 }
 
+/*
+ * We are not the parent, and cannot ask how a process ended. One that did not ask to has had a
+ * signal. Returns the thread that most likely got it; 0 if all were waiting in the kernel.
+ */
+static int32_t find_dying_thread(const struct guest *guest, const struct process *process)
+{
+	unsigned best = 0;
+	int32_t tid = 0;
+
+	vec_for_each(item, &guest->threads) {
+		const struct emulated_thread *thread = *item;
+		unsigned suspicion = !thread->block	 ? 3 * thread->has_raised :
+				     thread->ring->risky ? 2 :
+							   1;
+
+		if (thread->process == process && !process->is_leaving && suspicion > best) {
+			best = suspicion;
+			tid = thread->task.tid;
+		}
+	}
+	return tid;
+}
+
+static void end_process(struct guest *guest, struct process *process)
+{
+	struct snapshots *snapshots = guest->context.snapshots;
+	struct snapshot_entry crash = { .cause = SNAPSHOT_CRASH, .pid = process->pid };
+
+	if (snapshots->options->snapshot && !guest->channel->closed)
+		crash.tid = find_dying_thread(guest, process);
+	end_threads(guest, process, NULL);
+	if (process->pid == guest->program_pid) {
+		guest->dying_tid = crash.tid;
+	} else if (crash.tid) {
+		crash.time_ns = machine_take_snapshot(guest->machine);
+		snapshots_add(snapshots, crash);
+	}
+	free_process(process);
+}
+
 static void end_dead_processes(struct guest *guest)
 {
 	size_t kept = 0;
 
 	vec_for_each(process, &guest->processes) {
-		if ((*process)->dead) {
-			end_threads(guest, *process, NULL);
-			free_process(*process);
-		} else {
+		if ((*process)->dead)
+			end_process(guest, *process);
+		else
 			guest->processes.items[kept++] = *process;
-		}
 	}
 	guest->processes.count = kept;
+}
+
+static bool has_died(const struct process *process)
+{
+	struct pollfd watch = { process->pidfd, POLLIN, 0 };
+
+	if (process->pidfd < 0)
+		return kill(process->pid, 0) && errno == ESRCH;
+	return poll(&watch, 1, 0) > 0;
+}
+
+/* The snapshot of a child's crash must not wait until its parent has overwritten the trace. */
+static void on_waited(struct guest *guest, int32_t pid)
+{
+	for (size_t i = 0; guest->machine->model.overwrites && i < guest->processes.count; i++) {
+		struct process *child = guest->processes.items[i];
+
+		if (child->pid != pid || !has_died(child))
+			continue;
+		guest->processes.items[i] = guest->processes.items[--guest->processes.count];
+		end_process(guest, child);
+		return;
+	}
 }
 
 static bool on_exec(struct guest *guest, const struct message *message, const char *name)
@@ -281,6 +342,9 @@ static bool apply(struct guest *guest, const struct message *message, const unio
 		if (is_sender)
 			thread_wake(guest, actor, message->wait_ns, message->flags);
 		return true;
+	case MESSAGE_WAITED:
+		on_waited(guest, message->other);
+		return true;
 	case MESSAGE_PAGE:
 		return !actor || guest_memory_set_page(&actor->process->memory, message->address,
 						       payload->words);
@@ -333,15 +397,6 @@ void guest_read(struct guest *guest)
 		read_threads(guest);
 	}
 	cursor_advance(cursor, guest->applied);
-}
-
-static bool has_died(const struct process *process)
-{
-	struct pollfd watch = { process->pidfd, POLLIN, 0 };
-
-	if (process->pidfd < 0)
-		return kill(process->pid, 0) && errno == ESRCH;
-	return poll(&watch, 1, 0) > 0;
 }
 
 void guest_reap(struct guest *guest)

@@ -10,6 +10,8 @@ struct process {
 	/* Readable once it has died; -1 if there is none to be had. */
 	int pidfd;
 	bool dead;
+	/* It has asked to end. */
+	bool is_leaving;
 	struct guest_memory memory;
 };
 
@@ -26,6 +28,11 @@ struct emulated_thread {
 	struct guest_block *block;
 	/* The instruction of @block that may have faulted, or NOWHERE. */
 	uint16_t stopped_at;
+	/* A block of which it ran @hit_count instructions, a trigger among them; or NULL. */
+	const struct guest_block *hit;
+	uint16_t hit_count;
+	/* Its last system call sent a signal to a thread, as abort() does. */
+	bool has_raised;
 	bool exited;
 	uint32_t fork_count;
 	/* Its last system call, and the last that may have woken another thread. */
@@ -45,6 +52,8 @@ struct guest {
 	uint64_t call_count;
 	/* The last end of a thread. */
 	struct call_time last_exit;
+	/* The first process; and if a signal seems to have ended it, the thread that got that. */
+	int32_t program_pid, dying_tid;
 	/* How much of the queue has been acted on. */
 	uint32_t applied;
 	bool started, out_of_memory;

@@ -27,6 +27,21 @@ static ALWAYS_INLINE void account(struct guest *guest, struct emulated_thread *t
 	if (unlikely(guest->log) &&
 	    !execution_log_add(guest->log, &thread->task, thread->block, count, false))
 		guest->out_of_memory = true;
+	if (unlikely(thread->block->triggers) &&
+	    guest_block_triggers(thread->block, count, guest->context.snapshots)) {
+		thread->hit = thread->block;
+		thread->hit_count = count;
+	}
+}
+
+/* It follows the block, and any exception that ended that. */
+static NOINLINE void take_snapshot(struct guest *guest, struct emulated_thread *thread)
+{
+	uint64_t time_ns = machine_take_snapshot(guest->machine);
+
+	guest_block_list_hits(thread->hit, thread->hit_count, &thread->task, time_ns,
+			      guest->context.snapshots);
+	thread->hit = NULL;
 }
 
 static ALWAYS_INLINE void run_whole(struct guest *guest, struct emulated_thread *thread,
@@ -90,12 +105,13 @@ void thread_cut_short(struct guest *guest, struct emulated_thread *thread)
 		return;
 	if (risky)
 		thread->stopped_at = risky - 1;
-	if (thread->stopped_at < thread->block->stretch.count) {
+	if (thread->stopped_at < thread->block->stretch.count)
 		leave_block(guest, thread, 0, true);
-		return;
-	}
-	run_part(guest, thread, thread->block->stretch.count - 1);
+	else
+		run_part(guest, thread, thread->block->stretch.count - 1);
 	thread->block = NULL;
+	if (thread->hit)
+		take_snapshot(guest, thread);
 }
 
 static void enter_kernel(struct guest *guest, struct emulated_thread *thread,
@@ -109,7 +125,11 @@ static void enter_kernel(struct guest *guest, struct emulated_thread *thread,
 	thread->last_call = (struct call_time){ ++guest->call_count, thread->task.time_ns };
 	if (syscall_number != GUEST_NANOSLEEP && syscall_number != GUEST_CLOCK_NANOSLEEP)
 		thread->waking_call = thread->last_call;
+	thread->has_raised = syscall_number == GUEST_TKILL || syscall_number == GUEST_TGKILL;
 	switch (syscall_number) {
+	case GUEST_EXIT_GROUP:
+		thread->process->is_leaving = true;
+		break;
 	case GUEST_EXIT:
 		thread->exited = true;
 		break;
@@ -217,6 +237,8 @@ void thread_read(struct guest *guest, struct emulated_thread *thread)
 		} else {
 			break;
 		}
+		if (unlikely(thread->hit))
+			take_snapshot(guest, thread);
 	}
 	if (position != start)
 		cursor_advance(&ring->cursor, position);

@@ -10,11 +10,11 @@
 
 #define IDLE_MS 2
 #define REAP_EVERY_MS 10
-/* How long a program has to end by itself after a stop signal. */
 
 struct session {
 	const struct sl_record_options *options;
 	struct filters filters;
+	struct snapshots snapshots;
 	struct emulator emulator;
 	struct perf_writer writer;
 	struct execution_log log;
@@ -53,6 +53,8 @@ static struct sl_error *set_up(struct session *session)
 	machine_init(&session->machine, &model, &session->writer);
 	error = read_filters(session);
 	if (!error)
+		error = snapshots_init(options, &session->writer, &session->snapshots);
+	if (!error)
 		error = emulator_init(&session->emulator, options->command[0], options->sysroot);
 	if (!error)
 		error = model_open_file(&model, options->output, session->emulator.name,
@@ -67,7 +69,9 @@ static struct sl_error *set_up(struct session *session)
 		.channel = session->emulator.channel,
 		.machine = &session->machine,
 		.log = options->log ? &session->log : NULL,
-		.context = { &session->machine, &session->filters, !options->no_capture, 0 },
+		.context = { &session->machine, &session->filters, !options->no_capture, 0,
+			     &session->snapshots },
+		.program_pid = session->emulator.pid,
 	};
 	return error;
 }
@@ -81,6 +85,12 @@ static struct sl_error *check(const struct session *session)
 	return error ? error : perf_writer_check(&session->writer);
 }
 
+static void take_snapshot(struct session *session, struct snapshot_entry entry)
+{
+	entry.time_ns = machine_take_snapshot(&session->machine);
+	snapshots_add(&session->snapshots, entry);
+}
+
 static struct sl_error *follow(struct session *session)
 {
 	struct emulator *emulator = &session->emulator;
@@ -92,6 +102,8 @@ static struct sl_error *follow(struct session *session)
 		uint32_t doorbell = emulator->channel->doorbell;
 		uint64_t time_ms = now_ms();
 		int signal = outcome_stop_signal(session->options, &session->writer);
+		/* First, so that all that ran before the request is read. */
+		bool is_requested = snapshots_take_request(&session->snapshots);
 
 		stop_then_kill(&stop, emulator->pid, signal);
 		if (time_ms >= reap_ms) {
@@ -100,6 +112,9 @@ static struct sl_error *follow(struct session *session)
 		} else {
 			guest_read(&session->guest);
 		}
+		if (is_requested)
+			take_snapshot(session,
+				      (struct snapshot_entry){ .cause = SNAPSHOT_REQUEST });
 		/* Reading right behind a writer would only fight it for the cache line. */
 		channel_wait(&emulator->channel->doorbell, doorbell, IDLE_MS);
 		error = check(session);
@@ -113,6 +128,13 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 	int status = emulator->wait_status;
 
 	result->unfinished_processes = guest_stop(&session->guest);
+	result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	struct snapshot_entry last = { .pid = session->guest.program_pid,
+				       .tid = session->guest.dying_tid,
+				       .signal = result->signal };
+
+	if (session->guest.started && snapshots_want_last(&session->snapshots, &last))
+		take_snapshot(session, last);
 	machine_drain(&session->machine);
 	result->trace_bytes = session->machine.totals.kept_bytes;
 	result->samples = session->machine.samples;
@@ -123,7 +145,6 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 							 emulator->channel->unreachable_programs);
 	result->untraced_programs =
 		emulator->channel->foreign_programs + emulator->channel->unreachable_programs;
-	result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	result->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
 	outcome_settle(&session->writer, (struct omissions){ 0 }, result);
 	if (!session->guest.started)
@@ -133,6 +154,8 @@ static struct sl_error *finish(struct session *session, struct sl_record_result 
 			emulator->path, emulator->program);
 	struct sl_error *error = check(session);
 
+	if (!error)
+		error = snapshots_finish(&session->snapshots, result);
 	if (!error)
 		error = perf_writer_finish(&session->writer);
 	if (!error && session->guest.log)
@@ -161,6 +184,7 @@ struct sl_error *emulate_program(const struct sl_record_options *options,
 	execution_log_deinit(&session->log);
 	perf_writer_deinit(&session->writer);
 	filters_deinit(&session->filters);
+	snapshots_deinit(&session->snapshots);
 	free(session);
 	return error;
 }

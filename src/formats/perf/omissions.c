@@ -11,6 +11,8 @@ static const char *const messages[OMISSION_COUNT] = {
 		"processes outlived the program, and the rest of their run is missing; have the program wait for them",
 	[OMITTED_TURNS] =
 		"threads ran on CPUs that cannot trace; keep the program on the others (taskset), and see `sightline doctor`",
+	[OMITTED_AT_SNAPSHOTS] =
+		"when a trigger stopped the trace, other threads ran on for a moment before they were held; record as root, which holds them first",
 };
 
 void perf_omissions_write(struct perf_writer *writer, const struct omissions *omissions)

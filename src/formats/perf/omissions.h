@@ -17,6 +17,8 @@ enum omission {
 	OMITTED_SURVIVORS,
 	/* Turns that threads had on CPUs which cannot trace. */
 	OMITTED_TURNS,
+	/* Snapshots before which threads ran on for a moment, with their trace stopped. */
+	OMITTED_AT_SNAPSHOTS,
 	OMISSION_COUNT,
 };
 

@@ -9,6 +9,7 @@
 #include "formats/perf/fragments.h"
 #include "formats/perf/header.h"
 #include "formats/perf/omissions.h"
+#include "formats/perf/snapshots.h"
 #include "formats/perf/spe.h"
 #include "formats/perf/spe_snapshots.h"
 #include "formats/perf/switches.h"
@@ -440,7 +441,7 @@ static struct sl_error *add_spe(struct perf_reading *reading)
 	return error ? error : perf_spe_finish(recording);
 }
 
-static struct sl_error *read_recording(struct perf_reading *reading)
+static struct sl_error *read_recording(struct perf_reading *reading, const char *snapshots)
 {
 	struct recording *recording = reading->recording;
 	struct sl_error *error = read_files(reading);
@@ -463,6 +464,9 @@ static struct sl_error *read_recording(struct perf_reading *reading)
 		error = perf_untraced_find_emulated(&reading->timeline, recording);
 	if (!error)
 		error = perf_omissions_read(reading->header.features[FEATURE_OMISSIONS], recording);
+	if (!error)
+		error = perf_snapshots_read(reading->header.features[FEATURE_SNAPSHOTS], snapshots,
+					    recording);
 	if (!error)
 		error = perf_events_mark_replaced(recording);
 	if (error)
@@ -495,16 +499,19 @@ static struct sl_error *take_as_profile(struct recording *recording)
 	return recording->no_trace_message ? NULL : error_no_memory();
 }
 
-struct sl_error *perf_open(const char *path, struct recording *ret)
+struct sl_error *perf_open(const char *path, const char *snapshots, struct recording *ret)
 {
 	struct perf_reading reading = { .recording = ret };
 	struct sl_error *error;
 
 	ret->kind = RECORDING_PERF;
 	error = perf_files_open(path, ret);
+	if (!error && snapshots && is_profile(ret->files.items))
+		error = error_create(SL_ERROR_INPUT, "%s: is a profile, which has no snapshots",
+				     path);
 	if (!error)
 		error = is_profile(ret->files.items) ? take_as_profile(ret) :
-						       read_recording(&reading);
+						       read_recording(&reading, snapshots);
 	perf_attrs_deinit(&reading.attrs);
 	perf_features_deinit(&reading.features);
 	perf_etm_deinit(&reading.etm);

@@ -4,7 +4,7 @@
 
 #include "recording/recording.h"
 
-/* As input_open(). */
-struct sl_error *perf_open(const char *path, struct recording *ret);
+/* As input_open(). @snapshots is NULL, or the choice that perf_snapshots_read() takes. */
+struct sl_error *perf_open(const char *path, const char *snapshots, struct recording *ret);
 
 #endif

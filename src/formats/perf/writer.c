@@ -244,7 +244,7 @@ static void write_features(struct perf_writer *writer, uint64_t *present)
 	struct file_section section = { writer->output.size_bytes, 0 };
 
 	for (unsigned i = 0; i < WRITER_FEATURE_COUNT; i++) {
-		unsigned bit = i == WRITER_OMISSIONS ? FEATURE_OMISSIONS : i;
+		unsigned bit = i >= WRITER_OMISSIONS ? FEATURE_OMISSIONS + i - WRITER_OMISSIONS : i;
 
 		if (writer->features[i].count) {
 			present[bit / 64] |= 1ULL << bit % 64;

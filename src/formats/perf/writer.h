@@ -24,8 +24,9 @@ enum writer_feature {
 	WRITER_EVENT_DESC = 12,
 	WRITER_PMU_MAPPINGS = 16,
 	WRITER_AUXTRACE = 18,
-	/* This one is ours, and is FEATURE_OMISSIONS in the file. */
+	/* The rest are ours, and are numbered from FEATURE_OMISSIONS in the file. */
 	WRITER_OMISSIONS,
+	WRITER_SNAPSHOTS,
 	WRITER_FEATURE_COUNT,
 };
 

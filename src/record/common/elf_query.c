@@ -2,6 +2,8 @@
 
 #include "base/reader.h"
 
+#define LOADER_HOOK "_dl_debug_state"
+
 struct build_id notes_build_id(const void *notes, size_t notes_bytes)
 {
 	for (struct reader reader = reader_of(notes, notes_bytes); reader.left;) {
@@ -61,7 +63,7 @@ static bool code_offset(const struct elf_file *file, uint64_t address, uint64_t 
 }
 
 static bool search_table(const struct elf_file *file, Elf_Data *table, size_t strings,
-			 const char *name, elf_functions *found)
+			 symbol_test *accepts, void *context, elf_functions *found)
 {
 	GElf_Sym symbol;
 
@@ -72,8 +74,9 @@ static bool search_table(const struct elf_file *file, Elf_Data *table, size_t st
 			.is_global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL,
 		};
 
-		if (text && !strcmp(text, name) && symbol.st_shndx != SHN_UNDEF &&
+		if (text && symbol.st_shndx != SHN_UNDEF &&
 		    GELF_ST_TYPE(symbol.st_info) != STT_OBJECT &&
+		    accepts(context, text, GELF_ST_TYPE(symbol.st_info)) &&
 		    code_offset(file, symbol.st_value, &function.offset) &&
 		    !vec_push(found, function))
 			return false;
@@ -100,16 +103,46 @@ void elf_functions_sort(elf_functions *functions)
 	functions->count = kept;
 }
 
-bool elf_file_find_functions(const struct elf_file *file, const char *name, elf_functions *ret)
+bool elf_file_select_functions(const struct elf_file *file, symbol_test *accepts, void *context,
+			       elf_functions *ret)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
 		GElf_Shdr header;
 
 		if (gelf_getshdr(section, &header) &&
 		    (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) &&
-		    !search_table(file, elf_getdata(section, NULL), header.sh_link, name, ret))
+		    !search_table(file, elf_getdata(section, NULL), header.sh_link, accepts,
+				  context, ret))
 			return false;
 	}
 	elf_functions_sort(ret);
 	return true;
+}
+
+static bool has_name(void *wanted, const char *name, UNUSED unsigned type)
+{
+	return !strcmp(name, wanted);
+}
+
+bool elf_file_find_functions(const struct elf_file *file, const char *name, elf_functions *ret)
+{
+	return elf_file_select_functions(file, has_name, (void *)name, ret);
+}
+
+bool elf_file_find_loader_hook(const struct elf_file *file, uint64_t *ret)
+{
+	elf_functions hooks = { 0 };
+	/* Only a loader, or a static program, asks for no loader. */
+	bool fits =
+		elf_file_interpreter(file) || elf_file_find_functions(file, LOADER_HOOK, &hooks);
+
+	*ret = hooks.count ? hooks.items[0].offset : 0;
+	vec_deinit(&hooks);
+	return fits;
+}
+
+uint64_t elf_file_version(const struct stat *status)
+{
+	return hash_pair(status->st_dev, hash_pair((uint64_t)status->st_mtim.tv_sec,
+						   (uint64_t)status->st_mtim.tv_nsec));
 }

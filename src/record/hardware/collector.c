@@ -373,23 +373,74 @@ void collector_retry(struct collector *collector)
 	}
 }
 
-/* Stopping the events is what makes a sink hand over its trace. */
-void collector_take_snapshot(struct collector *collector)
+static void turn_lanes_off(struct collector *collector, bool running_too)
 {
+	vec_for_each(lane, &collector->lanes) {
+		if (lane->is_off || (lane->is_running && !running_too))
+			continue;
+		descriptors_switch_trace(collector->descriptors, lane->ring, false);
+		lane->is_off = true;
+	}
+}
+
+/*
+ * Threads that are all told to stop do so together, and a shared sink would lose its trace. So
+ * they leave their CPUs one by one first. Without real-time priority that would take too long.
+ */
+static void pause_shared_sink(struct collector *collector, void (*hold)(void *context),
+			      void *context)
+{
+	bool is_late = false;
+
+	cpu_holds_begin(&collector->holds);
+	read_records(collector);
+	turn_lanes_off(collector, false);
+	vec_for_each(lane, &collector->lanes) {
+		if (lane->is_running && collector->holds.is_raised)
+			cpu_holds_take(&collector->holds, lane->cpu);
+	}
+	turn_lanes_off(collector, true);
+	read_records(collector);
+	hold(context);
+	cpu_holds_end(&collector->holds);
+	vec_for_each(lane, &collector->lanes) {
+		is_late |= lane->is_running;
+		lane->is_off = false;
+	}
+	collector->late_holds += is_late;
+}
+
+void collector_pause(struct collector *collector, void (*hold)(void *context), void *context)
+{
+	if (hold && collector->plan->shares_sink) {
+		pause_shared_sink(collector, hold, context);
+		return;
+	}
+	if (hold)
+		hold(context);
 	descriptors_switch_trace(collector->descriptors, NULL, false);
+}
+
+void collector_save(struct collector *collector)
+{
 	read_records(collector);
 	copy_trace(collector, false);
+}
+
+void collector_resume(struct collector *collector)
+{
 	descriptors_switch_trace(collector->descriptors, NULL, true);
 }
 
-struct sl_error *collector_end(struct collector *collector, struct record_origin origin)
+struct sl_error *collector_end(struct collector *collector, bool saves, struct record_origin origin)
 {
 	struct sl_record_result *result = collector->result;
 
 	descriptors_switch(collector->descriptors, false, false);
 	descriptors_switch(collector->descriptors, true, false);
 	read_records(collector);
-	copy_trace(collector, false);
+	if (saves)
+		copy_trace(collector, false);
 	note_code(collector);
 	origin.time_ns = collector->latest_ns;
 	vec_for_each(etr, &collector->etrs) {

@@ -37,6 +37,8 @@ struct collector {
 	uint64_t failed_starts;
 	/* How often a recorded thread got a CPU that cannot trace. */
 	uint64_t untraced_turns;
+	/* How often one ran on between the stop of its trace and its hold. */
+	uint64_t late_holds;
 	/* Processes that have started and not ended, other than the program. */
 	int64_t descendants;
 	/* More than one thread has been traced; the kernel says which id each CPU traces under. */
@@ -53,9 +55,17 @@ int collector_patience_ms(const struct collector *collector, int most_ms);
 void collector_serve(struct collector *collector);
 /* Call it now and then: it starts again what the kernel has stopped. */
 void collector_retry(struct collector *collector);
-void collector_take_snapshot(struct collector *collector);
-/* Stops all events, and takes the rest. @origin is the trailer for the records that it adds. */
-struct sl_error *collector_end(struct collector *collector, struct record_origin origin);
+/*
+ * A snapshot is these three. The first stops the trace, which makes each sink hand it over. If
+ * @hold is not NULL, it is called to keep the traced threads from running on meanwhile.
+ */
+void collector_pause(struct collector *collector, void (*hold)(void *context), void *context);
+void collector_save(struct collector *collector);
+void collector_resume(struct collector *collector);
+/* Stops all events, and takes the rest; its trace only if @saves. @origin is the trailer for the
+ * records that it adds. */
+struct sl_error *collector_end(struct collector *collector, bool saves,
+			       struct record_origin origin);
 void collector_deinit(struct collector *collector);
 
 #endif

@@ -184,6 +184,7 @@ static struct sl_error *choose_units(struct plan *plan, struct live_event *event
 		first = first ? first : route->sink;
 		one_sink &= first == route->sink;
 	}
+	plan->shares_sink = etm->shared;
 	/* The driver would mix their trace in one thread's buffer, and warn of it in its log. */
 	if (etm->shared && plan->per_thread && plan->targets.count > 1)
 		return error_create(

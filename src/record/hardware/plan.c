@@ -1,7 +1,6 @@
 #include "record/hardware/plan.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,18 +12,6 @@
 static const struct live_kind *const kinds[] = {
 	&etm_kind, &spe_kind, &watchpoint_kind, &sampled_kind, &tracepoint_kind,
 };
-
-void plan_notice(const struct plan *plan, const char *format, ...)
-{
-	char message[1024];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(message, sizeof(message), format, args);
-	va_end(args);
-	if (plan->options->notice)
-		plan->options->notice(plan->options->notice_context, message);
-}
 
 struct live_event *plan_add_event(struct plan *plan, const struct live_kind *kind, const char *name)
 {
@@ -335,8 +322,13 @@ static struct sl_error *check_events(struct plan *plan)
 		return error_create(SL_ERROR_USAGE,
 				    "--filter is for cs_etm, which is not recorded");
 	if (plan->options->snapshot && !plan->wants_code)
-		return error_create(SL_ERROR_USAGE,
-				    "--snapshot is for cs_etm, which is not recorded");
+		return error_create(SL_ERROR_USAGE, "%s is for cs_etm, which is not recorded",
+				    plan->options->triggers ? "--trigger" : "--snapshot");
+	if (plan->options->triggers && plan->cpu_wide && !plan->options->command &&
+	    !plan->options->dry_run)
+		return error_create(
+			SL_ERROR_USAGE,
+			"--trigger watches a program; name one after --, or use -p in place of -a or -C");
 	return NULL;
 }
 

@@ -12,6 +12,7 @@
 
 #include "formats/perf/writer.h"
 #include "record/common/event_spec.h"
+#include "record/common/outcome.h"
 #include "record/hardware/pmu.h"
 #include "sightline_record.h"
 
@@ -87,6 +88,8 @@ struct plan {
 	/* Trace stops when its buffer is full; or it goes round in these, and we must look. */
 	bool stops_when_full;
 	VEC(struct planned_etr) etrs;
+	/* Several CPUs trace into one sink. */
+	bool shares_sink;
 
 	/* Some event includes the kernel; some event has an AUX buffer. */
 	bool has_kernel, has_aux;
@@ -113,7 +116,7 @@ struct sl_error *plan_set_terms(struct live_event *event, const struct pmu *pmu,
 				const struct event_spec *spec);
 /* Whether it pauses or resumes the event that has the AUX buffer. */
 bool plan_acts_on_trace(const struct live_event *event);
-/* Tells the user of a choice or a limit. */
-PRINTF_LIKE(2, 3) void plan_notice(const struct plan *plan, const char *format, ...);
+
+#define plan_notice(plan, ...) notify((plan)->options, __VA_ARGS__)
 
 #endif

@@ -12,10 +12,10 @@
 #include "record/hardware/host.h"
 #include "record/hardware/kernel.h"
 #include "record/hardware/running.h"
+#include "record/hardware/trigger_watch.h"
 
 /* The kernel wakes us when a ring is half full. This often, we look anyway. */
 #define TICK_MS 20
-/* How long a program has to end by itself after a stop signal. */
 /* Looking at a JIT's code takes at most one part in this many of our time. */
 #define CAPTURE_PAUSE_FACTOR 10
 /* Trace is on another clock than a jitdump's usual one. This asks a JIT for the counter. */
@@ -36,19 +36,25 @@ struct session {
 	struct record_origin origin;
 	/* The file's size after the latest round. */
 	uint64_t round_end;
-	sig_atomic_t snapshots_served;
+	struct snapshots snapshots;
+	/* Its lock guards the whole session. */
+	struct trigger_watch watch;
 	uint64_t next_capture_ms;
 };
 
 static void serve_rings(struct session *session)
 {
-	const volatile sig_atomic_t *requests = session->options->snapshot_requests;
+	struct collector *collector = &session->collector;
 
-	collector_serve(&session->collector);
-	if (session->options->snapshot && requests && *requests != session->snapshots_served) {
-		session->snapshots_served = *requests;
-		collector_take_snapshot(&session->collector);
-	}
+	collector_serve(collector);
+	if (!snapshots_take_request(&session->snapshots))
+		return;
+	collector_pause(collector, NULL, NULL);
+	collector_save(collector);
+	collector_resume(collector);
+	snapshots_add(&session->snapshots,
+		      (struct snapshot_entry){ .cause = SNAPSHOT_REQUEST,
+					       .time_ns = collector->latest_ns });
 }
 
 static struct sl_error *capture_code(struct session *session)
@@ -94,11 +100,16 @@ static bool list_polled(struct session *session)
 
 static struct sl_error *wait_for_work(struct session *session)
 {
+	int patience_ms = collector_patience_ms(&session->collector, TICK_MS);
 	size_t kept = 0;
 
-	if (poll(session->polled.items, session->polled.count,
-		 collector_patience_ms(&session->collector, TICK_MS)) < 0)
-		return errno == EINTR ? NULL : error_system(errno, "cannot wait for events");
+	trigger_watch_unlock(&session->watch);
+	int errnum =
+		poll(session->polled.items, session->polled.count, patience_ms) < 0 ? errno : 0;
+
+	trigger_watch_lock(&session->watch);
+	if (errnum)
+		return errnum == EINTR ? NULL : error_system(errnum, "cannot wait for events");
 	vec_for_each(item, &session->polled) {
 		if (!(item->revents & (POLLHUP | POLLERR)))
 			session->polled.items[kept++] = *item;
@@ -113,6 +124,16 @@ static bool has_targets(const struct session *session)
 	return session->polled.count > session->kernel.modules.watch.rings.count;
 }
 
+static bool goes_on(struct session *session)
+{
+	if (session->watch.error)
+		return false;
+	if (!session->child.name)
+		return has_targets(session);
+	return session->watch.waits_for_child ? session->child.pid :
+						!child_has_ended(&session->child);
+}
+
 static struct sl_error *follow(struct session *session)
 {
 	struct child *child = &session->child;
@@ -120,7 +141,8 @@ static struct sl_error *follow(struct session *session)
 	uint64_t tick_ms = 0;
 	struct sl_error *error = list_polled(session) ? NULL : error_no_memory();
 
-	while (!error && (child->name ? !child_has_ended(child) : has_targets(session))) {
+	trigger_watch_lock(&session->watch);
+	while (!error && goes_on(session)) {
 		uint64_t time_ms = now_ms();
 		int signal = outcome_stop_signal(session->options, &session->writer);
 
@@ -136,7 +158,8 @@ static struct sl_error *follow(struct session *session)
 			tick_ms = time_ms + TICK_MS;
 		}
 	}
-	return error;
+	trigger_watch_unlock(&session->watch);
+	return error ? error : trigger_watch_stop(&session->watch);
 }
 
 static struct sl_error *open_file(struct session *session)
@@ -218,6 +241,8 @@ static struct sl_error *start(struct session *session)
 	}
 	if (!error)
 		error = perf_writer_check(&session->writer);
+	if (!error && session->options->triggers)
+		error = trigger_watch_start(&session->watch);
 	return !error && command ? child_release(&session->child) : error;
 }
 
@@ -245,17 +270,37 @@ static void note_omissions(struct session *session)
 	/* With -t, no others were asked for. */
 	omissions.counts[OMITTED_THREADS] = session->options->tids ? 0 : result->untraced_threads;
 	omissions.counts[OMITTED_TURNS] = session->collector.untraced_turns;
+	omissions.counts[OMITTED_AT_SNAPSHOTS] = session->collector.late_holds;
 	outcome_settle(&session->writer, omissions, result);
+}
+
+static struct sl_error *take_rest(struct session *session)
+{
+	struct collector *collector = &session->collector;
+	/* Beside other targets, the command only sets the duration. */
+	struct snapshot_entry last = {
+		.pid = collector->program_pid,
+		.signal = session->plan.targets.count ? 0 : session->result->signal,
+	};
+	bool is_snapshot = snapshots_want_last(&session->snapshots, &last);
+	struct sl_error *error = collector_end(
+		collector, is_snapshot || !session->options->snapshot, session->origin);
+
+	last.time_ns = collector->latest_ns;
+	if (is_snapshot)
+		snapshots_add(&session->snapshots, last);
+	return error ? error : snapshots_finish(&session->snapshots, session->result);
 }
 
 static struct sl_error *finish(struct session *session)
 {
 	struct plan *plan = &session->plan;
 	int status = session->child.wait_status;
-	struct sl_error *error = collector_end(&session->collector, session->origin);
 
 	session->result->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	session->result->exit_status = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
+	struct sl_error *error = take_rest(session);
+
 	if (!error)
 		error = check_traced(session);
 	vec_for_each(item, &plan->events) {
@@ -310,6 +355,8 @@ static struct sl_error *run(struct session *session)
 {
 	struct sl_error *error = plan_make(session->options, &session->plan);
 
+	if (!error)
+		error = snapshots_init(session->options, &session->writer, &session->snapshots);
 	if (!error && session->options->dry_run)
 		return show_plan(&session->plan);
 	if (!error)
@@ -328,8 +375,13 @@ struct sl_error *record_live(const struct sl_record_options *options, struct sl_
 						.writer = &session.writer,
 						.binaries = &session.binaries,
 						.result = ret };
+	session.watch = (struct trigger_watch){ .collector = &session.collector,
+						.snapshots = &session.snapshots,
+						.child = &session.child };
 	struct sl_error *error = run(&session);
 
+	sl_error_destroy(trigger_watch_stop(&session.watch));
+	snapshots_deinit(&session.snapshots);
 	collector_deinit(&session.collector);
 	descriptors_deinit(&session.descriptors);
 	child_deinit(&session.child);

@@ -1,7 +1,6 @@
 #include "record/probes/selection.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,7 +8,6 @@
 #include "sdt/definition.h"
 #include "sdt/hit_fields.h"
 
-#define LOADER_HOOK "_dl_debug_state"
 #define OF_NO_INTEREST (MAP_NONE - 1)
 #define NEAREST_MAX 3
 
@@ -108,20 +106,14 @@ struct candidate {
 	struct probe_file *file;
 };
 
-/* The note may spell a name with characters that an event's name cannot have. */
-static bool either_matches(const char *pattern, const char *name, const char *identifier)
-{
-	return !fnmatch(pattern, name, 0) || !fnmatch(pattern, identifier, 0);
-}
-
 static bool is_wanted(struct selection *selection, const struct stat *status,
 		      const struct sdt_site *note, struct probe_site *site)
 {
 	bool wanted = false;
 
 	vec_for_each(pattern, &selection->patterns) {
-		if (!either_matches(pattern->provider, note->provider, site->provider) ||
-		    !either_matches(pattern->name, note->name, site->name) ||
+		if (!sdt_name_matches(pattern->provider, note->provider, site->provider) ||
+		    !sdt_name_matches(pattern->name, note->name, site->name) ||
 		    (pattern->path &&
 		     (pattern->device != status->st_dev || pattern->inode != status->st_ino)))
 			continue;
@@ -193,7 +185,6 @@ static struct sl_error *read_candidate(struct selection *selection, struct candi
 {
 	struct sdt_notes *notes = &candidate->notes;
 	struct probe_file *file = candidate->file;
-	elf_functions hooks = { 0 };
 	struct sl_error *error = NULL;
 
 	if (!sdt_notes_read(&candidate->elf, notes) ||
@@ -209,12 +200,8 @@ static struct sl_error *read_candidate(struct selection *selection, struct candi
 		if (!error && (note == notes->sites.items || !repeats(note, note - 1)))
 			error = add_site(selection, candidate, note);
 	}
-	/* Only a loader, or a static program, asks for no loader. */
-	if (!error && !elf_file_interpreter(&candidate->elf) &&
-	    !elf_file_find_functions(&candidate->elf, LOADER_HOOK, &hooks))
+	if (!error && !elf_file_find_loader_hook(&candidate->elf, &file->hook_offset))
 		error = error_no_memory();
-	file->hook_offset = hooks.count ? hooks.items[0].offset : 0;
-	vec_deinit(&hooks);
 	return error;
 }
 
@@ -276,9 +263,7 @@ struct sl_error *selection_file(struct selection *selection, const char *path, c
 	*ret = NULL;
 	if (stat(path, &status))
 		return NULL;
-	/* An inode's number is used again when a program is deleted and rebuilt. */
-	uint64_t version = hash_pair(status.st_dev, hash_pair((uint64_t)status.st_mtim.tv_sec,
-							      (uint64_t)status.st_mtim.tv_nsec));
+	uint64_t version = elf_file_version(&status);
 	uint32_t index = map_get(&selection->file_of_identity, version, status.st_ino);
 
 	if (index == MAP_NONE) {
