@@ -21,6 +21,18 @@ SL_API void sl_name_fold(const char *name, char *ret);
  */
 SL_API struct sl_error *sl_report_advice(struct sl_report *report, const char **ret);
 
+/*
+ * The names of the functions that the results so far have met, whatever their filters, from 0; NULL
+ * past the last. They may repeat, and last as long as the recording.
+ */
+SL_API const char *sl_recording_function(const struct sl_recording *recording, size_t index);
+/*
+ * The next symbol of @filter that matches none of those, or NULL. Start with *@index at 0. It lasts
+ * as long as the filter.
+ */
+SL_API const char *sl_filter_miss(const struct sl_filter *filter,
+				  const struct sl_recording *recording, size_t *index);
+
 enum sl_character_kind {
 	SL_CHARACTER_PLAIN,
 	/* A terminal could act on it: a control, a line separator, or a mark that reorders text. */

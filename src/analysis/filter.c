@@ -1,6 +1,9 @@
 #include "analysis/filter.h"
 
+#include <sightline_names.h>
+
 #include "analysis/matching.h"
+#include "api/recording.h"
 #include "base/arena.h"
 #include "base/lines.h"
 #include "base/vec.h"
@@ -151,6 +154,7 @@ static bool term_matches(const struct term *term, const struct debug *debug, enu
 		return dso_matches(shown(keys->dso), term->name);
 	case SL_KEY_SYMBOL:
 		return symbol_matches(shown(keys->symbol), term->name) ||
+		       (symbol_is_address(keys->symbol) && !strcmp(term->name, shown(NULL))) ||
 		       (debug && keys->symbol &&
 			debug_has_alias(debug, keys->dso, keys->symbol, symbol_matches,
 					term->name));
@@ -182,4 +186,36 @@ bool filter_passes_code(const struct sl_filter *filter, const struct debug *debu
 bool filter_passes(const struct sl_filter *filter, unsigned mask, const struct keys *keys)
 {
 	return filter_passes_code(filter, NULL, mask, keys);
+}
+
+static bool is_met(const struct term *term, const struct debug *debug)
+{
+	size_t count;
+	const struct met_function *met = debug_met_functions(debug, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (term_matches(term, debug, SL_KEY_SYMBOL,
+				 &(struct keys){ .dso = met[i].dso, .symbol = met[i].symbol }))
+			return true;
+	return !strcmp(term->name, shown(NULL));
+}
+
+const char *sl_filter_miss(const struct sl_filter *filter, const struct sl_recording *recording,
+			   size_t *index)
+{
+	while (*index < filter->terms[SL_KEY_SYMBOL].count) {
+		const struct term *term = &filter->terms[SL_KEY_SYMBOL].items[(*index)++];
+
+		if (!is_met(term, recording->debug))
+			return term->name;
+	}
+	return NULL;
+}
+
+const char *sl_recording_function(const struct sl_recording *recording, size_t index)
+{
+	size_t count;
+	const struct met_function *met = debug_met_functions(recording->debug, &count);
+
+	return index < count ? met[index].symbol : NULL;
 }

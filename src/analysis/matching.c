@@ -40,59 +40,14 @@ bool dso_matches(const char *dso, const char *wanted)
 	       (!strcmp(wanted, KERNEL) && !strncmp(dso, KERNEL, strlen(KERNEL)));
 }
 
-/* What gcc and clang add to the name of a part, or a copy, of a function. */
-static const struct compiler_suffix {
-	/* A number follows a final dot. */
-	const char *text;
-	bool is_part;
-} compiler_suffixes[] = {
-	{ ".cold", true },	 { ".part.", true },  { ".constprop.", false },
-	{ ".isra.", false },	 { ".llvm.", false }, { ".localalias", false },
-	{ ".lto_priv.", false },
-};
-
-/* The one that starts at @at, or NULL. Go's main.coldStart has none. */
-static const struct compiler_suffix *compiler_suffix_at(const char *at)
-{
-	for (size_t i = 0; *at == '.' && i < ARRAY_SIZE(compiler_suffixes); i++) {
-		size_t length = strlen(compiler_suffixes[i].text);
-
-		if (strncmp(at, compiler_suffixes[i].text, length) != 0)
-			continue;
-		if (at[length - 1] == '.' ? at[length] >= '0' && at[length] <= '9' :
-					    !at[length] || strchr(".@]", at[length]))
-			return &compiler_suffixes[i];
-	}
-	return NULL;
-}
-
-size_t symbol_stem_length(const char *symbol)
-{
-	const char *at = symbol;
-
-	while (*at && !compiler_suffix_at(at))
-		at++;
-	return (size_t)(at - symbol);
-}
-
-bool symbol_is_part(const char *symbol)
-{
-	for (const char *at = symbol; *at; at++) {
-		const struct compiler_suffix *suffix = compiler_suffix_at(at);
-
-		if (suffix && suffix->is_part)
-			return true;
-	}
-	return false;
-}
-
-/* What may follow a name without making it another: "(int)", "@@V1", ".isra.0". */
+/* What may follow a name without making it another: "(int)", " (a.c)", "@@V1", ".isra.0". */
 static bool is_suffix(const char *text)
 {
-	if (*text == '(' || !strncmp(text, "[abi:", strlen("[abi:")) || compiler_suffix_at(text))
+	if (*text == '(' || !strncmp(text, " (", 2) || !strncmp(text, "[abi:", strlen("[abi:")) ||
+	    !symbol_stem_length(text))
 		return true;
 	/* A stub in the PLT is not the function. */
-	return !*text || (*text == '@' && strcmp(text, "@plt") != 0);
+	return *text == '@' && strcmp(text, "@plt") != 0;
 }
 
 bool symbol_matches(const char *symbol, const char *wanted)
@@ -113,6 +68,7 @@ bool symbol_matches(const char *symbol, const char *wanted)
 			break;
 		}
 	}
-	/* Demangled names are shown without parameters, so any will do. */
-	return (!*rest && is_suffix(at)) || (*rest == '(' && !*at) || glob_matches(symbol, wanted);
+	/* A name that is shown without parameters has no overloads, so any will do. */
+	return (!*rest && is_suffix(at)) || (*rest == '(' && (!*at || !strncmp(at, " (", 2))) ||
+	       glob_matches(symbol, wanted);
 }

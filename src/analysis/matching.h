@@ -2,8 +2,7 @@
 #ifndef ANALYSIS_MATCHING_H
 #define ANALYSIS_MATCHING_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "symbols/forms.h"
 
 /* Whole components at the end of @path. */
 bool path_matches(const char *path, const char *wanted);
@@ -11,10 +10,5 @@ bool path_matches(const char *path, const char *wanted);
 bool dso_matches(const char *dso, const char *wanted);
 /* With or without parameters, template arguments, a version and a compiler's suffix; or a glob. */
 bool symbol_matches(const char *symbol, const char *wanted);
-
-/* The length of @symbol without the suffixes that a compiler gives to parts and copies. */
-size_t symbol_stem_length(const char *symbol);
-/* Whether a compiler split it off a function, as "f.cold" and "f.part.0". */
-bool symbol_is_part(const char *symbol);
 
 #endif

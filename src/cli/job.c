@@ -7,6 +7,7 @@
 
 #include "output/escape.h"
 #include "output/ledger.h"
+#include "output/near_names.h"
 #include "output/progress.h"
 #include "output/table.h"
 #include "sightline_capture.h"
@@ -172,6 +173,8 @@ static enum status work(struct job *job, const struct job_plan *plan)
 
 	view_open(&job->view);
 	error = plan->work(job, plan->settings);
+	if (!error)
+		near_names_note(job);
 	status = view_close(&job->view);
 	job->notes.fd = STDERR_FILENO;
 	out_deinit(&job->notes);

@@ -312,3 +312,9 @@ struct sl_error *jit_dump_get(struct code_store *store, const struct map_event *
 	*ret = &file->dump;
 	return find_and_read(store, file);
 }
+
+bool jit_load_names(const struct jit_load *load, struct code *code, uint64_t offset)
+{
+	return !code->file ||
+	       vec_push(&code->file->logged, (struct logged_part){ offset, load->code });
+}

@@ -42,4 +42,7 @@ bool jit_is_dump(const struct map_event *map);
 struct sl_error *jit_dump_get(struct code_store *store, const struct map_event *map,
 			      const struct jit_dump **ret);
 
+/* Notes that @load may name the part of @code at @offset. False when memory runs out. */
+bool jit_load_names(const struct jit_load *load, struct code *code, uint64_t offset);
+
 #endif

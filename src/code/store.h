@@ -11,6 +11,12 @@
 #include "code/jit.h"
 #include "code/sites.h"
 
+/* A jitdump's load, at an address where a file was mapped. */
+struct logged_part {
+	uint64_t offset;
+	const struct code *load;
+};
+
 /* What code has when its bytes are to be looked for. */
 struct code_file {
 	struct code_store *store;
@@ -25,6 +31,7 @@ struct code_file {
 	/* What the recording itself holds: names of its functions, and a copy of a vDSO. */
 	VEC(const struct map_event *) symbols;
 	struct mapped_file copy;
+	VEC(struct logged_part) logged;
 	/* It is kernel code, and the recording has its bytes as they changed. */
 	bool is_captured;
 	/* For a module, how many records map it. */
@@ -114,6 +121,8 @@ struct code_store {
 	/* Held while looking for a file; guards all that follows. */
 	pthread_mutex_t lock;
 	struct catalogue catalogue;
+	/* A folder above some code, in which its debug file was found as in a root; or NULL. */
+	const char *sysroot;
 	/* NULL until a debuginfod server is needed. */
 	struct server *server;
 	struct arena arena;

@@ -4,6 +4,7 @@
 #include "datatypes/btf_types.h"
 #include "datatypes/location.h"
 #include "symbols/companion.h"
+#include "symbols/forms.h"
 #include "symbols/symtab.h"
 
 /* On arm64 the thread pointer points to this much of the C library's own. */
@@ -310,6 +311,8 @@ struct symbol image_function_symbol(const struct image *image, uint64_t address)
 		sl_error_destroy(error);
 		return (struct symbol){ 0 };
 	}
+	if (symbol_is_address(symbol.name))
+		symbol.name = NULL;
 	return (struct symbol){ symbol.name, symbol.start + distance, symbol.end + distance };
 }
 

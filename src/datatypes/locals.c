@@ -185,7 +185,7 @@ static struct callee callee_named(const char *name)
 	};
 	struct callee callee = { .allocates = strstr(name, "alloc") || strstr(name, "operator new"),
 				 .never_returns = strncmp(name, "std::__throw_", 13) == 0 };
-	size_t length = strcspn(name, "@");
+	size_t length = strcspn(name, "@(");
 
 	for (size_t i = 0; i < ARRAY_SIZE(final); i++)
 		callee.never_returns |= strncmp(name, final[i], length) == 0 && !final[i][length];

@@ -2,6 +2,7 @@
 
 #include "analysis/stacks/stack_report.h"
 #include "api/results.h"
+#include "symbols/forms.h"
 
 static bool keep_text(struct arena *arena, const char **text)
 {
@@ -109,6 +110,8 @@ const char *frame_label(struct arena *arena, const char *dso, const char *symbol
 {
 	const char *name = dso ? basename(dso) : "unknown";
 
+	if (symbol_is_address(symbol))
+		return arena_format(arena, "[%s+%s]", name, symbol);
 	if (symbol)
 		return symbol;
 	return *name == '[' ? name : arena_format(arena, "[%s]", name);

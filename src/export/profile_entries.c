@@ -3,6 +3,7 @@
 #include "code/load.h"
 #include "engine/gaps.h"
 #include "engine/stored_tally.h"
+#include "symbols/forms.h"
 
 /* MAP_NONE when memory runs out. @code may be NULL. */
 static uint32_t add_code(struct profile_file *profile, struct code *code)
@@ -31,14 +32,25 @@ static uint32_t add_code(struct profile_file *profile, struct code *code)
 	return profile_file_add_binary(profile, binary);
 }
 
+/* The linker's name, unless that would not give back the one that is shown. */
+static struct sl_error *stored_symbol(struct debug *debug, struct code *code, uint64_t offset,
+				      struct symbol *ret)
+{
+	struct sl_error *error = debug_symbol(debug, code, offset, ret);
+
+	if (error || !ret->name || symbol_is_address(ret->name) || strchr(ret->name, '('))
+		return error;
+	return debug_linker_symbol(debug, code, offset, ret);
+}
+
 /* @symbol is the last that was added. */
 static struct sl_error *take_symbols(struct profile_file *profile, struct debug *debug,
 				     uint32_t index, const struct binary *binary,
 				     const struct block *block, struct symbol *symbol)
 {
 	while (symbol->end < block->offset + block->size_bytes) {
-		struct sl_error *error = debug_linker_symbol(
-			debug, binary->code, MAX(symbol->end, block->offset), symbol);
+		struct sl_error *error =
+			stored_symbol(debug, binary->code, MAX(symbol->end, block->offset), symbol);
 		struct profile_entry entry = { index,
 					       ENTRY_SYMBOL,
 					       { symbol->start, symbol->end - symbol->start },

@@ -244,7 +244,7 @@ static struct sl_error *build(struct space *space, const struct recording *recor
 		if (error)
 			return error;
 	}
-	if (!meet_threads(space, recording))
+	if (!meet_threads(space, recording) || !copied_text_restore(space))
 		return error_no_memory();
 	vec_for_each(history, &space->histories) {
 		reverse_dumps(history);

@@ -15,6 +15,11 @@ struct space {
 	uint64_t kernel_start;
 };
 
+static inline bool change_is_capture(const struct change *change)
+{
+	return change->kind == CHANGE_WRITE && change->event->map.kind == MAP_KIND_BYTES;
+}
+
 static inline bool finding_is_ambiguous(const struct finding *found)
 {
 	return found->conflict ||
@@ -28,6 +33,12 @@ uint32_t space_consult(const struct space *space, const struct view *view, uint6
 
 /* Whether an address holds different code while so many @events have happened. */
 bool space_is_contested(const struct space *space, struct epochs events);
+
+/*
+ * Before the histories are indexed: where a program has copied its own text to anonymous memory,
+ * makes that the file again. False when memory runs out.
+ */
+bool copied_text_restore(struct space *space);
 
 /* Fills the histories of JITs, given those of the processes. */
 struct sl_error *jit_histories_build(struct space *space, const struct recording *recording,

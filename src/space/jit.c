@@ -62,6 +62,31 @@ static bool add_loads(struct history *jit, const struct event *event, const stru
 	return true;
 }
 
+/* V8 also logs its builtins, which lie in its own file. A load is no rival of a file's code. */
+static bool name_files(const struct space *space, uint32_t process, uint32_t events_done,
+		       const struct jit_dump *dump)
+{
+	const struct history *history = &space->histories.items[process];
+	uint32_t epoch = history_epochs(history, (struct epochs){ events_done, events_done }).last;
+	struct finding found = { 0 };
+
+	/* The end of the process's life has the files that it mapped later. */
+	while (epoch < history->changes.count &&
+	       history_change(history, epoch + 1)->kind < CHANGE_EXEC)
+		epoch++;
+	vec_for_each(load, &dump->loads) {
+		if (load->address < found.extent.start || load->address >= found.extent.end) {
+			found = (struct finding){ .extent = { 0, UINT64_MAX } };
+			history_find(space->histories.items, process,
+				     (struct epochs){ epoch, epoch }, load->address, &found);
+		}
+		if (found.code && found.code->kind == CHANGE_FILE &&
+		    !jit_load_names(load, found.code->code, load->address - found.code->bias))
+			return false;
+	}
+	return true;
+}
+
 static bool add_reset(struct space *space, struct history *jit, const struct event *event,
 		      uint32_t events_done)
 {
@@ -108,16 +133,12 @@ static struct sl_error *add_changes(struct space *space, const struct recording 
 			if (error)
 				return error;
 			if (map_get(&known->last, (uintptr_t)dump, (uint32_t)event->pid) == i &&
-			    !add_loads(jit, event, dump))
+			    !(add_loads(jit, event, dump) &&
+			      name_files(space, process, i + 1, dump)))
 				return error_no_memory();
 		}
 	}
 	return NULL;
-}
-
-static bool is_capture(const struct change *change)
-{
-	return change->kind == CHANGE_WRITE && change->event->map.kind == MAP_KIND_BYTES;
 }
 
 /* The load that begins @epoch, or NULL. */
@@ -187,11 +208,11 @@ static bool order_by_captures(const struct history *process, struct history *jit
 	if (!epochs)
 		return false;
 	for (size_t i = 0; i < count; i++) {
-		if (is_capture(&changes[i]) && seek_load(jit, &changes[i], true, &first))
+		if (change_is_capture(&changes[i]) && seek_load(jit, &changes[i], true, &first))
 			epochs[i].first = first;
 	}
 	for (size_t i = count; i--;) {
-		if (is_capture(&changes[i]))
+		if (change_is_capture(&changes[i]))
 			seek_load(jit, &changes[i], false, &last);
 		epochs[i].last = last;
 		agree &= epochs[i].first <= last;
@@ -252,7 +273,7 @@ static bool agrees_up_to(const struct space *space, const struct view *view,
 		struct finding found = { .extent = { address, end } };
 
 		history_find(space->histories.items, view->history, view->user, address, &found);
-		if (found.conflict || !found.code || !is_capture(found.code))
+		if (found.conflict || !found.code || !change_is_capture(found.code))
 			return true;
 		if (!has_same_bytes(load, found.code, found.extent))
 			return false;
@@ -306,7 +327,7 @@ void jit_identify(const struct space *space, const struct view *view, uint64_t a
 	const struct change *only = NULL;
 	struct epochs version;
 
-	if (!is_capture(finding->code))
+	if (!change_is_capture(finding->code))
 		return;
 	version = history_version(jit, address, view->jit.first);
 	interval_index_clip(&jit->code, address, version.first, view->jit.last, &finding->extent);

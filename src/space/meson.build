@@ -1,2 +1,2 @@
-lib_sources += files('build.c', 'contest.c', 'history.c', 'interval_index.c', 'jit.c',
-                     'neighbours.c', 'space.c', 'thread_table.c')
+lib_sources += files('build.c', 'contest.c', 'copied_text.c', 'history.c', 'interval_index.c',
+                     'jit.c', 'neighbours.c', 'space.c', 'thread_table.c')

@@ -98,7 +98,7 @@ uint64_t space_kernel_start(const struct space *space);
 struct address_range space_change_extent(const struct space *space, uint32_t history,
 					 uint32_t epoch);
 
-/* What is wrong with the jitdumps that the recording announces. */
+/* What is wrong with the jitdumps that the recording announces, and what had to be assumed. */
 const struct input_gap *space_gaps(const struct space *space, size_t *count_ret);
 
 /*

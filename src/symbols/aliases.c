@@ -17,13 +17,11 @@ static bool add(struct aliases *aliases, const char *dso, const char *shown, con
 }
 
 bool aliases_note(struct aliases *aliases, struct demangler *demangler, const char *dso,
-		  const struct name_table *table, struct table_answer found)
+		  const struct name_table *table, struct table_answer found, const char *shown)
 {
-	if (!found.name ||
-	    map_get(&aliases->noted, (uintptr_t)found.name, (uintptr_t)dso) != MAP_NONE)
+	if (map_get(&aliases->noted, (uintptr_t)shown, (uintptr_t)dso) != MAP_NONE)
 		return true;
-	const char *shown = demangle(demangler, found.name);
-	bool ok = shown && map_put(&aliases->noted, (uintptr_t)found.name, (uintptr_t)dso, 0) &&
+	bool ok = map_put(&aliases->noted, (uintptr_t)shown, (uintptr_t)dso, 0) &&
 		  (shown == found.name || add(aliases, dso, shown, found.name));
 
 	for (size_t i = vec_first_above(&table->aliases, start, found.start);

@@ -20,11 +20,11 @@ struct aliases {
 };
 
 /*
- * Notes those of @found, a name in @table for code in @dso: its mangled form, and the others at its
- * address. False when memory runs out.
+ * Notes those of @found, a name in @table for code in @dso, that is shown as @shown: its
+ * mangled form, and the others at its address. False when memory runs out.
  */
 bool aliases_note(struct aliases *aliases, struct demangler *demangler, const char *dso,
-		  const struct name_table *table, struct table_answer found);
+		  const struct name_table *table, struct table_answer found, const char *shown);
 /* The index of the first, or MAP_NONE. */
 uint32_t aliases_first(const struct aliases *aliases, const char *dso, const char *shown);
 void aliases_deinit(struct aliases *aliases);

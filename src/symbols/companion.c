@@ -1,5 +1,7 @@
 #include "symbols/companion.h"
 
+#include <limits.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <zlib.h>
 
@@ -62,24 +64,64 @@ static bool search_beside(const struct search *search, const char *root, const c
 	       search_at(search, "%s/usr/lib/debug/%.*s%s", root, length, path, name);
 }
 
-static bool search_debug_link(const struct search *search, const struct code *code,
-			      struct wanted *wanted)
+/* The name in .gnu_debuglink, or NULL. Sets the checksum that is wanted. */
+static const char *read_debug_link(struct wanted *wanted)
 {
-	const char *symfs = search->store->symfs, *name;
+	const char *name;
 	const uint8_t *contents;
 	struct reader link;
 	GElf_Shdr header;
 
 	if (!elf_file_section(wanted->stripped, ".gnu_debuglink", &header))
-		return false;
+		return NULL;
 	contents = elf_file_contents(wanted->stripped, &header);
 	link = reader_of(contents, contents ? header.sh_size : 0);
 	name = read_string(&link);
 	read_bytes(&link, 3 - strlen(name) % 4);
 	wanted->crc = read_u32(&link);
-	return !link.overrun && (search_beside(search, "", code->file->found_path, name) ||
-				 search_beside(search, symfs ? symfs : "", code->name, name) ||
-				 search_by_name(search, name));
+	return link.overrun ? NULL : name;
+}
+
+static bool search_debug_link(const struct search *search, const struct code *code,
+			      const char *name)
+{
+	const char *symfs = search->store->symfs;
+
+	return search_beside(search, "", code->file->found_path, name) ||
+	       search_beside(search, symfs ? symfs : "", code->name, name) ||
+	       search_by_name(search, name);
+}
+
+/* Under the first @length bytes of @path, taken as a root. @link may be NULL. */
+static bool search_sysroot(const struct search *search, const char *path, int length,
+			   const char *link)
+{
+	const struct wanted *wanted = search->context;
+	char hex[BUILD_ID_TEXT_BYTES], place[PATH_MAX];
+
+	if (*build_id_text(wanted->id, hex) &&
+	    snprintf(place, sizeof(place), "%.*s/usr/lib/debug/.build-id/%.2s/%s.debug", length,
+		     path, hex, hex + 2) < PATH_MAX &&
+	    search_root(search, place))
+		return true;
+	return link &&
+	       snprintf(place, sizeof(place), "%.*s/usr/lib/debug%.*s%s", length, path,
+			(int)(path_file_name(path) - path) - length, path + length,
+			link) < PATH_MAX &&
+	       search_root(search, place);
+}
+
+/* A file of an emulator's --sysroot, or of a chroot, is recorded with that folder in its path. */
+static bool search_sysroots(const struct search *search, const char *path, const char *link)
+{
+	for (const char *slash = path; *path == '/' && (slash = strchr(slash + 1, '/'));) {
+		if (search_sysroot(search, path, (int)(slash - path), link)) {
+			search->store->sysroot =
+				arena_copy(&search->store->arena, path, (size_t)(slash - path));
+			return true;
+		}
+	}
+	return false;
 }
 
 void companion_debug_file(const struct code *code, struct elf_file *ret)
@@ -88,13 +130,24 @@ void companion_debug_file(const struct code *code, struct elf_file *ret)
 	struct wanted wanted = { store->recording->vfs, &code->file->elf, &code->file->elf.build_id,
 				 0, ret };
 	struct search search = { store, accept_companion, &wanted };
+	const char *link = read_debug_link(&wanted);
 
 	*ret = (struct elf_file){ 0 };
 	pthread_mutex_lock(&store->lock);
 	if (!search_caches(&search, wanted.id, "debug") &&
-	    !search_debug_link(&search, code, &wanted) && !search_by_id(&search, wanted.id))
+	    !(link && search_debug_link(&search, code, link)) &&
+	    !search_by_id(&search, wanted.id) && !search_sysroots(&search, code->name, link))
 		search_server(&search, wanted.id, SERVED_DEBUG_FILE);
 	pthread_mutex_unlock(&store->lock);
+}
+
+static bool search_in_sysroot(const struct search *search, const char *path)
+{
+	const char *sysroot = search->store->sysroot;
+	char place[PATH_MAX];
+
+	return sysroot && snprintf(place, sizeof(place), "%s/%s", sysroot, path) < PATH_MAX &&
+	       search_root(search, place);
 }
 
 void companion_shared_dwarf(struct code_store *store, const char *path, const struct build_id *id,
@@ -106,7 +159,7 @@ void companion_shared_dwarf(struct code_store *store, const char *path, const st
 	*ret = (struct elf_file){ 0 };
 	pthread_mutex_lock(&store->lock);
 	if (!search_caches(&search, id, "debug") && !search_root(&search, path) &&
-	    !search_by_id(&search, id))
+	    !search_in_sysroot(&search, path) && !search_by_id(&search, id))
 		search_server(&search, id, SERVED_DEBUG_FILE);
 	pthread_mutex_unlock(&store->lock);
 }

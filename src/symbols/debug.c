@@ -6,15 +6,30 @@
 #include "symbols/companion.h"
 #include "symbols/demangle.h"
 #include "symbols/dwarf_lines.h"
+#include "symbols/eh_frame.h"
+#include "symbols/forms.h"
+#include "symbols/go_table.h"
 #include "symbols/jit_lines.h"
 #include "symbols/listing.h"
+#include "symbols/namesakes.h"
 #include "symbols/relocate.h"
 #include "symbols/symtab.h"
 
+enum fallback {
+	FALLBACK_PLT,
+	FALLBACK_JITDUMP,
+	FALLBACK_EH_FRAME,
+	FALLBACK_COUNT,
+};
+
 /* What has been loaded about one ELF file. */
 struct program {
-	bool has_symbols, has_plt, has_debug_file, has_recorded;
-	struct name_table symbols, plt, recorded;
+	bool has_symbols, has_debug_file, has_recorded;
+	struct name_table symbols, recorded;
+	/* For where there is no symbol; each is loaded once those before it have had no name. */
+	struct name_table fallbacks[FALLBACK_COUNT];
+	unsigned fallback_count;
+	struct namesakes namesakes;
 	struct elf_file debug_file, mini_debug_info;
 	struct dwarf_lines *lines;
 };
@@ -35,6 +50,9 @@ struct debug {
 
 	struct demangler demangler;
 	struct aliases aliases;
+	/* What debug_symbol() has given, and an index into that by each name's place. */
+	VEC(struct met_function) met;
+	struct map met_index;
 	struct names file_names;
 	struct arena arena;
 };
@@ -59,7 +77,9 @@ void debug_destroy(struct debug *debug)
 		return;
 	vec_for_each(program, &debug->programs) {
 		table_deinit(&program->symbols);
-		table_deinit(&program->plt);
+		for (size_t i = 0; i < FALLBACK_COUNT; i++)
+			table_deinit(&program->fallbacks[i]);
+		namesakes_deinit(&program->namesakes);
 		table_deinit(&program->recorded);
 		dwarf_lines_destroy(program->lines);
 		elf_file_deinit(&program->debug_file);
@@ -77,6 +97,8 @@ void debug_destroy(struct debug *debug)
 	map_deinit(&debug->perf_map_of_pid);
 	table_deinit(&debug->kallsyms);
 	aliases_deinit(&debug->aliases);
+	vec_deinit(&debug->met);
+	map_deinit(&debug->met_index);
 	demangler_deinit(&debug->demangler);
 	names_deinit(&debug->file_names);
 	arena_deinit(&debug->arena);
@@ -135,20 +157,66 @@ static const struct elf_file *debug_file_of(struct program *program, const struc
 	return &program->debug_file;
 }
 
+/* The kernel's names may come from kallsyms too, which could not tell namesakes apart as this. */
+static bool load_table(struct program *program, const struct code *code,
+		       const struct elf_file *file, uint32_t type, bool complete)
+{
+	return symtab_load(&program->symbols, file, type, complete) &&
+	       (code->kind != MAP_KIND_FILE || namesakes_add(&program->namesakes, file, type));
+}
+
 static bool load_symbols(struct program *program, const struct code *code)
 {
 	const struct elf_file *file = &code->file->elf;
-	struct name_table *table = &program->symbols;
 	GElf_Shdr header;
 
+	/* Memory may have run out half way through an earlier try. */
+	table_deinit(&program->symbols);
+	namesakes_deinit(&program->namesakes);
 	if (code->kind == MAP_KIND_MODULE || elf_file_section_of_type(file, SHT_SYMTAB, &header))
-		return symtab_load(table, file, SHT_SYMTAB, true);
+		return load_table(program, code, file, SHT_SYMTAB, true);
 	if (elf_file_section_of_type(debug_file_of(program, code), SHT_SYMTAB, &header))
-		return symtab_load(table, &program->debug_file, SHT_SYMTAB, true);
+		return load_table(program, code, &program->debug_file, SHT_SYMTAB, true);
 	/* MiniDebugInfo holds just the functions that .dynsym lacks. */
 	return companion_mini_debug_info(file, &program->mini_debug_info) &&
-	       symtab_load(table, &program->mini_debug_info, SHT_SYMTAB, true) &&
-	       symtab_load(table, file, SHT_DYNSYM, program->mini_debug_info.elf != NULL);
+	       load_table(program, code, &program->mini_debug_info, SHT_SYMTAB, true) &&
+	       load_table(program, code, file, SHT_DYNSYM, program->mini_debug_info.elf != NULL) &&
+	       go_table_load(&program->symbols, file);
+}
+
+/* A load names a part of the file only if it has the same bytes. */
+static bool load_logged(struct name_table *table, const struct code_file *file)
+{
+	vec_for_each(logged, &file->logged) {
+		const struct extent *extent = extents_find(&file->linked, logged->offset);
+		const struct code *load = logged->load;
+
+		if (!extent || logged->offset < extent->start || !load->jit->symbol[0] ||
+		    load->size_bytes > extent->end - logged->offset ||
+		    memcmp(extent->bytes + (logged->offset - extent->start), load->bytes,
+			   load->size_bytes) != 0)
+			continue;
+		if (!table_add(table, extent->address + (logged->offset - extent->start),
+			       load->size_bytes, load->jit->symbol, NAME_SIZED))
+			return false;
+	}
+	return table_finish(table);
+}
+
+static bool load_fallback(struct debug *debug, struct program *program, const struct code *code)
+{
+	struct name_table *table = &program->fallbacks[program->fallback_count];
+	const struct elf_file *file = &code->file->elf;
+	bool ok;
+
+	if (program->fallback_count == FALLBACK_PLT)
+		ok = plt_load(table, file, &program->symbols, &debug->arena);
+	else if (program->fallback_count == FALLBACK_JITDUMP)
+		ok = load_logged(table, code->file);
+	else
+		ok = eh_frame_load(table, file, &program->symbols, &debug->arena);
+	program->fallback_count += ok;
+	return ok;
 }
 
 static struct sl_error *program_symbol(struct debug *debug, const struct code *code,
@@ -165,18 +233,13 @@ static struct sl_error *program_symbol(struct debug *debug, const struct code *c
 		return error_no_memory();
 	program->has_symbols = true;
 	answer = table_find(&program->symbols, address_in(extent, offset));
-	if (!aliases_note(&debug->aliases, &debug->demangler, code_name(code), &program->symbols,
-			  answer))
-		return error_no_memory();
-	if (!answer.name) {
-		uint64_t next_symbol = answer.end;
+	for (unsigned i = 0; !answer.name && i < FALLBACK_COUNT; i++) {
+		uint64_t next_name = answer.end;
 
-		if (!program->has_plt &&
-		    !plt_load(&program->plt, &code->file->elf, &program->symbols, &debug->arena))
+		if (i == program->fallback_count && !load_fallback(debug, program, code))
 			return error_no_memory();
-		program->has_plt = true;
-		answer = table_find(&program->plt, address_in(extent, offset));
-		answer.end = MIN(answer.end, next_symbol);
+		answer = table_find(&program->fallbacks[i], address_in(extent, offset));
+		answer.end = MIN(answer.end, next_name);
 	}
 	*ret = symbol_in(extent, answer);
 	return NULL;
@@ -233,8 +296,12 @@ static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *
 	if (code->kind == MAP_KIND_MODULE && answer.start < extent.address)
 		answer.name = NULL;
 	*ret = symbol_in(extent, answer);
-	return aliases_note(&debug->aliases, &debug->demangler, code_name(code), &debug->kallsyms,
-			    answer) ?
+	if (!answer.name)
+		return NULL;
+	const char *shown = demangle(&debug->demangler, answer.name);
+
+	return shown && aliases_note(&debug->aliases, &debug->demangler, code_name(code),
+				     &debug->kallsyms, answer, shown) ?
 		       NULL :
 		       error_no_memory();
 }
@@ -309,8 +376,8 @@ static struct sl_error *own_symbol(struct debug *debug, struct code *code, uint6
 	return code->size_bytes ? kallsyms_symbol(debug, code, offset, ret) : NULL;
 }
 
-struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
-				     struct symbol *ret)
+static struct sl_error *find_symbol(struct debug *debug, struct code *code, uint64_t offset,
+				    struct symbol *ret)
 {
 	struct code_extent patch;
 	struct code *image = is_beyond(code, offset) ? NULL : patched_image(code, &patch);
@@ -326,15 +393,62 @@ struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uin
 	return NULL;
 }
 
+struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
+				     struct symbol *ret)
+{
+	struct sl_error *error = find_symbol(debug, code, offset, ret);
+
+	if (!error && symbol_is_address(ret->name))
+		*ret = (struct symbol){ NULL, offset, ret->end };
+	return error;
+}
+
+/* What to show for @name, whose function starts at @start. NULL when memory runs out. */
+static const char *meet(struct debug *debug, struct code *code, const char *name, uint64_t start)
+{
+	uint32_t index = map_get(&debug->program_of_code, code->index, 0);
+	struct program *program = index == MAP_NONE ? NULL : &debug->programs.items[index];
+	struct table_answer found = { 0 };
+	const char *shown;
+
+	if (program && program->has_symbols && code_link_address(code, start, &start))
+		found = table_find(&program->symbols, start);
+	if (!program || found.name != name)
+		return demangle(&debug->demangler, name);
+	shown = namesakes_show(&program->namesakes, &debug->demangler, name, found.start);
+	return shown && aliases_note(&debug->aliases, &debug->demangler, code_name(code),
+				     &program->symbols, found, shown) ?
+		       shown :
+		       NULL;
+}
+
 struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
 			      struct symbol *ret)
 {
-	struct sl_error *error = debug_linker_symbol(debug, code, offset, ret);
+	struct sl_error *error = find_symbol(debug, code, offset, ret);
+	uint64_t start = ret->start;
+	uint32_t index;
 
 	if (error || !ret->name)
 		return error;
-	ret->name = demangle(&debug->demangler, ret->name);
-	return ret->name ? NULL : error_no_memory();
+	code = code_unpatched(code, &start);
+	index = map_get(&debug->met_index, (uintptr_t)ret->name, start);
+	if (index == MAP_NONE) {
+		struct met_function met = { code_name(code), meet(debug, code, ret->name, start) };
+
+		index = (uint32_t)debug->met.count;
+		if (!met.symbol || !vec_push(&debug->met, met) ||
+		    !map_put(&debug->met_index, (uintptr_t)ret->name, start, index))
+			return error_no_memory();
+	}
+	ret->name = debug->met.items[index].symbol;
+	return NULL;
+}
+
+const struct met_function *debug_met_functions(const struct debug *debug, size_t *count_ret)
+{
+	*count_ret = debug->met.count;
+	return debug->met.items;
 }
 
 bool debug_has_alias(const struct debug *debug, const char *dso, const char *symbol,

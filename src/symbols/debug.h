@@ -16,7 +16,10 @@ void debug_destroy(struct debug *debug);
  * wrapped below 0, so that the offset minus @start is still the place in it.
  */
 struct symbol {
-	/* Demangled; NULL where no symbol covers the offset. */
+	/*
+	 * Demangled, and told from its namesakes. A stripped function has its address for a name.
+	 * NULL where no function is known to cover the offset.
+	 */
 	const char *name;
 	uint64_t start, end;
 };
@@ -53,9 +56,16 @@ struct inline_chain {
 
 struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
 			      struct symbol *ret);
-/* The same, but not demangled. */
+/* The same, but as the symbol table has it: mangled, and none for a stripped function. */
 struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
 				     struct symbol *ret);
+
+struct met_function {
+	const char *dso, *symbol;
+};
+
+/* Those that debug_symbol() has found so far; the list lasts until it is next called. */
+const struct met_function *debug_met_functions(const struct debug *debug, size_t *count_ret);
 /* Whether another name of a function that debug_symbol() has found @matches what is @wanted. */
 bool debug_has_alias(const struct debug *debug, const char *dso, const char *symbol,
 		     bool (*matches)(const char *name, const char *wanted), const char *wanted);

@@ -7,27 +7,36 @@
 #include <libiberty/demangle.h>
 
 /* Rust comes first, because its older names are valid C++ ones too. */
-static char *decode(const char *mangled)
+static char *decode(const char *mangled, bool with_parameters)
 {
 	char *text = rust_demangle(mangled, DMGL_NO_OPTS);
 
-	return text ? text : cplus_demangle_v3(mangled, DMGL_NO_OPTS);
+	return text ? text :
+		      cplus_demangle_v3(mangled, with_parameters ? DMGL_PARAMS | DMGL_RET_DROP :
+								   DMGL_NO_OPTS);
 }
 #else
-static char *decode(UNUSED const char *mangled)
+static char *decode(UNUSED const char *mangled, UNUSED bool with_parameters)
 {
 	return NULL;
 }
 #endif
 
-static const char *decode_with_suffix(struct arena *arena, const char *name)
+static bool is_mangled(const char *name)
 {
+	return name[0] == '_' && (name[1] == 'Z' || name[1] == 'R');
+}
+
+const char *demangle_once(struct arena *arena, const char *name, bool with_parameters)
+{
+	if (!is_mangled(name))
+		return name;
 	const char *suffix = strchrnul(name, '@');
 	char *mangled = strndup(name, (size_t)(suffix - name)), *text;
 
 	if (!mangled)
 		return NULL;
-	text = decode(mangled);
+	text = decode(mangled, with_parameters);
 	if (text)
 		name = arena_format(arena, "%s%s", text, suffix);
 	free(text);
@@ -40,12 +49,12 @@ const char *demangle(struct demangler *demangler, const char *name)
 	const char *result;
 	uint32_t index;
 
-	if (name[0] != '_' || (name[1] != 'Z' && name[1] != 'R'))
+	if (!is_mangled(name))
 		return name;
 	index = map_get(&demangler->by_pointer, (uintptr_t)name, 0);
 	if (index != MAP_NONE)
 		return demangler->results.items[index];
-	result = decode_with_suffix(&demangler->arena, name);
+	result = demangle_once(&demangler->arena, name, false);
 	if (!result || !vec_push(&demangler->results, result) ||
 	    !map_put(&demangler->by_pointer, (uintptr_t)name, 0,
 		     (uint32_t)demangler->results.count - 1))

@@ -16,6 +16,8 @@ struct demangler {
  * "@plt" is kept. @name outlives the cache.
  */
 const char *demangle(struct demangler *demangler, const char *name);
+/* The same with no cache. @with_parameters applies to C++ only. */
+const char *demangle_once(struct arena *arena, const char *name, bool with_parameters);
 void demangler_deinit(struct demangler *demangler);
 
 #endif

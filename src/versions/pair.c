@@ -79,6 +79,8 @@ static bool extends_load(struct load *load, const struct change *change)
 
 	if (change->kind == CHANGE_EXEC)
 		return false;
+	if (change->kind == CHANGE_FILE && change->event->map.kind == MAP_KIND_ANONYMOUS)
+		return false;
 	if (load->in_exec && extends_exec(load, change))
 		return true;
 	return change->kind == CHANGE_FILE && first->kind == CHANGE_FILE &&
@@ -94,6 +96,9 @@ static bool add_change(struct loads *loads, uint32_t history, const struct chang
 
 	if (change->kind != CHANGE_FILE && change->kind != CHANGE_ANONYMOUS &&
 	    change->kind != CHANGE_EXEC)
+		return true;
+	/* Captured bytes that proved to be a file's were mapped by no system call. */
+	if (change->kind == CHANGE_FILE && change->event->map.kind == MAP_KIND_BYTES)
 		return true;
 	if (change->kind == CHANGE_FILE && resolution_is_loader(code_name(change->code)) &&
 	    !map_put(&loads->dynamic, history, 0, 0))

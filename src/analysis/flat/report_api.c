@@ -17,6 +17,8 @@ struct owned_report {
 	struct tally tally;
 	unsigned splits;
 	bool by_context, by_dso, by_symbol;
+	/* Its code is from a snapshot or a sink dump, and so from no package. */
+	bool is_dump;
 	struct arena arena;
 };
 
@@ -128,6 +130,8 @@ struct sl_error *sl_report_create(struct sl_recording *recording,
 		return error_no_memory();
 	owned->by_dso = sorts_by(&options, SL_KEY_DSO);
 	owned->by_symbol = sorts_by(&options, SL_KEY_SYMBOL);
+	owned->is_dump = recording->recording.kind == RECORDING_SNAPSHOT ||
+			 recording->recording.kind == RECORDING_SINK_DUMP;
 	error = is_sampled ? profile_samples(&owned->arena, recording->debug, &recording->run,
 					     &options, &owned->report) :
 			     fill_report(recording, &options, owned);
@@ -143,7 +147,9 @@ struct sl_error *sl_report_advice(struct sl_report *report, const char **ret)
 	struct owned_report *owned = (struct owned_report *)report;
 
 	*ret = NULL;
-	return owned->by_symbol ? unnamed_advice(&owned->arena, report, owned->by_dso, ret) : NULL;
+	return owned->by_symbol ?
+		       unnamed_advice(&owned->arena, report, owned->by_dso, owned->is_dump, ret) :
+		       NULL;
 }
 
 void sl_report_destroy(struct sl_report *report)

@@ -1,6 +1,9 @@
 #include "analysis/flat/unnamed.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
+
+#include "symbols/forms.h"
 
 #define LEAST_SHARE 0.01
 
@@ -43,7 +46,8 @@ static size_t gather(const struct sl_report *report, bool has_dsos, struct porti
 	for (size_t i = 0; i < report->row_count; i++) {
 		const struct sl_row *row = report->rows[i];
 
-		if (!row->symbol && (row->dso || !has_dsos) && row->event == report->rows[0]->event)
+		if ((!row->symbol || symbol_is_address(row->symbol)) && (row->dso || !has_dsos) &&
+		    row->event == report->rows[0]->event)
 			portions[count++] = (struct portion){ row->dso ? row->dso : "",
 							      share_of(report->ledger, row) };
 	}
@@ -67,20 +71,27 @@ static size_t gather(const struct sl_report *report, bool has_dsos, struct porti
 	return merged;
 }
 
-static const char *remedy(const char *dso)
+static const char *remedy(const char *dso, bool is_dump)
 {
 	if (!*dso)
 		return "--sort dso,symbol shows in which files";
 	if (strstr(dso, "[kernel") == dso || strstr(dso, ".ko"))
 		return "name the kernel's code with --vmlinux, --kallsyms or --code";
-	if (strstr(dso, "//anon") == dso || strstr(dso, "[anon") == dso ||
-	    strstr(dso, "/memfd:") == dso)
+	if (is_dump)
+		return "give the ELF file that has its symbols in place of raw bytes, or its debug file with --code";
+	if (!strcmp(dso, "[vdso]"))
+		return "the vDSO names only what it exports; pass the kernel build's vdso.so.dbg with --code";
+	if (!fnmatch("jit-*.dump", basename(dso), 0))
+		return "the JIT's jitdump gives this code no name";
+	if (!strcmp(dso, "[jit]") || strstr(dso, "/dev/zero") == dso ||
+	    strstr(dso, "/anon_hugepage") == dso || strstr(dso, "//anon") == dso ||
+	    strstr(dso, "[anon") == dso || strstr(dso, "/memfd:") == dso)
 		return "have the JIT write a perf map or a jitdump";
 	return "if it is stripped, install its debug package, set DEBUGINFOD_URLS, or pass its debug file with --code";
 }
 
 struct sl_error *unnamed_advice(struct arena *arena, const struct sl_report *report, bool has_dsos,
-				const char **ret)
+				bool is_dump, const char **ret)
 {
 	struct portion *portions = calloc(report->row_count + 1, sizeof(*portions));
 
@@ -107,6 +118,6 @@ struct sl_error *unnamed_advice(struct arena *arena, const struct sl_report *rep
 		(void)snprintf(more, sizeof(more), " and %zu more", files - 1);
 	*ret = arena_format(arena, "%u.%02u%% has no symbol%s%s%s; %s.", hundredths / 100,
 			    hundredths % 100, *largest.dso ? ", in " : "", largest.dso, more,
-			    remedy(largest.dso));
+			    remedy(largest.dso, is_dump));
 	return *ret ? NULL : error_no_memory();
 }

@@ -7,6 +7,6 @@
 
 /* As sl_report_advice(), from @arena, for a report by symbol. */
 struct sl_error *unnamed_advice(struct arena *arena, const struct sl_report *report, bool has_dsos,
-				const char **ret);
+				bool is_dump, const char **ret);
 
 #endif

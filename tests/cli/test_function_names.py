@@ -1,0 +1,197 @@
+"""Functions that share a name, have none, or have one from elsewhere than a symbol table."""
+
+import functools
+import re
+import shutil
+import unittest
+from collections import Counter
+from pathlib import Path
+
+from tests.support import emulate
+from tests.support.emulate import Recording, record
+from tests.support.harness import (Argument, gap_counts, need_feature, run, run_json, run_tool,
+                                   scratch)
+from tests.support.lookup import CROSS, build, build_id, lookup, put
+
+SHARED = """
+#define KEEP __attribute__((noipa))
+extern volatile long total;
+KEEP static void helper(void) { total += NUMBER; }
+void ENTRY(void) { for (int i = 0; i < NUMBER; i++) helper(); }
+"""
+MAIN = """
+#define KEEP __attribute__((noipa))
+extern "C" { volatile long total; void one(), two(), three(); KEEP void helper() { total++; } }
+KEEP void scale(int by) { total += by; }
+KEEP void scale(double by) { total += by; }
+struct Shape {
+	KEEP virtual ~Shape() { total++; }
+	KEEP long area() { return total; }
+	KEEP long area() const { return -total; }
+	KEEP void alone(int) { total++; }
+};
+int main()
+{
+	one(); two(); three(); helper();
+	scale(1); scale(1.0); scale(2.0);
+	static Shape shape;
+	shape.alone(shape.area() + static_cast<const Shape &>(shape).area());
+}
+"""
+
+
+@functools.cache
+def program() -> Path:
+    folder = scratch()
+    for number, (entry, source) in enumerate((("one", "a.c"), ("two", "b.c"), ("three", "x/b.c"))):
+        put(folder / source, SHARED.encode())
+        run_tool(CROSS + "gcc", "-O2", "-g", "-c", f"-DNUMBER={number + 2}", f"-DENTRY={entry}",
+                 source, "-o", f"{entry}.o", cwd=folder)
+    put(folder / "main.cc", MAIN.encode())
+    run_tool(CROSS + "g++", "-O2", "-g", "-fno-exceptions", "-fno-rtti", "-Wl,--build-id",
+             "-static-libstdc++", "main.cc", "one.o", "two.o", "three.o", "-o", "app", cwd=folder)
+    return folder / "app"
+
+
+@functools.cache
+def recording() -> Recording:
+    return record([program()])
+
+
+def column(field: str, path: Path, *options: Argument) -> dict[str, int]:
+    return {row["symbol"]: row[field] for row in run_json("report", "-i", path, *options)["rows"]}
+
+
+def stripped(path: Path, prefix: str = CROSS) -> Path:
+    result = scratch() / path.name
+    run_tool(prefix + "strip", path, "-o", result)
+    return result
+
+
+class Namesakes(unittest.TestCase):
+    def setUp(self) -> None:
+        need_feature("demangle")
+
+    def test_each_has_a_row(self) -> None:
+        calls = column("calls", recording().path, "--children", "-S", "helper,scale,Shape::*")
+        self.assertEqual(calls, {
+            "helper": 1, "helper (a.c)": 2, "helper (b.c)": 3, "helper (b.c, 2)": 4,
+            "scale(int)": 1, "scale(double)": 2, "Shape::area()": 1, "Shape::area() const": 1,
+            "Shape::alone": 1, "Shape::~Shape": 1})
+        self.assertEqual(column("instructions", recording().path, "-S", "helper,scale,Shape::*")
+                         .keys(), calls.keys())
+
+    def test_each_can_be_chosen(self) -> None:
+        for wanted, shown in (("helper (b.c, 2)",) * 2, ("scale(double)",) * 2,
+                              ("_Z5scalei", "scale(int)")):
+            rows = run_json("annotate", wanted, "-i", recording().path)["rows"]
+            self.assertEqual({row["symbol"] for row in rows}, {shown})
+
+    def test_a_profile_keeps_the_names_without_the_files(self) -> None:
+        profile = scratch() / "profile"
+        run("export", "--to", "profile", "-o", profile, "-i", recording().path)
+        self.assertEqual(column("instructions", profile, "--symfs", scratch()),
+                         column("instructions", recording().path))
+
+
+class Misses(unittest.TestCase):
+    def test_near_names_are_suggested(self) -> None:
+        need_feature("demangle")
+        for wanted, near in {"alone": "'Shape::alone'", "thre": "'three'", "MAIN": "'main'",
+                             "sacle": "'scale(double)' or 'scale(int)'"}.items():
+            notes = run("report", "-S", f"two,{wanted}", "-i", recording().path).stderr
+            self.assertIn(f"'{wanted}' matches no function here; did you mean {near}", notes)
+            self.assertNotIn("'two' matches", notes)
+        for command in ["annotate"], ["script", "-S"], ["report", "-g", "-S"]:
+            self.assertIn("did you mean 'three'",
+                          run(*command, "thre", "-i", recording().path, status=None).stderr)
+        self.assertNotIn("mean", run("report", "-S", "zzzzzz", "-i", recording().path).stderr)
+
+
+class Stripped(unittest.TestCase):
+    def test_functions_are_named_by_address(self) -> None:
+        made = record([stripped(program())])
+        table = re.findall(r"(?m)^0*(\w+) \w+ [TtW] (\S+)", run_tool(CROSS + "nm", "-S", program())
+                           .stdout)
+        address_of = {name: f"0x{address}" for address, name in table}
+        names = {"main": "main", "two": "two", "_Z5scaled": "scale(double)"}
+        for field, options in ("instructions", ["--no-children"]), ("calls", ["--children"]):
+            whole = column(field, recording().path, "-d", "app", *options)
+            bare = column(field, made.path, "-d", "app", *options)
+            for name, shown in names.items():
+                self.assertEqual(bare[address_of[name]], whole.get(shown) or whole[name])
+
+        def listing(name: str, path: Path) -> list[tuple[str, int]]:
+            return [(row["address"], row["executions"])
+                    for row in run_json("annotate", name, "-d", "app", "-i", path)["rows"]]
+
+        self.assertEqual(listing(address_of["two"], made.path), listing("two", recording().path))
+        self.assertIn(address_of["two"], column("instructions", made.path, "-S", "[unknown]"))
+        self.assertRegex(run("report", "-d", "app,ld-*", "-i", made.path).stdout,
+                         "has no symbol, in .*; if it is stripped")
+        self.assertIn(f";[app+{address_of['two']}];",
+                      run("export", "--to", "folded", "-o", "-", "-i", made.path).stdout)
+
+    def test_the_c_library_against_readelf(self) -> None:
+        library = Path("/usr/aarch64-linux-gnu/lib/libc.so.6")
+        frames = run_tool(CROSS + "readelf", "--debug-dump=frames,no-follow-links", library).stdout
+        ranges = {(int(start, 16), int(end, 16))
+                  for start, end in re.findall(r" FDE .* pc=(\w+)\.\.(\w+)", frames)}
+        found = lookup(library, size=library.stat().st_size).of("symbol")
+        starts = {start for start, _, name in found if not name.startswith("0x")}
+        expected = {(start, end, hex(start)) for start, end in ranges if start not in starts}
+        self.assertGreater(len(expected), 500)
+        self.assertEqual({each for each in found if each[2].startswith("0x")}, expected)
+
+    def test_a_go_program_against_its_symbol_table(self) -> None:
+        folder = scratch()
+        put(folder / "main.go", b"package main\nfunc main() { println(1) }\n")
+        # For this machine, whose runtime is compiled already. The table is the same for arm64.
+        run_tool("go", "build", "-o", "app", "main.go", cwd=folder)
+
+        def starts(path: Path) -> dict[int, str]:
+            return {start: name.removesuffix(".abi0")
+                    for start, _, name in lookup(path, size=path.stat().st_size).of("symbol")}
+
+        whole, bare = starts(folder / "app"), starts(stripped(folder / "app", ""))
+        self.assertIn("main.main", bare.values())
+        # The runtime's names have "[...]" for what is in brackets, and "·" for some dots.
+        same = {start for start, name in bare.items() if name.isascii() and "[" not in name}
+        self.assertGreater(len(same), 0.9 * len(whole))
+        self.assertEqual([bare[start] for start in same], [whole[start] for start in same])
+
+
+class Sysroot(unittest.TestCase):
+    def test_its_debug_files_are_found(self) -> None:
+        whole, text = program(), build_id(program())
+        for place in f".build-id/{text[:2]}/{text[2:]}.debug", "usr/bin/app.debug":
+            root = scratch()
+            debug = put(root / "usr/lib/debug" / place, b"")
+            run_tool(CROSS + "objcopy", "--only-keep-debug", whole, debug)
+            path = put(root / "usr/bin/app", b"")
+            run_tool(CROSS + "objcopy", "-S", f"--add-gnu-debuglink={debug}", whole, path)
+            self.assertEqual(lookup(path).rows, lookup(whole).rows)
+            shutil.copy(build("int main(void) {}", "-g", "-Wl,--build-id"), debug)
+            self.assertNotIn("main", lookup(path).names())
+
+
+class CodeOfAFileInOtherPlaces(unittest.TestCase):
+    SPIN = 30_001
+
+    def test_text_that_is_copied_for_huge_pages(self) -> None:
+        for options, gaps in (["-e", "cs_etm//u"], {}), (["--no-capture"], {"anonymous_code": 1}):
+            report = record([emulate.build("moved.c"), "copy"], *options).report("-S", "spin")
+            self.assertEqual([row["instructions"] for row in report["rows"]], [self.SPIN])
+            self.assertEqual(gap_counts(report), gaps)
+
+    def test_other_bytes_there_are_a_jits(self) -> None:
+        made = record([emulate.build("moved.c"), "change"], "-e", "cs_etm/timestamp/u")
+        self.assertEqual(made.report("-S", "spin")["rows"], [])
+        self.assertIn("no symbol, in [jit]; have the JIT write a perf map",
+                      run("report", "-d", "[jit]", "-i", made.path).stdout)
+
+    def test_a_jitdump_names_code_in_a_stripped_file(self) -> None:
+        path = stripped(emulate.build("moved.c"))
+        for mode, expected in ("log", self.SPIN), ("mislog", 0):
+            counts = Counter(column("instructions", record([path, mode]).path, "-d", "moved"))
+            self.assertEqual(counts["Builtin"], expected)
