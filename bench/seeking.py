@@ -1,10 +1,13 @@
-"""Reading a part of 1 GB of trace, beside the flat report of all of it.
+"""Reading a part of 1 GB of trace, beside the flat report of all of it; and finding the crash
+that it ends in, beside a call graph.
 
 SIGHTLINE_BENCH_SIZE=small takes about 100 MB.
 """
 
+from pathlib import Path
+
 from bench import traces
-from bench.measure import row, run_median, run_once, seconds, table
+from bench.measure import row, run_median, run_once, seconds, table, times
 from bench.rows import is_small
 from tests.support.harness import BUILD, SIGHTLINE
 
@@ -16,8 +19,20 @@ QUESTIONS = [
 ]
 
 
+def _crash(trace: Path) -> None:
+    """Only text has a heading, so a CSV shows what looking for a crash adds to a report."""
+    table("The crash at its end", "question", "time", "peer", "peer's time", "of that")
+    for question, peer, runs in ("crash", "report -g", 1), ("report", "report --format csv", 3):
+        ours, theirs = (run_median(SIGHTLINE, *words.split(), "-i", trace, runs=runs,
+                                   keep_output=True) for words in (question, peer))
+        if "a bad memory access" not in ours.output:
+            raise SystemExit(f"{question} does not find the crash in {trace}")
+        row(f"`{question}`", seconds(ours.wall_s), f"`{peer}`", seconds(theirs.wall_s),
+            times(ours.wall_s / theirs.wall_s))
+
+
 def main() -> None:
-    workload = traces.TIMESTAMPS
+    workload = traces.CRASHING
     trace = workload.trace(10 * (workload.small if is_small() else workload.large))
     table(f"Part of {traces.size_mb(trace):,.0f} MB of emulated trace, in wall time, on all cores",
           "question", "time", "of `report`")
@@ -34,3 +49,4 @@ def main() -> None:
     for name, time_s in zip(("the library's first seek", "a later one, median", "the longest"),
                             times_s):
         show(name, float(time_s))
+    _crash(trace)

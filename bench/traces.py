@@ -128,6 +128,8 @@ def _missing_code(rounds: int) -> list[Argument]:
 
 LIBRARY = Workload("library", _library, 17, 170)
 TIMESTAMPS = Workload("timestamps", _library_with("timestamp"), 17, 170)
+CRASHING = Workload("crashing", lambda rounds: ["-e", "cs_etm/timestamp/u", "--",
+                                                _program("crashing"), rounds], 17, 170)
 # These are complete, and perf finds their code, so every benchmark can use them.
 WORKLOADS = [
     LIBRARY,

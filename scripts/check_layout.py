@@ -42,6 +42,7 @@ BUILT_ON = {
     "analysis/latency": "analysis/stacks",
     "analysis/flat": "analysis/irqs",
     "analysis/diff": "analysis/flat analysis/stacks",
+    "analysis/crash": "analysis/stacks analysis/flat",
     "export": "analysis/data analysis/diff analysis/events analysis/info analysis/loss "
               "analysis/probes analysis/latency",
     "record/common": "api sdt",

@@ -132,6 +132,13 @@ static struct region *region_at(const struct guest_memory *memory, uint64_t addr
 	return &memory->regions.items[index];
 }
 
+bool guest_memory_is_executable(const struct guest_memory *memory, uint64_t address)
+{
+	const struct region *region = region_at(memory, address);
+
+	return region && (region->prot & PROT_EXEC);
+}
+
 static struct region part_of(struct region region, uint64_t start, uint64_t end)
 {
 	region.offset += start - region.start;

@@ -73,6 +73,7 @@ bool guest_memory_move(struct guest_memory *memory, uint64_t old_start, uint64_t
 /* For exec. */
 void guest_memory_clear(struct guest_memory *memory, const struct task *task);
 
+bool guest_memory_is_executable(const struct guest_memory *memory, uint64_t address);
 bool guest_memory_set_page(struct guest_memory *memory, uint64_t address, const void *bytes);
 uint32_t guest_memory_generation(const struct guest_memory *memory, uint64_t address);
 /* Writes any records that a reader needs for @block, and brings the block up to date. */

@@ -322,6 +322,20 @@ static NOINLINE struct core *prepare(struct machine *machine, struct task *task,
 	return core;
 }
 
+void machine_fault(struct machine *machine, struct task *task, enum etm_exception_type type,
+		   uint64_t address)
+{
+	struct core *core = &machine->cores[task->cpu];
+
+	if (!machine->filtered && !machine->model.spe_period &&
+	    (core->task != task || !core->tracing)) {
+		core = prepare(machine, task, address);
+		core->time_ns = task->time_ns;
+		task->address = address;
+	}
+	machine_exception(machine, task, type);
+}
+
 static ALWAYS_INLINE void pass_time(struct task *task, uint32_t cycles)
 {
 	task->time_ns += cycles;

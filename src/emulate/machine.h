@@ -79,6 +79,9 @@ void machine_execute(struct machine *machine, struct task *task, const struct st
 void machine_access(struct machine *machine, struct task *task, const struct data_access *access);
 /* The task entered the kernel. It may come back anywhere. */
 void machine_exception(struct machine *machine, struct task *task, enum etm_exception_type type);
+/* The same for the instruction at @address, which may be the first since it was last there. */
+void machine_fault(struct machine *machine, struct task *task, enum etm_exception_type type,
+		   uint64_t address);
 /* The task leaves its CPU for a while. */
 void machine_deschedule(struct machine *machine, struct task *task);
 /* The task has waited in the kernel until this time, unless its clock is already past it. */

@@ -43,6 +43,8 @@ struct inlined_call {
 	uint32_t first_line, call_line, call_discriminator;
 	/* Tells it from the other calls in its function. */
 	uint32_t instance;
+	/* That of the call; may be NULL, or relative to its chain's @folder. */
+	const char *call_file;
 };
 
 /* Outermost first. It holds up to @end, like the results above. */
@@ -51,6 +53,8 @@ struct inline_chain {
 	size_t count;
 	/* The real function that they are in, not demangled; zeros if there is none. */
 	struct inlined_call function;
+	/* Where they were compiled, if there are any calls; may be NULL. */
+	const char *folder;
 	uint64_t end;
 };
 

@@ -37,6 +37,18 @@ static uint32_t number_of(Dwarf_Attribute *attribute)
 	return dwarf_formudata(attribute, &value) == 0 ? (uint32_t)value : 0;
 }
 
+static const char *call_file_of(Dwarf_Die *die)
+{
+	Dwarf_Attribute attribute;
+	Dwarf_Files *files;
+	Dwarf_Die unit;
+
+	if (!dwarf_attr(die, DW_AT_call_file, &attribute) || !dwarf_diecu(die, &unit, NULL, NULL) ||
+	    dwarf_getsrcfiles(&unit, &files, NULL) != 0)
+		return NULL;
+	return dwarf_filesrc(files, number_of(&attribute), NULL, NULL);
+}
+
 static struct inlined_call describe_call(Dwarf_Die *die, uint32_t instance)
 {
 	struct inlined_call call = { .name = name_of(die), .instance = instance };
@@ -45,6 +57,7 @@ static struct inlined_call describe_call(Dwarf_Die *die, uint32_t instance)
 	call.linkage_name = call.name;
 	call.first_line = number_of(dwarf_attr_integrate(die, DW_AT_decl_line, &attribute));
 	call.call_line = number_of(dwarf_attr(die, DW_AT_call_line, &attribute));
+	call.call_file = call_file_of(die);
 	call.call_discriminator = number_of(dwarf_attr(die, GNU_DISCRIMINATOR, &attribute));
 	return call;
 }

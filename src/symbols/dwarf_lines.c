@@ -170,10 +170,16 @@ static void load_unit(const struct dwarf_lines *lines, struct unit *unit)
 	}
 }
 
-static const char *full_path(struct unit *unit, const char *path, struct names *names)
+static const char *folder_of(struct unit *unit)
 {
 	Dwarf_Attribute attribute;
-	const char *folder = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+
+	return dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+}
+
+static const char *full_path(struct unit *unit, const char *path, struct names *names)
+{
+	const char *folder = folder_of(unit);
 	char joined[PATH_MAX];
 
 	if (path[0] != '/' && folder && folder[0] == '/' &&
@@ -249,5 +255,6 @@ bool dwarf_lines_find_inlines(struct dwarf_lines *lines, uint64_t address, struc
 			return false;
 	}
 	dwarf_inlines_find(&unit->inlines, address, ret);
+	ret->folder = ret->count ? folder_of(unit) : NULL;
 	return true;
 }

@@ -44,7 +44,7 @@ class StandardOutput(unittest.TestCase):
             self.assertRegex(errors, "cannot write.*No space left on device")
 
     def test_every_command_that_prints(self) -> None:
-        for name, commands in (("trace", "report annotate script data info dump"),
+        for name, commands in (("trace", "report annotate script data info dump crash"),
                                ("irqs", "irqs"), ("samples", "report script data"),
                                ("hits", "report script")):
             for index, command in enumerate(commands.split()):

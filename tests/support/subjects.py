@@ -27,7 +27,8 @@ _STORED = ["report --sort dso,symbol,srcline", "info", "annotate --source",
 _BASIC = ["report", "script --ranges", "info", "dump", "archive"]
 _TRACE = [*_STORED, "report --sort comm,tid,cpu,block", "report -g --inline", "report --durations",
           "report --symbols deposit --time 0%-50%", "script", "script --ranges",
-          "script --call-ret-trace", "annotate deposit", "data", "dump", "archive --sources",
+          "crash", "script --call-ret-trace", "annotate deposit",
+          "data", "dump", "archive --sources",
           *(f"export --to {name}" for name in ("html", "perfetto", "folded", "pprof", "perf"))]
 _SAMPLED = ["report", "script", "data", "info", "dump", "archive"]
 

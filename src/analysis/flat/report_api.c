@@ -1,5 +1,6 @@
 #include "analysis/contexts.h"
 #include "analysis/filter.h"
+#include "analysis/flat/report.h"
 #include "analysis/flat/unnamed.h"
 #include "analysis/irqs/state_tally.h"
 #include "analysis/profile.h"
@@ -16,7 +17,7 @@ struct owned_report {
 	const struct sl_recording *counted;
 	struct tally tally;
 	unsigned splits;
-	bool by_context, by_dso, by_symbol;
+	bool by_context, by_dso, by_symbol, is_whole;
 	/* Its code is from a snapshot or a sink dump, and so from no package. */
 	bool is_dump;
 	struct arena arena;
@@ -56,6 +57,7 @@ static struct sl_error *take_tally(struct sl_recording *recording,
 	if (error)
 		return error;
 	owned->by_context = by_state.by_context = sorts_by(options, SL_KEY_CONTEXT);
+	owned->is_whole = !options->time && !options->irqs_off && !options->contexts;
 	if (options->irqs_off)
 		owned->report.irq_states = by_state.irq_states = &owned->irq_states;
 	if (options->irqs_off || options->contexts || by_state.by_context)
@@ -150,6 +152,13 @@ struct sl_error *sl_report_advice(struct sl_report *report, const char **ret)
 	return owned->by_symbol ?
 		       unnamed_advice(&owned->arena, report, owned->by_dso, owned->is_dump, ret) :
 		       NULL;
+}
+
+const struct tally *report_whole_tally(const struct sl_report *report)
+{
+	const struct owned_report *owned = (const struct owned_report *)report;
+
+	return owned->is_whole ? &owned->tally : NULL;
 }
 
 void sl_report_destroy(struct sl_report *report)

@@ -323,6 +323,10 @@ struct sl_error *stack_tally(struct stacks *stacks, struct durations *durations,
 {
 	stacks->world.observe = durations ? observe : NULL;
 	stacks->world.context = durations;
+	if (stacks->watcher) {
+		stacks->world.observe = stacks->watcher->frame;
+		stacks->world.context = stacks->watcher->context;
+	}
 	return tally(stacks, durations, NULL, durations ? durations->measure : SL_MEASURE_NONE, run,
 		     method, again_ret, ret);
 }

@@ -29,6 +29,19 @@ struct stack_source {
 	bool is_unbroken;
 };
 
+/* Looks on while stack_tally() follows the stacks, at no cost for the calls within a subtree. */
+struct stack_watcher {
+	/*
+	 * Before each mark that bears on stacks and at the end of each piece, with no @mark; and
+	 * after the mark has been taken. False when memory runs out.
+	 */
+	bool (*pause)(void *context, const struct trace_source *source,
+		      const struct fragment *fragment, const struct mark *mark);
+	/* As in struct stack_world, but only for the frames that no subtree opens or closes. */
+	void (*frame)(void *context, const struct stack *stack, enum sl_call_type type);
+	void *context;
+};
+
 struct stacks {
 	const struct recording *recording;
 	const struct sl_filter *filter;
@@ -36,6 +49,8 @@ struct stacks {
 	unsigned group_keys;
 	struct functions functions;
 	struct stack_world world;
+	/* May be NULL. It rules out durations. */
+	const struct stack_watcher *watcher;
 	/* NULL unless only the costs of functions are wanted. */
 	struct function_sums *sums;
 	/* Beside the functions: 0 until the filter has been asked, then 1 plus its answer. */

@@ -333,6 +333,15 @@ static bool show_event(struct stints *stints, struct piece_queue *queue,
 	return !stints->grafter.failed;
 }
 
+static bool show_watcher(struct stints *stints, const struct piece *piece, const struct mark *mark)
+{
+	const struct stack_watcher *watcher = stints->grafter.stacks->watcher;
+
+	stints->grafter.failed |=
+		watcher && !watcher->pause(watcher->context, piece->source, piece->fragment, mark);
+	return !stints->grafter.failed;
+}
+
 static bool ends_stint(const struct stints *stints, const struct trace_source *source,
 		       const struct mark *mark)
 {
@@ -353,18 +362,21 @@ static bool run_stint(struct stints *stints, struct piece_queue *queue)
 			const struct mark *mark = &piece->events.items[queue->next_event].mark;
 
 			if (!run_subtrees(stints, queue, mark->at) ||
+			    !show_watcher(stints, piece, NULL) ||
 			    !show_event(stints, queue, &piece->events.items[queue->next_event]))
 				return false;
 			if (ends_stint(stints, piece->source, mark)) {
 				stacks_leave(stacks, piece->source);
 				return true;
 			}
-			if (!stacks_take_mark(stacks, piece->source, mark)) {
+			if (!stacks_take_mark(stacks, piece->source, mark) ||
+			    !show_watcher(stints, piece, mark)) {
 				stints->grafter.failed = true;
 				return false;
 			}
 		}
-		if (!run_subtrees(stints, queue, piece->subtrees.count))
+		if (!run_subtrees(stints, queue, piece->subtrees.count) ||
+		    !show_watcher(stints, piece, NULL))
 			return false;
 		drop_piece(stints, queue);
 		stints->grafter.failed |= !function_sums_keep_up(stacks, stints->grafter.durations);

@@ -5,6 +5,7 @@
 #include "output/table.h"
 
 #define FACT_NAME_WIDTH 26
+#define CRASH_SEARCH_BYTES ((uint64_t)64 << 20)
 
 static const struct column fact_columns[] = { { .name = "name" }, { .name = "value" } };
 
@@ -136,6 +137,8 @@ static void write_data_facts(struct output_view *view, const struct sl_info *inf
 	table_value(view, "records", cell_count(info->records));
 	table_value(view, "samples", cell_count(info->samples));
 	table_value(view, "no_trace", cell_text(info->no_trace));
+	if (*view->crash)
+		table_value(view, "crash", cell_text(view->crash));
 	table_section(view, info, NULL,
 		      (struct table){ "facts", COLUMNS(fact_columns), .row_count = info->fact_count,
 				      .fill = fill_fact });
@@ -167,6 +170,8 @@ static struct sl_error *work(struct job *job, void *settings)
 	struct sl_error *error = sl_info_create(job->recording, &info);
 
 	(void)settings;
+	if (!error)
+		error = sl_crash_notice(job->recording, NULL, CRASH_SEARCH_BYTES, view->crash);
 	if (!error)
 		error = sl_losses_create(job->recording, &losses);
 	if (error) {

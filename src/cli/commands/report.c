@@ -311,6 +311,15 @@ static void write_report(struct job *job, const struct settings *settings,
 	}
 }
 
+/* A report of a span is not to read more than that. @report may be NULL. */
+static struct sl_error *look_for_crash(struct job *job, const struct settings *settings,
+				       const struct sl_report *report)
+{
+	return job->view.format == FORMAT_TEXT && !settings->time ?
+		       sl_crash_notice(job->recording, report, 0, job->view.crash) :
+		       NULL;
+}
+
 static struct sl_error *work(struct job *job, void *context)
 {
 	const struct settings *settings = context;
@@ -322,17 +331,21 @@ static struct sl_error *work(struct job *job, void *context)
 					     .irqs_off = settings->irqs_off,
 					     .contexts = settings->contexts };
 	struct sl_report *report;
+	struct sl_error *error;
 	const char *advice;
 
-	if (call_graph_is_wanted(&settings->call_graph))
-		return call_graph_report(job, &settings->call_graph, &options);
+	if (call_graph_is_wanted(&settings->call_graph)) {
+		error = look_for_crash(job, settings, NULL);
+		return error ? error : call_graph_report(job, &settings->call_graph, &options);
+	}
 	if (settings->probes || (sl_recording_is_of_probes(job->recording) && !settings->contexts))
 		return count_hits(job, &options, settings->argument_mask);
-	struct sl_error *error = sl_report_create(job->recording, &options, &report);
-
+	error = sl_report_create(job->recording, &options, &report);
 	if (error)
 		return error;
 	error = sl_report_advice(report, &advice);
+	if (!error)
+		error = look_for_crash(job, settings, report);
 	if (!error) {
 		write_report(job, settings, report, advice);
 		job_conclude(job, report->ledger, SHOWN_HEADING);

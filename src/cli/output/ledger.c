@@ -199,6 +199,11 @@ void ledger_write_heading(struct output_view *view, const char *path,
 		out_char(out, '\n');
 	}
 	write_verdict(view, ledger);
+	if (*view->crash) {
+		style_text(view, out, STYLE_BAD, "crash: ");
+		escape_terminal(out, view->crash);
+		out_text(out, "; `sightline crash` shows what led to it\n");
+	}
 }
 
 static void write_extent(struct out *out, const struct sl_gap *gap)

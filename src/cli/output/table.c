@@ -75,6 +75,10 @@ static bool write_json_members(struct output_view *view, const struct table *tab
 	return !first;
 }
 
+static void write_json_object(struct output_view *view, const struct table *table,
+			      const struct cell *cells);
+
+/* NOLINTNEXTLINE(misc-no-recursion): tables nest only as the commands' own do. */
 static void write_inner_table(struct output_view *view, const char *name, const struct table *table)
 {
 	struct cell cells[COLUMNS_MAX];
@@ -83,19 +87,17 @@ static void write_inner_table(struct output_view *view, const char *name, const 
 	for (size_t row = 0; row < table->row_count; row++) {
 		fill_row(table, row, cells);
 		out_text(&view->out, row ? ",\n      {" : "\n      {");
-		write_json_members(view, table, cells);
-		out_char(&view->out, '}');
+		write_json_object(view, table, cells);
 	}
 	out_char(&view->out, ']');
 }
 
-static void write_json_row(struct output_view *view, const struct table *table, size_t row,
-			   const struct cell *cells)
+/* All that follows its opening brace. NOLINTNEXTLINE(misc-no-recursion) */
+static void write_json_object(struct output_view *view, const struct table *table,
+			      const struct cell *cells)
 {
-	bool has_members;
+	bool has_members = write_json_members(view, table, cells);
 
-	out_text(&view->out, row ? ",\n    {" : "\n    {");
-	has_members = write_json_members(view, table, cells);
 	for (size_t i = 0; i < table->column_count; i++) {
 		if (cells[i].kind != CELL_TABLE)
 			continue;
@@ -104,6 +106,13 @@ static void write_json_row(struct output_view *view, const struct table *table, 
 		has_members = true;
 	}
 	out_char(&view->out, '}');
+}
+
+static void write_json_row(struct output_view *view, const struct table *table, size_t row,
+			   const struct cell *cells)
+{
+	out_text(&view->out, row ? ",\n    {" : "\n    {");
+	write_json_object(view, table, cells);
 }
 
 /* The header, if @cells is NULL. */

@@ -2,6 +2,8 @@
 #ifndef CLI_OUTPUT_VIEW_H
 #define CLI_OUTPUT_VIEW_H
 
+#include <sightline_crash.h>
+
 #include "options/flags.h"
 #include "output/out.h"
 
@@ -37,6 +39,8 @@ struct output_view {
 	bool graphics;
 	/* Whether the JSON object or the CSV header has begun. */
 	bool begun;
+	/* What the heading is to say of a crash; may be empty. */
+	char crash[SL_CRASH_NOTICE_BYTES];
 };
 
 #define VIEW_DEFAULTS ((struct output_view){ .out.fd = OUT_MEMORY, .top = UINT64_MAX })

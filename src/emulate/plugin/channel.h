@@ -83,11 +83,16 @@ struct cursor {
 	_Atomic uint32_t writer_waits;
 };
 
+#define NO_FATAL_ADDRESS (UINT64_MAX - 1)
+
 struct ring {
 	struct cursor cursor;
 	/* One more than the index of an instruction that may fault, while it runs; else 0. */
 	_Alignas(64) _Atomic uint32_t risky;
 	_Atomic bool taken;
+	/* It is the thread that ended its process, and stood at this address then. */
+	_Atomic bool is_fatal;
+	_Atomic uint64_t fatal_address;
 	_Alignas(64) uint32_t words[RING_WORDS];
 };
 

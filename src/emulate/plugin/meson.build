@@ -5,7 +5,8 @@ plugin_settings = {
   'override_options': ['b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
 }
 plugin = shared_module('sightline-qemu',
-                       files('exec.c', 'mappings.c', 'peek.c', 'plugin.c', 'registers.c',
-                             'send.c', 'signals.c', 'waits.c', '../../os/maps_line.c'),
+                       files('death.c', 'exec.c', 'mappings.c', 'peek.c', 'plugin.c',
+                             'registers.c', 'send.c', 'signals.c', 'waits.c',
+                             '../../os/maps_line.c'),
                        kwargs: plugin_settings)
 to_initializer = find_program('to-initializer')

@@ -257,7 +257,7 @@ static void on_return(UNUSED uint64_t plugin, UNUSED unsigned vcpu, int64_t numb
 int qemu_plugin_install(uint64_t plugin, UNUSED const void *info, int argc, char **argv)
 {
 	if (argc != 1 || strncmp(argv[0], CHANNEL_OPTION, strlen(CHANNEL_OPTION)) != 0 ||
-	    !channel_attach(argv[0] + strlen(CHANNEL_OPTION)))
+	    !channel_attach(argv[0] + strlen(CHANNEL_OPTION)) || !death_watch(plugin))
 		return 1;
 	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
 	qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);

@@ -24,7 +24,7 @@ struct guest_thread {
 	/* If it may wait: when it began, and how often the thread had given up the host's CPU. */
 	uint64_t call_ns;
 	long sleep_count;
-	/* Where the emulator keeps x0 to x30 and sp; NULL if not yet known. */
+	/* Where the emulator keeps x0 to x30, sp and pc; NULL if not yet known. */
 	const uint64_t *registers;
 	unsigned register_searches;
 	/* The signal frame last reported, and the address in it. */
@@ -65,6 +65,7 @@ bool peek(const void *address, void *to, size_t size_bytes);
 /* registers.c */
 #define LINK_REGISTER 30
 #define STACK_POINTER 31
+#define PROGRAM_COUNTER 32
 /* Called at each system call. */
 void registers_find(uint64_t syscall_number);
 /* From a block's callback: sets x0 and those two, at least. False if they cannot be read. */
@@ -83,6 +84,9 @@ void mappings_send_page(uint64_t address);
 /* waits.c: called on both sides of every system call. */
 void waits_begin(int64_t syscall_number);
 void waits_end(int64_t syscall_number, int64_t result);
+
+/* death.c: false when memory runs out. */
+bool death_watch(uint64_t plugin);
 
 /* exec.c: returns only if the emulator is to handle the call itself. */
 void exec_under_emulator(void);

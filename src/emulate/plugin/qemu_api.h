@@ -24,6 +24,8 @@ typedef void qemu_syscall_fn(uint64_t plugin, unsigned vcpu, int64_t number, uin
 typedef void qemu_returned_fn(uint64_t plugin, unsigned vcpu, int64_t number, int64_t result);
 
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t plugin, qemu_translated_fn *callback);
+void qemu_plugin_register_atexit_cb(uint64_t plugin, void (*callback)(uint64_t plugin, void *data),
+				    void *data);
 void qemu_plugin_register_vcpu_syscall_cb(uint64_t plugin, qemu_syscall_fn *callback);
 void qemu_plugin_register_vcpu_syscall_ret_cb(uint64_t plugin, qemu_returned_fn *callback);
 void qemu_plugin_register_vcpu_tb_exec_cb(struct qemu_block *block, qemu_executed_fn *callback,

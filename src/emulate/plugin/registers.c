@@ -1,6 +1,7 @@
 /*
- * Reading the guest's registers. Before 9.0, QEMU gives a plugin none. But at a system call we know
- * seven of them, and the emulator's frames on our own stack point to the structure that holds all.
+ * Reading the guest's registers. Before 9.0, QEMU gives a plugin none, and since then only in a
+ * block's callback. But at a system call we know seven of them, and the emulator's frames on our
+ * own stack point to the structure that holds all.
  */
 #include "emulate/plugin/plugin.h"
 #include "emulate/plugin/qemu_api.h"
@@ -32,7 +33,7 @@ NOINLINE void registers_find(uint64_t syscall_number)
 {
 	const uint8_t *candidate = NULL;
 
-	if (qemu_plugin_read_register || self.registers || self.register_searches++ >= SEARCHES_MAX)
+	if (self.registers || self.register_searches++ >= SEARCHES_MAX)
 		return;
 	/* Puts the callers' registers on the stack too. */
 	__builtin_unwind_init();

@@ -80,6 +80,7 @@ static void write_comm(struct guest *guest, struct emulated_thread *thread, cons
 static void release_ring(struct ring *ring)
 {
 	ring->risky = 0;
+	ring->is_fatal = false;
 	ring->cursor.read = ring->cursor.written;
 	ring->taken = false;
 }
@@ -130,9 +131,10 @@ static int32_t find_dying_thread(const struct guest *guest, const struct process
 
 	vec_for_each(item, &guest->threads) {
 		const struct emulated_thread *thread = *item;
-		unsigned suspicion = !thread->block	 ? 3 * thread->has_raised :
-				     thread->ring->risky ? 2 :
-							   1;
+		unsigned suspicion = thread->ring->is_fatal ? 4 :
+				     !thread->block	    ? 3 * thread->has_raised :
+				     thread->ring->risky    ? 2 :
+							      1;
 
 		if (thread->process == process && !process->is_leaving && suspicion > best) {
 			best = suspicion;

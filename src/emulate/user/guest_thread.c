@@ -68,6 +68,16 @@ static enum etm_exception_type fault_type(uint32_t word)
 	return is_memory ? ETM_EXCEPTION_DATA_FAULT : ETM_EXCEPTION_TRAP;
 }
 
+/* Of the exception that came before the instruction at @address had begun. */
+static enum etm_exception_type fetch_type(const struct emulated_thread *thread, uint64_t address)
+{
+	if (address % 4)
+		return ETM_EXCEPTION_ALIGNMENT;
+	return guest_memory_is_executable(&thread->process->memory, address) ?
+		       ETM_EXCEPTION_IRQ :
+		       ETM_EXCEPTION_INSTRUCTION_FAULT;
+}
+
 /* Ends the block, which the thread left for @address; with @signalled, by way of a handler. */
 static NOINLINE void leave_block(struct guest *guest, struct emulated_thread *thread,
 				 uint64_t address, bool signalled)
@@ -86,12 +96,15 @@ static NOINLINE void leave_block(struct guest *guest, struct emulated_thread *th
 		run_part(guest, thread, at);
 	} else if (stretch_can_lead_to(stretch, address)) {
 		run_whole(guest, thread, address);
+		type = fetch_type(thread, address);
 	} else {
 		/* Where the last instruction led is not known, so it is not reported. */
 		signalled = true;
 		run_part(guest, thread, stretch->count - 1);
 	}
-	if (signalled)
+	if (signalled && at < stretch->count)
+		machine_fault(guest->machine, &thread->task, type, address_at(stretch, at));
+	else if (signalled)
 		machine_exception(guest->machine, &thread->task, type);
 	thread->block = NULL;
 	thread->stopped_at = NOWHERE;
@@ -99,17 +112,19 @@ static NOINLINE void leave_block(struct guest *guest, struct emulated_thread *th
 
 void thread_cut_short(struct guest *guest, struct emulated_thread *thread)
 {
-	uint32_t risky = thread->ring->risky;
+	const struct ring *ring = thread->ring;
+	uint32_t risky = ring->risky;
 
 	if (!thread->block)
 		return;
 	if (risky)
 		thread->stopped_at = risky - 1;
-	if (thread->stopped_at < thread->block->stretch.count)
-		leave_block(guest, thread, 0, true);
+	if (ring->is_fatal && (risky || ring->fatal_address != NO_FATAL_ADDRESS))
+		leave_block(guest, thread, ring->fatal_address, true);
 	else
-		run_part(guest, thread, thread->block->stretch.count - 1);
+		run_part(guest, thread, MIN(thread->stopped_at, thread->block->stretch.count - 1));
 	thread->block = NULL;
+	thread->stopped_at = NOWHERE;
 	if (thread->hit)
 		take_snapshot(guest, thread);
 }
