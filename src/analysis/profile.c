@@ -13,7 +13,7 @@
 
 struct group {
 	struct keys keys;
-	uint64_t instructions, cycles, executions, taken_branches, samples, period;
+	uint64_t instructions, untimed_instructions, cycles, executions, taken_branches, samples, period;
 };
 
 /* Offsets [start, end) of @code all have these names. */
@@ -29,6 +29,7 @@ struct profile {
 	struct debug *debug;
 	/* The KEY_BITs that are sorted or filtered by. */
 	unsigned needed;
+	bool has_cycles;
 	VEC(struct group) groups;
 	struct map group_index;
 	/* The last ones used: neighbouring rows tend to share them. */
@@ -206,6 +207,7 @@ static struct sl_error *add_row(struct profile *profile, const struct tally_row 
 			group->taken_branches += row->taken;
 		cycles = row_cycles_until(row, done);
 		group->instructions += row->count * count;
+		group->untimed_instructions += profile->has_cycles ? row->untimed * count : 0;
 		group->cycles += cycles - given_cycles;
 		given_cycles = cycles;
 	}
@@ -311,6 +313,7 @@ static void merge_equal_groups(struct profile *profile)
 			continue;
 		}
 		groups[last].instructions += groups[i].instructions;
+		groups[last].untimed_instructions += groups[i].untimed_instructions;
 		groups[last].cycles += groups[i].cycles;
 		groups[last].executions += groups[i].executions;
 		groups[last].taken_branches += groups[i].taken_branches;
@@ -350,6 +353,7 @@ static bool make_row(struct arena *arena, const struct profile *profile, const s
 				.tid = keys->tid,
 				.cpu = keys->cpu,
 				.instructions = group->instructions,
+				.untimed_instructions = group->untimed_instructions,
 				.cycles = group->cycles,
 				.taken_branches = group->taken_branches,
 				.samples = group->samples,
@@ -412,6 +416,9 @@ struct sl_error *profile_rows(struct arena *arena, struct debug *debug, const st
 				   .needed = sort_keys(options) | filter_keys(options->filter) };
 	struct sl_error *error = NULL;
 
+	profile.has_cycles = tally->ledger.cycles;
+	vec_for_each(row, &tally->rows)
+		profile.has_cycles |= row->cycles != 0;
 	for (size_t i = 0; !error && i < tally->rows.count; i++)
 		error = add_row(&profile, &tally->rows.items[i]);
 	return finish(arena, &profile, error, ret);

@@ -4,7 +4,7 @@
 #include "engine/partial_tally.h"
 
 struct edge_sum {
-	uint64_t count;
+	uint64_t count, untimed;
 	fine_cycles_t fine_cycles;
 };
 
@@ -33,6 +33,7 @@ static bool move_to_rows(struct time_filter *filter, const struct timed_batch *b
 			return false;
 		filter->rows.list.items[row].count += sum->count;
 		filter->rows.list.items[row].taken += EDGE_TAKEN(*edge) ? sum->count : 0;
+		filter->rows.list.items[row].untimed += sum->untimed;
 		rows_add_cycles(&filter->rows, row, sum->fine_cycles);
 		*sum = (struct edge_sum){ 0 };
 	}
@@ -90,6 +91,7 @@ static bool filter_batch(struct time_filter *filter, struct spans *spans,
 			if (unlikely(!sum->count++))
 				filter->edges.items[filter->edges.count++] = timed->edge;
 			sum->fine_cycles += timed->fine_cycles;
+			sum->untimed += !timed->fine_cycles;
 		}
 	}
 	return !batch->ends || move_to_rows(filter, batch);

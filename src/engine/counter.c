@@ -52,6 +52,7 @@ static void sum_path(struct counter *counter, uint32_t index)
 			counter->summed_blocks.items[counter->summed_blocks.count++] = block;
 		sums->count += count;
 		sums->taken += EDGE_TAKEN(edges[i]) ? count : 0;
+		sums->untimed += cycles.untimed;
 		if (cycles.each)
 			sums->cycles += (fine_cycles_t)cycles.each *
 					graph->blocks.items[block].instructions;
@@ -117,6 +118,7 @@ bool counter_flush(struct counter *counter, row_source row_for)
 			return false;
 		counter->rows.list.items[row].count += sums->count;
 		counter->rows.list.items[row].taken += sums->taken;
+		counter->rows.list.items[row].untimed += sums->untimed;
 		rows_add_cycles(&counter->rows, row, sums->cycles);
 		*sums = (struct block_sums){ 0 };
 	}
@@ -195,6 +197,24 @@ static void extend_window(const struct pass *pass, size_t end)
 			   beside[pass->window_start].instructions_before);
 }
 
+/* What the window has carried will get no cycles. */
+static void give_up_carried(struct counter *counter, struct open_window *window)
+{
+	vec_for_each(row, &window->rows)
+		counter->rows.list.items[*row].untimed++;
+	vec_for_each(path, &window->paths)
+		counter->cycles.items[*path].untimed++;
+	window->rows.count = window->paths.count = 0;
+}
+
+/* Nor will its steps from @start up to @end. */
+static NOINLINE void give_up(const struct pass *pass, size_t start, size_t end)
+{
+	give_up_carried(pass->counter, &pass->source->window);
+	for (size_t i = start; i < end; i++)
+		pass->counter->cycles.items[pass->tape->steps.items[i].path].untimed++;
+}
+
 /* Keeps the open window's steps beyond the tape, or the current thread. */
 static bool carry_window(struct pass *pass, size_t end)
 {
@@ -205,8 +225,10 @@ static bool carry_window(struct pass *pass, size_t end)
 		return true;
 	extend_window(pass, end);
 	pass->window_start = end;
-	if (window->cycles.is_spoilt)
+	if (window->cycles.is_spoilt) {
+		give_up(pass, start, end);
 		return true;
+	}
 	if (!vec_reserve(&window->paths, end - start) ||
 	    (!window->is_listed && !vec_push(&pass->counter->open_windows, window)))
 		return false;
@@ -256,6 +278,8 @@ static void close_window(struct pass *pass, const struct mark *mark)
 		spread_cycles(pass, mark, share);
 	else
 		pass->counter->ledger->unattributed_cycles += mark->cycles.count;
+	if (!share.each && pass->counts_cycles)
+		give_up(pass, pass->window_start, mark->at);
 	reset_window(window);
 	pass->window_start = mark->at;
 }
@@ -337,6 +361,7 @@ void counter_end_stream(struct counter *counter, const struct trace_source *sour
 
 	if (!counter->sources)
 		return;
+	give_up_carried(counter, &counter->sources[index].window);
 	reset_window(&counter->sources[index].window);
 	counter->sources[index].jumps = (struct jump_source){ 0 };
 }
@@ -366,6 +391,7 @@ bool counter_absorb(struct counter *counter, struct counter *from)
 			continue;
 		counter->cycles.items[*path].each += from->cycles.items[*path].each;
 		counter->cycles.items[*path].last += from->cycles.items[*path].last;
+		counter->cycles.items[*path].untimed += from->cycles.items[*path].untimed;
 		from->cycles.items[*path] = (struct path_cycles){ 0 };
 	}
 	from->counted_paths.count = 0;

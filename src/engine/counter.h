@@ -28,6 +28,8 @@ struct counted_source {
 /* In fixed point: cycles for each instruction of a path, and more for its last block. */
 struct path_cycles {
 	uint64_t each, last;
+	/* How often it ran in a window that gave it none. */
+	uint64_t untimed;
 };
 
 /* Beside a step: the instructions before it on its tape, and how its @each differs from the last.
@@ -37,7 +39,7 @@ struct step_cycles {
 };
 
 struct block_sums {
-	uint64_t count, taken;
+	uint64_t count, taken, untimed;
 	fine_cycles_t cycles;
 };
 

@@ -48,6 +48,7 @@ bool rows_merge(struct rows *rows, const struct rows *other, row_source row_for)
 			return false;
 		rows->list.items[index].count += from->count;
 		rows->list.items[index].taken += from->taken;
+		rows->list.items[index].untimed += from->untimed;
 		rows->list.items[index].cycles += from->cycles;
 		rows_add_cycles(rows, index, other->fractions.items[i]);
 	}

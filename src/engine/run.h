@@ -105,6 +105,8 @@ struct tally_row {
 	/* How often the block ran, and how often its last instruction was executed. */
 	uint64_t count, taken;
 	uint64_t cycles;
+	/* How many of its runs have no part in @cycles, though the trace counts cycles. */
+	uint64_t untimed;
 };
 
 struct jump_end {

@@ -111,7 +111,7 @@ static bool load_block(struct tally *tally, struct code *code, const struct prof
 				 .cpu = ID_UNKNOWN,
 				 .count = entry->values[0],
 				 .taken = entry->values[1],
-				 .cycles = entry->values[2] };
+				 .cycles = entry->values[2], .untimed = entry->values[3] };
 
 	set_shape(&row.block, entry->keys[3]);
 	tally->ledger.instructions += row.count * row.block.instructions;
@@ -156,7 +156,7 @@ static bool is_valid(const struct profile_entry *entry)
 	return entry->type != ENTRY_BLOCK ||
 	       (keys[0] < MAX_CODE_BYTES && keys[1] < MAX_BLOCK_BYTES && keys[2] &&
 		keys[2] <= keys[1] / 2 && bit_field(keys[3], 1, 0) <= ISA_T32 &&
-		entry->values[1] <= entry->values[0]);
+		MAX(entry->values[1], entry->values[3]) <= entry->values[0]);
 }
 
 /* Every sum in a result is at most one of these, so that none can wrap. */

@@ -16,9 +16,14 @@ static const struct layout {
 	[ENTRY_TOTALS] = { .values = 4, .cycles = 0xc },
 	[ENTRY_GAP] = { .values = 4, .has_text = true },
 	[ENTRY_SYMBOL] = { .keys = 2, .has_text = true },
-	[ENTRY_BLOCK] = { .keys = 4, .values = 3, .cycles = 0x4 },
+	[ENTRY_BLOCK] = { .keys = 4, .values = 4, .cycles = 0xc },
 	[ENTRY_JUMP] = { .keys = 2, .values = 1 },
 };
+
+static unsigned count_values(unsigned type, uint32_t version)
+{
+	return layouts[type].values - (type == ENTRY_BLOCK && version == 1);
+}
 
 static int compare_binaries(const struct profile_binary *a, const struct profile_binary *b)
 {
@@ -95,7 +100,7 @@ static uint64_t read_number(struct reader *reader)
 }
 
 /* False when memory runs out. What is not valid leaves @reader overrun. */
-static bool read_binary(struct profile_file *profile, struct reader *reader)
+static bool read_binary(struct profile_file *profile, struct reader *reader, uint32_t version)
 {
 	struct profile_binary binary = { .kind = read_number(reader) };
 	struct profile_entry last = { 0 };
@@ -121,8 +126,10 @@ static bool read_binary(struct profile_file *profile, struct reader *reader)
 		for (unsigned i = 0; i < layouts[type].keys; i++)
 			entry.keys[i] = read_number(reader);
 		entry.keys[0] += type == last.type ? last.keys[0] : 0;
-		for (unsigned i = 0; i < layouts[type].values; i++)
+		for (unsigned i = 0; i < count_values(type, version); i++)
 			entry.values[i] = read_number(reader);
+		if (type == ENTRY_BLOCK && version == 1 && !entry.values[2])
+			entry.values[3] = entry.values[0];
 		entry.text = layouts[type].has_text ? read_string(reader) : NULL;
 		if (!profile_file_add(profile, entry))
 			return false;
@@ -143,16 +150,16 @@ struct sl_error *profile_file_read(struct profile_file *profile, const char *nam
 			SL_ERROR_INPUT,
 			"%s: is not a profile; make one with `sightline export --to profile`",
 			name);
-	if (!reader.overrun && version != PROFILE_VERSION)
+	if (!reader.overrun && (!version || version > PROFILE_VERSION))
 		return error_create(
 			SL_ERROR_UNSUPPORTED,
-			"%s: is a profile of version %u, and this sightline reads version %u; use a newer one",
+			"%s: is a profile of version %u, and this sightline reads up to version %u; use a newer one",
 			name, version, PROFILE_VERSION);
 	reader.overrun |= reader.left < 4 || crc32_z(0, file.bytes, file.size_bytes - 4) !=
 						     load_u32(file.bytes + file.size_bytes - 4);
 	profile->flags |= read_number(&reader);
 	for (uint64_t left = read_number(&reader); left && !reader.overrun; left--)
-		if (!read_binary(profile, &reader))
+		if (!read_binary(profile, &reader, version))
 			return error_no_memory();
 	if (!reader.overrun && reader.left == 4)
 		return NULL;
@@ -183,6 +190,11 @@ static void put_number(struct writer *writer, uint64_t value)
 	put(writer, bytes, count);
 }
 
+static uint32_t version_for(bool has_cycles)
+{
+	return has_cycles ? PROFILE_VERSION : 1;
+}
+
 static void put_entries(struct writer *writer, const struct profile_entry *entries, size_t count,
 			bool has_cycles)
 {
@@ -194,7 +206,7 @@ static void put_entries(struct writer *writer, const struct profile_entry *entri
 		put_number(writer, entry->type);
 		for (unsigned i = 0; i < layout->keys; i++)
 			put_number(writer, entry->keys[i] - (i ? 0 : base));
-		for (unsigned i = 0; i < layout->values; i++)
+		for (unsigned i = 0; i < count_values(entry->type, version_for(has_cycles)); i++)
 			put_number(writer,
 				   has_cycles || !(layout->cycles >> i & 1) ? entry->values[i] : 0);
 		if (layout->has_text)
@@ -231,7 +243,7 @@ void profile_file_write(struct profile_file *profile,
 	for (size_t i = 0; i < count; i++)
 		binaries += !i || entries[i].binary != entries[i - 1].binary;
 	put(&writer, PROFILE_MAGIC, strlen(PROFILE_MAGIC));
-	put(&writer, &(uint32_t){ PROFILE_VERSION }, sizeof(uint32_t));
+	put(&writer, &(uint32_t){ version_for(!(profile->flags & PROFILE_NO_CYCLES)) }, sizeof(uint32_t));
 	put_number(&writer, profile->flags);
 	put_number(&writer, binaries);
 	for (size_t start = 0, end = 0; start < count; start = end) {

@@ -17,7 +17,8 @@
 
 #include "recording/recording.h"
 
-#define PROFILE_VERSION 1
+/* Version 1 lacks the last value of a block. It is still written where there are no cycles. */
+#define PROFILE_VERSION 2
 
 /* The values of these three enums are stored. */
 enum profile_flag {
@@ -47,7 +48,7 @@ enum entry_type {
 	ENTRY_SYMBOL,
 	/*
 	 * Keys: offset, size, instructions, shape (engine/stored_tally.c). Values: count, taken,
-	 * cycles.
+	 * cycles, untimed runs.
 	 */
 	ENTRY_BLOCK,
 	/* An indirect branch. Keys: from and to, each its offset plus 1 or else 0. Values: count.

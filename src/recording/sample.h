@@ -36,6 +36,15 @@ struct register_set {
 
 #define SAMPLE_BRANCH_BYTES 24
 
+/* What Arm SPE says of an operation that is a branch. All zeros is any other. */
+struct sampled_branch {
+	bool is_branch, is_taken, is_conditional, is_indirect, is_mispredicted;
+	/* It did not retire: it was on a wrong path. */
+	bool is_speculative;
+	/* 0 if it was not given. */
+	uint64_t target;
+};
+
 /* A field that @fields lacks is zero, empty or ID_UNKNOWN. Pointers last as long as the record. */
 struct sample {
 	const struct sampled_event *event;
@@ -55,6 +64,7 @@ struct sample {
 	/* A union perf_mem_data_src. */
 	uint64_t data_source;
 	struct memory_outcome memory;
+	struct sampled_branch branch;
 	uint64_t transaction, cgroup, data_page_bytes, code_page_bytes;
 	/* As the event's read_format lays them out. */
 	struct reader counters;

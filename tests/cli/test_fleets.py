@@ -145,7 +145,7 @@ class Fleets(unittest.TestCase):
         whole, bad = good.read_bytes(), scratch() / "bad"
         for data, cause in ((whole[:-1], "cut short"), (whole[:10], "cut short"),
                             (whole[:30] + bytes([whole[30] ^ 1]) + whole[31:], "damaged"),
-                            (whole[:8] + b"\2" + whole[9:], "version 2"), (b"", "not a profile"),
+                            (whole[:8] + b"\3" + whole[9:], "version 3"), (b"", "not a profile"),
                             (example.record_loop().read_bytes(), "not a profile")):
             bad.write_bytes(data)
             self.assertIn(cause,

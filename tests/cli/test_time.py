@@ -64,6 +64,22 @@ class Cycles(unittest.TestCase):
         self.assertEqual(by_symbol(run_json("report", "-i", path), "cycles"), {"a": 6, "b": 1024})
         self.assertRegex(run("script", "-i", path).stdout, r"b\+0xc .* => .* cycles=18\n")
 
+    def test_ipc_leaves_out_the_instructions_that_have_no_cycles(self) -> None:
+        kernel = Kernel(LOOPS, "cycles")
+        trace = kernel.start("a").trace
+        trace.sync(threshold=12)
+        trace.address(kernel.address("a"), "long64", context=etm.Context(1))
+        trace.atoms("EEE")
+        trace.cycles(12)
+        # This window is never closed.
+        trace.atoms("EEEEENEN")
+        path = kernel.write()
+        report = run_json("report", "-i", path)
+        self.assertEqual([(row["symbol"], row["instructions"], row["untimed_instructions"],
+                           row["ipc"]) for row in report["rows"]],
+                         [("a", 18, 12, 0.5), ("b", 8, 8, None)])
+        self.assertRegex(run("report", "-i", path).stdout, r"0\.50 +66\.67% .*\n(.*\n)+  untimed: ")
+
     def test_blocks(self) -> None:
         kernel = Kernel(LOOPS, "cycles")
         kernel.start("a").run("done", "EEN" + "EN")
@@ -83,6 +99,20 @@ class Emulated(unittest.TestCase):
         for function in model | found:
             self.assertAlmostEqual(found[function] / found.total(), model[function] / model.total(),
                                    delta=0.01, msg=function)
+
+    def test_ipc_next_to_system_calls_stays_within_the_models_limit(self) -> None:
+        recording = emulate.record([emulate.build("sort.c")], "-e", "cs_etm/cycacc/u")
+        report = recording.report()
+        for row in report["rows"]:
+            # Cycles are rounded.
+            self.assertLessEqual(row["instructions"] - row["untimed_instructions"],
+                                 row["cycles"] + 2, row)
+        self.assertTrue(any(row["instructions"] > 2 * row["cycles"] > 0 for row in report["rows"]))
+        profile = scratch() / "profile"
+        run("export", "--to", "profile", "-i", recording.path, "-o", profile)
+        self.assertEqual(emulate.by_function(run_json("report", "-i", profile),
+                                             "untimed_instructions"),
+                         emulate.by_function(report, "untimed_instructions"))
 
     def test_cpus_merge_in_order_and_parts_add_up(self) -> None:
         recording = emulate.record([emulate.build("tasks.c", "-pthread")], "-e", self.EVENT)

@@ -66,6 +66,7 @@ static inline bool count_visit(struct open_region *open, const struct visit *mor
 		return false;
 	visit->count += more->count;
 	visit->taken += more->taken;
+	visit->untimed += more->untimed;
 	visit->cycles += more->cycles;
 	visit->last_cycles += more->last_cycles;
 	return true;
@@ -112,7 +113,7 @@ static bool add_to_region(const struct region_search *search, struct open_region
 					    .count = 1,
 					    .taken = run->taken,
 					    .cycles = run->fine_cycles,
-					    .last_cycles = run->last_cycles });
+					    .last_cycles = run->last_cycles, .untimed = !run->fine_cycles });
 }
 
 static bool take_run(void *context, const struct sub_block_run *run)
@@ -302,6 +303,7 @@ static bool add_row(const struct block *block, const struct visit *visit, int32_
 		return false;
 	rows->list.items[row].count += visit->count;
 	rows->list.items[row].taken += visit->taken;
+	rows->list.items[row].untimed += visit->untimed;
 	rows_add_cycles(rows, row, visit->cycles);
 	return true;
 }

@@ -18,6 +18,8 @@ struct visit {
 	uint64_t count, taken;
 	/* As in struct sub_block_run. */
 	fine_cycles_t cycles, last_cycles;
+	/* As in struct tally_row. */
+	uint64_t untimed;
 };
 
 /* One time that interrupts were off. */

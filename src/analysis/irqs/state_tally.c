@@ -45,6 +45,7 @@ static bool count(struct counter *counter, struct visit visit, int32_t cpu)
 	}
 	held->visit.count += visit.count;
 	held->visit.taken += visit.taken;
+	held->visit.untimed += visit.untimed;
 	held->visit.cycles += visit.cycles;
 	held->visit.last_cycles += visit.last_cycles;
 	return true;
@@ -66,7 +67,7 @@ static bool count_run(void *context, const struct sub_block_run *run)
 	return !spans_admit(options->spans, run->time, run->sub_block->block.instructions) ||
 	       count(counter,
 		     (struct visit){ run->index, run->context, run->thread, 1, run->taken,
-				     run->fine_cycles, run->last_cycles },
+				     run->fine_cycles, run->last_cycles, !run->fine_cycles },
 		     options->run->recording->sources.items[run->position.source].cpu);
 }
 

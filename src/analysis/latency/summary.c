@@ -164,6 +164,7 @@ static bool add_visit(struct group *group, const struct visit *visit, uint32_t *
 	sum = &group->visits.items[*hint];
 	sum->count += visit->count;
 	sum->taken += visit->taken;
+	sum->untimed += visit->untimed;
 	sum->cycles += visit->cycles;
 	sum->last_cycles += visit->last_cycles;
 	return true;

@@ -31,6 +31,8 @@ enum measure {
 	MEASURE_CYCLES,
 	MEASURE_CYCLE_SHARE,
 	MEASURE_IPC,
+	MEASURE_UNTIMED,
+	MEASURE_UNTIMED_SHARE,
 	MEASURE_BAR,
 	MEASURE_EXECUTIONS,
 	MEASURE_EVENT,
@@ -45,6 +47,8 @@ static const struct column measure_columns[FIELD_COUNT] = {
 	[MEASURE_CYCLES] = { "cycles", "cycles", STYLE_PLAIN, NULL },
 	[MEASURE_CYCLE_SHARE] = { "cycle_share", "share", STYLE_PLAIN, "-" },
 	[MEASURE_IPC] = { "ipc", "IPC", STYLE_PLAIN, "-" },
+	[MEASURE_UNTIMED] = { "untimed_instructions", NULL, STYLE_PLAIN, NULL },
+	[MEASURE_UNTIMED_SHARE] = { NULL, "untimed", STYLE_PLAIN, "-" },
 	[MEASURE_BAR] = { NULL, "", STYLE_PLAIN, "" },
 	[MEASURE_EXECUTIONS] = { "executions", "executions", STYLE_PLAIN, NULL },
 	[MEASURE_EVENT] = { "event", "event", STYLE_PLAIN, NULL },
@@ -193,7 +197,11 @@ static struct cell cell_of(const struct sheet *sheet, const struct sl_row *row, 
 	case MEASURE_CYCLE_SHARE:
 		return cell_quotient(CELL_SHARE, row->cycles, ledger->cycles);
 	case MEASURE_IPC:
-		return cell_quotient(CELL_RATIO, row->instructions, row->cycles);
+		return cell_quotient(CELL_RATIO, row->instructions - row->untimed_instructions, row->cycles);
+	case MEASURE_UNTIMED:
+		return cell_count(row->untimed_instructions);
+	case MEASURE_UNTIMED_SHARE:
+		return cell_quotient(CELL_SHARE, row->untimed_instructions, row->instructions);
 	default:
 		if (ledger->sampled)
 			return cell_quotient(CELL_BAR, row->period, row->event_period);
@@ -224,6 +232,18 @@ static void add_key_columns(struct sheet *sheet, const struct settings *settings
 		add_column(sheet, settings->keys[i]);
 }
 
+/* Whether a row that is shown lacks the cycles of a hundredth of its instructions, or more. */
+static bool lacks_cycles(const struct sheet *sheet)
+{
+	for (size_t i = 0; i < sheet->row_count; i++) {
+		const struct sl_row *row = sheet->report->rows[i];
+
+		if (row->untimed_instructions > row->instructions / 100)
+			return true;
+	}
+	return false;
+}
+
 /* People read the measure that orders the rows first, and names, which vary in length, last. */
 static void lay_out_text(struct sheet *sheet, const struct settings *settings, bool graphics)
 {
@@ -241,6 +261,8 @@ static void lay_out_text(struct sheet *sheet, const struct settings *settings, b
 		add_column(sheet, MEASURE_EVENT);
 	if (has_cycles)
 		add_column(sheet, MEASURE_IPC);
+	if (lacks_cycles(sheet))
+		add_column(sheet, MEASURE_UNTIMED_SHARE);
 	if (has_key(settings, SL_KEY_BLOCK))
 		add_column(sheet, MEASURE_EXECUTIONS);
 	add_key_columns(sheet, settings);
@@ -263,6 +285,8 @@ static void lay_out_data(struct sheet *sheet, const struct settings *settings)
 		add_column(sheet, field);
 	if (has_key(settings, SL_KEY_BLOCK))
 		add_column(sheet, MEASURE_EXECUTIONS);
+	if (sheet->report->ledger->has_cycles)
+		add_column(sheet, MEASURE_UNTIMED);
 }
 
 static void write_footer(struct output_view *view, const struct sheet *sheet)
@@ -276,6 +300,8 @@ static void write_footer(struct output_view *view, const struct sheet *sheet)
 					     "  No instruction passes the filters.\n" :
 					     "  No instruction could be decoded.\n");
 	view_note_hidden(view, report->row_count - sheet->row_count, "");
+	if (lacks_cycles(sheet))
+		out_text(&view->out, "  untimed: instructions next to a system call or a gap, which are in neither the cycles nor the IPC;\n  a lower cc_threshold leaves fewer.\n");
 }
 
 static void write_report(struct job *job, const struct settings *settings,

@@ -31,10 +31,12 @@ enum spe_header {
 /* The indexes of each kind. */
 enum {
 	SPE_ADDRESS_PC = 0,
+	SPE_ADDRESS_TARGET = 1,
 	SPE_ADDRESS_DATA = 2,
 	SPE_ADDRESS_PHYSICAL = 3,
 	SPE_COUNTER_TOTAL = 0,
 	SPE_CLASS_MEMORY = 1,
+	SPE_CLASS_BRANCH = 2,
 };
 
 /* The payload of a memory operation. The last two bits count only with the one before. */
@@ -45,12 +47,20 @@ enum spe_memory_bit {
 	SPE_MEMORY_EXCLUSIVE = 1 << 3,
 };
 
+/* The payload of a branch operation. */
+enum spe_branch_bit {
+	SPE_BRANCH_CONDITIONAL = 1 << 0,
+	SPE_BRANCH_INDIRECT = 1 << 1,
+};
+
 enum spe_event {
 	SPE_RETIRED = 1 << 1,
 	SPE_L1_ACCESS = 1 << 2,
 	SPE_L1_REFILL = 1 << 3,
 	SPE_TLB_ACCESS = 1 << 4,
 	SPE_TLB_WALK = 1 << 5,
+	SPE_NOT_TAKEN = 1 << 6,
+	SPE_MISPREDICTED = 1 << 7,
 	SPE_LLC_ACCESS = 1 << 8,
 	SPE_LLC_MISS = 1 << 9,
 	SPE_REMOTE = 1 << 10,

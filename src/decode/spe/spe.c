@@ -40,6 +40,8 @@ static ALWAYS_INLINE void take_address(struct spe_packet packet, struct sample *
 			       (bit_field(packet.payload, 62, 61) ? PERF_RECORD_MISC_KERNEL :
 								    PERF_RECORD_MISC_USER);
 		sample->fields |= PERF_SAMPLE_IP;
+	} else if (packet.index == SPE_ADDRESS_TARGET) {
+		sample->branch.target = whole;
 	} else if (packet.index == SPE_ADDRESS_DATA) {
 		sample->address = whole;
 		sample->fields |= PERF_SAMPLE_ADDR;
@@ -60,6 +62,15 @@ static ALWAYS_INLINE void take_operation(struct spe_packet packet, struct memory
 	memory->reads = is_atomic || !(packet.payload & SPE_MEMORY_STORE);
 }
 
+static ALWAYS_INLINE void take_branch(struct spe_packet packet, struct sampled_branch *branch)
+{
+	if (packet.index != SPE_CLASS_BRANCH)
+		return;
+	branch->is_branch = true;
+	branch->is_conditional = packet.payload & SPE_BRANCH_CONDITIONAL;
+	branch->is_indirect = packet.payload & SPE_BRANCH_INDIRECT;
+}
+
 /* False if the packet ends the record. */
 static ALWAYS_INLINE bool take_packet(struct spe_packet packet, struct record *record,
 				      struct sample *sample)
@@ -76,6 +87,7 @@ static ALWAYS_INLINE bool take_packet(struct spe_packet packet, struct record *r
 		break;
 	case SPE_OPERATION:
 		take_operation(packet, &sample->memory);
+		take_branch(packet, &sample->branch);
 		break;
 	case SPE_CONTEXT:
 		/* Where both are there, the host's thread is in that of EL2. */
@@ -239,6 +251,9 @@ enum spe_step spe_next(struct spe_cursor *cursor, struct sample *ret)
 	if (!is_sound)
 		return SPE_STEP_DAMAGE;
 	set_outcome(cursor, &record, &ret->memory);
+	ret->branch.is_taken = ret->branch.is_branch && !(record.events & SPE_NOT_TAKEN);
+	ret->branch.is_mispredicted = ret->branch.is_branch && record.events & SPE_MISPREDICTED;
+	ret->branch.is_speculative = ret->branch.is_branch && !(record.events & SPE_RETIRED);
 	set_moment(cursor, &record, ret);
 	set_task(cursor, &record, ret);
 	return SPE_STEP_SAMPLE;
