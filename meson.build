@@ -17,7 +17,7 @@ features = {}
 foreach layer : ['base', 'os', 'isa', 'recording', 'formats', 'formats/perf', 'code', 'space',
                  'sdt', 'symbols', 'datatypes', 'decode', 'decode/etm', 'decode/ocsd', 'decode/spe',
                  'engine', 'versions', 'placement', 'api',
-                 'analysis', 'analysis/crash', 'analysis/data', 'analysis/diff',
+                 'analysis', 'analysis/calls', 'analysis/crash', 'analysis/data', 'analysis/diff',
                  'analysis/events', 'analysis/flat', 'analysis/info', 'analysis/irqs',
                  'analysis/latency', 'analysis/loss', 'analysis/probes', 'analysis/stacks',
                  'record/common', 'emulate/plugin', 'emulate', 'emulate/user', 'emulate/system',

@@ -12,6 +12,9 @@ extern "C" {
 
 struct sl_callers_options {
 	size_t size;
+	/* As in struct sl_stacks_options. */
+	const enum sl_key *keys;
+	size_t key_count;
 	/* A filter on code passes the edges from and to that code. None may be on source lines. */
 	const struct sl_filter *filter;
 	/* As in struct sl_stacks_options. */
@@ -31,7 +34,8 @@ struct sl_call_site {
 struct sl_call_edge {
 	/* @caller is NULL for the outermost frames. */
 	const struct sl_stack_function *caller, *callee;
-	/* With all that the callee called. A call within another of this edge costs nothing more. */
+	/* With all that the callee called. A call within another of this edge costs nothing more.
+	 */
 	uint64_t calls, instructions, cycles;
 	/* Largest first. */
 	const struct sl_call_site *const *sites;
@@ -81,14 +85,16 @@ struct sl_parting {
 	/* The way that the slow ones went, and the line that it led to, or NULL. */
 	bool taken;
 	const char *to_srcline;
-	/* How often it went that way, in all the slow and all the typical calls that were compared. */
+	/* How often it went that way, in all the slow and all the typical calls that were compared.
+	 */
 	uint64_t slow_count, typical_count;
 };
 
 /* A function that only the slow calls called from there, or whose own code they ran more of. */
 struct sl_cause {
 	const char *dso, *symbol;
-	/* How much more than a typical call the slow ones spent on it, on average, in the measure. */
+	/* How much more than a typical call the slow ones spent on it, on average, in the measure.
+	 */
 	uint64_t extra;
 	/* NULL, or the cause that called it, and whose @extra includes this one's. */
 	const struct sl_cause *within;
@@ -122,7 +128,7 @@ struct sl_call_bin {
 };
 
 struct sl_call_list {
-	/* Slowest first, then by number. */
+	/* Slowest first, then by number. With the option @until, only whole ones. */
 	const struct sl_listed_call *const *calls;
 	size_t call_count;
 	/* Whatever the limit: the calls whose start was seen, and those whose end was too. */
@@ -148,6 +154,17 @@ SL_API struct sl_error *sl_call_list_create(struct sl_recording *recording,
 					    const struct sl_call_list_options *options,
 					    struct sl_call_list **ret);
 SL_API void sl_call_list_destroy(struct sl_call_list *list);
+
+/*
+ * From now on, all that is made from the recording's trace is of one call and what it called, and
+ * so are the totals of its ledger. A list of calls has those that began within it, but their
+ * numbers and its ledger are still the whole recording's. The arguments are as for that list; a
+ * NULL @function gives back the whole recording. No cursor may be open.
+ * @ret, which may be NULL, lasts until the next call of this.
+ */
+SL_API struct sl_error *sl_recording_narrow(struct sl_recording *recording, const char *function,
+					    const char *until, uint64_t number,
+					    const struct sl_listed_call **ret);
 
 #ifdef __cplusplus
 }

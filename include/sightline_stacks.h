@@ -157,7 +157,7 @@ struct sl_calls_options {
 	/* A filter on code passes the calls of that code, and all within them. */
 	const struct sl_filter *filter;
 	const char *time;
-	/* Returns false to stop. @call lasts until it returns. */
+	/* Returns false to stop. @call lasts until it returns, and its names until the last has. */
 	bool (*visit)(void *context, const struct sl_call *call);
 	void *context;
 };

@@ -40,11 +40,12 @@ BUILT_ON = {
     "analysis/probes": "analysis sdt",
     "analysis/stacks": "analysis/irqs",
     "analysis/latency": "analysis/stacks",
+    "analysis/calls": "analysis/stacks analysis/probes",
     "analysis/flat": "analysis/irqs",
     "analysis/diff": "analysis/flat analysis/stacks",
     "analysis/crash": "analysis/stacks analysis/flat",
     "export": "analysis/data analysis/diff analysis/events analysis/info analysis/loss "
-              "analysis/probes analysis/latency",
+              "analysis/calls analysis/latency",
     "record/common": "api sdt",
     "emulate/plugin": "os",
     "emulate": "record/common emulate/plugin",

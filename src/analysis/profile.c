@@ -106,18 +106,6 @@ static struct group *find_group(struct profile *profile, const struct keys *keys
 	return &profile->groups.items[index];
 }
 
-unsigned block_instruction_bytes(const struct block *block, uint64_t offset)
-{
-	struct code_span span;
-	struct insn insn;
-
-	if (block->isa == ISA_T32 && code_span_at(block->code, offset, &span) == GAP_NONE &&
-	    isa_decode(ISA_T32, 0, span.bytes + (offset - span.start), span.end - offset, offset,
-		       &insn))
-		return insn.size_bytes;
-	return 4;
-}
-
 uint32_t block_step_to_border(const struct block *block, uint64_t border, uint32_t left,
 			      uint64_t *offset)
 {

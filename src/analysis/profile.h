@@ -8,8 +8,6 @@
 /* The mask of enum tally_split that a profile with @options needs. */
 unsigned profile_splits(const struct sl_report_options *options);
 
-/* Of the instruction of @block at @offset. */
-unsigned block_instruction_bytes(const struct block *block, uint64_t offset);
 /* The cycles of the first @done instructions. Differences of these sum to the row's. */
 uint64_t row_cycles_until(const struct tally_row *row, uint32_t done);
 

@@ -1,1 +1,2 @@
-lib_sources += files('characters.c', 'memory.c', 'options.c', 'recording.c', 'results.c', 'version.c')
+lib_sources += files('characters.c', 'memory.c', 'narrowing.c', 'options.c', 'recording.c',
+                     'results.c', 'version.c')

@@ -263,6 +263,7 @@ void sl_recording_close(struct sl_recording *handle)
 	if (!handle)
 		return;
 	sync_index_destroy(handle->index);
+	recording_drop_narrowing(handle);
 	if (handle->debug)
 		debug_destroy(handle->debug);
 	if (handle->space)

@@ -4,6 +4,7 @@
 
 #include "engine/run.h"
 #include "formats/archive.h"
+#include "sightline_calls.h"
 #include "symbols/debug.h"
 
 struct sl_recording {
@@ -18,6 +19,9 @@ struct sl_recording {
 	atomic_bool cancelled;
 	struct work_counts work;
 	struct sl_timing timing;
+	/* That of the run, or NULL; and its call. */
+	struct narrowing *narrowing;
+	struct sl_listed_call narrowed_to;
 };
 
 /* Fills in the recording and the store of @handle. */
@@ -28,6 +32,10 @@ typedef struct sl_error *(*input_reader)(struct sl_recording *handle, const void
 struct sl_error *recording_open(input_reader read, const void *input,
 				const struct sl_recording_options *given,
 				struct sl_recording **ret);
+
+/* Takes over what @narrowing holds, unless it fails. NULL gives back the whole recording. */
+struct sl_error *recording_set_narrowing(struct sl_recording *handle, struct narrowing *narrowing);
+void recording_drop_narrowing(struct sl_recording *handle);
 
 /* An error with the reason, if there is no trace to decode, nor the counts of one. */
 struct sl_error *require_trace(const struct sl_recording *handle);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "options/chosen_call.h"
 #include "output/escape.h"
 #include "output/ledger.h"
 #include "output/near_names.h"
@@ -23,7 +24,9 @@ struct input {
 	uint64_t threads;
 	unsigned decoder, on_mismatch;
 	bool strict;
-	struct words filters[KEY_COUNT];
+	struct words filters[KEY_COUNT], calls;
+	/* Of the job's recording, and of its earlier one. */
+	struct chosen_call call, earlier_call;
 };
 
 #define AT(field) offsetof(struct input, field)
@@ -77,10 +80,32 @@ static const struct flag filter_flags[] = {
 	{ 0 },
 };
 
+static const struct flag call_flags[] = {
+	{ 0, "call", "FUNCTION#N", FLAG_LIST, AT(calls),
+	  "only the Nth call of a function, with all that it called" },
+	{ 0 },
+};
+
+/* Of two recordings, each may have its own. */
+static enum status parse_calls(const struct job_plan *plan, struct input *input)
+{
+	const struct words *calls = &input->calls;
+	enum status status;
+
+	if (calls->count > 1U + plan->takes_two_recordings)
+		return complain(STATUS_USAGE, "a recording can be narrowed to only one --call");
+	if (!calls->count)
+		return STATUS_DONE;
+	status = chosen_call_parse(calls->items[calls->count - 1], &input->call);
+	if (!status && plan->takes_two_recordings)
+		status = chosen_call_parse(calls->items[0], &input->earlier_call);
+	return status;
+}
+
 static enum status parse(const struct command *command, char **arguments,
 			 const struct job_plan *plan, struct input *input, struct output_view *view)
 {
-	struct flag_group groups[5] = { 0 };
+	struct flag_group groups[6] = { 0 };
 	size_t count = 0;
 	enum status status;
 
@@ -88,12 +113,15 @@ static enum status parse(const struct command *command, char **arguments,
 		groups[count++] = (struct flag_group){ "Options", plan->flags, plan->settings };
 	if (plan->takes_filters)
 		groups[count++] = (struct flag_group){ "Filters", filter_flags, input };
+	if (plan->takes_filters || plan->takes_call)
+		groups[count++] = (struct flag_group){ plan->takes_filters ? NULL : "Filters",
+						       call_flags, input };
 	groups[count++] = (struct flag_group){ "Input", input_flags, input };
 	groups[count] = (struct flag_group){ "Output", view_flags, view };
 	status = flags_parse(command, groups, arguments,
 			     plan->takes_functions	? &input->filters[SL_KEY_SYMBOL] :
 			     plan->takes_two_recordings ? &input->paths :
-							  NULL);
+							  plan->operands);
 	if (!status && plan->takes_two_recordings && input->paths.count != 2)
 		status = complain(
 			STATUS_USAGE,
@@ -105,6 +133,8 @@ static enum status parse(const struct command *command, char **arguments,
 			"only the last -i is read; `sightline diff` compares two recordings, and `sightline merge` adds profiles");
 	if (!status && !input->threads)
 		status = complain(STATUS_USAGE, "-j takes a number of threads, from 1 up");
+	if (!status)
+		status = parse_calls(plan, input);
 	if (!status && plan->prepare)
 		status = plan->prepare(plan->settings);
 	return status;
@@ -208,7 +238,16 @@ enum status job_run(const struct command *command, char **arguments, const struc
 			&input, input.paths.count ? input.paths.items[input.paths.count - 1] : NULL,
 			&job);
 	if (!status)
+		status = chosen_call_apply(&input.earlier_call, job.earlier, &job.notes);
+	if (!status)
+		status = chosen_call_apply(&input.call, job.recording, &job.notes);
+	if (!status)
 		status = work(&job, plan);
+	else
+		out_deinit(&job.notes);
+	free(input.calls.items);
+	free(input.call.function);
+	free(input.earlier_call.function);
 	sl_recording_close(job.recording);
 	sl_recording_close(job.earlier);
 	free(input.paths.items);

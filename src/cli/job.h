@@ -40,11 +40,14 @@ struct job_plan {
 	/* The command's own flags, which may be NULL, and their target. */
 	const struct flag *flags;
 	void *settings;
-	bool takes_filters;
+	/* A command that takes filters takes --call too. */
+	bool takes_filters, takes_call;
 	/* Its operands are as the values of --symbols. */
 	bool takes_functions;
 	/* Or they are two recordings, in place of -i. */
 	bool takes_two_recordings;
+	/* Or they go here, if that is not NULL. */
+	struct words *operands;
 	/* Looks at @settings before the recording is opened. May be NULL. */
 	enum status (*prepare)(void *settings);
 	/* Writes to the job's view, and unless it fails ends with job_conclude(). */

@@ -23,6 +23,19 @@ struct block {
 	bool continues;
 };
 
+/* Of the instruction of @block at @offset. */
+static inline unsigned block_instruction_bytes(const struct block *block, uint64_t offset)
+{
+	struct code_span span;
+	struct insn insn;
+
+	if (block->isa == ISA_T32 && code_span_at(block->code, offset, &span) == GAP_NONE &&
+	    isa_decode(ISA_T32, 0, span.bytes + (offset - span.start), span.end - offset, offset,
+		       &insn))
+		return insn.size_bytes;
+	return 4;
+}
+
 /* A block, and whether its last instruction was executed (the branch taken). */
 #define EDGE(block, taken) ((uint32_t)(block) << 1 | (uint32_t)(taken))
 #define EDGE_BLOCK(edge) ((edge) >> 1)

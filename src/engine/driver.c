@@ -4,6 +4,8 @@
 
 #include "base/threads.h"
 #include "decode/shared_blocks.h"
+#include "engine/narrowing.h"
+#include "engine/trim.h"
 #include "versions/resolution.h"
 
 /* Parts small enough to keep the threads evenly busy, and large beside the overlap at a seam. */
@@ -237,8 +239,10 @@ static struct sl_error *run_chunk(struct driver *driver, struct lane *lane, stru
 	    resolution_is_due(worker))
 		task->needs_version_map = true;
 	vec_for_each(decoder, &worker->open) {
-		const struct tape *tape = &(*decoder)->walker.tape;
+		const struct tape *tape = tape_to_read(worker, *decoder);
 
+		if (!tape)
+			return error_no_memory();
 		if (!tape->steps.count && !tape->marks.count)
 			continue;
 		if (consumer->wants_ledger && !count_tape(&task->on_tape, tape))
@@ -265,6 +269,8 @@ static struct sl_error *begin_task(struct driver *driver, struct lane *lane, str
 			return error;
 		block_cache_share(&lane->worker.cache, driver->shared);
 		lane->worker.economies = driver->consumer->economies;
+		if (driver->options->narrowing)
+			lane->worker.economies &= ~(unsigned)TAPE_FOR_COUNTING;
 	}
 	/* Another thread may have made one since the fragment was cut. */
 	if ((task->part.is_tentative || task->part.work.start) && map && map->entries.count)
@@ -294,7 +300,8 @@ static struct sl_error *end_task(struct driver *driver, struct lane *lane, struc
 	lane->work.decoded_bytes += task->decoded_bytes;
 	vec_for_each(decoder, &worker->open) {
 		const struct gate *gate = &(*decoder)->gate;
-		bool ends = (!gate->entry.exists || gate->entry.reached) && !gate->exit.reached;
+		bool ends = driver->options->narrowing ||
+			    ((!gate->entry.exists || gate->entry.reached) && !gate->exit.reached);
 		struct sl_error *error =
 			consumer->end_source ?
 				consumer->end_source(driver->drive->context, lane->state,
@@ -640,7 +647,8 @@ static void close_lanes(struct driver *driver)
 
 struct sl_error *driver_run(const struct run_options *options, struct drive *drive)
 {
-	struct driver driver = { .options = options,
+	const struct run_options narrowed = narrowed_options(options);
+	struct driver driver = { .options = &narrowed,
 				 .drive = drive,
 				 .consumer = drive->consumer,
 				 .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -648,6 +656,10 @@ struct sl_error *driver_run(const struct run_options *options, struct drive *dri
 
 	if (options->stored)
 		return error_create(SL_ERROR_INPUT, "%s", options->recording->no_trace_message);
+	if (options->narrowing) {
+		drive->chosen = narrowed.chosen;
+		drive->chosen_count = narrowed.chosen_count;
+	}
 	driver.error = resolution_prepare(options);
 	if (driver.error)
 		return driver.error;

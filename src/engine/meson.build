@@ -1,5 +1,7 @@
-lib_sources += files('counter.c', 'demux.c', 'driver.c', 'gaps.c', 'jumps.c', 'ledger.c', 'merge.c', 'owners.c', 'packets.c',
+lib_sources += files('counter.c', 'demux.c', 'driver.c', 'gaps.c', 'jumps.c', 'ledger.c', 'merge.c',
+                     'narrowing.c', 'owners.c', 'packets.c',
                      'pending_buffer.c', 'rows.c', 'samples.c', 'seam.c', 'stored_tally.c',
                      'stream_clock.c', 'stream_table.c',
                      'sync_index.c', 'sync_points.c',
-                     'tally.c', 'tape_reader.c', 'timed_reader.c', 'version_map.c', 'worker.c')
+                     'tally.c', 'tape_reader.c', 'timed_reader.c', 'trim.c',
+                     'version_map.c', 'worker.c')

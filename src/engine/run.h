@@ -41,6 +41,7 @@ enum fast_path {
 };
 
 struct evidence;
+struct narrowing;
 struct sync_index;
 struct work;
 
@@ -62,6 +63,8 @@ struct run_options {
 	/* Beside @chosen: how many bytes its source has before its start, where positions go on
 	 * from. */
 	const uint64_t *chosen_positions;
+	/* If set, it takes the place of all that is chosen: see engine/narrowing.h. */
+	const struct narrowing *narrowing;
 	/* Set if a result may pass over the trace that it does not need. */
 	struct sync_index *skips_by;
 	/* While it is set, workers fail. May be NULL. */

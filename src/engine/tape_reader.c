@@ -1,5 +1,6 @@
+#include "engine/narrowing.h"
 #include "engine/stream_table.h"
-#include "engine/worker.h"
+#include "engine/trim.h"
 #include "versions/resolution.h"
 
 /* One source's way through the recording. All share the worker, and so its cache. */
@@ -63,7 +64,8 @@ struct sl_error *tape_reader_create(const struct run_options *options, unsigned 
 	reader = calloc(1, sizeof(*reader));
 	if (!reader)
 		return error_no_memory();
-	reader->options = *options;
+	reader->options = narrowed_options(options);
+	options = &reader->options;
 	work_counts_add(options->work, &(struct work_counts){ .passes = 1 });
 	for (size_t i = 0; i < count_chosen(options); i++)
 		reader->total_bytes += work_bytes(chosen_at(options, i));
@@ -174,8 +176,10 @@ static struct sl_error *play_chunk(struct tape_reader *reader, const struct tape
 	struct worker *worker = &reader->worker;
 	size_t start = worker->demux.offset;
 	struct sl_error *error = resolution_advance(worker, &reader->options, &reader->scout);
-	const struct tape *tape = worker->open.count ? &worker->open.items[0]->walker.tape : NULL;
+	const struct tape *tape = NULL;
 
+	if (!error && worker->open.count && !(tape = tape_to_read(worker, worker->open.items[0])))
+		return error_no_memory();
 	if (worker->options->work)
 		worker->options->work->decoded_bytes += chunk_bytes(worker, start);
 	if (error || !tape || (!tape->steps.count && !tape->marks.count && !worker->finished))

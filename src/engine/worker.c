@@ -4,6 +4,7 @@
 #include "decode/etm/etm.h"
 #include "decode/ocsd/ocsd.h"
 #include "decode/site_survey.h"
+#include "engine/trim.h"
 
 /* For all workers together, unless there are so many that each would have too little. */
 #define CACHE_BYTES ((size_t)96 << 20)
@@ -42,6 +43,7 @@ static void source_decoder_destroy(struct source_decoder *decoder)
 	if (decoder->backend)
 		decoder->backend->destroy(decoder->backend);
 	walker_deinit(&decoder->walker);
+	trim_destroy(decoder->trim);
 	free(decoder);
 }
 
@@ -147,11 +149,8 @@ static void show_loss(struct source_decoder *decoder, enum gap_reason reason)
 static uint64_t first_position(const struct worker *worker, uint32_t source)
 {
 	const struct run_options *options = worker->options;
-	const struct work *chosen = options->chosen;
-	uint32_t fragment = worker->work.fragment;
-	size_t found = bisect(at, options->chosen_count,
-			      chosen[at].fragment < fragment || (chosen[at].fragment == fragment &&
-								 chosen[at].source < source));
+	struct work work = { worker->work.fragment, source, worker->work.start, 0 };
+	size_t found = bisect(at, options->chosen_count, work_is_before(options->chosen[at], work));
 
 	return worker->work.start && options->chosen_positions && found < options->chosen_count ?
 		       options->chosen_positions[found] :

@@ -17,6 +17,13 @@ struct work {
 	size_t start, end;
 };
 
+static inline bool work_is_before(struct work a, struct work b)
+{
+	if (a.fragment != b.fragment)
+		return a.fragment < b.fragment;
+	return a.source != b.source ? a.source < b.source : a.start < b.start;
+}
+
 /* One source's decoder. */
 struct source_decoder {
 	struct walker walker;
@@ -26,6 +33,8 @@ struct source_decoder {
 	bool is_open, is_running;
 	struct version_map_span version_map;
 	struct gate gate;
+	/* NULL unless the recording is narrowed. */
+	struct trim *trim;
 };
 
 struct worker {

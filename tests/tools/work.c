@@ -8,6 +8,7 @@
  *   hits      the hits of probes, counted
  *   listing   the same, one by one
  *   stacks    the call graph; "functions" and "durations" are those alone
+ *   calls     the slowest calls of `handle`, and their causes
  *   perfetto  that export, to PATH.pftrace
  *   irqs      the regions with interrupts off
  *   events    every event, through a cursor
@@ -20,6 +21,7 @@
 #include <unistd.h>
 
 #include "api/recording.h"
+#include "sightline_calls.h"
 #include "sightline_export.h"
 #include "sightline_irqs.h"
 #include "sightline_loss.h"
@@ -55,6 +57,17 @@ static void ask_stacks(struct sl_recording *recording, bool functions_only,
 
 	check(sl_stacks_create(recording, &options, &stacks));
 	sl_stacks_destroy(stacks);
+}
+
+static void ask_calls(struct sl_recording *recording)
+{
+	struct sl_call_list_options options = {
+		.size = sizeof(options), .function = "handle", .limit = 10, .explains = true
+	};
+	struct sl_call_list *list;
+
+	check(sl_call_list_create(recording, &options, &list));
+	sl_call_list_destroy(list);
 }
 
 static void ask_events(struct sl_recording *recording)
@@ -177,6 +190,8 @@ int main(int argc, char **argv)
 			ask_stacks(recording, true, SL_MEASURE_AUTO);
 		else if (!strcmp(argv[optind], "first") || !strcmp(argv[optind], "last"))
 			ask_one_end(recording, !strcmp(argv[optind], "last"));
+		else if (!strcmp(argv[optind], "calls"))
+			ask_calls(recording);
 		else if (!strcmp(argv[optind], "irqs"))
 			ask_irqs(recording);
 		else if (!strcmp(argv[optind], "events"))

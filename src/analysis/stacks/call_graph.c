@@ -90,6 +90,8 @@ static uint32_t add_chain(struct builder *builder, uint32_t parent, uint32_t fun
 	uint32_t chain[INLINE_MAX_DEPTH];
 	size_t count = 0;
 
+	if (functions[function].site_code)
+		return parent;
 	for (; function != MARKER_NONE && count < ARRAY_SIZE(chain);
 	     function = functions[function].outer)
 		chain[count++] = functions[function].plain;

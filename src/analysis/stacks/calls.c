@@ -37,7 +37,7 @@ struct follower {
 	VEC(struct function) functions;
 	/* The visitor has had the first @skipped already. */
 	uint64_t visited, skipped;
-	bool counts_cycles, stopped, failed;
+	bool is_narrowed, counts_cycles, stopped, failed;
 };
 
 static const struct function *function_at(struct follower *follower, uint32_t index)
@@ -313,8 +313,7 @@ static struct sl_error *follow(struct follower *follower, struct timed_reader *r
 			return error;
 		if (batch)
 			continue;
-		vec_for_each(thread, &follower->stacks->threads)
-			stack_close(&(*thread)->stack);
+		stacks_close(follower->stacks, follower->is_narrowed);
 		if (!follower->failed)
 			return spans_ledger(follower->spans, reader, ret);
 	}
@@ -337,7 +336,9 @@ struct sl_error *calls_follow(struct stacks *stacks, const struct run_options *r
 			      struct spans *spans, const struct call_visitor *visitor,
 			      bool *stopped_ret, struct ledger *ret)
 {
-	struct follower follower = { .stacks = stacks, .spans = spans, .visitor = visitor };
+	struct follower follower = {
+		.stacks = stacks, .spans = spans, .visitor = visitor, .is_narrowed = run->narrowing
+	};
 	struct timed_reader *reader;
 	struct sl_error *error = timed_reader_create(run, READ_BY_TIME, &reader);
 
@@ -380,7 +381,7 @@ struct sl_error *calls_follow_threads(struct stacks *stacks, const struct run_op
 		.stacks = stacks, .spans = &always, .visitor = visitor, .skipped = attempt->visited
 	};
 	const struct graft_observer observer = { observe, see_arrival, see_run, see_mark,
-						 &follower };
+						 .context = &follower };
 	struct sl_error *error;
 
 	vec_for_each(source, &run->recording->sources)
@@ -389,10 +390,8 @@ struct sl_error *calls_follow_threads(struct stacks *stacks, const struct run_op
 				     follower.counts_cycles ? SL_MEASURE_CYCLES :
 							      SL_MEASURE_INSTRUCTIONS,
 				     run, &attempt->method, &attempt->again, ret);
-	vec_for_each(thread, &stacks->threads) {
-		if (!error && !attempt->again)
-			stack_close(&(*thread)->stack);
-	}
+	if (!error && !attempt->again)
+		stacks_close(stacks, run->narrowing);
 	attempt->visited = follower.visited;
 	attempt->again &= !follower.stopped;
 	*stopped_ret = follower.stopped;

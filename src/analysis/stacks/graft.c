@@ -197,8 +197,8 @@ static uint64_t time_at(struct stream_clock *clock, const struct piece *piece,
 	return clock ? stream_clock_time(clock, piece_place(piece, place)) : TIME_UNKNOWN;
 }
 
-static struct frame_run run_of(const struct piece *piece, const struct subtree_timing *timing,
-			       struct stream_clock *clock)
+struct frame_run subtree_run(const struct piece *piece, const struct subtree_timing *timing,
+			     struct stream_clock *clock)
 {
 	struct stream_place end = timing->end;
 
@@ -240,8 +240,11 @@ bool graft_next(struct grafter *grafter, const struct piece *piece, struct piece
 		      !measure(grafter, thread, calls, piece, position, clock)))
 		grafter->failed = true;
 	if (observer &&
-	    !observer->ran(observer->context, thread,
-			   run_of(piece, &piece->timings.items[position->subtree], clock)))
+	    !(observer->listed ?
+		      observer->subtree(observer->context, thread, piece, position, clock) :
+		      observer->ran(
+			      observer->context, thread,
+			      subtree_run(piece, &piece->timings.items[position->subtree], clock))))
 		grafter->failed = true;
 	open_frames(grafter, stack, piece->frames.items + position->frame, subtree->frame_count);
 	stack->pending = subtree->transfer;

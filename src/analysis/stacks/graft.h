@@ -3,11 +3,12 @@
 #define ANALYSIS_STACKS_GRAFT_H
 
 #include "analysis/stacks/durations.h"
+#include "analysis/stacks/listed.h"
 #include "analysis/stacks/piece.h"
 
 /* How many of each of its lists a piece's subtrees so far have had. */
 struct piece_position {
-	size_t subtree, node, frame, open_call, ended_entry;
+	size_t subtree, node, frame, open_call, ended_entry, listed_call;
 };
 
 /* What a thread ran within one frame. */
@@ -29,6 +30,17 @@ struct graft_observer {
 	bool (*mark)(void *context, const struct trace_source *source, const struct mark *mark,
 		     uint64_t time);
 	void *context;
+
+	/*
+	 * If set, subtrees hide their calls as usual, but list those of these functions. In place
+	 * of
+	 * @ran, @subtree is then to move past its open and listed calls.
+	 */
+	const struct listed_name *listed;
+	bool needs_all_timestamps;
+	bool (*piece)(void *context, const struct piece *piece);
+	bool (*subtree)(void *context, const struct thread_stack *thread, const struct piece *piece,
+			struct piece_position *position, struct stream_clock *clock);
 };
 
 /* Zero all but the first four. */
@@ -53,6 +65,9 @@ struct grafter {
  */
 bool graft_next(struct grafter *grafter, const struct piece *piece, struct piece_position *position,
 		struct stream_clock *clock);
+/* It makes @clock, which may be NULL, forget the subtree. */
+struct frame_run subtree_run(const struct piece *piece, const struct subtree_timing *timing,
+			     struct stream_clock *clock);
 void grafter_deinit(struct grafter *grafter);
 
 #endif

@@ -3,7 +3,9 @@
 #define FOR_EACH_LIST(X) \
 	X(events)        \
 	X(subtrees)      \
-	X(nodes) X(frames) X(timings) X(extremes) X(open_calls) X(ended_calls) X(clock_marks)
+	X(nodes)         \
+	X(frames)        \
+	X(timings) X(extremes) X(open_calls) X(ended_calls) X(clock_marks) X(listed_calls) X(syncs)
 
 size_t piece_size_bytes(const struct piece *piece)
 {

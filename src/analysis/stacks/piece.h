@@ -47,6 +47,8 @@ struct extremes {
 	/* The first of the slowest: how many calls of the subtree ended before, and its start. */
 	uint64_t slowest;
 	struct stream_place start;
+	/* Each is also among the listed calls. */
+	bool is_listed;
 };
 
 /* Calls that have ended at one node, with durations in one bucket. There may be several such. */
@@ -64,6 +66,17 @@ struct open_call {
 	uint16_t node, depth;
 };
 
+/* A call of a listed function that has ended in the subtree that it began in. */
+struct listed_call {
+	struct open_call opened;
+	uint64_t end_progress;
+	struct stream_place end;
+};
+
+struct piece_sync {
+	uint64_t instructions, position;
+};
+
 struct subtree_timing {
 	uint64_t start_progress, end_progress;
 	struct stream_place start, end;
@@ -71,6 +84,8 @@ struct subtree_timing {
 	/* How many calls have ended, and in how many entries. */
 	uint64_t ended_call_count;
 	size_t ended_entry_count;
+	/* How many listed calls the piece has by its end. */
+	size_t listed_call_end;
 };
 
 /* The @at of its mark is the index of a subtree. */
@@ -106,6 +121,10 @@ struct piece {
 	VEC(struct open_call) open_calls;
 	VEC(struct ended_calls) ended_calls;
 	VEC(struct clock_mark) clock_marks;
+	/* Only where calls are listed. The join adds @position_base to the positions. */
+	VEC(struct listed_call) listed_calls;
+	VEC(struct piece_sync) syncs;
+	uint64_t position_base;
 
 	/* For the join: what turns its places into the stream's. */
 	struct stream_place shift;

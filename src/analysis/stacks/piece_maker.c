@@ -28,6 +28,7 @@ void piece_maker_deinit(struct piece_maker *maker)
 	}
 	free(maker->streams);
 	free(maker->builder);
+	vec_deinit(&maker->listed.answers);
 	path_summaries_deinit(&maker->summaries);
 	pieces_destroy(maker->first);
 }
@@ -44,12 +45,16 @@ static bool set_up(struct piece_maker *maker)
 
 	maker->summaries.functions = options->functions;
 	maker->summaries.unwanted_marks =
-		(options->dates_calls ? 0 : 1U << MARK_SYNC) |
+		(options->dates_calls || options->listed ? 0 : 1U << MARK_SYNC) |
 		(options->dates_calls || options->orders_stints ? 0 : 1U << MARK_TIMESTAMP) |
 		1U << MARK_EXCEPTION_RETURN | 1U << MARK_EVENT | 1U << MARK_INSTRUMENTATION;
 	maker->streams = calloc(options->recording->sources.count, sizeof(struct stream_state *));
 	maker->builder = subtree_builder_create(&maker->summaries, options->measure,
 						options->has_no_subtrees, options->shows_calls);
+	maker->listed =
+		(struct listed_functions){ options->listed, .functions = options->functions };
+	if (maker->builder && options->listed)
+		maker->builder->listed = &maker->listed;
 	return maker->streams && maker->builder;
 }
 
@@ -142,14 +147,17 @@ static bool take_mark(struct piece_maker *maker, struct stream_state *stream,
 				       piece->clock_marks.items + piece->clock_marks.count);
 		piece->clock_marks.count += counts;
 		stream->at.place.marks +=
-			counts || (maker->options->shows_calls && mark->kind == MARK_EXCEPTION);
+			counts || ((maker->options->shows_calls || maker->options->listed) &&
+				   mark->kind == MARK_EXCEPTION);
 	}
 	switch (mark->kind) {
 	case MARK_CYCLES:
 		piece->ledger.cycles += mark->cycles.count;
 		return true;
 	case MARK_SYNC:
-		return true;
+		return !maker->options->listed ||
+		       vec_push(&piece->syncs,
+				(struct piece_sync){ place.instructions, mark->position });
 	case MARK_TIMESTAMP:
 		return !maker->options->orders_stints || !mark->value ||
 		       take_timestamp(stream, mark);

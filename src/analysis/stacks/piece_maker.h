@@ -16,6 +16,10 @@ struct piece_options {
 	bool shows_calls;
 	/* Timestamps to put stints in order by; all that a clock needs. */
 	bool orders_stints, dates_calls;
+	/* Not even those that change little may be left out. */
+	bool needs_all_timestamps;
+	/* The functions whose calls are listed, or NULL. */
+	const struct listed_name *listed;
 };
 
 /* Zero all but @options. */
@@ -23,6 +27,7 @@ struct piece_maker {
 	const struct piece_options *options;
 	struct path_summaries summaries;
 	struct subtree_builder *builder;
+	struct listed_functions listed;
 	/* By source; NULL until needed. */
 	struct stream_state **streams;
 	/* In the order in which they were begun. */

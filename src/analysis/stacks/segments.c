@@ -183,6 +183,20 @@ static enum transfer transfer_of(const struct block *block)
 	return block->last.kind == INSN_INDIRECT ? TRANSFER_JUMP : TRANSFER_ONWARD;
 }
 
+static uint32_t site_of(struct functions *functions, const struct block *block)
+{
+	struct function site = { .kind = SL_FRAME_INLINED,
+				 .site_code = block->code,
+				 .site_offset = block->offset + block->size_bytes -
+						block->last.size_bytes };
+	uint32_t index;
+
+	pthread_mutex_lock(&functions->lock);
+	index = find_or_add(functions, site, (uintptr_t)block->code, site.site_offset);
+	pthread_mutex_unlock(&functions->lock);
+	return index;
+}
+
 struct sl_error *segments_of_block(struct functions *functions, const struct block *block,
 				   segment_list *segments, struct slice *ret)
 {
@@ -206,7 +220,9 @@ struct sl_error *segments_of_block(struct functions *functions, const struct blo
 		segment.end = (int32_t)(block->offset + block->size_bytes - segment.address);
 		segment.blocks = !left;
 		segment.transfer = left ? TRANSFER_ONWARD : transfer_of(block);
-		if (!vec_push(segments, segment))
+		if (functions->has_sites && segment.transfer == TRANSFER_CALL)
+			segment.scope = site_of(functions, block);
+		if (segment.scope == MAP_NONE || !vec_push(segments, segment))
 			return error_no_memory();
 	}
 	*ret = (struct slice){ (uint32_t)first, (uint32_t)(segments->count - first) };

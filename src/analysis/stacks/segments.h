@@ -54,6 +54,9 @@ struct function {
 	/* The entry that has the same name and no @outer. */
 	uint32_t plain;
 	uint8_t kind, traits;
+	/* Only for a call site, which is a scope with no name: where its instruction is. */
+	struct code *site_code;
+	uint64_t site_offset;
 };
 
 enum transfer {
@@ -97,6 +100,8 @@ struct slice {
 struct functions {
 	struct debug *debug;
 	bool inlined;
+	/* A segment that ends in a call has that call's site for its scope. Not with @inlined. */
+	bool has_sites;
 	/* Around any use of @debug or of the rest, while there are several threads. */
 	pthread_mutex_t lock;
 	VEC(struct function) list;

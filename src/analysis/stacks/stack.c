@@ -47,6 +47,12 @@ void stack_close(struct stack *stack)
 	stack->is_on_trail = false;
 }
 
+void stack_finish_call(struct stack *stack)
+{
+	if (stack->pending == TRANSFER_RETURN && stack_depth(stack) == 1)
+		pop(stack, SL_CALL_RETURN);
+}
+
 void stack_lose(struct stack *stack)
 {
 	stack->world->lost_stacks += stack->pending != TRANSFER_START ? stack->weight : 0;

@@ -122,6 +122,8 @@ void stack_switch_in(struct stack *stack);
 void stack_hide(struct stack *stack);
 /* Trace was lost: closes all frames. */
 void stack_lose(struct stack *stack);
+/* The recording ends with a call that is known to be whole: a pending return takes place. */
+void stack_finish_call(struct stack *stack);
 /* The recording has ended. */
 void stack_close(struct stack *stack);
 

@@ -32,6 +32,12 @@ static bool add_doubt(struct ledger *ledger, enum gap_reason reason, uint64_t co
 	       vec_push(&ledger->gaps, (struct ledger_gap){ .reason = reason, .count = count });
 }
 
+bool stacks_add_doubts(const struct stacks *stacks, struct ledger *ledger)
+{
+	return add_doubt(ledger, GAP_STACK_LOST, stacks->world.lost_stacks) &&
+	       add_doubt(ledger, GAP_STACK_GUESSED, stacks->world.guessed_unwinds);
+}
+
 static struct sl_error *conclude(struct arena *arena, const struct stacks *stacks,
 				 struct ledger *ledger, struct sl_stacks *ret)
 {
@@ -39,8 +45,7 @@ static struct sl_error *conclude(struct arena *arena, const struct stacks *stack
 	ret->guessed_unwinds = stacks->world.guessed_unwinds;
 	if (!ledger)
 		return NULL;
-	if (!add_doubt(ledger, GAP_STACK_LOST, ret->lost_stacks) ||
-	    !add_doubt(ledger, GAP_STACK_GUESSED, ret->guessed_unwinds))
+	if (!stacks_add_doubts(stacks, ledger))
 		return error_no_memory();
 	return result_ledger(arena, stacks->recording, ledger, &ret->ledger);
 }
@@ -71,6 +76,8 @@ static struct sl_error *tally(struct arena *arena, struct stacks *stacks,
 	struct ledger ledger = { 0 };
 	struct sl_error *error = stack_tally(stacks, durations, run, method, again_ret, &ledger);
 
+	if (!error && !*again_ret && run->narrowing)
+		stacks_close(stacks, true);
 	if (!error && !*again_ret)
 		error = conclude(arena, stacks, &ledger, ret);
 	ledger_deinit(&ledger);
@@ -97,6 +104,26 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 			      struct debug *debug, const struct sl_stacks_options *options,
 			      struct sl_stacks *ret)
 {
+	return stack_report_sites(arena, run, debug, options, NULL, ret);
+}
+
+static struct sl_error *build_for(const struct site_reader *reader, struct arena *arena,
+				  struct stacks *stacks, struct durations *durations,
+				  const struct run_options *run, struct sl_stacks *ret)
+{
+	bool filters_code = stacks->filters_code;
+	struct sl_error *error;
+
+	stacks->filters_code &= !reader || !reader->wants_all_code;
+	error = build(arena, stacks, durations, run, ret);
+	stacks->filters_code = filters_code;
+	return error || !reader ? error : reader->read(reader->context, stacks, ret);
+}
+
+struct sl_error *stack_report_sites(struct arena *arena, const struct run_options *run,
+				    struct debug *debug, const struct sl_stacks_options *options,
+				    const struct site_reader *reader, struct sl_stacks *ret)
+{
 	bool selects = options->irqs_off || options->contexts;
 	struct stack_method method = { 0 };
 	struct state_selection selection = { 0 };
@@ -109,6 +136,7 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 
 		again = false;
 		error = stacks_init(&stacks, run->recording, debug, options);
+		stacks.functions.has_sites = reader;
 		if (!error)
 			error = measure_choose(run->recording, options->durations,
 					       &durations.measure);
@@ -125,7 +153,7 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 		else if (!error)
 			error = tally(arena, &stacks, wanted, run, &method, &again, ret);
 		if (!error && !again)
-			error = build(arena, &stacks, &durations, run, ret);
+			error = build_for(reader, arena, &stacks, &durations, run, ret);
 		durations_deinit(&durations);
 		stacks_deinit(&stacks);
 	}

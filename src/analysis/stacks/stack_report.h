@@ -13,6 +13,23 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 			      struct debug *debug, const struct sl_stacks_options *options,
 			      struct sl_stacks *ret);
 
+/* Reads a tree that has call sites, once its call graph is made. */
+struct site_reader {
+	struct sl_error *(*read)(void *context, struct stacks *stacks,
+				 const struct sl_stacks *graph);
+	void *context;
+	/* The filter on code leaves nothing out of that graph. */
+	bool wants_all_code;
+};
+
+/* As stack_report(), which it is if @reader is NULL. */
+struct sl_error *stack_report_sites(struct arena *arena, const struct run_options *run,
+				    struct debug *debug, const struct sl_stacks_options *options,
+				    const struct site_reader *reader, struct sl_stacks *ret);
+
+/* Gives a closed ledger the stacks that were lost or guessed. False when memory runs out. */
+bool stacks_add_doubts(const struct stacks *stacks, struct ledger *ledger);
+
 /* As sl_visit_calls(). Of @options only the filter and the time matter. */
 struct sl_error *stack_visit(struct arena *arena, const struct run_options *run,
 			     struct debug *debug, const struct sl_stacks_options *options,

@@ -106,6 +106,9 @@ static struct sl_error *join(void *context, const struct part *part, void *outpu
 	struct sl_error *error;
 
 	((struct output *)output)->pieces = NULL;
+	for (struct piece *piece = pieces; piece; piece = piece->next)
+		piece->position_base = part_position_base(
+			part, (size_t)(piece->source - job->options.recording->sources.items));
 	if (!stints_add(job->stints, pieces))
 		return error_no_memory();
 	error = stints_run(job->stints, part->work.fragment, &wanted);
@@ -124,7 +127,7 @@ static void deinit_lane(UNUSED void *context, void *state)
 
 static unsigned economies_of(const struct piece_options *options)
 {
-	if (options->shows_calls && options->dates_calls)
+	if ((options->shows_calls || options->needs_all_timestamps) && options->dates_calls)
 		return 0;
 	return options->orders_stints || options->dates_calls ? TAPE_FEW_TIMESTAMPS :
 								TAPE_NO_TIMESTAMPS;
@@ -291,7 +294,9 @@ static struct sl_error *tally(struct stacks *stacks, struct durations *durations
 		.options = { .recording = run->recording,
 			     .functions = &stacks->functions,
 			     .measure = measure,
-			     .shows_calls = observer,
+			     .shows_calls = observer && !observer->listed,
+			     .listed = observer ? observer->listed : NULL,
+			     .needs_all_timestamps = observer && observer->needs_all_timestamps,
 			     .has_no_subtrees =
 				     method->has_no_subtrees || (run->fast_paths_off & FAST_PATHS),
 			     .orders_stints = has_clock && has_sources,

@@ -258,3 +258,12 @@ void stacks_end_stream(struct stacks *stacks, const struct trace_source *source)
 	state->current = NULL;
 	state->has_run = state->after_loss = state->is_unbroken = false;
 }
+
+void stacks_close(struct stacks *stacks, bool is_narrowed)
+{
+	vec_for_each(thread, &stacks->threads) {
+		if (is_narrowed)
+			stack_finish_call(&(*thread)->stack);
+		stack_close(&(*thread)->stack);
+	}
+}

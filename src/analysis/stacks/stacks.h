@@ -85,6 +85,9 @@ struct thread_stack *stacks_running(struct stacks *stacks, const struct trace_so
 void stacks_leave(struct stacks *stacks, const struct trace_source *source);
 void stacks_end_stream(struct stacks *stacks, const struct trace_source *source);
 
+/* The recording has ended. If it @is_narrowed to a call, no more is needed to see that return. */
+void stacks_close(struct stacks *stacks, bool is_narrowed);
+
 static inline struct stack_source *stacks_of_source(const struct stacks *stacks,
 						    const struct trace_source *source)
 {

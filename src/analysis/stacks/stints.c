@@ -194,6 +194,7 @@ static bool date_piece(const struct stints *stints, struct piece_queue *queue, s
 
 static bool add_piece(struct stints *stints, struct piece *piece)
 {
+	const struct graft_observer *observer = stints->grafter.observer;
 	struct piece_queue *queue = queue_of(stints, piece->source);
 
 	*(queue->first ? &queue->last->next : &queue->first) = piece;
@@ -211,7 +212,8 @@ static bool add_piece(struct stints *stints, struct piece *piece)
 					      queue->end.marks - piece->start.marks };
 	queue->end = piece_place(piece, piece->end);
 	queue->is_in_stream = !piece->ends_stream;
-	if (!ledger_merge(&stints->ledger, &piece->ledger))
+	if (!ledger_merge(&stints->ledger, &piece->ledger) ||
+	    (stints->options->listed && !observer->piece(observer->context, piece)))
 		return false;
 	if (stints->options->orders_stints)
 		return date_piece(stints, queue, piece);

@@ -39,6 +39,7 @@ static bool keep_timing(struct subtree_builder *builder, struct piece *piece)
 	timing->end = builder->at.place;
 	timing->open_call_count = (uint32_t)(builder->end_of_calls - builder->calls - 1);
 	timing->ended_entry_count = piece->ended_calls.count - builder->first_entry;
+	timing->listed_call_end = piece->listed_calls.count;
 	return vec_push(&piece->timings, *timing) &&
 	       (builder->is_flat ||
 		(vec_append(&piece->extremes, builder->extremes, builder->node_count) &&
@@ -71,6 +72,8 @@ static uint32_t add_node(struct subtree_builder *builder, uint32_t parent, uint3
 	builder->nodes[node] = (struct subtree_node){ .parent = parent, .function = function };
 	if (builder->measure)
 		builder->extremes[node].min = UINT64_MAX;
+	if (builder->listed)
+		builder->extremes[node].is_listed = is_listed(builder->listed, function);
 	/* A segment adds up to two. */
 	if (node >= SUBTREE_MAX_NODES - 2)
 		builder->full = FULL;
@@ -175,6 +178,13 @@ static ALWAYS_INLINE void count_call(struct subtree_builder *builder, uint16_t n
 	builder->piece->ended_calls.count++;
 }
 
+static NOINLINE void list_call(struct subtree_builder *builder, const struct open_call *call)
+{
+	builder->failed |= !vec_push(
+		&builder->piece->listed_calls,
+		(struct listed_call){ *call, progress_of(&builder->at), builder->at.place });
+}
+
 /* A return ends its frame's call, and those that led to it by tail calls. */
 static ALWAYS_INLINE void end_calls(struct subtree_builder *builder)
 {
@@ -191,6 +201,8 @@ static ALWAYS_INLINE void end_calls(struct subtree_builder *builder)
 			extremes->start = call->start;
 		}
 		extremes->min = MIN(extremes->min, value);
+		if (unlikely(extremes->is_listed))
+			list_call(builder, call);
 		count_call(builder, call->node, (uint16_t)durations_bucket(value));
 	} while (unlikely(call[-1].depth == call->depth));
 	builder->end_of_calls = call;

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_STACKS_SUBTREES_H
 #define ANALYSIS_STACKS_SUBTREES_H
 
+#include "analysis/stacks/listed.h"
 #include "analysis/stacks/path_summaries.h"
 #include "analysis/stacks/piece.h"
 
@@ -25,6 +26,8 @@ struct subtree_builder {
 	/* A subtree ends at each call; and so, past the last frame that one may have. */
 	bool is_flat;
 	const struct subtree_frame *end_of_frames;
+	/* NULL unless calls are listed. */
+	struct listed_functions *listed;
 	/* Memory has run out. */
 	bool failed;
 

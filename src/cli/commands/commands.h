@@ -18,6 +18,7 @@ struct command {
 
 extern const struct command annotate_command;
 extern const struct command archive_command;
+extern const struct command calls_command;
 extern const struct command crash_command;
 extern const struct command data_command;
 extern const struct command diff_command;

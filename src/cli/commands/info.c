@@ -198,7 +198,7 @@ static struct sl_error *work(struct job *job, void *settings)
 
 static enum status run(const struct command *command, char **arguments)
 {
-	return job_run(command, arguments, &(struct job_plan){ .work = work });
+	return job_run(command, arguments, &(struct job_plan){ .takes_call = true, .work = work });
 }
 
 const struct command info_command = {

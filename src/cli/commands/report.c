@@ -384,6 +384,7 @@ static enum status run(const struct command *command, char **arguments)
 {
 	struct settings settings = { .sort = "dso,symbol" };
 
+	call_graph_take_order(arguments, &settings.call_graph);
 	return job_run(command, arguments,
 		       &(struct job_plan){ .flags = flags,
 					   .settings = &settings,
@@ -397,7 +398,7 @@ const struct command report_command = {
 	.summary = "where did the instructions and cycles go?",
 	.examples = "  sightline report --symfs ./target --top 20\n"
 		    "  sightline report --sort srcline --symbols main\n"
-		    "  sightline report -g --symbols malloc\n"
+		    "  sightline report --callers --symbols malloc\n"
 		    "  sightline report --sort comm,cpu --format csv\n",
 	.run = run,
 };

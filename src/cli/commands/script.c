@@ -14,6 +14,7 @@
 struct settings {
 	bool probes;
 	bool ranges, calls, returns, reverse;
+	struct call_limits call_limits;
 	uint64_t last;
 	const char *time;
 };
@@ -25,6 +26,7 @@ static const struct flag flags[] = {
 	  "list calls, indented by their depth" },
 	{ 0, "call-ret-trace", NULL, FLAG_SWITCH, offsetof(struct settings, returns),
 	  "list calls and their ends, with what each took" },
+	CALL_LIMIT_FLAGS(offsetof(struct settings, call_limits)),
 	{ 0, "last", "N", FLAG_NUMBER, offsetof(struct settings, last),
 	  "show only the last N rows" },
 	{ 0, "reverse", NULL, FLAG_SWITCH, offsetof(struct settings, reverse),
@@ -139,7 +141,7 @@ static struct sl_error *work(struct job *job, void *context)
 	struct sl_cursor *cursor;
 
 	if (settings->calls || settings->returns)
-		return list_calls(job, settings->time, settings->returns);
+		return list_calls(job, settings->time, settings->returns, &settings->call_limits);
 	if (starts_at_end(settings) &&
 	    (lists_hits(job, settings) || lists_samples(job, settings))) {
 		out_text(&job->notes, "sightline: " ONLY_EVENTS_GO_BACK "\n");
@@ -167,7 +169,7 @@ static enum status check_settings(void *context)
 		return complain(STATUS_USAGE, "script lists either ranges or calls; choose one");
 	if (starts_at_end(settings) && (settings->calls || settings->returns || settings->probes))
 		return complain(STATUS_USAGE, ONLY_EVENTS_GO_BACK);
-	return STATUS_DONE;
+	return call_limits_check(&settings->call_limits, settings->calls || settings->returns);
 }
 
 static enum status run(const struct command *command, char **arguments)

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-#define READERS "report annotate script irqs data info dump export"
+#define READERS "report annotate calls script irqs data info dump export"
 
 /* clang-format off */
 #define ACCEPT(commands, spellings) { commands, spellings, COMPAT_ACCEPTED, NULL, false }
@@ -52,9 +52,9 @@ static const struct perf_option options[] = {
 	REFUSE(READERS, "--objdump -M --disassembler-style --asm-raw --xed",
 	       "`sightline annotate` disassembles by itself, in one style"),
 	REFUSE("report", "-g --call-graph",
-	       "it takes no value here; callers come first, and --percent-limit N prunes the tree"),
+	       "it takes only caller or callee here; --percent-limit N prunes the tree"),
 	REFUSE("report", "-G --inverted -p --parent -x --exclude-other --ignore-callees",
-	       "`-g --symbols FUNCTION` shows who called a function"),
+	       "`--callers --symbols FUNCTION` shows who called a function, and `-g callee` inverts the tree"),
 	REFUSE("report", "--hierarchy", "use --sort with several keys, or -g"),
 	REFUSE("report", "-T", "use --sort tid"),
 	REFUSE("report", "--symbol-filter", "use --symbols, with whole names"),

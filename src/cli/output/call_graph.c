@@ -1,5 +1,7 @@
 #include "output/call_graph.h"
 
+#include "output/call_edges.h"
+#include "output/call_inversion.h"
 #include "output/ledger.h"
 #include "output/table.h"
 
@@ -66,8 +68,8 @@ static const struct column all_columns[FIELD_COUNT] = {
 
 struct line {
 	const struct sl_stack_function *function;
-	/* NULL in a table of functions. */
-	const struct sl_frame *frame;
+	const struct sl_costs *costs;
+	uint32_t depth;
 };
 
 struct sheet {
@@ -100,8 +102,47 @@ static double parse_percent(const char *text)
 	return end != text && (!*end || strcmp(end, "%") == 0) && value <= 100 ? value : -1;
 }
 
+/* As "callee" or "graph,caller". */
+static bool read_order(const char *value, struct call_graph_settings *settings)
+{
+	value += strncmp(value, "graph,", strlen("graph,")) ? 0 : strlen("graph,");
+	if (strcmp(value, "callee") != 0 && strcmp(value, "caller") != 0)
+		return false;
+	settings->tree = true;
+	settings->inverted = strcmp(value, "callee") == 0;
+	return true;
+}
+
+void call_graph_take_order(char **arguments, struct call_graph_settings *settings)
+{
+	static const char *const spellings[] = { "-g", "--call-graph=", "--call-graph" };
+	char **kept = arguments;
+
+	for (char **at = arguments; *at; at++) {
+		bool is_taken = false;
+
+		for (size_t i = 0; !is_taken && i < COUNT_OF(spellings); i++) {
+			size_t length = strlen(spellings[i]);
+			bool is_joined;
+
+			if (strncmp(*at, spellings[i], length) != 0)
+				continue;
+			is_joined = (*at)[length] || !at[1];
+			is_taken = read_order(is_joined ? *at + length : at[1], settings);
+			at += is_taken && !is_joined;
+		}
+		if (!is_taken)
+			*kept++ = *at;
+	}
+	*kept = NULL;
+}
+
 enum status call_graph_check(const struct call_graph_settings *settings)
 {
+	if (settings->callers && (settings->tree || settings->inlined || settings->durations))
+		return complain(
+			STATUS_USAGE,
+			"--callers is a view of its own; leave out -g, --inline and --durations");
 	if (settings->percent_limit && !settings->tree)
 		return complain(STATUS_USAGE, "--percent-limit prunes the tree of calls; add -g");
 	if (settings->from_entry && !settings->tree)
@@ -125,7 +166,7 @@ static struct cell share_of(const struct sheet *sheet, enum cell_kind kind, uint
 static struct cell symbol_cell(const struct sheet *sheet, struct line line)
 {
 	struct out *text = &sheet->texts[FIELD_SYMBOL];
-	uint32_t depth = line.frame ? line.frame->depth : 0;
+	uint32_t depth = line.depth;
 
 	if (!sheet->as_text)
 		return cell_text(line.function->symbol);
@@ -209,7 +250,7 @@ static struct cell unmeasured_cell(const struct sl_stack_function *function)
 static struct cell cell_of(const struct sheet *sheet, struct line line, enum field field)
 {
 	const struct sl_stack_function *function = line.function;
-	const struct sl_costs *costs = line.frame ? line.frame->costs : function->costs;
+	const struct sl_costs *costs = line.costs;
 
 	switch (field) {
 	case FIELD_COMM:
@@ -244,7 +285,7 @@ static struct cell cell_of(const struct sheet *sheet, struct line line, enum fie
 	case FIELD_UNMEASURED_CALLS:
 		return unmeasured_cell(function);
 	case FIELD_DEPTH:
-		return cell_id(line.frame ? line.frame->depth : 0);
+		return cell_id(line.depth);
 	default:
 		return duration_cell(sheet, function->durations, field);
 	}
@@ -343,40 +384,67 @@ static void write_functions(struct sheet *sheet)
 	for (size_t i = 0; i < stacks->function_count; i++)
 		if (stacks->functions[i]->chosen)
 			sheet->lines[sheet->line_count++] =
-				(struct line){ .function = stacks->functions[i] };
+				(struct line){ stacks->functions[i], stacks->functions[i]->costs,
+					       0 };
 	(sheet->as_text ? lay_out_text : lay_out_data)(sheet, stacks->measure);
 	write_lines(sheet, "rows", sheet->line_count, "");
 }
 
+/* Returns how many there would be with none left out. */
+static size_t add_inverted_lines(struct sheet *sheet, const struct inverted_tree *tree)
+{
+	sheet->lines = resize(sheet->lines, tree->count, sizeof(*sheet->lines));
+	for (const struct inverted_frame *frame = tree->frames; sheet->line_count < tree->count;
+	     frame++)
+		sheet->lines[sheet->line_count++] =
+			(struct line){ frame->function, &frame->costs, frame->depth };
+	return tree->count + tree->pruned_count;
+}
+
 /* The limit is a part of what the filters pass, so that it never hides all. */
-static void write_tree(struct sheet *sheet, double percent_limit)
+static void write_tree(struct sheet *sheet, const struct call_graph_settings *settings,
+		       double percent_limit)
 {
 	const struct sl_stacks *stacks = sheet->stacks;
+	struct inverted_tree inverted = { 0 };
+	size_t all_count = stacks->frame_count;
 	double whole = 0;
 
 	for (size_t i = 0; i < stacks->frame_count; i++)
 		whole += (double)(stacks->ledger->cycles ? stacks->frames[i]->costs->cycles :
 							   stacks->frames[i]->costs->instructions);
-	for (size_t i = 0; i < stacks->frame_count; i++) {
+	if (settings->inverted) {
+		inverted = invert_stacks(stacks, settings->children || sheet->job->names_functions,
+					 percent_limit * whole / 100);
+		all_count = add_inverted_lines(sheet, &inverted);
+	}
+	for (size_t i = 0; !settings->inverted && i < stacks->frame_count; i++) {
 		const struct sl_frame *frame = stacks->frames[i];
 		uint64_t total = stacks->ledger->cycles ? frame->costs->total_cycles :
 							  frame->costs->total_instructions;
 
 		if ((double)total * 100 >= percent_limit * whole)
-			sheet->lines[sheet->line_count++] = (struct line){ frame->function, frame };
+			sheet->lines[sheet->line_count++] =
+				(struct line){ frame->function, frame->costs, frame->depth };
 	}
 	if (!sheet->as_text)
 		add_columns(sheet, FIELD_DEPTH, FIELD_DEPTH);
 	(sheet->as_text ? lay_out_text : lay_out_data)(sheet, false);
-	write_lines(sheet, "stacks", stacks->frame_count, "; --percent-limit 0 shows them");
+	write_lines(sheet, "stacks", all_count, "; --percent-limit 0 shows them");
+	free(inverted.frames);
+}
+
+const char *measure_unit(const struct job *job, enum sl_measure measure)
+{
+	if (measure == SL_MEASURE_TIME)
+		return sl_recording_timing(job->recording)->clock == SL_CLOCK_PERF ? "ns" : "ticks";
+	return measure == SL_MEASURE_CYCLES ? "cycles" : "instructions";
 }
 
 static void write_unit(struct job *job, enum sl_measure measure)
 {
-	const char *unit = measure == SL_MEASURE_CYCLES ? "cycles" : "instructions";
+	const char *unit = measure_unit(job, measure);
 
-	if (measure == SL_MEASURE_TIME)
-		unit = sl_recording_timing(job->recording)->clock == SL_CLOCK_PERF ? "ns" : "ticks";
 	if (job->view.format == FORMAT_TEXT)
 		out_format(&job->view.out, "durations are in %s, of whole calls\n", unit);
 	else if (job->view.format == FORMAT_JSON)
@@ -397,8 +465,9 @@ static void write_sheet(struct sheet *sheet, const struct call_graph_settings *s
 	    (sheet->as_text && (settings->children || settings->durations)))
 		write_functions(sheet);
 	if (settings->tree)
-		write_tree(sheet, settings->percent_limit ? parse_percent(settings->percent_limit) :
-							    limit);
+		write_tree(sheet, settings,
+			   settings->percent_limit ? parse_percent(settings->percent_limit) :
+						     limit);
 }
 
 void call_graph_conclude(struct job *job, const struct sl_stacks *stacks, enum ledger_shown shown)
@@ -430,8 +499,11 @@ struct sl_error *call_graph_report(struct job *job, const struct call_graph_sett
 			       .as_text = job->view.format == FORMAT_TEXT,
 			       .texts = texts };
 	struct sl_stacks *stacks;
-	struct sl_error *error = sl_stacks_create(job->recording, &wanted, &stacks);
+	struct sl_error *error;
 
+	if (settings->callers)
+		return report_callers(job, options);
+	error = sl_stacks_create(job->recording, &wanted, &stacks);
 	if (error)
 		return error;
 	for (size_t i = 0; i < FIELD_COUNT; i++)

@@ -1,5 +1,7 @@
 #include "output/call_trace.h"
 
+#include <strings.h>
+
 #include "output/call_graph.h"
 #include "output/escape.h"
 #include "output/table.h"
@@ -21,10 +23,26 @@ static const char *const column_names[] = {
 	"dso",	"symbol", "kind", "instructions", "cycles", "duration_ns",
 };
 
+/* The open frames of one stack. The first @shown have been written. */
+struct open_frames {
+	struct sl_call *calls;
+	size_t count, capacity, shown;
+};
+
+struct least_duration {
+	double value;
+	bool is_time;
+};
+
 struct call_listing {
 	struct job *job;
 	const struct sl_timing *timing;
 	bool with_returns;
+	uint64_t depth;
+	struct least_duration least;
+	/* By stack, if there are limits. */
+	struct open_frames *open;
+	size_t stack_count;
 	size_t rows;
 	struct column columns[COUNT_OF(column_names)];
 	struct table table;
@@ -105,10 +123,8 @@ static void write_line(const struct call_listing *listing, const struct sl_call 
 	out_char(out, '\n');
 }
 
-/* It goes on past the last row that --top allows, for the sake of the ledger. */
-static bool visit(void *context, const struct sl_call *call)
+static void show(struct call_listing *listing, const struct sl_call *call)
 {
-	struct call_listing *listing = context;
 	const struct output_view *view = &listing->job->view;
 	bool as_text = view->format == FORMAT_TEXT;
 
@@ -117,7 +133,90 @@ static bool visit(void *context, const struct sl_call *call)
 		(as_text ? write_line : write_row)(listing, call);
 		listing->rows++;
 	}
+}
+
+static struct open_frames *frames_of(struct call_listing *listing, uint32_t stack)
+{
+	if (stack >= listing->stack_count) {
+		size_t count = 2 * (size_t)stack + 1;
+
+		listing->open = resize(listing->open, count, sizeof(*listing->open));
+		memset(listing->open + listing->stack_count, 0,
+		       (count - listing->stack_count) * sizeof(*listing->open));
+		listing->stack_count = count;
+	}
+	return &listing->open[stack];
+}
+
+static bool is_long_enough(const struct call_listing *listing, const struct sl_call *end)
+{
+	uint64_t length = listing->timing->has_cycles ? end->cycles : end->instructions;
+
+	return (double)(listing->least.is_time ? end->duration : length) >= listing->least.value;
+}
+
+/* With a least duration, a call is held back until it or one within it has proved long enough. */
+static void show_within_limits(struct call_listing *listing, const struct sl_call *call)
+{
+	struct open_frames *open = frames_of(listing, call->stack);
+	size_t most = listing->depth ? listing->depth : SIZE_MAX;
+
+	if (!closes(call)) {
+		if (open->count == open->capacity) {
+			open->capacity = 2 * open->capacity + 16;
+			open->calls = resize(open->calls, open->capacity, sizeof(*open->calls));
+		}
+		open->calls[open->count++] = *call;
+	}
+	if (closes(call) ? is_long_enough(listing, call) : listing->least.value <= 0) {
+		while (open->shown < open->count && open->shown < most)
+			show(listing, &open->calls[open->shown++]);
+	}
+	if (closes(call) && open->shown == open->count--) {
+		show(listing, call);
+		open->shown--;
+	}
+}
+
+/* It goes on past the last row that --top allows, for the sake of the ledger. */
+static bool visit(void *context, const struct sl_call *call)
+{
+	struct call_listing *listing = context;
+
+	(listing->depth || listing->least.value > 0 ? show_within_limits : show)(listing, call);
 	return !job_abandoned(listing->job);
+}
+
+/* A time is given in nanoseconds. */
+static bool parse_duration(const char *text, struct least_duration *ret)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	char *end;
+
+	ret->value = strtod(text, &end);
+	ret->is_time = *end;
+	if (!strchr(".0123456789", *text) || end == text)
+		return false;
+	for (size_t i = 0; ret->is_time && i < COUNT_OF(units); i++) {
+		if (strcasecmp(end, units[i]) == 0)
+			return true;
+		ret->value *= 1000;
+	}
+	return !ret->is_time;
+}
+
+enum status call_limits_check(const struct call_limits *limits, bool lists_calls)
+{
+	struct least_duration least;
+
+	if (!lists_calls && (limits->depth || limits->least_duration))
+		return complain(STATUS_USAGE,
+				"--depth and --min-duration prune a call trace; add --call-trace");
+	if (limits->least_duration && !parse_duration(limits->least_duration, &least))
+		return complain(STATUS_USAGE,
+				"--min-duration takes a number, or a time such as 20us, not '%s'",
+				limits->least_duration);
+	return STATUS_DONE;
 }
 
 static void lay_out(struct call_listing *listing)
@@ -133,17 +232,32 @@ static void lay_out(struct call_listing *listing)
 					 .column_count = COUNT_OF(column_names) };
 }
 
-struct sl_error *list_calls(struct job *job, const char *time, bool with_returns)
+struct sl_error *list_calls(struct job *job, const char *time, bool with_returns,
+			    const struct call_limits *limits)
 {
 	struct call_listing listing = { .job = job,
 					.timing = sl_recording_timing(job->recording),
-					.with_returns = with_returns };
+					.with_returns = with_returns,
+					.depth = limits->depth };
 	struct sl_calls_options options = { sizeof(options), job->filter, time, visit, &listing };
 	struct sl_stacks *stacks;
 	struct sl_error *error;
 
+	if (limits->least_duration)
+		(void)parse_duration(limits->least_duration, &listing.least);
+	if (listing.least.is_time && listing.timing->clock != SL_CLOCK_PERF) {
+		out_format(
+			&job->notes,
+			"sightline: --min-duration cannot be a time, as %s; or leave out its unit\n",
+			listing.timing->no_perf_clock);
+		job->failed = true;
+		return NULL;
+	}
 	lay_out(&listing);
 	error = sl_visit_calls(job->recording, &options, &stacks);
+	for (size_t i = 0; i < listing.stack_count; i++)
+		free(listing.open[i].calls);
+	free(listing.open);
 	if (error)
 		return error;
 	if (job->view.format != FORMAT_TEXT) {
