@@ -19,7 +19,8 @@ foreach layer : ['base', 'os', 'isa', 'recording', 'formats', 'formats/perf', 'c
                  'engine', 'versions', 'placement', 'api',
                  'analysis', 'analysis/calls', 'analysis/crash', 'analysis/data', 'analysis/diff',
                  'analysis/events', 'analysis/flat', 'analysis/info', 'analysis/irqs',
-                 'analysis/latency', 'analysis/loss', 'analysis/probes', 'analysis/stacks',
+                 'analysis/latency', 'analysis/listing',
+                 'analysis/loss', 'analysis/probes', 'analysis/stacks',
                  'record/common', 'emulate/plugin', 'emulate', 'emulate/user', 'emulate/system',
                  'record/hardware', 'record/probes', 'record/doctor', 'record', 'export']
   subdir('src' / layer)

@@ -44,3 +44,12 @@ bool ledger_add_unread(struct ledger *ledger, uint64_t read_bytes)
 					     .size_bytes = ledger->trace_bytes -
 							   MIN(read_bytes, ledger->trace_bytes) });
 }
+
+bool ledger_narrow(struct ledger *ledger, const struct ledger *within, uint64_t read_bytes)
+{
+	ledger->instructions = within->instructions;
+	ledger->exceptions = within->exceptions;
+	ledger->cycles = within->cycles;
+	ledger->unattributed_cycles = within->unattributed_cycles;
+	return ledger_add_unread(ledger, read_bytes);
+}

@@ -21,5 +21,7 @@ bool excerpt_add(struct excerpt *excerpt, const struct recording *recording,
 		 const struct timed_batch *batch, size_t start, size_t end);
 /* Says in a closed ledger that only a part was gone through, which lies within @read_bytes. */
 bool ledger_add_unread(struct ledger *ledger, uint64_t read_bytes);
+/* The same, and gives it the totals of the part that was asked for. */
+bool ledger_narrow(struct ledger *ledger, const struct ledger *within, uint64_t read_bytes);
 
 #endif

@@ -58,8 +58,8 @@ static uint64_t hash_context(const struct sl_context *context)
 	return hash_pair(hash_pair(ids, who), hash_pair(state, (uintptr_t)context->comm));
 }
 
-struct sl_error *intern_context(struct interned *interned, const struct trace_source *source,
-				const struct context *context, const struct sl_context **ret)
+static struct sl_error *find_context(struct interned *interned, const struct trace_source *source,
+				     const struct context *context, const struct sl_context **ret)
 {
 	struct sl_context wanted = describe_context(source, context);
 	struct keys keys = {
@@ -117,8 +117,8 @@ static struct sl_error *describe_location(const struct interned *interned, struc
 	return error;
 }
 
-struct sl_error *intern_location(struct interned *interned, struct code *code, uint64_t offset,
-				 const struct sl_location **ret)
+static struct sl_error *find_location(struct interned *interned, struct code *code, uint64_t offset,
+				      const struct sl_location **ret)
 {
 	uint64_t position = code ? offset : 0;
 	uint32_t index = map_get(&interned->location_index, (uintptr_t)code, position);
@@ -138,4 +138,26 @@ struct sl_error *intern_location(struct interned *interned, struct code *code, u
 	entry->offset = position;
 	*ret = &entry->location;
 	return describe_location(interned, code, offset, entry);
+}
+
+struct sl_error *intern_context(struct interned *interned, const struct trace_source *source,
+				const struct context *context, const struct sl_context **ret)
+{
+	struct sl_error *error;
+
+	interned_lock(interned);
+	error = find_context(interned, source, context, ret);
+	interned_unlock(interned);
+	return error;
+}
+
+struct sl_error *intern_location(struct interned *interned, struct code *code, uint64_t offset,
+				 const struct sl_location **ret)
+{
+	struct sl_error *error;
+
+	interned_lock(interned);
+	error = find_location(interned, code, offset, ret);
+	interned_unlock(interned);
+	return error;
 }

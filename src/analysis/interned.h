@@ -5,6 +5,8 @@
 #ifndef ANALYSIS_INTERNED_H
 #define ANALYSIS_INTERNED_H
 
+#include <pthread.h>
+
 #include "decode/tape.h"
 #include "symbols/debug.h"
 
@@ -12,6 +14,8 @@
 struct interned {
 	struct debug *debug;
 	const struct sl_filter *filter;
+	/* Set while several threads use it. It guards @debug too. */
+	pthread_mutex_t *lock;
 	VEC(const struct interned_context *) contexts;
 	VEC(const struct interned_location *) locations;
 	struct map context_index, location_index;
@@ -37,6 +41,18 @@ struct interned_location {
 };
 
 void interned_deinit(struct interned *interned);
+
+static inline void interned_lock(const struct interned *interned)
+{
+	if (interned->lock)
+		pthread_mutex_lock(interned->lock);
+}
+
+static inline void interned_unlock(const struct interned *interned)
+{
+	if (interned->lock)
+		pthread_mutex_unlock(interned->lock);
+}
 
 /* @source is NULL for trace that has no known trace unit. */
 struct sl_error *intern_context(struct interned *interned, const struct trace_source *source,

@@ -2,23 +2,24 @@
 
 #include "engine/worker.h"
 
-static struct sl_error *choose(struct span_reader *reader, const struct run_options *run)
+struct sl_error *spans_choose(const struct run_options *run, const struct spans *spans,
+			      struct chosen_trace *ret, bool *skips_ret)
 {
-	const struct spans *spans = reader->spans;
 	struct sync_index *index = run->skips_by;
 	struct sl_error *error;
 	uint64_t total_bytes = 0;
 	bool by_time;
 
+	*skips_ret = false;
 	if (!index || !spans->count || !sync_index_is_selective(index))
 		return NULL;
 	error = sync_index_places_by_time(index, &by_time);
 	if (error || !by_time)
 		return error;
-	error = sync_index_choose(index, spans->list, spans->count, &reader->chosen);
+	error = sync_index_choose(index, spans->list, spans->count, ret);
 	vec_for_each(fragment, &run->recording->fragments)
 		total_bytes += fragment->size_bytes;
-	reader->skips = !error && reader->chosen.size_bytes < total_bytes;
+	*skips_ret = !error && ret->size_bytes < total_bytes;
 	return error;
 }
 
@@ -63,7 +64,7 @@ struct sl_error *span_reader_init(struct span_reader *reader, const struct run_o
 	struct sl_error *error;
 
 	*reader = (struct span_reader){ .spans = spans };
-	error = choose(reader, run);
+	error = spans_choose(run, spans, &reader->chosen, &reader->skips);
 	if (reader->skips && leaves_inner)
 		error = set_inner_aside(reader, run->skips_by);
 	reader->options = reader->skips ? chosen_trace_options(&reader->chosen, run) : *run;
@@ -118,17 +119,12 @@ static bool add_to_closed(struct ledger *ledger, const struct ledger *other)
 
 struct sl_error *span_reader_ledger(const struct span_reader *reader, struct ledger *ret)
 {
-	const struct ledger *within = &reader->excerpt.ledger;
 	struct sl_error *error = spans_ledger(reader->spans, reader->reader, ret);
 
 	if (error || !reader->skips)
 		return error;
-	ret->instructions = within->instructions;
-	ret->exceptions = within->exceptions;
-	ret->cycles = within->cycles;
-	ret->unattributed_cycles = within->unattributed_cycles;
-	return add_to_closed(ret, &reader->inner_ledger) &&
-			       ledger_add_unread(ret, reader->chosen.size_bytes) ?
+	return ledger_narrow(ret, &reader->excerpt.ledger, reader->chosen.size_bytes) &&
+			       add_to_closed(ret, &reader->inner_ledger) ?
 		       NULL :
 		       error_no_memory();
 }

@@ -5,6 +5,10 @@
 #include "analysis/excerpt.h"
 #include "analysis/span.h"
 
+/* The trace that @spans need, and whether that leaves any out. If not, @ret means nothing. */
+struct sl_error *spans_choose(const struct run_options *run, const struct spans *spans,
+			      struct chosen_trace *ret, bool *skips_ret);
+
 /* It must not move. All zeros may be deinitialised. */
 struct span_reader {
 	const struct spans *spans;

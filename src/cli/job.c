@@ -117,7 +117,9 @@ static enum status parse(const struct command *command, char **arguments,
 		groups[count++] = (struct flag_group){ plan->takes_filters ? NULL : "Filters",
 						       call_flags, input };
 	groups[count++] = (struct flag_group){ "Input", input_flags, input };
-	groups[count] = (struct flag_group){ "Output", view_flags, view };
+	groups[count] =
+		(struct flag_group){ "Output",
+				     plan->has_json_lines ? listing_view_flags : view_flags, view };
 	status = flags_parse(command, groups, arguments,
 			     plan->takes_functions	? &input->filters[SL_KEY_SYMBOL] :
 			     plan->takes_two_recordings ? &input->paths :
@@ -265,7 +267,7 @@ void job_conclude(struct job *job, const struct sl_ledger *ledger, enum ledger_s
 
 	if (view->format != FORMAT_TEXT)
 		shown = SHOWN_NOTHING;
-	if (view->format == FORMAT_JSON)
+	if (view_is_one_object(view))
 		ledger_write_json(view, ledger);
 	else if (shown == SHOWN_NOTHING)
 		ledger_note_totals(&job->notes, ledger);

@@ -42,6 +42,8 @@ struct job_plan {
 	void *settings;
 	/* A command that takes filters takes --call too. */
 	bool takes_filters, takes_call;
+	/* Its result is one table, which --format jsonl can write. */
+	bool has_json_lines;
 	/* Its operands are as the values of --symbols. */
 	bool takes_functions;
 	/* Or they are two recordings, in place of -i. */

@@ -44,6 +44,12 @@ static inline struct kept_block keep_block(struct block_table *table, const stru
 				    EDGE(*known, EDGE_TAKEN(edge)) };
 }
 
+struct kept_block block_table_keep(struct block_table *table, const struct graph *graph,
+				   uint32_t edge, uint32_t mapping)
+{
+	return keep_block(table, graph, edge, mapping);
+}
+
 void pending_buffer_deinit(struct pending_buffer *pending)
 {
 	stream_clock_deinit(&pending->clock);
@@ -58,6 +64,12 @@ void pending_buffer_begin(struct pending_buffer *pending, const struct recording
 {
 	stream_clock_begin(&pending->clock, recording, source, kind);
 	pending->given = pending->taken = (struct stream_place){ 0 };
+}
+
+void pending_buffer_clear(struct pending_buffer *pending)
+{
+	pending->timed_blocks.count = pending->marks.count = pending->kept.count = 0;
+	pending->steps.count = pending->next = pending->next_mark = 0;
 }
 
 static void drop_given(struct pending_buffer *pending)
@@ -174,34 +186,46 @@ static void date_blocks(struct pending_buffer *pending, size_t first)
 }
 
 /* The clock comes to know a stream only up to a mark or to the end of a tape. */
+static ALWAYS_INLINE bool add_next(struct pending_buffer *pending, uint32_t most_steps)
+{
+	size_t first = pending->timed_blocks.count;
+	size_t end = pending->next_mark < pending->marks.count ?
+			     pending->marks.items[pending->next_mark].at :
+			     pending->kept.count + pending->steps.count;
+
+	if (pending->next == end) {
+		pending->timed_blocks.items[pending->timed_blocks.count++] =
+			(struct timed_block){ .mark = pending->next_mark++,
+					      .time = stream_clock_time(&pending->clock,
+									pending->given) };
+		pending->given.marks++;
+		return true;
+	}
+	if (!add_blocks(pending, MIN(end, pending->next + most_steps)))
+		return false;
+	if (pending->clock.has_timestamps || pending->clock.counts_cycles)
+		date_blocks(pending, first);
+	else
+		pending->given.blocks += pending->timed_blocks.count - first;
+	return true;
+}
+
 bool pending_buffer_expand(struct pending_buffer *pending)
 {
 	pending->timed_blocks.count = 0;
 	if (!vec_reserve(&pending->timed_blocks, BLOCKS_AT_ONCE))
 		return false;
 	while (pending->timed_blocks.count < BLOCKS_AT_ONCE &&
-	       stream_clock_knows(&pending->clock, pending->given)) {
-		size_t first = pending->timed_blocks.count;
-		size_t end = pending->next_mark < pending->marks.count ?
-				     pending->marks.items[pending->next_mark].at :
-				     pending->kept.count + pending->steps.count;
-
-		if (pending->next < end) {
-			if (!add_blocks(pending, end))
-				return false;
-			if (pending->clock.has_timestamps || pending->clock.counts_cycles)
-				date_blocks(pending, first);
-			else
-				pending->given.blocks += pending->timed_blocks.count - first;
-			continue;
-		}
-		pending->timed_blocks.items[pending->timed_blocks.count++] =
-			(struct timed_block){ .mark = pending->next_mark++,
-					      .time = stream_clock_time(&pending->clock,
-									pending->given) };
-		pending->given.marks++;
-	}
+	       stream_clock_knows(&pending->clock, pending->given))
+		if (!add_next(pending, UINT32_MAX))
+			return false;
 	return true;
+}
+
+bool pending_buffer_expand_next(struct pending_buffer *pending, uint32_t most_steps)
+{
+	pending->timed_blocks.count = 0;
+	return vec_reserve(&pending->timed_blocks, BLOCKS_AT_ONCE) && add_next(pending, most_steps);
 }
 
 static bool keep_step(struct pending_buffer *pending, struct step step)

@@ -24,6 +24,10 @@ struct kept_block {
 	uint32_t edge;
 } __attribute__((packed));
 
+/* @edge is of a step that a pending buffer has taken. The result's is 0 when memory runs out. */
+struct kept_block block_table_keep(struct block_table *table, const struct graph *graph,
+				   uint32_t edge, uint32_t mapping);
+
 /* All zeros but for @table is empty. */
 struct pending_buffer {
 	struct block_table *table;
@@ -42,7 +46,9 @@ struct pending_buffer {
 };
 
 void pending_buffer_deinit(struct pending_buffer *pending);
-/* The last stream must have been given whole. @kind is what trace_clock_of() gives. */
+/* Drops what is left of the stream. */
+void pending_buffer_clear(struct pending_buffer *pending);
+/* The last stream must have been given whole, or dropped. @kind is what trace_clock_of() gives. */
 void pending_buffer_begin(struct pending_buffer *pending, const struct recording *recording,
 			  const struct trace_source *source, enum trace_clock kind);
 
@@ -54,6 +60,8 @@ bool pending_buffer_take(struct pending_buffer *pending, const struct tape *tape
 bool pending_buffer_end(struct pending_buffer *pending);
 /* Replaces the timed blocks with the next few that are ready, if there are any. */
 bool pending_buffer_expand(struct pending_buffer *pending);
+/* The same for one that is ready: with its next mark alone, or with blocks up to that. */
+bool pending_buffer_expand_next(struct pending_buffer *pending, uint32_t most_steps);
 /* Due before the graph is emptied. The table's @of_graph is then to be emptied too. */
 bool pending_buffer_leave_graph(struct pending_buffer *pending);
 

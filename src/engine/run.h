@@ -148,6 +148,12 @@ struct sl_error *tape_reader_create(const struct run_options *options, unsigned 
 				    struct tape_reader **ret);
 void tape_reader_destroy(struct tape_reader *reader);
 /*
+ * Turns a reader that is not split to other chosen work, wherever it is, and keeps what it has
+ * decoded of the code. From then on it has no ledger.
+ */
+void tape_reader_restart(struct tape_reader *reader, const struct work *chosen,
+			 const uint64_t *positions, size_t count);
+/*
  * @ret is NULL at the end. The tape lasts until the next call. Indexes into its
  * graph keep their meaning for as long as tape_reader_generation() stays the same.
  */

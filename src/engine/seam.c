@@ -4,8 +4,7 @@
 /* The configuration may claim cycle counts that never come. */
 #define MAX_SYNCS_WITHOUT_CYCLES 8
 
-/* Returns whether the change-over is just after @mark. */
-static bool seam_passes(struct seam *seam, const struct mark *mark, bool counts_cycles)
+bool seam_passes(struct seam *seam, const struct mark *mark, bool counts_cycles)
 {
 	if (!seam->exists || seam->reached)
 		return false;

@@ -22,6 +22,9 @@ struct seam {
 	bool exists, reached, missed;
 };
 
+/* Returns whether the change-over is just after @mark. */
+bool seam_passes(struct seam *seam, const struct mark *mark, bool counts_cycles);
+
 /* Lets through the part of a tape between two seams. All zeros lets everything through. */
 struct gate {
 	struct seam entry, exit;

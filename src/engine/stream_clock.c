@@ -317,20 +317,22 @@ void stream_clock_forget(struct stream_clock *clock, uint64_t index)
 		clock->first_interval++;
 }
 
+void clock_interval_find_rate(struct clock_interval *interval)
+{
+	interval->rate = rate_of(interval->end_time - interval->time,
+				 interval->end_weight - interval->weight);
+}
+
 struct clock_reading stream_clock_read(struct stream_clock *clock, uint64_t index)
 {
 	static const struct clock_interval timeless = { .end_time = TIME_UNKNOWN };
-	struct clock_reading reading = { &clock->open, &timeless };
+	struct clock_reading reading = { stream_clock_window(clock, index), &timeless };
 	struct clock_interval *interval;
 
-	stream_clock_forget(clock, index);
-	if (clock->first_window < clock->windows.count)
-		reading.window = &clock->windows.items[clock->first_window];
 	if (!clock->has_timestamps)
 		return reading;
-	reading.interval = interval = &clock->intervals.items[clock->first_interval];
+	reading.interval = interval = stream_clock_interval(clock, index);
 	if (!interval->rate && interval->end_time != interval->time)
-		interval->rate = rate_of(interval->end_time - interval->time,
-					 interval->end_weight - interval->weight);
+		clock_interval_find_rate(interval);
 	return reading;
 }

@@ -177,7 +177,28 @@ struct clock_reading {
 	const struct clock_interval *interval;
 };
 
-/* These two are for a place that it knows, and forget all before that. */
+/* The rest are for a place that it knows, and forget all before that. */
+
+static inline const struct clock_window *stream_clock_window(struct stream_clock *clock,
+							     uint64_t index)
+{
+	for (; clock->first_window < clock->windows.count; clock->first_window++)
+		if (clock->windows.items[clock->first_window].end_index > index)
+			return &clock->windows.items[clock->first_window];
+	return &clock->open;
+}
+
+/* Only if it has timestamps. The interval may still lack its rate. */
+static inline struct clock_interval *stream_clock_interval(struct stream_clock *clock,
+							   uint64_t index)
+{
+	while (clock->intervals.items[clock->first_interval].end_index <= index)
+		clock->first_interval++;
+	return &clock->intervals.items[clock->first_interval];
+}
+
+void clock_interval_find_rate(struct clock_interval *interval);
+
 struct clock_reading stream_clock_read(struct stream_clock *clock, uint64_t index);
 
 static inline uint64_t stream_clock_time(struct stream_clock *clock, struct stream_place place)

@@ -1,6 +1,7 @@
 #include "engine/sync_points.h"
 
 #include "base/bisect.h"
+#include "engine/settling.h"
 #include "versions/resolution.h"
 
 /* Of a fragment: how far apart cuts are, and how much is decoded at a time. */
@@ -12,20 +13,6 @@
 /* Too few for as many blocks as make a clock give up waiting: a byte has 24 atoms at most. */
 #define EARLY_BYTES 4096
 
-/*
- * What a reader must see after its seam, in this order, before nothing depends on where it began.
- * A branch or a break settles what the next row starts from, a timestamp where time does, and two
- * syncs the pace.
- */
-enum stage {
-	AWAITS_BRANCH,
-	AWAITS_TIMESTAMP,
-	AWAITS_SYNC,
-	AWAITS_SECOND_SYNC,
-	AWAITS_TIME,
-	IS_EXACT,
-};
-
 struct probe {
 	struct work work;
 	uint64_t position;
@@ -34,7 +21,7 @@ struct probe {
 	struct worker *worker;
 	bool saw_timestamp;
 	uint64_t first_time, last_time, first_time_position;
-	enum stage stage;
+	struct settling settling;
 	struct sync_point point;
 };
 
@@ -131,60 +118,13 @@ static bool step_probe(struct sync_points *points, struct probe *probe, size_t s
 	return !points->error;
 }
 
-static bool has_taken_branch(const struct tape *tape, size_t start, size_t end)
-{
-	const struct graph *graph = tape->graph;
-
-	for (size_t step = start; step < end; step++) {
-		struct path path = graph->paths.items[tape->steps.items[step].path];
-
-		for (uint32_t i = 0; i < path.edge_count; i++) {
-			uint32_t edge = graph->edges.items[path.first_edge + i];
-			unsigned kind = graph->blocks.items[EDGE_BLOCK(edge)].last.kind;
-
-			if (EDGE_TAKEN(edge) && (kind == INSN_DIRECT || kind == INSN_INDIRECT))
-				return true;
-		}
-	}
-	return false;
-}
-
-static bool ends_stage(enum stage stage, const struct mark *mark)
-{
-	switch (stage) {
-	case AWAITS_BRANCH:
-		/* A reader may know which version of the code ran, where a probe does not. */
-		return (mark->kind == MARK_GAP || mark->kind == MARK_SKIPPED) &&
-		       mark->reason != GAP_AMBIGUOUS;
-	case AWAITS_TIMESTAMP:
-	case AWAITS_TIME:
-		return mark->kind == MARK_TIMESTAMP;
-	case AWAITS_SYNC:
-	case AWAITS_SECOND_SYNC:
-		return mark->kind == MARK_SYNC;
-	default:
-		return false;
-	}
-}
-
-static void end_stage(struct probe *probe, const struct trace_source *source)
-{
-	probe->stage++;
-	if ((probe->stage == AWAITS_TIMESTAMP || probe->stage == AWAITS_TIME) &&
-	    !source_has_timestamps(source))
-		probe->stage++;
-}
-
 static void read_tape(struct probe *probe, const struct tape *tape,
 		      const struct clock_conversion *conversion)
 {
-	size_t step = 0;
+	tape_for_each_slice(slice, tape) {
+		const struct mark *mark = slice.mark;
 
-	vec_for_each(mark, &tape->marks) {
-		if (probe->stage == AWAITS_BRANCH && has_taken_branch(tape, step, mark->at))
-			end_stage(probe, tape->source);
-		step = mark->at;
-		if (mark->kind == MARK_TIMESTAMP && source_has_timestamps(tape->source)) {
+		if (mark && mark->kind == MARK_TIMESTAMP && source_has_timestamps(tape->source)) {
 			probe->saw_timestamp = true;
 			if (mark->value)
 				probe->last_time = conversion ?
@@ -194,17 +134,12 @@ static void read_tape(struct probe *probe, const struct tape *tape,
 				probe->first_time = probe->last_time;
 				probe->first_time_position = mark->position;
 			}
+			if (probe->settling.stage == AWAITS_TIME && mark->value)
+				probe->point.time = probe->last_time;
 		}
-		if (!ends_stage(probe->stage, mark))
-			continue;
-		if (probe->stage == AWAITS_SECOND_SYNC)
-			probe->point.position = mark->position;
-		if (probe->stage == AWAITS_TIME && mark->value)
-			probe->point.time = probe->last_time;
-		end_stage(probe, tape->source);
+		settling_take(&probe->settling, tape, slice);
 	}
-	if (probe->stage == AWAITS_BRANCH && has_taken_branch(tape, step, tape->steps.count))
-		end_stage(probe, tape->source);
+	probe->point.position = probe->settling.position;
 }
 
 static bool advance_probe(struct sync_points *points, struct probe *probe)
@@ -420,13 +355,13 @@ const struct sync_point *sync_points_after(struct sync_points *points,
 	    begin_at_cut(points, stream, index, &probe)) {
 		const struct worker *worker = probe.worker;
 
-		while (probe.stage != IS_EXACT && !stream->has_no_points &&
+		while (probe.settling.stage != IS_EXACT && !stream->has_no_points &&
 		       advance_probe(points, &probe))
 			stream->has_no_points =
 				worker->open.count && worker->open.items[0]->backend->position >
 							      cut->position + PROBE_MAX_BYTES;
 		cut->is_tried = !points->error;
-		cut->is_found = probe.stage == IS_EXACT;
+		cut->is_found = probe.settling.stage == IS_EXACT;
 		cut->point = probe.point;
 		cut->point.end_offset = worker->demux.offset;
 	}

@@ -26,7 +26,7 @@ struct tape_reader {
 	struct stream_table table;
 	size_t next_chosen, next_stream;
 	uint64_t done_bytes, total_bytes;
-	bool ended;
+	bool ended, has_restarted;
 
 	VEC(struct source_cursor) cursors;
 	size_t ended_cursors;
@@ -37,15 +37,6 @@ struct tape_reader {
 static size_t count_chosen(const struct run_options *options)
 {
 	return options->chosen ? options->chosen_count : options->recording->fragments.count;
-}
-
-static struct work chosen_at(const struct run_options *options, size_t index)
-{
-	if (options->chosen)
-		return options->chosen[index];
-	return (struct work){ .fragment = (uint32_t)index,
-			      .source = SOURCE_ALL,
-			      .end = options->recording->fragments.items[index].size_bytes };
 }
 
 static size_t work_bytes(struct work work)
@@ -68,7 +59,7 @@ struct sl_error *tape_reader_create(const struct run_options *options, unsigned 
 	options = &reader->options;
 	work_counts_add(options->work, &(struct work_counts){ .passes = 1 });
 	for (size_t i = 0; i < count_chosen(options); i++)
-		reader->total_bytes += work_bytes(chosen_at(options, i));
+		reader->total_bytes += work_bytes(run_work_at(options, i));
 	error = worker_init(&reader->worker, &reader->options, 1);
 	reader->worker.economies = economies;
 	if (!error)
@@ -93,6 +84,19 @@ void tape_reader_destroy(struct tape_reader *reader)
 	free(reader);
 }
 
+void tape_reader_restart(struct tape_reader *reader, const struct work *chosen,
+			 const uint64_t *positions, size_t count)
+{
+	worker_abandon(&reader->worker);
+	reader->worker.finished = reader->has_restarted = true;
+	stream_table_deinit(&reader->table);
+	reader->options.chosen = chosen;
+	reader->options.chosen_positions = positions;
+	reader->options.chosen_count = count;
+	reader->next_chosen = reader->next_stream = 0;
+	reader->ended = false;
+}
+
 static struct work work_of(const struct tape_reader *reader, size_t stream)
 {
 	return reader->table.streams.items[stream].work;
@@ -111,11 +115,11 @@ static bool begin_next_stream(struct tape_reader *reader)
 	while (reader->next_stream == table->streams.count) {
 		if (reader->next_chosen)
 			reader->done_bytes +=
-				work_bytes(chosen_at(options, reader->next_chosen - 1));
+				work_bytes(run_work_at(options, reader->next_chosen - 1));
 		if (reader->next_chosen == count_chosen(options))
 			return true;
 		reader->next_stream = table->streams.count = 0;
-		if (!stream_table_add(table, demux, chosen_at(options, reader->next_chosen++)))
+		if (!stream_table_add(table, demux, run_work_at(options, reader->next_chosen++)))
 			return false;
 	}
 	if (!stream_table_begin(table, demux, reader->next_stream))
@@ -156,8 +160,9 @@ static void show_progress(const struct tape_reader *reader)
 static struct sl_error *end_tape_reader(struct tape_reader *reader)
 {
 	reader->ended = true;
-	return ledger_close(&reader->worker.ledger, reader->options.recording,
-			    reader->options.space) ?
+	return reader->has_restarted ||
+			       ledger_close(&reader->worker.ledger, reader->options.recording,
+					    reader->options.space) ?
 		       NULL :
 		       error_no_memory();
 }
@@ -185,7 +190,8 @@ static struct sl_error *play_chunk(struct tape_reader *reader, const struct tape
 	if (error || !tape || (!tape->steps.count && !tape->marks.count && !worker->finished))
 		return error;
 	*ret = tape;
-	return count_tape(&worker->ledger, tape) ? NULL : error_no_memory();
+	return reader->has_restarted || count_tape(&worker->ledger, tape) ? NULL :
+									    error_no_memory();
 }
 
 bool tape_reader_ends_stream(const struct tape_reader *reader)
@@ -241,7 +247,7 @@ struct sl_error *tape_reader_split(struct tape_reader *reader, size_t *cursor_co
 
 	for (size_t i = 0; ok && i < count_chosen(&reader->options); i++)
 		ok = stream_table_add(&reader->table, &reader->worker.demux,
-				      chosen_at(&reader->options, i));
+				      run_work_at(&reader->options, i));
 	for (size_t i = 0; ok && i < reader->table.streams.count; i++)
 		ok = add_to_cursor(reader, &index, i);
 	map_deinit(&index);

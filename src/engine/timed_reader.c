@@ -185,6 +185,9 @@ static struct sl_error *move_on(struct timed_reader *reader)
 		input->place.time =
 			MAX(input->place.time, batch->timed_blocks[batch->count - 1].time);
 	if (batch->ends) {
+		/* What follows must not depend on how a time that went back fell into batches. */
+		if (stream_clock_last_time(&input->pending.clock) != TIME_UNKNOWN)
+			input->place.time = stream_clock_last_time(&input->pending.clock);
 		input->place.fragment = NULL;
 		input->has_last_tape = input->ends = false;
 	}

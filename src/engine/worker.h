@@ -24,6 +24,16 @@ static inline bool work_is_before(struct work a, struct work b)
 	return a.source != b.source ? a.source < b.source : a.start < b.start;
 }
 
+/* Of those that @options has chosen, or else of all fragments. */
+static inline struct work run_work_at(const struct run_options *options, size_t index)
+{
+	if (options->chosen)
+		return options->chosen[index];
+	return (struct work){ .fragment = (uint32_t)index,
+			      .source = SOURCE_ALL,
+			      .end = options->recording->fragments.items[index].size_bytes };
+}
+
 /* One source's decoder. */
 struct source_decoder {
 	struct walker walker;

@@ -85,6 +85,14 @@ class Threads(unittest.TestCase):
             self.assertGreater(one["ledger"]["trace_bytes"], 1 << 20)
             self.assertEqual(one, four)
 
+    def test_a_listing(self) -> None:
+        """Threads name code, look for its lines and disassemble it, while others decode."""
+        path = wander.recording(3, 3000, "-a", "--time-slice", "100000", *wander.TIMED)
+        one, four = (run("script", "-j", count, "-i", path, "-F", "cpu,time,sym,srcline,disasm")
+                     for count in (1, 4))
+        self.assertGreater(one.stdout_bytes.count(b"\n"), 100_000)
+        self.assertTrue(one == four)
+
     def test_libopencsd(self) -> None:
         need_feature("opencsd")
         output = run_json("report", "-j4", "--decoder", "opencsd", *recording()[0])

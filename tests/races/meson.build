@@ -3,7 +3,8 @@
 threaded = []
 foreach source : lib_sources
   foreach layer : ['base', 'recording', 'code', 'space', 'decode', 'engine', 'record/probes',
-                   'versions', 'analysis/stacks', 'symbols']
+                   'versions', 'analysis/events', 'analysis/listing', 'analysis/stacks',
+                   'symbols']
     if '@0@'.format(source).startswith('src' / layer + '/')
       threaded += source
     endif

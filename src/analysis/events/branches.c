@@ -2,13 +2,6 @@
 
 #include "analysis/entries.h"
 
-#define TAKEN_BRANCH (SL_FLAG_TAKEN | SL_FLAG_BRANCH)
-
-static bool branched(const struct sl_event *range)
-{
-	return (range->flags & TAKEN_BRANCH) == TAKEN_BRANCH;
-}
-
 static void leave_range(const struct sl_event *range, enum sl_event_type type, struct sl_point to,
 			event_list *out)
 {
@@ -41,7 +34,7 @@ static bool arrive(struct branches *branches, const struct sl_event *range, even
 	const struct sl_event *last = &branches->last;
 
 	if (likely(branches->state == AFTER_RANGE)) {
-		if (branched(last)) {
+		if (range_has_branched(last)) {
 			leave_range(last, SL_EVENT_BRANCH, range->from, out);
 			return true;
 		}
@@ -77,10 +70,11 @@ static void add_exception(struct branches *branches, struct sl_event exception, 
 	if (!after_range) {
 		offer_vector(branches, exception.from);
 		stop(branches, out);
-	} else if (branched(last) && has_address) {
+	} else if (range_has_branched(last) && has_address) {
 		leave_range(last, SL_EVENT_BRANCH, exception.from, out);
 	} else if (is_call || !has_address) {
 		exception.from = last->to;
+		exception.flags |= last->flags & FLAGS_OF_ISA;
 	}
 	branches->from_gap = !after_range && !location_has_bytes(exception.from.location);
 	branches->last = exception;
@@ -124,6 +118,18 @@ static bool parts_no_ranges(const struct mark *mark)
 	return mark->kind == MARK_TIMESTAMP || mark->kind == MARK_CYCLES || mark->kind == MARK_SYNC;
 }
 
+void branches_pass_block(struct branches *branches, struct ranges *ranges,
+			 const struct timed_block *timed, uint64_t cycles)
+{
+	const struct named_block *named = &ranges->blocks.items[EDGE_BLOCK(timed->edge)];
+
+	branches->cycles = cycles;
+	branches->last.flags = named->flags | EDGE_TAKEN(timed->edge) * SL_FLAG_TAKEN;
+	branches->last.to = (struct sl_point){ timed->address + named->last_offset, named->last };
+	branches->last.end = timed->address + named->size_bytes;
+	ranges_pass_block(ranges, timed);
+}
+
 /* It has no branch on whether each was taken. */
 size_t branches_add_run(struct branches *branches, struct ranges *ranges, size_t start, size_t end,
 			event_list *ret)
@@ -137,8 +143,7 @@ size_t branches_add_run(struct branches *branches, struct ranges *ranges, size_t
 	uint64_t cycles = branches->cycles, last_end = branches->last.end;
 	uint32_t flags = branches->last.flags & ~SL_FLAG_BREAK;
 
-	if (branches->state != AFTER_RANGE || branches->last.context != context ||
-	    ranges->stream->has_open || ranges->stream->next_flags)
+	if (!branches_follow_on(branches, ranges))
 		return start;
 	for (; start < end; start++) {
 		const struct timed_block *timed = &batch->timed_blocks[start];
@@ -171,11 +176,7 @@ size_t branches_add_run(struct branches *branches, struct ranges *ranges, size_t
 		last = timed;
 	}
 	ret->count = (size_t)(out - ret->items);
-	branches->cycles = cycles;
-	branches->last.flags = flags;
-	branches->last.to = from;
-	branches->last.end = last_end;
 	if (last)
-		ranges_pass_block(ranges, last);
+		branches_pass_block(branches, ranges, last, cycles);
 	return start;
 }

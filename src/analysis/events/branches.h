@@ -4,6 +4,8 @@
 
 #include "analysis/events/ranges.h"
 
+#define TAKEN_BRANCH (SL_FLAG_TAKEN | SL_FLAG_BRANCH)
+
 enum branch_state {
 	/* Nothing is known to have run just before. */
 	AFTER_NOTHING,
@@ -21,6 +23,23 @@ struct branches {
 	/* Of the ranges since the last branch. */
 	uint64_t cycles;
 };
+
+static inline bool range_has_branched(const struct sl_event *range)
+{
+	return (range->flags & TAKEN_BRANCH) == TAKEN_BRANCH;
+}
+
+/* Whether the next block would follow a whole range, with nothing between them. */
+static inline bool branches_follow_on(const struct branches *branches, const struct ranges *ranges)
+{
+	return branches->state == AFTER_RANGE &&
+	       branches->last.context == ranges->stream->context && !ranges->stream->has_open &&
+	       !ranges->stream->next_flags;
+}
+
+/* For one who goes past such blocks by other means: @timed was the last, and @cycles are left. */
+void branches_pass_block(struct branches *branches, struct ranges *ranges,
+			 const struct timed_block *timed, uint64_t cycles);
 
 /* Appends the branches that @events, of one source, complete. @ret has room for two for each. */
 void branches_add(struct branches *branches, const event_list *events, event_list *ret);

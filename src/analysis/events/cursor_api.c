@@ -1,6 +1,7 @@
 /* A cursor streams its events from one reader, until it first seeks; from then on it has a window.
  */
 #include "analysis/events/address.h"
+#include "analysis/events/cursor.h"
 #include "analysis/events/window.h"
 #include "analysis/filter.h"
 #include "analysis/span_reader.h"
@@ -33,6 +34,8 @@ struct sl_cursor {
 
 	bool seeks;
 	struct window window;
+	/* NULL unless the window has it in place of the recording's. */
+	struct sync_index *own_index;
 	struct sl_position position;
 };
 
@@ -77,6 +80,7 @@ void sl_cursor_destroy(struct sl_cursor *cursor)
 	if (!cursor)
 		return;
 	window_deinit(&cursor->window);
+	sync_index_destroy(cursor->own_index);
 	span_reader_deinit(&cursor->reader);
 	events_deinit(&cursor->events);
 	interned_deinit(&cursor->interned);
@@ -84,6 +88,18 @@ void sl_cursor_destroy(struct sl_cursor *cursor)
 	vec_deinit(&cursor->passed);
 	arena_deinit(&cursor->arena);
 	free(cursor);
+}
+
+struct events *cursor_events(struct sl_cursor *cursor)
+{
+	return &cursor->events;
+}
+
+struct sl_error *cursor_never_skip(struct sl_cursor *cursor)
+{
+	cursor->own_index = sync_index_create(&cursor->handle->run, UINT64_MAX);
+	cursor->window.index = cursor->own_index;
+	return cursor->own_index ? NULL : error_no_memory();
 }
 
 /* The ledger counts what has no time, which branches would not tell. */
@@ -149,11 +165,12 @@ static struct sl_error *stream_batch(struct sl_cursor *cursor)
 	return error;
 }
 
-static struct sl_error *publish(struct sl_cursor *cursor, struct ledger *ledger,
-				struct sl_error *error, const struct sl_ledger **ret)
+static struct sl_error *publish(const struct sl_cursor *cursor, struct arena *arena,
+				struct ledger *ledger, struct sl_error *error,
+				const struct sl_ledger **ret)
 {
 	if (!error)
-		error = result_ledger(&cursor->arena, &cursor->handle->recording, ledger, ret);
+		error = result_ledger(arena, &cursor->handle->recording, ledger, ret);
 	ledger_deinit(ledger);
 	return error;
 }
@@ -171,7 +188,7 @@ static struct sl_error *stream_on(struct sl_cursor *cursor)
 	if (error || cursor->batch.event_count || cursor->ledger)
 		return error;
 	error = span_reader_ledger(&cursor->reader, &ledger);
-	return publish(cursor, &ledger, error, &cursor->ledger);
+	return publish(cursor, &cursor->arena, &ledger, error, &cursor->ledger);
 }
 
 /* Gives what the window has next to the cursor, and moves past that, or else to the window's edge.
@@ -337,7 +354,8 @@ static struct sl_error *count_all(const struct sl_cursor *cursor, struct ledger 
 	return error;
 }
 
-struct sl_error *sl_cursor_account(struct sl_cursor *cursor, const struct sl_ledger **ret)
+struct sl_error *cursor_account(struct sl_cursor *cursor, struct arena *arena,
+				const struct sl_ledger **ret)
 {
 	struct sync_index *index = cursor->handle->run.skips_by;
 	struct sl_error *error = check_usable(cursor);
@@ -346,10 +364,15 @@ struct sl_error *sl_cursor_account(struct sl_cursor *cursor, const struct sl_led
 	*ret = cursor->ledger;
 	if (error || cursor->ledger)
 		return error;
-	if (cursor->seeks && index && sync_index_is_selective(index) &&
+	if (cursor->seeks && index && sync_index_is_selective(cursor->window.index) &&
 	    !window_has_covered_all(&cursor->window))
 		error = window_ledger(&cursor->window, &ledger);
 	else
 		error = count_all(cursor, &ledger);
-	return publish(cursor, &ledger, error, ret);
+	return publish(cursor, arena, &ledger, error, ret);
+}
+
+struct sl_error *sl_cursor_account(struct sl_cursor *cursor, const struct sl_ledger **ret)
+{
+	return cursor_account(cursor, &cursor->arena, ret);
 }

@@ -32,12 +32,21 @@ static NOINLINE struct sl_error *name_block(struct ranges *ranges, const struct 
 	struct sl_error *error =
 		intern_location(ranges->interned, block->code, last_offset(block), &named->last);
 
-	named->flags = flags_of(block->last);
+	named->flags = flags_of(block->last) | (ranges->flags_isa ? flag_of_isa(block->isa) : 0);
 	named->size_bytes = block->size_bytes;
 	named->last_offset = block->size_bytes - block->last.size_bytes;
 	named->is_range = !block->continues;
 	return error ? error :
 		       intern_location(ranges->interned, block->code, block->offset, &named->first);
+}
+
+struct sl_error *ranges_name_block(struct ranges *ranges, uint32_t index, const struct block *block,
+				   const struct named_block **ret)
+{
+	if (!vec_extend(&ranges->blocks, (size_t)index + 1))
+		return error_no_memory();
+	*ret = &ranges->blocks.items[index];
+	return (*ret)->first ? NULL : name_block(ranges, block, &ranges->blocks.items[index]);
 }
 
 /* Joins @event to the open range, and holds it back if it goes on. False if it was. */
@@ -105,7 +114,7 @@ static struct sl_error *add_block(struct ranges *ranges, const struct timed_bloc
 	};
 	stream->next_flags = 0;
 	ranges_pass_block(ranges, timed);
-	if (likely(!stream->has_open && !block->continues) ||
+	if (likely(!stream->has_open && !block->continues) || ranges->keeps_blocks ||
 	    join_range(stream, event, block->continues))
 		events->count++;
 	return NULL;

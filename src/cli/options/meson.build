@@ -1,1 +1,1 @@
-cli_sources += files('chosen_call.c', 'flags.c', 'perf_compat.c', 'sort_keys.c', 'suggest.c')
+cli_sources += files('chosen_call.c', 'event_fields.c', 'flags.c', 'perf_compat.c', 'sort_keys.c', 'suggest.c')

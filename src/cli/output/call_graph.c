@@ -472,7 +472,7 @@ static void write_sheet(struct sheet *sheet, const struct call_graph_settings *s
 
 void call_graph_conclude(struct job *job, const struct sl_stacks *stacks, enum ledger_shown shown)
 {
-	if (job->view.format == FORMAT_JSON) {
+	if (view_is_one_object(&job->view)) {
 		table_value(&job->view, "lost_stacks", cell_count(stacks->lost_stacks));
 		table_value(&job->view, "guessed_unwinds", cell_count(stacks->guessed_unwinds));
 	}

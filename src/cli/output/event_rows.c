@@ -31,6 +31,11 @@ enum {
 	SECURITY,
 	IS_64_BIT,
 	NAME,
+	RANGE_TIME,
+	RANGE_CYCLES,
+	SYMOFF,
+	SRCLINE,
+	CODE,
 	RANGE_COLUMNS,
 };
 
@@ -45,51 +50,78 @@ enum {
 	EXCEPTION_NUMBER,
 	RETURN_ADDRESS,
 	EXCEPTION_NAME,
+	BRANCH_TIME,
+	BRANCH_CYCLES,
+	FROM_SYMOFF,
+	TO_SYMOFF,
+	FROM_SRCLINE,
+	TO_SRCLINE,
+	INSN,
+	DISASM,
+	SRCCODE,
 	BRANCH_COLUMNS,
 };
 
-/* Both end with the time and the cycles, which have names if the trace has them. */
-#define TIMING_COLUMNS 2
-
-#define SHARED_NAMES                                                            \
-	[TYPE].name = "type", [CPU].name = "cpu", [TRACE_ID].name = "trace_id", \
-	[COMM].name = "comm", [PID].name = "pid", [TID].name = "tid"
-
-static const struct column range_columns[RANGE_COLUMNS] = {
-	SHARED_NAMES,
-	[START].name = "start",
-	[END].name = "end",
-	[INSTRUCTIONS].name = "instructions",
-	[TAKEN].name = "taken",
-	[ISA].name = "isa",
-	[NUMBER].name = "number",
-	[REASON].name = "reason",
-	[ADDRESS].name = "address",
-	[DSO].name = "dso",
-	[SYMBOL].name = "symbol",
-	[VALUE].name = "value",
-	[STATE].name = "state",
-	[TRACED].name = "traced",
-	[CONTEXT_ID].name = "context_id",
-	[VMID].name = "vmid",
-	[EXCEPTION_LEVEL].name = "exception_level",
-	[SECURITY].name = "security",
-	[NAME].name = "name",
-	[IS_64_BIT].name = "is_64_bit",
+struct event_column {
+	const char *name;
+	/* It is there if all of @needs are chosen, and one of @any unless that is 0. */
+	unsigned needs, any;
 };
 
-static const struct column branch_columns[BRANCH_COLUMNS] = {
+#define SHARED_NAMES                                                                  \
+	[TYPE] = { "type" }, [CPU] = { "cpu", FIELD_CPU },                            \
+	[TRACE_ID] = { "trace_id", FIELD_TRACE_ID }, [COMM] = { "comm", FIELD_COMM }, \
+	[PID] = { "pid", FIELD_PID }, [TID] = { "tid", FIELD_TID }
+
+static const struct event_column range_columns[RANGE_COLUMNS] = {
 	SHARED_NAMES,
-	[KIND].name = "kind",
-	[FROM].name = "from",
-	[FROM_DSO].name = "from_dso",
-	[FROM_SYMBOL].name = "from_symbol",
-	[TO].name = "to",
-	[TO_DSO].name = "to_dso",
-	[TO_SYMBOL].name = "to_symbol",
-	[EXCEPTION_NUMBER].name = "number",
-	[EXCEPTION_NAME].name = "name",
-	[RETURN_ADDRESS].name = "return_address",
+	[START] = { "start", FIELD_IP },
+	[END] = { "end", FIELD_IP },
+	[INSTRUCTIONS] = { "instructions" },
+	[TAKEN] = { "taken" },
+	[ISA] = { "isa" },
+	[NUMBER] = { "number" },
+	[REASON] = { "reason" },
+	[ADDRESS] = { "address", FIELD_IP },
+	[DSO] = { "dso", FIELD_DSO },
+	[SYMBOL] = { "symbol", FIELD_SYM },
+	[VALUE] = { "value" },
+	[STATE] = { "state" },
+	[TRACED] = { "traced" },
+	[CONTEXT_ID] = { "context_id" },
+	[VMID] = { "vmid" },
+	[EXCEPTION_LEVEL] = { "exception_level" },
+	[SECURITY] = { "security" },
+	[IS_64_BIT] = { "is_64_bit" },
+	[NAME] = { "name", FIELD_NAME },
+	[RANGE_TIME] = { "time_ns", FIELD_TIME },
+	[RANGE_CYCLES] = { "cycles", FIELD_CYCLES },
+	[SYMOFF] = { "symoff", FIELD_SYMOFF },
+	[SRCLINE] = { "srcline", FIELD_SRCLINE },
+	[CODE] = { "code", 0, FIELDS_OF_INSTRUCTIONS },
+};
+
+static const struct event_column branch_columns[BRANCH_COLUMNS] = {
+	SHARED_NAMES,
+	[KIND] = { "kind", FIELD_FLAGS },
+	[FROM] = { "from", FIELD_IP },
+	[FROM_DSO] = { "from_dso", FIELD_DSO | FIELD_ORIGIN },
+	[FROM_SYMBOL] = { "from_symbol", FIELD_SYM | FIELD_ORIGIN },
+	[TO] = { "to", FIELD_ADDR },
+	[TO_DSO] = { "to_dso", FIELD_DSO | FIELD_ADDR },
+	[TO_SYMBOL] = { "to_symbol", FIELD_SYM | FIELD_ADDR },
+	[EXCEPTION_NUMBER] = { "number", FIELD_NAME },
+	[RETURN_ADDRESS] = { "return_address", FIELD_IP },
+	[EXCEPTION_NAME] = { "name", FIELD_NAME },
+	[BRANCH_TIME] = { "time_ns", FIELD_TIME },
+	[BRANCH_CYCLES] = { "cycles", FIELD_CYCLES },
+	[FROM_SYMOFF] = { "from_symoff", FIELD_SYMOFF | FIELD_ORIGIN },
+	[TO_SYMOFF] = { "to_symoff", FIELD_SYMOFF | FIELD_ADDR },
+	[FROM_SRCLINE] = { "from_srcline", FIELD_SRCLINE | FIELD_ORIGIN },
+	[TO_SRCLINE] = { "to_srcline", FIELD_SRCLINE | FIELD_ADDR },
+	[INSN] = { "insn", FIELD_INSN },
+	[DISASM] = { "disasm", FIELD_DISASM },
+	[SRCCODE] = { "srccode", FIELD_SRCCODE },
 };
 
 const char *event_type_name(enum sl_event_type type)
@@ -203,30 +235,66 @@ static void fill_branch_row(const struct sl_event *event, struct cell *cells)
 	}
 }
 
-void event_rows_begin(struct output_view *view, struct event_rows *rows, bool ranges,
-		      const struct sl_timing *timing)
+static struct cell symoff_of(const struct sl_location *location)
 {
-	size_t count = ranges ? RANGE_COLUMNS : BRANCH_COLUMNS;
-
-	*rows = (struct event_rows){ .ranges = ranges };
-	memcpy(rows->columns, ranges ? range_columns : branch_columns,
-	       count * sizeof(struct column));
-	if (timing->clock != SL_CLOCK_NONE)
-		rows->columns[count].name =
-			timing->clock == SL_CLOCK_PERF ? "time_ns" : "time_ticks";
-	if (timing->has_cycles)
-		rows->columns[count + 1].name = "cycles";
-	rows->table = (struct table){ .name = "rows",
-				      .columns = rows->columns,
-				      .column_count = count + TIMING_COLUMNS };
-	table_begin(view, &rows->table);
+	return location && location->symbol ? cell_count(location->symbol_offset) : cell_unknown();
 }
 
-void event_rows_write(struct output_view *view, const struct event_rows *rows, size_t row,
-		      const struct sl_event *event)
+static void fill_range_code(const struct event_code *code, const struct code_text *text,
+			    const struct sl_event *event, struct cell *cells)
 {
+	if (cells[DSO].kind == CELL_ABSENT)
+		return;
+	cells[SYMOFF] = symoff_of(event->from.location);
+	cells[SRCLINE] = cell_text(text->srcline);
+	if (event->type != SL_EVENT_RANGE)
+		return;
+	cells[CODE] = cell_text(text->listed);
+	if (text->listed && code->view->format == FORMAT_JSON)
+		cells[CODE].kind = CELL_LITERAL;
+}
+
+static void fill_branch_code(const struct code_text *text, const struct sl_event *event,
+			     struct cell *cells)
+{
+	cells[FROM_SYMOFF] = symoff_of(event->from.location);
+	cells[TO_SYMOFF] = symoff_of(event->to.location);
+	cells[FROM_SRCLINE] = cell_text(text->srcline);
+	cells[INSN] = cell_text(text->insn);
+	cells[DISASM] = cell_text(text->disasm);
+	cells[SRCCODE] = cell_text(text->srccode);
+}
+
+void event_rows_init(struct event_rows *rows, bool ranges, unsigned fields,
+		     const struct sl_timing *timing)
+{
+	const struct event_column *all = ranges ? range_columns : branch_columns;
+	struct column *time = &rows->columns[ranges ? RANGE_TIME : BRANCH_TIME];
+
+	*rows = (struct event_rows){ .table = { .name = "rows",
+						.columns = rows->columns,
+						.column_count =
+							ranges ? RANGE_COLUMNS : BRANCH_COLUMNS } };
+	fields &= ~(timing->clock == SL_CLOCK_NONE ? FIELD_TIME : 0) &
+		  ~(timing->has_cycles ? 0 : FIELD_CYCLES);
+	for (size_t i = 0; i < rows->table.column_count; i++)
+		if ((fields & all[i].needs) == all[i].needs &&
+		    (!all[i].any || (fields & all[i].any)))
+			rows->columns[i].name = all[i].name;
+	if (time->name && timing->clock != SL_CLOCK_PERF)
+		time->name = "time_ticks";
+}
+
+static void write_row(struct output_view *view, const struct event_rows *rows,
+		      struct event_code *code, const struct sl_listing_part *part,
+		      const struct sl_listing_row *row)
+{
+	static const struct code_text none = { 0 };
+	const struct code_text *text =
+		event_code_details(code->fields) ? event_code_from(code, part, row) : &none;
+	const struct sl_event *event = sl_listing_event(part, row);
 	const struct sl_context *context = event->context;
-	struct cell cells[RANGE_COLUMNS + TIMING_COLUMNS] = {
+	struct cell cells[RANGE_COLUMNS] = {
 		[TYPE] = cell_text(event_type_name(event->type)),
 		[CPU] = cell_id(context->cpu),
 		[TRACE_ID] = cell_id(context->trace_id),
@@ -234,11 +302,27 @@ void event_rows_write(struct output_view *view, const struct event_rows *rows, s
 		[PID] = cell_id(context->pid),
 		[TID] = cell_id(context->tid),
 	};
-	struct cell *timing = cells + rows->table.column_count - TIMING_COLUMNS;
 
-	(rows->ranges ? fill_range_row : fill_branch_row)(event, cells);
-	timing[0] = known_if(event->time, cell_count(event->time));
-	if (!rows->ranges || event->type == SL_EVENT_RANGE)
-		timing[1] = cell_count(event->cycles);
-	table_row(view, &rows->table, row, cells);
+	cells[code->ranges ? RANGE_TIME : BRANCH_TIME] =
+		known_if(event->time, cell_count(event->time));
+	if (code->ranges) {
+		fill_range_row(event, cells);
+		fill_range_code(code, text, event, cells);
+		if (event->type == SL_EVENT_RANGE)
+			cells[RANGE_CYCLES] = cell_count(event->cycles);
+	} else {
+		fill_branch_row(event, cells);
+		fill_branch_code(text, event, cells);
+		cells[BRANCH_CYCLES] = cell_count(event->cycles);
+		if (rows->columns[TO_SRCLINE].name)
+			cells[TO_SRCLINE] = cell_text(event_code_to(code, part, row));
+	}
+	table_row(view, &rows->table, part->first_row + (size_t)(row - part->rows), cells);
+}
+
+void event_rows_write(struct output_view *view, const struct event_rows *rows,
+		      struct event_code *code, const struct sl_listing_part *part)
+{
+	for (size_t i = 0; i < part->row_count; i++)
+		write_row(view, rows, code, part, &part->rows[i]);
 }

@@ -1,21 +1,23 @@
-/* Events as rows of JSON or CSV. @ranges says whether they come from a cursor over ranges. */
+/* Events as rows of JSON or CSV. */
 #ifndef CLI_OUTPUT_EVENT_ROWS_H
 #define CLI_OUTPUT_EVENT_ROWS_H
 
+#include "output/event_code.h"
 #include "output/table.h"
 
 /* Users' scripts rely on these names. */
 const char *event_type_name(enum sl_event_type type);
 
+/* It must not move. */
 struct event_rows {
-	bool ranges;
 	struct table table;
 	struct column columns[COLUMNS_MAX];
 };
 
-void event_rows_begin(struct output_view *view, struct event_rows *rows, bool ranges,
-		      const struct sl_timing *timing);
-void event_rows_write(struct output_view *view, const struct event_rows *rows, size_t row,
-		      const struct sl_event *event);
+/* @fields is a mask of enum event_field. */
+void event_rows_init(struct event_rows *rows, bool ranges, unsigned fields,
+		     const struct sl_timing *timing);
+void event_rows_write(struct output_view *view, const struct event_rows *rows,
+		      struct event_code *code, const struct sl_listing_part *part);
 
 #endif

@@ -1,51 +1,50 @@
 #include "output/event_text.h"
 
+#include "output/digits.h"
 #include "output/escape.h"
 #include "output/event_rows.h"
 
 #define COMM_WIDTH 16
 #define TYPE_WIDTH 16
-#define ADDRESS_WIDTH 16
-/* Labels are copied in pieces of this size, so both ends of a copy need this much to spare. */
+#define FLAGS_WIDTH 21
+/* Labels are copied in pieces of these sizes, so both ends of a copy need that much to spare. */
+#define CONTEXT_PIECE_BYTES 64
 #define PIECE_BYTES 96
 /* For what a branch's line has beside its labels, and for writes that overshoot. */
 #define LINE_SLACK_BYTES 192
-/* A branch's label ends with its time's nine decimals, ": ", its period and its event. */
-#define DECIMALS_FROM_END_BYTES 35
 /* Labels are made afresh once they take this much. */
-#define POOL_MAX_BYTES ((size_t)256 << 20)
-#define SECONDS_WIDTH 5
-#define NS_PER_SECOND 1000000000U
+#define POOL_MAX_BYTES ((size_t)64 << 20)
+#define ARROW " =>"
 
-void event_text_init(struct event_text *text, struct output_view *view,
+/* As ETMv4 numbers them. */
+enum {
+	EXCEPTION_CALL = 2,
+};
+
+void event_text_init(struct event_text *text, struct output_view *view, struct event_code *code,
 		     const struct sl_timing *timing)
 {
 	*text = (struct event_text){ .view = view,
-				     .pool.fd = OUT_MEMORY,
-				     .has_time = timing->clock == SL_CLOCK_PERF,
-				     .has_cycles = timing->has_cycles };
+				     .code = code,
+				     .fields = code->fields &
+					       ~(timing->clock == SL_CLOCK_PERF ? 0 : FIELD_TIME) &
+					       ~(timing->has_cycles ? 0 : FIELD_CYCLES),
+				     .pool.fd = OUT_MEMORY };
+	/* No label is at 0. */
+	out_char(&text->pool, ' ');
 }
 
 void event_text_deinit(struct event_text *text)
 {
 	out_deinit(&text->pool);
 	free(text->contexts.items);
-	free(text->locations.items);
-}
-
-static void grow_labels(struct labels *labels, size_t index)
-{
-	size_t count = 2 * index + 64;
-
-	labels->items = resize(labels->items, count, sizeof(*labels->items));
-	memset(labels->items + labels->count, 0, (count - labels->count) * sizeof(*labels->items));
-	labels->count = count;
+	free(text->origins.items);
+	free(text->targets.items);
 }
 
 static inline struct label *label_at(struct labels *labels, size_t index)
 {
-	if (__builtin_expect(index >= labels->count, 0))
-		grow_labels(labels, index);
+	labels->items = cover(labels->items, &labels->count, index, sizeof(*labels->items));
 	return &labels->items[index];
 }
 
@@ -60,9 +59,80 @@ static void bound_pool(struct event_text *text)
 {
 	if (text->pool.used < POOL_MAX_BYTES)
 		return;
-	text->pool.used = 0;
-	text->contexts.count = text->locations.count = 0;
+	text->pool.used = 1;
+	text->contexts.count = text->origins.count = text->targets.count = 0;
 }
+
+static void write_who(struct out *out, unsigned fields, const struct sl_context *context)
+{
+	const char *comm = or_unknown(context->comm);
+	size_t width = text_width(comm);
+
+	if (fields & FIELD_COMM) {
+		out_spaces(out, width < COMM_WIDTH ? COMM_WIDTH - width : 0);
+		escape_terminal(out, comm);
+		out_char(out, ' ');
+	}
+	if ((fields & FIELD_PID) && (fields & FIELD_TID))
+		out_format(out, "%5d/%-5d ", context->pid, context->tid);
+	else if (fields & (FIELD_PID | FIELD_TID))
+		out_format(out, "%5d ", fields & FIELD_PID ? context->pid : context->tid);
+	if (fields & FIELD_CPU)
+		out_format(out, "[%03d] ", context->cpu);
+	if (fields & FIELD_TRACE_ID)
+		out_format(out, "trace_id=%d ", context->trace_id);
+}
+
+/* @srcline may be NULL. */
+static void write_location(struct event_text *text, const struct sl_location *location,
+			   const char *srcline)
+{
+	const char *symbol = location ? location->symbol : NULL;
+	const char *dso = location ? location->dso : NULL;
+	struct out *pool = &text->pool;
+
+	if (text->fields & FIELD_SYM) {
+		out_char(pool, ' ');
+		style_text(text->view, pool, symbol ? STYLE_SYMBOL : STYLE_FAINT,
+			   or_unknown(symbol));
+	}
+	if (symbol && (text->fields & FIELD_SYM) && (text->fields & FIELD_SYMOFF)) {
+		out_char(pool, '+');
+		out_address(pool, location->symbol_offset);
+	}
+	if (text->fields & FIELD_DSO) {
+		out_text(pool, " (");
+		style_text(text->view, pool, dso ? STYLE_PATH : STYLE_FAINT, or_unknown(dso));
+		out_char(pool, ')');
+	}
+	if (text->fields & FIELD_SRCLINE) {
+		out_char(pool, ' ');
+		style_text(text->view, pool, srcline ? STYLE_PATH : STYLE_FAINT,
+			   or_unknown(last_component(srcline)));
+	}
+}
+
+static const char *srcline_from(struct event_text *text, const struct sl_listing_part *part,
+				const struct sl_listing_row *row)
+{
+	return text->fields & FIELD_SRCLINE ? event_code_from(text->code, part, row)->srcline :
+					      NULL;
+}
+
+/* Ends a line. */
+static void write_code(struct event_text *text, const struct sl_listing_part *part,
+		       const struct sl_listing_row *row)
+{
+	const char *listed = text->fields & FIELDS_OF_INSTRUCTIONS ?
+				     event_code_from(text->code, part, row)->listed :
+				     NULL;
+
+	if (listed)
+		out_text(&text->view->out, listed);
+	out_char(&text->view->out, '\n');
+}
+
+/* ---- Branches ---- */
 
 static const char *event_name(const struct sl_context *context)
 {
@@ -71,218 +141,184 @@ static const char *event_name(const struct sl_context *context)
 	return context->exception_level ? "branches:k:" : "branches:u:";
 }
 
-static inline char *put_address(char *at, uint64_t address)
+/* In perf's words. */
+static const char *flags_name(const struct sl_event *event)
 {
-	memset(at, ' ', ADDRESS_WIDTH);
-	return put_hex(at + ADDRESS_WIDTH - hex_length(address), address);
+	/* Reset, debug halt, SError, IRQ and FIQ. */
+	const uint32_t asynchronous = 1 << 0 | 1 << 1 | 1 << 4 | 1 << 14 | 1 << 15;
+
+	if (event->type == SL_EVENT_TRACE_START)
+		return "tr strt";
+	if (event->type == SL_EVENT_TRACE_END)
+		return "tr end";
+	if (event->type == SL_EVENT_EXCEPTION && event->value == EXCEPTION_CALL)
+		return "syscall";
+	if (event->type == SL_EVENT_EXCEPTION)
+		return event->value < 16 && (asynchronous >> event->value & 1) ? "hw int" : "int";
+	if (event->flags & SL_FLAG_EXCEPTION_RETURN)
+		return "iret";
+	if (event->flags & (SL_FLAG_CALL | SL_FLAG_RETURN))
+		return event->flags & SL_FLAG_CALL ? "call" : "return";
+	return event->flags & SL_FLAG_CONDITIONAL ? "jcc" : "jmp";
 }
 
-/* To the right of a field of at least @width. */
-static inline char *put_padded(char *at, uint64_t value, unsigned width)
+static struct label make_context_label(struct event_text *text, const struct sl_event *event)
 {
-	unsigned length = 1;
-	char *end;
-
-	for (uint64_t rest = value; rest >= 10; rest /= 10)
-		length++;
-	for (; width > length; width--)
-		*at++ = ' ';
-	for (end = at + length; length--; value /= 10)
-		at[length] = (char)('0' + value % 10);
-	return end;
-}
-
-/* Halves the number three times over, each time in all lanes of one word at once. */
-static inline uint64_t eight_digits(uint32_t value)
-{
-	uint64_t lanes = value / 10000 | (uint64_t)(value % 10000) << 32;
-	uint64_t high = (lanes * 10486 >> 20) & 0x0000007f0000007fULL;
-
-	lanes = high | (lanes - high * 100) << 16;
-	high = (lanes * 103 >> 10) & 0x000f000f000f000fULL;
-	return high | (lanes - high * 10) << 8;
-}
-
-static inline void put_digits(char *at, uint64_t digits)
-{
-	digits += 0x3030303030303030ULL;
-	memcpy(at, &digits, sizeof(digits));
-}
-
-static inline char *put_decimals(char *at, uint32_t fraction_ns)
-{
-	*at = (char)('0' + fraction_ns / 100000000);
-	put_digits(at + 1, eight_digits(fraction_ns % 100000000));
-	return at + 9;
-}
-
-/* As `perf script --ns` has it. */
-static inline char *put_time(char *at, uint64_t time_ns)
-{
-	at = put_padded(at, time_ns / NS_PER_SECOND, SECONDS_WIDTH);
-	*at++ = '.';
-	at = put_decimals(at, (uint32_t)(time_ns % NS_PER_SECOND));
-	*at++ = ':';
-	*at++ = ' ';
-	return at;
-}
-
-static inline char *put_cycles(char *at, uint64_t cycles)
-{
-	static const char name[8] = { ' ', 'c', 'y', 'c', 'l', 'e', 's', '=' };
-	uint64_t digits = eight_digits((uint32_t)(cycles % 100000000));
-	unsigned zeros = (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8;
-
-	memcpy(at, name, sizeof(name));
-	at += sizeof(name);
-	if (__builtin_expect(cycles >= 100000000, 0))
-		return put_padded(at, cycles, 0);
-	put_digits(at, digits >> 8 * zeros);
-	return at + 8 - zeros;
-}
-
-static struct label make_context_label(struct event_text *text, const struct sl_event *event,
-				       bool for_branches)
-{
-	const struct sl_context *context = event->context;
 	struct out *pool = &text->pool;
-	const char *comm = or_unknown(context->comm);
-	size_t offset = pool->used, width = text_width(comm);
+	size_t offset = pool->used, decimals;
 
-	out_spaces(pool, width < COMM_WIDTH ? COMM_WIDTH - width : 0);
-	escape_terminal(pool, comm);
-	out_format(pool, " %5d [%03d] ", context->tid, context->cpu);
-	if (for_branches && text->has_time)
+	write_who(pool, text->fields, event->context);
+	if (text->fields & FIELD_TIME)
 		out_advance(pool, put_time(out_room(pool, LINE_SLACK_BYTES), event->time));
-	if (for_branches)
-		out_format(pool, "%10d %s  ", 1, event_name(context));
+	decimals = pool->used - TIME_DECIMALS_FROM_END_BYTES;
+	if (text->fields & FIELD_PERIOD)
+		out_format(pool, "%10d ", 1);
+	if (text->fields & FIELD_EVENT)
+		out_format(pool, "%s ", event_name(event->context));
+	text->decimals_from_end_bytes = (uint32_t)(pool->used - decimals);
 	return finish_label(pool, offset, event->time - event->time % NS_PER_SECOND);
 }
 
-/* It begins with a field for the address. */
-static struct label make_location_label(struct event_text *text, const struct sl_location *location)
+/* Where an origin's label has its address; a target's is after the arrow and a space. */
+static size_t origin_address_offset(unsigned fields)
 {
-	const char *symbol = location ? location->symbol : NULL;
-	const char *dso = location ? location->dso : NULL;
+	return (fields & FIELD_FLAGS ? FLAGS_WIDTH + strlen("   ") : 0) + strlen(" ");
+}
+
+static struct label make_origin_label(struct event_text *text, const struct sl_listing_part *part,
+				      const struct sl_listing_row *row)
+{
+	const char *srcline = srcline_from(text, part, row);
+	const struct sl_event *event = sl_listing_event(part, row);
 	struct out *pool = &text->pool;
 	size_t offset = pool->used;
 
-	out_format(pool, "%*d ", ADDRESS_WIDTH, 0);
-	style_text(text->view, pool, symbol ? STYLE_SYMBOL : STYLE_FAINT, or_unknown(symbol));
-	if (symbol) {
-		out_char(pool, '+');
-		out_address(pool, location->symbol_offset);
-	}
-	out_text(pool, " (");
-	style_text(text->view, pool, dso ? STYLE_PATH : STYLE_FAINT, or_unknown(dso));
-	out_char(pool, ')');
+	if (text->fields & FIELD_FLAGS)
+		out_format(pool, "  %-*s ", FLAGS_WIDTH, flags_name(event));
+	if (text->fields & FIELD_IP)
+		out_format(pool, " %*d", ADDRESS_WIDTH, 0);
+	if (text->fields & FIELD_ORIGIN)
+		write_location(text, event->from.location, srcline);
 	return finish_label(pool, offset, 0);
 }
 
-static inline struct label context_label(struct event_text *text, const struct sl_event *event,
-					 bool for_branches)
+static struct label make_target_label(struct event_text *text, const struct sl_listing_part *part,
+				      const struct sl_listing_row *row)
 {
-	struct label *label = label_at(&text->contexts, event->context->index);
-	bool is_stale =
-		for_branches && text->has_time && event->time - label->shown >= NS_PER_SECOND;
+	struct out *pool = &text->pool;
+	size_t offset = pool->used;
 
-	if (__builtin_expect(!label->size_bytes || is_stale, 0))
-		*label = make_context_label(text, event, for_branches);
-	return *label;
+	if (text->fields & FIELD_ADDR) {
+		const char *srcline =
+			text->fields & FIELD_SRCLINE ? event_code_to(text->code, part, row) : NULL;
+
+		out_format(pool, ARROW " %*d", ADDRESS_WIDTH, 0);
+		write_location(text, sl_listing_event(part, row)->to.location, srcline);
+	}
+	return finish_label(pool, offset, 0);
 }
 
-static inline struct label *location_label(struct event_text *text,
-					   const struct sl_location *location)
-{
-	struct label *label =
-		label_at(&text->locations, location ? (size_t)location->index + 1 : 0);
-
-	if (__builtin_expect(!label->size_bytes, 0))
-		*label = make_location_label(text, location);
-	return label;
-}
-
-static inline char *put_label(char *at, const char *pool, struct label label)
-{
-	size_t done = 0;
-
-	do
-		memcpy(at + done, pool + label.offset + done, PIECE_BYTES);
-	while (__builtin_expect((done += PIECE_BYTES) < label.size_bytes, 0));
-	return at + label.size_bytes;
-}
-
-static void show_address(char *pool, struct label *label, uint64_t address)
+static void show_address(struct event_text *text, struct label *label, size_t offset, bool is_shown,
+			 uint64_t address)
 {
 	char field[2 * ADDRESS_WIDTH];
 
 	put_address(field, address);
-	memcpy(pool + label->offset, field, ADDRESS_WIDTH);
+	if (is_shown)
+		memcpy(text->pool.bytes + label->offset + offset, field, ADDRESS_WIDTH);
 	label->shown = address;
 }
 
-static inline char *put_point(char *at, char *pool, struct label *label, uint64_t address)
+/* Sees to it that all three labels of @row are there, and show what it has. */
+static __attribute__((noinline)) void ready_labels(struct event_text *text,
+						   const struct sl_listing_part *part,
+						   const struct sl_listing_row *row)
 {
-	if (__builtin_expect(label->shown != address, 0))
-		show_address(pool, label, address);
-	return put_label(at, pool, *label);
+	struct label *who = label_at(&text->contexts, row->context);
+	struct label *from = label_at(&text->origins, row->origin);
+	struct label *to = label_at(&text->targets, row->target);
+
+	if (!who->offset ||
+	    ((text->fields & FIELD_TIME) && row->time - who->shown >= NS_PER_SECOND))
+		*who = make_context_label(text, sl_listing_event(part, row));
+	if (!from->offset)
+		*from = make_origin_label(text, part, row);
+	if (!to->offset)
+		*to = make_target_label(text, part, row);
+	show_address(text, from, origin_address_offset(text->fields), text->fields & FIELD_IP,
+		     row->from);
+	show_address(text, to, strlen(ARROW " "), text->fields & FIELD_ADDR, row->to);
 }
 
-/*
- * Makes the locations' labels. In a large program they are out of the cache, and fetching all at
- * once overlaps the waits.
- */
-static void prefetch_labels(struct event_text *text, const struct sl_event *const *events,
-			    size_t count)
+static inline char *put_label(char *at, const char *pool, struct label label, size_t piece_bytes)
 {
-	for (size_t i = 0; i < count; i++) {
-		size_t from = location_label(text, events[i]->from.location)->offset;
-		size_t to = location_label(text, events[i]->to.location)->offset;
+	size_t done = 0;
 
-		__builtin_prefetch(text->pool.bytes + from);
-		__builtin_prefetch(text->pool.bytes + from + PIECE_BYTES - 1);
-		__builtin_prefetch(text->pool.bytes + to);
-		__builtin_prefetch(text->pool.bytes + to + PIECE_BYTES - 1);
-	}
+	do
+		memcpy(at + done, pool + label.offset + done, piece_bytes);
+	while (__builtin_expect((done += piece_bytes) < label.size_bytes, 0));
+	return at + label.size_bytes;
 }
 
-static inline struct label *made_label(struct label *labels, const struct sl_location *location)
+/* What follows the target, where that is more than cycles. */
+static __attribute__((noinline)) void end_branch(struct event_text *text,
+						 const struct sl_listing_part *part,
+						 const struct sl_listing_row *row)
 {
-	return labels + (location ? (size_t)location->index + 1 : 0);
-}
-
-void event_text_branches(struct event_text *text, const struct sl_event *const *events,
-			 size_t count)
-{
-	static const char arrow[4] = { ' ', '=', '>', ' ' };
-	const bool has_time = text->has_time, has_cycles = text->has_cycles;
+	const struct sl_event *event = sl_listing_event(part, row);
 	struct out *out = &text->view->out;
-	struct label *labels;
 
-	bound_pool(text);
-	prefetch_labels(text, events, count);
-	labels = text->locations.items;
-	for (size_t i = 0; i < count; i++) {
-		const struct sl_event *event = events[i];
-		struct label who = context_label(text, event, true);
-		struct label *from = made_label(labels, event->from.location);
-		struct label *to = made_label(labels, event->to.location);
-		char *pool = text->pool.bytes;
-		char *at = out_room(out, (size_t)who.size_bytes + from->size_bytes +
-						 to->size_bytes + LINE_SLACK_BYTES);
-
-		at = put_label(at, pool, who);
-		if (has_time)
-			put_decimals(at - DECIMALS_FROM_END_BYTES,
-				     (uint32_t)(event->time - who.shown));
-		at = put_point(at, pool, from, event->from.address);
-		memcpy(at, arrow, sizeof(arrow));
-		at = put_point(at + sizeof(arrow), pool, to, event->to.address);
-		if (has_cycles)
-			at = put_cycles(at, event->cycles);
-		*at++ = '\n';
-		out_advance(out, at);
+	if (text->fields & FIELD_CYCLES)
+		out_advance(out, put_cycles(out_room(out, LINE_SLACK_BYTES), event->cycles));
+	if ((text->fields & FIELD_NAME) && event->type == SL_EVENT_EXCEPTION) {
+		out_text(out, " exception=");
+		if (event->name)
+			style_text(text->view, out, STYLE_WARNING, event->name);
+		else
+			out_decimal(out, event->value);
 	}
+	write_code(text, part, row);
+}
+
+/* Writes rows from @row on, until one needs a label or room, or has more to it. Gives that one. */
+static inline __attribute__((always_inline)) const struct sl_listing_row *
+put_branches(struct event_text *text, const struct sl_listing_row *row,
+	     const struct sl_listing_row *end, bool has_time, bool has_cycles)
+{
+	const struct labels contexts = text->contexts, origins = text->origins,
+			    targets = text->targets;
+	const size_t decimals_from_end_bytes = text->decimals_from_end_bytes;
+	const char *pool = text->pool.bytes;
+	struct out *out = &text->view->out;
+	char *at = out_room(out, LINE_SLACK_BYTES);
+	const char *limit = out->bytes + out->capacity - LINE_SLACK_BYTES;
+
+	for (; row < end; row++) {
+		struct label who, from, to;
+
+		if (row->context >= contexts.count || row->origin >= origins.count ||
+		    row->target >= targets.count)
+			break;
+		who = contexts.items[row->context];
+		from = origins.items[row->origin];
+		to = targets.items[row->target];
+		if (!who.offset || !from.offset || !to.offset || from.shown != row->from ||
+		    to.shown != row->to || (has_time && row->time - who.shown >= NS_PER_SECOND) ||
+		    (has_cycles && row->cycles == UINT32_MAX) ||
+		    limit - at < (ptrdiff_t)who.size_bytes + from.size_bytes + to.size_bytes)
+			break;
+		at = put_label(at, pool, who, CONTEXT_PIECE_BYTES);
+		if (has_time)
+			put_decimals(at - decimals_from_end_bytes,
+				     (uint32_t)(row->time - who.shown));
+		at = put_label(at, pool, from, PIECE_BYTES);
+		at = put_label(at, pool, to, PIECE_BYTES);
+		if (has_cycles)
+			at = put_cycles(at, row->cycles);
+		*at++ = '\n';
+	}
+	out_advance(out, at);
+	return row;
 }
 
 static void write_label(struct event_text *text, struct label label)
@@ -290,42 +326,84 @@ static void write_label(struct event_text *text, struct label label)
 	out_bytes(&text->view->out, text->pool.bytes + label.offset, label.size_bytes);
 }
 
-static void write_location(struct event_text *text, const struct sl_location *location)
+static void write_branch(struct event_text *text, const struct sl_listing_part *part,
+			 const struct sl_listing_row *row)
 {
-	struct label label = *location_label(text, location);
+	struct out *out = &text->view->out;
+	struct label who;
 
-	label.offset += ADDRESS_WIDTH;
-	label.size_bytes -= ADDRESS_WIDTH;
-	write_label(text, label);
+	ready_labels(text, part, row);
+	who = text->contexts.items[row->context];
+	write_label(text, who);
+	if (text->fields & FIELD_TIME)
+		put_decimals(out->bytes + out->used - text->decimals_from_end_bytes,
+			     (uint32_t)(row->time - who.shown));
+	write_label(text, text->origins.items[row->origin]);
+	write_label(text, text->targets.items[row->target]);
+	end_branch(text, part, row);
 }
 
-static void write_point(struct event_text *text, const char *before, struct sl_point point)
+void event_text_branches(struct event_text *text, const struct sl_listing_part *part)
 {
-	if (!point.location)
+	const struct sl_listing_row *row = part->rows, *end = row + part->row_count;
+	bool is_plain = !(text->fields & (FIELD_NAME | FIELDS_OF_INSTRUCTIONS));
+
+	bound_pool(text);
+	while (row < end) {
+		if (is_plain && !(text->fields & (FIELD_TIME | FIELD_CYCLES)))
+			row = put_branches(text, row, end, false, false);
+		else if (is_plain)
+			row = put_branches(text, row, end, text->fields & FIELD_TIME,
+					   text->fields & FIELD_CYCLES);
+		if (row < end)
+			write_branch(text, part, row++);
+	}
+}
+
+/* ---- Ranges ---- */
+
+static void write_origin(struct event_text *text, const struct sl_listing_part *part,
+			 const struct sl_listing_row *row, const struct sl_location *location)
+{
+	struct label *label = label_at(&text->origins, row->origin);
+	size_t offset = text->pool.used;
+
+	if (!label->offset) {
+		write_location(text, location, srcline_from(text, part, row));
+		*label = finish_label(&text->pool, offset, 0);
+	}
+	write_label(text, *label);
+}
+
+/* What comes before the event's address, if it has one. */
+static void write_point(struct event_text *text, const char *before, const struct sl_event *event)
+{
+	struct out *out = &text->view->out;
+
+	if (!event->from.location)
 		return;
-	out_text(&text->view->out, before);
-	out_advance(&text->view->out,
-		    put_hex(out_room(&text->view->out, ADDRESS_WIDTH), point.address));
-	write_location(text, point.location);
+	out_text(out, before);
+	if (text->fields & FIELD_IP)
+		out_advance(out, put_hex(out_room(out, ADDRESS_WIDTH), event->from.address));
 }
 
 static void write_range(struct event_text *text, const struct sl_event *event)
 {
 	struct out *out = &text->view->out;
-	char *at = put_hex(out_room(out, LINE_SLACK_BYTES), event->from.address);
 
-	*at++ = '-';
-	at = put_hex(at, event->end);
-	*at++ = ' ';
-	out_advance(out, at);
+	if (text->fields & FIELD_IP) {
+		char *at = put_hex(out_room(out, LINE_SLACK_BYTES), event->from.address);
+
+		*at++ = '-';
+		at = put_hex(at, event->end);
+		*at++ = ' ';
+		out_advance(out, at);
+	}
 	for (uint64_t limit = 1000; limit > 1 && event->value < limit; limit /= 10)
 		out_char(out, ' ');
 	out_decimal(out, event->value);
 	out_text(out, event->flags & SL_FLAG_TAKEN ? " E " : " N ");
 	out_text(out, event->name);
-	write_location(text, event->from.location);
-	if (text->has_cycles)
-		out_advance(out, put_cycles(out_room(out, LINE_SLACK_BYTES), event->cycles));
 }
 
 static void write_context(struct out *out, const struct sl_context *context)
@@ -354,16 +432,16 @@ static void write_details(struct event_text *text, const struct sl_event *event)
 		break;
 	case SL_EVENT_EXCEPTION:
 		out_decimal(out, event->value);
-		if (event->name)
+		if (event->name && (text->fields & FIELD_NAME))
 			out_format(out, " (%s)", event->name);
-		write_point(text, ", returns to ", event->from);
+		write_point(text, ", returns to ", event);
 		break;
 	case SL_EVENT_TARGET:
-		write_point(text, "", event->from);
+		write_point(text, "", event);
 		break;
 	case SL_EVENT_GAP:
 		style_text(text->view, out, STYLE_WARNING, event->name);
-		write_point(text, " at ", event->from);
+		write_point(text, " at ", event);
 		break;
 	case SL_EVENT_TRANSACTION:
 		out_text(out, event->name);
@@ -374,23 +452,36 @@ static void write_details(struct event_text *text, const struct sl_event *event)
 	}
 }
 
-void event_text_ranges(struct event_text *text, const struct sl_event *const *events, size_t count)
+void event_text_ranges(struct event_text *text, const struct sl_listing_part *part)
 {
 	struct out *out = &text->view->out;
 
 	bound_pool(text);
-	for (size_t i = 0; i < count; i++) {
-		const struct sl_event *event = events[i];
+	for (const struct sl_listing_row *row = part->rows; row < part->rows + part->row_count;
+	     row++) {
+		const struct sl_event *event = sl_listing_event(part, row);
+		struct label *who = label_at(&text->contexts, row->context);
 		const char *type = event_type_name(event->type);
 
-		write_label(text, context_label(text, event, false));
-		if (text->has_time)
+		if (!who->offset) {
+			size_t offset = text->pool.used;
+
+			write_who(&text->pool, text->fields, event->context);
+			*who = finish_label(&text->pool, offset, 0);
+		}
+		write_label(text, *who);
+		if (text->fields & FIELD_TIME)
 			out_advance(out, put_time(out_room(out, LINE_SLACK_BYTES), event->time));
 		out_text(out, type);
 		if (event->type != SL_EVENT_TRACE_ON && event->type != SL_EVENT_EXCEPTION_RETURN) {
 			out_spaces(out, TYPE_WIDTH - strlen(type));
 			write_details(text, event);
 		}
-		out_char(out, '\n');
+		if (event->from.location)
+			write_origin(text, part, row, event->from.location);
+		if (event->type == SL_EVENT_RANGE && (text->fields & FIELD_CYCLES))
+			out_advance(out,
+				    put_cycles(out_room(out, LINE_SLACK_BYTES), event->cycles));
+		write_code(text, part, row);
 	}
 }

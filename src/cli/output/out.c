@@ -10,10 +10,15 @@
 #define WRITE_BYTES 65536
 #define DECIMAL_DIGITS_MAX 20
 
-static void write_all(struct out *out)
+static void write_all(struct out *out, struct out *text)
 {
-	for (size_t done = 0; done < out->used && !out->errnum;) {
-		ssize_t written = write(out->fd, out->bytes + done, out->used - done);
+	if (!text->used)
+		return;
+	if (out->before_writing)
+		out->before_writing(out);
+	out->before_writing = NULL;
+	for (size_t done = 0; done < text->used && !out->errnum;) {
+		ssize_t written = write(out->fd, text->bytes + done, text->used - done);
 
 		if (written >= 0)
 			done += (size_t)written;
@@ -22,17 +27,19 @@ static void write_all(struct out *out)
 		else if (errno != EINTR)
 			out->errnum = errno;
 	}
+	text->used = 0;
 }
 
 void out_flush(struct out *out)
 {
-	if (out->fd == OUT_MEMORY || !out->used)
-		return;
-	if (out->before_writing)
-		out->before_writing(out);
-	out->before_writing = NULL;
-	write_all(out);
-	out->used = 0;
+	if (out->fd != OUT_MEMORY)
+		write_all(out, out);
+}
+
+void out_pass_on(struct out *out, struct out *text)
+{
+	write_all(out, out);
+	write_all(out, text);
 }
 
 void out_deinit(struct out *out)

@@ -19,6 +19,8 @@ struct out {
 };
 
 void out_flush(struct out *out);
+/* Writes what @out holds and then what @text does, with no copy. That empties @text. */
+void out_pass_on(struct out *out, struct out *text);
 /* Flushes and frees. */
 void out_deinit(struct out *out);
 /* The same, and complains if output was lost. A reader that went away is no failure. */

@@ -86,7 +86,8 @@ static void write_inner_table(struct output_view *view, const char *name, const 
 	out_format(&view->out, "\"%s\": [", name);
 	for (size_t row = 0; row < table->row_count; row++) {
 		fill_row(table, row, cells);
-		out_text(&view->out, row ? ",\n      {" : "\n      {");
+		out_bytes(&view->out, ",", row != 0);
+		out_text(&view->out, view->json_lines ? "{" : "\n      {");
 		write_json_object(view, table, cells);
 	}
 	out_char(&view->out, ']');
@@ -111,8 +112,10 @@ static void write_json_object(struct output_view *view, const struct table *tabl
 static void write_json_row(struct output_view *view, const struct table *table, size_t row,
 			   const struct cell *cells)
 {
-	out_text(&view->out, row ? ",\n    {" : "\n    {");
+	out_text(&view->out, view->json_lines ? "{" : row ? ",\n    {" : "\n    {");
 	write_json_object(view, table, cells);
+	if (view->json_lines)
+		out_char(&view->out, '\n');
 }
 
 /* The header, if @cells is NULL. */
@@ -164,10 +167,10 @@ void table_value(struct output_view *view, const char *name, struct cell cell)
 
 void table_begin(struct output_view *view, const struct table *table)
 {
-	if (view->format == FORMAT_JSON) {
+	if (view_is_one_object(view)) {
 		view_member(view, table->name);
 		out_char(&view->out, '[');
-	} else if (!table->shares_csv) {
+	} else if (view->format == FORMAT_CSV && !table->shares_csv) {
 		write_csv_row(view, table, NULL);
 	}
 }
@@ -188,7 +191,7 @@ void table_row(struct output_view *view, const struct table *table, size_t row,
 
 void table_end(struct output_view *view)
 {
-	if (view->format == FORMAT_JSON)
+	if (view_is_one_object(view))
 		out_text(&view->out, "\n  ]");
 }
 

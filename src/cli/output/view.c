@@ -14,20 +14,24 @@ enum color_choice {
 	COLOR_NEVER,
 };
 
-const struct flag view_flags[] = {
-	{ 0, "format", "text|json|csv", FLAG_CHOICE, offsetof(struct output_view, format),
-	  "how to print the rows; default text" },
-	{ 0, "top", "N", FLAG_NUMBER, offsetof(struct output_view, top),
-	  "show only the first N rows" },
-	{ 0, "full-names", NULL, FLAG_SWITCH, offsetof(struct output_view, full_names),
-	  "do not fold long template arguments in text" },
-	{ 0, "color", "auto|always|never", FLAG_OPTIONAL_CHOICE,
-	  offsetof(struct output_view, color_choice),
-	  "auto, the default, colours a terminal unless NO_COLOR is set" },
-	{ 0, "no-pager", NULL, FLAG_SWITCH, offsetof(struct output_view, no_pager),
-	  "do not page the output on a terminal" },
-	{ 0 },
-};
+/* clang-format off */
+#define VIEW_FLAGS(formats) \
+	{ 0, "format", formats, FLAG_CHOICE, offsetof(struct output_view, format), \
+	  "how to print the rows; default text" }, \
+	{ 0, "top", "N", FLAG_NUMBER, offsetof(struct output_view, top), \
+	  "show only the first N rows" }, \
+	{ 0, "full-names", NULL, FLAG_SWITCH, offsetof(struct output_view, full_names), \
+	  "do not fold long template arguments in text" }, \
+	{ 0, "color", "auto|always|never", FLAG_OPTIONAL_CHOICE, \
+	  offsetof(struct output_view, color_choice), \
+	  "auto, the default, colours a terminal unless NO_COLOR is set" }, \
+	{ 0, "no-pager", NULL, FLAG_SWITCH, offsetof(struct output_view, no_pager), \
+	  "do not page the output on a terminal" }, \
+	{ 0 }
+/* clang-format on */
+
+const struct flag view_flags[] = { VIEW_FLAGS("text|json|csv") };
+const struct flag listing_view_flags[] = { VIEW_FLAGS("text|json|csv|jsonl") };
 
 /* NULL if it is unset or empty. */
 static const char *variable(const char *name)
@@ -74,6 +78,9 @@ static void take_terminal(struct out *out)
 void view_open(struct output_view *view)
 {
 	view->out = (struct out){ .fd = STDOUT_FILENO, .before_writing = take_terminal };
+	view->json_lines = view->format == FORMAT_JSON_LINES;
+	if (view->json_lines)
+		view->format = FORMAT_JSON;
 	if (view->color_choice == COLOR_AUTO)
 		view->color = is_capable_terminal(STDOUT_FILENO) && !variable("NO_COLOR");
 	else
@@ -96,7 +103,7 @@ void view_title(struct output_view *view, const char *title)
 
 void view_complete(struct output_view *view)
 {
-	if (view->format == FORMAT_JSON)
+	if (view_is_one_object(view))
 		out_text(&view->out, "\n}\n");
 }
 

@@ -11,6 +11,8 @@ enum format {
 	FORMAT_TEXT,
 	FORMAT_JSON,
 	FORMAT_CSV,
+	/* Only until the view is opened: it then has FORMAT_JSON, and @json_lines. */
+	FORMAT_JSON_LINES,
 };
 
 enum style {
@@ -34,6 +36,8 @@ struct output_view {
 	/* The most rows to show. */
 	uint64_t top;
 
+	/* Each row is a line by itself, and there is nothing else. */
+	bool json_lines;
 	bool color;
 	/* Whether bars may be drawn with block characters. */
 	bool graphics;
@@ -45,7 +49,8 @@ struct output_view {
 
 #define VIEW_DEFAULTS ((struct output_view){ .out.fd = OUT_MEMORY, .top = UINT64_MAX })
 
-extern const struct flag view_flags[];
+/* The latter has --format jsonl too. */
+extern const struct flag view_flags[], listing_view_flags[];
 
 /* Whether @fd is a terminal that understands escape sequences. */
 bool is_capable_terminal(int fd);
@@ -72,6 +77,11 @@ void view_name(const struct output_view *view, struct out *out, const char *text
 
 /* Under a text table: that @count rows are left out, if any are, and then @advice. */
 void view_note_hidden(struct output_view *view, size_t count, const char *advice);
+
+static inline bool view_is_one_object(const struct output_view *view)
+{
+	return view->format == FORMAT_JSON && !view->json_lines;
+}
 
 /* How many of @count rows to show. */
 static inline size_t view_rows(const struct output_view *view, size_t count)
