@@ -22,7 +22,7 @@ foreach layer : ['base', 'os', 'isa', 'recording', 'formats', 'formats/perf', 'c
                  'analysis/latency', 'analysis/listing',
                  'analysis/loss', 'analysis/probes', 'analysis/stacks',
                  'record/common', 'emulate/plugin', 'emulate', 'emulate/user', 'emulate/system',
-                 'record/hardware', 'record/probes', 'record/doctor', 'record', 'export']
+                 'record/hardware', 'record/probes', 'record/doctor', 'record', 'replay', 'export']
   subdir('src' / layer)
 endforeach
 

@@ -8,10 +8,10 @@
 
 /* In the order in which the help lists them. */
 static const struct command *const commands[] = {
-	&report_command, &annotate_command, &script_command, &crash_command,
-	&irqs_command,	 &data_command,	    &diff_command,   &calls_command,
-	&info_command,	 &dump_command,	    &record_command, &probes_command,
-	&doctor_command, &export_command,   &merge_command,  &archive_command,
+	&report_command, &annotate_command, &script_command, &crash_command,  &replay_command,
+	&irqs_command,	 &data_command,	    &diff_command,   &calls_command,  &info_command,
+	&dump_command,	 &record_command,   &probes_command, &doctor_command, &export_command,
+	&merge_command,	 &archive_command,
 };
 
 static enum status show_help(int fd)

@@ -23,6 +23,8 @@ struct wanted {
 	const struct build_id *id;
 	uint32_t crc;
 	struct elf_file *found;
+	/* Of PATH_MAX bytes, or NULL. */
+	char *found_path;
 };
 
 static bool adds_to(const struct elf_file *file, const struct elf_file *stripped)
@@ -51,6 +53,8 @@ static bool accept_companion(void *context, const char *path)
 	/* One with only symbols will do, unless one with lines turns up. */
 	elf_file_deinit(wanted->found);
 	*wanted->found = file;
+	if (wanted->found_path)
+		(void)snprintf(wanted->found_path, PATH_MAX, "%s", path);
 	return !wanted->stripped || elf_file_has_lines(&file);
 }
 
@@ -126,9 +130,15 @@ static bool search_sysroots(const struct search *search, const char *path, const
 
 void companion_debug_file(const struct code *code, struct elf_file *ret)
 {
+	companion_find_debug_file(code, ret, NULL);
+}
+
+void companion_find_debug_file(const struct code *code, struct elf_file *ret, char *path_ret)
+{
 	struct code_store *store = code->file->store;
-	struct wanted wanted = { store->recording->vfs, &code->file->elf, &code->file->elf.build_id,
-				 0, ret };
+	struct wanted wanted = {
+		store->recording->vfs, &code->file->elf, &code->file->elf.build_id, 0, ret, path_ret
+	};
 	struct search search = { store, accept_companion, &wanted };
 	const char *link = read_debug_link(&wanted);
 

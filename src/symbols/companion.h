@@ -7,6 +7,8 @@
 
 /* The separate debug file of loaded code, by build-id or by .gnu_debuglink. */
 void companion_debug_file(const struct code *code, struct elf_file *ret);
+/* The same, and its path. @path_ret has PATH_MAX bytes, or is NULL. */
+void companion_find_debug_file(const struct code *code, struct elf_file *ret, char *path_ret);
 /* The file in which dwz put what several debug files share, named by .gnu_debugaltlink. */
 void companion_shared_dwarf(struct code_store *store, const char *path, const struct build_id *id,
 			    struct elf_file *ret);

@@ -10,6 +10,7 @@
  *   stacks    the call graph; "functions" and "durations" are those alone
  *   calls     the slowest calls of `handle`, and their causes
  *   perfetto  that export, to PATH.pftrace
+ *   replay    a replay, with the packets on standard input
  *   irqs      the regions with interrupts off
  *   events    every event, through a cursor
  *   first     the first batch of a cursor that seeks, and its ledger; and "last"
@@ -26,6 +27,7 @@
 #include "sightline_irqs.h"
 #include "sightline_loss.h"
 #include "sightline_probes.h"
+#include "sightline_replay.h"
 #include "sightline_stacks.h"
 
 static const char *spans;
@@ -143,6 +145,15 @@ static void ask_irqs(struct sl_recording *recording)
 	sl_irqs_destroy(irqs);
 }
 
+static void ask_replay(struct sl_recording *recording)
+{
+	struct sl_replay *replay;
+
+	check(sl_replay_create(recording, NULL, &replay));
+	check(sl_replay_serve(replay, STDIN_FILENO, STDERR_FILENO));
+	sl_replay_destroy(replay);
+}
+
 static void print_counts(const struct sl_recording *handle)
 {
 	uint64_t trace_bytes = 0;
@@ -192,6 +203,8 @@ int main(int argc, char **argv)
 			ask_one_end(recording, !strcmp(argv[optind], "last"));
 		else if (!strcmp(argv[optind], "calls"))
 			ask_calls(recording);
+		else if (!strcmp(argv[optind], "replay"))
+			ask_replay(recording);
 		else if (!strcmp(argv[optind], "irqs"))
 			ask_irqs(recording);
 		else if (!strcmp(argv[optind], "events"))

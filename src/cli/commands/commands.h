@@ -30,6 +30,7 @@ extern const struct command irqs_command;
 extern const struct command probes_command;
 extern const struct command merge_command;
 extern const struct command record_command;
+extern const struct command replay_command;
 extern const struct command report_command;
 extern const struct command script_command;
 
