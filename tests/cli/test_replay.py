@@ -14,7 +14,8 @@ from tests.support import emulate
 from tests.support.emulate import Recording, build, record
 from tests.support.harness import (BUILD, SIGHTLINE, Argument, environment, gap_counts, run,
                                    run_tool, scratch)
-from tests.support.replay import (PC, SP, Stop, debug_live, exchange, framed, replay, stub)
+from tests.support.plugins import libraries
+from tests.support.replay import PC, SP, Stop, debug_live, exchange, framed, replay, stub
 
 WALK_COMMANDS = 500
 TO_MAIN = ["tbreak main", "reverse-continue"]
@@ -99,6 +100,8 @@ class Commands(unittest.TestCase):
         wanted = [
             (f"tbreak stepped.c:{visiting}", None),
             ("reverse-continue", [("one_round", visiting)]),
+            # gdb stops at each of a line's entries in the line table.
+            ("reverse-next", [("one_round", allocating)]),
             ("reverse-next", [("one_round", allocating)]),
             ("step", [("with_alloca", line_of("= alloca(")), ("one_round", allocating)]),
             ("finish", [("one_round", allocating)]),
@@ -154,27 +157,24 @@ class Commands(unittest.TestCase):
 
     def test_a_signal_handler_stands_on_the_leaf_that_faulted(self) -> None:
         stops = replay(record([build("faults.c")]).path, [
-            "tbreak survive_all", "tbreak main", "reverse-continue", "reverse-continue",
-            "tbreak on_fault", "continue", "continue", "finish", "tbreak retried", "continue",
+            *TO_MAIN, "tbreak on_fault", "continue", "finish", "tbreak retried", "continue",
             "stepi 3", "reverse-stepi 3"])
-        handled = next(stop for stop in stops if stop.functions[0] == "on_fault")
-        self.assertEqual(handled.functions[:4], ["on_fault", "<signal>", "retried", "survive"])
+        self.assertEqual(stops[3].functions[:4], ["on_fault", "<signal>", "retried", "survive"])
+        self.assertEqual(stops[4].frames, stops[3].frames[2:])
         self.assertEqual(stops[-2].frames[0].pc, stops[-3].frames[0].pc + 12)
         self.assertEqual(stops[-1].frames, stops[-3].frames)
 
 
 class Files(unittest.TestCase):
     def test_libraries_that_take_turns_at_one_address(self) -> None:
-        libraries = [build("plugin.c", "-shared", "-fPIC", f"-DNAME={name}", f"-DSHAPE={shape}",
-                           name=f"{name}.so") for shape, name in enumerate(("first", "second"))]
-        recording = record([build("reload.c", "-pthread"), "dlopen", 4, *libraries])
+        recording = record([build("reload.c", "-pthread"), "dlopen", 4, *libraries(False)])
         self.assertEqual(*(entry_of(recording, name).place.address // 4096
-                           for name in ("first", "second")))
-        stops = replay(recording.path, ["set breakpoint pending on", "break first", "break second",
+                           for name in ("first", "other")))
+        stops = replay(recording.path, ["set breakpoint pending on", "break first", "break other",
                                         *["reverse-continue"] * 5, *["continue"] * 5])[3:]
         self.assertEqual([stop.functions[0] for stop in stops],
-                         ["second", "first", "second", "first", "??",
-                          "first", "second", "first", "second", "_exit"])
+                         ["other", "first", "other", "first", "??",
+                          "first", "other", "first", "other", "_exit"])
         self.assertEqual({stop.functions[-1] for stop in stops[:4]}, {"main"})
 
     def test_an_archive_and_a_debug_file(self) -> None:
@@ -216,8 +216,9 @@ class Gaps(unittest.TestCase):
         path = record([folder / "stepped", 1]).path
         (folder / "libstepped.so").unlink()
         visiting = line_of("visit(number")
-        stops = replay(path, ["reverse-continue", "reverse-stepi", "monitor gaps pass", *TO_MAIN,
-                              "monitor gaps stop", "continue"])
+        stops = replay(path, ["monitor gaps pass", "tbreak leave", "reverse-continue",
+                              "monitor gaps stop", "reverse-continue", "reverse-stepi",
+                              "monitor gaps pass", *TO_MAIN, "monitor gaps stop", "continue"])[4:]
         for stop in stops[0], stops[-1]:
             self.assertRegex(stop.output, r"a gap ends here \(missing_code\): .*libstepped.so")
         self.assertEqual(stops[0].frames[0][:2], ("one_round", visiting))
@@ -239,7 +240,7 @@ class Threads(unittest.TestCase):
     def test_each_has_its_stack_and_steps_alone(self) -> None:
         recording = record([build("long_run.c", "-pthread"), 3, 4])
         stops = replay(recording.path, [
-            "break run", *["reverse-continue"] * 3, "delete", "next", "next", "reverse-next",
+            "break run", *["reverse-continue"] * 3, "delete", "next", "stepi", "reverse-stepi",
             "thread apply all bt", "thread 1", "reverse-stepi", "stepi"])
         self.assertEqual(len({stop.tid for stop in stops[:4]}), 4)
         self.assertEqual({stop.functions[0] for stop in stops[1:8]}, {"run"})
