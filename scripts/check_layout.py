@@ -48,7 +48,7 @@ BUILT_ON = {
     "export": "analysis/data analysis/diff analysis/events analysis/info analysis/loss "
               "analysis/calls analysis/latency",
     "record/common": "api sdt",
-    "replay": "analysis/events analysis/stacks",
+    "replay": "analysis/crash analysis/events",
     "emulate/plugin": "os",
     "emulate": "record/common emulate/plugin",
     "emulate/user": "emulate",

@@ -1,9 +1,12 @@
 #include "sightline_replay.h"
 
-#include "analysis/events/window.h"
 #include "api/options.h"
 #include "api/results.h"
 #include "replay/stub.h"
+#include "sightline_crash.h"
+
+/* Later ones do not stop a run. */
+#define MAX_CRASHES 64
 
 struct replay {
 	struct sl_replay public;
@@ -28,7 +31,42 @@ void sl_replay_destroy(struct sl_replay *public)
 	free(replay);
 }
 
-/*CRASH*/
+static int compare_sites(const void *left, const void *right)
+{
+	const struct crash_site *a = left, *b = right;
+
+	return position_is_before(b->position, a->position) -
+	       position_is_before(a->position, b->position);
+}
+
+static bool add_crash(struct replay *replay, const struct sl_crash *crash)
+{
+	struct crash_site site = { .position = crash->position,
+				   .address = crash->depth ? crash->stack[0]->address : 0,
+				   .is_fault = !crash->has_target,
+				   .message = arena_format(&replay->arena, "%s%s%s", crash->message,
+							   crash->doubt ? "; " : "",
+							   crash->doubt ? crash->doubt : "") };
+
+	return site.message && vec_push(&replay->timeline.playback.crashes, site);
+}
+
+static struct sl_error *find_crashes(struct replay *replay)
+{
+	struct playback *playback = &replay->timeline.playback;
+	struct sl_crashes_options options = { .size = sizeof(options), .limit = MAX_CRASHES };
+	struct sl_crashes *found;
+	struct sl_error *error = sl_crashes_create(playback->handle, &options, &found);
+
+	if (error)
+		return error;
+	for (size_t i = 0; !error && i < found->crash_count; i++)
+		if (found->crashes[i]->has_position && !add_crash(replay, found->crashes[i]))
+			error = error_no_memory();
+	sl_crashes_destroy(found);
+	vec_sort(&playback->crashes, compare_sites);
+	return error;
+}
 
 static struct sl_error *index_trace(struct replay *replay)
 {
@@ -156,7 +194,8 @@ struct sl_error *sl_replay_create(struct sl_recording *recording,
 	if (!replay)
 		return error_no_memory();
 	error = playback_init(&replay->timeline.playback, recording);
-	/*CRASH2*/
+	if (!error)
+		error = find_crashes(replay);
 	if (!error)
 		error = index_trace(replay);
 	if (!error)

@@ -86,19 +86,24 @@ static void write_threads(struct text *text, const struct run_control *control, 
 	const struct life *lives = timeline->playback.lives.items;
 	size_t count = timeline->playback.lives.count;
 	uint64_t row = MOMENT_ROW(control->cut);
+	/* Otherwise the order of rows does not say which threads were there together. */
+	bool has_times =
+		trace_clock_of(&timeline->playback.handle->recording, NULL) != TRACE_CLOCK_NONE;
 	struct map latest = { 0 };
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint64_t first_row = timeline_first_row(timeline, &lives[i]);
 
-		if (first_row <= row || (first_row != NO_ROW && lives[i].id == stopped_id &&
-					 map_get(&latest, stopped_id, 0) == MAP_NONE))
+		if (first_row <= row ||
+		    (first_row != NO_ROW && (!has_times || lives[i].id == stopped_id) &&
+		     map_get(&latest, stopped_id, 0) == MAP_NONE))
 			text->failed |= !map_put(&latest, lives[i].id, 0, i);
 	}
 	text_format(text, "<threads>");
 	for (uint32_t i = 0; i < count; i++)
 		if (map_get(&latest, lives[i].id, 0) == i &&
-		    (lives[i].id == stopped_id || !lives[i].has_exited || lives[i].last_row >= row))
+		    (!has_times || lives[i].id == stopped_id || !lives[i].has_exited ||
+		     lives[i].last_row >= row))
 			add_thread(text, &lives[i]);
 	text_format(text, "</threads>");
 	map_deinit(&latest);

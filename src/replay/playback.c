@@ -1,11 +1,9 @@
 #include "replay/playback.h"
 
 #include "analysis/entries.h"
-#include "analysis/events/window.h"
 #include "analysis/syscalls.h"
 #include "base/bisect.h"
 
-#define LAST_PLACE (UINT64_MAX - 1)
 /* Above every tid. */
 #define FIRST_MADE_UP_ID 0x40000000
 /* Each gap may be followed by some. Past this, callers from before a gap stay unknown. */
@@ -33,6 +31,29 @@ static void observe(void *context, const struct stack *stack, enum sl_call_type 
 		life->rooted_row = playback->next_row;
 }
 
+/*
+ * A recording's own index reads a small one whole, which is too slow to do at each stop. But the
+ * order must stay that of a cursor, which merges by time if it reads all, even if no time is known.
+ */
+static struct sl_error *choose_index(struct playback *playback)
+{
+	struct sl_recording *handle = playback->handle;
+	struct position_counter *own = &playback->positions, *cursor = &playback->cursor_positions;
+	struct sl_error *error = sync_index_places_by_time(handle->index, &cursor->by_time);
+
+	cursor->index = handle->index;
+	own->index = sync_index_create(&handle->run, handle->run.narrowing ? UINT64_MAX : 0);
+	if (!error)
+		error = own->index ? sync_index_places_by_time(own->index, &own->by_time) :
+				     error_no_memory();
+	if (!error && own->by_time != cursor->by_time &&
+	    trace_clock_of(&handle->recording, NULL) != TRACE_CLOCK_NONE) {
+		sync_index_give_up(own->index);
+		own->by_time = cursor->by_time;
+	}
+	return error;
+}
+
 struct sl_error *playback_init(struct playback *playback, struct sl_recording *handle)
 {
 	struct sl_error *error = stacks_init(&playback->stacks, &handle->recording, handle->debug,
@@ -44,7 +65,7 @@ struct sl_error *playback_init(struct playback *playback, struct sl_recording *h
 	playback->stacks.world.tree.is_unwanted = true;
 	playback->stacks.world.observe = observe;
 	playback->stacks.world.context = playback;
-	return error ? error : sync_index_places_by_time(handle->index, &playback->by_time);
+	return error ? error : choose_index(playback);
 }
 
 void playback_stop(struct playback *playback)
@@ -72,6 +93,7 @@ void playback_deinit(struct playback *playback)
 	map_deinit(&playback->placed_index);
 	map_deinit(&playback->ran_index);
 	chosen_trace_deinit(&playback->chosen);
+	sync_index_destroy(playback->positions.index);
 	if (playback->handle)
 		stacks_deinit(&playback->stacks);
 }
@@ -79,7 +101,7 @@ void playback_deinit(struct playback *playback)
 bool playback_save(const struct playback *playback, struct checkpoint *ret)
 {
 	*ret = (struct checkpoint){ .row = playback->next_row,
-				    .position = playback->position,
+				    .position = playback->positions.next,
 				    .last_loss = playback->last_loss };
 	vec_for_each(life, &playback->lives)
 		if (!vec_push(&ret->holes, life->hole))
@@ -104,7 +126,8 @@ struct sl_error *playback_start(struct playback *playback, const struct checkpoi
 				const struct checkpoint *until)
 {
 	struct sl_recording *handle = playback->handle;
-	struct span places = { from->position.place, until ? until->position.place : LAST_PLACE };
+	struct span places = { from->position.place,
+			       until ? until->position.place : POSITION_LAST_PLACE };
 	struct sl_error *error = NULL;
 
 	playback_stop(playback);
@@ -117,20 +140,20 @@ struct sl_error *playback_start(struct playback *playback, const struct checkpoi
 	playback->last_loss = from->last_loss;
 	playback->next_row = from->row;
 	playback->start = from->position;
-	playback->position = (struct sl_position){ 0 };
-	playback->follows_skip = false;
+	positions_restart(&playback->positions);
 	playback->next_crash =
 		bisect(at, playback->crashes.count,
 		       position_is_before(playback->crashes.items[at].position, from->position));
 	playback->options = handle->run;
 	if (!playback->is_first_pass) {
-		error = sync_index_choose(handle->index, &places, 1, &playback->chosen);
+		error = sync_index_choose(playback->positions.index, &places, 1, &playback->chosen);
 		playback->options = chosen_trace_options(&playback->chosen, &handle->run);
 		playback->options.progress = NULL;
 	}
 	return error ? error :
 		       timed_reader_create(&playback->options,
-					   playback->by_time ? READ_BY_TIME : READ_BY_FRAGMENT,
+					   playback->positions.by_time ? READ_BY_TIME :
+									 READ_BY_FRAGMENT,
 					   &playback->reader);
 }
 
@@ -425,6 +448,8 @@ static NOINLINE struct sl_error *take_crash(struct playback *playback, const str
 		stacks_of_source(&playback->stacks, playback->batch->source)->current;
 	struct sl_error *error = NULL;
 
+	if (playback->is_first_pass)
+		crash->position = playback->positions.last;
 	if (!thread)
 		return NULL;
 	if (crash->is_fault && !*has_row && mark && mark->kind == MARK_EXCEPTION &&
@@ -436,59 +461,30 @@ static NOINLINE struct sl_error *take_crash(struct playback *playback, const str
 	return error;
 }
 
-/* ---- Positions, which are those of a cursor ---- */
-
-static NOINLINE struct sl_error *find_stream_place(struct playback *playback)
+static inline bool is_due(const struct playback *playback)
 {
-	struct sync_index *index = playback->handle->index;
-	const struct timed_batch *batch = playback->batch;
-
-	playback->has_stream_place = true;
-	return playback->by_time ?
-		       sync_index_untimed_place(index, batch->fragment, &playback->stream_place) :
-		       sync_index_stream_place(index, batch->fragment, batch->source,
-					       &playback->stream_place);
-}
-
-static inline struct sl_error *
-find_position(struct playback *playback, const struct timed_block *timed, const struct mark *mark)
-{
-	uint64_t place = MIN(timed->time, LAST_PLACE);
-
-	if (!playback->by_time || place == TIME_UNKNOWN) {
-		struct sl_error *error =
-			playback->has_stream_place ? NULL : find_stream_place(playback);
-
-		if (error)
-			return error;
-		place = MIN(playback->stream_place, LAST_PLACE);
-		if (!playback->by_time && mark && mark->kind == MARK_SYNC)
-			place += mark->position;
-	}
-	if (place > playback->position.place)
-		playback->position = (struct sl_position){ place, 0 };
-	else if (unlikely(place < playback->position.place) && playback->by_time)
-		sync_index_give_up(playback->handle->index);
-	return NULL;
+	return !position_is_before(playback->positions.last, playback->start);
 }
 
 static inline struct sl_error *take_timed(struct playback *playback, bool *has_row)
 {
 	const struct timed_block *timed = &playback->batch->timed_blocks[playback->next++];
 	const struct mark *mark = timed_batch_mark(playback->batch, timed);
-	struct sl_error *error = find_position(playback, timed, mark);
-	bool is_skip = mark && mark->kind == MARK_SKIPPED;
-	bool is_due = !position_is_before(playback->position, playback->start);
+	struct sl_error *error = positions_take(&playback->positions, playback->batch, timed);
+	struct position_counter *counter = &playback->positions;
 
-	if (!is_skip || !playback->follows_skip)
-		playback->position.ordinal += EVENTS_PER_BLOCK;
-	playback->follows_skip = is_skip;
-	if (error || !is_due)
+	if (error || !is_due(playback))
 		return error;
 	error = mark ? take_mark(playback, mark) : take_block(playback, timed, has_row);
-	while (unlikely(playback->next_crash < playback->crashes.count) && !error &&
+	if (error || likely(playback->next_crash == playback->crashes.count))
+		return error;
+	if (playback->is_first_pass) {
+		counter = &playback->cursor_positions;
+		error = positions_take(counter, playback->batch, timed);
+	}
+	while (!error && playback->next_crash < playback->crashes.count &&
 	       position_is_before(playback->crashes.items[playback->next_crash].position,
-				  playback->position))
+				  counter->next))
 		error = take_crash(playback, mark, has_row);
 	return error;
 }
@@ -498,16 +494,15 @@ static NOINLINE struct sl_error *next_batch(struct playback *playback)
 	const struct timed_batch *batch = playback->batch;
 	struct sl_error *error;
 
-	if (batch && batch->ends) {
-		if (!position_is_before(playback->position, playback->start))
+	if (batch) {
+		positions_end_batch(&playback->positions, batch);
+		positions_end_batch(&playback->cursor_positions, batch);
+		if (batch->ends && is_due(playback))
 			stacks_end_stream(&playback->stacks, batch->source);
-		playback->position.ordinal += EVENTS_PER_BLOCK;
-		playback->follows_skip = false;
 	}
 	error = timed_reader_next(playback->reader, &playback->batch);
 	batch = playback->batch;
 	playback->next = 0;
-	playback->has_stream_place = false;
 	if (error || !batch)
 		return error;
 	playback->row.fragment =

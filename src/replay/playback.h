@@ -7,8 +7,7 @@
 
 #include "analysis/stacks/saved.h"
 #include "api/recording.h"
-#include "engine/sync_index.h"
-#include "engine/timed_reader.h"
+#include "replay/positions.h"
 
 #define NO_ROW UINT64_MAX
 #define INSTRUCTION_BYTES 4
@@ -110,6 +109,7 @@ struct checkpoint {
 
 /* A crash, as the playback looks out for it. */
 struct crash_site {
+	/* A cursor's, until the first pass has met it; then the playback's. */
 	struct sl_position position;
 	uint64_t address;
 	/* The instruction at @address did not complete, so that it needs a row of its own. */
@@ -135,7 +135,7 @@ struct playback {
 	struct sl_recording *handle;
 	struct stacks stacks;
 	uint64_t kernel_start;
-	bool by_time, is_first_pass, failed;
+	bool is_first_pass, failed;
 	/* Beside the threads of @stacks. */
 	VEC(struct life) lives;
 	VEC(struct placed_code) placed;
@@ -152,9 +152,9 @@ struct playback {
 	struct timed_reader *reader;
 	const struct timed_batch *batch;
 	size_t next, next_crash;
-	struct sl_position position, start;
-	uint64_t stream_place;
-	bool has_stream_place, follows_skip;
+	struct sl_position start;
+	/* The second is a cursor's, for the crashes in the first pass. */
+	struct position_counter positions, cursor_positions;
 	VEC(struct played_block) blocks;
 	segment_list segments;
 	/* Where callers are kept, or NULL. */

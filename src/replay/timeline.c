@@ -377,7 +377,7 @@ static struct sl_error *search_chunks(struct timeline *timeline, struct search *
 				      size_t index, size_t most)
 {
 	/* Such a pass reads from the recording's start anyway. */
-	bool takes_all = !sync_index_is_selective(timeline->playback.handle->index);
+	bool takes_all = !sync_index_is_selective(timeline->playback.positions.index);
 	size_t low = index, high = index + 1;
 	struct sl_error *error;
 	uint64_t first, end;
