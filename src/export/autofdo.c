@@ -41,6 +41,19 @@ static size_t put_ranges(const struct binary *binary, struct output *output)
 	return ranges;
 }
 
+/* Only DWARF 5 has this section, and compilers that write that version use it. */
+static struct sl_error *check_dwarf_version(struct export_job *job, const struct binary *binary)
+{
+	GElf_Shdr header;
+
+	if (!elf_file_section(&binary->code->file->elf, ".debug_line_str", &header))
+		return NULL;
+	return export_note(
+		job,
+		"warning: %s has DWARF 5, in which create_gcov 0.19 finds no lines; use --to gcc, or build it with -gdwarf-4",
+		code_name(binary->code));
+}
+
 static struct sl_error *write_binary(struct export_job *job, const struct binary *binary,
 				     struct output *output)
 {
@@ -55,7 +68,9 @@ static struct sl_error *write_binary(struct export_job *job, const struct binary
 	for (const struct jump *jump = binary->jumps.items; branches--; jump++)
 		output_print(output, "%" PRIx64 "->%" PRIx64 ":%" PRIu64 "\n",
 			     in_file(binary, jump->from), in_file(binary, jump->to), jump->count);
-	return export_check_lines(job, binary);
+	struct sl_error *error = check_dwarf_version(job, binary);
+
+	return error ? error : export_check_lines(job, binary);
 }
 
 static struct sl_error *write_autofdo(struct export_job *job)
@@ -67,5 +82,6 @@ const struct export_format autofdo_format = {
 	.about = { "autofdo", "ranges and branches, for create_gcov --profiler=text",
 		   "sightline.autofdo" },
 	.filter_keys = BINARY_PROFILES_FILTER_KEYS,
+	.takes_samples = true,
 	.write = write_autofdo,
 };

@@ -1,6 +1,10 @@
 #include "export/binaries.h"
 
+#include <inttypes.h>
+
+#include "analysis/flat/sampled_branches.h"
 #include "analysis/profile.h"
+#include "api/recording.h"
 #include "api/results.h"
 #include "code/store.h"
 
@@ -162,12 +166,49 @@ static struct sl_error *write_all(struct batch *batch)
 	return error;
 }
 
+static struct sl_error *take_sampled_profiles(struct export_job *job, struct tally *tally,
+					      struct binary_profiles *ret)
+{
+	const struct sl_filter *filter = job->options->filter;
+	struct sampling sampling = { 0 };
+	struct branch_fit fit;
+	struct sl_error *error = tally_sampled_branches(
+		job->run, profile_splits(&(struct sl_report_options){ .filter = filter }),
+		&sampling, &fit, tally);
+
+	if (!error)
+		error = sampling_ledger(&sampling, job->arena, &job->result->ledger);
+	sampling_deinit(&sampling);
+	if (!error)
+		error = export_note(job,
+				    "the counts are those of %" PRIu64
+				    " sampled branches, not of the whole run",
+				    fit.counted);
+	if (!error && fit.misfits)
+		error = export_note(
+			job,
+			"%s%" PRIu64
+			" more were left out: an interrupt or an exception came between two, the code is 32-bit Arm, or it is not the code that ran",
+			fit.misfits > fit.counted / 10 ? "warning: " : "", fit.misfits);
+	return error ? error : binary_profiles_take(tally, filter, ret);
+}
+
+static struct sl_error *take_profiles(struct export_job *job, struct tally *tally,
+				      struct binary_profiles *ret)
+{
+	if (recording_is_sampled(job->run->recording))
+		return take_sampled_profiles(job, tally, ret);
+	struct sl_error *error = require_trace(job->recording);
+
+	return error ? error : export_binary_profiles(job, TALLY_JUMPS, tally, ret);
+}
+
 struct sl_error *export_each_binary(struct export_job *job, binary_writer write)
 {
 	struct batch batch = { .job = job, .write = write };
-	struct binary_profiles profiles;
-	struct tally tally;
-	struct sl_error *error = export_binary_profiles(job, TALLY_JUMPS, &tally, &profiles);
+	struct binary_profiles profiles = { 0 };
+	struct tally tally = { 0 };
+	struct sl_error *error = take_profiles(job, &tally, &profiles);
 
 	if (!error)
 		error = choose(&batch, &profiles);

@@ -27,7 +27,8 @@ uint64_t binary_address(const struct binary *binary, uint64_t offset);
 typedef struct sl_error *(*binary_writer)(struct export_job *job, const struct binary *binary,
 					  struct output *output);
 
-/* Writes the program's profile to the job's output, and each other binary's beside it. */
+/* Writes the program's profile to the job's output, and each other binary's beside it. They come
+ * from a trace or from sampled branches. */
 struct sl_error *export_each_binary(struct export_job *job, binary_writer write);
 /* Warns if no instruction of @binary that ran has a source line. */
 struct sl_error *export_check_lines(struct export_job *job, const struct binary *binary);

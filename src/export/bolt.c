@@ -58,5 +58,6 @@ static struct sl_error *write_bolt(struct export_job *job)
 const struct export_format bolt_format = {
 	.about = { "bolt", "a pre-aggregated profile, for perf2bolt --pa", "sightline.preagg" },
 	.filter_keys = BINARY_PROFILES_FILTER_KEYS,
+	.takes_samples = true,
 	.write = write_bolt,
 };

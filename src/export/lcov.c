@@ -1,9 +1,14 @@
 /*
  * An lcov tracefile: for each source file, its functions, lines and conditional branches.
  * A line ran as often as its most executed instruction, summed over its copies.
+ *
+ * lcov 1 cannot read a function's last line, so none is written. lcov 2 then takes a function to
+ * reach up to the next, and refuses one that never ran over a line that did. So inlined functions
+ * are listed too. It also refuses a line that ran if none of its branches did.
  */
 #include <inttypes.h>
 
+#include "base/bisect.h"
 #include "code/store.h"
 #include "export/binaries.h"
 
@@ -30,6 +35,8 @@ struct coverage {
 	VEC(struct coverage_fact) facts;
 	/* Of the last function that was added. */
 	uint64_t function_end;
+	/* The inlined copies that have been added, and whether that was with a count. */
+	struct map inlined;
 };
 
 static uint64_t count_at(const struct binary *binary, uint64_t offset)
@@ -78,18 +85,55 @@ static bool add_line(struct coverage *coverage, struct coverage_fact fact, uint6
 	return vec_push(&coverage->facts, fact);
 }
 
-/* As for gcov, the line that declares a function counts its entries. */
-static bool add_function(struct coverage *coverage, struct coverage_fact fact,
-			 const struct symbol *symbol, uint32_t first_line)
+/* A loop may begin at a function's first instruction, and its turns are no calls. */
+static uint64_t count_calls(const struct binary *binary, const struct symbol *symbol)
 {
-	coverage->function_end = symbol->end;
+	const struct counted_insn *end = binary_insn_from(binary, symbol->end);
+	uint64_t calls = count_at(binary, symbol->start);
+
+	for (const struct counted_insn *counted = binary_insn_from(binary, symbol->start);
+	     calls && counted < end; counted++) {
+		if (counted->insn.kind == INSN_DIRECT && !(counted->insn.flags & INSN_CALL) &&
+		    counted->offset + (uint64_t)counted->insn.displacement == symbol->start)
+			/* A gap may have taken the entry, but what ran was called. */
+			calls -= MIN(calls - 1, counted->taken);
+	}
+	return calls;
+}
+
+/* As for gcov, the line that declares a function counts its entries. */
+static bool add_entries(struct coverage *coverage, struct coverage_fact fact, const char *name,
+			uint32_t first_line, uint64_t count)
+{
 	fact.line = first_line ? first_line : fact.line;
-	fact.count = count_at(coverage->binary, symbol->start);
-	fact.name = symbol->name;
+	fact.count = count;
+	fact.name = name;
 	if (!vec_push(&coverage->facts, fact))
 		return false;
 	fact.kind = FACT_FUNCTION;
 	return vec_push(&coverage->facts, fact);
+}
+
+static bool add_function(struct coverage *coverage, struct coverage_fact fact,
+			 const struct symbol *symbol, uint32_t first_line)
+{
+	coverage->function_end = symbol->end;
+	return add_entries(coverage, fact, symbol->name, first_line,
+			   count_calls(coverage->binary, symbol));
+}
+
+/* An inlined copy has no entry. The first of its stretches that ran stands for one. */
+static bool add_inlined(struct coverage *coverage, struct coverage_fact fact,
+			const struct inlined_call *call, uint64_t start, uint64_t end)
+{
+	const struct counted_insn *first = binary_insn_from(coverage->binary, start);
+	uint64_t count = first < binary_insn_from(coverage->binary, end) ? first->count : 0;
+	uint32_t has_count = map_get(&coverage->inlined, fact.copy, 0);
+
+	if (!call->linkage_name || !call->first_line || has_count == 1 || (!has_count && !count))
+		return true;
+	return map_put(&coverage->inlined, fact.copy, 0, count != 0) &&
+	       add_entries(coverage, fact, call->linkage_name, call->first_line, count);
 }
 
 /* Adds the stretch of one line that starts at @offset, and moves that to its end. */
@@ -117,6 +161,9 @@ static struct sl_error *add_stretch(struct coverage *coverage, const struct exte
 	    !strstr(symbol.name, ".cold") &&
 	    !add_function(coverage, fact, &symbol, chain.function.first_line))
 		return error_no_memory();
+	if (chain.count &&
+	    !add_inlined(coverage, fact, &chain.calls[chain.count - 1], start, *offset))
+		return error_no_memory();
 	return add_line(coverage, fact, start, *offset) &&
 			       add_idle_branches(coverage, fact, text, start, *offset) ?
 		       NULL :
@@ -133,34 +180,63 @@ static int compare_facts(const void *left, const void *right)
 		return COMPARE(a->kind, b->kind);
 	if (a->line != b->line)
 		return COMPARE(a->line, b->line);
+	if (a->kind == FACT_FUNCTION)
+		return strcmp(a->name, b->name);
 	return a->copy != b->copy ? COMPARE(a->copy, b->copy) : COMPARE(b->count, a->count);
 }
 
-/* How many of a file's functions, branch directions and lines there are, and how many ran. */
-struct totals {
+/* One source file, while it is written. */
+struct source_file {
+	struct output *output;
+	/* Its facts of the last kind. */
+	const struct coverage_fact *lines, *end;
+	/* The hashes of the functions' names so far. */
+	struct map names;
+	bool out_of_memory;
+	/* How many functions, branch directions and lines it has, and how many ran. */
 	size_t found[FACT_LINE + 1], hit[FACT_LINE + 1];
 };
 
-static void add_total(struct totals *totals, enum fact_kind kind, uint64_t count)
+static void add_total(struct source_file *file, enum fact_kind kind, uint64_t count)
 {
-	totals->found[kind]++;
-	totals->hit[kind] += count != 0;
+	file->found[kind]++;
+	file->hit[kind] += count != 0;
 }
 
-static void put_function(struct output *output, const struct coverage_fact *fact,
-			 struct totals *totals)
+/* Whether any line from @first up to @end ran. */
+static bool has_run(const struct source_file *file, uint32_t first, uint64_t end)
 {
-	output_print(output, "FN:%u,", fact->line);
-	export_plain(output, fact->name, ",");
-	output_print(output, "\nFNDA:%" PRIu64 ",", fact->count);
-	export_plain(output, fact->name, ",");
-	output_write(output, "\n", 1);
-	add_total(totals, FACT_FUNCTION, fact->count);
+	size_t before = bisect(at, (size_t)(file->end - file->lines), file->lines[at].line < first);
+
+	for (const struct coverage_fact *fact = file->lines + before;
+	     fact < file->end && fact->line < end; fact++) {
+		if (fact->count)
+			return true;
+	}
+	return false;
 }
 
-static void put_branch(struct output *output, const struct coverage_fact *fact, size_t number,
-		       struct totals *totals)
+/* A name can stand for only one line of a file, so the next lambda's operator() gets its own. */
+static void put_function(struct source_file *file, const struct coverage_fact *fact, uint64_t calls)
 {
+	uint64_t hash = hash_text(fact->name);
+	char suffix[16] = "";
+
+	if (map_get(&file->names, hash, 0) != MAP_NONE)
+		(void)snprintf(suffix, sizeof(suffix), ":%u", fact->line);
+	file->out_of_memory |= !map_put(&file->names, hash, 0, 0);
+	output_print(file->output, "FN:%u,", fact->line);
+	export_plain(file->output, fact->name, ",");
+	output_print(file->output, "%s\nFNDA:%" PRIu64 ",", suffix, calls);
+	export_plain(file->output, fact->name, ",");
+	output_print(file->output, "%s\n", suffix);
+	add_total(file, FACT_FUNCTION, calls);
+}
+
+static void put_branch(struct source_file *file, const struct coverage_fact *fact, size_t number)
+{
+	struct output *output = file->output;
+
 	for (size_t taken = 0; taken < 2; taken++) {
 		uint64_t count = taken ? fact->taken : fact->count - fact->taken;
 
@@ -169,53 +245,84 @@ static void put_branch(struct output *output, const struct coverage_fact *fact, 
 			output_print(output, "%" PRIu64 "\n", count);
 		else
 			output_write(output, "-\n", 2);
-		add_total(totals, FACT_BRANCH, count);
+		add_total(file, FACT_BRANCH, count);
 	}
 }
 
-/* Writes the @count facts that one line has of one kind. */
-static void put_line(struct output *output, const struct coverage_fact *facts, size_t count,
-		     struct totals *totals)
+/* Whether lcov 2 would refuse the functions or branches from @facts up to @end, all of a line. */
+static bool is_refused(const struct source_file *file, const struct coverage_fact *facts,
+		       const struct coverage_fact *end)
+{
+	for (const struct coverage_fact *fact = facts; fact < end; fact++) {
+		if (fact->count)
+			return false;
+	}
+	if (facts->kind == FACT_BRANCH)
+		return has_run(file, facts->line, facts->line + 1ULL);
+	return facts->kind == FACT_FUNCTION &&
+	       has_run(file, facts->line,
+		       end < file->end && end->kind == FACT_FUNCTION ? end->line : UINT64_MAX);
+}
+
+/* Writes the facts that one line has of one kind. */
+static void put_line(struct source_file *file, const struct coverage_fact *facts,
+		     const struct coverage_fact *end)
 {
 	uint64_t sum = 0;
 
-	for (size_t i = 0; i < count; i++) {
-		if (facts->kind == FACT_FUNCTION)
-			put_function(output, &facts[i], totals);
-		else if (facts->kind == FACT_BRANCH)
-			put_branch(output, &facts[i], i, totals);
-		else if (!i || facts[i].copy != facts[i - 1].copy)
-			sum += facts[i].count;
+	for (const struct coverage_fact *fact = facts; fact < end; fact++) {
+		if (fact->kind == FACT_BRANCH)
+			put_branch(file, fact, (size_t)(fact - facts));
+		else if (fact->kind == FACT_FUNCTION || fact == facts ||
+			 fact->copy != fact[-1].copy)
+			sum += fact->count;
+		if (fact->kind == FACT_FUNCTION &&
+		    (fact + 1 == end || strcmp(fact->name, fact[1].name) != 0)) {
+			put_function(file, fact, sum);
+			sum = 0;
+		}
 	}
 	if (facts->kind != FACT_LINE)
 		return;
-	output_print(output, "DA:%u,%" PRIu64 "\n", facts->line, sum);
-	add_total(totals, FACT_LINE, sum);
+	output_print(file->output, "DA:%u,%" PRIu64 "\n", facts->line, sum);
+	add_total(file, FACT_LINE, sum);
 }
 
-static void put_files(struct output *output, const struct coverage_fact *facts, size_t count)
+/* False when memory runs out. */
+static bool put_file(struct output *output, const struct coverage_fact *facts,
+		     const struct coverage_fact *end)
 {
 	static const char *const prefixes[] = { "FN", "BR", "L" };
+	size_t others = bisect(at, (size_t)(end - facts), facts[at].kind != FACT_LINE);
+	struct source_file file = { .output = output, .lines = facts + others, .end = end };
 
-	for (size_t at = 0; at < count;) {
-		const char *file = facts[at].file;
-		struct totals totals = { 0 };
-
-		output_print(output, "TN:\nSF:");
-		export_plain(output, file, "");
-		output_write(output, "\n", 1);
-		for (size_t end = at; at < count && facts[at].file == file; at = end) {
-			while (end < count && facts[end].file == file &&
-			       facts[end].kind == facts[at].kind &&
-			       facts[end].line == facts[at].line)
-				end++;
-			put_line(output, facts + at, end - at, &totals);
-		}
-		for (size_t kind = 0; kind < ARRAY_SIZE(prefixes); kind++)
-			output_print(output, "%sF:%zu\n%sH:%zu\n", prefixes[kind],
-				     totals.found[kind], prefixes[kind], totals.hit[kind]);
-		output_print(output, "end_of_record\n");
+	output_print(output, "TN:\nSF:");
+	export_plain(output, facts->file, "");
+	output_write(output, "\n", 1);
+	for (const struct coverage_fact *next = facts; facts < end; facts = next) {
+		while (next < end && next->kind == facts->kind && next->line == facts->line)
+			next++;
+		if (!is_refused(&file, facts, next))
+			put_line(&file, facts, next);
 	}
+	for (size_t kind = 0; kind < ARRAY_SIZE(prefixes); kind++)
+		output_print(output, "%sF:%zu\n%sH:%zu\n", prefixes[kind], file.found[kind],
+			     prefixes[kind], file.hit[kind]);
+	output_print(output, "end_of_record\n");
+	map_deinit(&file.names);
+	return !file.out_of_memory;
+}
+
+static bool put_files(struct output *output, const struct coverage_fact *facts, size_t count)
+{
+	bool fits = true;
+
+	for (size_t at = 0, end = 0; fits && at < count; at = end) {
+		while (end < count && facts[end].file == facts[at].file)
+			end++;
+		fits = put_file(output, facts + at, facts + end);
+	}
+	return fits;
 }
 
 static struct sl_error *write_binary(struct export_job *job, struct binary *binary)
@@ -231,7 +338,9 @@ static struct sl_error *write_binary(struct export_job *job, struct binary *bina
 		for (uint64_t offset = text->start; !error && offset < text->end;)
 			error = add_stretch(&coverage, text, &offset);
 	vec_sort(&coverage.facts, compare_facts);
-	put_files(&job->output, coverage.facts.items, coverage.facts.count);
+	if (!error && !put_files(&job->output, coverage.facts.items, coverage.facts.count))
+		error = error_no_memory();
+	map_deinit(&coverage.inlined);
 	vec_deinit(&coverage.facts);
 	return error;
 }

@@ -6,6 +6,7 @@ foreach part : ['page/flame.js', 'page/report.css', 'page/report.js', flame_grap
 endforeach
 
 lib_sources += files('archive.c', 'archive_api.c', 'autofdo.c', 'binaries.c', 'bolt.c', 'export.c',
-                     'export_api.c', 'folded.c', 'frames.c', 'html.c', 'html_parts.c', 'inputs.c', 'json.c',
+                     'export_api.c', 'folded.c', 'frames.c', 'gcc.c',
+                     'html.c', 'html_parts.c', 'inputs.c', 'json.c',
                      'lcov.c', 'llvm.c', 'merge_api.c', 'perf.c', 'perfetto.c', 'pprof.c',
-                     'profile.c', 'profile_entries.c', 'protobuf.c')
+                     'profile.c', 'profile_entries.c', 'protobuf.c', 'source_profile.c')

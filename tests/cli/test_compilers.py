@@ -118,6 +118,22 @@ class Compilers(unittest.TestCase):
             self.assertRegex(dump, r"common total:\d+ head:996")
             self.assertIn("common:996", dump)
 
+    def test_autofdo_warns_of_dwarf_5(self) -> None:
+        for flags, warns in ((), True), (("-gdwarf-4", "-pie"), False):
+            _, result = export("autofdo", recorded(emulate.build("profiled.c", *flags)))
+            self.assertEqual("has DWARF 5" in result.stderr, warns, flags)
+
+    def test_gcc_profile_is_used_by_gcc(self) -> None:
+        path, _ = export("gcc", recorded(emulate.build("profiled.c")))
+        result = run_tool("aarch64-linux-gnu-gcc", "-O2", "-g", f"-fauto-profile={path}", "-Werror",
+                          "-fdump-ipa-afdo=afdo", "-S", "-o", "-", SOURCE, cwd=path.parent)
+        dump = (path.parent / "afdo").read_text()
+        self.assertRegex(dump, r"Indirect call counter all: 1000, 1 values: \[\d+:996\]")
+        self.assertIn("indirect call loop depth: 1 freq:1000.00", dump)
+        self.assertRegex(dump, r"never/\d+ .*\n +freq:0.00 ")
+        # The indirect call has become a test for its usual target, and a direct call.
+        self.assertRegex(result.stdout, r"\bbl\s+common\b")
+
     def test_ranges_and_branches_equal_those_of_simpleperf(self) -> None:
         folder = corpus("simpleperf-etm")
         for recording, expected in (("perf_etm", "perf_inject"),
@@ -163,6 +179,36 @@ class Compilers(unittest.TestCase):
                            path).stdout
         self.assertIn("(5 of 6 functions)", summary)
         self.assertIn(f"of {len(branches)} branches", summary)
+
+    def test_coverage_counts_calls_and_not_turns_of_a_loop(self) -> None:
+        source = scratch() / "length.c"
+        source.write_text("__attribute__((noipa)) void skip(volatile char *p) { while (*p++); }\n"
+                          'int main(void) { skip("0123456789"); skip("01234"); }\n')
+        program = source.with_name("length")
+        run_tool("aarch64-linux-gnu-gcc", "-O2", "-g", "-o", program, source)
+        self.assertIn("\nFNDA:2,skip\n", export("lcov", recorded(program))[0].read_text())
+
+    def test_coverage_of_optimised_code_keeps_the_rules_of_lcov_2(self) -> None:
+        text = export("lcov", recorded(emulate.build("profiled.c")))[0].read_text()
+        self.assertIn("\nFNDA:996,scale\n", text)
+        self.assertIn("\nFNDA:0,never\n", text)
+        program = scratch() / "classes"
+        run_tool("aarch64-linux-gnu-g++", "-O2", "-g", "-o", program,
+                 SOURCE.with_name("classes.cc"))
+        records = export("lcov", recorded(program))[0].read_text().split("end_of_record")
+        self.assertGreater(len(records), 10)
+        for record in records:
+            lines = {int(line): int(count) for line, count in re.findall(r"\nDA:(.*),(.*)", record)}
+            functions = re.findall(r"\nFN:(\d+),(.*)\nFNDA:(\d+),", record)
+            self.assertEqual(len({name for _, name, _ in functions}), len(functions))
+            starts = sorted({int(line) for line, _, _ in functions})
+            called = {int(line) for line, _, count in functions if int(count)}
+            for start, end in zip(starts, [*starts[1:], 1 << 32]):
+                self.assertEqual(any(lines[line] for line in lines if start <= line < end),
+                                 start in called, (record[:100], start))
+            branches = re.findall(r"\nBRDA:(\d+),0,\d+,(.*)", record)
+            self.assertEqual({int(line) for line, count in branches if count not in "-0"},
+                             {int(line) for line, _ in branches if lines[int(line)]})
 
     def test_perf_data_equals_what_perf_synthesises(self) -> None:
         recording = emulate.record([emulate.build("profiled.c", "-static")]).path

@@ -23,7 +23,8 @@ KALLSYMS = ("ffff800008000000 T _text\nffff800008000004 T schedule\n"
             "ffff800008000c08 D after\nffff800009000000 t in_module\t[extra]\n")
 
 _STORED = ["report --sort dso,symbol,srcline", "info", "annotate --source",
-           *(f"export --to {name}" for name in ("llvm", "autofdo", "bolt", "lcov", "profile"))]
+           *(f"export --to {name}" for name in ("llvm", "gcc", "autofdo", "bolt", "lcov",
+                                               "profile"))]
 _BASIC = ["report", "script --ranges", "info", "dump", "archive"]
 _TRACE = [*_STORED, "report --sort comm,tid,cpu,block", "report -g --inline", "report --durations",
           "report --symbols deposit --time 0%-50%", "script", "script --ranges",

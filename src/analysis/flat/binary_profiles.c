@@ -181,7 +181,10 @@ static bool spread_row(struct binary *binary, struct map *index, const struct ta
 
 	code_unpatched(block->code, &patch_start);
 	for (uint32_t done = 0; done < block->instructions; done++) {
-		unsigned size_bytes = block_instruction_bytes(block, offset - patch_start);
+		/* Sampled x86 code is counted byte by byte. */
+		unsigned size_bytes = block->size_bytes == block->instructions ?
+					      1 :
+					      block_instruction_bytes(block, offset - patch_start);
 		struct counted_insn *counted =
 			find_insn(binary, index,
 				  (struct counted_insn){ .offset = offset,

@@ -135,7 +135,7 @@ static const struct {
 } commands[] = {
 	{ "mem c2c", "use `sightline record -d`, then `sightline data`" },
 	{ "inject", "trace and jitdump files are read directly; for `inject --itrace`, "
-		    "use `sightline export --to perf`, or --to llvm, autofdo or bolt" },
+		    "use `sightline export --to perf`, or --to llvm, gcc, autofdo or bolt" },
 	{ "buildid-list evlist", "use `sightline info`" },
 	{ "buildid-cache", "name the code with --code PATH, or keep it with `sightline archive`" },
 	{ "probe", "`sightline probes FILE` lists SDT probes, and "
