@@ -62,7 +62,7 @@ struct sl_data_options {
 struct sl_data_counts {
 	/* An atomic operation reads and writes, and some samples do not say which they do. */
 	uint64_t samples, reads, writes;
-	/* Those of the writes that fell in a shared line. */
+	/* Those of the writes that fell in a falsely shared line. */
 	uint64_t shared_writes;
 	uint64_t by_address, by_registers, by_instruction;
 	/* The samples that have a latency, its sum and the longest. */
@@ -92,14 +92,16 @@ struct sl_data_unresolved {
 	uint64_t samples;
 };
 
-/* What one thread on one CPU wrote at one place of a line that others write at other places. */
+/* What one thread on one CPU did at one place of a line that CPUs take from each other. */
 struct sl_data_writer {
 	uint64_t line_address, offset_bytes;
 	/* @pid is SL_UNKNOWN for the kernel's memory. */
 	int32_t pid, tid, cpu;
 	/* Each may be NULL. */
 	const char *variable, *type, *member, *expression;
-	uint64_t writes;
+	uint64_t writes, reads;
+	/* How often the samples show the line to have moved, by this kind of sharing. */
+	uint64_t line_transfers;
 };
 
 /* A member of the type that was asked for, or a hole in it. */
@@ -114,6 +116,20 @@ struct sl_data_member {
 	const struct sl_data_counts *counts;
 };
 
+/* One cache line of the type, counted from its start. */
+struct sl_data_line {
+	uint64_t index, hot_bytes;
+	/* Of the members that start in it: only the samples, the reads and the writes. */
+	const struct sl_data_counts *counts;
+};
+
+/* Where one of the type's own members would lie in another order. */
+struct sl_data_move {
+	const struct sl_data_member *member;
+	uint64_t offset_bytes;
+	bool is_hot;
+};
+
 struct sl_data_layout {
 	const char *type;
 	uint64_t size_bytes;
@@ -121,6 +137,18 @@ struct sl_data_layout {
 	size_t member_count;
 	/* Of the whole type, with any accesses that fit no one member. */
 	const struct sl_data_counts *counts;
+	/* Those that were touched, in order. */
+	const struct sl_data_line *const *lines;
+	size_t line_count;
+	/*
+	 * A member is hot if it has a hundredth of the samples of the hottest, and is no larger
+	 * than a line. These are the bytes of all such, and the lines that have any.
+	 */
+	uint64_t hot_bytes, hot_lines;
+	/* An order with fewer hot lines, and what it comes to. Empty if none was found. */
+	const struct sl_data_move *const *order;
+	size_t order_count;
+	uint64_t ordered_hot_lines, ordered_size_bytes;
 };
 
 struct sl_data {
@@ -136,7 +164,10 @@ struct sl_data {
 	/* For people: what would give better names. */
 	const char *const *notes;
 	size_t note_count;
-	/* Line by line, the most contended first. With a type, only the lines that hold it. */
+	/*
+	 * False sharing, with the readers too: line by line, the most contended first. With a type,
+	 * only the lines that hold it.
+	 */
 	const struct sl_data_writer *const *writers;
 	size_t writer_count;
 	uint64_t line_bytes;
@@ -144,6 +175,9 @@ struct sl_data {
 	const struct sl_data_layout *layout;
 	/* Of the whole recording, whatever the filter. */
 	const struct sl_ledger *ledger;
+	/* As @writers, for the places that several CPUs use themselves. */
+	const struct sl_data_writer *const *true_sharers;
+	size_t true_sharer_count;
 };
 
 /*

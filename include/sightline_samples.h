@@ -17,6 +17,8 @@ enum sl_sample_field {
 	SL_SAMPLE_DATA_SOURCE = 1 << 4,
 	SL_SAMPLE_CALL_CHAIN = 1 << 5,
 	SL_SAMPLE_BRANCHES = 1 << 6,
+	/* The sampled instruction is a branch, as Arm SPE tells. */
+	SL_SAMPLE_BRANCH = 1 << 7,
 };
 
 /* This struct never grows. */
@@ -44,6 +46,12 @@ struct sl_sample {
 	/* Newest first. */
 	const struct sl_sampled_branch *branches;
 	size_t branch_count;
+	/* For a branch: "direct", "conditional", "indirect" or "conditional_indirect"; else NULL.
+	 */
+	const char *branch_kind;
+	/* Its location is NULL if the target was not recorded. */
+	struct sl_point target;
+	bool taken, mispredicted;
 };
 
 struct sl_samples_options {

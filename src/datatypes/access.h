@@ -194,6 +194,10 @@ struct layout_member {
 	uint32_t depth;
 	/* Whether such members follow. An array is never opened. */
 	bool is_opened;
+	/* It is a base class or the pointer to a vtable; it is an array that may run on. */
+	bool must_lead, must_trail;
+	/* At depth 0: what its type asks for, with no regard to attributes. */
+	uint8_t alignment_bytes;
 };
 
 struct type_layout {

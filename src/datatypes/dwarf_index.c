@@ -92,7 +92,7 @@ static void add_variable(struct dwarf_index *index, const struct scope *scope, D
 	struct location_reader reader = { .attribute = &attribute };
 	struct dwarf_location at;
 
-	if (!dwarf_attr(die, DW_AT_location, &attribute)) {
+	if (!location_attribute(die, DW_AT_location, &attribute)) {
 		if (!scope->is_in_function && !dwarf_hasattr(die, DW_AT_specification))
 			add_name(index, NAMES_OF_VARIABLES, scope, die);
 		return;

@@ -2,6 +2,25 @@
 
 typedef VEC(struct layout_member) member_list;
 
+#define MAX_ALIGNMENT_BYTES 16
+
+// NOLINTNEXTLINE(misc-no-recursion): TYPE_MAX_DEPTH bounds it.
+static uint8_t alignment_of(struct type *type)
+{
+	uint8_t most = 1;
+
+	type = type_element(type);
+	if (!type_has_members(type))
+		return (uint8_t)MAX(MIN(type->size_bytes & -type->size_bytes, MAX_ALIGNMENT_BYTES),
+				    1);
+	for (size_t i = 0; i < type->member_count; i++) {
+		uint8_t alignment_bytes = alignment_of(type->members[i].type);
+
+		most = MAX(most, alignment_bytes);
+	}
+	return most;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): TYPE_MAX_DEPTH bounds it.
 static void add_members(struct pool *pool, member_list *list, const struct type *type,
 			const char *prefix, uint64_t offset_bytes, uint32_t depth)
@@ -18,6 +37,10 @@ static void add_members(struct pool *pool, member_list *list, const struct type 
 			.bit_count = member->bit_count,
 			.depth = depth,
 			.is_opened = type_has_members(member->type),
+			.must_lead = member->is_base ||
+				     (member->name && strncmp(member->name, "_vptr", 5) == 0),
+			.must_trail = type->is_open && i + 1 == type->member_count,
+			.alignment_bytes = depth ? 0 : alignment_of(member->type),
 		};
 
 		if (pool_push(pool, list, row) && row.is_opened)

@@ -61,7 +61,7 @@ static void add_variable(struct reader_of_locals *reader, Dwarf_Die *variable, D
 	Dwarf_Addr base;
 	ptrdiff_t next = 0;
 
-	if (!dwarf_attr(variable, DW_AT_location, &attribute))
+	if (!location_attribute(variable, DW_AT_location, &attribute))
 		return;
 	fact.type = type_of(&reader->image->types, variable);
 	if (!fact.type)
@@ -121,7 +121,7 @@ void locals_load(struct locals *locals, struct image *image, Dwarf_Die *function
 	Dwarf_Attribute attribute;
 	struct location_reader base = { .attribute = &attribute };
 
-	if (!dwarf_attr(function, DW_AT_frame_base, &attribute) ||
+	if (!location_attribute(function, DW_AT_frame_base, &attribute) ||
 	    dwarf_getlocation(&attribute, &base.ops, &base.count) != 0 ||
 	    !location_next(&base, &reader.frame_base))
 		reader.frame_base.base = BASE_NONE;

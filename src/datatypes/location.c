@@ -90,6 +90,16 @@ static bool evaluate(Dwarf_Attribute *attribute, Dwarf_Op *ops, size_t count,
 	return true;
 }
 
+bool location_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *ret)
+{
+	if (!dwarf_attr(die, name, ret))
+		return false;
+	/* Go still writes a block in DWARF 4. A short one has the very bytes of an expression. */
+	if (ret->form == DW_FORM_block || (ret->form == DW_FORM_block1 && *ret->valp < 0x80))
+		ret->form = DW_FORM_exprloc;
+	return true;
+}
+
 bool location_next(struct location_reader *reader, struct dwarf_location *ret)
 {
 	while (reader->count) {

@@ -29,6 +29,9 @@ struct location_reader {
 	uint64_t piece_offset_bytes;
 };
 
+/* As dwarf_attr(), for an attribute that is a location. libdw can then read Go's too. */
+bool location_attribute(Dwarf_Die *die, unsigned name, Dwarf_Attribute *ret);
+
 /* The next piece that has such a form. False at the end. */
 bool location_next(struct location_reader *reader, struct dwarf_location *ret);
 

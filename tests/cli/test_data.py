@@ -9,6 +9,7 @@ from pathlib import Path
 
 from tests.support import samples as s
 from tests.support.emulate import PROGRAMS, build
+from tests.support.golang import build_go
 from tests.support.harness import Argument, Json, corpus, run, run_json, run_tool, scratch
 from tests.support.perfdata import USER, PerfData
 from tests.support.samples import perf_fields, perf_record, spe, spe_recording
@@ -54,6 +55,13 @@ def faults(program: Path, *options: str) -> Path:
 def emulated(*options: str) -> Path:
     path = scratch() / "perf.data"
     run("record", "--emulate", *options, "-o", path, "--", build("members.c", "-pthread"))
+    return path
+
+
+@functools.cache
+def sharing() -> Path:
+    path = scratch() / "perf.data"
+    run("record", "--emulate", "--data", "-o", path, "--", build("sharing.c"))
     return path
 
 
@@ -130,7 +138,6 @@ class Watchpoints(unittest.TestCase):
         if platform.machine() == "x86_64":
             self.assertEqual(set(table(path, "ip")),
                              {hex(address_of(program, f"count_{n}")) for n in ("sent", "received")})
-        self.assertEqual(len(run_json("data", "-i", path)["shared_lines"]), 2)
 
 
 class Hardware(unittest.TestCase):
@@ -214,7 +221,37 @@ class Sharing(unittest.TestCase):
     def test_handing_an_object_over_is_not_sharing(self) -> None:
         busy = [(1, 2, 0x108), (2, 3, 0x200)] * 2000
         self.assertEqual(self.shared([(0, 1, 0x100), *busy]), set())
-        self.assertEqual(self.shared([(0, 1, 0x100)] * 4 + busy), {"0x100"})
+        self.assertEqual(self.shared([(0, 1, 0x100)] * 4 + busy), set())
+        self.assertEqual(self.shared([(0, 1, 0x100), (1, 2, 0x108)] * 4 + busy), {"0x100"})
+
+    def test_long_turns_are_not_sharing(self) -> None:
+        self.assertEqual(self.shared(([(0, 1, 0x100)] * 300 + [(1, 2, 0x108)] * 300) * 20), set())
+        self.assertEqual(self.shared(([(0, 1, 0x100)] * 30 + [(1, 2, 0x108)] * 30) * 20), {"0x100"})
+
+    def test_accesses_must_be_close_in_time_if_there_are_times(self) -> None:
+        for apart_ns, lines in (1000, 2), (10**7, 0), (None, 2):
+            data = spe_recording([s.NEOVERSE_V2] * 2)
+            for data.cpu in 0, 1:
+                times = [None if apart_ns is None else (2 * turn + data.cpu) * apart_ns + 1
+                         for turn in range(50)]
+                data.trace(b"".join(spe(TEXT, address, operation=1, tid=data.cpu + 1, time_ns=time)
+                                    for time in times
+                                    for address in (0x100 + 8 * data.cpu,
+                                                    *[0x200 + 64 * data.cpu] * 100)), flags=0)
+            result = run("data", "-i", saved(data), "--format", "json")
+            self.assertEqual(len(result.json()["shared_lines"]), lines)
+            self.assertEqual("have no times" in result.stderr, apart_ns is None)
+
+    def test_a_reader_beside_a_writer_and_true_sharing(self) -> None:
+        output = run_json("data", "-i", sharing(), "--dsos", "sharing")
+        self.assertEqual([(row["expression"], row["reads"], row["writes"])
+                          for row in output["shared_lines"]],
+                         [("beside.counter", 3000, 3000), ("beside.config", 3000, 0)])
+        self.assertEqual([(row["expression"], row["writes"])
+                          for row in output["truly_shared_lines"]],
+                         [("common.count", 3000)] * 2 + [("common.sum", 3000)] * 2)
+        self.assertEqual({row["variable"] for row in output["rows"] if row["shared_writes"]},
+                         {"beside"})
 
     def test_kept_verdicts_change_nothing(self) -> None:
         for options in (("--sort", "expression,tid,symbol,reason"), ("--type", "conn")):
@@ -244,6 +281,42 @@ class Layouts(unittest.TestCase):
              ("name", 36, 40, 0), (None, 76, 4, 1), ("apart", 80, 8, 1), (None, 88, 40, 1)])
         text = run("data", "-i", emulated("--data"), "--type", "struct conn").stdout
         self.assertRegex(text, r"name .*spans two lines\n.*cache line 1 .*\n.*\(hole\)")
+
+    def test_hot_bytes_by_line_and_an_order_that_the_compiler_confirms(self) -> None:
+        output = run_json("data", "-i", sharing(), "--type", "client")
+        self.assertEqual([(row["line"], row["hot_bytes"], row["samples"])
+                          for row in output["lines"]],
+                         [(0, 1, 200), (1, 4, 400), (2, 2, 401), (5, 8, 200)])
+        self.assertEqual((output["hot_bytes"], output["hot_lines"], output["suggested_hot_lines"]),
+                         (15, 4, 1))
+        order = output["suggested_order"]
+        self.assertEqual({row["member"] for row in order if row["hot"]},
+                         {"state", "fd", "replies", "next"})
+        declared = {"state": "char state", "cold": "long cold[9]", "fd": "int fd",
+                    "ready": "unsigned ready : 1", "closing": "unsigned closing : 3",
+                    "name": "char name[70]", "replies": "struct { short a, b; } replies",
+                    "rare": "long rare", "buffer": "char buffer[200]", "next": "void *next",
+                    "flag": "char flag", "tail": "char tail[]"}
+        self.assertCountEqual([row["member"] for row in order], declared)
+        source = "".join(["struct s {", *(declared[row["member"]] + ";" for row in order), "};",
+                          f"_Static_assert(sizeof(struct s) == {output['suggested_size']});",
+                          *(f"_Static_assert(__builtin_offsetof(struct s, {row['member']}) "
+                            f"== {row['offset']});" for row in order
+                            if ":" not in declared[row["member"]])])
+        run_tool("aarch64-linux-gnu-gcc", "-fsyntax-only", "-xc", "-", stdin=source.encode())
+        self.assertIn("15 hot bytes are on 4 lines, where 1 would do",
+                      run("data", "-i", sharing(), "--type", "client").stdout)
+
+    def test_members_that_cpus_fight_over_are_not_packed(self) -> None:
+        output = run_json("data", "-i", emulated("--data"), "--type", "conn", "--line-size", 32)
+        self.assertEqual((output["hot_bytes"], output["suggested_order"]), (16, []))
+
+    def test_the_globals_of_a_go_program(self) -> None:
+        path = scratch() / "perf.data"
+        run("record", "--emulate", "--data", "-o", path, "--", build_go("nil.go"))
+        self.assertEqual(table(path, "variable,type,member", "--symbols", "main.count"),
+                         {("main.total", "struct main.account", "misses"): 2})
+        self.assertNotIn("with -g", run("data", "-i", path).stderr)
 
     def test_a_union_counts_for_itself_and_bit_fields_for_no_member(self) -> None:
         text = run("data", "-i", emulated(), "--type", "cell").stdout

@@ -74,6 +74,21 @@ class WithBreakpoints(unittest.TestCase):
         self.assertEqual([(row["dso"], row["hits"]) for row in rows],
                          [(str(library(1)), 2), (str(library(2)), 1)])
 
+    def test_semaphores_are_raised_whatever_the_linker(self) -> None:
+        for linker in "lld", "gold":
+            flags = "-O2", f"-fuse-ld={linker}"
+            first, second = (build("probe_life", *flags, "-shared", "-fPIC", f"-DLIBRARY={number}",
+                                   compiler="clang") for number in (1, 2))
+            program = build("probe_life", *flags, "-Wl,--no-as-needed", str(first),
+                            compiler="clang")
+            self.record("sdt_life:step,sdt_life:library", program, "family", second)
+            self.assertEqual(probes.by_first_argument(self.path), probes.FAMILY)
+            with started(*self.wrapper, SIGHTLINE, "record", "-o", self.path, "-e", "sdt_life:step",
+                         "--", program, "daemon") as recorder:
+                answer(recorder)
+                self.assertEqual(recorder.wait(60), 0)
+                self.assertEqual(answer(recorder, "step\n"), 0)
+
     def test_strings(self) -> None:
         self.record("sdt_life:text/string=2/", life(), "texts")
         self.assertEqual([row["strings"][1] for row in run_json("script", "-i", self.path)["rows"]],

@@ -126,7 +126,8 @@ class Records(unittest.TestCase):
         self.assertIn("add up to more than 64 bits",
                       run("report", "-i", saved(data), status=1).stderr)
         row, = run_json("data", "-i", saved(data))["rows"]
-        self.assertEqual((row["samples"], row["latency_cycles"], row["max_latency_cycles"]), (3, 5, 5))
+        self.assertEqual((row["samples"], row["latency_cycles"], row["max_latency_cycles"]),
+                         (3, 5, 5))
 
     def test_a_sample_that_is_too_short_is_a_gap(self) -> None:
         data = s.Sampled(s.CALLCHAIN)
@@ -156,6 +157,21 @@ class Records(unittest.TestCase):
 
 
 class Spe(unittest.TestCase):
+    def test_a_branch_has_its_target_kind_and_outcome(self) -> None:
+        data = spe_recording([s.NEOVERSE_V2])
+        target, not_taken, mispredicted = struct.pack("<BQ", 0xB1, TEXT + 0x24 | 1 << 63), 64, 128
+        data.trace(b"".join(spe(TEXT, operation=kind, events=events)[:-1] + target + b"\x01"
+                            for kind, events in ((0, 0), (1, not_taken), (1, mispredicted), (2, 0)))
+                   + spe(TEXT, 0x1000), flags=0)
+        self.assertEqual([(row["branch_kind"], row["target"], row["taken"], row["mispredicted"])
+                          for row in listed(saved(data))],
+                         [("direct", "0x400024", True, False),
+                          ("conditional", "0x400024", False, False),
+                          ("conditional", "0x400024", True, True),
+                          ("indirect", "0x400024", True, False), (None, None, None, None)])
+        self.assertRegex(run("script", "-i", saved(data)).stdout,
+                         "conditional branch, taken, mispredicted => +400024 ")
+
     def test_addresses_lose_their_tags_and_the_kernels_get_their_top_byte(self) -> None:
         data = spe_recording([s.NEOVERSE_V2])
         data.trace(spe(TEXT, 0x0A00_0000_0000_1000, operation=1) + bytes(5)

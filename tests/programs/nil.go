@@ -12,6 +12,14 @@ func read() int {
 	return *nowhere
 }
 
+type account struct{ hits, misses int64 }
+
+var total account
+
+//go:noinline
+func count() { total.misses++ }
+
 func main() {
+	count()
 	read()
 }

@@ -113,7 +113,8 @@ struct sl_error *sl_crash_notice(struct sl_recording *recording, const struct sl
 	struct sl_error *error = NULL;
 
 	*ret = '\0';
-	if (!recording->recording.fragments.count || recording->run.stored)
+	if (!recording->recording.fragments.count || recording->run.stored ||
+	    recording->run.narrowing)
 		return NULL;
 	for (size_t i = 0; tally && !error && i < tally->rows.count; i++)
 		error = add_row(recording, &tally->rows.items[i], &signs);

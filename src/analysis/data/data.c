@@ -7,9 +7,10 @@
 #include "api/results.h"
 #include "base/pages.h"
 
-/* Not a reason to have no name: a symbol gave the variable, and nothing its type. */
+/* Not a reason to have no name: a symbol gave the variable, and nothing its type; or DWARF did. */
 #define LACKS_TYPE DATA_REASON_COUNT
-#define NOTES_MAX 2
+#define HAS_TYPE (LACKS_TYPE + 1)
+#define NOTES_MAX 3
 /* Every C program has a few variables without types, from its start-up files. */
 #define UNTYPED_PERCENT_MIN 1
 
@@ -71,12 +72,13 @@ static struct sl_error *judge(struct analysis *analysis, const struct counted_ac
 	ret->direction = (uint8_t)access->named.direction;
 	if (!analysis->is_second_pass && !place)
 		ok = find_shortfall(analysis, access->reason, access->code, &ret->entry);
-	else if (!analysis->is_second_pass && !place->type)
-		ok = find_shortfall(analysis, LACKS_TYPE, place->code, &ret->entry);
-	if (ok && access->has_address && ret->direction & ACCESS_WRITE)
+	else if (!analysis->is_second_pass)
+		ok = find_shortfall(analysis, place->type ? HAS_TYPE : LACKS_TYPE, place->code,
+				    &ret->entry);
+	if (ok && access->has_address && ret->direction)
 		ok = analysis->is_second_pass ?
-			     sharing_find_write(&analysis->sharing, access, ret->row,
-						&analysis->result->names, &ret->entry) :
+			     sharing_find_access(&analysis->sharing, access, ret->row,
+						 &analysis->result->names, &ret->entry) :
 			     sharing_note(&analysis->sharing, access);
 	return ok ? NULL : error_no_memory();
 }
@@ -183,8 +185,8 @@ static struct sl_error *count_sample(void *context, const struct placed_sample *
 	}
 	if (!analysis->is_second_pass)
 		add_memo(analysis, memo, sample, 1);
-	else if (memo->entry != MAP_NONE)
-		analysis->sharing.writes.items[memo->entry].count++;
+	else if (memo->entry != MAP_NONE && !sharing_count(&analysis->sharing, memo->entry, sample))
+		return error_no_memory();
 	analysis->result->data.has_l1_misses |= sample->memory.has_l1;
 	analysis->result->data.has_tlb_misses |= sample->memory.has_tlb;
 	return NULL;
@@ -217,24 +219,25 @@ static struct sl_error *run_pass(struct analysis *analysis, const struct run_opt
 	return error;
 }
 
-static struct sl_error *find_shared_writes(struct analysis *analysis, const struct run_options *run)
+static struct sl_error *find_shared_lines(struct analysis *analysis, const struct run_options *run)
 {
 	struct sampling sampling = { 0 };
-	uint64_t all_writes = 0;
+	struct sl_data_counts total = { 0 };
 	struct sl_error *error;
 
 	vec_for_each(counts, &analysis->rows.counts)
-		all_writes += counts->writes;
+		counts_add(&total, counts);
 	analysis->is_second_pass = true;
 	error = run_pass(analysis, run, &sampling);
 	sampling_deinit(&sampling);
 	if (error)
 		return error;
-	if (!sharing_settle(&analysis->sharing, all_writes))
-		return error_no_memory();
-	vec_for_each(write, &analysis->sharing.writes) {
+	sharing_settle(&analysis->sharing, &total);
+	vec_for_each(write, &analysis->sharing.accesses) {
 		struct sl_data_counts *of_place = counts_of_place(analysis, write->place);
 
+		if (!write->are_shared_writes)
+			continue;
 		analysis->rows.counts.items[write->row].shared_writes += write->count;
 		if (of_place)
 			of_place->shared_writes += write->count;
@@ -256,7 +259,7 @@ static struct sl_error *read_samples(struct analysis *analysis, const struct run
 	sampling_deinit(&sampling);
 	if (error || !analysis->sharing.has_suspect)
 		return error;
-	return find_shared_writes(analysis, run);
+	return find_shared_lines(analysis, run);
 }
 
 static struct sl_error *read_trace(struct analysis *analysis, const struct run_options *run)
@@ -339,12 +342,19 @@ static bool publish_notes(const struct analysis *analysis, struct arena *arena, 
 	if (untyped.code && untyped.samples >= ret->total->samples / 100 * UNTYPED_PERCENT_MIN)
 		notes[ret->note_count++] = arena_format(
 			arena,
-			"%s: has symbols but no DWARF for some variables, so their types and members are unknown; build with -g, or pass its debug file with --code PATH",
-			code_name(untyped.code));
+			"%s: has symbols but no DWARF for some variables, so their types and members are unknown; %s",
+			code_name(untyped.code),
+			map_get(&analysis->shortfall_index, HAS_TYPE, (uintptr_t)untyped.code) ==
+					MAP_NONE ?
+				"build with -g, or pass its debug file with --code PATH" :
+				"they are from the linker, from assembly, or from objects with no debug information");
 	if (analysis->lacks_address)
 		notes[ret->note_count++] =
 			arena_format(arena, "only instructions gave names, since %s",
 				     data_reason_advice(UNNAMED_NO_ADDRESS));
+	if (analysis->sharing.lacks_time && (ret->writer_count || ret->true_sharer_count))
+		notes[ret->note_count++] =
+			"the samples have no times, so those who share a line may never have run at once; record with -T, or arm_spe/ts_enable/";
 	for (size_t i = 0; i < ret->note_count; i++)
 		if (!notes[i])
 			return false;
@@ -358,14 +368,13 @@ static struct sl_error *publish(struct analysis *analysis)
 	struct sl_error *error = data_rows_publish(&analysis->rows, &result->arena, data);
 
 	if (!error && analysis->options->type)
-		error = data_layout_publish(&analysis->places, result->namer,
-					    analysis->options->type, &result->arena, &data->layout);
-	if (!error)
-		error = sharing_publish(&analysis->sharing,
-					data->layout ? data->layout->type : NULL, &result->arena,
-					data);
-	if (!error && (!publish_unresolved(analysis, &result->arena, data) ||
-		       !publish_notes(analysis, &result->arena, data)))
+		error = data_layout_publish(&analysis->places, result->namer, analysis->options,
+					    &result->arena, &data->layout);
+	if (!error &&
+	    (!sharing_publish(&analysis->sharing, data->layout ? data->layout->type : NULL,
+			      &result->arena, data) ||
+	     !publish_unresolved(analysis, &result->arena, data) ||
+	     !publish_notes(analysis, &result->arena, data)))
 		return error_no_memory();
 	data->line_bytes = analysis->options->line_bytes;
 	return error;

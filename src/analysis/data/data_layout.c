@@ -1,5 +1,6 @@
 #include "analysis/data/data_layout.h"
 
+#include "analysis/data/hot_lines.h"
 #include "api/results.h"
 
 struct owned_layout {
@@ -255,9 +256,10 @@ static bool draw(struct drawing *drawing, struct arena *arena, struct sl_data_la
 }
 
 struct sl_error *data_layout_publish(const struct place_counts *counts, struct namer *namer,
-				     const char *name, struct arena *arena,
+				     const struct sl_data_options *options, struct arena *arena,
 				     const struct sl_data_layout **ret)
 {
+	const char *name = options->type;
 	struct drawing drawing = { 0 };
 	struct sl_error *error = find_type(counts, namer, name, &drawing.type);
 
@@ -279,7 +281,8 @@ struct sl_error *data_layout_publish(const struct place_counts *counts, struct n
 						 .counts = &owned->counts };
 	*ret = &owned->layout;
 	error = count_members(counts, namer, &drawing, &owned->counts);
-	if (!error && !draw(&drawing, arena, &owned->layout))
+	if (!error && !(draw(&drawing, arena, &owned->layout) &&
+			hot_lines_find(drawing.type, options->line_bytes, arena, &owned->layout)))
 		error = error_no_memory();
 	vec_deinit(&drawing.members);
 	vec_deinit(&drawing.open);

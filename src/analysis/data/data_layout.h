@@ -23,9 +23,9 @@ bool place_counts_meet(struct place_counts *counts, const struct counted_access 
 /* The innermost @type around the place, or NULL. */
 const struct data_container *place_container(const struct data_place *place, const char *type);
 
-/* Fails if no code's DWARF has the type @name. */
+/* Fails if no code's DWARF has the type of @options. */
 struct sl_error *data_layout_publish(const struct place_counts *counts, struct namer *namer,
-				     const char *name, struct arena *arena,
+				     const struct sl_data_options *options, struct arena *arena,
 				     const struct sl_data_layout **ret);
 
 #endif

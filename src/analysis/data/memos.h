@@ -10,7 +10,7 @@
 /* Where an access is counted. Each index may be MAP_NONE; a filter makes them all so. */
 struct sample_memo {
 	uint32_t place, row;
-	/* In the first pass a shortfall, and in the second a shared write. */
+	/* In the first pass a shortfall, and in the second a shared access. */
 	uint32_t entry;
 	/* An enum access_way, and a mask of enum access_direction. */
 	uint8_t way, direction;

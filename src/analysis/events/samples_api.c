@@ -28,7 +28,8 @@ static uint32_t public_fields(uint64_t fields)
 
 uint32_t sl_recording_sample_fields(const struct sl_recording *handle)
 {
-	return public_fields(recording_sample_fields(&handle->recording));
+	return public_fields(recording_sample_fields(&handle->recording)) |
+	       (handle->recording.spe.fragments.count ? SL_SAMPLE_BRANCH : 0);
 }
 
 bool sl_recording_is_sampled(const struct sl_recording *handle)
@@ -89,12 +90,28 @@ static struct sl_error *read_branches(struct listing *listing, const struct plac
 	return error;
 }
 
+static struct sl_error *read_own_branch(struct listing *listing, const struct placed_sample *placed,
+					struct sl_sample *ret)
+{
+	static const char *const kinds[2][2] = { { "direct", "conditional" },
+						 { "indirect", "conditional_indirect" } };
+	const struct sampled_branch *branch = &placed->sample.branch;
+
+	if (!branch->is_branch)
+		return NULL;
+	ret->fields |= SL_SAMPLE_BRANCH;
+	ret->branch_kind = kinds[branch->is_indirect][branch->is_conditional];
+	ret->taken = branch->is_taken;
+	ret->mispredicted = branch->is_mispredicted;
+	return branch->target ? read_point(listing, placed, branch->target, &ret->target) : NULL;
+}
+
 static void describe(struct listing *listing, const struct sample *sample, struct sl_sample *ret)
 {
 	const struct memory_outcome *memory = &sample->memory;
 
 	ret->event = sample->event->name;
-	ret->fields = public_fields(sample->fields);
+	ret->fields |= public_fields(sample->fields);
 	ret->pid = sample->pid;
 	ret->tid = sample->tid;
 	ret->cpu = sample->cpu;
@@ -131,6 +148,8 @@ static struct sl_error *show_sample(void *context, const struct placed_sample *p
 	error = read_chain(listing, placed);
 	if (!error)
 		error = read_branches(listing, placed);
+	if (!error)
+		error = read_own_branch(listing, placed, &shown);
 	if (error)
 		return error;
 	describe(listing, &placed->sample, &shown);

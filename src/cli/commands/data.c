@@ -1,5 +1,6 @@
 #include "job.h"
 #include "options/sort_keys.h"
+#include "output/data_lines.h"
 #include "output/data_type.h"
 #include "output/escape.h"
 #include "output/ledger.h"
@@ -152,10 +153,12 @@ static void write_rows(struct output_view *view, const struct sl_data_options *o
 
 static void fill_writer(const void *context, size_t row, struct cell *cells)
 {
-	const struct sl_data_writer *writer = ((const struct sl_data *)context)->writers[row];
+	const struct sl_data_writer *writer = ((const struct sl_data_writer *const *)context)[row];
 
 	*cells++ = cell_address(writer->line_address);
+	*cells++ = cell_count(writer->line_transfers);
 	*cells++ = cell_count(writer->offset_bytes);
+	*cells++ = cell_count(writer->reads);
 	*cells++ = cell_count(writer->writes);
 	*cells++ = cell_id(writer->pid);
 	*cells++ = cell_id(writer->tid);
@@ -166,11 +169,14 @@ static void fill_writer(const void *context, size_t row, struct cell *cells)
 	*cells = cell_text(writer->member);
 }
 
-static void write_writers(struct output_view *view, const struct sl_data *data)
+static void write_writers(struct output_view *view, const char *name, const char *title,
+			  const struct sl_data_writer *const *writers, size_t count)
 {
 	static const struct column columns[] = {
 		{ "cacheline", "cacheline", STYLE_PLAIN, NULL },
+		{ "transfers", "transfers", STYLE_PLAIN, NULL },
 		{ "offset", "offset", STYLE_PLAIN, NULL },
+		{ "reads", "reads", STYLE_PLAIN, NULL },
 		{ "writes", "writes", STYLE_PLAIN, NULL },
 		{ "pid", NULL, STYLE_PLAIN, NULL },
 		{ "tid", "tid", STYLE_PLAIN, "-" },
@@ -180,17 +186,15 @@ static void write_writers(struct output_view *view, const struct sl_data *data)
 		{ "type", NULL, STYLE_PLAIN, NULL },
 		{ "member", NULL, STYLE_PLAIN, NULL },
 	};
-	size_t shown = view_rows(view, data->writer_count);
+	size_t shown = view_rows(view, count);
 
 	if (view->format == FORMAT_TEXT && view->top == UINT64_MAX && shown > TEXT_WRITERS_MAX)
 		shown = TEXT_WRITERS_MAX;
-	table_section(view, data,
-		      "Shared lines, which several CPUs write at different offsets (false sharing)",
-		      (struct table){ .name = "shared_lines",
-				      COLUMNS(columns),
-				      .row_count = shown,
-				      .fill = fill_writer });
-	write_more(view, shown, data->writer_count);
+	table_section(
+		view, writers, title,
+		(struct table){
+			.name = name, COLUMNS(columns), .row_count = shown, .fill = fill_writer });
+	write_more(view, shown, count);
 }
 
 static void fill_unresolved(const void *context, size_t row, struct cell *cells)
@@ -232,10 +236,10 @@ static void write_notes(struct job *job, const struct sl_data *data)
 		out_grouped(notes, data->unresolved[i]->samples);
 		out_format(notes, " without a name): %s\n", data->unresolved[i]->message);
 	}
-	if (job->view.format == FORMAT_CSV && data->writer_count)
+	if (job->view.format == FORMAT_CSV && (data->writer_count || data->true_sharer_count))
 		out_text(
 			notes,
-			"sightline: several CPUs write some lines at different offsets; --format json lists them\n");
+			"sightline: CPUs take some lines from each other; --format json lists them\n");
 	for (size_t i = 0; i < data->note_count; i++) {
 		out_text(notes, "sightline: ");
 		escape_terminal(notes, data->notes[i]);
@@ -263,7 +267,14 @@ static struct sl_error *work(struct job *job, void *context)
 	else
 		write_rows(view, options, data);
 	if (view->format != FORMAT_CSV) {
-		write_writers(view, data);
+		if (data->layout)
+			write_hot_lines(view, data);
+		write_writers(view, "shared_lines",
+			      "Shared lines, in which CPUs use different bytes (false sharing)",
+			      data->writers, data->writer_count);
+		write_writers(view, "truly_shared_lines",
+			      "Lines in which CPUs use the same bytes (true sharing)",
+			      data->true_sharers, data->true_sharer_count);
 		write_unresolved(view, data);
 	}
 	job_conclude(job, data->ledger, SHOWN_HEADING);

@@ -29,6 +29,11 @@ enum field {
 	FIELD_DATA_SOURCE,
 	FIELD_CALL_CHAIN,
 	FIELD_BRANCHES,
+	FIELD_BRANCH_KIND,
+	FIELD_TARGET,
+	FIELD_TARGET_SYMBOL,
+	FIELD_TAKEN,
+	FIELD_MISPREDICTED,
 	FIELD_COUNT,
 };
 
@@ -57,6 +62,11 @@ static const struct {
 	[FIELD_DATA_SOURCE] = { "data_source", SL_SAMPLE_DATA_SOURCE },
 	[FIELD_CALL_CHAIN] = { "call_chain", SL_SAMPLE_CALL_CHAIN },
 	[FIELD_BRANCHES] = { "branches", SL_SAMPLE_BRANCHES },
+	[FIELD_BRANCH_KIND] = { "branch_kind", SL_SAMPLE_BRANCH },
+	[FIELD_TARGET] = { "target", SL_SAMPLE_BRANCH },
+	[FIELD_TARGET_SYMBOL] = { "target_symbol", SL_SAMPLE_BRANCH },
+	[FIELD_TAKEN] = { "taken", SL_SAMPLE_BRANCH },
+	[FIELD_MISPREDICTED] = { "mispredicted", SL_SAMPLE_BRANCH },
 };
 
 struct listing {
@@ -94,7 +104,7 @@ static const char *list_branches(struct out *out, const struct sl_sample *sample
 
 static void write_row(struct listing *listing, const struct sl_sample *sample)
 {
-	const struct sl_location *location = sample->ip.location;
+	const struct sl_location *location = sample->ip.location, *target = sample->target.location;
 	struct cell cells[FIELD_COUNT] = {
 		[FIELD_COMM] = cell_text(sample->comm),
 		[FIELD_PID] = cell_id(sample->pid),
@@ -120,6 +130,12 @@ static void write_row(struct listing *listing, const struct sl_sample *sample)
 			cell_if(sample, SL_SAMPLE_DATA_SOURCE, cell_address(sample->data_source)),
 		[FIELD_CALL_CHAIN] = cell_text(list_chain(&listing->chain, sample)),
 		[FIELD_BRANCHES] = cell_text(list_branches(&listing->branches, sample)),
+		[FIELD_BRANCH_KIND] = cell_text(sample->branch_kind),
+		[FIELD_TARGET] = target ? cell_address(sample->target.address) : cell_unknown(),
+		[FIELD_TARGET_SYMBOL] = cell_text(target ? target->symbol : NULL),
+		[FIELD_TAKEN] = cell_if(sample, SL_SAMPLE_BRANCH, cell_bool(sample->taken)),
+		[FIELD_MISPREDICTED] =
+			cell_if(sample, SL_SAMPLE_BRANCH, cell_bool(sample->mispredicted)),
 	};
 
 	table_row(&listing->job->view, &listing->table, listing->rows, cells);
@@ -154,6 +170,18 @@ static void write_access(struct out *out, const struct sl_sample *sample)
 		out_format(out, ", %" PRIu64 " cycles", sample->latency_cycles);
 }
 
+static void write_branch(struct output_view *view, const struct sl_sample *sample)
+{
+	if (!sample->branch_kind)
+		return;
+	out_format(&view->out, " %s branch, %staken%s", sample->branch_kind,
+		   sample->taken ? "" : "not ", sample->mispredicted ? ", mispredicted" : "");
+	if (!sample->target.location)
+		return;
+	out_text(&view->out, " => ");
+	write_point(view, &sample->target);
+}
+
 static void write_lines(struct output_view *view, const struct sl_sample *sample)
 {
 	struct out *out = &view->out;
@@ -172,6 +200,7 @@ static void write_lines(struct output_view *view, const struct sl_sample *sample
 	out_text(out, ": ");
 	write_point(view, &sample->ip);
 	write_access(out, sample);
+	write_branch(view, sample);
 	out_char(out, '\n');
 	for (size_t i = 0; i < sample->call_chain_length; i++) {
 		out_char(out, '\t');

@@ -1,7 +1,9 @@
 /* The callbacks. */
 #include "emulate/plugin/plugin.h"
 
+#include <errno.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <sys/prctl.h>
 
@@ -9,11 +11,13 @@
 
 #define CHANNEL_OPTION "channel="
 #define ERRNO_MAX 4095
+#define THREAD_PATIENCE_SECONDS 10
 
 int qemu_plugin_version;
 
 static bool program_announced;
 static _Atomic int32_t last_cloner;
+static sem_t threads_begun;
 
 /* QEMU reads the version after loading us. Up to 8.2 it refuses 2, and from 9.0 it refuses 1. */
 __attribute__((constructor)) static void choose_version(void)
@@ -28,9 +32,23 @@ static void *as_data(uint64_t value)
 
 static void begin_if_new(void)
 {
-	if (!self.ring)
-		thread_begin((struct message){ .kind = MESSAGE_THREAD, .other = last_cloner },
-			     NULL);
+	if (self.ring)
+		return;
+	thread_begin((struct message){ .kind = MESSAGE_THREAD, .other = last_cloner }, NULL);
+	sem_post(&threads_begun);
+}
+
+/*
+ * A thread's clock starts from its creator's. If that had run on, the host's scheduling would
+ * decide which accesses are close in time.
+ */
+static void wait_for_thread(void)
+{
+	struct timespec deadline;
+
+	clock_gettime(CLOCK_REALTIME, &deadline);
+	deadline.tv_sec += THREAD_PATIENCE_SECONDS;
+	(void)TEMP_FAILURE_RETRY(sem_timedwait(&threads_begun, &deadline));
 }
 
 /* Notes all that must precede the thread's next word. */
@@ -248,6 +266,8 @@ static void on_return(UNUSED uint64_t plugin, UNUSED unsigned vcpu, int64_t numb
 	/* QEMU turns vfork into fork. */
 	if (number == GUEST_CLONE && (!(self.args[0] & CLONE_VM) || (self.args[0] & CLONE_VFORK)))
 		after_fork((int32_t)result);
+	else if (number == GUEST_CLONE && channel->wants_accesses)
+		wait_for_thread();
 	else if (number == GUEST_PRCTL && self.args[0] == PR_SET_NAME)
 		send_name();
 	else
@@ -259,6 +279,7 @@ int qemu_plugin_install(uint64_t plugin, UNUSED const void *info, int argc, char
 	if (argc != 1 || strncmp(argv[0], CHANNEL_OPTION, strlen(CHANNEL_OPTION)) != 0 ||
 	    !channel_attach(argv[0] + strlen(CHANNEL_OPTION)) || !death_watch(plugin))
 		return 1;
+	sem_init(&threads_begun, 0, 0);
 	qemu_plugin_register_vcpu_tb_trans_cb(plugin, on_translation);
 	qemu_plugin_register_vcpu_syscall_cb(plugin, on_syscall);
 	qemu_plugin_register_vcpu_syscall_ret_cb(plugin, on_return);

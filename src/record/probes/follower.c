@@ -10,6 +10,7 @@
 
 #include "os/clock.h"
 #include "record/probes/breakpoints.h"
+#include "record/probes/semaphores.h"
 
 /* How long threads have to stop, so that they can be let go. */
 #define LEAVING_MS 1000
@@ -151,7 +152,9 @@ static struct sl_error *scan(struct process_follower *follower, struct process *
 	}
 	if (process)
 		breakpoints_set(&process->breakpoints, !follower->leaving);
-	return error;
+	return error || !process || !follower->uprobes ?
+		       error :
+		       semaphores_set(follower->selection, tid, true);
 }
 
 struct sl_error *follower_consider_process(struct process_follower *follower, pid_t pid)
@@ -382,6 +385,8 @@ static void leave(struct process_follower *follower)
 		breakpoints_set(&task->process->breakpoints, false);
 		if (!follower->uprobes)
 			ptrace(PTRACE_INTERRUPT, task->tid, 0L, 0L);
+		else if (task->tid == task->process->anchor)
+			sl_error_destroy(semaphores_set(follower->selection, task->tid, false));
 	}
 	for (;;) {
 		pid_t tid = waitpid(-1, &status, WNOHANG | __WALL | __WNOTHREAD);
@@ -398,6 +403,8 @@ static void leave(struct process_follower *follower)
 void follower_deinit(struct process_follower *follower)
 {
 	leave(follower);
+	if (follower->everywhere)
+		sl_error_destroy(semaphores_set_everywhere(follower->selection, false));
 	vec_for_each(task, &follower->tasks)
 		remove_task(follower, task->tid);
 	uprobes_detach_later(follower->uprobes, &follower->attached_everywhere);

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "record/common/elf_query.h"
+#include "record/probes/semaphores.h"
 #include "sdt/definition.h"
 #include "sdt/hit_fields.h"
 
@@ -164,6 +165,8 @@ static struct sl_error *add_site(struct selection *selection, struct candidate *
 			SL_ERROR_INPUT,
 			"more than the limit of %d probe sites match; name fewer probes",
 			SITES_MAX);
+	site.is_shadowed = site.semaphore && semaphore_is_shadowed(&candidate->elf, &site);
+	selection->has_shadowed_site |= site.is_shadowed;
 	site.text_start = text->start;
 	site.text_end = text->end;
 	site.operands =

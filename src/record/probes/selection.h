@@ -28,6 +28,8 @@ struct probe_site {
 	const char *provider, *name;
 	/* As in struct sdt_site. */
 	uint64_t address, offset, semaphore, semaphore_offset;
+	/* The kernel would look for the semaphore in the wrong place: see semaphores.h. */
+	bool is_shadowed;
 	uint8_t nop_bytes;
 	/* Without their texts. */
 	const struct sdt_operand *operands;
@@ -71,6 +73,7 @@ struct selection {
 	VEC(struct probe_file *) files;
 	struct map file_of_identity;
 	uint32_t site_count;
+	bool has_shadowed_site;
 	/* Every probe that has been seen, as an event's name. */
 	struct names seen;
 	struct arena arena;

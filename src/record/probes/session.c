@@ -16,6 +16,7 @@
 #include "record/hardware/descriptors.h"
 #include "record/hardware/host.h"
 #include "record/probes/follower.h"
+#include "record/probes/semaphores.h"
 
 #define TICK_US 10000
 /* How long a program has to end by itself after a stop signal. */
@@ -127,6 +128,12 @@ static struct sl_error *start(struct session *session)
 	raise_descriptor_limit(RLIM_INFINITY);
 	if (!error)
 		error = find_files(session);
+	if (!error && plan->cpu_wide && session->selection.has_shadowed_site) {
+		plan_notice(
+			plan,
+			"the kernel cannot raise some of these probes' semaphores, as is usual with lld, so they do not fire in a process that starts later, unless it is named after --");
+		error = semaphores_set_everywhere(&session->selection, true);
+	}
 	vec_for_each(target, &plan->targets) {
 		if (!error && (target == plan->targets.items || target->pid != target[-1].pid))
 			error = follower_attach(&session->follower, target->pid);

@@ -97,7 +97,7 @@ static int open_link(int program_fd, const char *path, const struct probe_site *
 
 	for (size_t i = 0; i < count; i++) {
 		offsets[i] = sites[i]->offset;
-		semaphore_offsets[i] = sites[i]->semaphore_offset;
+		semaphore_offsets[i] = sites[i]->is_shadowed ? 0 : sites[i]->semaphore_offset;
 		cookies[i] = sites[i]->number;
 	}
 	memset(&request, 0, sizeof(request));
@@ -240,7 +240,7 @@ static struct sl_error *attach(const struct uprobes *uprobes, const struct batch
 	struct sl_error *error = vec_reserve(attached, 1) ? NULL : error_no_memory();
 	char path[32];
 
-	if (!error && batch->by == BY_EVENT && first->semaphore)
+	if (!error && batch->by == BY_EVENT && first->semaphore && !first->is_shadowed)
 		error = pmu_set(&uprobes->pmu, &attr, "ref_ctr_offset", first->semaphore_offset);
 	if (error)
 		return error;
