@@ -167,12 +167,15 @@ bool elf_file_find_symbol(const struct elf_file *file, const char *name, uint64_
 {
 	GElf_Shdr header = { 0 };
 	Elf_Data *table = elf_getdata(elf_file_section_of_type(file, SHT_SYMTAB, &header), NULL);
+	const Elf_Data *names = elf_getdata(elf_getscn(file->elf, header.sh_link), NULL);
+	size_t size_bytes = strlen(name) + 1;
 	GElf_Sym symbol;
 
-	for (int i = 0; table && gelf_getsym(table, i, &symbol); i++) {
-		const char *found = elf_strptr(file->elf, header.sh_link, symbol.st_name);
-
-		if (found && symbol.st_shndx != SHN_UNDEF && strcmp(found, name) == 0) {
+	if (!table || !names || !names->d_buf || names->d_size < size_bytes)
+		return false;
+	for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
+		if (symbol.st_shndx != SHN_UNDEF && symbol.st_name <= names->d_size - size_bytes &&
+		    !memcmp((const char *)names->d_buf + symbol.st_name, name, size_bytes)) {
 			*ret = symbol.st_value;
 			return true;
 		}

@@ -102,12 +102,13 @@ static void add_linked(struct code_store *store)
 	GElf_Sym symbol;
 	uint64_t slide;
 
-	if (!file->linked.count || !kernel_find_slide(store->kernel, &slide))
+	if (!file->linked.count)
 		return;
+	slide = store->kernel->address + file->linked.items->start - file->linked.items->address;
 	Elf_Data *symbols =
 		elf_getdata(elf_file_section_of_type(&file->elf, SHT_SYMTAB, &header), NULL);
 
-	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+	for (int i = (int)header.sh_info; gelf_getsym(symbols, i, &symbol); i++) {
 		const char *name = elf_strptr(file->elf.elf, header.sh_link, symbol.st_name);
 
 		if (name && symbol.st_shndx != SHN_UNDEF &&

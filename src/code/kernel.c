@@ -85,7 +85,8 @@ struct kernel_anchor kernel_anchor_of(const struct code *image)
 				       address };
 }
 
-bool kernel_find_slide(const struct code *code, uint64_t *ret)
+/* How far the kernel ran from where its open vmlinux was linked. */
+static bool find_slide(const struct code *code, uint64_t *ret)
 {
 	struct kernel_anchor anchor = kernel_anchor_of(code);
 	uint64_t linked;
@@ -115,7 +116,7 @@ static void load_image(struct code *code)
 			place_image(code, 0);
 	} else if (!find_vmlinux(&attempt)) {
 		attempt_give_up(&attempt, "the kernel image was not found");
-	} else if (!file->gap && kernel_find_slide(code, &slide)) {
+	} else if (!file->gap && find_slide(code, &slide)) {
 		place_image(code, slide);
 	} else if (!file->gap) {
 		load_fail(

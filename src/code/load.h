@@ -16,8 +16,6 @@ struct kernel_anchor {
 };
 
 struct kernel_anchor kernel_anchor_of(const struct code *image);
-/* How far the kernel ran from where its open vmlinux was linked. */
-bool kernel_find_slide(const struct code *code, uint64_t *ret);
 
 #define USE_KCORE "save the live text: record with `sightline record` or `perf record --kcore`"
 

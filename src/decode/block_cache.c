@@ -56,6 +56,7 @@ void block_cache_deinit(struct block_cache *cache)
 	vec_deinit(&cache->exit_addresses);
 	vec_deinit(&cache->home_mappings);
 	map_deinit(&cache->skip_index);
+	known_legs_deinit(&cache->known_legs);
 	vec_deinit(&cache->link_offsets);
 	pages_free(cache->targets, BLOCK_CACHE_TARGETS * sizeof(struct branch_target));
 	cache->targets = NULL;
@@ -86,7 +87,8 @@ size_t block_cache_size_bytes(const struct block_cache *cache)
 	return (cache->shared ? 0 : shareable_bytes(cache)) +
 	       cache->exits.count * sizeof(struct branch_target) +
 	       map_size_bytes(&cache->block_index) + map_size_bytes(&cache->skip_index) +
-	       mapped_sections_size_bytes(cache) + path_cache_size_bytes(&cache->path_cache);
+	       known_legs_size_bytes(&cache->known_legs) + mapped_sections_size_bytes(cache) +
+	       path_cache_size_bytes(&cache->path_cache);
 }
 
 /* These two go around every change to what may be shared. */

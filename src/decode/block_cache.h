@@ -16,6 +16,7 @@
 #ifndef DECODE_BLOCK_CACHE_H
 #define DECODE_BLOCK_CACHE_H
 
+#include "decode/known_legs.h"
 #include "decode/path_cache.h"
 #include "decode/tape.h"
 #include "space/space.h"
@@ -157,6 +158,7 @@ struct block_cache {
 	/* By a hash of their addresses. */
 	struct branch_target *targets;
 	struct path_cache path_cache;
+	struct known_legs known_legs;
 
 	struct block_cache_counts counts;
 	bool use_links;

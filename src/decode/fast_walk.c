@@ -74,6 +74,7 @@ bool fast_walk_begin(struct fast_walk *walk, struct walker *walker, size_t spare
 	walk->first_step = walker->tape.steps.count;
 	walk->given_at = SIZE_MAX;
 	walk->spare_steps = spare_steps;
+	walk->leg_end = 0;
 	walk->state.position = position_of(walker);
 	walk->state.stamp =
 		walker->context.exception_level &&
@@ -182,9 +183,28 @@ static NOINLINE bool can_leave(const struct block_cache *cache, uint32_t path, b
 				    !(block->last.flags & INSN_EXCEPTION_RETURN));
 }
 
+static uint64_t end_with_known_leg(struct fast_walk *walk, struct step *out, uint64_t position,
+				   uint64_t atoms)
+{
+	struct walker *walker = walk->walker;
+	struct leg_key key =
+		leg_key_of(&walker->view, walker->rules, position, atoms, walk->leg_end);
+	size_t count, written = (size_t)(out - walker->tape.steps.items);
+	const struct step *steps = known_legs_find(&walker->cache->known_legs, key, &count);
+
+	if (!steps || count > LINKS_MAX_STEPS || !make_room(walk, written))
+		return 0;
+	memcpy(walk->state.out, steps, count * sizeof(*steps));
+	walk->state.out += count;
+	walk->state.position = POSITION_INDIRECT;
+	return NO_ATOMS;
+}
+
 static NOINLINE uint64_t end_in_gap(struct fast_walk *walk, struct step *out, uint64_t position,
 				    uint64_t atoms)
 {
+	if (walk->leg_end)
+		return end_with_known_leg(walk, out, position, atoms);
 	if (POSITION_KIND(position) && POSITION_KIND(position) != POSITION_IN_GAP)
 		return 0;
 	*out = skip_atoms(walk->walker, position, atoms);

@@ -41,6 +41,9 @@ struct fast_walk {
 	size_t first_step, given_at;
 	/* So many steps can always be added without a check. */
 	size_t spare_steps;
+	/* While it is not 0: the address that follows the atoms at hand, which may be a known leg.
+	 */
+	uint64_t leg_end;
 };
 
 /* False when memory runs out. */

@@ -20,6 +20,9 @@ struct site_chooser {
 	/* The tape's marks from here on were written while it held back. */
 	size_t first_mark;
 	bool has_sync;
+	/* It has held back more than atoms and marks, or been through a module that was unloaded.
+	 */
+	bool is_unusual;
 	/* While it follows what it held back. */
 	bool is_following;
 	struct site_verdict verdict;
@@ -131,17 +134,80 @@ static void search(struct walker *walker)
 	chooser->verdict = (struct site_verdict){ 0 };
 }
 
+/* False if the leg is none that is kept. */
+static bool find_key(const struct walker *walker, struct leg_key *ret)
+{
+	const struct leg *leg = &walker->chooser->leg;
+
+	if (walker->has_return_stack || !walker->cache->use_links || walker->chooser->is_unusual ||
+	    leg->ending != LEG_AT_ADDRESS || !leg->atom_count ||
+	    leg->atom_count > KNOWN_LEG_MAX_ATOMS)
+		return false;
+	*ret = leg_key_of(&walker->view, walker->rules, leg->start,
+			  leg->atoms.items[0] | 1ULL << leg->atom_count, leg->end);
+	return true;
+}
+
+/* Writes the leg if it is known, with the marks that were held back in their places. */
+static bool repeat_known(struct walker *walker, struct leg_key key)
+{
+	const struct block_cache *cache = walker->cache;
+	struct tape *tape = &walker->tape;
+	uint64_t position = walker->position;
+	size_t count;
+	const struct step *step = known_legs_find(&cache->known_legs, key, &count);
+
+	if (!step || !vec_reserve(&tape->steps, count))
+		return false;
+	vec_for_each(held, &walker->chooser->held) {
+		if (held->what.kind != DIVERTED_ATOMS) {
+			walker_set_position(walker, held->mark.position);
+			walker_mark(walker, held->mark);
+			continue;
+		}
+		for (unsigned left = held->what.atoms.count; left; step++) {
+			tape->steps.items[tape->steps.count++] = *step;
+			left -= !cache->graph.blocks
+					 .items[block_cache_path_block(cache, step->path)]
+					 .continues;
+		}
+	}
+	walker_set_position(walker, position);
+	follow_after_step(walker, *vec_last(&tape->steps));
+	return true;
+}
+
+/* The leg has been followed, from when the tape had so many @steps and @marks. */
+static void keep_known(struct walker *walker, struct leg_key key, size_t steps, size_t marks)
+{
+	const struct tape *tape = &walker->tape;
+
+	vec_for_each(held, &walker->chooser->held)
+		marks += held->what.kind != DIVERTED_ATOMS;
+	if (walker->state == AT_INDIRECT && marks == tape->marks.count &&
+	    !walker->chooser->is_unusual &&
+	    !known_legs_add(&walker->cache->known_legs, key, tape->steps.items + steps,
+			    tape->steps.count - steps))
+		walker->cache->failed = true;
+}
+
 /* An exception is followed here too, as the way to it may lead through more sites. */
 static void release(struct walker *walker, enum leg_ending ending, const struct diverted *last)
 {
 	struct site_chooser *chooser = walker->chooser;
+	size_t steps = walker->tape.steps.count, marks = walker->tape.marks.count;
 	uint64_t position = walker->position;
+	struct leg_key key;
 
 	chooser->leg.ending = ending;
 	chooser->leg.end = ending ? last->target.address : 0;
-	search(walker);
 	walker->divert = NULL;
 	walker->state = AT_ADDRESS;
+	bool has_key = find_key(walker, &key);
+
+	if (has_key && repeat_known(walker, key))
+		return;
+	search(walker);
 	chooser->is_following = true;
 	chooser->parting.exists = false;
 	chooser->atom = 0;
@@ -150,6 +216,8 @@ static void release(struct walker *walker, enum leg_ending ending, const struct 
 	walker_set_position(walker, position);
 	if (chooser->parting.exists)
 		try_to_meet(walker);
+	if (has_key)
+		keep_known(walker, key, steps, marks);
 	if (ending == LEG_AT_EXCEPTION)
 		follow_exception(walker, last->target.exception, last->target.address, true);
 	chooser->is_following = false;
@@ -185,6 +253,7 @@ static bool take(struct walker *walker, const struct diverted *what)
 		release(walker, LEG_CUT, what);
 		return false;
 	}
+	chooser->is_unusual |= what->kind != DIVERTED_ATOMS;
 	chooser->has_sync |= what->kind == DIVERTED_INFO;
 	if (what->kind == DIVERTED_ATOMS &&
 	    !leg_add_atoms(&chooser->leg, what->atoms.bits, what->atoms.count))
@@ -217,7 +286,7 @@ bool site_choice_begin(struct walker *walker, struct code_point point)
 	leg_begin(&chooser->leg, walker->point.address);
 	chooser->held.count = 0;
 	chooser->first_mark = walker->tape.marks.count;
-	chooser->has_sync = false;
+	chooser->has_sync = chooser->is_unusual = false;
 	walker->divert = take;
 	walker->state = AT_SITE;
 	return true;
@@ -237,6 +306,7 @@ static struct location locate_in_time(struct walker *walker, struct code *code, 
 		return (struct location){ .reason = GAP_AMBIGUOUS };
 	if (!unloads_precede(facts, walker_trace_point(walker)) || !make_chooser(walker))
 		return (struct location){ .reason = GAP_UNMAPPED, .code = code };
+	walker->chooser->is_unusual = true;
 	bias = site_search_place(walker->chooser->search, walker, address)->bias;
 	where.reason = code_closed_span_at(code, address - bias, &span);
 	if (!where.reason)

@@ -38,6 +38,11 @@ struct site_node {
 	bool frees_module;
 };
 
+/* Beside a node: those of its edges that have been taken, and only use up an atom. Or 0. */
+struct shortcut {
+	uint32_t next[2];
+};
+
 /* A return address, in a tree of all ways' stacks. */
 struct frame {
 	uint64_t address;
@@ -74,6 +79,7 @@ struct site_search {
 	struct placement places[PLACES];
 
 	VEC(struct site_node) nodes;
+	VEC(struct shortcut) shortcuts;
 	/* Once a node of it frees a module. */
 	struct code *image;
 	struct map node_at_address, variable_of_cause;
@@ -112,6 +118,7 @@ struct site_search *site_search_create(const struct space *space, bool wants_mee
 static void forget_nodes(struct site_search *search)
 {
 	vec_deinit(&search->nodes);
+	vec_deinit(&search->shortcuts);
 	map_deinit(&search->node_at_address);
 	map_deinit(&search->variable_of_cause);
 	vec_deinit(&search->choice_of_variable);
@@ -283,6 +290,7 @@ static uint32_t node_at(struct site_search *search, uint64_t address)
 		return index;
 	index = (uint32_t)search->nodes.count;
 	if (!vec_reserve(&search->nodes, 1 + SITE_MAX_VERSIONS) ||
+	    !vec_extend(&search->shortcuts, index + 1 + SITE_MAX_VERSIONS) ||
 	    !map_put(&search->node_at_address, address, (uintptr_t)place->code, index))
 		return fail(search);
 	add_node(search, *place, address);
@@ -587,14 +595,37 @@ static bool allows(struct insn insn, bool taken)
 	return block_allows(&(struct block){ .last = insn, .isa = ISA_A64 }, taken);
 }
 
+/* Takes the atoms for which nothing is to be noted: most of a long leg is a loop. */
+static void hurry(struct site_search *search, struct way *way)
+{
+	const struct leg *leg = search->leg;
+	const struct shortcut *shortcuts = search->shortcuts.items;
+	size_t atom = way->atom, end = MIN(leg->atom_count, atom + search->steps_left - 1);
+	uint32_t node = way->node;
+
+	for (uint32_t next;
+	     atom < end &&
+	     (next = shortcuts[node].next[leg->atoms.items[atom / 64] >> atom % 64 & 1]);
+	     atom++)
+		node = next;
+	search->steps_left -= atom - way->atom;
+	way->atom = (uint32_t)atom;
+	way->node = node;
+}
+
 static void follow_way(struct site_search *search, struct way way)
 {
 	const struct leg *leg = search->leg;
 
 	for (; search->steps_left; search->steps_left--) {
-		const struct site_node *node = &search->nodes.items[way.node];
+		const struct site_node *node;
+		uint32_t from;
 		bool taken;
 
+		if (!search->wants_meetings)
+			hurry(search, &way);
+		from = way.node;
+		node = &search->nodes.items[from];
 		if (unlikely(node->kind == NODE_MISSING)) {
 			note_fit(search, FIT_WELL, &way, true);
 			return;
@@ -629,7 +660,12 @@ static void follow_way(struct site_search *search, struct way way)
 		}
 		if (taken)
 			push_call(search, &way, node);
-		way.node = node_after(search, way.node, taken);
+		bool is_plain = !node->frees_module && !(node->insn.flags & INSN_CALL);
+
+		way.node = node_after(search, from, taken);
+		if (is_plain)
+			search->shortcuts.items[from].next[taken] =
+				search->nodes.items[from].next[taken];
 	}
 }
 
@@ -648,6 +684,7 @@ static bool prepare(struct site_search *search, const struct walker *walker)
 	search->steps_left = search->leg->atom_count * STEPS_PER_ATOM + STEPS_SPARE;
 	if ((!search->nodes.count &&
 	     !vec_push(&search->nodes, (struct site_node){ .kind = NODE_MISSING })) ||
+	    !vec_extend(&search->shortcuts, 1) ||
 	    !vec_reserve(&search->frames, 1 + RETURN_STACK_DEPTH) ||
 	    !vec_extend(&search->trail, meetings) || !vec_extend(&search->meetings, meetings))
 		return false;

@@ -81,6 +81,30 @@ static NOINLINE size_t take_missed(struct direct *direct, const uint8_t *at, siz
 	return size_bytes;
 }
 
+/* As take_missed(), where that has failed: the atoms may lead through a site of the kernel's. */
+static NOINLINE size_t take_known_leg(struct direct *direct, const uint8_t *at, size_t top)
+{
+	struct fast_walk *walk = &direct->walk;
+	size_t first = fast_walk_steps(walk, &walk->state), form;
+	uint64_t from = walk->state.position, atoms;
+	const uint8_t *next = at;
+
+	if (!walk->walker->cache->known_legs.steps.count)
+		return 0;
+	atoms = gather_atoms(&next, direct->end);
+	if (direct->end - next <= TURN_BYTES || !address_sizes[header_and_more(next)])
+		return 0;
+	form = forms_of_addresses[header_and_more(next)];
+	walk->leg_end = address_at(
+		next, form, direct->ring[(top - address_forms.age[form]) % RING_SIZE], false);
+	atoms = fast_walk_links(walk, atoms);
+	walk->leg_end = 0;
+	if (atoms == NO_ATOMS)
+		return (size_t)(next - at);
+	fast_walk_undo(walk, first, from);
+	return 0;
+}
+
 static void note_timestamp(struct fast_path *fast, uint64_t position)
 {
 	if (++fast->timestamps < DENSE_TIMESTAMPS)
@@ -163,6 +187,8 @@ static ALWAYS_INLINE bool take_turns(struct direct *direct, const uint8_t *limit
 		}
 		walk->state = state;
 		size_bytes = take_missed(direct, at, size_bytes);
+		if (unlikely(!size_bytes))
+			size_bytes = take_known_leg(direct, at, top);
 		state = walk->state;
 		if (!size_bytes)
 			break;
