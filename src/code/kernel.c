@@ -200,7 +200,7 @@ void load_kernel_code(struct code *code)
 		code->file->refusal = code->file->problem;
 	prefer_kcore(code);
 	/* It is then as it would be if it had been loaded before the survey. */
-	if (code->file->sites && code->file->store->surveyor.proved.count && !sites_close(code))
+	if (code->file->sites && code->file->store->surveyor.is_settled && !sites_close(code))
 		load_fail_no_memory(code);
 }
 

@@ -192,9 +192,13 @@ static unsigned proved_for(const struct map *by_cause, uint64_t cause)
 	return proved == MAP_NONE ? 0 : proved;
 }
 
-static bool gather_proofs(const struct site_table *table, struct map *by_cause)
+static bool gather_proofs(const struct site_table *table, struct site_surveyor *surveyor)
 {
+	struct map *by_cause = &surveyor->proved;
+
 	vec_for_each(site, &table->sites) {
+		if (site->kind == SITE_FTRACE && (site->proved > 1 || site->suspected))
+			surveyor->is_ftrace_off = false;
 		if (site->cause && site->proved &&
 		    !map_put(by_cause, site->cause, 0,
 			     proved_for(by_cause, site->cause) | site->proved))
@@ -215,6 +219,10 @@ bool sites_close(const struct code *code)
 		const uint8_t *bytes;
 		uint32_t word;
 
+		/* With the return stack on, a tracer that does nothing fits any loop. */
+		if (site->kind == SITE_FTRACE && !proved &&
+		    code->file->store->surveyor.is_ftrace_off)
+			set_bit(table->open, site->offset, false);
 		if (!proved || proved >> site->version_count)
 			continue;
 		if (!(proved & site->suspected))
@@ -241,9 +249,10 @@ static bool settle(struct code_store *store)
 	bool ok = true;
 
 	pthread_mutex_lock(&store->lock);
+	store->surveyor.is_settled = store->surveyor.is_ftrace_off = true;
 	vec_for_each(code, &store->codes)
-		ok = ok && (!has_sites(*code) ||
-			    gather_proofs((*code)->file->sites, &store->surveyor.proved));
+		ok = ok &&
+		     (!has_sites(*code) || gather_proofs((*code)->file->sites, &store->surveyor));
 	vec_for_each(code, &store->codes)
 		ok = ok && (!has_sites(*code) || sites_close(*code));
 	ok = ok && unloads_settle(store);

@@ -83,6 +83,8 @@ struct site_surveyor {
 	atomic_bool is_done;
 	/* Under the store's lock: the versions that were proved for each cause. */
 	struct map proved;
+	/* Also under it: the survey is over; and it showed no function calling ftrace. */
+	bool is_settled, is_ftrace_off;
 };
 
 void code_store_set_surveyor(struct code_store *store, bool (*survey)(void *context),

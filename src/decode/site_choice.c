@@ -134,6 +134,16 @@ static void search(struct walker *walker)
 	chooser->verdict = (struct site_verdict){ 0 };
 }
 
+/* The ways did not meet again, but may still agree on the calls that have not returned. */
+static void take_agreed_returns(struct walker *walker)
+{
+	const struct return_addresses *returns = &walker->chooser->verdict.returns;
+
+	walker->return_count = 0;
+	for (unsigned i = 0; i < returns->count; i++)
+		walker_push_return(walker, (struct code_point){ returns->items[i], ISA_A64 });
+}
+
 /* False if the leg is none that is kept. */
 static bool find_key(const struct walker *walker, struct leg_key *ret)
 {
@@ -216,6 +226,8 @@ static void release(struct walker *walker, enum leg_ending ending, const struct 
 	walker_set_position(walker, position);
 	if (chooser->parting.exists)
 		try_to_meet(walker);
+	if (walker->state == AT_GAP && walker->has_return_stack)
+		take_agreed_returns(walker);
 	if (has_key)
 		keep_known(walker, key, steps, marks);
 	if (ending == LEG_AT_EXCEPTION)

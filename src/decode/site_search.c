@@ -206,15 +206,16 @@ static uint64_t plt_target(const uint8_t *bytes, uint64_t address)
 
 static uint32_t variable_of(struct site_search *search, const struct site *site)
 {
+	/* Several nodes may end at one site. */
 	bool is_tied = site->kind == SITE_ALTERNATIVE && site->cause;
-	uint32_t variable =
-		is_tied ? map_get(&search->variable_of_cause, site->cause, 0) : MAP_NONE;
+	uint64_t key = is_tied ? site->cause : (uintptr_t)site;
+	uint32_t variable = map_get(&search->variable_of_cause, key, is_tied);
 
 	if (variable != MAP_NONE)
 		return variable;
 	variable = (uint32_t)search->choice_of_variable.count;
 	if (!vec_push(&search->choice_of_variable, 0) ||
-	    (is_tied && !map_put(&search->variable_of_cause, site->cause, 0, variable)))
+	    !map_put(&search->variable_of_cause, key, is_tied, variable))
 		return fail(search);
 	return variable;
 }

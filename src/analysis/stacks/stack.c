@@ -479,10 +479,18 @@ static void take_restart(struct stack *stack, const struct segment *segment)
 	}
 }
 
+/* With the return stack on, the trace may stop at a return without saying where that led. */
+static bool goes_on_at(const struct stack *stack, uint64_t address)
+{
+	return address == stack->target ||
+	       (stack->target == NO_ADDRESS && stack->pending == TRANSFER_RETURN &&
+		stack_depth(stack) && stack->top[-1].resume == address);
+}
+
 static void end_pause(struct stack *stack, const struct segment *segment)
 {
 	stack->paused = false;
-	if (stack->pending >= TRANSFER_EXCEPTION_RETURN || segment->address == stack->target)
+	if (stack->pending >= TRANSFER_EXCEPTION_RETURN || goes_on_at(stack, segment->address))
 		return;
 	if (stack->pending != TRANSFER_ONWARD)
 		stack_hide(stack);
@@ -547,7 +555,8 @@ static void arrive_at_exception(struct stack *stack, uint64_t address)
 {
 	struct frame *frame;
 
-	if (stack->paused && stack->pending < TRANSFER_EXCEPTION_RETURN && address != stack->target)
+	if (stack->paused && stack->pending < TRANSFER_EXCEPTION_RETURN &&
+	    !goes_on_at(stack, address))
 		stack->pending == TRANSFER_ONWARD ? stack_lose(stack) : stack_hide(stack);
 	stack->paused = false;
 	if (stack->pending == TRANSFER_EXCEPTION_RETURN && !leave_exception(stack)) {
