@@ -40,13 +40,28 @@ struct text text_trim(struct text text)
 	return text;
 }
 
+/* The first of two bytes, or @end. A kallsyms has megabytes, so it goes by words while it can. */
+static const char *find_either(const char *at, const char *end, uint8_t a, uint8_t b)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+
+	for (; end - at >= (ptrdiff_t)sizeof(ones); at += sizeof(ones)) {
+		uint64_t x = load_u64(at) ^ ones * a, y = load_u64(at) ^ ones * b;
+		uint64_t zeros = (((x - ones) & ~x) | ((y - ones) & ~y)) & ones << 7;
+
+		if (zeros)
+			return at + __builtin_ctzll(zeros) / 8;
+	}
+	while (at < end && *at != (char)a && *at != (char)b)
+		at++;
+	return at;
+}
+
 bool lines_next(struct lines *lines, struct text *ret)
 {
 	while (lines->at < lines->end) {
-		const char *start = lines->at, *stop = start;
+		const char *start = lines->at, *stop = find_either(start, lines->end, '\n', '\r');
 
-		while (stop < lines->end && *stop != '\n' && *stop != '\r')
-			stop++;
 		lines->at = stop;
 		if (lines->at < lines->end && *lines->at == '\r')
 			lines->at++;
@@ -67,9 +82,10 @@ struct text text_take_word(struct text *line)
 {
 	struct text word = { line->start, 0 };
 
-	while (word.length < line->length && word.start[word.length] != ' ' &&
-	       word.start[word.length] != '\t')
-		word.length++;
+	if (line->length)
+		word.length =
+			(size_t)(find_either(word.start, word.start + line->length, ' ', '\t') -
+				 word.start);
 	*line = text_trim((struct text){ line->start + word.length, line->length - word.length });
 	return word;
 }
@@ -79,16 +95,18 @@ bool text_take_hex(struct text *line, uint64_t *ret)
 	struct text word = text_take_word(line);
 	size_t at =
 		word.length > 2 && word.start[0] == '0' && (word.start[1] | 0x20) == 'x' ? 2 : 0;
+	uint64_t value = 0;
+	bool is_bad = !word.length;
 
-	for (*ret = 0; at < word.length; at++) {
-		unsigned digit = (unsigned)word.start[at] - '0';
-		unsigned letter = ((unsigned)word.start[at] | 0x20) - 'a';
+	/* Digits and letters come at random, so nothing branches on them. */
+	for (; at < word.length; at++) {
+		unsigned byte = (uint8_t)word.start[at];
 
-		if ((digit > 9 && letter > 5) || *ret >> 60)
-			return false;
-		*ret = *ret << 4 | (digit <= 9 ? digit : letter + 10);
+		is_bad |= ((byte - '0' > 9) & ((byte | 0x20) - 'a' > 5)) | (value >> 60 != 0);
+		value = value << 4 | ((byte & 15) + 9 * (byte >> 6));
 	}
-	return word.length > 0;
+	*ret = value;
+	return !is_bad;
 }
 
 bool text_equals(struct text text, const char *string)

@@ -257,8 +257,8 @@ static bool read_functions(struct site_reader *reader, const struct symbols *sym
 					  landmarks + FTRACE_GRAPH_CALLER, 1);
 
 	reader->ftrace_entries[0] = landmarks[FTRACE_CALLER];
-	vec_for_each(address, &symbols->functions)
-		ok = ok && site_reader_function(reader, *address);
+	ok = ok &&
+	     site_reader_functions(reader, symbols->functions.items, symbols->functions.count);
 	note_branch_rules(reader->code, landmarks);
 	return ok;
 }

@@ -133,15 +133,11 @@ bool site_reader_ftrace_hook(const struct site_reader *reader, uint64_t address,
 }
 
 /* The compiler leaves two NOPs for ftrace, after any landing pad. The second becomes the call. */
-bool site_reader_function(const struct site_reader *reader, uint64_t address)
+static bool read_entry(const struct site_reader *reader, uint64_t address)
 {
 	struct site_table *table = reader->code->file->sites;
-	uint64_t offset = address - reader->code->address;
 	uint32_t first, second;
 
-	if (offset >= table->size_bytes || sites_have_bit(table, table->function_starts, offset))
-		return true;
-	sites_note_function(table, offset);
 	if (read_word(reader, address, &first) && first == A64_BTI_C)
 		address += WORD_BYTES;
 	if (!read_word(reader, address, &first) ||
@@ -150,4 +146,34 @@ bool site_reader_function(const struct site_reader *reader, uint64_t address)
 		return true;
 	return site_reader_ftrace_hook(reader, address + WORD_BYTES, true, reader->ftrace_entries,
 				       FTRACE_ENTRIES);
+}
+
+bool site_reader_function(const struct site_reader *reader, uint64_t address)
+{
+	struct site_table *table = reader->code->file->sites;
+	uint64_t offset = address - reader->code->address;
+
+	if (offset >= table->size_bytes || sites_have_bit(table, table->function_starts, offset))
+		return true;
+	sites_note_function(table, offset);
+	return read_entry(reader, address);
+}
+
+/* A symbol table is in no order, and reading megabytes of text in that order takes far longer. */
+bool site_reader_functions(const struct site_reader *reader, const uint64_t *addresses,
+			   size_t count)
+{
+	struct site_table *table = reader->code->file->sites;
+
+	for (size_t i = 0; i < count; i++)
+		sites_note_function(table, addresses[i] - reader->code->address);
+	for (uint64_t row = 0; row * 64 * WORD_BYTES < table->size_bytes; row++) {
+		for (uint64_t left = table->function_starts[row]; left; left &= left - 1) {
+			if (!read_entry(reader,
+					reader->code->address +
+						(row * 64 + __builtin_ctzll(left)) * WORD_BYTES))
+				return false;
+		}
+	}
+	return true;
 }

@@ -40,6 +40,9 @@ bool site_reader_alternative(const struct site_reader *reader, const uint8_t *en
 bool site_reader_jump(const struct site_reader *reader, uint64_t address, uint64_t target,
 		      uint64_t key);
 bool site_reader_function(const struct site_reader *reader, uint64_t address);
+/* The same for all the functions of the code at once. */
+bool site_reader_functions(const struct site_reader *reader, const uint64_t *addresses,
+			   size_t count);
 /* An instruction that ftrace turns into a call of, or else a branch to, any of these. */
 bool site_reader_ftrace_hook(const struct site_reader *reader, uint64_t address, bool calls,
 			     const uint64_t *targets, unsigned count);

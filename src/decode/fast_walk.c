@@ -183,12 +183,14 @@ static NOINLINE bool can_leave(const struct block_cache *cache, uint32_t path, b
 				    !(block->last.flags & INSN_EXCEPTION_RETURN));
 }
 
-static uint64_t end_with_known_leg(struct fast_walk *walk, struct step *out, uint64_t position,
-				   uint64_t atoms)
+static struct leg_key key_from(const struct fast_walk *walk, uint64_t position, uint64_t atoms)
+{
+	return leg_key_of(&walk->walker->view, walk->walker->rules, position, atoms, walk->leg_end);
+}
+
+static uint64_t end_with_known_leg(struct fast_walk *walk, struct step *out, struct leg_key key)
 {
 	struct walker *walker = walk->walker;
-	struct leg_key key =
-		leg_key_of(&walker->view, walker->rules, position, atoms, walk->leg_end);
 	size_t count, written = (size_t)(out - walker->tape.steps.items);
 	const struct step *steps = known_legs_find(&walker->cache->known_legs, key, &count);
 
@@ -204,7 +206,7 @@ static NOINLINE uint64_t end_in_gap(struct fast_walk *walk, struct step *out, ui
 				    uint64_t atoms)
 {
 	if (walk->leg_end)
-		return end_with_known_leg(walk, out, position, atoms);
+		return end_with_known_leg(walk, out, key_from(walk, position, atoms));
 	if (POSITION_KIND(position) && POSITION_KIND(position) != POSITION_IN_GAP)
 		return 0;
 	*out = skip_atoms(walk->walker, position, atoms);
@@ -276,6 +278,45 @@ uint64_t fast_walk_links(struct fast_walk *walk, uint64_t atoms)
 	atoms = follow_links(walk, atoms);
 	refresh(walk);
 	return atoms;
+}
+
+/* Keeps the steps from @first on: as one, if all their code is at home and so needs no bias. */
+static void keep_as_path(struct fast_walk *walk, size_t first, struct leg_key key)
+{
+	struct block_cache *cache = walk->walker->cache;
+	const struct step *steps = walk->walker->tape.steps.items + first;
+	size_t count = (size_t)(walk->state.out - steps), at_home = 0;
+	struct step joined = { .mapping = steps->mapping };
+
+	while (at_home < count && cache->mappings.items[steps[at_home].mapping].is_home)
+		at_home++;
+	if (at_home == count)
+		joined.path = block_cache_join_steps(cache, steps, count);
+	if (!known_legs_add(&cache->known_legs, key, joined.path ? &joined : steps,
+			    joined.path ? 1 : count))
+		cache->failed = true;
+	refresh(walk);
+}
+
+bool fast_walk_known_leg(struct fast_walk *walk, uint64_t atoms, uint64_t end)
+{
+	size_t first = fast_walk_steps(walk, &walk->state);
+	uint64_t from = walk->state.position;
+	struct leg_key key;
+	bool is_known;
+
+	walk->leg_end = end;
+	key = leg_key_for_path(key_from(walk, from, atoms));
+	is_known = end_with_known_leg(walk, walk->state.out, key);
+	if (!is_known && fast_walk_links(walk, atoms) == NO_ATOMS &&
+	    walk->state.position == POSITION_INDIRECT) {
+		is_known = true;
+		keep_as_path(walk, first, key);
+	}
+	walk->leg_end = 0;
+	if (!is_known)
+		fast_walk_undo(walk, first, from);
+	return is_known;
 }
 
 void fast_walk_admit(struct fast_walk *walk, size_t first, const struct path_entry *missed)

@@ -55,6 +55,11 @@ void fast_walk_settle(struct fast_walk *walk);
  * branch. Returns those that are left; or 0, with nothing done, if the walker is needed.
  */
 uint64_t fast_walk_links(struct fast_walk *walk, uint64_t atoms);
+/*
+ * Follows all of @atoms, which the address @end comes after, if they lead through an open site by
+ * a leg that is known. Otherwise it does nothing, and returns false.
+ */
+bool fast_walk_known_leg(struct fast_walk *walk, uint64_t atoms, uint64_t end);
 /* Gives the cache a path for the steps from @first on, which @entry describes. */
 void fast_walk_admit(struct fast_walk *walk, size_t first, const struct path_entry *missed);
 /* The position after a step that fast_walk_links() has written, and that is no skip. */

@@ -10,6 +10,7 @@
 #include "space/space.h"
 
 #define KNOWN_LEG_MAX_ATOMS 62
+#define KNOWN_LEG_HINTS 1024
 
 struct leg_key {
 	uint64_t places, atoms;
@@ -20,6 +21,8 @@ struct known_legs {
 	struct map first_step;
 	/* A step with no path ends each leg. */
 	VEC(struct step) steps;
+	/* By a hash: the keys of the path cache at which a leg that is known has begun. */
+	uint32_t hints[KNOWN_LEG_HINTS];
 };
 
 /* @atoms are the bits below the highest set one. */
@@ -30,7 +33,13 @@ static inline struct leg_key leg_key_of(const struct view *view, unsigned rules,
 		hash_pair((uint64_t)view->kernel.first << 32 | view->kernel.last,
 			  (uint64_t)view->whole_events.first << 32 | view->whole_events.last);
 
-	return (struct leg_key){ hash_pair(code + rules + start, end), atoms };
+	return (struct leg_key){ hash_pair(hash_pair(code + rules, start), end), atoms };
+}
+
+/* The fast path's legs, which start before their site and may be one step, are kept apart. */
+static inline struct leg_key leg_key_for_path(struct leg_key key)
+{
+	return (struct leg_key){ ~key.places, key.atoms };
 }
 
 /* NULL if it is not known. The steps last until the next leg is added. */

@@ -211,6 +211,15 @@ static void stop(struct walker *walker, enum leg_ending ending, uint64_t address
 	stream->is_wanted = stream->has_sync = false;
 }
 
+static void begin_leg(struct walker *walker, uint64_t address)
+{
+	struct survey_stream *stream = walker->surveyed;
+
+	stop(walker, LEG_AT_ADDRESS, address);
+	leg_begin(&stream->leg, address);
+	stream->is_wanted = is_kernel_address(address) && !walker->in_guest;
+}
+
 static bool take(struct walker *walker, const struct diverted *what)
 {
 	struct survey_stream *stream = walker->surveyed;
@@ -226,9 +235,7 @@ static bool take(struct walker *walker, const struct diverted *what)
 	case DIVERTED_ADDRESS:
 		if (unlikely(stream->waiting_count))
 			see_return(stream, what->target.address);
-		stop(walker, LEG_AT_ADDRESS, what->target.address);
-		leg_begin(&stream->leg, what->target.address);
-		stream->is_wanted = is_kernel_address(what->target.address) && !walker->in_guest;
+		begin_leg(walker, what->target.address);
 		return true;
 	case DIVERTED_EXCEPTION:
 		stop(walker, LEG_AT_EXCEPTION, what->target.address);
@@ -264,7 +271,12 @@ bool site_survey_awaits_return(const struct walker *walker)
 void site_survey_skip_to(struct walker *walker, uint64_t address)
 {
 	walker->surveyed->is_wanted = false;
-	take(walker, &(struct diverted){ .kind = DIVERTED_ADDRESS, .target.address = address });
+	begin_leg(walker, address);
+}
+
+void site_survey_pass(struct walker *walker, uint64_t address)
+{
+	see_return(walker->surveyed, address);
 }
 
 bool site_survey_enlist(struct site_survey *survey, struct walker *walker)

@@ -19,7 +19,8 @@ bool site_survey_enlist(struct site_survey *survey, struct walker *walker);
 
 /* For a decoder that leaves out the legs that it has given lately. */
 struct recent_legs {
-	uint64_t hashes[1 << SURVEY_RECENT_BITS];
+	/* The low half of a leg's hash, by its highest bits. */
+	uint32_t hashes[1 << SURVEY_RECENT_BITS];
 	/* Set at the end of a leg that counts each time. */
 	bool is_wanted_again;
 };
@@ -27,6 +28,8 @@ struct recent_legs {
 struct recent_legs *site_survey_recent(const struct walker *walker);
 /* Whether it needs the next address, as that may tell rivals apart. */
 bool site_survey_awaits_return(const struct walker *walker);
+/* Gives it that address, where the leg that ends there is left out. */
+void site_survey_pass(struct walker *walker, uint64_t address);
 /* Drops the leg at hand, which is known or empty, and begins one at @address. */
 void site_survey_skip_to(struct walker *walker, uint64_t address);
 

@@ -205,6 +205,13 @@ static enum marker marker_of(const struct trace_source *source, unsigned number)
 	return number == EXCEPTION_CALL ? MARKER_SYSCALL : MARKER_EXCEPTION;
 }
 
+/* A return stack predicts a return to missing code, whose call nobody saw. */
+static bool returns_to_hidden(const struct stack *stack)
+{
+	return stack->pending == TRANSFER_RETURN && !stack->paused && stack_depth(stack) > 1 &&
+	       stack->top[-1].function == MARKER_NOT_TRACED;
+}
+
 static void take_gap(struct stacks *stacks, const struct trace_source *source,
 		     const struct mark *mark)
 {
@@ -217,7 +224,8 @@ static void take_gap(struct stacks *stacks, const struct trace_source *source,
 	    state->current->stack.pending == TRANSFER_ONWARD)
 		state->current->stack.pending = TRANSFER_CALL;
 	/* Where only the code is missing, the trace still shows when execution comes back. */
-	if (gap_concerns_code(mark->reason) && mark->reason != GAP_CODE_MISMATCH) {
+	if ((gap_concerns_code(mark->reason) && mark->reason != GAP_CODE_MISMATCH) ||
+	    (mark->reason == GAP_NO_ADDRESS && returns_to_hidden(&state->current->stack))) {
 		stack_hide(&stacks_running(stacks, source)->stack);
 		return;
 	}

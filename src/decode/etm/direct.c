@@ -81,28 +81,35 @@ static NOINLINE size_t take_missed(struct direct *direct, const uint8_t *at, siz
 	return size_bytes;
 }
 
-/* As take_missed(), where that has failed: the atoms may lead through a site of the kernel's. */
-static NOINLINE size_t take_known_leg(struct direct *direct, const uint8_t *at, size_t top)
+static size_t take_known_leg(struct direct *direct, const uint8_t *at, size_t top)
 {
-	struct fast_walk *walk = &direct->walk;
-	size_t first = fast_walk_steps(walk, &walk->state), form;
-	uint64_t from = walk->state.position, atoms;
 	const uint8_t *next = at;
+	uint64_t atoms = gather_atoms(&next, direct->end), end;
+	size_t form;
 
-	if (!walk->walker->cache->known_legs.steps.count)
-		return 0;
-	atoms = gather_atoms(&next, direct->end);
 	if (direct->end - next <= TURN_BYTES || !address_sizes[header_and_more(next)])
 		return 0;
 	form = forms_of_addresses[header_and_more(next)];
-	walk->leg_end = address_at(
-		next, form, direct->ring[(top - address_forms.age[form]) % RING_SIZE], false);
-	atoms = fast_walk_links(walk, atoms);
-	walk->leg_end = 0;
-	if (atoms == NO_ATOMS)
-		return (size_t)(next - at);
-	fast_walk_undo(walk, first, from);
-	return 0;
+	end = address_at(next, form, direct->ring[(top - address_forms.age[form]) % RING_SIZE],
+			 false);
+	return fast_walk_known_leg(&direct->walk, atoms, end) ? (size_t)(next - at) : 0;
+}
+
+/* As take_missed(), in a kernel whose open sites the atoms may lead through. */
+static NOINLINE size_t take_missed_or_leg(struct direct *direct, const uint8_t *at,
+					  size_t size_bytes, size_t top)
+{
+	uint64_t hash = path_hash(direct->walk.state.position, key_of(at, size_bytes));
+	uint32_t *hint = &direct->walk.walker->cache->known_legs
+				  .hints[hash / (UINT64_MAX / KNOWN_LEG_HINTS + 1)];
+	uint32_t tag = (uint32_t)(hash >> 16);
+	size_t taken = *hint == tag ? take_known_leg(direct, at, top) : 0;
+
+	if (!taken)
+		taken = take_missed(direct, at, size_bytes);
+	if (!taken && direct->walk.state.position >> 63)
+		*hint = tag;
+	return taken;
 }
 
 static void note_timestamp(struct fast_path *fast, uint64_t position)
@@ -186,9 +193,9 @@ static ALWAYS_INLINE bool take_turns(struct direct *direct, const uint8_t *limit
 			continue;
 		}
 		walk->state = state;
-		size_bytes = take_missed(direct, at, size_bytes);
-		if (unlikely(!size_bytes))
-			size_bytes = take_known_leg(direct, at, top);
+		size_bytes = unlikely(walk->walker->cache->known_legs.steps.count) ?
+				     take_missed_or_leg(direct, at, size_bytes, top) :
+				     take_missed(direct, at, size_bytes);
 		state = walk->state;
 		if (!size_bytes)
 			break;

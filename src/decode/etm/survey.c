@@ -22,6 +22,8 @@ struct skim {
 	uint64_t salt;
 	/* The walker has had the start of the leg at hand. */
 	bool is_given;
+	/* It wants each address, if not each leg. */
+	bool awaits_return;
 	uint64_t start;
 	/* Its atom packets that the walker has not had. */
 	uint64_t keys[LEG_KEYS];
@@ -68,8 +70,15 @@ static NOINLINE bool give_whole(struct skim *skim, size_t key_count, const uint8
 	give(skim, key_count);
 	walker_set_position(skim->fast->walker, position_of(skim->fast->stream, at));
 	follow_address(skim->fast->walker, end, false);
-	skim->is_given = site_survey_awaits_return(skim->fast->walker);
+	skim->is_given = false;
+	skim->awaits_return = site_survey_awaits_return(skim->fast->walker);
 	return is_whole && !skim->recent->is_wanted_again;
+}
+
+static NOINLINE void pass(struct skim *skim, uint64_t address)
+{
+	site_survey_pass(skim->fast->walker, address);
+	skim->awaits_return = site_survey_awaits_return(skim->fast->walker);
 }
 
 /* Returns the packet's size; 0 if it is not for this loop. */
@@ -105,13 +114,17 @@ static ALWAYS_INLINE void take_turns(struct skim *skim, const uint8_t *limit, bo
 			size_t form = forms_of_addresses[header];
 			uint64_t address = address_at(
 				at, form, ring[(top - address_forms.age[form]) % RING_SIZE], bmi);
-			uint64_t *recent;
+			uint32_t *recent;
 
 			hash = mix(hash, address);
 			recent = &skim->recent->hashes[hash >> (64 - SURVEY_RECENT_BITS)];
-			if (unlikely(skim->is_given || (*recent != hash && skim->start >> 63)) &&
-			    give_whole(skim, key_count, at, address))
-				*recent = hash;
+			if (unlikely(skim->is_given ||
+				     (*recent != (uint32_t)hash && skim->start >> 63))) {
+				if (give_whole(skim, key_count, at, address))
+					*recent = (uint32_t)hash;
+			} else if (unlikely(skim->awaits_return)) {
+				pass(skim, address);
+			}
 			ring[++top % RING_SIZE] = skim->start = address;
 			hash = mix(skim->salt, address);
 			key_count = 0;
@@ -154,6 +167,7 @@ const uint8_t *survey_run(struct fast_path *fast)
 	skim.recent = site_survey_recent(fast->walker);
 	skim.salt = hash_pair(kernel.first, kernel.last) + fast->walker->in_guest;
 	skim.is_given = true;
+	skim.awaits_return = false;
 	if (cpu_has_bmi())
 		take_turns_bmi(&skim, stream->end - TURN_BYTES);
 	else
