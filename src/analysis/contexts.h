@@ -48,7 +48,7 @@ static inline context_stack_t context_after_return(context_stack_t stack)
 /* While code of a function with @role runs. */
 static inline context_stack_t context_in_role(context_stack_t stack, enum kernel_role role)
 {
-	if (role == ROLE_OF_TASK)
+	if (role == ROLE_OF_TASK || role == ROLE_CALLS_SYSCALL)
 		return CONTEXT_TASK;
 	if (role == ROLE_RUNS_SOFTIRQS && context_on_top(stack) != CONTEXT_SOFTIRQ)
 		return stack << CONTEXT_BITS | CONTEXT_SOFTIRQ;

@@ -63,6 +63,8 @@ enum kernel_role kernel_role_of(const char *symbol)
 		{ "exit_to_user_mode_loop", ROLE_OF_TASK },
 		{ "ret_from_fork", ROLE_OF_TASK },
 		{ "do_idle", ROLE_OF_TASK },
+		{ "invoke_syscall", ROLE_CALLS_SYSCALL },
+		{ "el0_svc_common", ROLE_CALLS_SYSCALL },
 		{ "el0_svc*", ROLE_OF_TASK },
 		{ "arm64_sys_*", ROLE_OF_TASK },
 	};

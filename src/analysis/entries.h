@@ -24,6 +24,8 @@ enum kernel_role {
 	ROLE_OF_IRQ_CHIP,
 	/* What it calls is the handler of a synchronous exception. */
 	ROLE_CALLS_EXCEPTION_HANDLER,
+	/* What it calls through a pointer is a system call. It is of a task too. */
+	ROLE_CALLS_SYSCALL,
 	/* Softirqs run until it returns. */
 	ROLE_RUNS_SOFTIRQS,
 	/* It runs only on behalf of a task, even if an interrupt has yet to return. */

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/util.h"
+#include "os/module_name.h"
 #include "symbols/templates.h"
 
 #define KERNEL "[kernel.kallsyms]"
@@ -21,16 +22,10 @@ static bool glob_matches(const char *name, const char *wanted)
 	return strpbrk(wanted, "*?") && !strstr(wanted, "operator") && !fnmatch(wanted, name, 0);
 }
 
-/* A module is "[my_name]" to the kernel, and its file may be my-name.ko.xz. */
 static bool module_matches(const char *file, const char *wanted)
 {
-	if (*wanted++ != '[')
-		return false;
-	while (*file && (*file == *wanted || (*file == '-' && *wanted == '_'))) {
-		file++;
-		wanted++;
-	}
-	return !strcmp(wanted, "]") && !strncmp(file, ".ko", 3) && (!file[3] || file[3] == '.');
+	return *wanted == '[' &&
+	       module_names_equal(module_name_of_file(file), module_name_of(wanted));
 }
 
 bool dso_matches(const char *dso, const char *wanted)

@@ -302,6 +302,24 @@ static void write_type(struct translation *from, uint32_t id, bool is_own)
 		write_function(from, entry.name, type.type);
 }
 
+/* Of the kernel's types, a module needs those that its own lead to. Each may refer to more. */
+static void write_types_referred_to(struct translation *from)
+{
+	size_t kernel_count = from->kernel.types.count;
+	bool *is_written = calloc(kernel_count + 1, sizeof(*is_written));
+
+	pool_check(&from->image->shop->pool, is_written);
+	for (size_t i = 0; is_written && i < from->writer.references.count; i++) {
+		uint32_t id = from->writer.references.items[i].type_id;
+
+		if (id > kernel_count || is_written[id])
+			continue;
+		is_written[id] = true;
+		write_type(from, id, false);
+	}
+	free(is_written);
+}
+
 void btf_describe(struct image *image, struct elf_file *ret)
 {
 	struct translation from = { .image = image };
@@ -324,8 +342,11 @@ void btf_describe(struct image *image, struct elf_file *ret)
 
 		list_functions(&from);
 		drop_namesakes(&from);
-		for (uint32_t id = 1; id <= kernel_count + from.module.types.count; id++)
-			write_type(&from, id, !image->is_module || id > kernel_count);
+		for (uint32_t id = image->is_module ? kernel_count + 1 : 1;
+		     id <= kernel_count + from.module.types.count; id++)
+			write_type(&from, id, true);
+		if (image->is_module)
+			write_types_referred_to(&from);
 		pool_check(pool, dwarf_writer_finish(&from.writer, ret));
 	}
 	btf_deinit(&from.kernel);

@@ -1,6 +1,7 @@
 #include "datatypes/kernel_data.h"
 
 #include "base/bisect.h"
+#include "os/module_name.h"
 
 struct sl_error *kernel_data_find(struct kernel_data *data, struct code_store *store,
 				  struct pool *pool, uint64_t address,
@@ -23,16 +24,10 @@ struct sl_error *kernel_data_find(struct kernel_data *data, struct code_store *s
 	return NULL;
 }
 
-/* perf calls a module "[name]" or by its file, where the kernel's '_' may be a '-'. */
 static bool is_module_named(const struct code *code, const char *name)
 {
-	const char *at = path_file_name(code->name);
-
-	if (code->kind != MAP_KIND_MODULE)
-		return false;
-	for (at += at[0] == '['; *name && (*at == *name || (*at == '-' && *name == '_')); at++)
-		name++;
-	return !*name && (*at == '.' || *at == ']');
+	return code->kind == MAP_KIND_MODULE &&
+	       module_names_equal(module_name_of(code->name), (struct text){ name, strlen(name) });
 }
 
 struct code *kernel_data_owner(struct kernel_data *data, struct code_store *store,

@@ -5,12 +5,15 @@ import gzip
 import json
 import struct
 import unittest
+from collections import Counter
 from pathlib import Path
 
 from tests.support.harness import Argument, Json, gap_counts, run, run_json, scratch
 from tests.support.kernel_files import (KERNEL, TEXT_POKE, Kernel, Load, accuracy, code_records,
-                                        short_load)
+                                        return_stack_load, short_load)
 from tests.support.lookup import put
+from tests.support.stacks import folded
+from tests.support.work import work
 
 ROUND = 1201
 
@@ -38,6 +41,7 @@ class Loads(unittest.TestCase):
 
         found = accuracy(load)
         self.assertLess(found.miscounted, 0.005, found)
+        self.assertEqual(found.invented, 0, found)
         self.assertLess(found.beneath_gap, 0.05, found)
         self.assertLess(found.unknown_state, 0.03, found)
         self.assertEqual(found.wrong_state, 0, found)
@@ -58,6 +62,43 @@ class Loads(unittest.TestCase):
         slow = run("report", "--format", "json", "-j", 1, "-i", load.path, *load.options,
                    env={"SIGHTLINE_FAST_PATHS": "-paths"})
         self.assertEqual(json.loads(slow.stdout), report(load, "-j", 3))
+
+    def test_legs_through_open_sites_stay_on_the_fast_path(self) -> None:
+        load, (_, image, _, kallsyms) = short_load("6.1"), Kernel("6.1").options()
+        live = work(load.recording.path, "report")
+        files = work(load.path, "report", options=["-v", image, "-K", kallsyms])
+        self.assertLess(files["slow_packets"], live["slow_packets"] * 2, (live, files))
+
+    def test_the_entry_of_each_system_call_has_its_name(self) -> None:
+        recording = short_load("6.1").recording
+        calls = {row["symbol"]: row["calls"] for row in recording.report("--children")["rows"]
+                 if (row["symbol"] or "").startswith("__arm64_sys_")}
+        entries: Counter[str] = Counter()
+        for row in run_json("irqs", "-i", recording.path)["rows"]:
+            if row["exception"] == "syscall":
+                entries[row["handler"]] += row["count"]
+        self.assertGreater(len(calls), 20)
+        self.assertLess(entries.pop("el0_svc", 0), entries.total() * 0.01)
+        self.assertFalse(entries - Counter(calls))
+
+
+class ReturnStack(unittest.TestCase):
+    def test_what_is_undecided_is_a_gap_and_never_a_count(self) -> None:
+        found = accuracy(return_stack_load())
+        self.assertEqual((found.invented, found.wrong_state), (0, 0), found)
+        self.assertLess(found.miscounted, 0.02, found)
+        self.assertNotIn("code_mismatch", found.gaps)
+
+    def test_two_arms_of_the_same_shape_are_ambiguous(self) -> None:
+        found = report(return_stack_load())
+        self.assertEqual(functions(found, "[keyed]", "work_off", "work_on"), {})
+        self.assertEqual([(gap["reason"], gap["count"]) for gap in found["ledger"]["gaps"]
+                          if gap["dso"] == "[keyed]"], [("ambiguous", 3 + 5)])
+
+    def test_stacks_last_through_records_that_end_at_a_return(self) -> None:
+        stacks = folded(return_stack_load().recording.report("-g"))
+        lost = sum(count for stack, count in stacks.items() if "[gap]" in stack)
+        self.assertLess(lost, sum(stacks.values()) * 0.01)
 
 
 class Modules(unittest.TestCase):

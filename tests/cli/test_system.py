@@ -303,7 +303,7 @@ class Stalls(unittest.TestCase):
         found = {(row["exception"], row["handler"])
                  for row in run_json("irqs", "-i", recording().path)["rows"]}
         self.assertLessEqual({("irq", "ipi_handler"), ("irq", "arch_timer_handler_virt"),
-                              ("syscall", "el0_svc"), ("data_fault", "el0_da"),
+                              ("syscall", "__arm64_sys_write"), ("data_fault", "el0_da"),
                               ("data_fault", "el1_abort"), ("instruction_fault", "el0_ia")}, found)
 
     def test_each_function_is_in_its_context(self) -> None:

@@ -132,7 +132,7 @@ class Load:
 
 
 def record_load(name: str, kernel: Kernel, script: str, files: Callable[[], list[Path]],
-                *options: Argument) -> Load:
+                *options: Argument, event: str = "cs_etm//") -> Load:
     """The files are kept with the recording, as no two builds are the same."""
     folder = kept(name)
     copies = []
@@ -142,7 +142,7 @@ def record_load(name: str, kernel: Kernel, script: str, files: Callable[[], list
                   for path in [*files(), build("unsignalled.c", "-static")]]
     recording = record_system(
         f"export FUNCTIONS='{kernel.traceable()}'; exec unsignalled sh -ec {shlex.quote(script)}",
-        "--kernel", kernel.image, copy=copies, folder=folder)
+        "--kernel", kernel.image, "-e", event, copy=copies, folder=folder)
     if "exited with" in recording.result.stderr:
         raise AssertionError(f"the load failed:\n{recording.result.stdout}")
     return Load(recording, ("--code", folder, *(options or kernel.options())))
@@ -158,6 +158,14 @@ def short_load(version: str) -> Load:
                        lambda: [kernel.module("loop"), build_module("keyed.c")])
 
 
+@functools.cache
+def return_stack_load() -> Load:
+    """Keys flip, and no return has an address."""
+    script = f"{KEYED}; echo 1 >/proc/sys/kernel/sched_schedstats; echo | wc"
+    return record_load("return-stack", Kernel("6.1"), script, lambda: [build_module("keyed.c")],
+                       event="cs_etm/retstack/")
+
+
 @dataclass(frozen=True)
 class Accuracy:
     """Shares of the kernel's instructions in the log, but `beneath_gap` is of all decoded."""
@@ -165,6 +173,8 @@ class Accuracy:
     instructions: int
     # Summed over functions, too many and too few alike.
     miscounted: float
+    # Of those, too many. The others are in gaps.
+    invented: int
     beneath_gap: float
     unknown_state: float
     wrong_state: int
@@ -191,6 +201,7 @@ def accuracy(load: Load) -> Accuracy:
     stacks = folded(report)
     total = logged.total()
     return Accuracy(total, ((logged - decoded) + (decoded - logged)).total() / total,
+                    (decoded - logged).total(),
                     sum(count for stack, count in stacks.items() if "[gap]" in stack) /
                     sum(stacks.values()),
                     verdict.unknown.total() / total,

@@ -1,7 +1,8 @@
 /*
  * Prints, as JSON, how much work it takes to open a recording and answer questions about it.
  *
- * usage: work [-j THREADS] [-k] [-T SPANS] [-s SYMFS] [-c CACHE_BYTES] PATH [QUESTION...]
+ * usage: work [-j THREADS] [-k] [-T SPANS] [-s SYMFS] [-c CACHE_BYTES]
+ *             [-v VMLINUX] [-K KALLSYMS] PATH [QUESTION...]
  *   -k        with SL_OPEN_MAY_SKIP
  *   report    a flat report
  *   losses    who lost trace
@@ -174,7 +175,7 @@ int main(int argc, char **argv)
 	struct sl_recording *recording;
 	size_t cache_bytes = 0;
 
-	for (int flag; (flag = getopt(argc, argv, "c:j:ks:T:")) != -1;) {
+	for (int flag; (flag = getopt(argc, argv, "c:j:ks:T:v:K:")) != -1;) {
 		if (flag == 'j')
 			options.threads = (unsigned)strtoul(optarg, NULL, 10);
 		else if (flag == 'c')
@@ -185,6 +186,10 @@ int main(int argc, char **argv)
 			spans = optarg;
 		else if (flag == 's')
 			options.symfs = optarg;
+		else if (flag == 'v')
+			options.vmlinux = optarg;
+		else if (flag == 'K')
+			options.kallsyms = optarg;
 		else
 			return 2;
 	}

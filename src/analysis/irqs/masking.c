@@ -59,7 +59,7 @@ struct cpu {
 	 * last did.
 	 */
 	struct origin last, caller;
-	bool may_enter_helper, calls_handler;
+	bool may_enter_helper, calls_handler, calls_syscall;
 	/* While it takes such a gap. */
 	bool loses_trace;
 };
@@ -457,7 +457,9 @@ static inline void run_sub_block(struct masking *masking, struct cpu *cpu,
 	run->state = cpu->state;
 	run->context = context_of(cpu);
 	run->is_handler = cpu->calls_handler && sub_block->role != ROLE_OF_IRQ_CHIP;
+	run->is_syscall = cpu->calls_handler && cpu->calls_syscall;
 	cpu->calls_handler = sub_block->calls_handler;
+	cpu->calls_syscall = sub_block->role == ROLE_CALLS_SYSCALL;
 	if (unlikely(sub_block->role == ROLE_RUNS_SOFTIRQS) && returns)
 		cpu->contexts >>= CONTEXT_BITS;
 	masking->out_of_memory |= !options->visitor.ran(options->visitor.context, run);

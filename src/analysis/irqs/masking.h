@@ -64,6 +64,8 @@ struct sub_block_run {
 	enum cpu_context context;
 	/* The latter: it begins the handler of an interrupt or an exception. */
 	bool taken, is_handler;
+	/* That handler is a system call's own function. */
+	bool is_syscall;
 	struct position position;
 	const struct thread *thread;
 	/* A path's is its step's bias. */

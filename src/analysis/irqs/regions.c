@@ -5,6 +5,8 @@
  * A run that starts in an unknown state may be the rest of a region whose start was lost. It goes
  * on, a piece for each write to the mask, until the state is on or the trace breaks off. An
  * interrupt speaks only for the last piece.
+ *
+ * The entry of a system call unmasks before it is seen which call it is, so that region waits.
  */
 #include "analysis/irqs/regions.h"
 
@@ -25,6 +27,8 @@ struct open_region {
 struct cpu_regions {
 	/* Since the last change; and the earlier pieces of a run that began in an unknown state. */
 	struct open_region piece, run;
+	/* The entry of a system call that has yet to be made, if it has any instructions. */
+	struct open_region entry;
 	uint64_t unknown_instructions;
 	fine_cycles_t unknown_cycles;
 	/* Since interrupts were last on, no trace was lost, and no region was cut off. */
@@ -113,7 +117,43 @@ static bool add_to_region(const struct region_search *search, struct open_region
 					    .count = 1,
 					    .taken = run->taken,
 					    .cycles = run->fine_cycles,
-					    .last_cycles = run->last_cycles, .untimed = !run->fine_cycles });
+					    .last_cycles = run->last_cycles,
+					    .untimed = !run->fine_cycles });
+}
+
+static bool close_region(const struct region_search *search, struct open_region *open)
+{
+	struct region *region = &open->region;
+	uint64_t end_time = open->is_cut ? open->last_time : region->end.time;
+
+	region->cpu = search->run->recording->sources.items[region->position.source].cpu;
+	if (region->start.origin.site)
+		region->position = region->start.origin.position;
+	region->duration = region->start_time && end_time > region->start_time ?
+				   end_time - region->start_time :
+				   0;
+	region->is_partial = open->is_cut || region->is_unknown ||
+			     region->start.from == IRQS_UNKNOWN ||
+			     region->end.cause == CAUSE_UNSEEN;
+	return search->found(search->context, region);
+}
+
+static bool close_entry(const struct region_search *search, struct cpu_regions *cpu)
+{
+	bool ok = !cpu->entry.region.instructions || close_region(search, &cpu->entry);
+
+	cpu->entry.region.instructions = 0;
+	return ok;
+}
+
+static NOINLINE bool name_entry(const struct finder *finder, const struct sub_block_run *run)
+{
+	struct cpu_regions *cpu = &finder->cpus[run->position.source];
+
+	if (cpu->entry.region.thread != run->thread)
+		return true;
+	cpu->entry.region.handlers[0] = run->sub_block->site;
+	return close_entry(finder->search, cpu);
 }
 
 static bool take_run(void *context, const struct sub_block_run *run)
@@ -123,6 +163,8 @@ static bool take_run(void *context, const struct sub_block_run *run)
 	struct open_region *piece = &finder->cpus[run->position.source].piece;
 	uint32_t instructions = run->sub_block->block.instructions;
 
+	if (unlikely(run->is_syscall) && !name_entry(finder, run))
+		return false;
 	if (!spans_admit(search->spans, run->time, instructions)) {
 		piece->is_cut |= run->state != IRQS_ON;
 		return true;
@@ -145,23 +187,6 @@ static void empty_region(struct open_region *open, const struct irq_change *star
 	region->cycles = 0;
 	region->is_idle = open->is_cut = false;
 	memset(region->handlers, 0, sizeof(region->handlers));
-}
-
-static bool close_region(const struct region_search *search, struct open_region *open)
-{
-	struct region *region = &open->region;
-	uint64_t end_time = open->is_cut ? open->last_time : region->end.time;
-
-	region->cpu = search->run->recording->sources.items[region->position.source].cpu;
-	if (region->start.origin.site)
-		region->position = region->start.origin.position;
-	region->duration = region->start_time && end_time > region->start_time ?
-				   end_time - region->start_time :
-				   0;
-	region->is_partial = open->is_cut || region->is_unknown ||
-			     region->start.from == IRQS_UNKNOWN ||
-			     region->end.cause == CAUSE_UNSEEN;
-	return search->found(search->context, region);
 }
 
 static bool lengthen_run(struct cpu_regions *cpu, const struct irq_change *end)
@@ -221,6 +246,24 @@ static bool follow_run(const struct region_search *search, struct cpu_regions *c
 	return ok;
 }
 
+/* Where only the kernel is traced, nothing may say which exception led to its vector. */
+static bool may_be_syscall(const struct irq_change *change)
+{
+	return change->cause == CAUSE_EXCEPTION &&
+	       (!change->exception || !strcmp(change->exception, "syscall"));
+}
+
+static bool close_piece(const struct region_search *search, struct cpu_regions *cpu)
+{
+	struct open_region spare = cpu->entry;
+
+	if (!may_be_syscall(&cpu->piece.region.start) || spare.region.instructions)
+		return close_region(search, &cpu->piece);
+	cpu->entry = cpu->piece;
+	cpu->piece = spare;
+	return true;
+}
+
 static bool take_change(void *context, size_t source, const struct irq_change *change)
 {
 	const struct finder *finder = context;
@@ -237,8 +280,11 @@ static bool take_change(void *context, size_t source, const struct irq_change *c
 	} else if (off) {
 		search->states.off_instructions += off;
 		cpu->piece.region.end = *change;
-		ok = ok && close_region(search, &cpu->piece);
+		ok = ok && close_piece(search, cpu);
 	}
+	/* The next call that is seen may be another. */
+	if (change->loses_trace || may_be_syscall(change))
+		ok = ok && close_entry(search, cpu);
 	if (change->to == IRQS_ON)
 		cpu->is_unsuspected = true;
 	else
@@ -254,6 +300,8 @@ static void free_cpus(struct finder *finder)
 	for (size_t i = 0; finder->cpus && i < finder->search->run->recording->sources.count; i++) {
 		vec_deinit(&finder->cpus[i].piece.region.visits);
 		vec_deinit(&finder->cpus[i].piece.visit_of_sub_block);
+		vec_deinit(&finder->cpus[i].entry.region.visits);
+		vec_deinit(&finder->cpus[i].entry.visit_of_sub_block);
 		vec_deinit(&finder->cpus[i].run.region.visits);
 		vec_deinit(&finder->cpus[i].run.visit_of_sub_block);
 	}
@@ -283,6 +331,8 @@ struct sl_error *region_search_run(struct region_search *search)
 							&search->states.on_instructions } };
 	struct sl_error *error = masking_follow(&options, &search->ledger);
 
+	for (size_t i = 0; !error && i < search->run->recording->sources.count; i++)
+		error = close_entry(search, &finder.cpus[i]) ? NULL : error_no_memory();
 	search->states.priority_masking = options.uses_priority;
 	free_cpus(&finder);
 	return error;
@@ -350,6 +400,15 @@ static bool keep_run(void *context, const struct region *region)
 							  region->duration, region->instructions });
 }
 
+static int compare_starts(const void *left, const void *right)
+{
+	const struct region_run *a = left, *b = right;
+
+	if (a->start_time != b->start_time)
+		return COMPARE(a->start_time, b->start_time);
+	return a->cpu != b->cpu ? COMPARE(a->cpu, b->cpu) : COMPARE(a->duration, b->duration);
+}
+
 static void forget_runs(void *context)
 {
 	((struct run_list *)context)->runs.count = 0;
@@ -363,6 +422,7 @@ struct sl_error *regions_visit(const struct run_options *run, struct debug *debu
 					     .context = &list, .sub_blocks.debug = debug } };
 	struct sl_error *error = region_search_run(&list.search);
 
+	vec_sort(&list.runs, compare_starts);
 	for (size_t i = 0; !error && i < list.runs.count; i++)
 		if (!visit(context, &list.runs.items[i]))
 			break;

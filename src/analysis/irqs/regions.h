@@ -60,7 +60,8 @@ struct region_search {
 	struct ledger ledger;
 };
 
-/* Finds each CPU's in order. Deinitialise @search even if this fails. */
+/* Finds each CPU's in order, but for the entries of system calls, which may come later.
+ * Deinitialise @search even if this fails. */
 struct sl_error *region_search_run(struct region_search *search);
 void region_search_deinit(struct region_search *search);
 
@@ -76,7 +77,7 @@ struct region_run {
 	uint64_t start_time, duration, instructions;
 };
 
-/* Visits those that have a time, each CPU's in order, until @visit returns false. */
+/* Visits those that have a time, in the order of their starts, until @visit returns false. */
 struct sl_error *regions_visit(const struct run_options *run, struct debug *debug,
 			       struct spans *spans,
 			       bool (*visit)(void *, const struct region_run *), void *context);

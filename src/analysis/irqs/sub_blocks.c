@@ -41,9 +41,10 @@ static struct sl_error *name_sub_block(struct sub_blocks *sub_blocks, struct sub
 	if (!sub_block->role || sub_blocks->sites.items[sub_block->site].role)
 		sub_block->role = (uint8_t)sub_blocks->sites.items[sub_block->site].role;
 	sub_block->calls_handler =
-		(last->flags & INSN_CALL) &&
-		(sub_block->role == ROLE_CALLS_EXCEPTION_HANDLER ||
-		 (sub_block->role == ROLE_CALLS_IRQ_HANDLER && last->kind == INSN_INDIRECT));
+		(last->flags & INSN_CALL) && (sub_block->role == ROLE_CALLS_EXCEPTION_HANDLER ||
+					      ((sub_block->role == ROLE_CALLS_IRQ_HANDLER ||
+						sub_block->role == ROLE_CALLS_SYSCALL) &&
+					       last->kind == INSN_INDIRECT));
 	return NULL;
 }
 

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "emulate/system/linux.h"
+#include "os/module_name.h"
 #include "record/common/elf_query.h"
 #include "symbols/listing.h"
 #include "symbols/symtab.h"
@@ -70,7 +71,7 @@ static const char *module_path(struct linux_kernel *kernel, const struct build_i
 
 	vec_for_each(source, &kernel->root->files) {
 		if (id->size_bytes && build_id_equal(id, &source->build_id) &&
-		    strstr(source->host_path, ".ko"))
+		    module_name_of_file(source->host_path).length)
 			return names_intern(&kernel->names, source->host_path, SIZE_MAX);
 	}
 	(void)snprintf(bracketed, sizeof(bracketed), "[%s%s]", name, suffix);

@@ -3,11 +3,12 @@
 #include <stdio.h>
 
 #include "emulate/system/linux.h"
+#include "os/module_name.h"
 
 static bool may_load_modules(const struct root *root)
 {
 	vec_for_each(file, &root->files) {
-		if (strstr(file->host_path, ".ko"))
+		if (module_name_of_file(file->host_path).length)
 			return true;
 	}
 	return false;

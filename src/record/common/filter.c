@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "os/module_name.h"
 #include "record/common/elf_query.h"
 #include "record/common/event_spec.h"
 #include "record/common/kallsyms.h"
@@ -71,17 +72,12 @@ static bool take_place(const char **at, struct place *place)
 	return true;
 }
 
-/* From "[name]", or from a path that ends in .ko and maybe a compressor's suffix. */
 static void find_module_name(struct clause *clause)
 {
-	const char *name = basename(clause->file), *suffix = strchr(name, '.');
+	struct text name = module_name_of(clause->file);
 
-	if (name[0] == '[')
-		name++;
-	else if (!suffix || (strcmp(suffix, ".ko") != 0 && strncmp(suffix, ".ko.", 4) != 0))
-		return;
-	(void)snprintf(clause->module, sizeof(clause->module), "%.*s", (int)strcspn(name, ".]"),
-		       name);
+	(void)snprintf(clause->module, sizeof(clause->module), "%.*s", (int)name.length,
+		       name.start);
 	for (char *dash = clause->module; (dash = strchr(dash, '-'));)
 		*dash = '_';
 }
