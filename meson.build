@@ -26,6 +26,10 @@ foreach layer : ['base', 'os', 'isa', 'recording', 'formats', 'formats/perf', 'c
   subdir('src' / layer)
 endforeach
 
+# The command's own library.
+ncurses = dependency('ncursesw', required: get_option('tui'), method: 'pkg-config')
+features += {'tui': ncurses.found()}
+
 config = configuration_data()
 config.set_quoted('SIGHTLINE_VERSION', meson.project_version())
 feature_list = []
@@ -79,6 +83,7 @@ subdir('src/cli')
 # The command sees only the public headers, and is linked statically so that it starts sooner.
 sightline = executable('sightline', cli_sources, include_directories: [public_include, cli_include],
                        implicit_include_directories: false, link_with: libsightline, install: true,
+                       dependencies: [ncurses, dependency('threads')],
                        link_args: get_option('prefer_static') ? '-static' : [])
 subdir('packaging')
 

@@ -16,6 +16,13 @@ struct sl_annotate_options {
 	const char *time;
 	/* Only so many of the hottest functions; 0 for all. */
 	size_t max_functions;
+	/* Takes this report's counts, and decodes nothing; as in struct sl_report_options. */
+	const struct sl_report *regroup;
+	/*
+	 * Only the function with exactly this row's dso and symbol, whatever code the filter names;
+	 * and only in the row's tid, if it has one.
+	 */
+	const struct sl_row *row;
 };
 
 struct sl_source_line {

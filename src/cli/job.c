@@ -226,6 +226,7 @@ enum status job_run(const struct command *command, char **arguments, const struc
 	enum status status = parse(command, arguments, plan, &input, &job.view);
 
 	job.strict = input.strict;
+	job.filter_words = input.filters;
 	job.names_functions = input.filters[SL_KEY_SYMBOL].count;
 	if (!status && plan->takes_filters)
 		status = make_filter(&input, &job.filter);
@@ -275,6 +276,29 @@ void job_conclude(struct job *job, const struct sl_ledger *ledger, enum ledger_s
 		ledger_note_gaps(&job->notes, ledger);
 	view_complete(view);
 	job->has_gaps = ledger->gap_count;
+}
+
+struct sl_error *job_filter_threads(const struct job *job, int32_t tid, struct sl_filter **ret)
+{
+	struct sl_error *error = sl_filter_create(ret);
+	char number[sizeof("-2147483648")];
+
+	if (error)
+		return error;
+	for (enum sl_key key = SL_KEY_COMM; key <= SL_KEY_CPU; key++)
+		for (size_t i = 0; !error && i < job->filter_words[key].count; i++)
+			if (key != SL_KEY_TID || tid == SL_UNKNOWN)
+				error = sl_filter_add(*ret, key, job->filter_words[key].items[i]);
+	(void)snprintf(number, sizeof(number), "%d", (int)tid);
+	if (!error && tid != SL_UNKNOWN)
+		error = sl_filter_add(*ret, SL_KEY_TID, number);
+	return error;
+}
+
+bool job_filters_code(const struct job *job)
+{
+	return job->filter_words[SL_KEY_DSO].count || job->filter_words[SL_KEY_SYMBOL].count ||
+	       job->filter_words[SL_KEY_SRCLINE].count;
 }
 
 void job_note_written(struct job *job, const char *path, uint64_t size_bytes)

@@ -22,6 +22,8 @@ struct job {
 	struct sl_recording *earlier;
 	/* NULL unless the command takes filters. */
 	struct sl_filter *filter;
+	/* What it was made from, by enum sl_key. */
+	const struct words *filter_words;
 	struct output_view view;
 	/* Whether a gap must end in failure, so that the whole recording has to be decoded. */
 	bool strict;
@@ -68,6 +70,14 @@ enum ledger_shown {
 
 /* Ends the output, and gives the rest of @ledger in the way that suits the format. */
 void job_conclude(struct job *job, const struct sl_ledger *ledger, enum ledger_shown shown);
+
+/*
+ * Another filter, with only the job's threads and CPUs; and only @tid, if that is known. Destroy it
+ * even after an error.
+ */
+struct sl_error *job_filter_threads(const struct job *job, int32_t tid, struct sl_filter **ret);
+/* Whether the job's filter names files, functions or lines. */
+bool job_filters_code(const struct job *job);
 
 /* Says that the command has written a file. */
 void job_note_written(struct job *job, const char *path, uint64_t size_bytes);

@@ -105,8 +105,10 @@ static void write_listing(struct json *json, const struct sl_function *function)
 
 struct sl_error *html_source(struct export_job *job, struct json *json)
 {
-	struct sl_annotate_options options = { sizeof(options), job->options->filter,
-					       job->options->time, SOURCE_MAX_FUNCTIONS };
+	struct sl_annotate_options options = { .size = sizeof(options),
+					       .filter = job->options->filter,
+					       .time = job->options->time,
+					       .max_functions = SOURCE_MAX_FUNCTIONS };
 	struct sl_annotation *annotation;
 	struct sl_error *error = sl_annotation_create(job->recording, &options, &annotation);
 

@@ -36,8 +36,61 @@ struct annotator {
 	VEC(struct sl_source_line *) lines;
 };
 
+static bool is_of_row(const struct sl_row *row, const struct symbol *symbol)
+{
+	return symbol->name && row->symbol && !strcmp(symbol->name, row->symbol);
+}
+
+static bool is_wanted(const struct annotator *annotator, const struct sl_annotate_options *options,
+		      const struct code *code, const struct symbol *symbol)
+{
+	if (options->row)
+		return is_of_row(options->row, symbol);
+	return symbol->name &&
+	       filter_passes_code(options->filter, annotator->debug, KEY_BIT(SL_KEY_SYMBOL),
+				  &(struct keys){ .dso = code_name(code), .symbol = symbol->name });
+}
+
+/* Keeps the blocks that reach into the function of @options->row, so that the rest cost little. */
+static struct sl_error *narrow_tally(struct debug *debug, const struct tally *tally,
+				     const struct sl_annotate_options *options, struct tally *ret)
+{
+	const struct sl_row *row = options->row;
+	/* Where the function was last found not to be: neighbouring rows tend to be there too. */
+	const struct code *passed_code = NULL;
+	struct symbol passed = { 0 };
+
+	vec_for_each(counted, &tally->rows) {
+		const struct block *block = &counted->block;
+		uint64_t end = block->offset + block->size_bytes;
+		struct symbol symbol = { .end = block->offset };
+
+		if ((block->code == passed_code && block->offset >= passed.start &&
+		     end <= passed.end) ||
+		    !row->dso || strcmp(code_name(block->code), row->dso) != 0 ||
+		    (row->tid != SL_UNKNOWN &&
+		     (!counted->thread || counted->thread->tid != row->tid)) ||
+		    !binary_profiles_pass(options->filter, NULL, counted->thread, counted->cpu))
+			continue;
+		while (symbol.end < end && !is_of_row(row, &symbol)) {
+			struct sl_error *error =
+				debug_symbol(debug, block->code, symbol.end, &symbol);
+
+			if (error)
+				return error;
+		}
+		if (!is_of_row(row, &symbol)) {
+			passed_code = block->code;
+			passed = (struct symbol){ .start = block->offset, .end = symbol.end };
+		} else if (!vec_push(&ret->rows, *counted)) {
+			return error_no_memory();
+		}
+	}
+	return NULL;
+}
+
 static struct sl_error *find_candidates(struct annotator *annotator, struct binary *binary,
-					const struct sl_filter *filter)
+					const struct sl_annotate_options *options)
 {
 	struct symbol symbol = { 0 };
 	bool wanted = false;
@@ -53,11 +106,7 @@ static struct sl_error *find_candidates(struct annotator *annotator, struct bina
 
 			if (error)
 				return error;
-			wanted =
-				symbol.name &&
-				filter_passes_code(filter, annotator->debug, KEY_BIT(SL_KEY_SYMBOL),
-						   &(struct keys){ .dso = code_name(binary->code),
-								   .symbol = symbol.name });
+			wanted = is_wanted(annotator, options, binary->code, &symbol);
 			if (wanted && !vec_push(&annotator->candidates, candidate))
 				return error_no_memory();
 		}
@@ -300,14 +349,19 @@ struct sl_error *annotate_functions(struct arena *arena, struct code_store *stor
 				    struct sl_annotation *ret)
 {
 	struct annotator annotator = { .arena = arena, .debug = debug, .sources.store = store };
-	struct binary_profiles profiles;
-	struct sl_error *error = binary_profiles_take(tally, options->filter, &profiles);
+	struct binary_profiles profiles = { 0 };
+	struct tally narrow = { 0 };
+	struct sl_error *error = options->row ? narrow_tally(debug, tally, options, &narrow) : NULL;
 
+	if (!error)
+		error = options->row ? binary_profiles_take(&narrow, NULL, &profiles) :
+				       binary_profiles_take(tally, options->filter, &profiles);
 	for (size_t i = 0; !error && i < profiles.binaries.count; i++)
-		error = find_candidates(&annotator, &profiles.binaries.items[i], options->filter);
+		error = find_candidates(&annotator, &profiles.binaries.items[i], options);
 	if (!error)
 		error = describe_hottest(&annotator, options->max_functions, ret);
 	binary_profiles_deinit(&profiles);
+	vec_deinit(&narrow.rows);
 	sources_deinit(&annotator.sources);
 	disassembler_deinit(&annotator.disassembler);
 	vec_deinit(&annotator.candidates);

@@ -1,32 +1,48 @@
 #include "analysis/flat/annotate.h"
 
 #include "analysis/filter.h"
+#include "analysis/flat/report.h"
 #include "analysis/profile.h"
 #include "analysis/time_filter.h"
 #include "api/options.h"
 #include "api/recording.h"
 #include "api/results.h"
 
+static struct sl_error *count(const struct run_options *run,
+			      const struct sl_report_options *options, struct tally *ret)
+{
+	unsigned splits = profile_splits(options);
+	struct spans spans;
+	struct sl_error *error = spans_parse(run, options->time, &spans);
+
+	if (error)
+		return error;
+	return spans.count ? tally_spans(run, splits, &spans, ret) : run_tally(run, splits, ret);
+}
+
 static struct sl_error *fill(struct sl_recording *recording,
 			     const struct sl_annotate_options *options,
 			     struct sl_annotation *result)
 {
-	const struct run_options *run = &recording->run;
-	unsigned splits = profile_splits(&(struct sl_report_options){ .filter = options->filter });
-	struct tally tally = { 0 };
-	struct spans spans;
-	struct sl_error *error = spans_parse(run, options->time, &spans);
+	struct sl_report_options needs = {
+		.keys = &(enum sl_key){ SL_KEY_TID },
+		.key_count = options->row && options->row->tid != SL_UNKNOWN,
+		.filter = options->filter,
+		.time = options->time,
+		.regroup = options->regroup,
+	};
+	struct tally own = { 0 };
+	const struct tally *tally = &own;
+	struct sl_error *error = options->regroup ? report_tally(recording, &needs, &tally) :
+						    count(&recording->run, &needs, &own);
 
 	if (!error)
-		error = spans.count ? tally_spans(run, splits, &spans, &tally) :
-				      run_tally(run, splits, &tally);
-	if (!error)
 		error = annotate_functions(result_arena(result), recording->store, recording->debug,
-					   &tally, options, result);
+					   tally, options, result);
 	if (!error)
-		error = result_ledger(result_arena(result), run->recording, &tally.ledger,
-				      &result->ledger);
-	tally_deinit(&tally);
+		error = result_ledger(result_arena(result), recording->run.recording,
+				      &tally->ledger, &result->ledger);
+	tally_deinit(&own);
 	return error;
 }
 
@@ -38,7 +54,7 @@ struct sl_error *sl_annotation_create(struct sl_recording *recording,
 	struct sl_error *error = options_read(given, sizeof(options), &options);
 	struct sl_annotation *result;
 
-	if (!error && filter_keys(options.filter) & KEY_BIT(SL_KEY_SRCLINE))
+	if (!error && !options.row && filter_keys(options.filter) & KEY_BIT(SL_KEY_SRCLINE))
 		error = error_create(SL_ERROR_USAGE,
 				     "functions are annotated whole; leave --srcline out");
 	if (!error)

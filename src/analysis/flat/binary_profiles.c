@@ -11,11 +11,11 @@ struct taker {
 	struct map by_code, by_build_id;
 };
 
-static bool passes(const struct sl_filter *filter, const struct code *code,
-		   const struct thread *thread, int32_t cpu)
+bool binary_profiles_pass(const struct sl_filter *filter, const struct code *code,
+			  const struct thread *thread, int32_t cpu)
 {
-	unsigned mask =
-		filter_keys(filter) & (KEYS_OF_THREAD | KEY_BIT(SL_KEY_CPU) | KEY_BIT(SL_KEY_DSO));
+	unsigned mask = filter_keys(filter) &
+			(KEYS_OF_THREAD | KEY_BIT(SL_KEY_CPU) | (code ? KEY_BIT(SL_KEY_DSO) : 0));
 	struct keys keys = KEYS_UNKNOWN;
 
 	if (thread) {
@@ -24,7 +24,7 @@ static bool passes(const struct sl_filter *filter, const struct code *code,
 		keys.tid = thread->tid;
 	}
 	keys.cpu = cpu;
-	keys.dso = code_name(code);
+	keys.dso = code ? code_name(code) : NULL;
 	return !mask || filter_passes(filter, mask, &keys);
 }
 
@@ -81,10 +81,11 @@ static bool add_jump(struct taker *taker, struct tally_jump jump)
 			    jump.count };
 	struct jump in = { OFFSET_ELSEWHERE, jump.to.offset, jump.count };
 
-	return (from == MAP_NONE || !passes(taker->filter, jump.from.code, jump.thread, jump.cpu) ||
+	return (from == MAP_NONE ||
+		!binary_profiles_pass(taker->filter, jump.from.code, jump.thread, jump.cpu) ||
 		vec_push(&binaries[from].jumps, out)) &&
 	       (to == MAP_NONE || to == from ||
-		!passes(taker->filter, jump.to.code, jump.thread, jump.cpu) ||
+		!binary_profiles_pass(taker->filter, jump.to.code, jump.thread, jump.cpu) ||
 		vec_push(&binaries[to].jumps, in));
 }
 
@@ -136,7 +137,8 @@ struct sl_error *binary_profiles_take(const struct tally *tally, const struct sl
 
 	*ret = (struct binary_profiles){ 0 };
 	vec_for_each(row, &tally->rows)
-		if (row->count && passes(filter, row->block.code, row->thread, row->cpu))
+		if (row->count &&
+		    binary_profiles_pass(filter, row->block.code, row->thread, row->cpu))
 			ok = ok && add_row(&taker, *row);
 	vec_for_each(jump, &tally->jumps)
 		ok = ok && add_jump(&taker, *jump);

@@ -43,6 +43,9 @@ struct binary_profiles {
 /* Applies the filters on threads, CPUs and files. The caller deinitialises @ret even on failure. */
 struct sl_error *binary_profiles_take(const struct tally *tally, const struct sl_filter *filter,
 				      struct binary_profiles *ret);
+/* Whether that takes what @thread ran in @code on @cpu. With no @code, any would do. */
+bool binary_profiles_pass(const struct sl_filter *filter, const struct code *code,
+			  const struct thread *thread, int32_t cpu);
 void binary_profiles_deinit(struct binary_profiles *profiles);
 
 /* Each returns false when memory runs out. */

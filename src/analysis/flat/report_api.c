@@ -86,6 +86,13 @@ static struct sl_error *check_regrouping(const struct sl_recording *recording,
 	return NULL;
 }
 
+struct sl_error *report_tally(const struct sl_recording *recording,
+			      const struct sl_report_options *options, const struct tally **ret)
+{
+	*ret = &((const struct owned_report *)options->regroup)->tally;
+	return check_regrouping(recording, options);
+}
+
 static struct sl_error *fill_report(struct sl_recording *recording,
 				    const struct sl_report_options *options,
 				    struct owned_report *owned)

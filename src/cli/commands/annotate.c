@@ -6,7 +6,6 @@
 #include "output/ledger.h"
 #include "output/table.h"
 
-#define TAB_COLUMNS 8
 /* Of "executions", the widest heading. */
 #define MIN_COUNT_COLUMNS 10
 
@@ -51,17 +50,6 @@ static void put_counts(struct page *page, uint64_t executions, uint64_t cycles, 
 		put_count(page, cycles, shown);
 }
 
-static const char *without_tabs(struct page *page, const char *text)
-{
-	for (; *text; text++) {
-		if (*text == '\t')
-			out_spaces(&page->scratch, TAB_COLUMNS - page->scratch.used % TAB_COLUMNS);
-		else
-			out_char(&page->scratch, *text);
-	}
-	return out_take(&page->scratch);
-}
-
 /* @file is that of the line before. */
 static void put_line(struct page *page, const struct sl_source_line *line, const char **file,
 		     bool with_counts)
@@ -79,8 +67,9 @@ static void put_line(struct page *page, const struct sl_source_line *line, const
 	out_format(out, "  %6" PRIu32, line->number);
 	if (line->text && *line->text) {
 		out_spaces(out, 2);
+		expand_tabs(&page->scratch, line->text);
 		style_text(page->view, out, with_counts ? STYLE_PLAIN : STYLE_GOOD,
-			   without_tabs(page, line->text));
+			   out_take(&page->scratch));
 	}
 	out_char(out, '\n');
 }

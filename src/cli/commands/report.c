@@ -5,6 +5,7 @@
 #include "output/hit_rows.h"
 #include "output/irq_states.h"
 #include "output/ledger.h"
+#include "tui/tui.h"
 
 #define KEY_NAMES "comm, pid, tid, cpu, dso, symbol, srcline, block, context"
 #define SORT_KEY_COUNT (SL_KEY_CONTEXT + 1)
@@ -58,7 +59,7 @@ static const struct column measure_columns[FIELD_COUNT] = {
 
 struct settings {
 	const char *sort, *time, *contexts;
-	bool irqs_off, probes;
+	bool irqs_off, probes, tui;
 	uint32_t argument_mask;
 	struct call_graph_settings call_graph;
 	enum sl_key keys[SORT_KEY_COUNT];
@@ -78,6 +79,8 @@ struct sheet {
 static const struct flag flags[] = {
 	{ 's', "sort", "KEYS", FLAG_TEXT, offsetof(struct settings, sort),
 	  "what tells rows apart: " KEY_NAMES ", probe, argN; default dso,symbol" },
+	{ 0, "tui", NULL, FLAG_SWITCH, offsetof(struct settings, tui),
+	  "browse functions, their callers, code and slowest calls on the terminal" },
 	PROBES_FLAG(offsetof(struct settings, probes)),
 	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0, "irqs-off", NULL, FLAG_SWITCH, offsetof(struct settings, irqs_off),
@@ -197,7 +200,8 @@ static struct cell cell_of(const struct sheet *sheet, const struct sl_row *row, 
 	case MEASURE_CYCLE_SHARE:
 		return cell_quotient(CELL_SHARE, row->cycles, ledger->cycles);
 	case MEASURE_IPC:
-		return cell_quotient(CELL_RATIO, row->instructions - row->untimed_instructions, row->cycles);
+		return cell_quotient(CELL_RATIO, row->instructions - row->untimed_instructions,
+				     row->cycles);
 	case MEASURE_UNTIMED:
 		return cell_count(row->untimed_instructions);
 	case MEASURE_UNTIMED_SHARE:
@@ -301,7 +305,9 @@ static void write_footer(struct output_view *view, const struct sheet *sheet)
 					     "  No instruction could be decoded.\n");
 	view_note_hidden(view, report->row_count - sheet->row_count, "");
 	if (lacks_cycles(sheet))
-		out_text(&view->out, "  untimed: instructions next to a system call or a gap, which are in neither the cycles nor the IPC;\n  a lower cc_threshold leaves fewer.\n");
+		out_text(
+			&view->out,
+			"  untimed: instructions next to a system call or a gap, which are in neither the cycles nor the IPC;\n  a lower cc_threshold leaves fewer.\n");
 }
 
 static void write_report(struct job *job, const struct settings *settings,
@@ -346,6 +352,21 @@ static struct sl_error *look_for_crash(struct job *job, const struct settings *s
 		       NULL;
 }
 
+/* Takes the terminal for --tui; or returns why the report is to be printed instead. */
+static const char *open_tui(const struct job *job, const struct settings *settings)
+{
+	if (job->view.format != FORMAT_TEXT)
+		return "it has no --format";
+	if (settings->probes || sl_recording_is_of_probes(job->recording))
+		return "it does not show hits of probes";
+	if (settings->call_graph.inlined || settings->call_graph.from_entry)
+		return "it has no --inline or --from-entry";
+	for (size_t i = 0; i < settings->key_count; i++)
+		if (settings->keys[i] == SL_KEY_CPU || settings->keys[i] > SL_KEY_SYMBOL)
+			return "it sorts only by function, file and thread";
+	return tui_open(job);
+}
+
 static struct sl_error *work(struct job *job, void *context)
 {
 	const struct settings *settings = context;
@@ -359,7 +380,17 @@ static struct sl_error *work(struct job *job, void *context)
 	struct sl_report *report;
 	struct sl_error *error;
 	const char *advice;
+	const char *no_tui = settings->tui ? open_tui(job, settings) : NULL;
 
+	if (no_tui)
+		out_format(&job->notes, "sightline: --tui is ignored: %s\n", no_tui);
+	else if (settings->tui)
+		return tui_run(job, &(struct tui_settings){
+					    .options = &options,
+					    .with_children = settings->call_graph.children ||
+							     settings->call_graph.tree ||
+							     settings->call_graph.callers,
+					    .measure = settings->call_graph.durations });
 	if (call_graph_is_wanted(&settings->call_graph)) {
 		error = look_for_crash(job, settings, NULL);
 		return error ? error : call_graph_report(job, &settings->call_graph, &options);
@@ -398,6 +429,7 @@ const struct command report_command = {
 	.summary = "where did the instructions and cycles go?",
 	.examples = "  sightline report --symfs ./target --top 20\n"
 		    "  sightline report --sort srcline --symbols main\n"
+		    "  sightline report --tui\n"
 		    "  sightline report --callers --symbols malloc\n"
 		    "  sightline report --sort comm,cpu --format csv\n",
 	.run = run,

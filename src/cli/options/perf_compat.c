@@ -28,7 +28,7 @@ static const struct perf_option options[] = {
 
 	IGNORE(READERS, "-v --verbose",
 	       "`sightline info` says which code was found, where, and what is missing"),
-	IGNORE(READERS, "--tui", "for a browser, use `sightline export --to html`"),
+	IGNORE("annotate script", "--tui", "`sightline report --tui` is the terminal view"),
 	IGNORE(READERS, "--header -I --show-info", "`sightline info` shows the header"),
 	IGNORE("report script", "--ns",
 	       "a trace's times are always in nanoseconds; for samples, use --format json or csv"),

@@ -2,6 +2,8 @@
 
 #include <sightline_names.h>
 
+#define TAB_COLUMNS 8
+
 /* Copies the characters at the start of @text that no format minds, and returns the rest. */
 static const char *copy_plain(struct out *out, const char *text)
 {
@@ -70,6 +72,16 @@ void escape_csv(struct out *out, const char *text)
 	escape_controls(out, text, true);
 	if (quoted)
 		out_char(out, '"');
+}
+
+void expand_tabs(struct out *out, const char *text)
+{
+	for (; *text; text++) {
+		if (*text == '\t')
+			out_spaces(out, TAB_COLUMNS - out->used % TAB_COLUMNS);
+		else
+			out_char(out, *text);
+	}
 }
 
 size_t text_width(const char *text)

@@ -11,6 +11,9 @@ void escape_json(struct out *out, const char *text);
 /* A field: as for a terminal, in quotes if need be, and after a ' if it looks like a formula. */
 void escape_csv(struct out *out, const char *text);
 
+/* Copies a line of source to @out, which is empty, with spaces for its tabs. */
+void expand_tabs(struct out *out, const char *text);
+
 /* How many characters valid UTF-8 has. */
 size_t text_width(const char *text);
 

@@ -1,3 +1,5 @@
+#include "output/messages.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -6,7 +8,7 @@
 #include "output/pager.h"
 #include "output/progress.h"
 
-static __attribute__((noreturn)) void out_of_memory(void)
+void out_of_memory(void)
 {
 	progress_end();
 	(void)pager_wait();

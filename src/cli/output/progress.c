@@ -14,9 +14,10 @@
 static struct {
 	bool enabled, shown;
 	uint64_t next_ms;
+	struct progress_display display;
 } bar;
 
-static uint64_t now_ms(void)
+uint64_t progress_now_ms(void)
 {
 	struct timespec now;
 
@@ -27,7 +28,7 @@ static uint64_t now_ms(void)
 void progress_begin(void)
 {
 	bar.enabled = is_capable_terminal(STDERR_FILENO);
-	bar.next_ms = now_ms() + FIRST_DELAY_MS;
+	bar.next_ms = progress_now_ms() + FIRST_DELAY_MS;
 }
 
 static bool in_background(void)
@@ -43,9 +44,12 @@ void progress_update(void *context, uint64_t done_bytes, uint64_t total_bytes)
 	unsigned percent;
 
 	(void)context;
-	if (!bar.enabled || done_bytes >= total_bytes || now_ms() < bar.next_ms || in_background())
+	if (bar.display.update)
+		bar.display.update(bar.display.context, done_bytes, total_bytes);
+	if (!bar.enabled || done_bytes >= total_bytes || progress_now_ms() < bar.next_ms ||
+	    in_background())
 		return;
-	bar.next_ms = now_ms() + INTERVAL_MS;
+	bar.next_ms = progress_now_ms() + INTERVAL_MS;
 	bar.shown = true;
 	percent = (unsigned)(100 * (double)done_bytes / (double)total_bytes);
 	out_text(&out, WIPE_LINE "decoding [");
@@ -60,5 +64,14 @@ void progress_end(void)
 {
 	if (bar.shown)
 		(void)fputs(WIPE_LINE, stderr);
+	if (bar.display.end)
+		bar.display.end();
 	bar.enabled = bar.shown = false;
+	bar.display = (struct progress_display){ 0 };
+}
+
+void progress_divert(struct progress_display display)
+{
+	progress_end();
+	bar.display = display;
 }

@@ -205,9 +205,8 @@ static void draw_bar(struct out *out, double share)
 	out_text(out, eighths[length % 8]);
 }
 
-/* The text lasts until @scratch is next used. */
-static const char *show_cell(const struct output_view *view, struct out *scratch,
-			     const struct column *column, struct cell cell)
+const char *cell_show(const struct output_view *view, struct out *scratch,
+		      const struct column *column, struct cell cell)
 {
 	switch (cell.kind) {
 	case CELL_ABSENT:
@@ -249,7 +248,7 @@ static const char *show_cell(const struct output_view *view, struct out *scratch
 	return out_take(scratch);
 }
 
-static enum style style_of(const struct column *column, struct cell cell)
+enum style cell_style(const struct column *column, struct cell cell)
 {
 	if (cell.kind == CELL_UNKNOWN)
 		return STYLE_FAINT;
@@ -278,7 +277,7 @@ static void widen(struct layout *layout, size_t column, const char *text)
 		layout->widths[column] = width;
 }
 
-static bool is_number(struct cell cell)
+bool cell_is_number(struct cell cell)
 {
 	return cell.kind == CELL_COUNT || cell.kind == CELL_ID || cell.kind == CELL_RATIO ||
 	       cell.kind == CELL_SHARE || cell.kind == CELL_LITERAL;
@@ -298,8 +297,8 @@ static void measure(const struct output_view *view, const struct table *table,
 				continue;
 			if (!row)
 				widen(layout, i, column->heading);
-			widen(layout, i, show_cell(view, &layout->scratch, column, cells[i]));
-			layout->to_right[i] |= is_number(cells[i]);
+			widen(layout, i, cell_show(view, &layout->scratch, column, cells[i]));
+			layout->to_right[i] |= cell_is_number(cells[i]);
 		}
 	}
 }
@@ -331,8 +330,8 @@ static void write_text_row(struct output_view *view, const struct table *table,
 		const struct column *column = &table->columns[i];
 
 		if (column->heading && cells)
-			write_padded(view, layout, i, style_of(column, cells[i]),
-				     show_cell(view, &layout->scratch, column, cells[i]));
+			write_padded(view, layout, i, cell_style(column, cells[i]),
+				     cell_show(view, &layout->scratch, column, cells[i]));
 		else if (column->heading)
 			write_padded(view, layout, i, STYLE_FAINT, column->heading);
 	}

@@ -100,6 +100,12 @@ struct table {
 	const void *context;
 };
 
+/* @cell as text output shows it, escaped. The text lasts until @scratch is next used. */
+const char *cell_show(const struct output_view *view, struct out *scratch,
+		      const struct column *column, struct cell cell);
+enum style cell_style(const struct column *column, struct cell cell);
+bool cell_is_number(struct cell cell);
+
 /* Writes the whole table in the view's format. */
 void table_write(struct output_view *view, const struct table *table);
 
