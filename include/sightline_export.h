@@ -33,6 +33,12 @@ struct sl_export_options {
 	const char *time;
 	/* In call stacks, inlined functions have frames of their own. */
 	bool inlined;
+	/* Only for "html": an earlier run to compare with, and what to call it. Both may be NULL.
+	 */
+	struct sl_recording *baseline;
+	const char *baseline_title;
+	/* The page of "html" starts with template arguments unfolded. */
+	bool full_names;
 };
 
 struct sl_export {
@@ -42,6 +48,8 @@ struct sl_export {
 	const struct sl_ledger *ledger;
 	/* For people: what the file lacks, or what to do with it, in lines. May be NULL. */
 	const char *note;
+	/* NULL without a baseline. */
+	const struct sl_ledger *baseline_ledger;
 };
 
 /* The file appears whole or not at all. */

@@ -127,6 +127,27 @@ unsigned filter_keys(const struct sl_filter *filter)
 	return mask;
 }
 
+const char *filter_value(const struct sl_filter *filter, enum sl_key key, size_t index)
+{
+	return filter && index < filter->terms[key].count ? filter->terms[key].items[index].name :
+							    NULL;
+}
+
+struct sl_filter *filter_narrow(const struct sl_filter *filter, enum sl_key key, const char *name,
+				int32_t id)
+{
+	struct sl_filter *copy = calloc(1, sizeof(*copy));
+	bool ok = copy && vec_push(&copy->terms[key], (struct term){ name, id, id });
+
+	for (unsigned other = 0; ok && filter && other < KEY_COUNT; other++)
+		ok = other == key || vec_append(&copy->terms[other], filter->terms[other].items,
+						filter->terms[other].count);
+	if (ok)
+		return copy;
+	sl_filter_destroy(copy);
+	return NULL;
+}
+
 /* What reports show for a name that is not known selects it too. */
 static const char *shown(const char *name)
 {

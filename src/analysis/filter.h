@@ -26,6 +26,14 @@ struct keys {
 
 /* The KEY_BITs of the keys that @filter looks at. */
 unsigned filter_keys(const struct sl_filter *filter);
+/* Value @index of those that @key may have, as it was given but for any lines; or NULL. */
+const char *filter_value(const struct sl_filter *filter, enum sl_key key, size_t index);
+/*
+ * A copy in which @key has only the value @name or, if it takes numbers, @id. It points into
+ * @filter and to @name. NULL when memory runs out.
+ */
+struct sl_filter *filter_narrow(const struct sl_filter *filter, enum sl_key key, const char *name,
+				int32_t id);
 /* Tests only the keys in @mask. */
 bool filter_passes(const struct sl_filter *filter, unsigned mask, const struct keys *keys);
 

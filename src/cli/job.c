@@ -86,18 +86,24 @@ static const struct flag call_flags[] = {
 	{ 0 },
 };
 
+/* Once the flags are parsed. */
+static bool has_two_recordings(const struct job_plan *plan)
+{
+	return plan->takes_two_recordings || (plan->earlier_path && *plan->earlier_path);
+}
+
 /* Of two recordings, each may have its own. */
 static enum status parse_calls(const struct job_plan *plan, struct input *input)
 {
 	const struct words *calls = &input->calls;
 	enum status status;
 
-	if (calls->count > 1U + plan->takes_two_recordings)
+	if (calls->count > 1U + has_two_recordings(plan))
 		return complain(STATUS_USAGE, "a recording can be narrowed to only one --call");
 	if (!calls->count)
 		return STATUS_DONE;
 	status = chosen_call_parse(calls->items[calls->count - 1], &input->call);
-	if (!status && plan->takes_two_recordings)
+	if (!status && has_two_recordings(plan))
 		status = chosen_call_parse(calls->items[0], &input->earlier_call);
 	return status;
 }
@@ -227,11 +233,17 @@ enum status job_run(const struct command *command, char **arguments, const struc
 
 	job.strict = input.strict;
 	job.filter_words = input.filters;
+	if (input.calls.count) {
+		job.call = input.calls.items[input.calls.count - 1];
+		job.earlier_call = input.calls.items[0];
+	}
 	job.names_functions = input.filters[SL_KEY_SYMBOL].count;
 	if (!status && plan->takes_filters)
 		status = make_filter(&input, &job.filter);
-	if (!status && plan->takes_two_recordings) {
-		status = open_recording(&input, input.paths.items[0], &job);
+	if (!status && has_two_recordings(plan)) {
+		status = open_recording(
+			&input, plan->earlier_path ? *plan->earlier_path : input.paths.items[0],
+			&job);
 		job.earlier_path = job.path;
 		job.earlier = job.recording;
 		job.recording = NULL;
@@ -299,6 +311,21 @@ bool job_filters_code(const struct job *job)
 {
 	return job->filter_words[SL_KEY_DSO].count || job->filter_words[SL_KEY_SYMBOL].count ||
 	       job->filter_words[SL_KEY_SRCLINE].count;
+}
+
+void job_conclude_both(struct job *job, const struct sl_ledger *before,
+		       const struct sl_ledger *after, enum ledger_shown shown)
+{
+	if (job->view.format == FORMAT_JSON)
+		ledger_write_json_as(&job->view, "ledger_before", before);
+	if (before->gap_count) {
+		out_text(&job->notes, "sightline: before:\n");
+		ledger_note_gaps(&job->notes, before);
+		if (after->gap_count || shown == SHOWN_NOTHING)
+			out_text(&job->notes, "sightline: after:\n");
+	}
+	job_conclude(job, after, shown);
+	job->has_gaps |= before->gap_count;
 }
 
 void job_note_written(struct job *job, const char *path, uint64_t size_bytes)

@@ -20,6 +20,8 @@ struct job {
 	/* The first of two; NULL unless the command takes two. */
 	const char *earlier_path;
 	struct sl_recording *earlier;
+	/* The --call that each is narrowed to, or NULL. */
+	const char *call, *earlier_call;
 	/* NULL unless the command takes filters. */
 	struct sl_filter *filter;
 	/* What it was made from, by enum sl_key. */
@@ -52,6 +54,8 @@ struct job_plan {
 	bool takes_two_recordings;
 	/* Or they go here, if that is not NULL. */
 	struct words *operands;
+	/* Where one of its flags puts the first of two recordings. May be NULL. */
+	const char *const *earlier_path;
 	/* Looks at @settings before the recording is opened. May be NULL. */
 	enum status (*prepare)(void *settings);
 	/* Writes to the job's view, and unless it fails ends with job_conclude(). */
@@ -70,6 +74,9 @@ enum ledger_shown {
 
 /* Ends the output, and gives the rest of @ledger in the way that suits the format. */
 void job_conclude(struct job *job, const struct sl_ledger *ledger, enum ledger_shown shown);
+/* The same for two recordings. */
+void job_conclude_both(struct job *job, const struct sl_ledger *before,
+		       const struct sl_ledger *after, enum ledger_shown shown);
 
 /*
  * Another filter, with only the job's threads and CPUs; and only @tid, if that is known. Destroy it

@@ -148,22 +148,6 @@ static int compare_uses(const void *a, const void *b)
 	return strcmp(((const struct vfs_use *)a)->path, ((const struct vfs_use *)b)->path);
 }
 
-/* By where links lead, since a recording's own folder may hold any. */
-static bool is_given(const struct whereabouts *where, const char *path)
-{
-	char file[PATH_MAX], root[PATH_MAX];
-
-	if (!realpath(path, file))
-		return false;
-	for (unsigned kind = ARCHIVE_INPUT; kind < ARCHIVE_ENTRY_KINDS; kind++)
-		vec_for_each(text, &where->texts[kind])
-			if (kind != ARCHIVE_PERF_CACHE && kind != ARCHIVE_BUFFER &&
-			    kind != ARCHIVE_FRAMING && realpath(*text, root) &&
-			    path_under(root, file))
-				return true;
-	return false;
-}
-
 static struct sl_error *list_outside(const struct archive_job *job, const struct vfs_use *uses,
 				     const char *piped, struct sl_archive *result)
 {
@@ -171,9 +155,8 @@ static struct sl_error *list_outside(const struct archive_job *job, const struct
 
 	result->outside_paths = paths;
 	for (const struct vfs_use *use = uses; paths && use < uses + result->file_count; use++) {
-		if (!use->contents || (piped && !strcmp(use->path, piped)) ||
-		    !vfs_is_outside(job->run->recording->vfs, use->path) ||
-		    is_given(job->where, use->path))
+		if ((piped && !strcmp(use->path, piped)) ||
+		    !input_is_outside(job->run->recording->vfs, job->where, use))
 			continue;
 		paths[result->outside_count] = arena_copy(job->arena, use->path, strlen(use->path));
 		if (!paths[result->outside_count++])

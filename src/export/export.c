@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "analysis/filter.h"
+#include "api/recording.h"
 #include "export/inputs.h"
 #include "sightline_names.h"
 
@@ -37,6 +38,12 @@ static struct sl_error *check_filters(const struct sl_export_options *options,
 		return error_create(
 			SL_ERROR_USAGE, "the format %s cannot be filtered by %s; leave that out",
 			format->about.name, refused ? names[__builtin_ctz(refused)] : "time");
+	if (options->baseline && format != &html_format)
+		return error_create(SL_ERROR_USAGE, "only the format html takes a baseline");
+	if (options->baseline && options->time)
+		return error_create(
+			SL_ERROR_USAGE,
+			"a span of time does not carry over to another run; leave out the time or the baseline");
 	return NULL;
 }
 
@@ -91,6 +98,9 @@ bool export_is_control(const char *text, size_t *length_ret)
 struct sl_error *export_write(struct export_job *job, const struct export_format *format)
 {
 	const char *path = job->options->path ? job->options->path : format->about.default_path;
+	const struct sl_recording *baseline = job->options->baseline;
+	const struct vfs *inputs[] = { job->run->recording->vfs,
+				       baseline ? baseline->recording.vfs : NULL };
 	struct sl_error *error;
 
 	job->result->path = arena_copy(job->arena, path, strlen(path));
@@ -98,10 +108,9 @@ struct sl_error *export_write(struct export_job *job, const struct export_format
 		return error_no_memory();
 	error = output_open_result(
 		&job->output, path,
-		guard_of_inputs(job->run->recording->vfs,
-				format == &perf_format ? FILE_PERF_DATA : FILE_OTHER));
+		guard_of_both_inputs(inputs, format == &perf_format ? FILE_PERF_DATA : FILE_OTHER));
 	if (!error)
-		error = vfs_check(job->run->recording->vfs, format->write(job));
+		error = vfs_check(inputs[0], vfs_check(inputs[1], format->write(job)));
 	if (!error)
 		error = output_commit(&job->output, false);
 	job->result->size_bytes = job->output.size_bytes;

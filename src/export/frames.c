@@ -9,9 +9,9 @@ static bool keep_text(struct arena *arena, const char **text)
 	return !*text || (*text = arena_copy(arena, *text, strlen(*text)));
 }
 
-struct sl_error *export_keep_ledger(struct export_job *job, const struct sl_ledger *ledger)
+struct sl_error *export_copy_ledger(struct arena *arena, const struct sl_ledger *ledger,
+				    const struct sl_ledger **ret)
 {
-	struct arena *arena = job->arena;
 	struct sl_ledger *copy = arena_copy(arena, ledger, sizeof(*ledger));
 	struct sl_gap *gaps = arena_alloc(arena, (ledger->gap_count + 1) * sizeof(*gaps));
 
@@ -29,8 +29,13 @@ struct sl_error *export_keep_ledger(struct export_job *job, const struct sl_ledg
 			return error_no_memory();
 	}
 	copy->gaps = result_list(arena, gaps, ledger->gap_count, sizeof(*gaps));
-	job->result->ledger = copy;
+	*ret = copy;
 	return copy->gaps ? NULL : error_no_memory();
+}
+
+struct sl_error *export_keep_ledger(struct export_job *job, const struct sl_ledger *ledger)
+{
+	return export_copy_ledger(job->arena, ledger, &job->result->ledger);
 }
 
 /* A profile has no callers, so each function is a stack by itself. */
@@ -62,7 +67,7 @@ static bool stack_rows(struct arena *arena, const struct sl_report *report, stru
 	return ret->functions && ret->frames;
 }
 
-struct sl_error *export_flat_report(const struct export_job *job, struct sl_report **ret)
+static struct sl_error *flat_report(const struct export_job *job, struct sl_report **ret)
 {
 	static const enum sl_key keys[] = { SL_KEY_DSO, SL_KEY_SYMBOL };
 	struct sl_report_options options = { .size = sizeof(options),
@@ -77,7 +82,7 @@ struct sl_error *export_flat_report(const struct export_job *job, struct sl_repo
 static struct sl_error *stacks_of_profile(struct export_job *job, struct sl_stacks *ret)
 {
 	struct sl_report *report;
-	struct sl_error *error = export_flat_report(job, &report);
+	struct sl_error *error = flat_report(job, &report);
 
 	if (error)
 		return error;

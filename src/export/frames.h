@@ -10,9 +10,9 @@
 
 /* The call graph, by command name. Also sets the ledger of the job's result, and its note. */
 struct sl_error *export_stacks(struct export_job *job, struct sl_stacks *ret);
-/* The report by file and function, with the job's filters. The caller destroys it. */
-struct sl_error *export_flat_report(const struct export_job *job, struct sl_report **ret);
-/* Gives the job's result a copy of @ledger, which belongs to another result. */
+/* For a ledger that belongs to another result. The second gives it to the job's. */
+struct sl_error *export_copy_ledger(struct arena *arena, const struct sl_ledger *ledger,
+				    const struct sl_ledger **ret);
 struct sl_error *export_keep_ledger(struct export_job *job, const struct sl_ledger *ledger);
 /* The symbol, or else the file's name in brackets. NULL when memory runs out. */
 const char *frame_label(struct arena *arena, const char *dso, const char *symbol);

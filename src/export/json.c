@@ -30,6 +30,12 @@ void json_number(struct json *json, const char *name, uint64_t value)
 	output_print(json->output, "%" PRIu64, value);
 }
 
+void json_numbers(struct json *json, const uint64_t *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		json_number(json, NULL, values[i]);
+}
+
 void json_text(struct json *json, const char *name, const char *text)
 {
 	begin_value(json, name);

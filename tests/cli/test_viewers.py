@@ -1,7 +1,6 @@
 """The exports for viewers, each read by its own consumer. Perfetto's is its schema, with protoc."""
 
 import functools
-import json
 import re
 import unittest
 from collections import defaultdict
@@ -10,17 +9,14 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from tests.support import example, wander
-from tests.support.browser import evaluate
 from tests.support.emulate import build, record
-from tests.support.etm import Context, Encoder
-from tests.support.example import calling
+from tests.support.example import HOSTILE, calling
 from tests.support.harness import ROOT, Argument, run, run_json, run_tool, scratch, unavailable
-from tests.support.kernel_cases import Kernel
+from tests.support.kernel_cases import masked
 from tests.support.work import work
 
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
 SHARED_CPUS = ("-a", "--time-slice", "3000")
-HOSTILE = ("<script>", "</script><img src=x onerror=alert(1)>", "a;b 7", "<!--&amp;'")
 
 
 def export(path: Path, to: str, *options: Argument) -> Path:
@@ -33,15 +29,6 @@ def export(path: Path, to: str, *options: Argument) -> Path:
 def program() -> Path:
     return record([build("stacks.c", "-static"), "spread", "library"], "-e",
                   "cs_etm/cycacc,timestamp/u").path
-
-
-def masked() -> Path:
-    kernel = Kernel("f: msr daifclr, #2; b 1f; 1: bl lock; bl hot; msr daifclr, #2; b 2f\n"
-                    " 2: done: nop\nlock: msr daifset, #2; ret\nhot: nop; nop; ret\n"
-                    "vector: b 1f; 1: hot_end: nop", "timestamps")
-    cpu = kernel.start("f").stamp(1000).run("hot").stamp(2000).run("done").stamp(3000)
-    cpu.exception("irq", "vector").run("hot_end")
-    return kernel.write()
 
 
 class Output(unittest.TestCase):
@@ -196,79 +183,6 @@ class Perfetto(unittest.TestCase):
         self.assertEqual((region.start, region.notes), (row["longest_time_ns"], {
             "enabled_at": "f", "instructions": str(row["instructions"])}))
         self.assertTrue(1000 < region.start < 2000 < region.end <= 3000, region)
-
-
-class Html(unittest.TestCase):
-    def test_zoom_search_sorting_and_source(self) -> None:
-        page = export(program(), "html")
-        self.assertNotRegex(page.read_text(), r"<[^>]* (src|href)=")
-        seen = evaluate(page, """
-            const frames = () => all(".flame g.frame").map((g) => g.getAttribute("name"));
-            const seen = { header: $("header").textContent, ledger: texts(".tile b"),
-                           all: frames() };
-            click($('.flame g[name="spread"]'));
-            seen.zoomed = frames();
-            type($("#flame input"), "LEAF");
-            seen.match = $(".found").textContent;
-            click(all("#functions th button").find((b) => b.textContent === "Calls"));
-            seen.mostCalled = cells("#functions tbody tr")[0];
-            all("#functions a").find((link) => link.textContent === "leaf").onclick();
-            seen.source = cells("#source tbody tr");
-            seen.members = cells("#layouts tbody tr");
-            return seen;""")
-        report = run_json("report", "-i", program(), "--children")
-        (leaf,) = (row for row in report["rows"] if row["symbol"] == "leaf")
-        self.assertIn("emulated, with modelled cycles", seen["header"])
-        self.assertEqual((seen["ledger"][0], seen["ledger"][-1]),
-                         (f"{report['ledger']['instructions']:,}", "Complete"))
-        self.assertIn("library", seen["all"])
-        self.assertEqual(seen["zoomed"][-3:], ["main", "spread", "leaf"])
-        self.assertNotIn("library", seen["zoomed"])
-        self.assertEqual(seen["match"], f"{leaf['cycles'] / report['ledger']['cycles']:.2%} match")
-        self.assertEqual(seen["mostCalled"][4], f"{max(row['calls'] for row in report['rows']):,}")
-        self.assertIn(("8", "balance", "1"), [(row[0], row[3], row[7]) for row in seen["members"]])
-        self.assertIn(("1,555", "sink++;"), [(row[1], row[-1].strip()) for row in seen["source"]])
-
-    def test_names_stay_text_among_50000_functions(self) -> None:
-        names = (*(f"f{index}" for index in range(50_000)), *HOSTILE[::-1])
-        seen = evaluate(export(calling(names), "html"), """
-            const seen = { elements: all("*").length, images: all("img").length,
-                           frames: all(".flame g.frame").map((g) => g.getAttribute("name")),
-                           gaps: cells("#ledger tbody tr").map((row) => row[0]) };
-            type($("#functions input"), "<");
-            seen.hostile = cells("#functions tbody tr").map((row) => row[0]);
-            type($("#functions input"), "f49999");
-            seen.last = cells("#functions tbody tr").map((row) => row[0]);
-            return seen;""")
-        self.assertEqual(seen["frames"], ["example", "top", "<script>"])
-        self.assertEqual(sorted(seen["hostile"]), sorted(name for name in HOSTILE if "<" in name))
-        self.assertEqual((seen["images"], seen["gaps"], seen["last"]),
-                         (0, ["overflow", "stack_lost"], ["f49999"]))
-        self.assertLess(seen["elements"], 10_000)
-
-    def test_a_long_function_shows_its_hottest_part(self) -> None:
-        source = "f:\n" + "nop\n" * 3000 + "1: b.ne 1b\nret\n.type f, %function; .size f, . - f\n"
-        trace = Encoder()
-        trace.start(example.TEXT, Context())
-        trace.atoms("EENE")
-        page = export(example.record(trace, path=example.link(source)), "html").read_text()
-        (listing,) = json.loads(re.findall(r'id="data">(.*?)</script>', page, re.S)[0])["listings"]
-        self.assertEqual((len(listing["lines"]), len(listing["code"])), (1000, 1000))
-        self.assertEqual((listing["lines"][-2][2], listing["code"][-2][3]), ("1: b.ne 1b", 3))
-
-    def test_a_fleets_profile_has_functions_and_source(self) -> None:
-        seen = evaluate(export(export(example.record_loop(), "profile"), "html"), """
-            const choice = $("#source select");
-            choice.selectedIndex = texts("#source option").findIndex((t) => t.startsWith("work"));
-            choice.dispatchEvent(new Event("change"));
-            return [texts("nav a"), cells("#functions tbody tr")[0],
-                    cells("#source tbody tr")[0]];""")
-        self.assertEqual(seen, [["Functions", "Source"], ["_start", "example", "47.83%", "11"],
-                                ["26.09%", "3", "7", "work:\tnop; nop"]])
-
-    def test_interrupts_off(self) -> None:
-        rows = evaluate(export(masked(), "html"), 'return cells("#irqs tbody tr");')
-        self.assertIn(["lock", "f", "1", "0", "6", "6"], [row[:6] for row in rows])
 
 
 if __name__ == "__main__":

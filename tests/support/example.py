@@ -26,6 +26,8 @@ WORK, TAIL, RET = TEXT + 24, TEXT + 32, TEXT + 36
 FUNCTIONS = {"_start": 24, "work": 8, "tail": 8}
 VECTOR = 0xFFFF800008010480
 CALL, IRQ = 2, 14
+# Names that would end a script, a frame or a comment.
+HOSTILE = ("<script>", "</script><img src=x onerror=alert(1)>", "a;b 7", "<!--&amp;'")
 
 
 @functools.cache

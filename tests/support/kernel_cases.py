@@ -135,3 +135,13 @@ class Cpu:
     def stamp(self, time_ns: int) -> "Cpu":
         self.trace.timestamp(time_ns)
         return self
+
+
+def masked() -> Path:
+    """One region with interrupts off, from `lock` to `f`, and then an interrupt."""
+    kernel = Kernel("f: msr daifclr, #2; b 1f; 1: bl lock; bl hot; msr daifclr, #2; b 2f\n"
+                    " 2: done: nop\nlock: msr daifset, #2; ret\nhot: nop; nop; ret\n"
+                    "vector: b 1f; 1: hot_end: nop", "timestamps")
+    cpu = kernel.start("f").stamp(1000).run("hot").stamp(2000).run("done").stamp(3000)
+    cpu.exception("irq", "vector").run("hot_end")
+    return kernel.write()

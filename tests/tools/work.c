@@ -4,13 +4,14 @@
  * usage: work [-j THREADS] [-k] [-T SPANS] [-s SYMFS] [-c CACHE_BYTES]
  *             [-v VMLINUX] [-K KALLSYMS] PATH [QUESTION...]
  *   -k        with SL_OPEN_MAY_SKIP
+ *   -S LIST   exports are of these functions
  *   report    a flat report
  *   losses    who lost trace
  *   hits      the hits of probes, counted
  *   listing   the same, one by one
  *   stacks    the call graph; "functions" and "durations" are those alone
  *   calls     the slowest calls of `handle`, and their causes
- *   perfetto  that export, to PATH.pftrace
+ *   perfetto  that export, to PATH.pftrace; and "html", to PATH.html
  *   replay    a replay, with the packets on standard input
  *   irqs      the regions with interrupts off
  *   events    every event, through a cursor
@@ -32,6 +33,7 @@
 #include "sightline_stacks.h"
 
 static const char *spans;
+static struct sl_filter *filter;
 
 static void check(struct sl_error *error)
 {
@@ -111,15 +113,15 @@ static void ask_hits(struct sl_recording *recording, bool in_order)
 	sl_hits_destroy(hits);
 }
 
-static void ask_perfetto(struct sl_recording *recording)
+static void ask_export(struct sl_recording *recording, const char *format, const char *suffix)
 {
 	char path[PATH_MAX];
-	struct sl_export_options options = { .size = sizeof(options),
-					     .format = "perfetto",
-					     .path = path };
+	struct sl_export_options options = {
+		.size = sizeof(options), .format = format, .path = path, .filter = filter
+	};
 	struct sl_export *result;
 
-	(void)snprintf(path, sizeof(path), "%s.pftrace", recording->recording.path);
+	(void)snprintf(path, sizeof(path), "%s.%s", recording->recording.path, suffix);
 	check(sl_export_create(recording, &options, &result));
 	sl_export_destroy(result);
 }
@@ -175,7 +177,8 @@ int main(int argc, char **argv)
 	struct sl_recording *recording;
 	size_t cache_bytes = 0;
 
-	for (int flag; (flag = getopt(argc, argv, "c:j:ks:T:v:K:")) != -1;) {
+	check(sl_filter_create(&filter));
+	for (int flag; (flag = getopt(argc, argv, "c:j:ks:S:T:v:K:")) != -1;) {
 		if (flag == 'j')
 			options.threads = (unsigned)strtoul(optarg, NULL, 10);
 		else if (flag == 'c')
@@ -184,6 +187,8 @@ int main(int argc, char **argv)
 			options.flags = SL_OPEN_MAY_SKIP;
 		else if (flag == 'T')
 			spans = optarg;
+		else if (flag == 'S')
+			check(sl_filter_add(filter, SL_KEY_SYMBOL, optarg));
 		else if (flag == 's')
 			options.symfs = optarg;
 		else if (flag == 'v')
@@ -219,11 +224,14 @@ int main(int argc, char **argv)
 		else if (!strcmp(argv[optind], "hits") || !strcmp(argv[optind], "listing"))
 			ask_hits(recording, !strcmp(argv[optind], "listing"));
 		else if (!strcmp(argv[optind], "perfetto"))
-			ask_perfetto(recording);
+			ask_export(recording, "perfetto", "pftrace");
+		else if (!strcmp(argv[optind], "html"))
+			ask_export(recording, "html", "html");
 		else
 			errx(2, "there is no question '%s'", argv[optind]);
 	}
 	print_counts(recording);
 	sl_recording_close(recording);
+	sl_filter_destroy(filter);
 	return 0;
 }

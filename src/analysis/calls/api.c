@@ -39,7 +39,7 @@ struct sl_error *sl_callers_create(struct sl_recording *recording,
 							  .time = options.time,
 							  .irqs_off = options.irqs_off,
 							  .contexts = options.contexts },
-			     false, &owned->callers);
+			     false, NULL, &owned->callers);
 	if (error)
 		sl_callers_destroy(&owned->callers);
 	else

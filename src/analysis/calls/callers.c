@@ -344,13 +344,13 @@ static struct sl_error *read_tree(void *context, struct stacks *stacks,
 
 struct sl_error *callers_find(struct arena *arena, const struct run_options *run,
 			      struct debug *debug, const struct sl_stacks_options *options,
-			      bool keeps_stacks, struct sl_callers *ret)
+			      bool keeps_stacks, struct stack_limit *limit, struct sl_callers *ret)
 {
 	struct edge_finder finder = { arena, debug, keeps_stacks, .result = ret };
 	struct sl_stacks graph = { 0 };
-	struct sl_error *error = stack_report_sites(
+	struct sl_error *error = stack_report_with(
 		arena, run, debug, options,
-		&(struct site_reader){ read_tree, &finder, !keeps_stacks }, &graph);
+		&(struct site_reader){ read_tree, &finder, !keeps_stacks }, limit, &graph);
 
 	ret->functions = graph.functions;
 	ret->function_count = graph.function_count;

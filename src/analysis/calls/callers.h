@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_CALLS_CALLERS_H
 #define ANALYSIS_CALLS_CALLERS_H
 
-#include "engine/run.h"
+#include "analysis/stacks/stack_report.h"
 #include "sightline_calls.h"
 #include "symbols/debug.h"
 
@@ -22,6 +22,6 @@ struct call_site {
  */
 struct sl_error *callers_find(struct arena *arena, const struct run_options *run,
 			      struct debug *debug, const struct sl_stacks_options *options,
-			      bool keeps_stacks, struct sl_callers *ret);
+			      bool keeps_stacks, struct stack_limit *limit, struct sl_callers *ret);
 
 #endif

@@ -9,7 +9,8 @@
 bool call_tree_init(struct call_tree *tree)
 {
 	*tree = (struct call_tree){ .slots = pages_alloc(FIRST_SLOTS * sizeof(*tree->slots)),
-				    .mask = FIRST_SLOTS - 1 };
+				    .mask = FIRST_SLOTS - 1,
+				    .max_nodes = CALL_TREE_MAX_NODES };
 	return tree->slots && vec_extend(&tree->nodes, 1);
 }
 
@@ -49,7 +50,7 @@ uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, uint32_t functio
 {
 	if (tree->is_unwanted)
 		return 0;
-	if (tree->failed || tree->nodes.count >= CALL_TREE_MAX_NODES ||
+	if (tree->failed || tree->nodes.count >= tree->max_nodes ||
 	    (tree->nodes.count * SLOTS_PER_NODE > tree->mask && !grow(tree)) ||
 	    !vec_push(&tree->nodes, (struct call_node){ .parent = parent, .function = function })) {
 		tree->failed = true;

@@ -27,6 +27,8 @@ struct call_tree {
 	/* A map of its own: this one is smaller, and is looked into at every call. */
 	struct call_slot *slots;
 	size_t mask;
+	/* It fails beyond this: CALL_TREE_MAX_NODES, unless that is lowered. */
+	size_t max_nodes;
 	/* Nobody will ask for it, so it stays empty and every node is 0. */
 	bool is_unwanted;
 	bool failed;

@@ -295,7 +295,8 @@ static struct sl_error *take_batch(struct follower *follower, const struct timed
 	}
 	if (batch->ends)
 		stacks_end_stream(follower->stacks, batch->source);
-	if (!error && !function_sums_keep_up(follower->stacks, follower->visitor->durations))
+	if (!error && (!function_sums_keep_up(follower->stacks, follower->visitor->durations) ||
+		       !folding_keep_up(follower->stacks)))
 		return error_no_memory();
 	return error ? error : call_tree_check(&follower->stacks->world.tree);
 }

@@ -11,6 +11,8 @@ static const char *const marker_names[MARKER_COUNT] = {
 	[MARKER_EXCEPTION] = "[exception]",
 	[MARKER_DEEPER] = "[deeper]",
 	[MARKER_SWITCH] = "[switch]",
+	[MARKER_FOLDED] = "[folded]",
+	[MARKER_FOLDED_UNCHOSEN] = "[folded]",
 };
 
 static const struct {

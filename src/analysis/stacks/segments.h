@@ -22,8 +22,16 @@ enum marker {
 	MARKER_DEEPER,
 	/* The program has switched to another stack, whose outer frames are not known. */
 	MARKER_SWITCH,
+	/* Stacks that were too rare to keep: those that the filter on code passes, and the rest. */
+	MARKER_FOLDED,
+	MARKER_FOLDED_UNCHOSEN,
 	MARKER_COUNT,
 };
+
+static inline bool marker_is_folded(uint32_t function)
+{
+	return function == MARKER_FOLDED || function == MARKER_FOLDED_UNCHOSEN;
+}
 
 enum trait {
 	/* No symbol covers it, so nothing is known of where it starts. */

@@ -92,10 +92,9 @@ static struct sl_error *build(struct arena *arena, struct stacks *stacks,
 
 	if (durations->failed || (stacks->sums && !function_sums_finish(stacks, durations)))
 		return error_no_memory();
-	work_counts_add(
-		run->work,
-		&(struct work_counts){
-			.stack_nodes = MAX(nodes, stacks->sums ? stacks->sums->most_nodes : 0) });
+	nodes = MAX(nodes, stacks->sums ? stacks->sums->most_nodes : stacks->folding.most_nodes);
+	if (run->work)
+		run->work->stack_nodes = MAX(run->work->stack_nodes, nodes);
 	durations_finish(durations);
 	return call_graph_build(arena, stacks, durations, ret);
 }
@@ -104,7 +103,7 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 			      struct debug *debug, const struct sl_stacks_options *options,
 			      struct sl_stacks *ret)
 {
-	return stack_report_sites(arena, run, debug, options, NULL, ret);
+	return stack_report_with(arena, run, debug, options, NULL, NULL, ret);
 }
 
 static struct sl_error *build_for(const struct site_reader *reader, struct arena *arena,
@@ -120,12 +119,13 @@ static struct sl_error *build_for(const struct site_reader *reader, struct arena
 	return error || !reader ? error : reader->read(reader->context, stacks, ret);
 }
 
-struct sl_error *stack_report_sites(struct arena *arena, const struct run_options *run,
-				    struct debug *debug, const struct sl_stacks_options *options,
-				    const struct site_reader *reader, struct sl_stacks *ret)
+struct sl_error *stack_report_with(struct arena *arena, const struct run_options *run,
+				   struct debug *debug, const struct sl_stacks_options *options,
+				   const struct site_reader *reader, struct stack_limit *limit,
+				   struct sl_stacks *ret)
 {
 	bool selects = options->irqs_off || options->contexts;
-	struct stack_method method = { 0 };
+	struct stack_method method = { .is_serial = limit && limit->folds };
 	struct state_selection selection = { 0 };
 	struct sl_error *error = NULL;
 
@@ -137,6 +137,10 @@ struct sl_error *stack_report_sites(struct arena *arena, const struct run_option
 		again = false;
 		error = stacks_init(&stacks, run->recording, debug, options);
 		stacks.functions.has_sites = reader;
+		if (limit && limit->folds)
+			stacks.folding.full_nodes = limit->max_nodes;
+		else if (limit)
+			stacks.world.tree.max_nodes = limit->max_nodes;
 		if (!error)
 			error = measure_choose(run->recording, options->durations,
 					       &durations.measure);
@@ -152,8 +156,14 @@ struct sl_error *stack_report_sites(struct arena *arena, const struct run_option
 				ret);
 		else if (!error)
 			error = tally(arena, &stacks, wanted, run, &method, &again, ret);
-		if (!error && !again)
+		if (limit && !limit->folds && stacks.world.tree.nodes.count >= limit->max_nodes) {
+			limit->was_reached = true;
+			sl_error_destroy(error);
+			error = NULL;
+			again = false;
+		} else if (!error && !again) {
 			error = build_for(reader, arena, &stacks, &durations, run, ret);
+		}
 		durations_deinit(&durations);
 		stacks_deinit(&stacks);
 	}

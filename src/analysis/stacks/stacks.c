@@ -46,6 +46,7 @@ void stacks_deinit(struct stacks *stacks)
 	if (stacks->sums)
 		function_sums_deinit(stacks->sums);
 	free(stacks->sums);
+	vec_deinit(&stacks->folding.credits);
 	map_deinit(&stacks->thread_index);
 	map_deinit(&stacks->latest_of_tid);
 	map_deinit(&stacks->group_index);
@@ -61,6 +62,8 @@ bool stacks_ask_filter(struct stacks *stacks, uint32_t function)
 	struct keys keys = { 0 };
 	bool passes;
 
+	if (marker_is_folded(function))
+		return function == MARKER_FOLDED;
 	if (function < stacks->choices.count && stacks->choices.items[function])
 		return stacks->choices.items[function] > 1;
 	pthread_mutex_lock(&stacks->functions.lock);

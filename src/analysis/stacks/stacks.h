@@ -3,6 +3,7 @@
 #define ANALYSIS_STACKS_STACKS_H
 
 #include "analysis/filter.h"
+#include "analysis/stacks/folding.h"
 #include "analysis/stacks/stack.h"
 
 struct thread_stack {
@@ -53,6 +54,7 @@ struct stacks {
 	const struct stack_watcher *watcher;
 	/* NULL unless only the costs of functions are wanted. */
 	struct function_sums *sums;
+	struct folding folding;
 	/* Beside the functions: 0 until the filter has been asked, then 1 plus its answer. */
 	VEC(uint8_t) choices;
 	bool filters_code, roots_at_entry;

@@ -381,7 +381,9 @@ static bool run_stint(struct stints *stints, struct piece_queue *queue)
 		    !show_watcher(stints, piece, NULL))
 			return false;
 		drop_piece(stints, queue);
-		stints->grafter.failed |= !function_sums_keep_up(stacks, stints->grafter.durations);
+		stints->grafter.failed |=
+			!function_sums_keep_up(stacks, stints->grafter.durations) ||
+			!folding_keep_up(stacks);
 		if (ends_stream)
 			stacks_end_stream(stacks, queue->input.source);
 		if (ends_stream || stints->grafter.failed)

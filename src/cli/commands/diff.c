@@ -211,18 +211,9 @@ static void write_rows(struct output_view *view, const struct settings *settings
 static void conclude(struct job *job, const struct settings *settings)
 {
 	const struct sl_diff *diff = settings->diff;
-	const struct sl_ledger *before = diff->ledger_before;
 	double percent = growth_percent(diff, diff->measure);
 
-	if (job->view.format == FORMAT_JSON)
-		ledger_write_json_as(&job->view, "ledger_before", before);
-	if (before->gap_count) {
-		out_text(&job->notes, "sightline: before:\n");
-		ledger_note_gaps(&job->notes, before);
-		out_text(&job->notes, diff->ledger_after->gap_count ? "sightline: after:\n" : "");
-	}
-	job_conclude(job, diff->ledger_after, SHOWN_HEADING);
-	job->has_gaps |= before->gap_count;
+	job_conclude_both(job, diff->ledger_before, diff->ledger_after, SHOWN_HEADING);
 	job->has_grown = settings->fail_over && percent > settings->most_percent;
 	if (job->has_grown)
 		out_format(&job->notes,

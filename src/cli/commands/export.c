@@ -8,7 +8,7 @@
 #include "output/table.h"
 
 struct settings {
-	const char *format, *path, *time;
+	const char *format, *path, *baseline, *time;
 	bool inlined;
 };
 
@@ -19,6 +19,8 @@ static const struct flag flags[] = {
 	  "a file, or - for standard output; each format has a default" },
 	{ 0, "inline", NULL, FLAG_SWITCH, offsetof(struct settings, inlined),
 	  "in html, folded and pprof, give inlined functions frames" },
+	{ 0, "baseline", "PATH", FLAG_TEXT, offsetof(struct settings, baseline),
+	  "in html, also show what changed since this recording or profile" },
 	TIME_FLAG(offsetof(struct settings, time)),
 	{ 0 },
 };
@@ -73,22 +75,41 @@ static void describe(struct job *job, const struct sl_export *result, bool to_st
 		out_deinit(&copy);
 		line += length + (line[length] == '\n');
 	}
-	job_conclude(job, result->ledger, SHOWN_NOTHING);
+	if (result->baseline_ledger)
+		job_conclude_both(job, result->baseline_ledger, result->ledger, SHOWN_NOTHING);
+	else
+		job_conclude(job, result->ledger, SHOWN_NOTHING);
+}
+
+static const char *title_of(struct out *text, const char *path, const char *call)
+{
+	if (!path || !call)
+		return path;
+	out_format(text, "%s, call %s", path, call);
+	return out_take(text);
 }
 
 static struct sl_error *work(struct job *job, void *context)
 {
 	const struct settings *settings = context;
-	struct sl_export_options options = { .size = sizeof(options),
-					     .format = settings->format,
-					     .path = settings->path,
-					     .title = job->path,
-					     .filter = job->filter,
-					     .time = settings->time,
-					     .inlined = settings->inlined };
+	struct out title = { .fd = OUT_MEMORY }, earlier_title = { .fd = OUT_MEMORY };
+	struct sl_export_options options = {
+		.size = sizeof(options),
+		.format = settings->format,
+		.path = settings->path,
+		.title = title_of(&title, job->path, job->call),
+		.filter = job->filter,
+		.time = settings->time,
+		.inlined = settings->inlined,
+		.baseline = job->earlier,
+		.baseline_title = title_of(&earlier_title, job->earlier_path, job->earlier_call),
+		.full_names = job->view.full_names
+	};
 	struct sl_export *result;
 	struct sl_error *error = sl_export_create(job->recording, &options, &result);
 
+	out_deinit(&title);
+	out_deinit(&earlier_title);
 	if (error)
 		return error;
 	describe(job, result, strcmp(settings->path, "-") == 0);
@@ -104,6 +125,7 @@ static enum status run(const struct command *command, char **arguments)
 		       &(struct job_plan){ .flags = flags,
 					   .settings = &settings,
 					   .takes_filters = true,
+					   .earlier_path = &settings.baseline,
 					   .prepare = find_format,
 					   .work = work });
 }
@@ -112,6 +134,7 @@ const struct command export_command = {
 	.name = "export",
 	.summary = "write the result for a viewer, a compiler or another tool",
 	.examples = "  sightline export --to html -o report.html\n"
+		    "  sightline export --to html --baseline old.data -i new.data\n"
 		    "  sightline export --to folded -o - | flamegraph.pl > flame.svg\n",
 	.run = run,
 };
