@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tests.support.emulate import build
 from tests.support.flight import FlightTest, calls, causes, entries
+from tests.support.guest import record_system
 from tests.support.harness import (PATIENCE, SIGHTLINE, Result, environment, gap_counts, need_tool,
                                    run, run_json, run_tool, scratch)
 from tests.support.probes import headers
@@ -81,12 +82,30 @@ class Triggers(FlightTest):
             self.assertEqual(calls(path, 1, "--tid", str(entries(path)[0].tid))["before"], 8)
 
     def test_with_no_hit_the_end_is_saved(self) -> None:
-        path, result = record("--trigger wanted --trigger sdt_flight:guarded --trigger absent",
-                              "fork before=4 guarded")
+        path, result = record("--trigger wanted --trigger absent", "fork before=4")
         self.assertEqual(causes(path), ["the end of the recording"])
         self.assertEqual(calls(path, 1)["before"], 4)
-        for text in "no trigger was hit", "raises no semaphore", "'absent': the program and its":
+        for text in "no trigger was hit", "'absent': the program and its":
             self.assertIn(text, result.stderr)
+
+    def test_a_probe_that_the_program_tests_first(self) -> None:
+        path, _ = record("--trigger sdt_flight:guard* --trigger sdt_flight:loaded",
+                         "before=5 guarded fork guarded late=0")
+        self.assertEqual(causes(path),
+                         ["trigger sdt_flight:guard*"] * 2 + ["trigger sdt_flight:loaded"])
+        self.assertEqual(calls(path, 1)["before"], 5)
+
+    def test_a_whole_guest_with_a_function_of_the_kernel(self) -> None:
+        path = record_system(
+            f"flight noise={NOISE} before=11 wanted=1 after=7 before=12 probe; sync",
+            "--cpus", 1, "-m,64K", "--trigger", "wanted", "--trigger", "sdt_flight:plain",
+            "--trigger", "__arm64_sys_sync", copy=[flight()]).path
+        self.assertEqual(causes(path), ["trigger wanted", "trigger sdt_flight:plain",
+                                        "trigger __arm64_sys_sync"])
+        self.assertEqual([(calls(path, number)["before"], calls(path, number)["after"])
+                          for number in (1, 2)], [(11, 0), (12, 7)])
+        self.assertIn("__arm64_sys_sync",
+                      run("script", "-i", path, "--snapshot", 3, "--last", 2).stdout)
 
     def test_a_trigger_in_one_file(self) -> None:
         path, _ = record(f"--trigger late@libflight.so --trigger wanted@{flight()} "

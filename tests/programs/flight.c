@@ -1,16 +1,17 @@
 /*
  * For flight recordings. Each argument is a step:
  *
- *	before=N, after=N, wanted=N	call that function N times; it is 2 instructions long
- *	late=N				the same for a function of libflight.so, which is loaded
- *then noise=N				N calls through a pointer, which fill a buffer probe,
- *guarded			pass sdt_flight:plain, or sdt_flight:guarded if it is enabled
- *	threads=N			N threads call before 10 times, meet, and each call wanted
- *	fork				a child takes the steps up to `crash` or the end
+ *	before=N, after=N, wanted=N
+ *			call that function N times; it is 2 instructions long
+ *	late=N		the same for a function of libflight.so, which is loaded then
+ *	noise=N		N calls through a pointer, which fill a buffer
+ *	probe, guarded	pass sdt_flight:plain, or sdt_flight:guarded if it is enabled
+ *	threads=N	N threads call before 10 times, meet, and each call wanted
+ *	fork		a child takes the steps up to `crash` or the end
  *	crash, abort
- *	block				block every signal
- *	wait=FILE			say "waiting", and go on once that file has something in it
- *	semaphore			print that of sdt_flight:guarded
+ *	block		block every signal
+ *	wait=FILE	say "waiting", and go on once that file has something in it
+ *	semaphore	print that of sdt_flight:guarded
  */
 #define _SDT_HAS_SEMAPHORES 1
 #include <dlfcn.h>
@@ -31,6 +32,15 @@
 
 #ifdef LIBRARY
 FUNCTION(late);
+
+__attribute__((section(".probes"))) volatile unsigned short flight_loaded_semaphore;
+
+/* It runs before dlopen() returns. */
+__attribute__((constructor)) static void announce(void)
+{
+	if (flight_loaded_semaphore)
+		STAP_PROBE(flight, loaded);
+}
 #else
 FUNCTION(before);
 FUNCTION(after);

@@ -110,6 +110,7 @@ enum message_kind {
 	/* The payload is the instructions at @address, which are block number @serial. */
 	MESSAGE_BLOCK,
 	/* The payload is the file's path, or empty. A @prot of 0 with no file unmaps. */
+	/* With @other, QEMU loaded the file, and its data is in place and will not be told of. */
 	MESSAGE_MAP,
 	MESSAGE_PROTECT,
 	/* The mapping at @offset, which was @old_bytes long, is now at @address. */
@@ -126,6 +127,8 @@ struct message {
 	int32_t pid, tid, other;
 	uint32_t ring, serial, prot, flags;
 	uint64_t address, size_bytes, offset, old_bytes, inode, wait_ns;
+	/* What the emulator adds to a guest's address to get its own. */
+	uint64_t guest_base;
 };
 
 #define PAYLOAD_MAX_BYTES 4096
@@ -135,6 +138,8 @@ struct channel {
 	char emulator[PATH_MAX], sysroot[PATH_MAX], plugin_option[128];
 	int32_t recorder_pid;
 	bool wants_accesses;
+	/* The recorder raises the semaphores of probes, so wait for it after mapping a file. */
+	bool raises_semaphores;
 	/* The recorder has stopped reading. */
 	_Atomic bool closed;
 	/* Changed, and woken, when there is much to read. */

@@ -113,6 +113,7 @@ static void send_loaded(uint64_t address, uint64_t start, uint64_t end)
 		message.offset += first - message.address;
 		message.address = first;
 		message.size_bytes = last - first;
+		message.other = true;
 		send_message(message, path);
 	}
 	fclose(maps);

@@ -108,6 +108,7 @@ void send_message(struct message message, const void *payload)
 
 	message.pid = self.pid;
 	message.tid = self.tid;
+	message.guest_base = guest_base;
 	/* A writer that died left nothing half done: a message counts only once it is whole. */
 	if (pthread_mutex_lock(&channel->lock) == EOWNERDEAD)
 		pthread_mutex_consistent(&channel->lock);
@@ -118,6 +119,9 @@ void send_message(struct message message, const void *payload)
 				    message.payload_bytes);
 		cursor->written += size_bytes;
 	}
+	if (channel->raises_semaphores && message.kind == MESSAGE_MAP && message.payload_bytes &&
+	    (message.prot & PROT_WRITE || message.other))
+		wait_for_room(cursor, QUEUE_BYTES, QUEUE_BYTES);
 	pthread_mutex_unlock(&channel->lock);
 }
 

@@ -276,6 +276,7 @@ static struct sl_error *create_channel(struct emulator *emulator)
 	emulator->channel = channel;
 	channel->recorder_pid = getpid();
 	channel->wants_accesses = emulator->wants_accesses;
+	channel->raises_semaphores = emulator->raises_semaphores;
 	memcpy(channel->emulator, emulator->path, PATH_MAX);
 	memcpy(channel->sysroot, emulator->sysroot, PATH_MAX);
 	snprintf(channel->plugin_option, sizeof(channel->plugin_option),

@@ -10,7 +10,7 @@ struct emulator {
 	/* Such as "QEMU 7.2.22". */
 	char name[64];
 	/* The plugin is to report memory accesses. */
-	bool wants_accesses;
+	bool wants_accesses, raises_semaphores;
 	/* The rest is set when it starts. */
 	struct channel *channel;
 	int channel_fd, plugin_fd;

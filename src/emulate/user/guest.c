@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <poll.h>
+#include <sys/mman.h>
 
 union payload {
 	char text[PAYLOAD_MAX_BYTES + 1];
@@ -285,6 +286,36 @@ static bool on_block(struct guest *guest, const struct message *message, const u
 	return true;
 }
 
+/* Raises those of @code that lie from @start up to @end. The program is waiting for us. */
+static void raise_semaphores(const struct region *code, const struct message *message,
+			     uint64_t start, uint64_t end)
+{
+	if (!code->triggers)
+		return;
+	vec_for_each(site, &code->triggers->sites) {
+		uint64_t address = code->start - code->offset + site->offset;
+		uint64_t semaphore = address + site->semaphore_distance;
+
+		if (site->semaphore_distance && address >= code->start && address < code->end &&
+		    semaphore >= start && semaphore < end)
+			semaphore_add(message->pid, message->guest_base + semaphore, 1);
+	}
+}
+
+/* A loader maps a file's data after its code. */
+static void after_mapping(const struct guest_memory *memory, const struct region *mapped,
+			  const struct message *message)
+{
+	vec_for_each(code, &memory->regions) {
+		if (code->path != mapped->path)
+			continue;
+		if (message->other && code->start == mapped->start)
+			raise_semaphores(code, message, 0, UINT64_MAX);
+		else if (mapped->prot & PROT_WRITE && !(mapped->flags & MAP_SHARED))
+			raise_semaphores(code, message, mapped->start, mapped->end);
+	}
+}
+
 static bool on_memory(struct guest *guest, struct emulated_thread *thread,
 		      const struct message *message, const char *path)
 {
@@ -306,7 +337,11 @@ static bool on_memory(struct guest *guest, struct emulated_thread *thread,
 					 message->size_bytes);
 	if (*path && !(region.path = names_intern(&guest->paths, path, PAYLOAD_MAX_BYTES)))
 		return false;
-	return guest_memory_map(memory, &thread->task, region);
+	if (!guest_memory_map(memory, &thread->task, region))
+		return false;
+	if (guest->channel->raises_semaphores && region.path)
+		after_mapping(memory, &region, message);
+	return true;
 }
 
 /* A thread with no ring of its own still changes its process. */

@@ -63,6 +63,8 @@ static struct sl_error *set_up(struct session *session)
 	if (!error && options->log)
 		error = execution_log_open(&session->log, options->log, options->log_order);
 	session->emulator.wants_accesses = model.spe_period;
+	vec_for_each(trigger, &session->snapshots.triggers.list)
+		session->emulator.raises_semaphores |= trigger->provider != NULL;
 	if (!error)
 		error = emulator_start(&session->emulator, options->command);
 	session->guest = (struct guest){

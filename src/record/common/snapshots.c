@@ -93,9 +93,9 @@ struct sl_error *snapshots_finish(const struct snapshots *snapshots,
 	if (error)
 		notify(options, "%s", sl_error_message(error));
 	sl_error_destroy(error);
-	if (snapshots->triggers.has_semaphore && options->source != SL_RECORD_HARDWARE)
+	if (snapshots->triggers.has_semaphore && options->source == SL_RECORD_EMULATED_SYSTEM)
 		notify(options,
-		       "the emulator raises no semaphore, so a probe that the program tests first is never hit; name a function");
+		       "no semaphore is raised in a whole guest, so a probe that the program tests first is never hit; name a function");
 	if (options->triggers && is_only_the_end)
 		notify(options, "no trigger was hit, so the one snapshot is of the end");
 	return NULL;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
 #include "base/bisect.h"
 #include "base/lines.h"
@@ -331,4 +332,20 @@ struct sl_error *triggers_check(const struct triggers *triggers)
 			return explain_absence(trigger);
 	}
 	return NULL;
+}
+
+uint16_t semaphore_add(pid_t tid, uint64_t address, int change)
+{
+	uint16_t before = 0, count;
+	struct iovec here = { &count, sizeof(count) };
+	struct iovec there = { (void *)address,
+			       sizeof(count) }; /* NOLINT(performance-no-int-to-ptr) */
+
+	if (process_vm_readv(tid, &here, 1, &there, 1, 0) != sizeof(count))
+		return 0;
+	before = count;
+	count = (uint16_t)MAX(count + change, 0);
+	if (count != before)
+		process_vm_writev(tid, &here, 1, &there, 1, 0);
+	return before;
 }

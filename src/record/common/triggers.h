@@ -8,6 +8,8 @@
 #ifndef RECORD_COMMON_TRIGGERS_H
 #define RECORD_COMMON_TRIGGERS_H
 
+#include <sys/types.h>
+
 #include "sightline_record.h"
 #include "symbols/demangle.h"
 #include "symbols/table.h"
@@ -70,5 +72,8 @@ const struct trigger_site *trigger_file_find(const struct trigger_file *file, ui
 					     uint64_t end);
 /* An error for the first trigger that no file has had so far. */
 struct sl_error *triggers_check(const struct triggers *triggers);
+
+/* Adds @change to a probe's semaphore, but not below 0. Returns what it was before, or 0. */
+uint16_t semaphore_add(pid_t tid, uint64_t address, int change);
 
 #endif

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -52,23 +51,6 @@ static bool is_armed(const struct trigger_watch *watch)
 	return !watch->is_disarmed && snapshots_are_armed(watch->snapshots);
 }
 
-/* Adds @change, but never goes below 0. Returns what it was before, or 0. */
-static uint16_t count_semaphore(pid_t tid, uint64_t address, int change)
-{
-	uint16_t before = 0, count;
-	struct iovec here = { &count, sizeof(count) };
-	struct iovec there = { (void *)address,
-			       sizeof(count) }; /* NOLINT(performance-no-int-to-ptr) */
-
-	if (process_vm_readv(tid, &here, 1, &there, 1, 0) != sizeof(count))
-		return 0;
-	before = count;
-	count = (uint16_t)MAX(count + change, 0);
-	if (count != before)
-		process_vm_writev(tid, &here, 1, &there, 1, 0);
-	return before;
-}
-
 static bool has_semaphore(const trigger_points *points, uint64_t address)
 {
 	vec_for_each(point, points) {
@@ -100,8 +82,8 @@ static bool raise_semaphore(struct trigger_watch *watch, const struct watched_th
 	}
 	if (!vec_push(&watch->semaphores, (struct raised_semaphore){ thread->pid, address }))
 		return false;
-	if (!is_forked || !count_semaphore(thread->tid, address, 0))
-		count_semaphore(thread->tid, address, 1);
+	if (!is_forked || !semaphore_add(thread->tid, address, 0))
+		semaphore_add(thread->tid, address, 1);
 	return true;
 }
 
@@ -137,7 +119,7 @@ static void disarm(struct trigger_watch *watch)
 	vec_for_each(thread, &watch->threads)
 		trigger_points_clear(&thread->points);
 	vec_for_each(raised, &watch->semaphores)
-		count_semaphore(raised->pid, raised->address, -1);
+		semaphore_add(raised->pid, raised->address, -1);
 	vec_deinit(&watch->semaphores);
 }
 

@@ -14,7 +14,7 @@ LD_LIBRARY_PATH=$(dirname "$(which flight)")
 export LD_LIBRARY_PATH
 
 # On one CPU there is one buffer, and parent and child do not meet the race in the ETR's driver.
-record hits --trigger wanted --trigger late --trigger sdt_flight:plain -m,16K -- taskset 1 flight \
+record hits --trigger wanted --trigger late --trigger sdt_flight:plain -m,64K -- taskset 1 flight \
 	block noise=30000 before=11 wanted=1 after=7 noise=30000 before=12 late=1 noise=30000 \
 	before=13 probe after=5
 record count --trigger wanted --trigger-count 3 -m,4M -- flight wanted=20000 before=9 crash
@@ -27,7 +27,7 @@ taskset 1 flight wait=/tmp/go noise=30000 before=6 guarded after=2 wait=attached
 	semaphore >/tmp/flight &
 exec 3</tmp/flight
 read -r _ <&3
-record attached --trigger sdt_flight:guarded -m,16K -p $! -- \
+record attached --trigger sdt_flight:guarded -m,64K -p $! -- \
 	sh -c 'echo go >/tmp/go; read -r _ <&3'
 timeout 100 cat <&3 >attached.left
 exec 3<&-
