@@ -27,6 +27,8 @@ SL_API struct sl_error *sl_recording_open_capture(const char *path,
 						  const struct sl_recording_options *options,
 						  const struct sl_capture_options *capture,
 						  struct sl_recording **ret);
+/* Whether it is one of those two, or trace in memory: no recorder made it. */
+SL_API bool sl_recording_is_capture(const struct sl_recording *recording);
 
 #ifdef __cplusplus
 }

@@ -6,6 +6,7 @@
 #include "api/recording.h"
 #include "code/lent.h"
 #include "formats/lent.h"
+#include "placement/placement.h"
 
 #define MAX_REGION_BYTES ((uint64_t)4 << 30)
 /* Every unit has a map of each region. */
@@ -99,8 +100,11 @@ static struct sl_error *read_memory(struct sl_recording *handle, const void *giv
 						       [SL_FRAMING_FRAMES] = LAYOUT_FRAMES,
 						       [SL_FRAMING_PORT] = LAYOUT_TPIU };
 	struct code_options code = { .symfs = options->symfs,
+				     .vmlinux = options->vmlinux,
+				     .kallsyms = options->kallsyms,
 				     .paths = options->code_paths,
 				     .path_count = options->code_path_count };
+	struct input_options input = { .elves = options->elves, .elf_count = options->elf_count };
 	struct recording *recording = &handle->recording;
 	struct sl_memory memory;
 	struct sl_error *error = options_read(given, sizeof(memory), &memory);
@@ -111,13 +115,15 @@ static struct sl_error *read_memory(struct sl_recording *handle, const void *giv
 		return error;
 	regions = arena_alloc(&recording->arena, (memory.region_count + 1) * sizeof(*regions));
 	error = regions ? add_regions(&memory, recording, regions) : error_no_memory();
-	for (size_t i = 0; i < options->elf_count && !error; i++)
-		error = lent_add_program(options->elves[i], recording);
+	if (!error)
+		error = input_add_programs(&input, recording);
 	if (!error)
 		error = lent_add_trace((struct mapped_file){ memory.trace, memory.trace_bytes },
 				       layouts[memory.framing], recording);
 	if (!error)
 		error = code_store_create(recording, &code, &handle->store);
+	if (!error)
+		error = placement_run(recording, handle->store, &input);
 	for (size_t i = 0; i < memory.region_count && !error; i++)
 		error = code_store_lend(handle->store, &regions[i].map, &regions[i].code);
 	return error;

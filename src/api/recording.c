@@ -258,6 +258,12 @@ struct sl_error *sl_recording_open_capture(const char *path,
 	return error ? error : recording_open(read_path, &input, options, ret);
 }
 
+bool sl_recording_is_capture(const struct sl_recording *handle)
+{
+	return handle->recording.kind == RECORDING_SINK_DUMP ||
+	       handle->recording.kind == RECORDING_SNAPSHOT;
+}
+
 void sl_recording_close(struct sl_recording *handle)
 {
 	if (!handle)

@@ -164,14 +164,15 @@ static void read_line(struct parser *parser, struct text line)
 		read_listed_module(parser, line);
 }
 
-struct sl_error *console_log_read(struct vfs *vfs, const char *path, struct console_log *ret)
+struct sl_error *console_log_parse(const char *path, struct mapped_file text,
+				   struct console_log *ret)
 {
-	struct sl_error *error = vfs_map(vfs, path, &ret->file);
 	struct parser parser = { .log = ret };
 	struct lines lines;
+	struct sl_error *error = lines_init(&lines, path, text.bytes, text.size_bytes);
 	struct text line;
 
-	if (error || (error = lines_init(&lines, path, ret->file.bytes, ret->file.size_bytes)))
+	if (error)
 		return error;
 	while (ret->clues.count <= CLUES_MAX && lines_next(&lines, &line))
 		read_line(&parser, line);
@@ -188,6 +189,13 @@ struct sl_error *console_log_read(struct vfs *vfs, const char *path, struct cons
 		SL_ERROR_INPUT,
 		"%s: has no \"Kernel Offset\", oops or line of /proc/modules; pass the log of the crash, or leave out --console-log",
 		path);
+}
+
+struct sl_error *console_log_read(struct vfs *vfs, const char *path, struct console_log *ret)
+{
+	struct sl_error *error = vfs_map(vfs, path, &ret->file);
+
+	return error ? error : console_log_parse(path, ret->file, ret);
 }
 
 void console_log_deinit(struct console_log *log)

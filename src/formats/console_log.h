@@ -36,6 +36,9 @@ struct console_log {
 
 /* Fails if the file has no clue. The caller deinitialises @ret even then. */
 struct sl_error *console_log_read(struct vfs *vfs, const char *path, struct console_log *ret);
+/* The same for @text, which the clues point into. @path is for messages. */
+struct sl_error *console_log_parse(const char *path, struct mapped_file text,
+				   struct console_log *ret);
 void console_log_deinit(struct console_log *log);
 
 #endif

@@ -41,8 +41,8 @@ static struct sl_error *find_snapshot(const char *path, struct recording *record
 	return *ret ? NULL : error_no_memory();
 }
 
-static struct sl_error *add_programs(const struct input_options *options,
-				     struct recording *recording)
+struct sl_error *input_add_programs(const struct input_options *options,
+				    struct recording *recording)
 {
 	struct sl_error *error = NULL;
 
@@ -68,7 +68,7 @@ struct sl_error *input_open(const char *path, const struct input_options *option
 		return error;
 	if (snapshot) {
 		error = snapshot_open(snapshot, options, ret);
-		return error ? error : add_programs(options, ret);
+		return error ? error : input_add_programs(options, ret);
 	}
 	if (options->elf_count && !options->registers)
 		return error_create(
@@ -84,7 +84,7 @@ struct sl_error *input_open(const char *path, const struct input_options *option
 	if (!options->registers)
 		return perf_open(path, NULL, ret);
 	error = sink_dump_open(path, options, ret);
-	return error ? error : add_programs(options, ret);
+	return error ? error : input_add_programs(options, ret);
 }
 
 struct sl_error *

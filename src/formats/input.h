@@ -26,6 +26,10 @@ struct input_options {
 struct sl_error *input_open(const char *path, const struct input_options *options,
 			    struct recording *ret);
 
+/* Maps the ELF files of @options, bar kernel modules, for each trace unit of a dump. */
+struct sl_error *input_add_programs(const struct input_options *options,
+				    struct recording *recording);
+
 struct input_record {
 	uint64_t file_offset;
 	uint64_t size_bytes;

@@ -56,16 +56,6 @@ struct sl_error *lent_add_dump(const struct map_event *map, struct recording *re
 	return NULL;
 }
 
-struct sl_error *lent_add_program(const char *argument, struct recording *recording)
-{
-	struct sl_error *error = NULL;
-
-	for (size_t i = 0; i < recording->sources.count && !error; i++)
-		error = memory_add_program(argument, recording->sources.items[i].fixed_pid,
-					   recording);
-	return error;
-}
-
 static struct sl_error *add_sink(struct recording *recording)
 {
 	struct trace_sink *sink = capture_add_sink(recording);

@@ -6,9 +6,8 @@
 
 /* Starts @recording, with a unit for each list of registers. */
 struct sl_error *lent_open(const char *const *units, size_t count, struct recording *recording);
-/* Maps the dump @map, or the program that memory_add_program() takes, for every unit. */
+/* Maps the dump @map for every unit. */
 struct sl_error *lent_add_dump(const struct map_event *map, struct recording *recording);
-struct sl_error *lent_add_program(const char *argument, struct recording *recording);
 /* Comes last. @trace stays the caller's. */
 struct sl_error *lent_add_trace(struct mapped_file trace, enum capture_layout layout,
 				struct recording *recording);

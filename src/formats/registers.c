@@ -63,6 +63,23 @@ enum core_profile profile_of_registers(const struct trace_source *source)
 	return PROFILE_A;
 }
 
+static bool is_before_armv8(const char *type)
+{
+	const char *cortex = strcasestr(type, "Cortex-M");
+
+	return cortex ? strtol(cortex + strlen("Cortex-M"), NULL, 10) <= 7 :
+			strcasestr(type, "v7") || strcasestr(type, "v6");
+}
+
+void core_type_apply(const char *type, struct trace_source *source)
+{
+	source->profile = strcasestr(type, "-M") ? PROFILE_M :
+			  strcasestr(type, "-R") ? PROFILE_R :
+						   PROFILE_A;
+	if (source->profile == PROFILE_M && is_before_armv8(type))
+		source->arch_version = 7;
+}
+
 static struct sl_error *read_wanted(const struct ini_section *registers, const char *path,
 				    const struct wanted *wanted, size_t count)
 {

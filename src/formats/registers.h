@@ -25,5 +25,7 @@ struct sl_error *registers_read(const struct ini_section *registers, const char 
 				enum register_rule rule, struct trace_source *source);
 /* For a unit whose registers have been read, and whose core is not described. */
 enum core_profile profile_of_registers(const struct trace_source *source);
+/* After registers_read(): what a core's type, such as "Cortex-M55" or "ARMv8-R", tells. */
+void core_type_apply(const char *type, struct trace_source *source);
 
 #endif

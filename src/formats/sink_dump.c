@@ -82,6 +82,8 @@ static struct sl_error *read_source(struct vfs *vfs, const char *argument, struc
 				    name, type);
 	error = registers_read(registers, name, REGISTERS_OF_SINK_DUMP, source);
 	source->profile = profile_of_registers(source);
+	if (ini_value(registers, "CORE"))
+		core_type_apply(ini_value(registers, "CORE"), source);
 	return error ? error : read_ring(registers, ring);
 }
 

@@ -47,7 +47,7 @@ struct trial {
 	unsigned sync_zeros;
 	struct frames *frames;
 	int64_t cost;
-	size_t frame_count, data_bytes;
+	size_t frame_count, data_bytes, padding_zeros;
 	bool synced;
 	struct stream streams[TRACE_ID_COUNT];
 	uint8_t seen_trigrams[(1 << TRIGRAM_HASH_BITS) / 8];
@@ -86,6 +86,7 @@ static void take_bytes(struct trial *trial, uint8_t id, const uint8_t *bytes, si
 			trial->synced |= is_source;
 			trial->cost -= SYNC_REFUND;
 		}
+		trial->padding_zeros += id == TRACE_ID_PADDING && !bytes[i];
 		stream->zeros = bytes[i] ? 0 : stream->zeros + 1;
 	}
 }
@@ -125,7 +126,7 @@ static size_t take_port_frames(struct trial *trial, const uint8_t *bytes, size_t
 static void try_layout(struct trial *trial, const uint8_t *bytes, size_t size_bytes,
 		       struct layout_choice *choice)
 {
-	size_t offset = choice->first_frame_offset, unread_bytes = 0;
+	size_t offset = choice->first_frame_offset, unread_bytes = 0, explained_bytes;
 
 	*trial = (struct trial){ .allowed = trial->allowed,
 				 .sync_zeros = trial->sync_zeros,
@@ -137,9 +138,13 @@ static void try_layout(struct trial *trial, const uint8_t *bytes, size_t size_by
 		unread_bytes = offset + take_frames(trial, bytes + offset, size_bytes - offset);
 	else
 		unread_bytes = take_port_frames(trial, bytes, size_bytes);
-	/* More than two ids a frame are data that the layout has swallowed. */
+	/*
+	 * More than two ids a frame are data that the layout has swallowed, unless they go to
+	 * padding and back, as a formatter does that may not wait for a slow source.
+	 */
+	explained_bytes = trial->data_bytes + trial->padding_zeros;
 	unread_bytes +=
-		MAX(trial->frame_count * (FRAME_BYTES - 3), trial->data_bytes) - trial->data_bytes;
+		MAX(trial->frame_count * (FRAME_BYTES - 3), explained_bytes) - explained_bytes;
 	choice->synced = trial->synced;
 	choice->cost = trial->cost + (int64_t)unread_bytes;
 }
@@ -183,7 +188,8 @@ static struct layout_choice try_all(struct trial *trial, const uint8_t *bytes, s
 		frames.cost -= offset == whole_end_offset ? WHOLE_END_REFUND : 0;
 		keep_better(&best, frames);
 	}
-	if (allowed.port && (!allowed.frames || tpiu_has_syncs(bytes, size_bytes))) {
+	if (allowed.port && (tpiu_has_syncs(bytes, size_bytes) ||
+			     (!allowed.frames && tpiu_leading_sync_bytes(bytes, size_bytes)))) {
 		struct layout_choice port = { .layout = LAYOUT_TPIU };
 
 		try_layout(trial, bytes, size_bytes, &port);

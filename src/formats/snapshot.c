@@ -118,14 +118,6 @@ static struct sl_error *add_device(struct snapshot *snapshot, const char *file)
 	return error;
 }
 
-/* From a core's type, such as "Cortex-M55" or "ARMv8-R". */
-static enum core_profile profile_of(const struct device *core)
-{
-	if (core && strcasestr(core->type, "-M"))
-		return PROFILE_M;
-	return core && strcasestr(core->type, "-R") ? PROFILE_R : PROFILE_A;
-}
-
 /* Sets @ret to NULL for a unit that is not said to trace any core. */
 static struct sl_error *find_core(const struct snapshot *snapshot, const struct device *unit,
 				  const struct device **ret)
@@ -158,7 +150,6 @@ static struct sl_error *add_source(struct snapshot *snapshot, struct device *uni
 	struct trace_source source = {
 		.name = names_intern(&recording->names, unit->name, SIZE_MAX),
 		.protocol = protocol,
-		.profile = profile_of(core),
 		.cpu = core ? core->cpu : ID_UNKNOWN,
 		.fixed_pid = pid_of_core(core ? core->cpu : snapshot->core_count),
 	};
@@ -168,6 +159,8 @@ static struct sl_error *add_source(struct snapshot *snapshot, struct device *uni
 				       REGISTERS_OF_SNAPSHOT, &source);
 	if (error)
 		return error;
+	if (core)
+		core_type_apply(core->type, &source);
 	unit->source = (uint16_t)recording->sources.count;
 	return source.name && vec_push(&recording->sources, source) ? NULL : error_no_memory();
 }

@@ -1,1 +1,2 @@
-lib_sources += files('fit.c', 'kernel.c', 'modules.c', 'placement.c', 'sightings.c')
+lib_sources += files('fit.c', 'framing_check.c', 'kernel.c', 'modules.c', 'placement.c',
+                     'sightings.c')

@@ -1,6 +1,7 @@
 #include "placement/placement.h"
 
 #include <inttypes.h>
+#include <strings.h>
 
 #include "code/unpack.h"
 #include "formats/memory_dumps.h"
@@ -171,12 +172,12 @@ static struct sl_error *place_tasks(struct placer *placer)
 				  placer->sightings.tids.count);
 }
 
+/* A snapshot's cores and the units of trace in memory have their numbers. */
 static struct sl_error *number_cpus(struct recording *recording)
 {
-	if (recording->kind != RECORDING_SINK_DUMP)
-		return NULL;
 	vec_for_each(source, &recording->sources) {
-		if (source->trace_id < FIRST_CPU_TRACE_ID || source->trace_id % 2)
+		if (source->cpu != ID_UNKNOWN || source->trace_id < FIRST_CPU_TRACE_ID ||
+		    source->trace_id % 2)
 			return NULL;
 	}
 	vec_for_each(source, &recording->sources)
@@ -243,6 +244,8 @@ struct sl_error *placement_run(struct recording *recording, struct code_store *s
 	struct placer placer = { .recording = recording, .store = store, .options = options };
 	bool is_dump =
 		recording->kind == RECORDING_SINK_DUMP || recording->kind == RECORDING_SNAPSHOT;
+	bool is_guessed =
+		options->registers && (!options->framing || !strcasecmp(options->framing, "auto"));
 	struct sl_error *error;
 
 	if (!is_dump && options->console_log)
@@ -252,7 +255,9 @@ struct sl_error *placement_run(struct recording *recording, struct code_store *s
 			recording->path);
 	if (!is_dump)
 		return NULL;
-	error = place(&placer);
+	error = is_guessed && recording->fragments.count ? check_framing(recording) : NULL;
+	if (!error)
+		error = place(&placer);
 	vec_for_each(fragment, &recording->fragments)
 		fragment->first_event = fragment->end_event = (uint32_t)recording->events.count;
 	sightings_deinit(&placer.sightings);

@@ -28,6 +28,9 @@ struct placer {
 struct sl_error *place_kernel(struct placer *placer);
 struct sl_error *place_modules(struct placer *placer);
 
+/* For a sink dump with a fragment: an error if its first packets are noise. */
+struct sl_error *check_framing(const struct recording *recording);
+
 /* Maps @path, and unpacks it if it is compressed. It does not count as used. */
 struct sl_error *placer_read(const struct placer *placer, const char *path,
 			     struct mapped_file *ret);

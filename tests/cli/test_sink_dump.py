@@ -4,6 +4,7 @@ import random
 import unittest
 from pathlib import Path
 
+from tests.support.emulate import build
 from tests.support.harness import (Argument, Json, corpus, gap_counts, need_feature, run, run_json,
                                    run_tool, scratch)
 from tests.support.snapshots import (FIB_INSTRUCTIONS, FRAME_SYNC, copy_fib, info, instructions,
@@ -124,6 +125,19 @@ class OfALinuxProcess(unittest.TestCase):
                                       ("x86@beef", 2, "is neither a file nor FILE@ADDRESS")):
             self.assertIn(message, self.refusal(self.frames, "--registers", JUNO,
                                                 "--elf", folder / name, status=status))
+
+    def test_position_independent_files_are_found_in_the_trace(self) -> None:
+        bare = [str(word).partition("@")[0] for word in self.code]
+        output = info(dump_of(self.frames), "--registers", JUNO, *bare)
+        self.assertEqual((instructions(output), gap_counts(output)), (FIB_INSTRUCTIONS, {}))
+        self.assertEqual([fact["value"] for fact in output["facts"] if fact["name"] == "program"],
+                         [f"{placed}, found from the trace" for placed in self.code[1::2]])
+
+    def test_one_that_did_not_run_is_not_placed(self) -> None:
+        stranger = build("waits.c", "-pthread", "-pie")
+        output = info(dump_of(self.frames), "--registers", JUNO, "--elf", stranger)
+        self.assertEqual(instructions(output), 0)
+        self.assertIn(f"give --elf {stranger}@ADDRESS", str(output["facts"]))
 
 
 class OfOtherMachines(unittest.TestCase):

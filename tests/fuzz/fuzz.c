@@ -17,12 +17,19 @@ static const struct target {
 	const char *name;
 	void (*run)(struct reader input);
 } targets[] = {
-	{ "archive", fuzz_archive },   { "differential", fuzz_differential },
-	{ "etm", fuzz_etm },	       { "frames", fuzz_frames },
-	{ "jitdump", fuzz_jitdump },   { "kallsyms", fuzz_kallsyms },
-	{ "perf", fuzz_perf },	       { "perf_map", fuzz_perf_map },
-	{ "profile", fuzz_profile },   { "sdt", fuzz_sdt },
-	{ "snapshot", fuzz_snapshot }, { "spe", fuzz_spe },
+	{ "archive", fuzz_archive },
+	{ "console_log", fuzz_console_log },
+	{ "differential", fuzz_differential },
+	{ "etm", fuzz_etm },
+	{ "frames", fuzz_frames },
+	{ "jitdump", fuzz_jitdump },
+	{ "kallsyms", fuzz_kallsyms },
+	{ "perf", fuzz_perf },
+	{ "perf_map", fuzz_perf_map },
+	{ "profile", fuzz_profile },
+	{ "sdt", fuzz_sdt },
+	{ "snapshot", fuzz_snapshot },
+	{ "spe", fuzz_spe },
 };
 
 static const struct target *target;

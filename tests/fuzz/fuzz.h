@@ -46,6 +46,7 @@ void fuzz_differential(struct reader input);
 void fuzz_etm(struct reader input);
 void fuzz_frames(struct reader input);
 void fuzz_jitdump(struct reader input);
+void fuzz_console_log(struct reader input);
 void fuzz_kallsyms(struct reader input);
 void fuzz_perf(struct reader input);
 void fuzz_perf_map(struct reader input);

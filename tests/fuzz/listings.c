@@ -1,5 +1,6 @@
-/* Perf maps and kallsyms: a file must give the same names however it was saved. */
+/* Perf maps, kallsyms and console logs: a file must give the same names however it was saved. */
 #include "api/recording.h"
+#include "formats/console_log.h"
 #include "fuzz.h"
 #include "symbols/listing.h"
 
@@ -108,4 +109,32 @@ void fuzz_perf_map(struct reader input)
 void fuzz_kallsyms(struct reader input)
 {
 	check_listing("kallsyms", input, read_kallsyms);
+}
+
+static uint64_t read_console_log(const uint8_t *bytes, size_t size_bytes)
+{
+	struct console_log log = { 0 };
+	uint64_t digest =
+		accepted(console_log_parse("log", (struct mapped_file){ bytes, size_bytes }, &log));
+
+	vec_for_each(clue, &log.clues) {
+		digest = hash_pair(digest + clue->kind + clue->boot,
+				   hash_pair(clue->value, clue->address));
+		digest += hash_bytes(clue->name.start, clue->name.length) ^
+			  hash_bytes(clue->module.start, clue->module.length);
+	}
+	console_log_deinit(&log);
+	return digest;
+}
+
+void fuzz_console_log(struct reader input)
+{
+	uint64_t digest = read_console_log(input.at, input.left);
+	byte_list saved;
+
+	if (!digest)
+		return;
+	saved = resave(input);
+	REQUIRE_EQUAL(read_console_log(saved.items, saved.count), digest);
+	vec_deinit(&saved);
 }

@@ -121,6 +121,14 @@ def perf_map_seeds() -> Iterator[bytes]:
     yield b"\xef\xbb\xbf0x10A0\t0X10  f \r\n\r\nnot a line\r\n10a8 10 g\r\n10a8 4 h\r\n10a8 4 h"
 
 
+def console_log_seeds() -> Iterator[bytes]:
+    yield (b"my 16384 0 - Live 0xffff800001000000 (O)\n[ 1.5] Modules linked in: my(O) loop\n"
+           b"CPU: 1 UID: 0 PID: 96 Comm: a b Not tainted 6.12\npc : f+0x20/0x2c [my]\n"
+           b"[<ffff800001000008>] f+0x8/0x2c [my]\n"
+           b"Kernel Offset: 0x200000 from 0xffff800080000000\n"
+           b"Booting Linux on physical CPU 0x0\nKernel Offset: disabled\n")
+
+
 def kallsyms_seeds() -> Iterator[bytes]:
     yield KALLSYMS
     yield KALLSYMS.replace(b"ffff80000", b"ffffa0000").replace(b"\n", b"\r\n")
@@ -196,7 +204,8 @@ def perf_seeds() -> Iterator[bytes]:
 
 
 SEEDS: dict[str, Callable[[], Iterator[bytes]]] = {
-    "archive": archive_seeds, "differential": differential_seeds, "etm": etm_seeds,
+    "archive": archive_seeds, "console_log": console_log_seeds,
+    "differential": differential_seeds, "etm": etm_seeds,
     "frames": frames_seeds, "jitdump": jitdump_seeds, "kallsyms": kallsyms_seeds,
     "perf": perf_seeds, "perf_map": perf_map_seeds, "profile": profile_seeds, "sdt": sdt_seeds,
     "snapshot": snapshot_seeds, "spe": spe_seeds,

@@ -323,7 +323,14 @@ bool remedies_suggest(struct arena *arena, const struct recording *recording,
 
 	if (recording->kind == RECORDING_PERF)
 		suggest_recordings(&adviser, losses);
-	if (accounting->reasons & CODE_ABSENT)
+	if ((accounting->reasons & CODE_ABSENT) && recording->kind != RECORDING_PERF)
+		adviser.remedies[adviser.count++] = (struct sl_remedy){
+			.name = "supply_code",
+			.message =
+				"The trace is there, but not its code. Read it again with the files that ran",
+			.options = "--elf FILE@ADDRESS",
+		};
+	else if (accounting->reasons & CODE_ABSENT)
 		adviser.remedies[adviser.count++] = (struct sl_remedy){
 			.name = "supply_code",
 			.message =

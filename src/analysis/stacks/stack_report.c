@@ -19,8 +19,10 @@ struct sl_error *measure_choose(const struct recording *recording, enum sl_measu
 	if (wanted == SL_MEASURE_AUTO)
 		*ret = has_cycles ? SL_MEASURE_CYCLES : SL_MEASURE_INSTRUCTIONS;
 	if (wanted == SL_MEASURE_CYCLES && !has_cycles)
-		return error_create(SL_ERROR_INPUT,
-				    "the trace has no cycle counts; record with -e cs_etm/cycacc/");
+		return error_create(SL_ERROR_INPUT, "the trace has no cycle counts; %s",
+				    recording->kind == RECORDING_PERF ?
+					    "record with -e cs_etm/cycacc/" :
+					    "turn them on in the trace unit");
 	if (wanted == SL_MEASURE_TIME && trace_clock_of(recording, &why) == TRACE_CLOCK_NONE)
 		return error_create(SL_ERROR_INPUT, "%s", why);
 	return NULL;

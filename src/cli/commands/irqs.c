@@ -228,7 +228,7 @@ static void write_result(struct job *job, const struct settings *settings,
 		out_text(&view->out, irqs->states->off_instructions ?
 					     "  No region passes the filters and the threshold.\n" :
 					     "  No region with interrupts off was found.\n");
-	ledger_write_cycle_advice(view, irqs->ledger);
+	ledger_write_cycle_advice(view, job->recording, irqs->ledger);
 }
 
 static struct sl_error *work(struct job *job, void *context)

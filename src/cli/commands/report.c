@@ -339,7 +339,7 @@ static void write_report(struct job *job, const struct settings *settings,
 			style_text(view, &view->out, STYLE_FAINT, advice);
 			out_char(&view->out, '\n');
 		}
-		ledger_write_cycle_advice(view, report->ledger);
+		ledger_write_cycle_advice(view, job->recording, report->ledger);
 	}
 }
 

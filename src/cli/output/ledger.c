@@ -1,6 +1,7 @@
 #include "output/ledger.h"
 
 #include "output/escape.h"
+#include "sightline_capture.h"
 
 #define NOTES_PER_REASON 4
 #define PREFIX "sightline: "
@@ -174,14 +175,17 @@ static void write_verdict(struct output_view *view, const struct sl_ledger *ledg
 	out_char(out, '\n');
 }
 
-void ledger_write_cycle_advice(struct output_view *view, const struct sl_ledger *ledger)
+void ledger_write_cycle_advice(struct output_view *view, const struct sl_recording *recording,
+			       const struct sl_ledger *ledger)
 {
 	if (ledger->has_cycles || !ledger->instructions)
 		return;
 	out_char(&view->out, '\n');
 	style_text(
 		view, &view->out, STYLE_FAINT,
-		"The trace has no cycle counts; to see where time goes, record with -e cs_etm/cycacc/.");
+		sl_recording_is_capture(recording) ?
+			"The trace has no cycle counts; to see where time goes, turn them on in the trace unit." :
+			"The trace has no cycle counts; to see where time goes, record with -e cs_etm/cycacc/.");
 	out_char(&view->out, '\n');
 }
 

@@ -12,7 +12,8 @@ void ledger_write_json_as(struct output_view *view, const char *name,
 void ledger_write_heading(struct output_view *view, const char *path,
 			  const struct sl_ledger *ledger);
 /* Under a text view: how to record cycles, if the trace has none. */
-void ledger_write_cycle_advice(struct output_view *view, const struct sl_ledger *ledger);
+void ledger_write_cycle_advice(struct output_view *view, const struct sl_recording *recording,
+			       const struct sl_ledger *ledger);
 /* Every gap, in a text view. */
 void ledger_write_gaps(struct output_view *view, const struct sl_ledger *ledger);
 

@@ -20,7 +20,7 @@ static uint32_t count_p0(const struct etm_config *config, const struct packet *p
 	case PACKET_FUNCTION_RETURN:
 		return 1;
 	case PACKET_EXCEPTION_RETURN:
-		return config->is_v7_m;
+		return config->is_m_profile;
 	case PACKET_TRANSACTION:
 		return packet->value == TRANSACTION_START && config->transaction_is_p0;
 	default:

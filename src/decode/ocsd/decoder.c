@@ -13,6 +13,9 @@ struct opencsd_decoder {
 	bool is_legacy;
 	/* A gap has been written since the last range, so unknown addresses are no news. */
 	bool in_gap;
+	/* The code of an indirect branch that ETMv3 has just taken, which must give its target. */
+	struct code *owes_address;
+	uint64_t after_branch;
 	/* Cycles that ETMv3 spent waiting for an instruction that has not come yet. */
 	uint64_t waited_cycles;
 	/* Whose code libopencsd's cache may hold. */
@@ -173,7 +176,13 @@ static void write_element(struct opencsd_decoder *decoder, const ocsd_generic_tr
 		decoder->in_gap = true;
 		break;
 	case OCSD_GEN_TRC_ELEM_ADDR_UNKNOWN:
-		if (!decoder->in_gap)
+		if (decoder->owes_address)
+			walker_enter_gap(
+				decoder->walker,
+				(struct code_point){ decoder->after_branch, isa_of(element) },
+				(struct location){ .reason = GAP_CODE_MISMATCH,
+						   .code = decoder->owes_address });
+		else if (!decoder->in_gap)
 			walker_lose(decoder->walker, GAP_NO_ADDRESS, 0);
 		decoder->in_gap = true;
 		break;
@@ -215,6 +224,19 @@ static void write_element(struct opencsd_decoder *decoder, const ocsd_generic_tr
 	}
 }
 
+static void note_debt(struct opencsd_decoder *decoder, const ocsd_generic_trace_elem *element)
+{
+	if (element->elem_type == OCSD_GEN_TRC_ELEM_CYCLE_COUNT ||
+	    element->elem_type == OCSD_GEN_TRC_ELEM_TIMESTAMP)
+		return;
+	decoder->owes_address = NULL;
+	if (element->elem_type != OCSD_GEN_TRC_ELEM_INSTR_RANGE || !element->last_instr_exec ||
+	    element->last_i_type != OCSD_INSTR_BR_INDIRECT)
+		return;
+	decoder->after_branch = element->en_addr;
+	decoder->owes_address = walker_locate(decoder->walker, element->st_addr).code;
+}
+
 static void write_cycles(struct opencsd_decoder *decoder, uint64_t count)
 {
 	write_value(decoder, MARK_CYCLES, decoder->waited_cycles + count);
@@ -250,6 +272,8 @@ static ocsd_datapath_resp_t see_element(const void *context, const ocsd_trc_inde
 	    element->elem_type == OCSD_GEN_TRC_ELEM_NO_SYNC)
 		end_wait(decoder);
 	write_element(decoder, element);
+	if (decoder->tree.source->protocol == PROTOCOL_ETMV3)
+		note_debt(decoder, element);
 	count_cycles(decoder, element);
 	if (element->elem_type == OCSD_GEN_TRC_ELEM_PE_CONTEXT &&
 	    !keep_cache_true(decoder, &element->context))
@@ -276,6 +300,7 @@ static void finish(struct decoder *base)
 	end_wait(decoder);
 	losses_finish(&decoder->losses);
 	decoder->in_gap = false;
+	decoder->owes_address = NULL;
 	decoder->cache_is_stale = true;
 }
 
