@@ -7,7 +7,7 @@
 #define SAMPLE_BYTES ((size_t)32 << 10)
 /* Damage spoils a packet here and there. Noise spoils one in so many, or more. */
 #define NOISE_PACKETS 50
-#define NOISE_MIN_BAD 6
+#define NOISE_MIN_BAD 3
 
 struct packet_counts {
 	uint64_t packets, bad;

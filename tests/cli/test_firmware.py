@@ -50,7 +50,8 @@ class Code(unittest.TestCase):
 
     def test_advice_names_no_recorder(self) -> None:
         snapshot = etm.write_snapshot(scratch(), Unit(), loop_trace(), {})
-        for options in dump(loop_trace()), ["-i", snapshot]:
+        inputs: list[list[Argument]] = [dump(loop_trace()), ["-i", snapshot]]
+        for options in inputs:
             lacking, whole = run("info", *options), run("report", *options, "--elf", loop())
             self.assertIn("--elf FILE@ADDRESS", lacking.stdout)
             self.assertIn("turn them on in the trace unit", whole.stdout)
