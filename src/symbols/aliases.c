@@ -21,14 +21,17 @@ bool aliases_note(struct aliases *aliases, struct demangler *demangler, const ch
 {
 	if (map_get(&aliases->noted, (uintptr_t)shown, (uintptr_t)dso) != MAP_NONE)
 		return true;
-	bool ok = map_put(&aliases->noted, (uintptr_t)shown, (uintptr_t)dso, 0) &&
+	const char *own = demangle(demangler, found.name);
+	bool ok = own && map_put(&aliases->noted, (uintptr_t)shown, (uintptr_t)dso, 0) &&
 		  (shown == found.name || add(aliases, dso, shown, found.name));
 
 	for (size_t i = vec_first_above(&table->aliases, start, found.start);
 	     ok && i-- && table->aliases.items[i].start == found.start;) {
 		const char *name = table->aliases.items[i].name, *plain = demangle(demangler, name);
 
-		ok = add(aliases, dso, shown, plain) &&
+		/* A constructor's two symbols read the same, and must not answer for its overloads.
+		 */
+		ok = plain && (!strcmp(plain, own) || add(aliases, dso, shown, plain)) &&
 		     (plain == name || add(aliases, dso, shown, name));
 	}
 	return ok;

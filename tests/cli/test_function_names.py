@@ -1,6 +1,7 @@
 """Functions that share a name, have none, or have one from elsewhere than a symbol table."""
 
 import functools
+import random
 import re
 import shutil
 import unittest
@@ -9,8 +10,8 @@ from pathlib import Path
 
 from tests.support import emulate
 from tests.support.emulate import Recording, record
-from tests.support.harness import (Argument, gap_counts, need_feature, run, run_json, run_tool,
-                                   scratch)
+from tests.support.harness import (BUILD, Argument, gap_counts, need_feature, run, run_json,
+                                   run_tool, scratch)
 from tests.support.lookup import CROSS, build, build_id, lookup, put
 
 SHARED = """
@@ -25,6 +26,8 @@ extern "C" { volatile long total; void one(), two(), three(); KEEP void helper()
 KEEP void scale(int by) { total += by; }
 KEEP void scale(double by) { total += by; }
 struct Shape {
+	KEEP Shape() { total++; }
+	KEEP Shape(int by) { total += by; }
 	KEEP virtual ~Shape() { total++; }
 	KEEP long area() { return total; }
 	KEEP long area() const { return -total; }
@@ -34,7 +37,7 @@ int main()
 {
 	one(); two(); three(); helper();
 	scale(1); scale(1.0); scale(2.0);
-	static Shape shape;
+	static Shape shape, other(1);
 	shape.alone(shape.area() + static_cast<const Shape &>(shape).area());
 }
 """
@@ -50,6 +53,15 @@ def program() -> Path:
     put(folder / "main.cc", MAIN.encode())
     run_tool(CROSS + "g++", "-O2", "-g", "-fno-exceptions", "-fno-rtti", "-Wl,--build-id",
              "-static-libstdc++", "main.cc", "one.o", "two.o", "three.o", "-o", "app", cwd=folder)
+    return folder / "app"
+
+
+@functools.cache
+def go_program() -> Path:
+    """For this machine, whose runtime is compiled already. The table is the same for arm64."""
+    folder = scratch()
+    put(folder / "main.go", b"package main\nfunc main() { println(1) }\n")
+    run_tool("go", "build", "-o", "app", "main.go", cwd=folder)
     return folder / "app"
 
 
@@ -77,13 +89,13 @@ class Namesakes(unittest.TestCase):
         self.assertEqual(calls, {
             "helper": 1, "helper (a.c)": 2, "helper (b.c)": 3, "helper (b.c, 2)": 4,
             "scale(int)": 1, "scale(double)": 2, "Shape::area()": 1, "Shape::area() const": 1,
-            "Shape::alone": 1, "Shape::~Shape": 1})
+            "Shape::alone": 1, "Shape::~Shape": 2, "Shape::Shape()": 1, "Shape::Shape(int)": 1})
         self.assertEqual(column("instructions", recording().path, "-S", "helper,scale,Shape::*")
                          .keys(), calls.keys())
 
     def test_each_can_be_chosen(self) -> None:
         for wanted, shown in (("helper (b.c, 2)",) * 2, ("scale(double)",) * 2,
-                              ("_Z5scalei", "scale(int)")):
+                              ("Shape::Shape(int)",) * 2, ("_Z5scalei", "scale(int)")):
             rows = run_json("annotate", wanted, "-i", recording().path)["rows"]
             self.assertEqual({row["symbol"] for row in rows}, {shown})
 
@@ -102,7 +114,7 @@ class Misses(unittest.TestCase):
             notes = run("report", "-S", f"two,{wanted}", "-i", recording().path).stderr
             self.assertIn(f"'{wanted}' matches no function here; did you mean {near}", notes)
             self.assertNotIn("'two' matches", notes)
-        for command in ["annotate"], ["script", "-S"], ["report", "-g", "-S"]:
+        for command in ["annotate"], ["calls"], ["script", "-S"], ["report", "-g", "-S"]:
             self.assertIn("did you mean 'three'",
                           run(*command, "thre", "-i", recording().path, status=None).stderr)
         self.assertNotIn("mean", run("report", "-S", "zzzzzz", "-i", recording().path).stderr)
@@ -144,21 +156,34 @@ class Stripped(unittest.TestCase):
         self.assertEqual({each for each in found if each[2].startswith("0x")}, expected)
 
     def test_a_go_program_against_its_symbol_table(self) -> None:
-        folder = scratch()
-        put(folder / "main.go", b"package main\nfunc main() { println(1) }\n")
-        # For this machine, whose runtime is compiled already. The table is the same for arm64.
-        run_tool("go", "build", "-o", "app", "main.go", cwd=folder)
-
         def starts(path: Path) -> dict[int, str]:
             return {start: name.removesuffix(".abi0")
                     for start, _, name in lookup(path, size=path.stat().st_size).of("symbol")}
 
-        whole, bare = starts(folder / "app"), starts(stripped(folder / "app", ""))
+        whole, bare = starts(go_program()), starts(stripped(go_program(), ""))
         self.assertIn("main.main", bare.values())
         # The runtime's names have "[...]" for what is in brackets, and "·" for some dots.
         same = {start for start, name in bare.items() if name.isascii() and "[" not in name}
         self.assertGreater(len(same), 0.9 * len(whole))
         self.assertEqual([bare[start] for start in same], [whole[start] for start in same])
+
+    def test_damaged_tables(self) -> None:
+        """The tool fails if an answer does not hold the offset that was asked for."""
+        rng = random.Random(1)
+        for path, name in ((stripped(program()), ".eh_frame"),
+                           (stripped(go_program(), ""), ".gopclntab")):
+            offset, size = (int(field, 16) for field in re.findall(
+                rf"\] {name} +\w+ +\w+ (\w+) (\w+)", run_tool("readelf", "-SW", path).stdout)[0])
+            answers = set()
+            for turn in range(20):
+                content = bytearray(path.read_bytes())
+                # Half of the damage is to the table's head.
+                for _ in range(1 if turn % 2 else size // 100):
+                    content[offset + rng.randrange(72 if turn % 2 else size)] = rng.randrange(256)
+                damaged = put(path.with_name("damaged"), bytes(content))
+                answers.add(run_tool(BUILD / "tests/lookup", f"name={damaged}",
+                                     f"size={len(content)}").stdout)
+            self.assertGreater(len(answers), 3)
 
 
 class Sysroot(unittest.TestCase):

@@ -4,6 +4,7 @@
 #include "output/call_graph.h"
 #include "output/escape.h"
 #include "output/ledger.h"
+#include "output/near_names.h"
 #include "output/table.h"
 
 /* How many calls text shows unless --top says otherwise. */
@@ -283,9 +284,10 @@ static struct sl_error *work(struct job *job, void *context)
 			&job->notes,
 			"' that passes the filters. An inlined function has none; `sightline report --children` lists those that have\n");
 		job->failed = true;
+		error = near_names_note_one(job, options.function);
 	}
 	sl_call_list_destroy(list);
-	return NULL;
+	return error;
 }
 
 static enum status check_settings(void *context)

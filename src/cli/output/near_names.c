@@ -122,3 +122,17 @@ void near_names_note(struct job *job)
 		if (is_missed_earlier(job, wanted))
 			note_miss(job, wanted);
 }
+
+struct sl_error *near_names_note_one(struct job *job, const char *function)
+{
+	struct sl_filter *filter;
+	struct sl_error *error = sl_filter_create(&filter);
+
+	if (error)
+		return error;
+	error = sl_filter_add(filter, SL_KEY_SYMBOL, function);
+	if (!error && sl_filter_miss(filter, job->recording, &(size_t){ 0 }))
+		note_miss(job, function);
+	sl_filter_destroy(filter);
+	return error;
+}

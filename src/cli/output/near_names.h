@@ -6,5 +6,7 @@
 
 /* Adds a line to the job's notes for each symbol of its filter that was missed, but is near one. */
 void near_names_note(struct job *job);
+/* The same for a function that was named in another way. */
+struct sl_error *near_names_note_one(struct job *job, const char *function);
 
 #endif

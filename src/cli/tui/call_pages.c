@@ -18,7 +18,7 @@ static const struct page_column edge_columns[EDGE_FIELDS] = {
 	[EDGE_SHARE] = { { .heading = "share", .unknown = "-" }, 0 },
 	[EDGE_COST] = { { .heading = "instructions" }, 3 },
 	[EDGE_CALLS] = { { .heading = "calls" }, 1 },
-	[EDGE_LINE] = { { .heading = "called at", .style = STYLE_FAINT, .unknown = "" }, 2 },
+	[EDGE_LINE] = { { .style = STYLE_FAINT, .unknown = "" }, 2 },
 	[EDGE_DSO] = { { .heading = "dso", .style = STYLE_PATH, .unknown = "" }, 4 },
 	[EDGE_RELATION] = { { .heading = "", .style = STYLE_FAINT }, 0 },
 	[EDGE_NAME] = { { .heading = "symbol", .style = STYLE_SYMBOL }, 0 },
@@ -53,6 +53,7 @@ static void add_relative(struct page *page, const struct question *question,
 	line->cells[EDGE_COST] = cell_count(relative->cost);
 	line->cells[EDGE_CALLS] = cell_count(relative->calls);
 	if (relative->srcline) {
+		page->columns[EDGE_LINE].column.heading = "called at";
 		out_format(question->text, "%s%s", last_component(relative->srcline),
 			   relative->has_more_lines ? ",..." : "");
 		line->cells[EDGE_LINE] = cell_text(page_keep(page, question->text));
