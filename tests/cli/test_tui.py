@@ -3,9 +3,11 @@
 import contextlib
 import functools
 import os
+import pty
 import re
 import shutil
 import signal
+import subprocess
 import unittest
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +16,8 @@ from typing import Any
 from tests.support import example
 from tests.support.emulate import Recording, build, record
 from tests.support.etm import Encoder
-from tests.support.harness import Argument, Json, need_feature, run, run_json, scratch
+from tests.support.harness import (PATIENCE, SIGHTLINE, Argument, Json, environment, need_feature,
+                                   run, run_json, scratch)
 from tests.support.perfdata import PerfData
 from tests.support.samples import Sampled
 from tests.support.tmux import Terminal, on_tmux
@@ -73,6 +76,7 @@ class Pages(unittest.TestCase):
         printed = run("report", "-i", "perf.data", "--top", 15, cwd=recording().path.parent)
         lines = [line.split() for line in printed.stdout.splitlines()[:20] if line]
         with browse(columns=160) as terminal:
+            # The last row is drawn last.
             screen = terminal.shows(IDLE, r"^> .* crunch$", "cycles are modelled", "^complete")
             shown = [re.sub("[▏▎▍▌▋▊▉█]|^>", "", line).split() for line in screen.splitlines()]
             self.assertEqual(shown[:3] + shown[5:21], lines)
@@ -132,11 +136,10 @@ class Pages(unittest.TestCase):
             terminal.press("t")
             terminal.shows("^Threads", r"^> .* browsed$", row(str(tid), "assistant"))
             terminal.press("/", "assistant", "Enter", "Enter")
-            screen = terminal.shows(rf"^\[thread {tid}\] Functions", IDLE,
-                                    row(">", own["cycles"], own["instructions"], "crunch"))
-            self.assertNotIn("serve", screen)
+            terminal.shows(rf"^\[thread {tid}\] Functions", IDLE,
+                           row(">", own["cycles"], own["instructions"], "crunch"), without="serve")
             terminal.press("Enter")
-            self.assertNotIn("serve", terminal.shows(row(7, "total", "crunch")))
+            terminal.shows(row(7, "total", "crunch"), without="serve")
             terminal.press("a")
             terminal.shows(f"^{own['instructions']:,} instructions, {own['cycles']:,} cycles")
             terminal.press("c")
@@ -144,15 +147,14 @@ class Pages(unittest.TestCase):
             terminal.press("t")
             terminal.shows("^108 calls")
             terminal.press("d")
-            self.assertNotIn("  ld-linux", terminal.shows("^Functions in browsed", "serve", IDLE))
+            terminal.shows("^Functions in browsed", "serve", IDLE, without="  ld-linux")
             terminal.press("d")
             terminal.shows("^Functions$", "  ld-linux")
             leave(terminal)
 
     def test_the_filters_of_the_command_line(self) -> None:
         with browse("--symbols", "serve,rare", "--children") as terminal:
-            screen = terminal.shows(IDLE, row(">", 100, "serve"), row(1, "rare"))
-            self.assertNotIn("crunch", screen)
+            terminal.shows(IDLE, row(">", 100, "serve"), row(1, "rare"), without="crunch")
             terminal.press("Enter", "/", "crunch", "Enter", "a")
             terminal.shows(f"^{reported('crunch')['instructions']:,} instructions, ")
             leave(terminal)
@@ -162,7 +164,7 @@ class Pages(unittest.TestCase):
             terminal.press("/", "RARq")
             terminal.shows("nothing to list", "^/RARq_  no match")
             terminal.press("BSpace")
-            self.assertNotIn("crunch", terminal.shows("^/RAR_", row(">", "rare")))
+            terminal.shows("^/RAR_", row(">", "rare"), without="crunch")
             terminal.press("Escape")
             terminal.shows(IDLE, row(">", "rare"))
             terminal.press("Home", "?")
@@ -232,6 +234,22 @@ class Terminals(unittest.TestCase):
                 terminal.shows(IDLE)
                 os.kill(terminal.pid(), number)
                 terminal.ends(128 + number)
+
+    def test_it_ends_with_its_terminal_though_no_signal_comes(self) -> None:
+        need_feature("tui")
+        ours, theirs = pty.openpty()
+        with subprocess.Popen([SIGHTLINE, "report", "--tui", "-i", example.record_loop()],
+                              stdin=theirs, stdout=theirs, stderr=subprocess.DEVNULL,
+                              env=environment({"TERM": "vt100"})) as process:
+            os.close(theirs)
+            shown = b""
+            while b"Functions" not in shown:
+                shown += os.read(ours, 4096)
+            os.close(ours)
+            try:
+                self.assertEqual(process.wait(30 * PATIENCE), 0)
+            finally:
+                process.kill()
 
     def test_errors_leave_it_as_it_was(self) -> None:
         with browse("--time", "soon") as terminal:

@@ -50,10 +50,10 @@ class Terminal:
             time.sleep(pause_s := min(2 * pause_s, 0.2))
         return screen
 
-    def shows(self, *patterns: str) -> str:
-        """Waits for a screen that all the regular expressions match, and returns it."""
-        return self.until(lambda screen: all(re.search(pattern, screen, re.M)
-                                             for pattern in patterns), repr(patterns))
+    def shows(self, *patterns: str, without: str = "\0") -> str:
+        """Waits for a screen that all the regular expressions match, and that lacks some text."""
+        return self.until(lambda screen: without not in screen and all(
+            re.search(pattern, screen, re.M) for pattern in patterns), repr((patterns, without)))
 
     def resize(self, columns: int, rows: int) -> None:
         self.tmux("resize-window", "-x", columns, "-y", rows)

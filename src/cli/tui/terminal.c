@@ -2,8 +2,8 @@
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
-#include <errno.h>
 #include <locale.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <termios.h>
@@ -206,6 +206,11 @@ void terminal_show(void)
 	refresh();
 }
 
+static bool has_hung_up(void)
+{
+	return poll(&(struct pollfd){ .fd = fileno(terminal.keyboard) }, 1, 0) > 0;
+}
+
 int terminal_key(int wait_ms)
 {
 	static const int meanings[][2] = {
@@ -222,10 +227,9 @@ int terminal_key(int wait_ms)
 	int key;
 
 	timeout(wait_ms);
-	errno = 0;
 	key = getch();
 	if (key == ERR)
-		return wait_ms == WAIT_FOREVER && errno != EINTR ? PRESSED_HANGUP : PRESSED_NOTHING;
+		return has_hung_up() ? PRESSED_HANGUP : PRESSED_NOTHING;
 	if (key == CONTROL('L')) {
 		clearok(curscr, true);
 		return PRESSED_RESIZE;

@@ -52,8 +52,6 @@ void terminal_clear(void);
 void terminal_put(struct field field, const char *text);
 void terminal_show(void);
 
-#define WAIT_FOREVER (-1)
-
 /* A byte or an enum key; PRESSED_NOTHING if none came in time, or it is of no use. */
 int terminal_key(int wait_ms);
 

@@ -8,6 +8,8 @@
 /* During a pass: how often to look whether it is done, and to draw its progress. */
 #define POLL_INTERVAL_MS 5
 #define DRAW_INTERVAL_MS 100
+/* ncurses misses a resize that comes just before it waits, until the wait ends. */
+#define IDLE_INTERVAL_MS 250
 /* Most annotations are there sooner, and then nothing flickers. */
 #define ANNOTATION_GRACE_MS 60
 
@@ -49,8 +51,7 @@ static bool is_pass_wanted(struct session *session)
 	       (!session->is_awaited || session_needs(session) == session->pass.kind);
 }
 
-/* Takes the keys that have been typed, or else one within @wait_ms. Returns whether there was any.
- */
+/* Takes the keys that were typed, or one within @wait_ms. Returns whether there was any. */
 static bool take_keys(struct session *session, int wait_ms)
 {
 	bool has_any = false;
@@ -124,7 +125,8 @@ static void browse(struct session *session)
 			try_pass(session, session_needs(session), true);
 		} else {
 			session_draw(session);
-			take_keys(session, WAIT_FOREVER);
+			while (!take_keys(session, IDLE_INTERVAL_MS))
+				;
 		}
 	}
 }
