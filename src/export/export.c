@@ -10,9 +10,9 @@
 
 /* In the order in which the help lists them. */
 static const struct export_format *const formats[] = {
-	&html_format, &perfetto_format, &folded_format,	 &pprof_format,
-	&llvm_format, &gcc_format,	&autofdo_format, &bolt_format,
-	&lcov_format, &perf_format,	&profile_format,
+	&html_format,	   &perfetto_format, &folded_format, &pprof_format,
+	&callgrind_format, &llvm_format,     &gcc_format,    &autofdo_format,
+	&bolt_format,	   &lcov_format,     &perf_format,   &profile_format,
 };
 
 const struct sl_export_format *sl_export_format(size_t index)

@@ -43,6 +43,7 @@ struct export_format {
 extern const struct export_format profile_format;
 extern const struct export_format autofdo_format, bolt_format, gcc_format, lcov_format, llvm_format,
 	perf_format;
+extern const struct export_format callgrind_format;
 extern const struct export_format folded_format;
 extern const struct export_format html_format;
 extern const struct export_format perfetto_format;

@@ -12,7 +12,8 @@ foreach part : [script, 'page/report.css', flame_graph / 'bundle.js', flame_grap
                                command: [to_initializer, '@INPUT@'])
 endforeach
 
-lib_sources += files('archive.c', 'archive_api.c', 'autofdo.c', 'binaries.c', 'bolt.c', 'export.c',
+lib_sources += files('archive.c', 'archive_api.c', 'autofdo.c', 'binaries.c', 'bolt.c',
+                     'callgrind.c', 'export.c',
                      'export_api.c', 'folded.c', 'frames.c', 'gcc.c', 'inputs.c', 'json.c',
                      'lcov.c', 'llvm.c', 'merge_api.c', 'perf.c', 'perfetto.c', 'pprof.c',
                      'profile.c', 'profile_entries.c', 'protobuf.c', 'source_profile.c')

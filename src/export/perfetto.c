@@ -19,7 +19,11 @@ enum field {
 	PACKET_TRACK_DESCRIPTOR = 60,
 	TRACK_UUID = 1,
 	TRACK_NAME = 2,
+	TRACK_PROCESS = 3,
 	TRACK_THREAD = 4,
+	TRACK_PARENT_UUID = 5,
+	PROCESS_PID = 1,
+	PROCESS_NAME = 6,
 	THREAD_PID = 1,
 	THREAD_TID = 2,
 	THREAD_NAME = 5,
@@ -42,6 +46,7 @@ enum event_type {
 };
 
 enum track_kind {
+	TRACK_OF_PROCESS,
 	TRACK_OF_THREAD,
 	TRACK_OF_STACK,
 	TRACK_OF_IRQS,
@@ -53,14 +58,34 @@ enum track_kind {
 #define SEQUENCE_NEEDS_STATE 2
 /* About what Perfetto's page still opens with ease. */
 #define MANY_BYTES (500U << 20)
+/* Perfetto drops a slice at depth 255, or later 512, and takes its end for that of the one below.
+ */
+#define MAX_DEPTH 250
+
+struct track {
+	enum track_kind kind;
+	/* That of a process is its pid, and that of a thread its pid and then its tid. */
+	uint64_t key;
+	/* Of those two: the name that it had last, and from when. */
+	const char *name;
+	uint64_t name_time;
+	/* It has had another. */
+	bool is_renamed;
+	/* How many frames are open on it. */
+	uint32_t depth;
+};
 
 struct timeline {
 	struct export_job *job;
-	const struct sl_timing *timing;
+	/* It has no clock if all its timestamps are 0. */
+	struct sl_timing timing;
+	bool has_only_zeros, is_too_deep;
 	struct protobuf message;
 	/* Of the packet and the event that are open. */
 	size_t packet, event;
-	struct map tracks, name_ids;
+	/* The id of a track is its index plus 1. */
+	VEC(struct track) tracks;
+	struct map track_ids, name_ids;
 	struct names names;
 	/* From a function to the id of its name. */
 	VEC(uint32_t) function_names;
@@ -115,61 +140,126 @@ static uint32_t name_for(struct timeline *timeline, const char *text)
 	return id;
 }
 
-static void describe_track(struct protobuf *message, enum track_kind kind, uint64_t key,
-			   const char *name)
+/* A process may have no @name yet. @parent may be 0. */
+static void describe_track(struct timeline *timeline, uint32_t id, const char *name,
+			   uint32_t parent)
 {
-	size_t thread;
+	const struct track *track = &timeline->tracks.items[id - 1];
+	struct protobuf *message = &timeline->message;
+	size_t start, inner;
 
-	if (kind != TRACK_OF_THREAD) {
+	begin_packet(timeline);
+	start = protobuf_begin(message, PACKET_TRACK_DESCRIPTOR);
+	protobuf_number(message, TRACK_UUID, id);
+	if (parent)
+		protobuf_number(message, TRACK_PARENT_UUID, parent);
+	if (track->kind == TRACK_OF_PROCESS) {
+		inner = protobuf_begin(message, TRACK_PROCESS);
+		protobuf_number(message, PROCESS_PID, track->key);
+		if (name)
+			protobuf_text(message, PROCESS_NAME, name);
+		protobuf_end(message, inner);
+	} else if (track->kind == TRACK_OF_THREAD) {
+		inner = protobuf_begin(message, TRACK_THREAD);
+		protobuf_number(message, THREAD_PID, track->key >> 32);
+		protobuf_number(message, THREAD_TID, (uint32_t)track->key);
+		protobuf_text(message, THREAD_NAME, name);
+		protobuf_end(message, inner);
+	} else {
 		protobuf_text(message, TRACK_NAME, name);
-		return;
 	}
-	thread = protobuf_begin(message, TRACK_THREAD);
-	protobuf_number(message, THREAD_PID, key >> 32);
-	protobuf_number(message, THREAD_TID, (uint32_t)key);
-	protobuf_text(message, THREAD_NAME, name);
-	protobuf_end(message, thread);
+	protobuf_end(message, start);
+	end_packet(timeline);
 }
 
-/* The key of a thread is its pid and then its tid. */
-static uint32_t track_for(struct timeline *timeline, enum track_kind kind, uint64_t key,
-			  const char *name)
+/* 0 when memory runs out. */
+static uint32_t child_track(struct timeline *timeline, enum track_kind kind, uint64_t key,
+			    const char *name, uint32_t parent)
 {
-	struct protobuf *message = &timeline->message;
-	uint32_t id = map_get(&timeline->tracks, kind, key);
-	size_t track;
+	uint32_t id = map_get(&timeline->track_ids, kind, key);
 
 	if (id != MAP_NONE)
 		return id;
 	id = (uint32_t)timeline->tracks.count + 1;
-	message->failed |= !map_put(&timeline->tracks, kind, key, id);
-	begin_packet(timeline);
-	track = protobuf_begin(message, PACKET_TRACK_DESCRIPTOR);
-	protobuf_number(message, TRACK_UUID, id);
-	describe_track(message, kind, key, name);
-	protobuf_end(message, track);
-	end_packet(timeline);
+	if (!vec_push(&timeline->tracks, (struct track){ .kind = kind, .key = key }) ||
+	    !map_put(&timeline->track_ids, kind, key, id)) {
+		timeline->message.failed = true;
+		return 0;
+	}
+	describe_track(timeline, id, name, parent);
 	return id;
 }
 
-static uint32_t thread_track(struct timeline *timeline, int32_t pid, int32_t tid, const char *comm)
+static uint32_t track_for(struct timeline *timeline, enum track_kind kind, uint64_t key,
+			  const char *name)
 {
-	return track_for(timeline, TRACK_OF_THREAD, (uint64_t)MAX(pid, 0) << 32 | MAX(tid, 0),
-			 comm ? comm : "[unknown]");
+	return child_track(timeline, kind, key, name, 0);
+}
+
+/* Returns whether that is news. */
+static bool rename_track(struct timeline *timeline, struct track *track, const char *name,
+			 uint64_t time)
+{
+	if (time < track->name_time)
+		return false;
+	track->name_time = time;
+	if (track->name && strcmp(track->name, name) == 0)
+		return false;
+	track->is_renamed = track->name;
+	track->name = names_intern(&timeline->names, name, SIZE_MAX);
+	timeline->message.failed |= !track->name;
+	return true;
+}
+
+/* A process has the name of its first thread, or if that does not run, of another. */
+static uint32_t process_track(struct timeline *timeline, int32_t pid, int32_t tid, const char *comm,
+			      uint64_t time)
+{
+	uint32_t id = pid > 0 ? track_for(timeline, TRACK_OF_PROCESS, (uint32_t)pid, NULL) : 0;
+	struct track *track = id ? &timeline->tracks.items[id - 1] : NULL;
+
+	if (track && comm && (tid == pid || !track->name))
+		rename_track(timeline, track, comm, tid == pid ? time : 0);
+	return id;
+}
+
+static uint32_t thread_track(struct timeline *timeline, int32_t pid, int32_t tid, const char *comm,
+			     uint64_t time)
+{
+	const char *name = comm ? comm : "[unknown]";
+	uint32_t id = track_for(timeline, TRACK_OF_THREAD,
+				(uint64_t)MAX(pid, 0) << 32 | MAX(tid, 0), name);
+
+	if (id && rename_track(timeline, &timeline->tracks.items[id - 1], name, time))
+		process_track(timeline, pid, tid, comm, time);
+	return id;
+}
+
+/* Perfetto keeps the first name that it is given for a process, and the last for a thread. */
+static void write_last_names(struct timeline *timeline)
+{
+	for (uint32_t i = 0; i < timeline->tracks.count; i++) {
+		const struct track *track = &timeline->tracks.items[i];
+
+		if (track->name && (track->kind == TRACK_OF_PROCESS || track->is_renamed))
+			describe_track(timeline, i + 1, track->name, 0);
+	}
 }
 
 static uint32_t call_track(struct timeline *timeline, const struct sl_call *call)
 {
-	uint32_t id = map_get(&timeline->tracks, TRACK_OF_STACK, call->stack);
+	uint32_t id;
 	char name[96];
 
-	if (call->pid > 0 && call->tid > 0 && timeline->timing->clock != SL_CLOCK_NONE)
-		return thread_track(timeline, call->pid, call->tid, call->comm);
+	if (call->pid > 0 && call->tid > 0 && timeline->timing.clock != SL_CLOCK_NONE)
+		return thread_track(timeline, call->pid, call->tid, call->comm, call->time);
+	id = map_get(&timeline->track_ids, TRACK_OF_STACK, call->stack);
 	if (id != MAP_NONE)
 		return id;
 	(void)snprintf(name, sizeof(name), "%.32s %d (stack %u)",
 		       call->comm ? call->comm : "[unknown]", call->tid, call->stack);
-	return track_for(timeline, TRACK_OF_STACK, call->stack, name);
+	return child_track(timeline, TRACK_OF_STACK, call->stack, name,
+			   process_track(timeline, call->pid, call->tid, call->comm, 0));
 }
 
 /* Annotations may follow. @name is 0 for an end. */
@@ -210,9 +300,9 @@ static bool end_event(struct timeline *timeline)
 /* With no clock, each thread has one of its own that counts what it has run. */
 static uint64_t time_of(struct timeline *timeline, const struct call *call)
 {
-	if (timeline->timing->clock == SL_CLOCK_NONE)
-		return timeline->timing->has_cycles ? call->thread_cycles :
-						      call->thread_instructions;
+	if (timeline->timing.clock == SL_CLOCK_NONE)
+		return timeline->timing.has_cycles ? call->thread_cycles :
+						     call->thread_instructions;
 	if (call->call.time != TIME_UNKNOWN)
 		timeline->last_time = call->call.time;
 	return timeline->last_time;
@@ -221,8 +311,19 @@ static uint64_t time_of(struct timeline *timeline, const struct call *call)
 static bool add_call(void *context, const struct call *call)
 {
 	struct timeline *timeline = context;
-	uint32_t track = call_track(timeline, &call->call), *name;
+	uint32_t track = call_track(timeline, &call->call), *name, *depth;
 
+	if (!track)
+		return false;
+	depth = &timeline->tracks.items[track - 1].depth;
+	if (call->call.type > SL_CALL_FOUND ? --*depth > MAX_DEPTH : (*depth)++ > MAX_DEPTH)
+		return true;
+	if (*depth > MAX_DEPTH) {
+		timeline->is_too_deep = true;
+		begin_event(timeline, SLICE_BEGIN, track, name_for(timeline, "[deeper]"),
+			    time_of(timeline, call));
+		return end_event(timeline);
+	}
 	if (call->call.type > SL_CALL_FOUND) {
 		begin_event(timeline, SLICE_END, track, 0, time_of(timeline, call));
 		if (call->call.type == SL_CALL_CUT)
@@ -301,12 +402,32 @@ static bool add_hit(void *context, const struct sl_hit *hit)
 
 	if (!hit->time_ns)
 		return true;
-	track = thread_track(timeline, hit->pid, hit->tid, hit->comm);
+	track = thread_track(timeline, hit->pid, hit->tid, hit->comm, hit->time_ns);
 	name = name_for(timeline, hit->event);
 	begin_event(timeline, INSTANT, track, name, hit->time_ns);
 	for (size_t i = 0; i < hit->argument_count; i++)
 		annotate_argument(timeline, i, hit->arguments[i]);
 	return end_event(timeline);
+}
+
+/* A unit whose timestamp generator is off gives zeros. Most often the first tape tells. */
+static struct sl_error *check_timestamps(struct timeline *timeline)
+{
+	struct tape_reader *reader = NULL;
+	const struct tape *tape = NULL;
+	struct sl_error *error =
+		tape_reader_create(timeline->job->run, TAPE_FEW_TIMESTAMPS, &reader);
+	bool has_time = false;
+
+	while (!error && !has_time && !(error = tape_reader_next(reader, &tape)) && tape) {
+		vec_for_each(mark, &tape->marks)
+			has_time |= mark->kind == MARK_TIMESTAMP && mark->value;
+	}
+	tape_reader_destroy(reader);
+	timeline->has_only_zeros = !has_time;
+	if (!has_time)
+		timeline->timing.clock = SL_CLOCK_NONE;
+	return error;
 }
 
 static struct sl_error *add_trace(struct timeline *timeline)
@@ -323,7 +444,7 @@ static struct sl_error *add_trace(struct timeline *timeline)
 	struct spans spans;
 
 	job->result->ledger = stacks.ledger;
-	if (error || timeline->timing->clock == SL_CLOCK_NONE)
+	if (error || timeline->timing.clock == SL_CLOCK_NONE)
 		return error;
 	error = spans_parse(job->run, options.time, &spans);
 	return error ? error : regions_visit(job->run, job->debug, &spans, add_region, timeline);
@@ -354,8 +475,14 @@ static struct sl_error *add_hits(struct timeline *timeline)
 }
 
 /* The viewer takes all times for nanoseconds. */
-static const char *warning_for(const struct sl_timing *timing)
+static const char *warning_for(const struct timeline *timeline)
 {
+	const struct sl_timing *timing = &timeline->timing;
+
+	if (timeline->has_only_zeros)
+		return timing->has_cycles ?
+			       "all timestamps are 0, so 1 ns stands for one cycle of each thread; start the machine's timestamp generator" :
+			       "all timestamps are 0, so 1 ns stands for one instruction of each thread; start the machine's timestamp generator";
 	if (timing->clock == SL_CLOCK_TICKS)
 		return "1 ns stands for one tick of the trace's own counter, and probe hits are left out";
 	if (timing->has_cycles)
@@ -378,9 +505,13 @@ static struct sl_error *fill_timeline(struct timeline *timeline)
 	struct export_job *job = timeline->job;
 	const struct recording *recording = job->run->recording;
 	bool has_trace = recording->sources.count && recording->fragments.count;
-	bool has_time = !has_trace || timeline->timing->clock == SL_CLOCK_PERF;
-	struct sl_error *error = has_trace ? add_trace(timeline) : NULL;
+	struct sl_error *error = has_trace && timeline->timing.clock != SL_CLOCK_NONE ?
+					 check_timestamps(timeline) :
+					 NULL;
+	bool has_time = !has_trace || timeline->timing.clock == SL_CLOCK_PERF;
 
+	if (!error && has_trace)
+		error = add_trace(timeline);
 	if (!error && has_time)
 		error = add_hits(timeline);
 	if (!error && !has_trace && !timeline->tracks.count)
@@ -388,9 +519,14 @@ static struct sl_error *fill_timeline(struct timeline *timeline)
 			SL_ERROR_INPUT,
 			"%s: a timeline shows trace and probe hits, and this has neither",
 			recording->path);
+	if (!error)
+		write_last_names(timeline);
+	if (!error && timeline->is_too_deep)
+		error = export_note(job, "calls more than %d deep are shown as one slice, [deeper]",
+				    MAX_DEPTH);
 	if (!error && !has_time) {
-		add_remark(timeline, warning_for(timeline->timing));
-		error = export_note(job, "%s", warning_for(timeline->timing));
+		add_remark(timeline, warning_for(timeline));
+		error = export_note(job, "%s", warning_for(timeline));
 	}
 	if (!error && recording->emulated)
 		add_remark(timeline, "emulated, not from hardware: times are modelled");
@@ -403,12 +539,13 @@ static struct sl_error *fill_timeline(struct timeline *timeline)
 
 static struct sl_error *write_perfetto(struct export_job *job)
 {
-	struct timeline timeline = { .job = job, .timing = sl_recording_timing(job->recording) };
+	struct timeline timeline = { .job = job, .timing = *sl_recording_timing(job->recording) };
 	struct sl_error *error = fill_timeline(&timeline);
 
 	vec_deinit(&timeline.message.bytes);
 	vec_deinit(&timeline.function_names);
-	map_deinit(&timeline.tracks);
+	vec_deinit(&timeline.tracks);
+	map_deinit(&timeline.track_ids);
 	map_deinit(&timeline.name_ids);
 	names_deinit(&timeline.names);
 	return !error && timeline.message.failed ? error_no_memory() : error;

@@ -10,7 +10,8 @@ from tests.support.harness import gap_counts, run, scratch
 
 WITH_STACKS = ("report -g", "report --children", "report --durations", "script --call-trace",
                "crash",
-               *(f"export --to {to}" for to in ("html", "perfetto", "folded", "pprof")))
+               *(f"export --to {to}" for to in ("html", "perfetto", "folded", "pprof",
+                                                "callgrind")))
 WITHOUT_STACKS = (*(f"report --sort {key}" for key in ("symbol", "tid", "cpu", "srcline", "block")),
                   "report --probes", "script", "script --ranges", "script --probes", "info", "dump",
                   "irqs", "data", "annotate -S work", "archive",

@@ -8,50 +8,34 @@
 #include "api/recording.h"
 #include "api/results.h"
 
-struct owned_callers {
-	struct sl_callers callers;
-	struct arena arena;
-};
-
-struct owned_call_list {
-	struct sl_call_list list;
-	struct arena arena;
-};
-
 struct sl_error *sl_callers_create(struct sl_recording *recording,
 				   const struct sl_callers_options *given, struct sl_callers **ret)
 {
 	struct sl_callers_options options;
 	struct sl_error *error = options_read(given, sizeof(options), &options);
-	struct owned_callers *owned;
+	struct sl_callers *result;
 
 	if (!error)
 		error = require_trace(recording);
 	if (error)
 		return error;
-	owned = calloc(1, sizeof(*owned));
-	if (!owned)
+	result = result_create(sizeof(*result));
+	if (!result)
 		return error_no_memory();
-	error = callers_find(&owned->arena, &recording->run, recording->debug,
+	error = callers_find(result_arena(result), &recording->run, recording->debug,
 			     &(struct sl_stacks_options){ .keys = options.keys,
 							  .key_count = options.key_count,
 							  .filter = options.filter,
 							  .time = options.time,
 							  .irqs_off = options.irqs_off,
 							  .contexts = options.contexts },
-			     false, NULL, &owned->callers);
-	if (error)
-		sl_callers_destroy(&owned->callers);
-	else
-		*ret = &owned->callers;
-	return error;
+			     NULL, NULL, result);
+	return result_hand_over(result, error, ret);
 }
 
 void sl_callers_destroy(struct sl_callers *callers)
 {
-	if (callers)
-		arena_deinit(&((struct owned_callers *)callers)->arena);
-	free(callers);
+	result_destroy(callers);
 }
 
 /* Calls are numbered, and found again, in the whole recording. */
@@ -139,44 +123,42 @@ static struct sl_listed_call describe(const struct call_log *log, size_t index, 
 static struct sl_error *publish_calls(const struct call_question *question,
 				      const struct sl_call_list_options *options,
 				      struct call_log *log, call_ranking *ranking,
-				      struct owned_call_list *owned)
+				      struct sl_call_list *list)
 {
-	struct sl_call_list *list = &owned->list;
 	size_t limit = options->limit ? options->limit : SIZE_MAX;
 	struct sl_listed_call *calls;
 
 	list->unseen_count = log->unseen_count;
-	if (!summarise_calls(&owned->arena, log, list))
+	if (!summarise_calls(result_arena(list), log, list))
 		return error_no_memory();
 	/* A start that no end follows would seem to last as long as its thread. */
 	for (size_t i = 0; options->until && i < log->calls.count; i++)
 		log->calls.items[i].passes &= log->calls.items[i].is_whole;
 	if (!rank_calls(log, list->measure, MAX(limit, CAUSES_RANKED_CALLS), ranking))
 		return error_no_memory();
-	calls = arena_alloc(&owned->arena, (ranking->count + 1) * sizeof(*calls));
+	calls = arena_alloc(result_arena(list), (ranking->count + 1) * sizeof(*calls));
 	if (!calls)
 		return error_no_memory();
 	for (size_t i = 0; i < ranking->count; i++)
 		calls[i] = describe(log, ranking->items[i].call, ranking->items[i].number);
 	list->call_count = MIN(ranking->count, limit);
-	list->calls = result_list(&owned->arena, calls, list->call_count, sizeof(*calls));
+	list->calls = result_list(result_arena(list), calls, list->call_count, sizeof(*calls));
 	if (!list->calls)
 		return error_no_memory();
-	return options->explains ? causes_find(&owned->arena, log, question->run, question->debug,
-					       ranking, calls, list) :
+	return options->explains ? causes_find(result_arena(list), log, question->run,
+					       question->debug, ranking, calls, list) :
 				   NULL;
 }
 
 static struct sl_error *fill_call_list(struct sl_recording *recording,
 				       const struct sl_call_list_options *options,
-				       struct owned_call_list *owned)
+				       struct sl_call_list *list)
 {
 	const struct run_options run = widened(recording);
 	const struct call_question question = { &run, recording->debug, options->function,
 						options->until, options->filter };
 	CLEANUP(call_log_deinit) struct call_log log = { 0 };
 	CLEANUP(ledger_deinit) struct ledger ledger = { 0 };
-	struct sl_call_list *list = &owned->list;
 	call_ranking ranking = { 0 };
 	struct sl_error *error =
 		measure_choose(run.recording, options->measure ? options->measure : SL_MEASURE_AUTO,
@@ -189,9 +171,9 @@ static struct sl_error *fill_call_list(struct sl_recording *recording,
 	if (!error)
 		error = choose_calls(recording, &question, options->time, list->measure, &log);
 	if (!error)
-		error = result_ledger(&owned->arena, run.recording, &ledger, &list->ledger);
+		error = result_ledger(result_arena(list), run.recording, &ledger, &list->ledger);
 	if (!error)
-		error = publish_calls(&question, options, &log, &ranking, owned);
+		error = publish_calls(&question, options, &log, &ranking, list);
 	vec_deinit(&ranking);
 	return error;
 }
@@ -202,28 +184,22 @@ struct sl_error *sl_call_list_create(struct sl_recording *recording,
 {
 	struct sl_call_list_options options;
 	struct sl_error *error = options_read(given, sizeof(options), &options);
-	struct owned_call_list *owned;
+	struct sl_call_list *result;
 
 	if (!error)
 		error = require_trace(recording);
 	if (error)
 		return error;
-	owned = calloc(1, sizeof(*owned));
-	if (!owned)
+	result = result_create(sizeof(*result));
+	if (!result)
 		return error_no_memory();
-	error = fill_call_list(recording, &options, owned);
-	if (error)
-		sl_call_list_destroy(&owned->list);
-	else
-		*ret = &owned->list;
-	return error;
+	error = fill_call_list(recording, &options, result);
+	return result_hand_over(result, error, ret);
 }
 
 void sl_call_list_destroy(struct sl_call_list *list)
 {
-	if (list)
-		arena_deinit(&((struct owned_call_list *)list)->arena);
-	free(list);
+	result_destroy(list);
 }
 
 static struct sl_error *find_call(struct sl_recording *recording, const char *function,

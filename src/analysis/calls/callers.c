@@ -39,6 +39,7 @@ struct edge_finder {
 	struct arena *arena;
 	struct debug *debug;
 	bool keeps_stacks;
+	const struct source_line **entries_ret;
 	struct sl_callers *result;
 	struct stacks *stacks;
 	struct node_state *states;
@@ -57,7 +58,7 @@ struct edge_finder {
 static bool is_call(const struct edge_finder *finder, const struct call_node *node)
 {
 	return node->parent && node->function != MARKER_NONE &&
-	       !finder->stacks->functions.list.items[node->function].site_code;
+	       !finder->stacks->functions.list.items[node->function].is_site;
 }
 
 static bool enter(struct edge_finder *finder, uint32_t index)
@@ -101,8 +102,7 @@ static struct sl_error *find_sum(struct edge_finder *finder, uint32_t edge, uint
 	*ret = map_get(&finder->site_index, edge, site);
 	if (*ret != MAP_NONE)
 		return NULL;
-	error = site ? debug_line(finder->debug, place->site_code, place->site_offset, &line) :
-		       NULL;
+	error = site ? debug_line(finder->debug, place->code, place->offset, &line) : NULL;
 	if (error)
 		return error;
 	if (line.file && !(sum.file = names_intern(&finder->files, line.file, SIZE_MAX)))
@@ -326,6 +326,28 @@ static bool publish(struct edge_finder *finder)
 	return finder->result->edges;
 }
 
+/* The graph has one group of threads. */
+static struct sl_error *find_entries(struct edge_finder *finder)
+{
+	struct source_line *entries =
+		arena_alloc(finder->arena, (finder->graph->function_count + 1) * sizeof(*entries));
+	struct sl_error *error = NULL;
+
+	if (!entries)
+		return error_no_memory();
+	*finder->entries_ret = entries;
+	for (uint32_t i = 0; !error && i < finder->stacks->functions.list.count; i++) {
+		const struct function *function = &finder->stacks->functions.list.items[i];
+		const struct sl_stack_function *row =
+			function->code && !function->is_site ? row_of(finder, 0, i) : NULL;
+
+		if (row)
+			error = debug_line(finder->debug, function->code, function->offset,
+					   &entries[row->index]);
+	}
+	return error;
+}
+
 static struct sl_error *read_tree(void *context, struct stacks *stacks,
 				  const struct sl_stacks *graph)
 {
@@ -339,18 +361,22 @@ static struct sl_error *read_tree(void *context, struct stacks *stacks,
 	if (!finder->states || !finder->open || !index_rows(finder))
 		return error_no_memory();
 	error = walk(finder);
+	if (!error && finder->entries_ret)
+		error = find_entries(finder);
 	return error || publish(finder) ? error : error_no_memory();
 }
 
 struct sl_error *callers_find(struct arena *arena, const struct run_options *run,
 			      struct debug *debug, const struct sl_stacks_options *options,
-			      bool keeps_stacks, struct stack_limit *limit, struct sl_callers *ret)
+			      const struct source_line **entries_ret, struct stack_limit *limit,
+			      struct sl_callers *ret)
 {
-	struct edge_finder finder = { arena, debug, keeps_stacks, .result = ret };
+	struct edge_finder finder = { arena, debug, entries_ret != NULL, entries_ret,
+				      .result = ret };
 	struct sl_stacks graph = { 0 };
 	struct sl_error *error = stack_report_with(
 		arena, run, debug, options,
-		&(struct site_reader){ read_tree, &finder, !keeps_stacks }, limit, &graph);
+		&(struct site_reader){ read_tree, &finder, !entries_ret }, limit, &graph);
 
 	ret->functions = graph.functions;
 	ret->function_count = graph.function_count;

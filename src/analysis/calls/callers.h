@@ -17,11 +17,13 @@ struct call_site {
 };
 
 /*
- * Fills in all of @ret, from @arena. If @keeps_stacks, a filter on code passes the stacks that go
- * through that code, as for a call graph, and not the edges that touch it.
+ * Fills in all of @ret, from @arena. An export passes @entries_ret, and no keys, and gets each
+ * function's first line. A filter on code then passes the stacks that go through that code, as for
+ * a call graph, and not the edges that touch it.
  */
 struct sl_error *callers_find(struct arena *arena, const struct run_options *run,
 			      struct debug *debug, const struct sl_stacks_options *options,
-			      bool keeps_stacks, struct stack_limit *limit, struct sl_callers *ret);
+			      const struct source_line **entries_ret, struct stack_limit *limit,
+			      struct sl_callers *ret);
 
 #endif

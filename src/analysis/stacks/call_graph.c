@@ -90,7 +90,7 @@ static uint32_t add_chain(struct builder *builder, uint32_t parent, uint32_t fun
 	uint32_t chain[INLINE_MAX_DEPTH];
 	size_t count = 0;
 
-	if (functions[function].site_code)
+	if (functions[function].is_site)
 		return parent;
 	for (; function != MARKER_NONE && count < ARRAY_SIZE(chain);
 	     function = functions[function].outer)

@@ -165,9 +165,12 @@ static struct sl_error *name_segment(struct functions *functions, struct code *c
 	if (segment->function == MAP_NONE || segment->scope == MAP_NONE)
 		return error_no_memory();
 	segment->traits = functions->list.items[segment->function].traits;
-	if (symbol.name && symbol.start == segment->address &&
-	    !symbol.name[length_of_whole(symbol.name)])
-		segment->traits |= TRAIT_AT_START;
+	if (symbol.name && symbol.start <= segment->address &&
+	    !symbol.name[length_of_whole(symbol.name)]) {
+		segment->traits |= symbol.start == segment->address ? TRAIT_AT_START : 0;
+		functions->list.items[segment->function].code = code;
+		functions->list.items[segment->function].offset = symbol.start;
+	}
 	*end_ret = MIN(symbol.end, chain.end);
 	return NULL;
 }
@@ -188,13 +191,14 @@ static enum transfer transfer_of(const struct block *block)
 static uint32_t site_of(struct functions *functions, const struct block *block)
 {
 	struct function site = { .kind = SL_FRAME_INLINED,
-				 .site_code = block->code,
-				 .site_offset = block->offset + block->size_bytes -
-						block->last.size_bytes };
+				 .is_site = true,
+				 .code = block->code,
+				 .offset = block->offset + block->size_bytes -
+					   block->last.size_bytes };
 	uint32_t index;
 
 	pthread_mutex_lock(&functions->lock);
-	index = find_or_add(functions, site, (uintptr_t)block->code, site.site_offset);
+	index = find_or_add(functions, site, (uintptr_t)block->code, site.offset);
 	pthread_mutex_unlock(&functions->lock);
 	return index;
 }

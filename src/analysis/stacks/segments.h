@@ -62,9 +62,11 @@ struct function {
 	/* The entry that has the same name and no @outer. */
 	uint32_t plain;
 	uint8_t kind, traits;
-	/* Only for a call site, which is a scope with no name: where its instruction is. */
-	struct code *site_code;
-	uint64_t site_offset;
+	/* It is a call site, which is a scope with no name. */
+	bool is_site;
+	/* Where that call is, or else where the function starts; NULL if unknown. */
+	struct code *code;
+	uint64_t offset;
 };
 
 enum transfer {

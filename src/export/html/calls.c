@@ -50,11 +50,11 @@ static struct sl_error *write_kind(struct page *page, enum scope_kind kind)
 	CLEANUP(arena_deinit) struct arena arena = { 0 };
 	struct sl_callers callers = { 0 };
 	struct sl_error *error =
-		callers_find(&arena, job->run, job->debug, &options, false, &limit, &callers);
+		callers_find(&arena, job->run, job->debug, &options, NULL, &limit, &callers);
 
 	limit.folds = limit.was_reached;
 	if (!error && limit.folds)
-		error = callers_find(&arena, job->run, job->debug, &options, false, &limit,
+		error = callers_find(&arena, job->run, job->debug, &options, NULL, &limit,
 				     &callers);
 	vec_for_each(scope, &page->scopes)
 		if (!error && scope->kind == kind)
