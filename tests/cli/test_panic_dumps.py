@@ -7,10 +7,12 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
+from tests.support.etm import write_snapshot
 from tests.support.harness import Argument, Json, gap_counts, run, run_json, scratch
 from tests.support.kernel_files import KERNEL, Kernel
 from tests.support.lookup import put
 from tests.support.panics import ROUNDS, crash_device, module_panic, ring_memory
+from tests.support.perfdata import Unit
 
 SINK_BYTES = 256 << 10
 
@@ -103,6 +105,17 @@ class Decoding(unittest.TestCase):
         output = run_json("info", "-i", wrapped(), "--registers", registers)
         self.assertEqual(output["ledger"]["trace_bytes"], 65536)
 
+    def test_a_snapshot_takes_the_same_files(self) -> None:
+        panic = module_panic()
+        cpu = int(logged(r"CPU: (\d+)"))
+        unit = Unit(trace_id=0x10 + 2 * cpu, configr=0x841, idr1=0x4100f400, idr2=0x10000488)
+        snapshot = write_snapshot(scratch(), unit, wrapped().read_bytes(), {}, framed=True)
+        options: list[Argument] = ["--sort", "comm,tid,symbol", "--console-log", panic.console,
+                                   "--elf", panic.module, "--dsos", "oops.ko"]
+        found = run_json("report", "-i", snapshot, *Kernel("6.1").options(), *options)["rows"]
+        self.assertGreater(len(found), 2)
+        self.assertEqual(found, read("report", *options)["rows"])
+
     def test_an_archive_keeps_the_log_and_the_module(self) -> None:
         panic, folder = module_panic(), scratch()
         copies = [shutil.copy(path, folder) for path in (panic.console, panic.module)]
@@ -120,6 +133,7 @@ class Places(unittest.TestCase):
         output = read("info", "--code", module_panic().module)
         self.assertEqual(facts(output, "kernel"), [f"_stext at {stext():#x}, found from the trace"])
         self.assertEqual(facts(output, "module"), placed_module("found from the trace"))
+        self.assertEqual([code["found"] for code in output["rows"]], [True, True])
 
     def test_the_oops_picks_a_module_that_hardly_ran_from_all_of_the_kernel_s(self) -> None:
         output = read("info", "--code", Kernel("6.1").root, "--code", module_panic().module,

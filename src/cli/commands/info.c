@@ -87,7 +87,7 @@ static void fill_code(const void *info, size_t row, struct cell *cells)
 	const struct sl_code *code = ((const struct sl_info *)info)->codes[row];
 
 	cells[0] = cell_count(code->instructions);
-	cells[1] = cell_bool(!code->problem);
+	cells[1] = cell_bool(code->path || !code->problem);
 	cells[2] = cell_text(code->dso);
 	cells[3] = cell_text(code->path);
 	cells[4] = cell_text(code->build_id);
