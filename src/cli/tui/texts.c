@@ -88,7 +88,7 @@ void show_gaps(struct page *page, const struct question *question)
 		escape_terminal(&plain.out, profile->advice);
 		out_char(&plain.out, '\n');
 	}
-	ledger_write_cycle_advice(&plain, page->ledger);
+	ledger_write_cycle_advice(&plain, profile->job->recording, page->ledger);
 	page_add_text(page, out_take(&plain.out), terminal_columns(), STYLE_PLAIN);
 	out_deinit(&plain.out);
 	page_finish(page, question->view, 0);
