@@ -79,6 +79,20 @@ static void add_thread(struct text *text, const struct life *life)
 	vec_deinit(&name.bytes);
 }
 
+/* By process, with its main thread first. */
+static int compare_lives(const void *left, const void *right)
+{
+	const struct life *a = *(const struct life *const *)left;
+	const struct life *b = *(const struct life *const *)right;
+	bool is_main = a->thread->pid == a->thread->tid;
+
+	if (a->thread->pid != b->thread->pid)
+		return COMPARE(a->thread->pid, b->thread->pid);
+	if (is_main != (b->thread->pid == b->thread->tid))
+		return is_main ? -1 : 1;
+	return COMPARE(a->id, b->id);
+}
+
 /* A thread has had a life for each name. It is listed under the latest so far. */
 static void write_threads(struct text *text, const struct run_control *control, uint32_t stopped_id)
 {
@@ -89,23 +103,28 @@ static void write_threads(struct text *text, const struct run_control *control, 
 	/* Otherwise the order of rows does not say which threads were there together. */
 	bool has_times =
 		trace_clock_of(&timeline->playback.handle->recording, NULL) != TRACE_CLOCK_NONE;
+	VEC(const struct life *) listed = { 0 };
 	struct map latest = { 0 };
 
 	for (uint32_t i = 0; i < count; i++) {
 		uint64_t first_row = timeline_first_row(timeline, &lives[i]);
+		bool is_needed = (!has_times || lives[i].id == stopped_id) &&
+				 map_get(&latest, lives[i].id, 0) == MAP_NONE;
 
-		if (first_row <= row ||
-		    (first_row != NO_ROW && (!has_times || lives[i].id == stopped_id) &&
-		     map_get(&latest, stopped_id, 0) == MAP_NONE))
+		if (first_row <= row || (first_row != NO_ROW && is_needed))
 			text->failed |= !map_put(&latest, lives[i].id, 0, i);
 	}
-	text_format(text, "<threads>");
 	for (uint32_t i = 0; i < count; i++)
 		if (map_get(&latest, lives[i].id, 0) == i &&
 		    (!has_times || lives[i].id == stopped_id || !lives[i].has_exited ||
 		     lives[i].last_row >= row))
-			add_thread(text, &lives[i]);
+			text->failed |= !vec_push(&listed, &lives[i]);
+	vec_sort(&listed, compare_lives);
+	text_format(text, "<threads>");
+	vec_for_each(life, &listed)
+		add_thread(text, *life);
 	text_format(text, "</threads>");
+	vec_deinit(&listed);
 	map_deinit(&latest);
 }
 
@@ -145,9 +164,7 @@ static void write_libraries(struct text *text, const struct images *images,
 /* Without a base for the dynamic linker, gdb would take the pc for that linker's entry point. */
 static void write_auxiliary_vector(struct text *text, const struct images *images)
 {
-	const uint64_t entries[] = { AT_BASE,
-				     images->interpreter ? images->interpreter->slide :
-							   MARKERS_START - ((uint64_t)1 << 32),
+	const uint64_t entries[] = { AT_BASE, images->interpreter ? images->interpreter->slide : 0,
 				     AT_NULL, 0 };
 
 	text_add(text, entries, sizeof(entries));

@@ -30,10 +30,10 @@ static struct image image_of(const struct placed_code *placed)
 	struct code *code = placed->code;
 	const struct code_file *file = code->file ? code_load(code) : NULL;
 	const struct extent *extent =
-		file && file->elf.elf ? extents_find(&file->linked, placed->offset) : NULL;
+		file && file->elf.elf ? extents_find(&file->linked, placed->start) : NULL;
 	struct image image = { .code = code,
-			       .start = placed->bias,
-			       .end = placed->bias + code->size_bytes,
+			       .start = placed->bias + placed->start,
+			       .end = placed->bias + placed->end,
 			       .bias = placed->bias,
 			       .slide = placed->bias,
 			       .first_row = placed->first_row,
@@ -47,8 +47,11 @@ static struct image image_of(const struct placed_code *placed)
 	image.elf = &file->elf;
 	image.is_library = true;
 	image.slide = placed->bias + extent->start - extent->address;
-	if (code->kind == MAP_KIND_MODULE)
+	if (code->kind == MAP_KIND_MODULE) {
+		image.start = placed->bias;
+		image.end = placed->bias + code->size_bytes;
 		return image;
+	}
 	image.start = UINT64_MAX;
 	image.end = 0;
 	vec_for_each(each, &file->linked) {
@@ -321,6 +324,35 @@ static size_t read_markers(uint64_t address, uint8_t *bytes, size_t size_bytes)
 			 MARKER_BYTES - address % MARKER_BYTES);
 }
 
+/*
+ * Captured kernel text comes in pieces, and a later one may cover an earlier one. Within a fragment
+ * that does so, an address is ambiguous; but the byte is not, if no more than one piece is known to
+ * have it, or the first and the last agree.
+ */
+static size_t read_recaptured(const struct space *space, struct epochs events,
+			      const struct image *image, uint64_t address, uint8_t *bytes,
+			      size_t size_bytes)
+{
+	const uint32_t moments[] = { events.first, events.last };
+	uint8_t found[2][INSTRUCTION_BYTES];
+	size_t count = 0;
+
+	size_bytes = MIN(size_bytes, INSTRUCTION_BYTES - address % INSTRUCTION_BYTES);
+	for (size_t i = 0; i < ARRAY_SIZE(moments); i++) {
+		struct view view = space_view(space, HISTORY_KERNEL,
+					      (struct epochs){ moments[i], moments[i] });
+		struct placement place;
+
+		if (!space_find(space, &view, address, &place) &&
+		    code_unpatched(place.code, &(uint64_t){ 0 }) == image->code)
+			count += read_code(place.code, address - place.bias, found[count],
+					   size_bytes) == size_bytes;
+	}
+	return count && memcmp(found[0], found[count - 1], size_bytes) == 0 ?
+		       copy_some(bytes, size_bytes, found[0], size_bytes) :
+		       0;
+}
+
 size_t images_read(const struct images *images, const struct row *row, uint64_t address,
 		   uint8_t *bytes, size_t size_bytes)
 {
@@ -329,9 +361,8 @@ size_t images_read(const struct images *images, const struct row *row, uint64_t 
 	const struct life *life = &playback->lives.items[row->life];
 	const struct placed_code *own = &playback->placed.items[row->placed];
 	const struct image *image = listed_before(images, address);
-	struct view view =
-		space_view(handle->space, life->thread->history,
-			   fragment_events(&handle->recording.fragments.items[row->fragment]));
+	struct epochs events = fragment_events(&handle->recording.fragments.items[row->fragment]);
+	struct view view = space_view(handle->space, life->thread->history, events);
 	uint64_t into_row = address - row->address;
 	uint64_t row_bytes = (uint64_t)row->instructions * INSTRUCTION_BYTES;
 	struct placement place;
@@ -350,9 +381,13 @@ size_t images_read(const struct images *images, const struct row *row, uint64_t 
 	if (into_row < row_bytes)
 		return read_code(own->code, address - own->bias, bytes,
 				 MIN(size_bytes, row_bytes - into_row));
-	return image && image->is_kernel && address < image->end ?
-		       read_code(image->code, address - image->bias, bytes, size_bytes) :
-		       0;
+	if (!image || !image->is_kernel || address >= image->end)
+		return 0;
+	count = read_recaptured(handle->space, events, image, address, bytes, size_bytes);
+	/* A module that is not loaded just now can still be given breakpoints. */
+	return count || space_find(handle->space, &view, address, &place) == GAP_AMBIGUOUS ?
+		       count :
+		       read_code(image->code, address - image->bias, bytes, size_bytes);
 }
 
 static bool is_in_plt(const struct image *image, uint64_t address)
@@ -363,15 +398,22 @@ static bool is_in_plt(const struct image *image, uint64_t address)
 	       address - image->slide - header.sh_addr < header.sh_size;
 }
 
+bool images_have_instruction(const struct images *images, const struct row *row, uint64_t address)
+{
+	uint8_t bytes[INSTRUCTION_BYTES];
+
+	return images_read(images, row, address, bytes, sizeof(bytes)) == sizeof(bytes);
+}
+
 static struct cfi_rule find_rule(struct images *images, const struct row *row, uint64_t address)
 {
 	const struct image *image = listed_before(images, address);
 	struct cfi_rule rule = { .cfa_register = A64_SP, .return_register = A64_LINK };
 	bool has_cfi = image && address < image->end && image->cfi;
-	uint8_t byte;
+	uint64_t pc = address + -address % INSTRUCTION_BYTES;
 
 	/* gdb takes these two for stubs that have no frame, whatever their files say. */
-	if ((has_cfi && is_in_plt(image, address)) || !images_read(images, row, address, &byte, 1))
+	if ((has_cfi && is_in_plt(image, address)) || !images_have_instruction(images, row, pc))
 		return rule;
 	if (has_cfi && cfi_find(image->cfi, address - image->slide, &rule))
 		return rule;

@@ -63,7 +63,11 @@ void images_list(struct images *images, uint32_t placed);
 /* Copies code or constants, as the thread of @row saw them. Returns how many bytes it has. */
 size_t images_read(const struct images *images, const struct row *row, uint64_t address,
 		   uint8_t *bytes, size_t size_bytes);
-/* How gdb unwinds from an address. It lasts until the next call. NULL when memory runs out. */
+bool images_have_instruction(const struct images *images, const struct row *row, uint64_t address);
+/*
+ * How gdb unwinds from a pc, or from a return address minus 1. It lasts until the next call. NULL
+ * when memory runs out.
+ */
 const struct cfi_rule *images_rule(struct images *images, const struct row *row, uint64_t address);
 
 /* The first program header of a type. */

@@ -141,6 +141,10 @@ static bool push(struct made_up_stack *stack, struct images *images, const struc
 		return push_signal_frame(stack, pc);
 	if (is_above_interrupted && !push_signal_frame(stack, SIGNAL_RETURN_ADDRESS))
 		return false;
+	/* gdb unwinds only from code that it can read, and a recording may have just what ran. */
+	if (frame->kind == CALLER_WAITING && !images_have_instruction(images, row, pc) &&
+	    images_have_instruction(images, row, pc - INSTRUCTION_BYTES))
+		pc -= INSTRUCTION_BYTES;
 	rule = images_rule(images, row, pc - (frame->kind == CALLER_WAITING));
 	return rule && push_frame(stack, rule, pc);
 }

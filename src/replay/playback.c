@@ -9,6 +9,8 @@
 /* Each gap may be followed by some. Past this, callers from before a gap stay unknown. */
 #define MAX_LATE_CALLERS ((size_t)1 << 20)
 
+_Static_assert(TRANSFER_ONWARD == 0, "playback_skim() tests several transfers at once");
+
 static bool is_closing(enum sl_call_type type)
 {
 	return type > SL_CALL_FOUND;
@@ -273,7 +275,8 @@ static uint32_t place_code(struct playback *playback, struct code *code, uint64_
 	uint64_t key;
 
 	placed.code = code_unpatched(code, &start);
-	placed.offset = start;
+	placed.start = start;
+	placed.end = start + size_bytes;
 	placed.bias = address - start;
 	placed.pid = placed.is_kernel ? ID_UNKNOWN : pid;
 	key = size_bytes << 32 | code_index(placed.code);
@@ -284,8 +287,13 @@ static uint32_t place_code(struct playback *playback, struct code *code, uint64_
 		return MAP_NONE;
 	key = (uint64_t)(uint32_t)placed.pid << 32 | code_index(placed.code);
 	index = map_get(&playback->placed_index, key, placed.bias);
-	if (index != MAP_NONE)
+	if (index != MAP_NONE) {
+		struct placed_code *known = &playback->placed.items[index];
+
+		known->start = MIN(known->start, placed.start);
+		known->end = MAX(known->end, placed.end);
 		return index;
+	}
 	index = (uint32_t)playback->placed.count;
 	return vec_push(&playback->placed, placed) &&
 			       map_put(&playback->placed_index, key, placed.bias, index) ?
@@ -320,16 +328,44 @@ static NOINLINE struct sl_error *meet_block(struct playback *playback, const str
 					    struct played_block *played, uint64_t address,
 					    int32_t pid)
 {
-	*played = (struct played_block){ .segments = played->segments,
-					 .address = address,
-					 .pid = pid,
-					 .placed = place_code(playback, block->code, block->offset,
-							      block->size_bytes, address, pid) };
+	struct sl_error *error = NULL;
+
+	played->address = address;
+	played->pid = pid;
+	played->stamp = 0;
+	played->placed =
+		place_code(playback, block->code, block->offset, block->size_bytes, address, pid);
 	if (played->placed == MAP_NONE)
 		return error_no_memory();
-	return played->segments.count ? NULL :
-					segments_of_block(&playback->stacks.functions, block,
-							  &playback->segments, &played->segments);
+	if (!played->segments.count)
+		error = segments_of_block(&playback->stacks.functions, block, &playback->segments,
+					  &played->segments);
+	if (played->segments.count == 1) {
+		played->function = playback->segments.items[played->segments.first].function;
+		played->transfer = playback->segments.items[played->segments.first].transfer;
+	}
+	return error;
+}
+
+static inline void run_segment(struct playback *playback, struct stack *stack,
+			       const struct timed_block *timed, uint32_t index)
+{
+	const struct played_block *played = &playback->blocks.items[EDGE_BLOCK(timed->edge)];
+	struct segment segment = playback->segments.items[played->segments.first + index];
+	struct life *life = &playback->lives.items[stack->index];
+	bool returns = stack->pending == TRANSFER_RETURN;
+
+	segment.address += timed->address - timed_batch_block(playback->batch, timed)->offset;
+	stack_run(stack, &segment);
+	if (!EDGE_TAKEN(timed->edge))
+		stack->pending = TRANSFER_ONWARD;
+	if (unlikely(life->has_left_root))
+		take_new_root(playback, life, returns && stack_depth(stack) == 1, timed->address);
+}
+
+static struct ran_code ran_code_of(const struct block *block)
+{
+	return (struct ran_code){ block->code, block->offset, block->offset + block->size_bytes };
 }
 
 static inline struct sl_error *take_block(struct playback *playback,
@@ -339,7 +375,6 @@ static inline struct sl_error *take_block(struct playback *playback,
 	struct played_block *played = &playback->blocks.items[EDGE_BLOCK(timed->edge)];
 	struct stack *stack = &take_running(playback)->stack;
 	struct life *life = &playback->lives.items[stack->index];
-	bool returns = stack->pending == TRANSFER_RETURN;
 
 	if (unlikely(block->isa != ISA_A64)) {
 		note_hole(life, (struct hole){ GAP_UNSUPPORTED, block->code });
@@ -359,20 +394,11 @@ static inline struct sl_error *take_block(struct playback *playback,
 	playback->row.placed = played->placed;
 	playback->stamp = &played->stamp;
 	for (uint32_t i = 0; i < played->segments.count; i++) {
-		struct segment segment = playback->segments.items[played->segments.first + i];
-
-		segment.address += timed->address - block->offset;
-		if (!EDGE_TAKEN(timed->edge))
-			segment.transfer = TRANSFER_ONWARD;
-		stack_run(stack, &segment);
-		if (unlikely(life->has_left_root))
-			take_new_root(playback, life, returns && !i && stack_depth(stack) == 1,
-				      timed->address);
+		run_segment(playback, stack, timed, i);
 		if (!i)
 			finish_row(playback, stack);
 	}
-	life->last_block =
-		(struct ran_code){ block->code, block->offset, block->offset + block->size_bytes };
+	life->last_block = ran_code_of(block);
 	*has_row = true;
 	return NULL;
 }
@@ -466,6 +492,12 @@ static inline bool is_due(const struct playback *playback)
 	return !position_is_before(playback->positions.last, playback->start);
 }
 
+static inline bool counts_for_cursor(const struct playback *playback)
+{
+	return playback->is_first_pass &&
+	       playback->cursor_positions.by_time != playback->positions.by_time;
+}
+
 static inline struct sl_error *take_timed(struct playback *playback, bool *has_row)
 {
 	const struct timed_block *timed = &playback->batch->timed_blocks[playback->next++];
@@ -478,7 +510,7 @@ static inline struct sl_error *take_timed(struct playback *playback, bool *has_r
 	error = mark ? take_mark(playback, mark) : take_block(playback, timed, has_row);
 	if (error || likely(playback->next_crash == playback->crashes.count))
 		return error;
-	if (playback->is_first_pass) {
+	if (counts_for_cursor(playback)) {
 		counter = &playback->cursor_positions;
 		error = positions_take(counter, playback->batch, timed);
 	}
@@ -532,4 +564,59 @@ struct sl_error *playback_next(struct playback *playback, const struct row **ret
 	playback->next_row++;
 	*ret = &playback->row;
 	return NULL;
+}
+
+void playback_skim(struct playback *playback, uint32_t stamp, uint64_t end_row)
+{
+	const struct timed_batch *batch = playback->batch;
+	const struct timed_block *first = batch->timed_blocks + playback->next, *timed = first;
+	const struct timed_block *end =
+		first + MIN(batch->count - playback->next, end_row - playback->next_row);
+	const struct played_block *blocks = playback->blocks.items;
+	struct stack *stack = &playback->stacks.threads.items[playback->row.life]->stack;
+	struct life *life = &playback->lives.items[stack->index];
+	struct sl_position position = playback->positions.next;
+	bool by_time = playback->positions.by_time, is_behind = false;
+	bool has_crash = playback->next_crash < playback->crashes.count;
+	uint64_t row = playback->next_row;
+	uint64_t end_place = has_crash ?
+				     playback->crashes.items[playback->next_crash].position.place :
+				     POSITION_LAST_PLACE;
+
+	if (position.place >= end_place || (has_crash && counts_for_cursor(playback)) ||
+	    playback->stamp == &playback->spare_stamp || !playback_has_fast_paths(playback))
+		return;
+	for (; timed < end; timed++, row++, position.ordinal += EVENTS_PER_BLOCK) {
+		const struct played_block *played = &blocks[EDGE_BLOCK(timed->edge)];
+
+		if (played->stamp != stamp || played->address != timed->address ||
+		    played->pid != stack->pid || !played->function)
+			break;
+		if (by_time && timed->time != position.place) {
+			if (timed->time < position.place || timed->time >= end_place)
+				break;
+			position = (struct sl_position){ timed->time, 0 };
+		}
+		if (playback->is_first_pass)
+			playback->placed.items[played->placed].last_row = row;
+		/* Of a run of plain jumps within a function, the stack needs only the last. */
+		is_behind = !((played->transfer & -EDGE_TAKEN(timed->edge)) | stack->pending |
+			      (played->function ^ stack->top->function));
+		if (!is_behind) {
+			playback->next_row = row;
+			run_segment(playback, stack, timed, 0);
+		}
+	}
+	if (timed == first)
+		return;
+	if (is_behind)
+		run_segment(playback, stack, timed - 1, 0);
+	if (playback->is_first_pass) {
+		life->last_row = row - 1;
+		life->last_block = ran_code_of(timed_batch_block(batch, timed - 1));
+	}
+	playback->positions.last = playback->positions.next = position;
+	playback->positions.last.ordinal -= EVENTS_PER_BLOCK;
+	playback->next += (size_t)(timed - first);
+	playback->next_row = row;
 }

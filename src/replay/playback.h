@@ -22,8 +22,8 @@ struct hole {
 struct placed_code {
 	struct code *code;
 	uint64_t bias;
-	/* Of some instruction that ran. */
-	uint64_t offset;
+	/* The offsets between which it ran. */
+	uint64_t start, end;
 	int32_t pid;
 	bool is_kernel;
 	uint64_t first_row, last_row;
@@ -123,6 +123,8 @@ struct crash_site {
 /* What is kept of one of a reader's blocks. */
 struct played_block {
 	struct slice segments;
+	/* Its only segment's, or 0 if it has several; and an enum transfer. */
+	uint32_t function, transfer;
 	/* Where and for whom it ran last. */
 	uint64_t address;
 	int32_t pid;
@@ -153,7 +155,7 @@ struct playback {
 	const struct timed_batch *batch;
 	size_t next, next_crash;
 	struct sl_position start;
-	/* The second is a cursor's, for the crashes in the first pass. */
+	/* The second is a cursor's, if those differ, for the crashes in the first pass. */
 	struct position_counter positions, cursor_positions;
 	VEC(struct played_block) blocks;
 	segment_list segments;
@@ -177,10 +179,20 @@ struct sl_error *playback_start(struct playback *playback, const struct checkpoi
 void playback_keep_callers(struct playback *playback, caller_list *callers);
 /* @ret is NULL at the end, and lasts until the next call. */
 struct sl_error *playback_next(struct playback *playback, const struct row **ret);
+/*
+ * Straight after a row: plays on at speed, up to @end_row at most. It passes only rows of the same
+ * thread that follow no gap, and whose blocks have been given @stamp, which is not 0.
+ */
+void playback_skim(struct playback *playback, uint32_t stamp, uint64_t end_row);
 void playback_stop(struct playback *playback);
 
 /* False when memory runs out. The caller deinitialises @ret even then. */
 bool playback_save(const struct playback *playback, struct checkpoint *ret);
 void checkpoint_deinit(struct checkpoint *checkpoint);
+
+static inline bool playback_has_fast_paths(const struct playback *playback)
+{
+	return !(playback->handle->run.fast_paths_off & FAST_PATHS);
+}
 
 #endif

@@ -16,6 +16,7 @@
 #define UNPLACED_START 0x0057ac0000000000ULL
 #define UNPLACED_BYTES ((uint64_t)1 << 28)
 #define PLAIN_NAME_BYTES 64
+#define NO_FUNCTION "[nothing]"
 
 void staging_deinit(struct staging *staging)
 {
@@ -242,21 +243,28 @@ static bool has_cfi(const struct image *image, uint64_t address)
 
 static bool add_framed(stretch_list *list, uint64_t start, uint64_t end)
 {
-	if (list->count && vec_last(list)->kind == STRETCH_FRAMED && vec_last(list)->end == start) {
-		vec_last(list)->end = end;
+	struct stretch *last = list->count ? vec_last(list) : NULL;
+
+	if (last && last->kind == STRETCH_FRAMED && start >= last->start && start <= last->end) {
+		last->end = MAX(last->end, end);
 		return true;
 	}
 	return vec_push(list, (struct stretch){ start, end, .kind = STRETCH_FRAMED });
 }
 
-/* A return address is looked up in the call before it, which may have run before the trace. */
+/*
+ * A return address is looked up in the call before it, which may have run before the trace. An
+ * exception may have stopped the instruction after the last.
+ */
 static bool add_frames(stretch_list *list, const struct image *image, uint64_t start, uint64_t end)
 {
-	start -= start > image->start ? INSTRUCTION_BYTES : 0;
-	if (has_cfi(image, start) && has_cfi(image, start + INSTRUCTION_BYTES) &&
-	    has_cfi(image, end - INSTRUCTION_BYTES))
+	if (!image->cfi && image->is_library)
+		return add_framed(list, image->start - INSTRUCTION_BYTES,
+				  image->end + INSTRUCTION_BYTES);
+	if (has_cfi(image, start) && has_cfi(image, end - INSTRUCTION_BYTES))
 		return true;
-	for (uint64_t at = start; at < end; at += INSTRUCTION_BYTES)
+	for (uint64_t at = start - INSTRUCTION_BYTES; at != end + INSTRUCTION_BYTES;
+	     at += INSTRUCTION_BYTES)
 		if (!has_cfi(image, at) && !add_framed(list, at, at + INSTRUCTION_BYTES))
 			return false;
 	return true;
@@ -332,14 +340,15 @@ static bool add_markers(stretch_list *list, const struct functions *functions)
 }
 
 /* Empties @list. gdb needs some section in each file, so each has a function at no real address. */
-static struct sl_error *write_symbols(stretch_list *list, size_t number, const char *path)
+static struct sl_error *write_symbols(stretch_list *list, size_t number, const char *function,
+				      const char *path)
 {
 	uint64_t start = MARKERS_START - (number + 1) * MARKER_BYTES;
 	byte_list bytes = { 0 };
 	struct sl_error *error =
-		vec_push(list, (struct stretch){ start, start + INSTRUCTION_BYTES, "[nothing]",
+		vec_push(list, (struct stretch){ start, start + INSTRUCTION_BYTES, function,
 						 STRETCH_NAMED, UINT32_MAX }) &&
-				symbol_file_make(list, &bytes) ?
+				symbol_file_make(list, start, &bytes) ?
 			write_file(path, bytes.items, bytes.count) :
 			error_no_memory();
 
@@ -374,7 +383,7 @@ static struct sl_error *stage_symbols(struct staging *staging, struct images *im
 		if (!error && lists[i].count) {
 			image->symbols_path =
 				new_plain_path(staging, i, image->code->name, ".symbols");
-			error = write_symbols(&lists[i], i, image->symbols_path);
+			error = write_symbols(&lists[i], i, NO_FUNCTION, image->symbols_path);
 		}
 		vec_deinit(&lists[i]);
 	}
@@ -382,11 +391,27 @@ static struct sl_error *stage_symbols(struct staging *staging, struct images *im
 		error = error_no_memory();
 	if (!error) {
 		staging->symbols_path = new_path(staging, "replay.symbols");
-		error = write_symbols(&lists[count], count, staging->symbols_path);
+		error = write_symbols(&lists[count], count, NO_FUNCTION, staging->symbols_path);
 	}
 	vec_deinit(&lists[count]);
 	free(lists);
 	return error;
+}
+
+/*
+ * gdb looks for the dynamic linker under its own name: to step through it, and for a function at
+ * which to watch it. If it did not run, a file with just that function keeps gdb from warning.
+ */
+static struct sl_error *stage_interpreter(struct staging *staging, const struct images *images)
+{
+	const char *name = images->program ? image_interpreter_name(images->program) : NULL;
+
+	if (!name || strncmp(name, "ld", 2) != 0)
+		return NULL;
+	if (images->interpreter)
+		return link_file(new_path(staging, name), images->interpreter->path);
+	return write_symbols(&(stretch_list){ 0 }, images->list.count + 2, "_dl_debug_state",
+			     new_path(staging, name));
 }
 
 struct sl_error *staging_init(struct staging *staging, struct images *images)
@@ -399,11 +424,8 @@ struct sl_error *staging_init(struct staging *staging, struct images *images)
 			error = stage_image(staging, vfs, &images->list.items[i], i);
 	if (!error)
 		error = stage_symbols(staging, images);
-	/* gdb steps through the dynamic linker only if it finds that under its own name. */
-	if (!error && images->interpreter &&
-	    strncmp(basename(images->interpreter->code->name), "ld", 2) == 0)
-		error = link_file(new_path(staging, image_interpreter_name(images->program)),
-				  images->interpreter->path);
+	if (!error)
+		error = stage_interpreter(staging, images);
 	if (error)
 		return error;
 	/* gdb loads no library unless it has an executable. */
@@ -411,5 +433,5 @@ struct sl_error *staging_init(struct staging *staging, struct images *images)
 		images->program ? images->program->path : new_path(staging, "no-program");
 	return images->program ? NULL :
 				 write_symbols(&(stretch_list){ 0 }, images->list.count + 1,
-					       staging->program_path);
+					       NO_FUNCTION, staging->program_path);
 }

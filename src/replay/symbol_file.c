@@ -144,7 +144,7 @@ static bool add_contents(byte_list *file, Elf64_Shdr *section, uint32_t type, co
 	return vec_append(file, bytes, size_bytes);
 }
 
-static bool lay_out(struct writer *writer, byte_list *file)
+static bool lay_out(struct writer *writer, uint64_t entry, byte_list *file)
 {
 	Elf64_Shdr *sections = writer->sections.items;
 	size_t table_bytes = writer->sections.count * sizeof(*sections);
@@ -154,6 +154,7 @@ static bool lay_out(struct writer *writer, byte_list *file)
 		.e_type = ET_EXEC,
 		.e_machine = EM_AARCH64,
 		.e_version = EV_CURRENT,
+		.e_entry = entry,
 		.e_ehsize = sizeof(header),
 		.e_shentsize = sizeof(*sections),
 		.e_shnum = (uint16_t)writer->sections.count,
@@ -179,7 +180,7 @@ static bool lay_out(struct writer *writer, byte_list *file)
 	return vec_append(file, sections, table_bytes);
 }
 
-bool symbol_file_make(stretch_list *stretches, byte_list *ret)
+bool symbol_file_make(stretch_list *stretches, uint64_t entry, byte_list *ret)
 {
 	struct writer writer = { 0 };
 	bool ok = vec_extend(&writer.sections, FIRST_TEXT_SECTION) &&
@@ -189,7 +190,7 @@ bool symbol_file_make(stretch_list *stretches, byte_list *ret)
 		  add_string(&writer, ".debug_frame",
 			     &writer.sections.items[SECTION_FRAMES].sh_name) &&
 		  add_string(&writer, ".text", &writer.text_name) &&
-		  add_stretches(&writer, stretches) && lay_out(&writer, ret);
+		  add_stretches(&writer, stretches) && lay_out(&writer, entry, ret);
 
 	vec_deinit(&writer.sections);
 	vec_deinit(&writer.symbols);

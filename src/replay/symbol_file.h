@@ -35,10 +35,11 @@ struct stretch {
 typedef VEC(struct stretch) stretch_list;
 
 /*
- * Reorders @stretches, which may overlap and repeat, and have a name among them. False when memory
- * runs out; the caller deinitialises @ret either way.
+ * Reorders @stretches, which may overlap and repeat, and have a name among them. gdb ends a
+ * backtrace at the function that starts at @entry. False when memory runs out; the caller
+ * deinitialises @ret either way.
  */
-bool symbol_file_make(stretch_list *stretches, byte_list *ret);
+bool symbol_file_make(stretch_list *stretches, uint64_t entry, byte_list *ret);
 
 /* Appends @text, with \xNN for all but printable ASCII. False when memory runs out. */
 bool append_printable(byte_list *list, const char *text);

@@ -7,7 +7,14 @@
 #define MAX_CHECKPOINT_BYTES ((size_t)64 << 20)
 /* So many instructions, 1 MiB of code, have bits of their own in a summary. */
 #define ADDRESS_BITS ((size_t)1 << 18)
-#define ROWS_PER_POLL ((uint64_t)1 << 18)
+/* Besides those that are skimmed, of which a few hundred follow each at most. */
+#define ROWS_PER_POLL 16384
+
+/* In a later pass: blocks before the rows that are wanted, and those in which nothing matches. */
+enum {
+	STAMP_EARLY = 1,
+	STAMP_DULL
+};
 
 struct summary {
 	uint64_t addresses[ADDRESS_BITS / 64];
@@ -136,6 +143,7 @@ struct sl_error *timeline_index(struct timeline *timeline, struct ledger *ret)
 	error = playback_start(playback, &timeline->chunks.items->checkpoint, NULL);
 	while (!error && !(error = playback_next(playback, &row)) && row) {
 		sum_up(playback, row, stamp, vec_last(&timeline->chunks)->summary);
+		playback_skim(playback, stamp, end_row);
 		if (playback->next_row < end_row)
 			continue;
 		if (!add_chunk(timeline, &chunk_rows))
@@ -177,10 +185,12 @@ static struct sl_error *next_row(struct timeline *timeline, const struct row **r
 		return error_create(SL_ERROR_INPUT,
 				    "%s: the trace ends sooner than it did; has the file changed?",
 				    playback->handle->recording.path);
-	if (!error && playback->next_row % ROWS_PER_POLL == 0 && timeline->is_interrupted &&
-	    timeline->is_interrupted(timeline->context))
-		return error_create(SL_ERROR_CANCELLED, "interrupted");
-	return error;
+	if (error || !timeline->is_interrupted || ++timeline->unpolled_rows < ROWS_PER_POLL)
+		return error;
+	timeline->unpolled_rows = 0;
+	return timeline->is_interrupted(timeline->context) ?
+		       error_create(SL_ERROR_CANCELLED, "interrupted") :
+		       NULL;
 }
 
 /* Begins a pass whose next row is @first, and that is good up to @end. */
@@ -193,8 +203,11 @@ static struct sl_error *play_from(struct timeline *timeline, uint64_t first, uin
 			       after < timeline->chunks.count ? &chunks[after].checkpoint : NULL);
 	const struct row *row;
 
-	while (!error && timeline->playback.next_row < first)
-		error = next_row(timeline, &row);
+	while (!error && timeline->playback.next_row < first &&
+	       !(error = next_row(timeline, &row))) {
+		*timeline->playback.stamp = STAMP_EARLY;
+		playback_skim(&timeline->playback, STAMP_EARLY, first);
+	}
 	return error;
 }
 
@@ -260,7 +273,7 @@ struct search {
 	const struct query *query;
 	struct small_set displaced;
 	uint64_t start, end;
-	bool backwards;
+	bool backwards, trusts_summaries;
 	uint64_t found;
 };
 
@@ -282,21 +295,32 @@ static bool instruction_matches(const struct timeline *timeline, const struct qu
 		(address < query->range_start || address >= query->range_end));
 }
 
-static inline bool row_may_match(const struct timeline *timeline, const struct query *query,
-				 const struct row *row)
+/* By its code alone. */
+static inline bool block_may_match(const struct timeline *timeline, const struct query *query,
+				   const struct row *row)
 {
-	const struct life *life = &timeline->playback.lives.items[row->life];
-	size_t at;
+	size_t at = first_breakpoint(query, row->address);
 
-	if ((query->thread_id && life->id != query->thread_id) ||
-	    !timeline_shows(timeline, life, row->address))
-		return false;
-	at = first_breakpoint(query, row->address);
 	return (at < query->breakpoint_count &&
 		query->breakpoints[at] - row->address <
 			(uint64_t)row->instructions * INSTRUCTION_BYTES) ||
-	       row->level < query->below_level || row->hole.reason ||
 	       timeline_is_displaced(timeline, row->placed);
+}
+
+static inline bool is_of_thread(const struct timeline *timeline, const struct query *query,
+				const struct row *row)
+{
+	return !query->thread_id ||
+	       timeline->playback.lives.items[row->life].id == query->thread_id;
+}
+
+static inline bool row_may_match(const struct timeline *timeline, const struct query *query,
+				 const struct row *row)
+{
+	return is_of_thread(timeline, query, row) &&
+	       timeline_shows(timeline, &timeline->playback.lives.items[row->life], row->address) &&
+	       (row->level < query->below_level || row->hole.reason ||
+		block_may_match(timeline, query, row));
 }
 
 /* Whether the row has a match, which then replaces what was found. */
@@ -324,6 +348,8 @@ static bool chunk_may_match(const struct search *search, const struct summary *s
 {
 	const struct query *query = search->query;
 
+	if (!search->trusts_summaries)
+		return true;
 	if (!set_has_thread(&summary->threads, query->thread_id))
 		return false;
 	for (size_t i = 0; i < query->breakpoint_count; i++)
@@ -378,7 +404,9 @@ static struct sl_error *search_chunks(struct timeline *timeline, struct search *
 {
 	/* Such a pass reads from the recording's start anyway. */
 	bool takes_all = !sync_index_is_selective(timeline->playback.positions.index);
+	struct playback *playback = &timeline->playback;
 	size_t low = index, high = index + 1;
+	const struct row *row;
 	struct sl_error *error;
 	uint64_t first, end;
 
@@ -393,14 +421,16 @@ static struct sl_error *search_chunks(struct timeline *timeline, struct search *
 	first = MAX(first_row_of(search), chunk_start(timeline, low));
 	end = MIN(end_row_of(search), chunk_start(timeline, high));
 	error = play_from(timeline, first, end);
-	for (uint64_t number = first; !error && number < end; number++) {
-		const struct row *row;
-
-		error = next_row(timeline, &row);
-		if (!error && search_row(timeline, search, row, number) && !search->backwards)
+	while (!error && playback->next_row < end && !(error = next_row(timeline, &row))) {
+		if (search_row(timeline, search, row, playback->next_row - 1) && !search->backwards)
 			break;
+		if (!block_may_match(timeline, search->query, row))
+			*playback->stamp = STAMP_DULL;
+		/* A level is not the block's, so a step must see each row of its thread. */
+		if (!search->query->below_level || !is_of_thread(timeline, search->query, row))
+			playback_skim(playback, STAMP_DULL, end);
 	}
-	playback_stop(&timeline->playback);
+	playback_stop(playback);
 	pass_over(search, first, end);
 	return error;
 }
@@ -412,6 +442,7 @@ struct sl_error *timeline_find(struct timeline *timeline, const struct query *qu
 				 .start = start,
 				 .end = MIN(end, MOMENT(timeline->row_count, 0)),
 				 .backwards = backwards,
+				 .trusts_summaries = playback_has_fast_paths(&timeline->playback),
 				 .found = NO_MOMENT };
 	struct sl_error *error = NULL;
 	/* Most searches end nearby, so the first to be played is kept as a window. */

@@ -55,6 +55,7 @@ struct timeline {
 	 */
 	bool (*is_interrupted)(void *context);
 	void *context;
+	uint32_t unpolled_rows;
 };
 
 /* An instruction matches if its thread does, and any of the rest. */

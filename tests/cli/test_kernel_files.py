@@ -12,6 +12,7 @@ from tests.support.harness import Argument, Json, gap_counts, run, run_json, scr
 from tests.support.kernel_files import (KERNEL, TEXT_POKE, Kernel, Load, accuracy, code_records,
                                         return_stack_load, short_load)
 from tests.support.lookup import put
+from tests.support.replay import replay
 from tests.support.stacks import folded
 from tests.support.work import work
 
@@ -107,6 +108,20 @@ class Modules(unittest.TestCase):
         self.assertEqual(functions(found, "[keyed]", "work_off", "work_on"),
                          {"work_off": 3 * ROUND, "work_on": 5 * ROUND})
         self.assertNotIn("[keyed]", [gap["dso"] for gap in found["ledger"]["gaps"]])
+
+    def test_replay_has_the_frames_of_a_module_and_of_the_kernel(self) -> None:
+        load = short_load("6.1")
+        stops = replay(load.recording.path, [
+            "break keyed_round", "reverse-continue", "delete", "reverse-finish", "stepi 3",
+            "tbreak work_off", "reverse-continue", "tbreak gic_handle_irq", "reverse-continue"],
+            "--code", load.recording.path.parent)
+        self.assertEqual(stops[1].functions[:2], ["keyed_round", "keyed_write"])
+        self.assertEqual(stops[3].frames[0][:2], stops[1].frames[1][:2])
+        self.assertEqual(stops[4].frames, stops[1].frames)
+        self.assertRegex(" ".join(stops[6].functions), "^work_off keyed_round keyed_write .*"
+                         r"vfs_write ksys_write .* el0t_64_sync \[syscall]")
+        self.assertTrue(all(frame.line for frame in stops[6].frames[1:3]), stops[6])
+        self.assertRegex(" ".join(stops[8].functions), r"^gic_handle_irq .*_irq \[interrupt]")
 
     def test_a_key_flips_after_kcore_has_copied_the_text(self) -> None:
         load, folder = short_load("6.1"), scratch()

@@ -13,6 +13,7 @@ from tests.support.kernel_files import KERNEL, Kernel
 from tests.support.lookup import put
 from tests.support.panics import ROUNDS, crash_device, module_panic, ring_memory
 from tests.support.perfdata import Unit
+from tests.support.replay import replay
 
 SINK_BYTES = 256 << 10
 
@@ -203,3 +204,21 @@ class Refusals(unittest.TestCase):
         self.assertIn("--console-log is for a sink dump",
                       run("report", "-i", panic.recording.path, "--console-log", panic.console,
                           status=2).stderr)
+
+
+class Replay(unittest.TestCase):
+    def test_it_goes_from_the_fault_on_to_the_panic_and_back(self) -> None:
+        panic = module_panic()
+        inputs: list[tuple[Path, list[Argument]]] = [
+            (panic.recording.path, ["--code", panic.module]),
+            (wrapped(), [*panic.options(), "--console-log", panic.console, "--elf", panic.module])]
+        for path, options in inputs:
+            with self.subTest(path.name):
+                stops = replay(path, ["monitor gaps pass", "tbreak panic", "continue",
+                                      "break oops_round", "reverse-continue",
+                                      "reverse-continue"], *options)
+                self.assertEqual(stops[0].functions[:2], ["oops_store", "oops_write"])
+                self.assertRegex(" ".join(stops[2].functions), "^panic die die_kernel_fault .* "
+                                 r"\[exception] <signal> oops_store oops_write proc_reg_write")
+                self.assertEqual(stops[4].frames, stops[0].frames)
+                self.assertEqual(stops[5].functions[:2], ["oops_round", "oops_write"])

@@ -15,7 +15,8 @@ from tests.support.emulate import Recording, build, record
 from tests.support.harness import (BUILD, SIGHTLINE, Argument, environment, gap_counts, run,
                                    run_tool, scratch)
 from tests.support.plugins import libraries
-from tests.support.replay import PC, SP, Stop, debug_live, exchange, framed, replay, stub
+from tests.support.replay import PC, Stop, debug_live, exchange, framed, replay, stub
+from tests.support.subjects import KERNEL, subject
 
 WALK_COMMANDS = 500
 TO_MAIN = ["tbreak main", "reverse-continue"]
@@ -194,6 +195,16 @@ class Files(unittest.TestCase):
                 self.assertEqual(list(temporary.iterdir()), [])
 
 
+class Kernels(unittest.TestCase):
+    """test_kernel_files.py and test_panic_dumps.py have those that need Linux."""
+
+    def test_a_vmlinux_and_a_compressed_module_lie_where_they_ran(self) -> None:
+        _, path, *options = subject("module").options
+        stop = replay(Path(str(path)), ["echo"], *options)[0]
+        self.assertEqual(stop.frames[:2], (("schedule", 3, KERNEL + 4),
+                                           ("in_module", 2, KERNEL + 0x1000004)))
+
+
 class Gaps(unittest.TestCase):
     def test_missing_code_stops_a_run_either_way(self) -> None:
         folder = Path(shutil.copytree(stepped("-O0").parent, scratch() / "bin"))
@@ -241,18 +252,31 @@ class Crashes(unittest.TestCase):
 
 class Threads(unittest.TestCase):
     def test_each_has_its_stack_and_steps_alone(self) -> None:
-        recording = record([build("long_run.c", "-pthread"), 3, 4], "-e", "cs_etm/timestamp/u")
+        """With no timestamps, since modelled time does not order threads as they really ran."""
+        recording = record([build("long_run.c", "-pthread"), 3, 4], "--per-thread")
         stops = replay(recording.path, [
             "break run", *["reverse-continue"] * 3, "delete", "next", "stepi", "reverse-stepi",
-            "thread apply all bt", "thread 1", "reverse-stepi", "stepi"])
-        self.assertEqual(len({stop.tid for stop in stops[:4]}), 4)
+            "thread apply all bt", "thread 1"])
+        self.assertEqual(len({stop.tid for stop in [*stops[1:4], stops[9]]}), 4)
         self.assertEqual({stop.functions[0] for stop in stops[1:8]}, {"run"})
         self.assertEqual({stop.tid for stop in stops[3:8]}, {stops[3].tid})
+        self.assertNotEqual(stops[6].frames, stops[5].frames)
         self.assertEqual(stops[7].frames, stops[5].frames)
-        self.assertRegex(stops[8].output, r"(?s) run \(.* main \(")
-        self.assertEqual({stop.tid for stop in stops[9:]}, {stops[0].tid})
-        self.assertNotEqual(stops[10].frames, stops[9].frames)
-        self.assertEqual(stops[11].frames, stops[9].frames)
+        self.assertEqual(len(re.findall(r"^Thread \d .*\n#0 ", stops[8].output, re.MULTILINE)), 4)
+        self.assertEqual(stops[9].tid, entry_of(recording, "main").place.pid)
+
+    @staticmethod
+    def hits(path: Path, address: int, fast_paths: str = "") -> tuple[list[str], list[str]]:
+        """The thread and the registers at each, going backwards and then forwards."""
+        backwards, forwards = [], []
+        with stub(path, fast_paths=fast_paths) as target:
+            target.ask(f"Z0,{address:x},4")
+            while "swbreak" in (reply := target.ask("bc")):
+                backwards.append(reply + target.ask("g"))
+            while "swbreak" in (reply := target.ask("vCont;c")):
+                forwards.append(reply + target.ask("g"))
+                target.ask("vCont;s")
+        return backwards, forwards
 
     def test_every_hit_is_found_from_checkpoints_in_both_directions(self) -> None:
         shapes: list[list[Argument]] = [
@@ -261,14 +285,9 @@ class Threads(unittest.TestCase):
             with self.subTest(options):
                 recording = record([build("long_run.c", "-pthread"), 3, 30], *options)
                 entry = entry_of(recording, "getppid")
-                backwards, forwards = [], []
-                with stub(recording.path) as target:
-                    target.ask(f"Z0,{entry.place.address:x},4")
-                    while "swbreak" in (reply := target.ask("bc")):
-                        backwards.append((reply, target.register(SP)))
-                    while "swbreak" in (reply := target.ask("vCont;c")):
-                        forwards.append((reply, target.register(SP)))
-                        target.ask("vCont;s")
+                backwards, forwards = self.hits(recording.path, entry.place.address)
+                self.assertEqual(self.hits(recording.path, entry.place.address, "-paths"),
+                                 (backwards, forwards))
                 self.assertEqual(len(backwards), entry.count)
                 self.assertEqual(forwards, backwards[::-1])
                 self.assertEqual(len(set(forwards)), 3)

@@ -38,6 +38,9 @@ class Allocations(unittest.TestCase):
     def test_merge(self) -> None:
         self.sweep("merge", "-o", repeat.output(), *subject("profile").files * 2)
 
+    def test_replay(self) -> None:
+        self.sweep("replay", "--gdb", "true", *subject("module").options)
+
     def test_probes(self) -> None:
         self.sweep("probes", subject("hits").files[1])
 

@@ -14,7 +14,7 @@ from tests.support.harness import (PATIENCE, ROOT, SIGHTLINE, Argument, environm
 
 SYSROOT = "/usr/aarch64-linux-gnu"
 # In a reply to `g`.
-SP, PC = 31, 32
+PC = 32
 
 
 class Frame(NamedTuple):
@@ -140,10 +140,11 @@ class Stub:
 
 
 @contextmanager
-def stub(path: Path, *options: Argument) -> Iterator[Stub]:
+def stub(path: Path, *options: Argument, fast_paths: str = "") -> Iterator[Stub]:
     words = [str(word) for word in (SIGHTLINE, "replay", "--stdio", "-i", path, *options)]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          stderr=subprocess.DEVNULL, env=environment()) as process:
+                          stderr=subprocess.DEVNULL,
+                          env=environment({"SIGHTLINE_FAST_PATHS": fast_paths})) as process:
         assert process.stdin and process.stdout
         yield Stub(process.pid, process.stdin, process.stdout)
     if process.returncode:
