@@ -5,4 +5,4 @@ foreach name : ['main', 'malloc', 'calloc', 'realloc', 'reallocarray', 'strdup',
   wrapped += '-Wl,--wrap=' + name
 endforeach
 executable('repeat', 'repeat.c', objects: sightline.extract_all_objects(recursive: true),
-           dependencies: sightline_internal, link_args: wrapped)
+           dependencies: [sightline_internal, ncurses], link_args: wrapped)
