@@ -9,6 +9,9 @@
 struct parser {
 	struct console_log *log;
 	uint32_t boot;
+	/* The last list of modules, which every warning repeats; and its boot. */
+	struct text modules;
+	uint32_t modules_boot;
 	bool out_of_memory;
 };
 
@@ -111,6 +114,12 @@ static void read_task(struct parser *parser, struct text rest)
 /* "loop oops(OE) [last unloaded: dummy]" */
 static void read_modules(struct parser *parser, struct text rest)
 {
+	if (!rest.length ||
+	    (parser->modules_boot == parser->boot && parser->modules.length == rest.length &&
+	     !memcmp(parser->modules.start, rest.start, rest.length)))
+		return;
+	parser->modules = rest;
+	parser->modules_boot = parser->boot;
 	while (rest.length && rest.start[0] != '[') {
 		struct text word = text_take_word(&rest);
 

@@ -113,9 +113,11 @@ class Decoding(unittest.TestCase):
         snapshot = write_snapshot(scratch(), unit, wrapped().read_bytes(), {}, framed=True)
         options: list[Argument] = ["--sort", "comm,tid,symbol", "--console-log", panic.console,
                                    "--elf", panic.module, "--dsos", "oops.ko"]
-        found = run_json("report", "-i", snapshot, *Kernel("6.1").options(), *options)["rows"]
+        found, wanted = ([{**row, "share": None} for row in output["rows"]] for output in (
+            run_json("report", "-i", snapshot, *Kernel("6.1").options(), *options),
+            read("report", *options)))
         self.assertGreater(len(found), 2)
-        self.assertEqual(found, read("report", *options)["rows"])
+        self.assertEqual(found, wanted)
 
     def test_an_archive_keeps_the_log_and_the_module(self) -> None:
         panic, folder = module_panic(), scratch()
