@@ -615,19 +615,16 @@ struct sl_error *sync_index_choose_some(struct sync_index *index, struct span *s
 	}
 }
 
-struct sl_error *sync_index_has_thread(struct sync_index *index, const struct chosen_trace *chosen,
+struct sl_error *sync_index_has_thread(struct sync_index *index, uint32_t fragment,
 				       bool (*wants)(const void *context,
 						     const struct trace_source *source,
 						     const struct thread *thread),
 				       const void *context, bool *ret)
 {
-	*ret = chosen->is_everything;
-	for (size_t i = 0; !*ret && i < chosen->works.count; i++) {
-		const struct indexed_fragment *fragment =
-			sync_points_threads(&index->points, chosen->works.items[i].fragment);
+	const struct indexed_fragment *indexed = sync_points_threads(&index->points, fragment);
 
-		vec_for_each(found, &fragment->threads)
-			*ret |= wants(context, found->source, found->thread);
-	}
+	*ret = false;
+	vec_for_each(found, &indexed->threads)
+		*ret |= wants(context, found->source, found->thread);
 	return sync_points_take_error(&index->points);
 }

@@ -69,8 +69,8 @@ struct sl_error *sync_index_choose(struct sync_index *index, const struct span *
  */
 struct sl_error *sync_index_choose_some(struct sync_index *index, struct span *span, bool backwards,
 					uint64_t size_bytes, struct chosen_trace *ret);
-/* Whether anybody that @wants ran in the chosen fragments. */
-struct sl_error *sync_index_has_thread(struct sync_index *index, const struct chosen_trace *chosen,
+/* Whether anybody that @wants ran in a fragment. */
+struct sl_error *sync_index_has_thread(struct sync_index *index, uint32_t fragment,
 				       bool (*wants)(const void *context,
 						     const struct trace_source *source,
 						     const struct thread *thread),

@@ -12,6 +12,7 @@ from tests.support.golang import build_go
 from tests.support.harness import Argument, Json, need_tool, run, run_json, scratch
 from tests.support.kernel_cases import BASE, Cpu, Kernel
 from tests.support.perfdata import AUX_RAW, PerfData
+from tests.support.work import work
 
 AUX_TRUNCATED = 1
 FLAGS = ("-fstack-protector-explicit",)
@@ -148,6 +149,14 @@ class Programs(unittest.TestCase):
         others = self.crash("crowd", "data_fault")["others"]
         self.assertEqual([(row["state"], own(row["stack"])) for row in others],
                          [("killed", ["spin"])] * 2)
+
+    def test_what_others_ran_while_it_slept_is_read_once(self) -> None:
+        for event in "cs_etm/timestamp/u", "cs_etm//u":
+            path = crashed("after_sleep", "-e", event)
+            (crash,) = crashes(path, "--history", 40)
+            self.assertIn("pthread_create", [call["callee"] for call in crash["calls"]])
+            counts = work(path, "crashes")
+            self.assertLess(counts["decoded_bytes"], 1.8 * counts["trace_bytes"])
 
     def test_a_child(self) -> None:
         self.assertEqual(own(self.crash("child", "data_fault")["stack"])[:2], ["poke", "store"])

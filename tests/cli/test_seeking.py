@@ -69,6 +69,12 @@ class Cursors(unittest.TestCase):
             rows = run_json("report", "--sort", "tid", "-i", path)["rows"]
             self.assert_skips(path, "-t", rows[-2]["tid"])
 
+    def test_a_thread_that_sleeps_while_others_run(self) -> None:
+        for shape in ("per-CPU buffers", "dense"):
+            path = recorded(shape, SMALL)
+            rows = run_json("report", "--sort", "tid", "-i", path)["rows"]
+            self.assert_skips(path, "-t", min(row["tid"] for row in rows))
+
     def test_contested_code_far_into_a_fragment(self) -> None:
         data = begin()
         reload_inside(data, timed=True, lead_bytes=LARGE_BYTES)

@@ -131,6 +131,14 @@ SEPARATE static void *work(void *unused)
 	return unused;
 }
 
+/* Some MB of trace. */
+static void *toil(void *unused)
+{
+	for (int i = 0; i < 1000000; i++)
+		step();
+	return unused;
+}
+
 SEPARATE static void in_thread(void *(*function)(void *))
 {
 	pthread_attr_t attributes;
@@ -155,13 +163,15 @@ SEPARATE static void crash(void)
 	if (strncmp(how, "crowd", 5) == 0)
 		for (int i = 0; i < 2; i++)
 			in_thread(spin);
+	if (is("after_sleep"))
+		in_thread(toil);
 	if (is("child") && fork()) {
 		wait(NULL);
 		return;
 	}
 	if (is("wild") || is("misaligned"))
 		callback = (void (*)(void))(is("wild") ? 0x4141414140 : 0x4141414141);
-	if (is("null") || is("crowd") || is("child"))
+	if (is("null") || is("crowd") || is("child") || is("after_sleep"))
 		store(); /* crash */
 	else if (is("smash"))
 		victim(); /* smash */

@@ -13,6 +13,7 @@
  *   calls     the slowest calls of `handle`, and their causes
  *   perfetto  that export, to PATH.pftrace; and "html", to PATH.html
  *   replay    a replay, with the packets on standard input
+ *   crashes   the crashes, with their last steps
  *   irqs      the regions with interrupts off
  *   events    every event, through a cursor
  *   first     the first batch of a cursor that seeks, and its ledger; and "last"
@@ -25,6 +26,7 @@
 
 #include "api/recording.h"
 #include "sightline_calls.h"
+#include "sightline_crash.h"
 #include "sightline_export.h"
 #include "sightline_irqs.h"
 #include "sightline_loss.h"
@@ -148,6 +150,15 @@ static void ask_irqs(struct sl_recording *recording)
 	sl_irqs_destroy(irqs);
 }
 
+static void ask_crashes(struct sl_recording *recording)
+{
+	struct sl_crashes_options options = { .size = sizeof(options), .history_length = 40 };
+	struct sl_crashes *crashes;
+
+	check(sl_crashes_create(recording, &options, &crashes));
+	sl_crashes_destroy(crashes);
+}
+
 static void ask_replay(struct sl_recording *recording)
 {
 	struct sl_replay *replay;
@@ -215,6 +226,8 @@ int main(int argc, char **argv)
 			ask_calls(recording);
 		else if (!strcmp(argv[optind], "replay"))
 			ask_replay(recording);
+		else if (!strcmp(argv[optind], "crashes"))
+			ask_crashes(recording);
 		else if (!strcmp(argv[optind], "irqs"))
 			ask_irqs(recording);
 		else if (!strcmp(argv[optind], "events"))

@@ -297,7 +297,7 @@ struct sl_error *crashes_describe(const struct namer *namer,
 		struct sl_error *trail_error;
 		struct trail trail;
 
-		trail_init(&trail, namer->handle, watch->crashes.items[i].scene);
+		trail_init(&trail, namer->handle, watch, watch->crashes.items[i].scene);
 		error = describe(namer, &trail, &watch->crashes.items[i], options, crash);
 		trail_error = trail_deinit(&trail);
 		if (trail_error) {

@@ -4,7 +4,9 @@
 #include "api/results.h"
 #include "symbols/sources.h"
 
+/* How far back to go, in events of the thread and in trace of all that ran beside it. */
 #define MAX_EVENTS ((size_t)1 << 18)
+#define MAX_TRACE_BYTES ((uint64_t)1 << 20)
 /* A step that is one of the last so many is counted there, so that a loop takes few. */
 #define LOOP_STEPS 6
 #define MAX_SEARCHED_RETURNS 64
@@ -202,6 +204,7 @@ static struct sl_error *go_back(struct rewind *rewind, struct trail *trail)
 		request->has_begun ? add_lines(rewind, request->next.address, request->next) : NULL;
 	const struct sl_event *event;
 
+	trail_limit(trail, MAX_TRACE_BYTES);
 	for (size_t i = 0; !error && i < MAX_EVENTS && (event = trail_next(trail)); i++) {
 		if ((event->type == SL_EVENT_GAP && !event->from.location) ||
 		    (is_full(rewind, &rewind->calls) &&

@@ -33,7 +33,7 @@ static struct sl_error *add_moment(const struct namer *namer, struct scene scene
 
 	if (!stack)
 		return error_no_memory();
-	trail_init(&trail, namer->handle, scene);
+	trail_init(&trail, namer->handle, namer->watch, scene);
 	trail_seek(&trail, position, true);
 	while ((event = trail_next(&trail)) && event->type != SL_EVENT_RANGE)
 		;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/events/cursor.h"
 #include "analysis/interned.h"
 #include "engine/stream_clock.h"
 #include "engine/sync_index.h"
@@ -12,7 +13,18 @@ static bool can_move(struct scene scene)
 	return scene.thread && scene.thread->tid > 0 && scene.source->fixed_pid == ID_UNKNOWN;
 }
 
-void trail_init(struct trail *trail, struct sl_recording *handle, struct scene scene)
+static struct sl_error *expect_visits(struct trail *trail, const struct watch *watch)
+{
+	if (!vec_extend(&trail->visited, trail->handle->recording.fragments.count))
+		return error_no_memory();
+	vec_for_each(visit, &watch->visits)
+		trail->visited.items[visit->fragment] |= visit->tid == trail->scene.thread->tid;
+	cursor_expect_in(trail->cursor, trail->visited.items);
+	return NULL;
+}
+
+void trail_init(struct trail *trail, struct sl_recording *handle, const struct watch *watch,
+		struct scene scene)
 {
 	int32_t id = can_move(scene) ? scene.thread->tid : scene.source->cpu;
 	char text[16];
@@ -29,12 +41,15 @@ void trail_init(struct trail *trail, struct sl_recording *handle, struct scene s
 			&(struct sl_cursor_options){ .size = sizeof(struct sl_cursor_options),
 						     .filter = trail->filter },
 			&trail->cursor);
+	if (!trail->error && can_move(scene))
+		trail->error = expect_visits(trail, watch);
 }
 
 struct sl_error *trail_deinit(struct trail *trail)
 {
 	sl_cursor_destroy(trail->cursor);
 	sl_filter_destroy(trail->filter);
+	vec_deinit(&trail->visited);
 	return trail->error;
 }
 
@@ -68,6 +83,12 @@ void trail_seek_fragment_end(struct trail *trail)
 			position.place = times.stop + 1;
 	}
 	trail_seek(trail, position, true);
+}
+
+void trail_limit(struct trail *trail, uint64_t size_bytes)
+{
+	if (!trail->error)
+		cursor_limit_reading(trail->cursor, size_bytes);
 }
 
 const struct sl_event *trail_next(struct trail *trail)

@@ -367,6 +367,12 @@ static bool see_stack(void *context, const struct trace_source *source,
 		return false;
 	look.watched = &watch->watched.items[thread->stack.index];
 	look.stack = &thread->stack;
+	if (look.watched->ending.scene.fragment != fragment &&
+	    !vec_push(&watch->visits,
+		      (struct visit){
+			      thread->thread->tid,
+			      (uint32_t)(fragment - watch->stacks.recording->fragments.items) }))
+		return false;
 	look.watched->is_closing = false;
 	look.watched->ending.scene = (struct scene){ thread->thread, source, fragment };
 	look.watched->ending.order = ++watch->order;
@@ -390,6 +396,7 @@ void watch_deinit(struct watch *watch)
 	vec_deinit(&watch->crashes);
 	vec_deinit(&watch->roles);
 	vec_deinit(&watch->has_run);
+	vec_deinit(&watch->visits);
 	ledger_deinit(&watch->ledger);
 	stacks_deinit(&watch->stacks);
 }

@@ -120,6 +120,11 @@ struct watched_stack {
 	bool is_closing;
 };
 
+struct visit {
+	int32_t tid;
+	uint32_t fragment;
+};
+
 /* All zeros may be deinitialised. It must not move. */
 struct watch {
 	const struct run_options *run;
@@ -131,6 +136,8 @@ struct watch {
 	VEC(uint8_t) roles;
 	/* Beside the sources: whether anything ran there. */
 	VEC(bool) has_run;
+	/* Who ran in which fragments. */
+	VEC(struct visit) visits;
 	/* The kernel's; the verdict adds those of programs. */
 	VEC(struct finding) crashes;
 	struct ledger ledger;

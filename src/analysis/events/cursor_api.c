@@ -102,6 +102,16 @@ struct sl_error *cursor_never_skip(struct sl_cursor *cursor)
 	return cursor->own_index ? NULL : error_no_memory();
 }
 
+void cursor_expect_in(struct sl_cursor *cursor, const bool *fragments)
+{
+	cursor->window.wanted_fragments = fragments;
+}
+
+void cursor_limit_reading(struct sl_cursor *cursor, uint64_t size_bytes)
+{
+	cursor->window.max_read_bytes = cursor->window.read_bytes + size_bytes;
+}
+
 /* The ledger counts what has no time, which branches would not tell. */
 static void count_untimed(struct spans *spans, const struct timed_batch *batch)
 {

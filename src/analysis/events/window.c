@@ -1,12 +1,17 @@
 #include "analysis/events/window.h"
 
 #include "analysis/filter.h"
+#include "engine/worker.h"
 
 /* Going on, a window has so many rows; going back, up to twice the latter, the latest of a pass. */
 #define FORWARD_ROWS ((size_t)1 << 10)
 #define BACKWARD_ROWS ((size_t)1 << 18)
 #define FIRST_PASS_BYTES ((uint64_t)4 << 10)
 #define MAX_PASS_BYTES ((uint64_t)16 << 20)
+/* A pass that is skipped may be longer, if it takes no decoding to tell who ran in it. */
+#define MAX_IDLE_PASS_BYTES ((uint64_t)1 << 40)
+/* So much of a thread's own streams may be read to see whether it is idle. */
+#define IDLE_SEARCH_BYTES ((uint64_t)256 << 10)
 #define LAST_PLACE (UINT64_MAX - 1)
 /* Few enough for their events to stay in the cache. */
 #define WARM_UP_BLOCKS 256
@@ -107,26 +112,119 @@ static bool passes_thread(const void *filter, const struct trace_source *source,
 	return filter_passes(filter, ~KEYS_OF_CODE, &keys);
 }
 
+/* Adds to @ret those of the pass's works in which a thread runs that the filter passes. */
+static struct sl_error *choose_wanted(struct window *window, struct chosen_trace *ret)
+{
+	const struct chosen_trace *chosen = &window->pass.chosen;
+	struct sl_error *error = NULL;
+
+	for (size_t i = 0; !error && i < chosen->works.count; i++) {
+		struct work work = chosen->works.items[i];
+		bool is_wanted =
+			window->wanted_fragments && window->wanted_fragments[work.fragment];
+
+		if (!window->wanted_fragments)
+			error = sync_index_has_thread(window->index, work.fragment, passes_thread,
+						      window->events->interned->filter, &is_wanted);
+		if (!error && is_wanted &&
+		    !(vec_push(&ret->works, work) &&
+		      vec_push(&ret->positions, chosen->positions.items[i])))
+			error = error_no_memory();
+		ret->size_bytes += is_wanted ? work.end - work.start : 0;
+	}
+	return error;
+}
+
+/* The first and the last time that @chosen has within @times; the wrong way round if none. */
+static struct sl_error *find_busy_times(const struct window *window,
+					const struct chosen_trace *chosen, struct span times,
+					struct span *ret)
+{
+	struct run_options options = chosen_trace_options(chosen, window->events->run);
+	struct timed_reader *reader = NULL;
+	struct sl_error *error = timed_reader_create(&options, READ_BY_FRAGMENT, &reader);
+	const struct timed_batch *batch;
+
+	*ret = (struct span){ UINT64_MAX, 0 };
+	while (!error && !(error = timed_reader_next(reader, &batch)) && batch) {
+		for (size_t i = 0; i < batch->count; i++) {
+			uint64_t time = MIN(batch->timed_blocks[i].time, LAST_PLACE);
+
+			if (time == TIME_UNKNOWN)
+				*ret = times;
+			else if (time >= times.start && time <= times.stop)
+				*ret = (struct span){ MIN(ret->start, time), MAX(ret->stop, time) };
+		}
+	}
+	timed_reader_destroy(reader);
+	return error;
+}
+
+/*
+ * A thread may sleep while others fill the trace. If the filter's threads are idle at the near end
+ * of @places, this cuts @places down to that stretch, and reads only their own streams to find it.
+ */
+static struct sl_error *find_idle_places(struct window *window, bool backwards, struct span *places,
+					 bool *ret)
+{
+	struct chosen_trace wanted = { 0 };
+	struct sl_error *error = choose_wanted(window, &wanted);
+	struct span busy = *places;
+
+	if (!error && window->by_time && wanted.works.count &&
+	    wanted.size_bytes <= MAX(2 * window->read_pass_bytes, IDLE_SEARCH_BYTES) &&
+	    wanted.works.count < window->pass.chosen.works.count)
+		error = find_busy_times(window, &wanted, *places, &busy);
+	*ret = !wanted.works.count || busy.start > busy.stop;
+	if (!*ret && (backwards ? busy.stop < places->stop : busy.start > places->start)) {
+		*places = backwards ? (struct span){ busy.stop + 1, places->stop } :
+				      (struct span){ places->start, busy.start - 1 };
+		*ret = true;
+		window->pass_bytes = window->read_pass_bytes / 2;
+		window->last_pass_was_empty = false;
+	}
+	chosen_trace_deinit(&wanted);
+	return error;
+}
+
+static struct sl_error *choose_pass(struct window *window, bool backwards, struct span *places,
+				    bool *is_idle_ret)
+{
+	struct chosen_trace *chosen = &window->pass.chosen;
+	bool may_be_idle = window->last_pass_was_empty &&
+			   (filter_keys(window->events->interned->filter) & ~KEYS_OF_CODE);
+
+	window->last_pass_was_empty = true;
+	/* Passes that are skipped grow faster than those that are read, so it homes in. */
+	for (struct span all = *places;; *places = all, window->pass_bytes /= 2) {
+		struct sl_error *error = sync_index_choose_some(window->index, places, backwards,
+								window->pass_bytes, chosen);
+
+		if (error || !may_be_idle || chosen->is_everything)
+			return error;
+		error = find_idle_places(window, backwards, places, is_idle_ret);
+		if (error || *is_idle_ret ||
+		    window->pass_bytes <= MIN(2 * window->read_pass_bytes, MAX_PASS_BYTES))
+			return error;
+	}
+}
+
 /* Starts a pass over one end of @range. It gets no reader if it could give nothing. */
 static struct sl_error *begin_pass(struct window *window, struct position_range range,
 				   bool backwards)
 {
-	const struct sl_filter *filter = window->events->interned->filter;
 	struct pass *pass = &window->pass;
 	struct span places = places_of(range);
-	struct sl_error *error = sync_index_choose_some(window->index, &places, backwards,
-							window->pass_bytes, &pass->chosen);
-	bool is_wanted = true;
+	bool is_idle = false;
+	struct sl_error *error = choose_pass(window, backwards, &places, &is_idle);
 
-	if (!error && window->last_pass_was_empty && (filter_keys(filter) & ~KEYS_OF_CODE))
-		error = sync_index_has_thread(window->index, &pass->chosen, passes_thread, filter,
-					      &is_wanted);
 	*pass = (struct pass){ .chosen = pass->chosen,
 			       .options = chosen_trace_options(&pass->chosen, window->events->run),
 			       .range = meet(range, range_of(places)) };
-	window->last_pass_was_empty = true;
-	if (error || !is_wanted)
+	if (error || is_idle)
 		return error;
+	window->read_pass_bytes = window->pass_bytes;
+	window->read_bytes += pass->chosen.size_bytes;
 	return timed_reader_create(
 		&pass->options, window->by_time ? READ_BY_TIME : READ_BY_FRAGMENT, &pass->reader);
 }
@@ -305,7 +403,10 @@ static void suit_next_pass(struct window *window, bool backwards)
 	if (window->pass.reader)
 		return;
 	if (!backwards || window->rows.count < BACKWARD_ROWS / 2)
-		window->pass_bytes = MIN(2 * window->pass_bytes, MAX_PASS_BYTES);
+		window->pass_bytes = MIN(2 * window->pass_bytes,
+					 window->last_pass_was_empty && window->wanted_fragments ?
+						 MAX_IDLE_PASS_BYTES :
+						 MAX_PASS_BYTES);
 	else if (position_is_before(window->pass.range.start, window->range.start))
 		window->pass_bytes = MAX(window->pass_bytes / 4, FIRST_PASS_BYTES);
 }
@@ -321,7 +422,8 @@ static struct sl_error *fill(struct window *window, struct sl_position position,
 	window->rows.count = 0;
 	if (backwards || !is_same(position, pass->range.start) || pass_is_void(window))
 		end_pass(window);
-	if (is_empty(wanted)) {
+	if (is_empty(wanted) ||
+	    (window->max_read_bytes && window->read_bytes >= window->max_read_bytes)) {
 		window->range = all;
 		cover(window, all);
 		return NULL;

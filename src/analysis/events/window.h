@@ -51,6 +51,9 @@ struct pass {
 struct window {
 	struct sync_index *index;
 	struct events *events;
+	/* See cursor_expect_in() and cursor_limit_reading(). */
+	const bool *wanted_fragments;
+	uint64_t max_read_bytes;
 
 	/* All that the filter admits within @range, in order. */
 	VEC(struct window_row) rows;
@@ -63,6 +66,8 @@ struct window {
 	event_list made;
 	/* How much trace the next pass is to take. It grows while the cursor goes straight on. */
 	uint64_t pass_bytes;
+	/* The same of the last pass that was read; and how much all such passes have chosen. */
+	uint64_t read_pass_bytes, read_bytes;
 	bool went_back, last_pass_was_empty;
 	/* What has been gone through since the last jump, and the ledger of that. */
 	struct position_range covered;

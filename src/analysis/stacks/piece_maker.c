@@ -53,6 +53,8 @@ static bool set_up(struct piece_maker *maker)
 						options->has_no_subtrees, options->shows_calls);
 	maker->listed =
 		(struct listed_functions){ options->listed, .functions = options->functions };
+	if (maker->builder)
+		maker->builder->has_no_costs = options->has_no_costs;
 	if (maker->builder && options->listed)
 		maker->builder->listed = &maker->listed;
 	return maker->streams && maker->builder;

@@ -11,7 +11,7 @@ struct piece_options {
 	struct functions *functions;
 	/* As in struct subtree_builder. */
 	enum sl_measure measure;
-	bool has_no_subtrees;
+	bool has_no_subtrees, has_no_costs;
 	/* Each call, return, gap and exception is to be seen by the join, with its place. */
 	bool shows_calls;
 	/* Timestamps to put stints in order by; all that a clock needs. */

@@ -299,6 +299,7 @@ static struct sl_error *tally(struct stacks *stacks, struct durations *durations
 			     .needs_all_timestamps = observer && observer->needs_all_timestamps,
 			     .has_no_subtrees =
 				     method->has_no_subtrees || (run->fast_paths_off & FAST_PATHS),
+			     .has_no_costs = stacks->watcher,
 			     .orders_stints = has_clock && has_sources,
 			     .dates_calls = has_clock && (durations || observer) },
 		.max_waiting_bytes = run->cache_bytes ? run->cache_bytes : MAX_WAITING_BYTES,

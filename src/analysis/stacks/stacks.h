@@ -30,7 +30,7 @@ struct stack_source {
 	bool is_unbroken;
 };
 
-/* Looks on while stack_tally() follows the stacks, at no cost for the calls within a subtree. */
+/* Looks on while stack_tally() follows the stacks, which then get no costs. */
 struct stack_watcher {
 	/*
 	 * Before each mark that bears on stacks and at the end of each piece, with no @mark; and

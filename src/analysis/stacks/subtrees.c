@@ -8,6 +8,13 @@
 #define FULL 0x100
 #define NO_FUNCTION UINT32_MAX
 
+/* What a subtree keeps. Each has a loop of its own. */
+enum detail {
+	DETAIL_FRAMES,
+	DETAIL_COSTS,
+	DETAIL_DURATIONS
+};
+
 struct subtree_builder *subtree_builder_create(const struct path_summaries *summaries,
 					       enum sl_measure measure, bool is_off, bool is_flat)
 {
@@ -134,17 +141,20 @@ static NOINLINE struct subtree_frame *start_subtree(struct subtree_builder *buil
 /* Makes @frame that of a call to @segment. NULL if that is for the full rules to do. */
 static ALWAYS_INLINE struct subtree_frame *enter(struct subtree_builder *builder,
 						 struct subtree_frame *frame,
-						 const struct segment *segment, bool measures)
+						 const struct segment *segment, enum detail detail)
 {
-	uint32_t node;
+	bool measures = detail == DETAIL_DURATIONS;
+	uint32_t node = 0;
 
 	if (unlikely(frame == builder->end_of_frames ||
 		     (segment->traits & (TRAIT_SETJMP | TRAIT_RETHROWS)) ||
 		     (measures &&
 		      builder->end_of_calls == builder->calls + ARRAY_SIZE(builder->calls))))
 		return NULL;
-	node = child_of(builder, frame[-1].leaf, segment->function);
-	builder->nodes[node].calls++;
+	if (detail != DETAIL_FRAMES) {
+		node = child_of(builder, frame[-1].leaf, segment->function);
+		builder->nodes[node].calls++;
+	}
 	set_frame(frame, node, segment);
 	if (measures) {
 		struct open_call *call = builder->end_of_calls++;
@@ -221,14 +231,15 @@ static bool is_tail_call(const struct subtree_frame *top, unsigned pending,
 static ALWAYS_INLINE struct subtree_frame *arrive(struct subtree_builder *builder,
 						  struct subtree_frame *top, unsigned pending,
 						  const struct segment *segment, uint64_t address,
-						  bool measures)
+						  enum detail detail)
 {
+	bool measures = detail == DETAIL_DURATIONS;
 	/* Whether this is a return cannot be predicted, so it is kept from being a branch. */
 	uint64_t returns = -(uint64_t)(pending == TRANSFER_RETURN);
 	struct subtree_frame *frame;
 
 	if (pending == TRANSFER_CALL)
-		return enter(builder, top + 1, segment, measures);
+		return enter(builder, top + 1, segment, detail);
 	if (!measures)
 		__asm__("" : "+r"(returns));
 	frame = (struct subtree_frame *)((char *)top - (returns & sizeof(*top)));
@@ -239,13 +250,13 @@ static ALWAYS_INLINE struct subtree_frame *arrive(struct subtree_builder *builde
 		return frame;
 	}
 	if (top > builder->frames + 1 && is_tail_call(top, pending, segment))
-		return enter(builder, top, segment, measures);
+		return enter(builder, top, segment, detail);
 	return NULL;
 }
 
 static ALWAYS_INLINE void add_segments(struct subtree_builder *builder, struct piece *piece,
 				       const struct segment_step *step, size_t count, uint64_t each,
-				       bool measures)
+				       enum detail detail)
 {
 	uint64_t tick = builder->measure == SL_MEASURE_CYCLES ? each : 1U << CYCLE_FRACTION_BITS;
 	const struct segment *segments = builder->summaries->of_paths.items;
@@ -258,7 +269,7 @@ static ALWAYS_INLINE void add_segments(struct subtree_builder *builder, struct p
 		const struct segment *segment = &segments[step->segment];
 		uint64_t address = segment->address + biases[step->mapping];
 		struct subtree_frame *frame =
-			arrive(builder, top, pending | builder->full, segment, address, measures);
+			arrive(builder, top, pending | builder->full, segment, address, detail);
 		uint32_t leaf;
 
 		if (unlikely(!frame)) {
@@ -267,14 +278,16 @@ static ALWAYS_INLINE void add_segments(struct subtree_builder *builder, struct p
 			frame = start_subtree(builder, piece, segment, address);
 		}
 		top = frame;
+		top->resume = address + (uint64_t)(int64_t)segment->end;
+		pending = segment->transfer;
+		if (detail == DETAIL_FRAMES)
+			continue;
 		leaf = unlikely(segment->scope) ? child_of(builder, top->node, segment->scope) :
 						  top->node;
-		top->resume = address + (uint64_t)(int64_t)segment->end;
 		top->leaf = (uint16_t)leaf;
 		builder->nodes[leaf].instructions += segment->instructions;
 		builder->nodes[leaf].fine_cycles += each * segment->instructions;
-		pending = segment->transfer;
-		if (measures) {
+		if (detail == DETAIL_DURATIONS) {
 			builder->at.place.instructions += segment->instructions;
 			builder->at.place.blocks += segment->blocks;
 			builder->at.fine_progress += tick * segment->instructions;
@@ -287,13 +300,15 @@ static ALWAYS_INLINE void add_segments(struct subtree_builder *builder, struct p
 void subtrees_add(struct subtree_builder *builder, struct piece *piece, struct odometer *at,
 		  const struct segment_step *steps, size_t count, uint64_t each, uint64_t last)
 {
-	if (!builder->measure && !each) {
-		add_segments(builder, piece, steps, count, 0, false);
+	if (builder->has_no_costs) {
+		add_segments(builder, piece, steps, count, 0, DETAIL_FRAMES);
+	} else if (!builder->measure && !each) {
+		add_segments(builder, piece, steps, count, 0, DETAIL_COSTS);
 	} else if (!builder->measure) {
-		add_segments(builder, piece, steps, count, each, false);
+		add_segments(builder, piece, steps, count, each, DETAIL_COSTS);
 	} else if (vec_reserve(&piece->ended_calls, count + SUBTREE_MAX_OPEN_CALLS)) {
 		builder->at = *at;
-		add_segments(builder, piece, steps, count, each, true);
+		add_segments(builder, piece, steps, count, each, DETAIL_DURATIONS);
 		builder->at.fine_progress += builder->measure == SL_MEASURE_CYCLES ? last : 0;
 		builder->at.progress = progress_of(&builder->at);
 		builder->at.fine_progress %= 1U << CYCLE_FRACTION_BITS;

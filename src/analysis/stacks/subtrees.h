@@ -26,6 +26,8 @@ struct subtree_builder {
 	/* A subtree ends at each call; and so, past the last frame that one may have. */
 	bool is_flat;
 	const struct subtree_frame *end_of_frames;
+	/* Only the frames that it leaves open count, so a subtree has just one node. */
+	bool has_no_costs;
 	/* NULL unless calls are listed. */
 	struct listed_functions *listed;
 	/* Memory has run out. */
