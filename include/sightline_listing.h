@@ -39,6 +39,8 @@ struct sl_listing_part {
 	unsigned thread;
 	/* Below SL_LISTING_SLOTS. No other part has it until this one has been written. */
 	unsigned slot;
+	/* The rows' numbers are below these. */
+	uint32_t context_count, origin_count, target_count;
 };
 
 enum sl_listing_detail {

@@ -88,7 +88,7 @@ static void drop_given(struct pending_buffer *pending)
 
 bool pending_buffer_take(struct pending_buffer *pending, const struct tape *tape)
 {
-	struct stream_place *place = &pending->taken;
+	struct stream_place place = pending->taken;
 	size_t base;
 
 	drop_given(pending);
@@ -96,22 +96,25 @@ bool pending_buffer_take(struct pending_buffer *pending, const struct tape *tape
 	pending->graph = tape->graph;
 	if (!cover_graph(pending->table, tape->graph) ||
 	    !vec_append(&pending->steps, tape->steps.items, tape->steps.count) ||
-	    !vec_reserve(&pending->marks, tape->marks.count))
+	    !vec_append(&pending->marks, tape->marks.items, tape->marks.count))
 		return false;
+	for (size_t i = pending->marks.count - tape->marks.count; i < pending->marks.count; i++)
+		pending->marks.items[i].at += (uint32_t)base;
 	tape_for_each_slice(slice, tape) {
 		struct clock_mark for_clock;
 
-		stream_place_add_slice(place, tape, slice);
+		stream_place_add_slice(&place, tape, slice);
 		if (!slice.mark)
 			break;
-		if (clock_mark_of(slice.mark, *place, &for_clock) &&
+		if (!(slice.mark->kind == MARK_TIMESTAMP &&
+		      stream_clock_add_plain(&pending->clock, place, slice.mark->value)) &&
+		    clock_mark_of(slice.mark, place, &for_clock) &&
 		    !stream_clock_add(&pending->clock, &for_clock))
 			return false;
-		pending->marks.items[pending->marks.count++] = *slice.mark;
-		vec_last(&pending->marks)->at += (uint32_t)base;
-		place->marks++;
+		place.marks++;
 	}
-	return stream_clock_reach(&pending->clock, *place);
+	pending->taken = place;
+	return stream_clock_reach(&pending->clock, place);
 }
 
 bool pending_buffer_end(struct pending_buffer *pending)

@@ -2,8 +2,6 @@
 
 #include "engine/cycle_window.h"
 
-/* How long to wait for a timestamp: more than lies between two syncs at the usual period. */
-#define UNDATED_MAX_PLACES ((uint64_t)1 << 17)
 /* Only a flood of marks can make a window this long. */
 #define WINDOW_MAX_MARKS ((uint64_t)1 << 20)
 

@@ -17,6 +17,8 @@
 
 #define TIME_UNKNOWN 0
 #define CLOCK_RATE_FRACTION_BITS 32
+/* How long to wait for a timestamp: more than lies between two syncs at the usual period. */
+#define UNDATED_MAX_PLACES ((uint64_t)1 << 17)
 
 /* What a recording's times are. */
 enum trace_clock {
@@ -156,6 +158,33 @@ bool stream_clock_add(struct stream_clock *clock, const struct clock_mark *mark)
 /* All before @place has been added. Due now and then, so that nothing waits without end. */
 bool stream_clock_reach(struct stream_clock *clock, struct stream_place place);
 bool stream_clock_end(struct stream_clock *clock, struct stream_place place);
+
+/*
+ * What stream_clock_add() comes to for a timestamp that does not go back, with no cycle counts and
+ * nothing odd since the last one: dense trace has little else. False, with nothing done, otherwise.
+ */
+static inline bool stream_clock_add_plain(struct stream_clock *clock, struct stream_place place,
+					  uint64_t timestamp)
+{
+	uint64_t index = stream_place_index(place), weight = place.instructions;
+	uint64_t time = clock->conversion ? clock_to_ns(clock->conversion, timestamp) : timestamp;
+
+	if ((clock->counts_cycles | clock->stopped | clock->gave_up) || !timestamp ||
+	    clock->time == TIME_UNKNOWN || time < clock->time ||
+	    index > clock->known_index + UNDATED_MAX_PLACES ||
+	    clock->intervals.count == clock->intervals.capacity)
+		return false;
+	/* With no time between the two, it is a line like any other, and that spares a branch. */
+	clock->intervals.items[clock->intervals.count++] =
+		(struct clock_interval){ index + 1, clock->dated_weight, weight, clock->time, time,
+					 0 };
+	clock->pace.time += time - clock->time;
+	clock->pace.weight += weight - clock->dated_weight;
+	clock->known_index = index + 1;
+	clock->time = time;
+	clock->dated_weight = weight;
+	return true;
+}
 
 static inline bool stream_clock_knows(const struct stream_clock *clock, struct stream_place place)
 {

@@ -138,7 +138,7 @@ static bool count_tape(struct ledger *ledger, const struct tape *tape)
 		ledger->branches += tape->graph->paths.items[step->path].edge_count;
 	}
 	vec_for_each(mark, &tape->marks) {
-		if (!ledger_add_mark(ledger, tape->fragment, mark))
+		if (mark->kind != MARK_TIMESTAMP && !ledger_add_mark(ledger, tape->fragment, mark))
 			return false;
 	}
 	return true;

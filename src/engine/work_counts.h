@@ -37,7 +37,7 @@
 	X(split_steps)                                                                        \
 	/* Bytes of fragments that demultiplexers looked at, for any reason. */               \
 	X(demuxed_bytes)                                                                      \
-	/* The memory in which timed readers held back what had no time yet. */               \
+	/* The memory in which readers held back what had no time yet, or had to wait. */     \
 	X(pending_bytes)
 
 struct work_counts {

@@ -115,6 +115,17 @@ class AgainstCursor(unittest.TestCase):
         found = compare(written(4, 1, [3 * PIECE_BYTES, 500], context=Context()), threads=(3,))
         self.assertEqual((found["seams"], found["failed_seams"]), (0, 1))
 
+    def test_rows_that_wait_are_bounded(self) -> None:
+        """With no sync after the first, the stream is one piece, whatever its cuts."""
+        trace = Encoder()
+        trace.start(START)
+        for _ in range(2 * PIECE_BYTES):
+            trace.atoms("E" * 12)
+        found = compare(example.record(trace, path=example.link("_start: b _start\n")),
+                        threads=(2,))
+        self.assertEqual((found["rows"], found["seams"]), (24 * PIECE_BYTES + 1, 0))
+        self.assertLess(found["pending_bytes"], 20 << 20)
+
     def test_many_sources_have_one_reader(self) -> None:
         self.assertEqual(compare(written(5, 17, [9000], odd=True), threads=(2,))["parts"], 0)
 

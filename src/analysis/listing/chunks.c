@@ -1,5 +1,27 @@
 #include "analysis/listing/chunks.h"
 
+#include "base/pages.h"
+
+#define FIRST_SLAB_CHUNKS 8
+#define SLAB_CHUNKS (((size_t)2 << 20) / sizeof(struct chunk))
+
+/* With the lock held. NULL when memory runs out. */
+static struct chunk *make_chunk(struct chunk_pool *pool)
+{
+	struct slab *slab = pool->slabs.count ? vec_last(&pool->slabs) : NULL;
+
+	if (!slab || slab->used == slab->count) {
+		struct slab next = { .count = slab ? SLAB_CHUNKS : FIRST_SLAB_CHUNKS };
+
+		if (!vec_reserve(&pool->slabs, 1) ||
+		    !(next.chunks = pages_alloc(next.count * sizeof(struct chunk))))
+			return NULL;
+		slab = &pool->slabs.items[pool->slabs.count++];
+		*slab = next;
+	}
+	return &slab->chunks[slab->used++];
+}
+
 struct chunk *chunk_take(struct chunk_pool *pool)
 {
 	struct chunk *chunk;
@@ -8,8 +30,10 @@ struct chunk *chunk_take(struct chunk_pool *pool)
 	chunk = pool->unused;
 	if (chunk)
 		pool->unused = chunk->next;
+	else
+		chunk = make_chunk(pool);
 	pthread_mutex_unlock(&pool->lock);
-	if (!chunk && !(chunk = malloc(sizeof(*chunk))))
+	if (!chunk)
 		return NULL;
 	chunk->next = NULL;
 	chunk->source = NULL;
@@ -27,11 +51,19 @@ void chunk_give_back(struct chunk_pool *pool, struct chunk *chunk)
 	pthread_mutex_unlock(&pool->lock);
 }
 
+size_t chunk_pool_size_bytes(const struct chunk_pool *pool)
+{
+	size_t count = 0;
+
+	vec_for_each(slab, &pool->slabs)
+		count += slab->used;
+	return count * sizeof(struct chunk);
+}
+
 void chunk_pool_deinit(struct chunk_pool *pool)
 {
-	for (struct chunk *chunk; (chunk = pool->unused);) {
-		pool->unused = chunk->next;
-		free(chunk);
-	}
+	vec_for_each(slab, &pool->slabs)
+		pages_free(slab->chunks, slab->count * sizeof(struct chunk));
+	vec_deinit(&pool->slabs);
 	pthread_mutex_destroy(&pool->lock);
 }

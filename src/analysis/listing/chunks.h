@@ -33,17 +33,26 @@ struct chunk {
 	struct sl_listing_row rows[CHUNK_ROWS];
 };
 
-/* For any thread. */
+struct slab {
+	struct chunk *chunks;
+	size_t count, used;
+};
+
+/* For any thread. Zero all but @lock. */
 struct chunk_pool {
 	pthread_mutex_t lock;
 	struct chunk *unused;
+	/* All but the first are a huge page. */
+	VEC(struct slab) slabs;
 };
 
 /* An empty one; NULL when memory runs out. */
 struct chunk *chunk_take(struct chunk_pool *pool);
 /* @chunk may be NULL. */
 void chunk_give_back(struct chunk_pool *pool, struct chunk *chunk);
-/* Once all have been given back. */
+/* Its peak, as it never shrinks. */
+size_t chunk_pool_size_bytes(const struct chunk_pool *pool);
+/* Frees those that have not been given back, too. */
 void chunk_pool_deinit(struct chunk_pool *pool);
 
 #endif

@@ -1,5 +1,9 @@
 #include "analysis/listing/row_reader.h"
 
+/* The paths of a large program are out of the cache, and so is a chunk that had to wait. */
+#define PREFETCH_STEPS 8
+#define PREFETCH_BYTES 1024
+
 enum path_kind {
 	PATH_UNSEEN,
 	PATH_PLAIN,
@@ -183,8 +187,9 @@ static ALWAYS_INLINE uint64_t time_at(const struct walk *walk, uint64_t weight,
 	if (measure == MEASURES_NOTHING)
 		return TIME_UNKNOWN;
 	/* In dense trace most rows are at a timestamp, and spare a division. */
-	if (!walk->interval->rate && weight != walk->interval->weight &&
-	    weight < walk->interval->end_weight)
+	if (!walk->interval->rate &&
+	    ((weight != walk->interval->weight) & (weight < walk->interval->end_weight) &
+	     (walk->interval->time != walk->interval->end_time)))
 		clock_interval_find_rate(walk->interval);
 	return clock_interval_time(walk->interval, weight);
 }
@@ -198,6 +203,7 @@ static ALWAYS_INLINE void take_step(struct walk *walk, const struct listed_path 
 	uint64_t weight = weight_at(walk, 0, 0, measure);
 	struct sl_listing_row *row = walk->row;
 
+	__builtin_prefetch((char *)row + PREFETCH_BYTES, 1);
 	*row = (struct sl_listing_row){ walk->last,
 					path->start + bias,
 					time_at(walk, weight, measure),
@@ -257,6 +263,7 @@ static ALWAYS_INLINE struct sl_error *follow(struct row_reader *reader, struct w
 	const uint64_t *biases = pending->graph->biases.items;
 	const struct listed_path *paths = reader->paths.paths.items;
 	size_t kept = pending->kept.count, next = pending->next - kept;
+	size_t last_step = pending->steps.count - 1;
 	struct sl_error *error = NULL;
 
 	while (stream_place_index(walk.place) < walk.reading_end || read_clock(&walk, measure)) {
@@ -269,6 +276,8 @@ static ALWAYS_INLINE struct sl_error *follow(struct row_reader *reader, struct w
 			const struct listed_path *path = &paths[steps[next].path];
 			uint64_t bias = biases[steps[next].mapping];
 
+			__builtin_prefetch(
+				&paths[steps[MIN(next + PREFETCH_STEPS, last_step)].path]);
 			if (unlikely(path->kind != PATH_PLAIN) &&
 			    (path->kind == PATH_ODD ||
 			     (error = list_path(reader, pending->graph, steps[next])) ||
@@ -332,6 +341,7 @@ static struct sl_error *end_walk(struct row_reader *reader, struct row_input *in
 	else if (time == TIME_UNKNOWN && spans->count)
 		reader->counts.untimed_instructions +=
 			walk->place.instructions - pending->given.instructions;
+	reader->has_left_spans |= spans->count && !spans_hold(spans, time);
 	pending->given = walk->place;
 	input->latest = walk->latest;
 	if (!has_moved)

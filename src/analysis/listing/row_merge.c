@@ -11,9 +11,6 @@ bool row_merge_init(struct row_merge *merge, size_t source_count)
 
 void row_merge_deinit(struct row_merge *merge)
 {
-	vec_for_each(source, &merge->sources)
-		chunk_give_back(merge->pool, source->chunk);
-	chunk_give_back(merge->pool, merge->merged);
 	vec_deinit(&merge->sources);
 	merge_deinit(&merge->heap);
 }

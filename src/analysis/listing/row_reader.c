@@ -190,9 +190,12 @@ static void add_first_stop(const struct row_reader *reader, const struct row_inp
 
 static bool add_made(struct row_reader *reader, struct chunk *chunk)
 {
+	const struct spans *spans = reader->events.spans;
+
 	vec_for_each(event, &reader->made) {
 		if (event->type == SL_EVENT_TRACE_END && !reader->events.are_branches)
 			continue;
+		reader->has_left_spans |= spans->count && !spans_hold(spans, event->time);
 		if (!row_of_event(&reader->mirror, event, &chunk->rows[chunk->count++]))
 			return false;
 	}
@@ -372,29 +375,13 @@ static bool admits(const struct row_reader *reader, const struct sl_listing_row 
 		location_passes(row_target(mirror, row)));
 }
 
-/* Whether the spans leave in every row of the chunk, as they do but at their edges. */
-static bool is_within_spans(const struct spans *spans, const struct chunk *chunk)
-{
-	uint64_t least = UINT64_MAX, most = 0;
-
-	for (uint32_t i = 0; spans->count && i < chunk->count; i++) {
-		least = MIN(least, chunk->rows[i].time);
-		most = MAX(most, chunk->rows[i].time);
-	}
-	for (size_t i = 0; least != TIME_UNKNOWN && i < spans->count; i++)
-		if (least >= spans->list[i].start && most <= spans->list[i].stop)
-			return true;
-	return !spans->count;
-}
-
 static bool filter_chunk(struct row_reader *reader, const struct row_input *input,
 			 struct chunk *chunk)
 {
 	uint32_t count = chunk->count, stop = 0;
 	uint64_t last_time;
 
-	if (!count || (!filter_keys(reader->events.interned->filter) &&
-		       is_within_spans(reader->events.spans, chunk)))
+	if (!count || (!filter_keys(reader->events.interned->filter) && !reader->has_left_spans))
 		return true;
 	if (!row_mirror_update(&reader->mirror))
 		return false;
@@ -422,6 +409,7 @@ struct sl_error *row_reader_fill(struct row_reader *reader, size_t index, struct
 	struct sl_error *error = NULL;
 	bool ended = false;
 
+	reader->has_left_spans = false;
 	for (unsigned tapes = 0; !error && !ended && has_room(chunk) && tapes < TAPES_PER_FILL;) {
 		if (input->next < input->pending.timed_blocks.count) {
 			error = take_timed_blocks(reader, input, chunk);

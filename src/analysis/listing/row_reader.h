@@ -81,6 +81,8 @@ struct row_reader {
 	event_list made;
 	struct row_mirror mirror;
 	struct path_rows paths;
+	/* The chunk at hand may have rows outside the spans of time. */
+	bool has_left_spans;
 	/* It gives only the rows between these, and counts only what lies there. */
 	struct handover entry, exit;
 	struct row_counts counts;

@@ -38,7 +38,7 @@ struct scheduler {
 	struct sl_error *error;
 };
 
-/* All but the last two functions here have the lock, and those that do some work let go of it. */
+/* Functions have the lock unless they say otherwise, and let go of it while they do some work. */
 
 static void halt(struct scheduler *scheduler, struct sl_error *error)
 {
@@ -101,6 +101,20 @@ static bool find_slot(const struct scheduler *scheduler, const struct lane *lane
 	return false;
 }
 
+/* Without the lock. */
+static struct sl_error *call_format(const struct sl_listing_options *options,
+				    struct formatting *formatting)
+{
+	const struct row_mirror *mirror = &formatting->mirror;
+
+	if (!row_mirror_update(&formatting->mirror))
+		return error_no_memory();
+	formatting->part.context_count = (uint32_t)mirror->contexts.count;
+	formatting->part.origin_count = (uint32_t)mirror->origins.count;
+	formatting->part.target_count = (uint32_t)mirror->locations.count + 1;
+	return options->format(options->context, &formatting->part);
+}
+
 static bool format_part(struct scheduler *scheduler, struct lane *lane)
 {
 	const struct schedule *schedule = scheduler->schedule;
@@ -115,12 +129,13 @@ static bool format_part(struct scheduler *scheduler, struct lane *lane)
 	scheduler->busy_slots[part->slot] = true;
 	chunk = part->chunk;
 	part->chunk = NULL;
-	formatting->part = (struct sl_listing_part){ chunk->rows, chunk->count, part->first_row,
-						     lane->index, part->slot };
+	formatting->part = (struct sl_listing_part){ .rows = chunk->rows,
+						     .row_count = chunk->count,
+						     .first_row = part->first_row,
+						     .thread = lane->index,
+						     .slot = part->slot };
 	begin_work(scheduler);
-	error = row_mirror_update(&formatting->mirror) ?
-			schedule->options->format(schedule->options->context, &formatting->part) :
-			error_no_memory();
+	error = call_format(schedule->options, formatting);
 	chunk_give_back(schedule->setup->pool, chunk);
 	end_work(scheduler, error);
 	part->is_formatted = true;
@@ -268,8 +283,6 @@ struct sl_error *schedule_run(struct schedule *schedule)
 		threads_run(schedule->threads, run_lane, &scheduler);
 	else
 		scheduler.error = error_no_memory();
-	for (; scheduler.taken < scheduler.merged; scheduler.taken++)
-		chunk_give_back(setup->pool, part_at(&scheduler, scheduler.taken)->chunk);
 	for (unsigned i = 0; i < schedule->threads; i++) {
 		row_mirror_deinit(&scheduler.lanes[i].formatting.mirror);
 		row_code_deinit(&scheduler.lanes[i].formatting.code);

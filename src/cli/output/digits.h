@@ -1,4 +1,4 @@
-/* The numbers in a listing's text, written straight to memory. Each function gives their end. */
+/* The numbers in a listing's text, written straight to memory. Most functions give their end. */
 #ifndef CLI_OUTPUT_DIGITS_H
 #define CLI_OUTPUT_DIGITS_H
 
@@ -6,6 +6,7 @@
 
 #define ADDRESS_WIDTH 16
 #define SECONDS_WIDTH 5
+#define FOUR_DIGITS 10000U
 #define NS_PER_SECOND 1000000000U
 /* put_time() ends with nine decimals and ": ". */
 #define TIME_DECIMALS_FROM_END_BYTES 11
@@ -46,6 +47,17 @@ static inline void put_digits(char *at, uint64_t digits)
 {
 	digits += 0x3030303030303030ULL;
 	memcpy(at, &digits, sizeof(digits));
+}
+
+static inline void put_four_digits(char *at, uint32_t value)
+{
+	static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+				    "25262728293031323334353637383940414243444546474849"
+				    "50515253545556575859606162636465666768697071727374"
+				    "75767778798081828384858687888990919293949596979899";
+
+	memcpy(at, pairs + 2 * (size_t)(value / 100), 2);
+	memcpy(at + 2, pairs + 2 * (size_t)(value % 100), 2);
 }
 
 static inline char *put_decimals(char *at, uint32_t fraction_ns)

@@ -8,12 +8,18 @@
 #define TYPE_WIDTH 16
 #define FLAGS_WIDTH 21
 /* Labels are copied in pieces of these sizes, so both ends of a copy need that much to spare. */
-#define CONTEXT_PIECE_BYTES 64
+#define SHORT_PIECE_BYTES 64
 #define PIECE_BYTES 96
 /* For what a branch's line has beside its labels, and for writes that overshoot. */
 #define LINE_SLACK_BYTES 192
 /* Labels are made afresh once they take this much. */
 #define POOL_MAX_BYTES ((size_t)64 << 20)
+/* From this size on, it is out of the cache. */
+#define POOL_LARGE_BYTES ((size_t)512 << 10)
+/* Another core may have made the rows. */
+#define PREFETCH_BYTES 1024
+#define NOT_MADE UINT32_MAX
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 #define ARROW " =>"
 
 /* As ETMv4 numbers them. */
@@ -30,8 +36,6 @@ void event_text_init(struct event_text *text, struct output_view *view, struct e
 					       ~(timing->clock == SL_CLOCK_PERF ? 0 : FIELD_TIME) &
 					       ~(timing->has_cycles ? 0 : FIELD_CYCLES),
 				     .pool.fd = OUT_MEMORY };
-	/* No label is at 0. */
-	out_char(&text->pool, ' ');
 }
 
 void event_text_deinit(struct event_text *text)
@@ -42,10 +46,13 @@ void event_text_deinit(struct event_text *text)
 	free(text->targets.items);
 }
 
-static inline struct label *label_at(struct labels *labels, size_t index)
+static void cover_labels(struct labels *labels, size_t count)
 {
-	labels->items = cover(labels->items, &labels->count, index, sizeof(*labels->items));
-	return &labels->items[index];
+	if (count <= labels->count)
+		return;
+	labels->items = resize(labels->items, 2 * count, sizeof(*labels->items));
+	while (labels->count < 2 * count)
+		labels->items[labels->count++] = (struct label){ .size_bytes = NOT_MADE };
 }
 
 /* What has been written to the pool since @offset. */
@@ -55,12 +62,14 @@ static struct label finish_label(struct out *pool, size_t offset, uint64_t shown
 	return (struct label){ (uint32_t)offset, (uint32_t)(pool->used - offset), shown };
 }
 
-static void bound_pool(struct event_text *text)
+static void begin_part(struct event_text *text, const struct sl_listing_part *part)
 {
-	if (text->pool.used < POOL_MAX_BYTES)
-		return;
-	text->pool.used = 1;
-	text->contexts.count = text->origins.count = text->targets.count = 0;
+	if (text->pool.used >= POOL_MAX_BYTES)
+		text->pool.used = text->contexts.count = text->origins.count = text->targets.count =
+			0;
+	cover_labels(&text->contexts, part->context_count);
+	cover_labels(&text->origins, part->origin_count);
+	cover_labels(&text->targets, part->target_count);
 }
 
 static void write_who(struct out *out, unsigned fields, const struct sl_context *context)
@@ -176,7 +185,7 @@ static struct label make_context_label(struct event_text *text, const struct sl_
 	if (text->fields & FIELD_EVENT)
 		out_format(pool, "%s ", event_name(event->context));
 	text->decimals_from_end_bytes = (uint32_t)(pool->used - decimals);
-	return finish_label(pool, offset, event->time - event->time % NS_PER_SECOND);
+	return finish_label(pool, offset, event->time);
 }
 
 /* Where an origin's label has its address; a target's is after the arrow and a space. */
@@ -218,6 +227,15 @@ static struct label make_target_label(struct event_text *text, const struct sl_l
 	return finish_label(pool, offset, 0);
 }
 
+/* Rows change only the last four digits. */
+static void show_time(struct event_text *text, struct label *label, uint64_t time_ns)
+{
+	label->shown = time_ns - time_ns % FOUR_DIGITS;
+	put_decimals(text->pool.bytes + label->offset + label->size_bytes -
+			     text->decimals_from_end_bytes,
+		     (uint32_t)(time_ns % NS_PER_SECOND));
+}
+
 static void show_address(struct event_text *text, struct label *label, size_t offset, bool is_shown,
 			 uint64_t address)
 {
@@ -234,29 +252,43 @@ static __attribute__((noinline)) void ready_labels(struct event_text *text,
 						   const struct sl_listing_part *part,
 						   const struct sl_listing_row *row)
 {
-	struct label *who = label_at(&text->contexts, row->context);
-	struct label *from = label_at(&text->origins, row->origin);
-	struct label *to = label_at(&text->targets, row->target);
+	struct label *who = &text->contexts.items[row->context];
+	struct label *from = &text->origins.items[row->origin];
+	struct label *to = &text->targets.items[row->target];
 
-	if (!who->offset ||
-	    ((text->fields & FIELD_TIME) && row->time - who->shown >= NS_PER_SECOND))
+	if (who->size_bytes == NOT_MADE ||
+	    ((text->fields & FIELD_TIME) &&
+	     row->time / NS_PER_SECOND != who->shown / NS_PER_SECOND))
 		*who = make_context_label(text, sl_listing_event(part, row));
-	if (!from->offset)
+	if (text->fields & FIELD_TIME)
+		show_time(text, who, row->time);
+	if (from->size_bytes == NOT_MADE)
 		*from = make_origin_label(text, part, row);
-	if (!to->offset)
+	if (to->size_bytes == NOT_MADE)
 		*to = make_target_label(text, part, row);
 	show_address(text, from, origin_address_offset(text->fields), text->fields & FIELD_IP,
 		     row->from);
 	show_address(text, to, strlen(ARROW " "), text->fields & FIELD_ADDR, row->to);
 }
 
-static inline char *put_label(char *at, const char *pool, struct label label, size_t piece_bytes)
-{
-	size_t done = 0;
+typedef char copied_t __attribute__((vector_size(32), aligned(1), may_alias));
 
-	do
-		memcpy(at + done, pool + label.offset + done, piece_bytes);
-	while (__builtin_expect((done += piece_bytes) < label.size_bytes, 0));
+static ALWAYS_INLINE char *put_label(char *at, const char *pool, struct label label,
+				     size_t piece_bytes)
+{
+	const copied_t *from = (const copied_t *)(pool + label.offset);
+	copied_t *to = (copied_t *)at;
+
+	to[0] = from[0];
+	to[1] = from[1];
+	if (piece_bytes > 2 * sizeof(*to))
+		to[2] = from[2];
+	if (__builtin_expect(label.size_bytes > piece_bytes, 0))
+		for (size_t i = piece_bytes / sizeof(*to); i * sizeof(*to) < label.size_bytes;
+		     i += 2) {
+			to[i] = from[i];
+			to[i + 1] = from[i + 1];
+		}
 	return at + label.size_bytes;
 }
 
@@ -281,36 +313,33 @@ static __attribute__((noinline)) void end_branch(struct event_text *text,
 }
 
 /* Writes rows from @row on, until one needs a label or room, or has more to it. Gives that one. */
-static inline __attribute__((always_inline)) const struct sl_listing_row *
-put_branches(struct event_text *text, const struct sl_listing_row *row,
-	     const struct sl_listing_row *end, bool has_time, bool has_cycles)
+static ALWAYS_INLINE const struct sl_listing_row *put_branches(struct event_text *text,
+							       const struct sl_listing_row *row,
+							       const struct sl_listing_row *end,
+							       bool has_time, bool has_cycles)
 {
-	const struct labels contexts = text->contexts, origins = text->origins,
-			    targets = text->targets;
-	const size_t decimals_from_end_bytes = text->decimals_from_end_bytes;
+	const struct label *contexts = text->contexts.items, *origins = text->origins.items,
+			   *targets = text->targets.items;
+	const size_t digits_from_end_bytes = text->decimals_from_end_bytes - (9 - 4);
 	const char *pool = text->pool.bytes;
 	struct out *out = &text->view->out;
 	char *at = out_room(out, LINE_SLACK_BYTES);
 	const char *limit = out->bytes + out->capacity - LINE_SLACK_BYTES;
 
 	for (; row < end; row++) {
-		struct label who, from, to;
+		struct label who = contexts[row->context], from = origins[row->origin],
+			     to = targets[row->target];
 
-		if (row->context >= contexts.count || row->origin >= origins.count ||
-		    row->target >= targets.count)
-			break;
-		who = contexts.items[row->context];
-		from = origins.items[row->origin];
-		to = targets.items[row->target];
-		if (!who.offset || !from.offset || !to.offset || from.shown != row->from ||
-		    to.shown != row->to || (has_time && row->time - who.shown >= NS_PER_SECOND) ||
+		__builtin_prefetch((const char *)row + PREFETCH_BYTES);
+		if (((from.shown ^ row->from) | (to.shown ^ row->to)) ||
+		    (has_time && row->time - who.shown >= FOUR_DIGITS) ||
 		    (has_cycles && row->cycles == UINT32_MAX) ||
 		    limit - at < (ptrdiff_t)who.size_bytes + from.size_bytes + to.size_bytes)
 			break;
-		at = put_label(at, pool, who, CONTEXT_PIECE_BYTES);
+		at = put_label(at, pool, who, has_time ? PIECE_BYTES : SHORT_PIECE_BYTES);
 		if (has_time)
-			put_decimals(at - decimals_from_end_bytes,
-				     (uint32_t)(row->time - who.shown));
+			put_four_digits(at - digits_from_end_bytes,
+					(uint32_t)(row->time - who.shown));
 		at = put_label(at, pool, from, PIECE_BYTES);
 		at = put_label(at, pool, to, PIECE_BYTES);
 		if (has_cycles)
@@ -329,35 +358,67 @@ static void write_label(struct event_text *text, struct label label)
 static void write_branch(struct event_text *text, const struct sl_listing_part *part,
 			 const struct sl_listing_row *row)
 {
-	struct out *out = &text->view->out;
-	struct label who;
-
 	ready_labels(text, part, row);
-	who = text->contexts.items[row->context];
-	write_label(text, who);
-	if (text->fields & FIELD_TIME)
-		put_decimals(out->bytes + out->used - text->decimals_from_end_bytes,
-			     (uint32_t)(row->time - who.shown));
+	write_label(text, text->contexts.items[row->context]);
 	write_label(text, text->origins.items[row->origin]);
 	write_label(text, text->targets.items[row->target]);
 	end_branch(text, part, row);
 }
 
-void event_text_branches(struct event_text *text, const struct sl_listing_part *part)
+static ALWAYS_INLINE void write_branches(struct event_text *text,
+					 const struct sl_listing_part *part)
 {
 	const struct sl_listing_row *row = part->rows, *end = row + part->row_count;
 	bool is_plain = !(text->fields & (FIELD_NAME | FIELDS_OF_INSTRUCTIONS));
+	bool has_time = text->fields & FIELD_TIME;
 
-	bound_pool(text);
 	while (row < end) {
-		if (is_plain && !(text->fields & (FIELD_TIME | FIELD_CYCLES)))
-			row = put_branches(text, row, end, false, false);
+		if (is_plain && (text->fields & FIELD_CYCLES))
+			row = put_branches(text, row, end, has_time, true);
 		else if (is_plain)
-			row = put_branches(text, row, end, text->fields & FIELD_TIME,
-					   text->fields & FIELD_CYCLES);
+			row = has_time ? put_branches(text, row, end, true, false) :
+					 put_branches(text, row, end, false, false);
 		if (row < end)
 			write_branch(text, part, row++);
 	}
+}
+
+#if defined(__x86_64__)
+/* The same code, with half as many loads and stores. */
+static __attribute__((target("avx2"))) void write_branches_avx2(struct event_text *text,
+								const struct sl_listing_part *part)
+{
+	write_branches(text, part);
+}
+#endif
+
+/* Fetching all at once overlaps the waits. */
+static void prefetch_labels(const struct event_text *text, const struct sl_listing_part *part)
+{
+	for (const struct sl_listing_row *row = part->rows; row < part->rows + part->row_count;
+	     row++) {
+		const char *from = text->pool.bytes + text->origins.items[row->origin].offset;
+		const char *to = text->pool.bytes + text->targets.items[row->target].offset;
+
+		__builtin_prefetch(from);
+		__builtin_prefetch(from + PIECE_BYTES - 1);
+		__builtin_prefetch(to);
+		__builtin_prefetch(to + PIECE_BYTES - 1);
+	}
+}
+
+void event_text_branches(struct event_text *text, const struct sl_listing_part *part)
+{
+	begin_part(text, part);
+	if (text->pool.used >= POOL_LARGE_BYTES)
+		prefetch_labels(text, part);
+#if defined(__x86_64__)
+	if (__builtin_cpu_supports("avx2")) {
+		write_branches_avx2(text, part);
+		return;
+	}
+#endif
+	write_branches(text, part);
 }
 
 /* ---- Ranges ---- */
@@ -365,10 +426,10 @@ void event_text_branches(struct event_text *text, const struct sl_listing_part *
 static void write_origin(struct event_text *text, const struct sl_listing_part *part,
 			 const struct sl_listing_row *row, const struct sl_location *location)
 {
-	struct label *label = label_at(&text->origins, row->origin);
+	struct label *label = &text->origins.items[row->origin];
 	size_t offset = text->pool.used;
 
-	if (!label->offset) {
+	if (label->size_bytes == NOT_MADE) {
 		write_location(text, location, srcline_from(text, part, row));
 		*label = finish_label(&text->pool, offset, 0);
 	}
@@ -456,14 +517,14 @@ void event_text_ranges(struct event_text *text, const struct sl_listing_part *pa
 {
 	struct out *out = &text->view->out;
 
-	bound_pool(text);
+	begin_part(text, part);
 	for (const struct sl_listing_row *row = part->rows; row < part->rows + part->row_count;
 	     row++) {
 		const struct sl_event *event = sl_listing_event(part, row);
-		struct label *who = label_at(&text->contexts, row->context);
+		struct label *who = &text->contexts.items[row->context];
 		const char *type = event_type_name(event->type);
 
-		if (!who->offset) {
+		if (who->size_bytes == NOT_MADE) {
 			size_t offset = text->pool.used;
 
 			write_who(&text->pool, text->fields, event->context);

@@ -9,10 +9,10 @@
 
 /* Where some text lies in the pool. */
 struct label {
-	/* 0 until it has been made. */
-	uint32_t offset;
-	uint32_t size_bytes;
-	/* What it shows of the last row that had it: an address, or a time's whole seconds. */
+	/* Until it has been made, it is larger than any room there is. */
+	uint32_t offset, size_bytes;
+	/* What it shows of the last row that had it: an address, or a time but for its last digits.
+	 */
 	uint64_t shown;
 };
 
