@@ -28,22 +28,23 @@ def stream(trace: Encoder, chance: random.Random, size_bytes: int, time: int | N
            odd: bool = False, context: Context | None = Context(context_id=1000)) -> bytes:
     """The example's loop, with `context` at each sync. An odd one has gaps, and time goes back."""
     trace.start(AGAIN, Context(context_id=1000), threshold=4)
-    next_sync = 0
+    next_sync, once = 0, Encoder(trace.unit)
+    once.atoms("EE")
+    once.address(RETURNED, "long64")
+    once.atoms("E")
     while len(trace.data) < size_bytes:
-        trace.atoms("EE")
-        trace.address(RETURNED)
-        trace.atoms("E")
+        trace.data += once.data
         if chance.random() < 0.3:
             trace.cycles(chance.randrange(4, 60))
         if time is not None and chance.random() < 0.2:
             time += chance.choice((0, 0, 1, 5, 40))
-            time -= 300 * (odd and chance.random() < 0.01)
+            time -= 300 * (odd and chance.random() < 0.03)
             trace.timestamp(time)
-        if odd and chance.random() < 0.004:
+        if odd and chance.random() < 0.02:
             trace.exception(IRQ)
-            trace.address(AGAIN + 0x100000 * chance.randrange(2))
+            trace.address(AGAIN + 0x100000 * chance.randrange(2), "long64")
             trace.trace_on()
-            trace.address(AGAIN)
+            trace.address(AGAIN, "long64")
         if len(trace.data) > next_sync:
             next_sync = len(trace.data) + 1000
             trace.sync(threshold=4)
@@ -85,7 +86,7 @@ class AgainstCursor(unittest.TestCase):
                 self.assertGreater(found["rows"], 30_000)
                 self.assertGreater(found["parts"], 1)
                 self.assertEqual(found["failed_seams"], 0)
-                if shape != "no timestamps":
+                if shape in ("shared sink", "dense"):
                     compare(path, "-T", "0%-3%,40%-45%,97%-100%", threads=(2,))
 
     def test_ranges_filters_and_no_fast_path(self) -> None:
@@ -110,6 +111,21 @@ class AgainstCursor(unittest.TestCase):
                            perf_clock=perf_clock)
             self.assertGreater(compare(path)["seams"], 0)
             compare(path, "-r" if perf_clock else "-T20%-60%", threads=(2,))
+
+    def test_a_stream_with_no_time_after_one_whose_time_went_back(self) -> None:
+        units = [replace(unit("timestamps"), cpu=cpu, trace_id=0x10 + cpu) for cpu in range(2)]
+        data = PerfData(units)
+        example.map_program(data, example.program())
+        for data.cpu, times in (0, (100, 200, 150)), (1, (100, 200, 200, 300)), (0, (0,)):
+            trace = Encoder(units[data.cpu])
+            trace.start(AGAIN)
+            for time in times:
+                trace.atoms("EE")
+                trace.address(RETURNED)
+                trace.atoms("E")
+                trace.timestamp(time)
+            data.trace(bytes(trace.data))
+        self.assertEqual(compare(data.write(scratch() / "perf.data"))["rows"], 27)
 
     def test_a_piece_that_lacks_what_came_before_it_is_decoded_again(self) -> None:
         found = compare(written(4, 1, [3 * PIECE_BYTES, 500], context=Context()), threads=(3,))

@@ -10,7 +10,7 @@ from tests.cli.test_latency import entries
 from tests.cli.test_terminal import on_terminal
 from tests.support import example
 from tests.support.assembly import assemble
-from tests.support.etm import Context, Encoder
+from tests.support.etm import Context, Encoder, unit
 from tests.support.example import AGAIN, RET, START, SVC, TAIL, WORK
 from tests.support.harness import (Argument, Json, corpus, need_feature, run, run_json, run_tool,
                                    scratch)
@@ -55,6 +55,26 @@ class Choice(unittest.TestCase):
         self.assertEqual(lines(path, "-F", "+sym"), lines(path))
         self.assertEqual(lines(path, "-F", "+cpu", "-Fip", "-F+sym")[1].split(),
                          [f"{AGAIN:x}", "_start"])
+
+    def test_times_in_text_are_those_in_json(self) -> None:
+        """Most rows change only the last digits of the one before."""
+        trace = Encoder(unit("timestamps"))
+        recording = PerfData([trace.unit])
+        recording.time_conv(0, 1, 0)
+        example.map_program(recording, example.program())
+        trace.start(AGAIN)
+        for time in (999_999_990, 1_000_000_005, 1_000_009_999, 1_000_010_000, 1_000_009_000, 5,
+                     123_456_000_000_007, 123_456_000_054_321):
+            trace.atoms("EE")
+            trace.address(AGAIN + 4)
+            trace.atoms("E")
+            trace.timestamp(time)
+        recording.trace(bytes(trace.data))
+        path = recording.write(scratch() / "perf.data")
+        times = [row["time_ns"] for row in rows(path)]
+        self.assertGreater(len(set(times)), 15)
+        self.assertEqual(lines(path, "-F", "time"),
+                         [f"{time // 10**9:5}.{time % 10**9:09}: " for time in times])
 
     def test_tables_have_the_chosen_columns(self) -> None:
         path = example.record_loop(1)
