@@ -255,6 +255,23 @@ class InChromium(Cases.InBrowser):
         self.assertIn(f"in thread {tid_of('work3')}, under:", self.text("#slowest"))
         self.assertEqual(self.text("#slowest .stack .name").split()[:2], ["answer", "serve"])
 
+    def test_a_link_to_what_the_page_lacks_says_so(self) -> None:
+        self.browser.open(f"{page(pool()).as_uri()}#fn=gone&thread=1")
+        self.assertRegex(self.text(".missing"), "no thread 1,.* no function gone,")
+        self.browser.click('.flame g[name="__libc_start_call_main"] rect')
+        self.assertNotIn("gone", self.text(".missing"))
+        self.assertIn("blr", self.text("#source"))
+
+    def test_inlined_functions(self) -> None:
+        path = record([build("stacks.c", "-static"), "spread"]).path
+        self.browser.open(f"{page(path, '--inline').as_uri()}#rows.functions=999")
+        shown = {row[0].removesuffix(" inlined"): number(row[-1])
+                 for row in self.cells("#functions") if row[0].endswith(" inlined")}
+        rows = run_json("report", "-i", path, "--children", "--inline")["rows"]
+        self.assertEqual(shown, {row["symbol"]: row["instructions"] for row in rows
+                                 if row["kind"] == "inlined"})
+        self.assertTrue(shown)
+
     def test_two_calls_compared(self) -> None:
         slow, *_, quick = (f"answer#{row['call']}" for row in rows_of("calls", "answer"))
         self.browser.open(page(pool(), "--baseline", pool(), "--call", quick, "--call", slow))
@@ -291,8 +308,8 @@ class InChromium(Cases.InBrowser):
 
     def test_advice_filters_and_samples(self) -> None:
         self.browser.open(page(stripped(), "--comms", "example,other"))
-        (advice,) = re.findall(r".* has no symbol.*", run("report", "-i", stripped()).stdout)
-        self.assertIn(advice, self.text("#ledger"))
+        unnamed, no_cycles = re.findall(r".* has no .*", run("report", "-i", stripped()).stdout)
+        self.assertIn(unnamed + no_cycles, self.text("#ledger"))
         self.assertIn("Filtered by --comms example,other.", self.text("#ledger"))
         path = subject("samples").files[0]
         self.browser.open(page(path))

@@ -174,6 +174,41 @@ static size_t write_function(struct page *page, const struct sl_function *functi
 	return written;
 }
 
+static bool is_listed(const struct sl_annotation *hottest, const struct sl_row *row)
+{
+	for (size_t i = 0; i < hottest->function_count; i++)
+		if (!strcmp(hottest->functions[i]->symbol, row->symbol) &&
+		    !strcmp(hottest->functions[i]->dso, row->dso))
+			return true;
+	return false;
+}
+
+/* Those that run little themselves. Adds their rows to @written. */
+static struct sl_error *write_widest(struct page *page, struct sl_annotate_options options,
+				     const struct sl_annotation *hottest, size_t *written)
+{
+	for (size_t i = 0; i < page->widest_count && *written < MAX_ROWS; i++) {
+		const struct page_function *function = &page->functions.items[page->widest[i]];
+		struct sl_row row = { .dso = page_text_at(page, function->dso),
+				      .symbol = page_text_at(page, function->symbol),
+				      .tid = SL_UNKNOWN };
+		struct sl_annotation *annotation;
+		struct sl_error *error;
+
+		if (!row.dso || is_listed(hottest, &row))
+			continue;
+		options.row = &row;
+		error = sl_annotation_create(page->job->recording, &options, &annotation);
+		if (error)
+			return error;
+		if (annotation->function_count)
+			*written +=
+				write_function(page, annotation->functions[0], MAX_FUNCTION_ROWS);
+		sl_annotation_destroy(annotation);
+	}
+	return NULL;
+}
+
 static struct sl_error *write_scope(struct page *page, const struct scope *scope)
 {
 	bool is_all = scope->kind == SCOPE_ALL;
@@ -193,9 +228,11 @@ static struct sl_error *write_scope(struct page *page, const struct scope *scope
 	for (size_t i = 0; i < annotation->function_count && written < most_rows; i++)
 		written += write_function(page, annotation->functions[i],
 					  MIN(MAX_FUNCTION_ROWS, most_rows / 4));
+	if (is_all)
+		error = write_widest(page, options, annotation, &written);
 	json_close(&page->json, ']');
 	sl_annotation_destroy(annotation);
-	return NULL;
+	return error;
 }
 
 struct sl_error *html_listings(struct page *page)

@@ -3,6 +3,7 @@
 
 #include "api/recording.h"
 #include "export/inputs.h"
+#include "sightline_capture.h"
 #include "sightline_samples.h"
 
 static const uint8_t style[] = {
@@ -150,6 +151,7 @@ static struct sl_error *write_data(struct page *page)
 	json_text(json, "title", page->job->options->title);
 	json_text(json, "version", sl_version());
 	json_number(json, "fullNames", page->job->options->full_names);
+	json_number(json, "isCapture", sl_recording_is_capture(page->job->recording));
 	write_filters(page);
 	error = write_parts(page);
 	if (error)

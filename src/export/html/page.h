@@ -39,6 +39,7 @@ struct page_function {
 #define FRAME_COMMAND (SL_FRAME_MARKER + 1)
 /* Each takes a pass over the recording. */
 #define PAGE_MAX_OUTLIERS 4
+#define PAGE_MAX_WIDEST 40
 
 /* Zero all but the first two. A part with a member for each scope writes an array beside them. */
 struct page {
@@ -56,6 +57,10 @@ struct page {
 	VEC(struct page_function) functions;
 	struct map function_index;
 	bool shows_kernel;
+	/* The functions with the largest totals, which the flame graph invites a reader to choose.
+	 */
+	uint32_t widest[PAGE_MAX_WIDEST];
+	size_t widest_count;
 	/* The functions whose slowest call stands out most, and by how much. */
 	struct outlier {
 		uint32_t function;

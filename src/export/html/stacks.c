@@ -15,6 +15,8 @@
 #define OUTLIER_MIN_CALLS 5
 /* To list the slowest takes memory for every call. */
 #define OUTLIER_MAX_CALLS 1000000
+/* To find its causes, a call is followed block by block. In instructions or cycles. */
+#define OUTLIER_MAX_COST 4000000
 
 /* The stacks for one kind of scope. */
 struct stack_results {
@@ -183,6 +185,36 @@ static bool shows_kernel(const struct sl_stacks *stacks)
 	return false;
 }
 
+static bool has_listing(const struct sl_stack_function *function)
+{
+	return function->chosen && function->symbol && function->kind == SL_FRAME_FUNCTION;
+}
+
+/* Whether the slowest call is nearly all of what stands out in an outlier that called it. */
+static bool is_explained(struct page *page, const struct sl_durations *durations)
+{
+	uint64_t excess = durations->max - durations->median;
+
+	for (const struct sl_frame *frame = durations->slowest_frame; frame;
+	     frame = frame->caller) {
+		uint32_t function = page_stack_function(page, frame->function);
+
+		for (size_t i = 0; i < PAGE_MAX_OUTLIERS && page->outliers[i].excess; i++)
+			if (page->outliers[i].function == function &&
+			    excess >= page->outliers[i].excess / 10 * 9)
+				return true;
+	}
+	return false;
+}
+
+static void find_widest(struct page *page, const struct sl_stacks *sums)
+{
+	for (size_t i = 0; i < sums->function_count && page->widest_count < PAGE_MAX_WIDEST; i++)
+		if (has_listing(sums->functions[i]))
+			page->widest[page->widest_count++] =
+				page_stack_function(page, sums->functions[i]);
+}
+
 static void find_outliers(struct page *page, const struct sl_stacks *sums)
 {
 	for (size_t i = 0; i < sums->function_count; i++) {
@@ -190,9 +222,10 @@ static void find_outliers(struct page *page, const struct sl_stacks *sums)
 		const struct sl_durations *of = function->durations;
 		size_t at = PAGE_MAX_OUTLIERS;
 
-		if (!function->chosen || !function->symbol || function->kind != SL_FRAME_FUNCTION ||
-		    !of || of->count < OUTLIER_MIN_CALLS || of->count > OUTLIER_MAX_CALLS ||
-		    of->max / 2 < of->median)
+		if (!has_listing(function) || strstr(function->symbol, "@plt") || !of ||
+		    of->count < OUTLIER_MIN_CALLS || of->count > OUTLIER_MAX_CALLS ||
+		    of->max > OUTLIER_MAX_COST || of->max / 2 < of->median ||
+		    is_explained(page, of))
 			continue;
 		for (; at && page->outliers[at - 1].excess < of->max - of->median; at--)
 			if (at < PAGE_MAX_OUTLIERS)
@@ -231,7 +264,10 @@ static struct sl_error *write_kind(struct page *page, enum scope_kind kind)
 	if (kind != SCOPE_ALL)
 		return NULL;
 	page->shows_kernel = shows_kernel(&results.sums) || shows_kernel(&results.tree);
+	find_widest(page, &results.sums);
 	find_outliers(page, &results.sums);
+	if (page->failed)
+		return error_no_memory();
 	if (results.is_folded)
 		error = export_note(
 			page->job,

@@ -25,6 +25,7 @@ function drawFunctions() {
 
 // `end` is the one that is listed: "caller" or "callee". A line leads to the caller's source.
 function edgeTable(end, edges) {
+  const atLeast = scope().hasFoldedEdges ? "≥ " : "";
   const site = (edge) => ({ srcline, calls }) =>
     srcline && having(link(selecting(edge.caller, srcline), baseName(srcline)), { title: `${counted(calls, "call")} from ${srcline}` });
   const name = (edge) => [
@@ -33,8 +34,8 @@ function edgeTable(end, edges) {
   ];
   const columns = [
     textColumn(end === "caller" ? "Called by" : "Calls to", (edge) => edge[end].name, name, "fills"),
-    countColumn("Calls", (edge) => edge.calls),
-    shareColumn("Total", (edge) => edge.total, whole),
+    countColumn("Calls", (edge) => edge.calls, (edge) => atLeast + count(edge.calls)),
+    countColumn("Total", (edge) => edge.total, (edge) => [atLeast, meter(edge.total, whole)]),
   ];
   return table(`${end}s`, columns, edges);
 }
@@ -56,7 +57,7 @@ function drawSelected() {
   const figures = row && `${percent(cost(row), whole)} self, ${percent(row.total, whole)} total`;
   return [
     keyed(`name ${fn.key}`, make("h2.whole-name.scrolls", shownName(fn))),
-    note(figures || (scope() === scopes[0] ? "It has no row in the table" : "It has no row for this thread"), fn.dso && `; in ${fn.dso}`),
+    note(figures || (scope() === scopes[0] ? "It has no row in the table" : "It has no row for this thread"), fn.dso && having(make("span", `; in ${baseName(fn.dso)}`), { title: fn.dso })),
     drawEdges(fn),
   ];
 }

@@ -17,7 +17,7 @@ function drawTypes() {
   ];
   return [
     heading("Data", ofAllThreads()),
-    table("types", columns, types, { choose: (type) => ({ type: type.name }), isSelected: (type) => type === current }),
+    types.length > 0 && table("types", columns, types, { choose: (type) => ({ type: type.name }), isSelected: (type) => type === current }),
     unresolved.map((lack) => note(`${percent(lack.samples, samples)} has no name`, lack.dso && `, most of it in ${baseName(lack.dso)}`, `: ${lack.message}`)),
     notes.map((text) => note(text)),
   ];

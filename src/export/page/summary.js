@@ -33,6 +33,19 @@ function namesSwitch() {
   return make("label", input, "Full names");
 }
 
+// A link may have been made from another export.
+function missingChoices() {
+  const line = make("p.missing");
+  watch(SELECTION, () =>
+    redraw(
+      line,
+      chosen("thread") !== scope().key && `This page has no thread ${chosen("thread")}, so it shows all. `,
+      chosen("fn") && !functionsByKey.has(chosen("fn")) && `This page has no function ${chosen("fn")}, so it shows the hottest.`,
+    ),
+  );
+  return line;
+}
+
 function header() {
   const emulated = ledger.cycles ? "emulated, with modelled cycles" : "emulated, not from hardware";
   const current = make("div.current");
@@ -50,6 +63,7 @@ function header() {
     "header",
     make("div", make("span.brand", "sightline"), make("h1", data.title), ledger.emulated > 0 && make("span.badge", emulated), make("div.controls", controls)),
     make("div", sectionLinks, current),
+    missingChoices(),
   );
 }
 
@@ -82,11 +96,12 @@ function ledgerTiles() {
 function advice() {
   const filters = Object.entries(data.filters).filter(([, values]) => values.length);
   const flags = filters.map(([flag, values]) => `--${flag} ${values.join(",")}`).join(" ");
+  const forCycles = data.isCapture ? "turn them on in the trace unit" : "record with -e cs_etm/cycacc/";
   const lines = [
     flags && ["Filtered by ", make("code", flags), ". The figures above, and what shares are of, are not."],
     !scopes[0].rows().length && (flags ? "Nothing passes the filters." : "Nothing could be decoded."),
     data.advice,
-    !ledger.hasCycles && ledger.instructions > 0 && "The trace has no cycle counts; to see where time goes, record with -e cs_etm/cycacc/.",
+    !ledger.hasCycles && ledger.instructions > 0 && `The trace has no cycle counts; to see where time goes, ${forCycles}.`,
     ledger.unattributedCycles > 0 && `Cycles that belong to no instruction: ${count(ledger.unattributedCycles)}`,
   ];
   return lines.map((line) => line && note(line));
