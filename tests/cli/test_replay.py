@@ -12,13 +12,16 @@ from pathlib import Path
 
 from tests.support import emulate
 from tests.support.emulate import Recording, build, record
-from tests.support.harness import (BUILD, SIGHTLINE, Argument, environment, gap_counts, run,
-                                   run_tool, scratch)
+from tests.support.harness import (BUILD, SIGHTLINE, Argument, Json, environment, gap_counts,
+                                   run, run_tool, scratch)
 from tests.support.plugins import libraries
 from tests.support.replay import PC, Stop, debug_live, exchange, framed, replay, stub
 from tests.support.subjects import KERNEL, subject
 
 WALK_COMMANDS = 500
+MILESTONES = 18
+# It saves most of the packets.
+READ_CODE_FROM_FILES = "set trust-readonly-sections on"
 TO_MAIN = ["tbreak main", "reverse-continue"]
 
 
@@ -61,9 +64,10 @@ def instant(stop: Stop) -> tuple[int, ...]:
 class Walks(unittest.TestCase):
     def check(self, seed: int, *flags: str) -> None:
         walk = random.Random(seed).choices(["step", "next", "stepi"], [5, 2, 3], k=WALK_COMMANDS)
-        live = debug_live([stepped(*flags), 40], ["tbreak main", "continue", *walk])[1:]
-        undo = [f"retrace {number + 1} {walk[number]}" for number in reversed(range(len(walk)))]
-        stops = replay(recorded(*flags).path, [*TO_MAIN, *walk, *undo])[1:]
+        live = debug_live([stepped(*flags), 40],
+                          [READ_CODE_FROM_FILES, "tbreak main", "continue", *walk])[2:]
+        undo = [f"retrace {number + 2} {walk[number]}" for number in reversed(range(len(walk)))]
+        stops = replay(recorded(*flags).path, [READ_CODE_FROM_FILES, *TO_MAIN, *walk, *undo])[2:]
         forwards, backwards = stops[:len(live)], stops[len(live):]
         for number, (ours, theirs) in enumerate(zip(forwards, live)):
             self.assertEqual(shown(ours), shown(theirs), f"at {number}: {ours}")
@@ -293,42 +297,44 @@ class Threads(unittest.TestCase):
                 self.assertEqual(len(set(forwards)), 3)
 
 
-class LongTrace(unittest.TestCase):
+@functools.cache
+def milestones() -> Path:
     """So long that its chunks have been joined."""
+    path = scratch() / "perf.data"
+    run("record", "--emulate", "-o", path, "--", build("milestones.c", "-static"), MILESTONES)
+    return path
 
-    COUNT = 18
 
-    @staticmethod
-    @functools.cache
-    def recording() -> Recording:
-        return record([build("milestones.c"), LongTrace.COUNT])
+def address_of(function: str) -> int:
+    listing = run_tool("aarch64-linux-gnu-nm", build("milestones.c", "-static")).stdout
+    return next(int(line.split()[0], 16) for line in listing.splitlines()
+                if line.endswith(f" {function}"))
 
+
+class LongTrace(unittest.TestCase):
     def test_stacks_are_right_far_from_the_start(self) -> None:
-        stops = replay(self.recording().path,
-                       ["break milestone", *["reverse-continue"] * self.COUNT])[1:]
+        stops = replay(milestones(), ["break milestone", *["reverse-continue"] * MILESTONES])[1:]
         self.assertEqual([stop.functions for stop in stops],
                          [["milestone", *["descend"] * depth, "main"]
-                          for depth in range(self.COUNT, 0, -1)])
+                          for depth in range(MILESTONES, 0, -1)])
 
     def test_a_search_decodes_only_where_a_breakpoint_may_be(self) -> None:
-        def decoded_bytes(*packets: str) -> int:
-            found = run_tool(BUILD / "tests" / "work", self.recording().path, "replay",
-                             stdin=b"".join(map(framed, packets))).json()
-            return int(found["decoded_bytes"])
+        def work(*packets: str) -> Json:
+            return run_tool(BUILD / "tests" / "work", milestones(), "replay",
+                            stdin=b"".join(map(framed, packets))).json()
 
-        address = entry_of(self.recording(), "main").place.address
-        opening = decoded_bytes()
-        self.assertLess(decoded_bytes(f"Z0,{address:x},4", "bc") - opening,
-                        self.recording().report()["ledger"]["trace_bytes"] / 4)
+        opening, searching = work(), work(f"Z0,{address_of('main'):x},4", "bc")
+        self.assertIn(searching["decoded_bytes"] - opening["decoded_bytes"],
+                      range(1, opening["trace_bytes"] // 4))
 
     def test_ctrl_c_ends_a_search_where_it_began(self) -> None:
-        # The summaries take it for an address of the loop.
-        alias = max(self.recording().log.instructions,
-                    key=lambda each: each.count).place.address + (1 << 40)
-        answers = exchange(self.recording().path, framed("g") + framed(f"Z0,{alias:x},4") +
-                           framed("bc") + b"\x03" + framed("g")).split(b"+")
-        self.assertTrue(answers[3].startswith(b"$T02"), answers[3])
-        self.assertEqual(answers[4], answers[1])
+        # The summaries take these for the addresses of the loop.
+        aliases = [framed(f"Z0,{address_of('descend') + (1 << 40) + 4 * index:x},4")
+                   for index in range(16)]
+        answers = exchange(milestones(), b"".join(
+            [*aliases, framed("g"), framed("bc"), b"\x03", framed("g")])).split(b"+")
+        self.assertTrue(answers[-2].startswith(b"$T02"), answers[-2])
+        self.assertEqual(answers[-1], answers[-3])
 
 
 class Protocol(unittest.TestCase):
