@@ -1,4 +1,4 @@
-/* A program with a bug, for docs/crash.md. */
+/* A program with a bug, for docs/crash.md. NOLINTBEGIN(clang-analyzer-security.*) */
 #include <stdio.h>
 #include <string.h>
 
@@ -33,3 +33,4 @@ int main(int argc, char **argv)
 	}
 	return 0;
 }
+/* NOLINTEND(clang-analyzer-security.*) */

@@ -292,8 +292,8 @@ struct sl_row {
 	/* Calls and returns among them. */
 	uint64_t taken_branches;
 	/*
-	 * Those of @instructions whose cycles are unattributed or were never counted, and so are not
-	 * in @cycles. Leave them out of an IPC. 0 if the trace has no cycles.
+	 * Those of @instructions whose cycles are unattributed or were never counted, and so are
+	 * not in @cycles. Leave them out of an IPC. 0 if the trace has no cycles.
 	 */
 	uint64_t untimed_instructions;
 };

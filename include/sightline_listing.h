@@ -6,7 +6,7 @@
 #ifndef SIGHTLINE_LISTING_H
 #define SIGHTLINE_LISTING_H
 
-#include <sightline.h>
+#include "sightline.h"
 
 #ifdef __cplusplus
 extern "C" {

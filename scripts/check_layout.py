@@ -44,7 +44,7 @@ BUILT_ON = {
     "analysis/calls": "analysis/stacks analysis/probes",
     "analysis/flat": "analysis/irqs",
     "analysis/diff": "analysis/flat analysis/stacks",
-    "analysis/crash": "analysis/stacks analysis/flat",
+    "analysis/crash": "analysis/stacks analysis/flat analysis/events",
     "export": "analysis/data analysis/diff analysis/events analysis/info analysis/loss "
               "analysis/calls analysis/latency",
     "record/common": "api sdt",

@@ -2,7 +2,7 @@
 int library_main(int argc, char **argv);
 
 #define main library_main
-#include "library.c"
+#include "library.c" /* NOLINT(bugprone-suspicious-include) */
 #undef main
 
 static int *volatile nowhere;

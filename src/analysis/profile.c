@@ -13,7 +13,8 @@
 
 struct group {
 	struct keys keys;
-	uint64_t instructions, untimed_instructions, cycles, executions, taken_branches, samples, period;
+	uint64_t instructions, untimed_instructions, cycles, executions, taken_branches, samples,
+		period;
 };
 
 /* Offsets [start, end) of @code all have these names. */

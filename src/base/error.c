@@ -4,6 +4,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* Here are the functions that the header wraps for the analyser. */
+#undef error_no_memory
+#undef error_create
+#undef error_system
+
 struct sl_error {
 	enum sl_error_kind kind;
 	const char *message;

@@ -13,4 +13,18 @@ NEVER_NULL PRINTF_LIKE(2, 3) struct sl_error *error_create(enum sl_error_kind ki
 /* Its message ends with ": " and the cause. It is an SL_ERROR_SYSTEM, unless memory ran out. */
 NEVER_NULL PRINTF_LIKE(2, 3) struct sl_error *error_system(int errnum, const char *format, ...);
 
+#ifdef __clang_analyzer__
+/* The analyser does not heed returns_nonnull, and would follow paths on which a failure is lost. */
+static inline struct sl_error *never_null(struct sl_error *error)
+{
+	if (!error)
+		__builtin_unreachable();
+	return error;
+}
+
+#define error_no_memory() never_null(error_no_memory())
+#define error_create(...) never_null(error_create(__VA_ARGS__))
+#define error_system(...) never_null(error_system(__VA_ARGS__))
+#endif
+
 #endif

@@ -111,7 +111,8 @@ static bool load_block(struct tally *tally, struct code *code, const struct prof
 				 .cpu = ID_UNKNOWN,
 				 .count = entry->values[0],
 				 .taken = entry->values[1],
-				 .cycles = entry->values[2], .untimed = entry->values[3] };
+				 .cycles = entry->values[2],
+				 .untimed = entry->values[3] };
 
 	set_shape(&row.block, entry->keys[3]);
 	tally->ledger.instructions += row.count * row.block.instructions;

@@ -77,7 +77,8 @@ static struct sl_error *take_binary(struct profile_file *profile, struct debug *
 					       ENTRY_BLOCK,
 					       { block->offset, block->size_bytes,
 						 block->instructions, stored_block_shape(block) },
-					       .values = { row->count, row->taken, row->cycles, row->untimed } };
+					       .values = { row->count, row->taken, row->cycles,
+							   row->untimed } };
 
 		if (error)
 			return error;

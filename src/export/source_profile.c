@@ -228,6 +228,8 @@ static bool link_siblings(struct tree *tree)
 	VEC(struct source_node *) order = { 0 };
 	struct source_node *nodes = tree->nodes.items;
 
+	if (tree->nodes.count < 2)
+		return true;
 	if (!vec_reserve(&order, tree->nodes.count))
 		return false;
 	for (size_t i = 1; i < tree->nodes.count; i++)

@@ -243,7 +243,8 @@ void profile_file_write(struct profile_file *profile,
 	for (size_t i = 0; i < count; i++)
 		binaries += !i || entries[i].binary != entries[i - 1].binary;
 	put(&writer, PROFILE_MAGIC, strlen(PROFILE_MAGIC));
-	put(&writer, &(uint32_t){ version_for(!(profile->flags & PROFILE_NO_CYCLES)) }, sizeof(uint32_t));
+	put(&writer, &(uint32_t){ version_for(!(profile->flags & PROFILE_NO_CYCLES)) },
+	    sizeof(uint32_t));
 	put_number(&writer, profile->flags);
 	put_number(&writer, binaries);
 	for (size_t start = 0, end = 0; start < count; start = end) {

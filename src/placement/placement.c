@@ -84,7 +84,7 @@ static struct sl_error *place_programs(struct placer *placer, bool *has_gathered
 		enum text_status status;
 		struct elf_file file;
 
-		if (!open_movable(placer, path, &file))
+		if (!path || !open_movable(placer, path, &file))
 			continue;
 		status = elf_file_text(&file, &text);
 		if (status == TEXT_NO_MEMORY)

@@ -243,11 +243,13 @@ static bool has_cfi(const struct image *image, uint64_t address)
 
 static bool add_framed(stretch_list *list, uint64_t start, uint64_t end)
 {
-	struct stretch *last = list->count ? vec_last(list) : NULL;
+	if (list->count) {
+		struct stretch *last = vec_last(list);
 
-	if (last && last->kind == STRETCH_FRAMED && start >= last->start && start <= last->end) {
-		last->end = MAX(last->end, end);
-		return true;
+		if (last->kind == STRETCH_FRAMED && start >= last->start && start <= last->end) {
+			last->end = MAX(last->end, end);
+			return true;
+		}
 	}
 	return vec_push(list, (struct stretch){ start, end, .kind = STRETCH_FRAMED });
 }

@@ -20,7 +20,7 @@ enum {
 #define CFA_DEF_CFA 0x0c
 #define CFA_OFFSET 0x80
 #define LEB128_4(n) \
-	(0x80 | ((n)&0x7f)), (0x80 | ((n) >> 7 & 0x7f)), (0x80 | ((n) >> 14 & 0x7f)), ((n) >> 21)
+	(0x80 + (n) % 0x80), (0x80 + ((n) >> 7) % 0x80), (0x80 + ((n) >> 14) % 0x80), ((n) >> 21)
 
 static const uint8_t common_entry[24] = {
 	/* The length and the id; version 1, and no augmentation. */

@@ -56,7 +56,9 @@ def reported(report: Json, prefix: str) -> Counter[tuple[str, str, int, int]]:
 class Callgrind(unittest.TestCase):
     def test_own_and_inclusive_costs_are_the_reports(self) -> None:
         """With recursion, tail calls, longjmp, signals, threads and stripped libraries."""
-        for command in [build("stacks.c"), "spread", "library"], [build("tasks.c", "-pthread")]:
+        commands: list[list[str | Path]] = [[build("stacks.c"), "spread", "library"],
+                                            [build("tasks.c", "-pthread")]]
+        for command in commands:
             path = record(command, *TIMED).path
             report = run_json("report", "--children", "-i", path)
             profile = export(path, "callgrind")

@@ -4,6 +4,7 @@ import functools
 import unittest
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
 
 from tests.support.emulate import (PROGRAMS, Function, Recording, build, by_function, function_at,
@@ -77,7 +78,7 @@ def logged_calls(recording: Recording, start: str, until: str) -> dict[int, list
 def with_logged(recording: Recording, rows: list[Json], start: str = "handle",
                 until: str = "serve") -> list[tuple[Json, Call]]:
     logged = logged_calls(recording, start, until)
-    pairs = [(row, logged[row["tid"]].pop(0)) for row in sorted(rows, key=lambda row: row["call"])]
+    pairs = [(row, logged[row["tid"]].pop(0)) for row in sorted(rows, key=itemgetter("call"))]
     if any(logged.values()):
         raise AssertionError("the log has more calls")
     return pairs
@@ -104,7 +105,7 @@ class Listing(unittest.TestCase):
         path = small(*TIMED).path
         traced = run_json("script", "--call-ret-trace", "-i", path, "--symbols", "parse")["rows"]
         starts = [row for row in traced if row["symbol"] == "parse" and row["type"] == "call"]
-        rows = sorted(calls(path, "parse", "--by", "time")["rows"], key=lambda row: row["call"])
+        rows = sorted(calls(path, "parse", "--by", "time")["rows"], key=itemgetter("call"))
         self.assertEqual([row["tid"] for row in rows], [row["tid"] for row in starts])
         self.assertEqual(
             Counter((row["tid"], row["instructions"], row["duration_ns"]) for row in rows),

@@ -112,7 +112,8 @@ class Fleets(unittest.TestCase):
         (folder / "cluster.py").write_text(CLUSTER)
         # The first worker to merge dies, with the profiles that it holds.
         (folder / "sightline").write_text(
-            f'#!/bin/sh\nif [ "$1" = merge ] && mkdir {folder}/killed; then kill -9 $PPID; exit 1; fi\n'
+            '#!/bin/sh\n'
+            f'if [ "$1" = merge ] && mkdir {folder}/killed; then kill -9 $PPID; exit 1; fi\n'
             f'exec {SIGHTLINE} "$@"\n')
         (folder / "sightline").chmod(0o755)
         run_tool(SYSTEM_PYTHON, "cluster.py", "fleet.sum", *recordings, cwd=folder,

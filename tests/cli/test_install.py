@@ -17,7 +17,8 @@ from tests.support.harness import (BUILD, PATIENCE, ROOT, environment, need_tool
 
 # What is typed before a tab, and the line after it.
 COMPLETIONS = {
-    "rep": "report",
+    "repo": "report",
+    "repl": "replay",
     "help ann": "help annotate",
     "report --vml": "report --vmlinux",
     "report --format j": "report --format json",

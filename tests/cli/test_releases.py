@@ -44,7 +44,8 @@ class Releases(unittest.TestCase):
         for folder in releases():
             calls, from_memory = (
                 build(folder / "examples" / name, f"-I{folder}/include", f"-L{BUILD}",
-                      "-lsightline", f"-Wl,-rpath,{BUILD}") for name in ("calls.c", "from_memory.c"))
+                      "-lsightline", f"-Wl,-rpath,{BUILD}")
+                for name in ("calls.c", "from_memory.c"))
             self.assertEqual(run_tool(calls, folder / "trace.archive").stdout,
                              "start -> deposit\n" * 5 + "this recording is emulated\n")
             self.assertEqual(re.findall(r"(?m)^(\d) x firmware", run_tool(from_memory).stdout),

@@ -88,7 +88,7 @@ static void wait_for(const char *path)
 
 __attribute__((noipa)) static void crash(volatile int *nowhere)
 {
-	*nowhere = 1;
+	*nowhere = 1; /* NOLINT(clang-analyzer-core.NullDereference) */
 }
 
 static void take_step(const char *name, const char *value)
@@ -105,7 +105,7 @@ static void take_step(const char *name, const char *value)
 		STAP_PROBE(flight, guarded);
 	else if (!strcmp(name, "semaphore"))
 		printf("semaphore %d\n", flight_guarded_semaphore);
-	else if (!strcmp(name, "threads"))
+	else if (!strcmp(name, "threads") && count > 0)
 		run_threads(count);
 	else if (!strcmp(name, "crash"))
 		crash(NULL);
@@ -113,7 +113,7 @@ static void take_step(const char *name, const char *value)
 		abort();
 	else if (!strcmp(name, "block"))
 		sigprocmask(SIG_BLOCK, &all, NULL);
-	else if (!strcmp(name, "wait"))
+	else if (!strcmp(name, "wait") && value)
 		wait_for(value);
 	else
 		repeat(*name == 'b' ? before :

@@ -44,13 +44,15 @@ struct logged_thread *call_log_thread(struct call_log *log, const struct thread_
 /* A thread's time never goes back, though the clocks of two CPUs may differ a little. */
 bool logged_thread_arrive(struct logged_thread *thread, struct stream_point point, uint64_t time)
 {
-	const struct turn *last = thread->turns.count ? vec_last(&thread->turns) : NULL;
-
 	thread->now.time = MAX(thread->now.time, time);
-	if (last && same_stream(&last->point, &point) &&
-	    point.instructions - last->point.instructions ==
-		    thread->now.instructions - last->start.instructions)
-		return true;
+	if (thread->turns.count) {
+		const struct turn last = *vec_last(&thread->turns);
+
+		if (same_stream(&last.point, &point) &&
+		    point.instructions - last.point.instructions ==
+			    thread->now.instructions - last.start.instructions)
+			return true;
+	}
 	return vec_push(&thread->turns, (struct turn){ thread->now, point, thread->now.time });
 }
 

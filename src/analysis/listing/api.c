@@ -226,7 +226,9 @@ static struct sl_error *list(struct lister *lister)
 	state_selection_deinit(&lister->selection);
 	row_mirror_deinit(&lister->mirror);
 	row_table_deinit(&lister->table);
-	work_counts_add(handle->run.work, &(struct work_counts){ .pending_bytes = chunk_pool_size_bytes(&lister->pool) });
+	work_counts_add(
+		handle->run.work,
+		&(struct work_counts){ .pending_bytes = chunk_pool_size_bytes(&lister->pool) });
 	chunk_pool_deinit(&lister->pool);
 	code_reader_deinit(&lister->code_reader);
 	pthread_mutex_destroy(&lister->lock);

@@ -8,17 +8,17 @@
 /* With the lock held. NULL when memory runs out. */
 static struct chunk *make_chunk(struct chunk_pool *pool)
 {
-	struct slab *slab = pool->slabs.count ? vec_last(&pool->slabs) : NULL;
+	struct slab *slab;
 
-	if (!slab || slab->used == slab->count) {
-		struct slab next = { .count = slab ? SLAB_CHUNKS : FIRST_SLAB_CHUNKS };
+	if (!pool->slabs.count || vec_last(&pool->slabs)->used == vec_last(&pool->slabs)->count) {
+		struct slab next = { .count = pool->slabs.count ? SLAB_CHUNKS : FIRST_SLAB_CHUNKS };
 
 		if (!vec_reserve(&pool->slabs, 1) ||
 		    !(next.chunks = pages_alloc(next.count * sizeof(struct chunk))))
 			return NULL;
-		slab = &pool->slabs.items[pool->slabs.count++];
-		*slab = next;
+		pool->slabs.items[pool->slabs.count++] = next;
 	}
+	slab = vec_last(&pool->slabs);
 	return &slab->chunks[slab->used++];
 }
 

@@ -40,15 +40,15 @@ static bool add_bytes(struct stretches *stretches, size_t *open, struct stretch 
 		      size_t offset, size_t size_bytes)
 {
 	size_t met = meet_source(stretches, first.work.source);
-	struct stretch *last, next;
+	struct stretch next = first;
 
 	if (met == TRACKS_MAX)
 		return true;
 	if (!vec_reserve(&stretches->found, 1))
 		return false;
-	last = open[met] ? &stretches->found.items[open[met] - 1] : NULL;
-	next = first;
-	if (last) {
+	if (open[met]) {
+		struct stretch *last = &stretches->found.items[open[met] - 1];
+
 		if (last->size_bytes < stretches->piece_bytes || offset % FRAME_BYTES ||
 		    first.work.end - offset < stretches->piece_bytes / 2 ||
 		    !can_cut(stretches->run, first.work)) {

@@ -244,9 +244,9 @@ static void write_list(struct job *job, const struct settings *settings,
 		write_calls(&sheet, count);
 	if (view->format == FORMAT_JSON) {
 		table_value(view, "duration_unit", cell_text(unit));
-		write_figure(view, "calls", NULL, list->total_count);
-		write_figure(view, "whole_calls", NULL, list->whole_count);
-		write_figure(view, "unseen_calls", NULL, list->unseen_count);
+		table_value(view, "calls", cell_count(list->total_count));
+		table_value(view, "whole_calls", cell_count(list->whole_count));
+		table_value(view, "unseen_calls", cell_count(list->unseen_count));
 		if (list->whole_count)
 			write_percentiles(view, list);
 		write_histogram(&sheet);

@@ -20,7 +20,9 @@ static void fill_function(const void *context, size_t row, struct cell *cells)
 	cells[1] = cell_text(function->symbol);
 	cells[2] = cell_count(function->instructions);
 	cells[3] = cell_count(function->cycles);
-	cells[4] = cell_quotient(CELL_RATIO, function->instructions - function->untimed_instructions, function->cycles);
+	cells[4] =
+		cell_quotient(CELL_RATIO, function->instructions - function->untimed_instructions,
+			      function->cycles);
 }
 
 struct table region_functions(const struct irq_sheet *sheet, const struct sl_irq_region *region)

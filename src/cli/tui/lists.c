@@ -58,12 +58,13 @@ static int compare_sums(const void *left, const void *right)
 
 static void add_row(struct sum *sum, const struct sl_row *row)
 {
-	sum->row = sum->row ? sum->row : row;
 	sum->instructions += row->instructions;
 	sum->untimed += row->untimed_instructions;
 	sum->cycles += row->cycles;
 	sum->samples += row->samples;
 	sum->period += row->period;
+	if (!sum->row)
+		sum->row = row;
 }
 
 static void lay_out(struct page *page, const struct question *question, const char *title,

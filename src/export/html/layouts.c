@@ -46,7 +46,7 @@ static bool sum_types(struct page *page, const struct sl_data *data, type_list *
 
 		if (!name)
 			continue;
-		if (at == MAP_NONE) {
+		if (at >= ret->count) {
 			at = (uint32_t)ret->count;
 			if (!map_put(&places, name, 0, at) ||
 			    !vec_push(ret, (struct touched_type){ .name = row->values[0].text }))

@@ -195,7 +195,7 @@ static struct sl_error *write_widest(struct page *page, struct sl_annotate_optio
 		struct sl_annotation *annotation;
 		struct sl_error *error;
 
-		if (!row.dso || is_listed(hottest, &row))
+		if (!row.dso || !row.symbol || is_listed(hottest, &row))
 			continue;
 		options.row = &row;
 		error = sl_annotation_create(page->job->recording, &options, &annotation);

@@ -22,7 +22,7 @@ static bool add_row(struct page *page, struct candidates *candidates, enum scope
 		return true;
 	}
 	index = map_get(&candidates->index, key, 0);
-	if (index == MAP_NONE) {
+	if (index >= candidates->list.count) {
 		index = (uint32_t)candidates->list.count;
 		if (!map_put(&candidates->index, key, 0, index) ||
 		    !vec_push(

@@ -338,8 +338,8 @@ uint16_t semaphore_add(pid_t tid, uint64_t address, int change)
 {
 	uint16_t before = 0, count;
 	struct iovec here = { &count, sizeof(count) };
-	struct iovec there = { (void *)address,
-			       sizeof(count) }; /* NOLINT(performance-no-int-to-ptr) */
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): the address is another process's. */
+	struct iovec there = { (void *)address, sizeof(count) };
 
 	if (process_vm_readv(tid, &here, 1, &there, 1, 0) != sizeof(count))
 		return 0;
