@@ -64,7 +64,7 @@ class Choice(unittest.TestCase):
         example.map_program(recording, example.program())
         trace.start(AGAIN)
         for time in (999_999_990, 1_000_000_005, 1_000_009_999, 1_000_010_000, 1_000_009_000, 5,
-                     123_456_000_000_007, 123_456_000_054_321):
+                     123_456_000_000_007, 123_456_000_054_321, 123_456_000_054_400):
             trace.atoms("EE")
             trace.address(AGAIN + 4)
             trace.atoms("E")
