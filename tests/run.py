@@ -17,7 +17,7 @@ from pathlib import Path
 from tests.support.guest import CACHE_ENVIRONMENT
 from tests.support.harness import BUILD, PATIENCE, ROOT, environment, in_ci
 
-TIMEOUT_SECONDS = 600 * PATIENCE
+TIMEOUT_SECONDS = 900 * PATIENCE
 
 PLAN = re.compile(r"^1\.\.(\d+)$", re.MULTILINE)
 RESULT = re.compile(r"^(ok|not ok) \d+ - .*?(?: # SKIP (.*))?$", re.MULTILINE)

@@ -1,13 +1,13 @@
 # shellcheck shell=sh
-# Trace that is many times the buffer.
+# Trace that is many times the buffer, also on a fast host, whose timestamps are shorter.
 # boards: etr trbe
 # program: busy.c -no-pie -pthread
 
-step alone sightline record -N -o alone.data -m,2M -- busy 1 1000000
-step pair sightline record -N -o pair.data -m,2M -- busy 2 100000
+step alone sightline record -N -o alone.data -m,2M -- busy 1 1120000
+step pair sightline record -N -o pair.data -m,2M -- busy 2 115000
 
 mkfifo /tmp/started
-BUSY_WAITS=1 busy 1 200000 >/tmp/started &
+BUSY_WAITS=1 busy 1 230000 >/tmp/started &
 exec 3</tmp/started
 read -r pid <&3
 step all sightline record -N -o all.data -m,2M -a -- sh -c "kill -USR1 $pid; cat <&3"
