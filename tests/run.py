@@ -1,6 +1,8 @@
 """Runs the C and Python test files side by side, each in its own process, and counts the results.
 
-usage: python3 -m tests.run [WORD]...    only the files whose names hold one of the words
+usage: python3 -m tests.run [WORD]... [-WORD]...
+
+Only the files whose names hold one of the words, and none of those with a minus.
 """
 
 import os
@@ -69,10 +71,15 @@ def run_file(source: Path) -> tuple[Outcome, float]:
     return judge(output, process.returncode, is_python or not in_ci()), time.monotonic() - start
 
 
+def is_chosen(name: str, words: list[str]) -> bool:
+    wanted = [word for word in words if not word.startswith("-")]
+    return (any(word in name for word in wanted or [""])
+            and not any(word[1:] in name for word in words if word not in wanted))
+
+
 def main(words: list[str]) -> int:
     found = [*ROOT.glob("tests/cli/test_*.py"), *ROOT.glob("tests/unit/test_*.c")]
-    sources = [path.relative_to(ROOT) for path in sorted(found)
-               if not words or any(word in path.name for word in words)]
+    sources = [path.relative_to(ROOT) for path in sorted(found) if is_chosen(path.name, words)]
     # One file boots the boards while other tests run. The rest would only wait for it.
     sources.sort(key=lambda path: (path.stem != "test_board", "board" in path.stem.split("_")))
     if not sources:

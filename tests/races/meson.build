@@ -11,7 +11,7 @@ foreach source : lib_sources
   endforeach
 endforeach
 executable('threaded', threaded, objects: sightline.extract_all_objects(recursive: true),
-           dependencies: sightline_internal, c_args: ['-fsanitize=thread', '-g1'],
+           dependencies: [sightline_internal, ncurses], c_args: ['-fsanitize=thread', '-g1'],
            link_args: '-fsanitize=thread', override_options: ['optimization=1'],
            build_by_default: false)
 configure_file(output: 'config.h', configuration: config)
