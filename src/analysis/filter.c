@@ -159,6 +159,16 @@ static bool in_range(const struct term *term, int64_t number)
 	return number >= term->first && number <= term->last;
 }
 
+/* A glob such as "*scale" is meant for the plain name. Parameters choose among overloads. */
+static bool other_name_matches(const struct debug *debug, const struct keys *keys,
+			       const char *wanted)
+{
+	const char *plain = debug_plain_name(debug, keys->symbol);
+
+	return (plain != keys->symbol && !strchr(wanted, '(') && symbol_matches(plain, wanted)) ||
+	       debug_has_alias(debug, keys->dso, keys->symbol, symbol_matches, wanted);
+}
+
 static bool term_matches(const struct term *term, const struct debug *debug, enum sl_key key,
 			 const struct keys *keys)
 {
@@ -176,9 +186,7 @@ static bool term_matches(const struct term *term, const struct debug *debug, enu
 	case SL_KEY_SYMBOL:
 		return symbol_matches(shown(keys->symbol), term->name) ||
 		       (symbol_is_address(keys->symbol) && !strcmp(term->name, shown(NULL))) ||
-		       (debug && keys->symbol &&
-			debug_has_alias(debug, keys->dso, keys->symbol, symbol_matches,
-					term->name));
+		       (debug && keys->symbol && other_name_matches(debug, keys, term->name));
 	case SL_KEY_SRCLINE:
 		return in_range(term, keys->line) && path_matches(shown(keys->file), term->name);
 	default:
@@ -216,7 +224,7 @@ static bool is_met(const struct term *term, const struct debug *debug)
 
 	for (size_t i = 0; i < count; i++)
 		if (term_matches(term, debug, SL_KEY_SYMBOL,
-				 &(struct keys){ .dso = met[i].dso, .symbol = met[i].symbol }))
+				 &(struct keys){ .dso = met[i].dso, .symbol = met[i].distinct }))
 			return true;
 	return !strcmp(term->name, shown(NULL));
 }
@@ -238,5 +246,5 @@ const char *sl_recording_function(const struct sl_recording *recording, size_t i
 	size_t count;
 	const struct met_function *met = debug_met_functions(recording->debug, &count);
 
-	return index < count ? met[index].symbol : NULL;
+	return index < count ? met[index].distinct : NULL;
 }

@@ -39,7 +39,7 @@ bool filter_passes(const struct sl_filter *filter, unsigned mask, const struct k
 
 struct debug;
 
-/* The same where @mask may hold the symbol, whose other names @debug knows by it and the dso. */
+/* The same where @mask may hold the symbol: a distinct name, whose others @debug knows. */
 bool filter_passes_code(const struct sl_filter *filter, const struct debug *debug, unsigned mask,
 			const struct keys *keys);
 

@@ -107,10 +107,11 @@ static struct sl_error *describe_location(const struct interned *interned, struc
 		entry->has_bytes = code_span_at(code, offset, &span) == GAP_NONE;
 		entry->location.dso = code_name(code);
 		entry->location.symbol = symbol.name;
+		entry->distinct = symbol.distinct;
 		entry->location.symbol_offset = symbol.name ? offset - symbol.start : 0;
 	}
 	keys = (struct keys){ .dso = entry->location.dso,
-			      .symbol = symbol.name,
+			      .symbol = symbol.distinct,
 			      .file = line.file,
 			      .line = line.line };
 	entry->passes = filter_passes_code(interned->filter, interned->debug, KEYS_OF_CODE, &keys);

@@ -32,6 +32,8 @@ struct interned_context {
 
 struct interned_location {
 	struct sl_location location;
+	/* As in struct symbol. */
+	const char *distinct;
 	/* NULL if nothing is known to be there. */
 	struct code *code;
 	uint64_t offset;
@@ -79,6 +81,11 @@ static inline const struct thread *context_thread(const struct sl_context *conte
 static inline bool location_passes(const struct sl_location *location)
 {
 	return location && ((const struct interned_location *)location)->passes;
+}
+
+static inline const char *location_distinct_name(const struct sl_location *location)
+{
+	return ((const struct interned_location *)location)->distinct;
 }
 
 static inline bool location_has_bytes(const struct sl_location *location)

@@ -10,6 +10,7 @@
 #include "analysis/filter.h"
 #include "analysis/sampling.h"
 #include "api/results.h"
+#include "symbols/shown_names.h"
 
 struct group {
 	struct keys keys;
@@ -75,7 +76,7 @@ static struct sl_error *find_span(struct profile *profile, struct code *code, ui
 					     .start = offset,
 					     .end = MIN(symbol.end, line.end),
 					     .dso = code_name(code),
-					     .symbol = symbol.name,
+					     .symbol = symbol.distinct,
 					     .file = line.file,
 					     .line = line.file ? line.line : 0 };
 	return error;
@@ -162,7 +163,7 @@ static struct sl_error *name_block(const struct profile *profile, const struct b
 	code_unpatched(block->code, &piece_start);
 	keys->block_start = piece_start + block->offset;
 	keys->block_end = keys->block_start + block->size_bytes;
-	keys->block_symbol = symbol.name;
+	keys->block_symbol = symbol.distinct;
 	keys->block_base = symbol.name ? piece_start + symbol.start : 0;
 	return NULL;
 }
@@ -225,17 +226,30 @@ static struct keys only_keys(const struct keys *keys, unsigned mask)
 
 static void apply_filter(struct profile *profile)
 {
-	unsigned mask = sort_keys(profile->options);
 	size_t kept = 0;
 
 	vec_for_each(group, &profile->groups) {
-		if (!filter_passes_code(profile->options->filter, profile->debug, profile->needed,
-					&group->keys))
-			continue;
-		group->keys = only_keys(&group->keys, mask);
-		profile->groups.items[kept++] = *group;
+		if (filter_passes_code(profile->options->filter, profile->debug, profile->needed,
+				       &group->keys))
+			profile->groups.items[kept++] = *group;
 	}
 	profile->groups.count = kept;
+}
+
+/* Leaves the keys that are sorted by, as they are shown. False when memory runs out. */
+static bool settle_keys(struct profile *profile)
+{
+	struct shown_names names = { .debug = profile->debug };
+	unsigned mask = sort_keys(profile->options);
+
+	vec_for_each(group, &profile->groups) {
+		const char *dso = group->keys.dso;
+
+		group->keys = only_keys(&group->keys, mask);
+		shown_names_add(&names, dso, &group->keys.symbol);
+		shown_names_add(&names, dso, &group->keys.block_symbol);
+	}
+	return shown_names_settle(&names);
 }
 
 /* Unknown names come last. */
@@ -387,6 +401,9 @@ static struct sl_error *finish(struct arena *arena, struct profile *profile, str
 {
 	if (!error) {
 		apply_filter(profile);
+		error = settle_keys(profile) ? NULL : error_no_memory();
+	}
+	if (!error) {
 		merge_equal_groups(profile);
 		error = make_rows(arena, profile, ret);
 	}

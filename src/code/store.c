@@ -110,6 +110,7 @@ void code_store_destroy(struct code_store *store)
 		if (!file)
 			continue;
 		vec_deinit(&file->symbols);
+		vec_deinit(&file->distinct_names);
 		vec_deinit(&file->logged);
 		vec_deinit(&file->text);
 		vec_deinit(&file->linked);

@@ -31,6 +31,8 @@ struct code_file {
 	/* What the recording itself holds: names of its functions, and a copy of a vDSO. */
 	VEC(const struct map_event *) symbols;
 	struct mapped_file copy;
+	/* From a profile: what tells some of those functions from their namesakes. */
+	VEC(const struct map_event *) distinct_names;
 	VEC(struct logged_part) logged;
 	/* It is kernel code, and the recording has its bytes as they changed. */
 	bool is_captured;

@@ -313,7 +313,9 @@ struct symbol image_function_symbol(const struct image *image, uint64_t address)
 	}
 	if (symbol_is_address(symbol.name))
 		symbol.name = NULL;
-	return (struct symbol){ symbol.name, symbol.start + distance, symbol.end + distance };
+	symbol.start += distance;
+	symbol.end += distance;
+	return symbol;
 }
 
 static bool cfa_in(Dwarf_CFI *unwinding, uint64_t address, struct sum *ret)

@@ -86,7 +86,10 @@ static bool load_symbol(struct loader *loader, struct code *code, const struct p
 		return true;
 	symbol.name = names_intern(&loader->recording->names, entry->text, SIZE_MAX);
 	kept = arena_copy(&loader->recording->arena, &symbol, sizeof(symbol));
-	return symbol.name && kept && vec_push(&code->file->symbols, kept);
+	if (!symbol.name || !kept)
+		return false;
+	return symbol.size_bytes ? vec_push(&code->file->symbols, kept) :
+				   vec_push(&code->file->distinct_names, kept);
 }
 
 static bool load_gap(struct loader *loader, struct code *code, const struct profile_entry *entry)

@@ -9,6 +9,7 @@
 
 #include "analysis/calls/callers.h"
 #include "export/frames.h"
+#include "symbols/shown_names.h"
 
 #define ROOT_NAME "[threads]"
 
@@ -333,6 +334,23 @@ static struct sl_error *gather(struct callgrind *writer)
 	return gather_calls(writer) ? gather_lines(writer) : error_no_memory();
 }
 
+/* The calls and the lines are two results, which find each other by name. */
+static struct sl_error *gather_named(struct callgrind *writer)
+{
+	struct shown_names names = { .debug = writer->job->debug };
+	bool was_distinct = debug_show_distinct(writer->job->debug, true);
+	struct sl_error *error = gather(writer);
+
+	debug_show_distinct(writer->job->debug, was_distinct);
+	for (size_t i = 0; !error && i < writer->graph.function_count; i++) {
+		struct sl_stack_function *function =
+			(struct sl_stack_function *)writer->graph.functions[i];
+
+		shown_names_add(&names, function->dso, &function->symbol);
+	}
+	return error || shown_names_settle(&names) ? error : error_no_memory();
+}
+
 static void name_table_deinit(struct name_table *table)
 {
 	names_deinit(&table->names);
@@ -342,7 +360,7 @@ static void name_table_deinit(struct name_table *table)
 static struct sl_error *write_callgrind(struct export_job *job)
 {
 	struct callgrind writer = { .job = job };
-	struct sl_error *error = gather(&writer);
+	struct sl_error *error = gather_named(&writer);
 
 	if (!error)
 		write_functions(&writer);

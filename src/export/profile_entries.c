@@ -3,7 +3,6 @@
 #include "code/load.h"
 #include "engine/gaps.h"
 #include "engine/stored_tally.h"
-#include "symbols/forms.h"
 
 /* MAP_NONE when memory runs out. @code may be NULL. */
 static uint32_t add_code(struct profile_file *profile, struct code *code)
@@ -32,15 +31,12 @@ static uint32_t add_code(struct profile_file *profile, struct code *code)
 	return profile_file_add_binary(profile, binary);
 }
 
-/* The linker's name, unless that would not give back the one that is shown. */
-static struct sl_error *stored_symbol(struct debug *debug, struct code *code, uint64_t offset,
-				      struct symbol *ret)
+static bool add_symbol(struct profile_file *profile, uint32_t index, uint64_t start,
+		       uint64_t size_bytes, const char *name)
 {
-	struct sl_error *error = debug_symbol(debug, code, offset, ret);
-
-	if (error || !ret->name || symbol_is_address(ret->name) || strchr(ret->name, '('))
-		return error;
-	return debug_linker_symbol(debug, code, offset, ret);
+	return profile_file_add(
+		profile,
+		(struct profile_entry){ index, ENTRY_SYMBOL, { start, size_bytes }, .text = name });
 }
 
 /* @symbol is the last that was added. */
@@ -49,15 +45,20 @@ static struct sl_error *take_symbols(struct profile_file *profile, struct debug 
 				     const struct block *block, struct symbol *symbol)
 {
 	while (symbol->end < block->offset + block->size_bytes) {
-		struct sl_error *error =
-			stored_symbol(debug, binary->code, MAX(symbol->end, block->offset), symbol);
-		struct profile_entry entry = { index,
-					       ENTRY_SYMBOL,
-					       { symbol->start, symbol->end - symbol->start },
-					       .text = symbol->name };
+		uint64_t offset = MAX(symbol->end, block->offset);
+		struct sl_error *error = debug_symbol(debug, binary->code, offset, symbol);
+		struct symbol linked = { 0 };
 
-		if (error || (symbol->name && !profile_file_add(profile, entry)))
-			return error ? error : error_no_memory();
+		if (!error)
+			error = debug_linker_symbol(debug, binary->code, offset, &linked);
+		if (error)
+			return error;
+		if ((symbol->name &&
+		     !add_symbol(profile, index, symbol->start, symbol->end - symbol->start,
+				 linked.name ? linked.name : symbol->name)) ||
+		    (symbol->distinct != symbol->name &&
+		     !add_symbol(profile, index, symbol->start, 0, symbol->distinct)))
+			return error_no_memory();
 	}
 	return NULL;
 }

@@ -44,7 +44,10 @@ enum entry_type {
 	ENTRY_TOTALS = 1,
 	/* Text: its reason. Values: count, bytes, branches, instructions. */
 	ENTRY_GAP,
-	/* Keys: offset, size. Text: its name, not demangled. */
+	/*
+	 * Keys: offset, size. Text: its name, not demangled. With size 0, the distinct name of the
+	 * function there (symbols/namesakes.h).
+	 */
 	ENTRY_SYMBOL,
 	/*
 	 * Keys: offset, size, instructions, shape (engine/stored_tally.c). Values: count, taken,

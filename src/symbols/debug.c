@@ -24,12 +24,13 @@ enum fallback {
 
 /* What has been loaded about one ELF file. */
 struct program {
-	bool has_symbols, has_debug_file, has_recorded;
+	bool has_symbols, has_debug_file, has_recorded, has_numbers, has_listed_numbers;
 	struct name_table symbols, recorded;
 	/* For where there is no symbol; each is loaded once those before it have had no name. */
 	struct name_table fallbacks[FALLBACK_COUNT];
 	unsigned fallback_count;
-	struct namesakes namesakes;
+	/* Among @symbols; and among @recorded, or its part of kallsyms. */
+	struct namesakes namesakes, listed_namesakes;
 	struct elf_file debug_file, mini_debug_info;
 	struct dwarf_lines *lines;
 };
@@ -53,6 +54,10 @@ struct debug {
 	/* What debug_symbol() has given, and an index into that by each name's place. */
 	VEC(struct met_function) met;
 	struct map met_index;
+	/* Of those that have namesakes, by the hash and the length of the distinct name. */
+	VEC(const char *) plain_names;
+	struct map plain_of_distinct;
+	bool shows_distinct;
 	struct names file_names;
 	struct arena arena;
 };
@@ -80,6 +85,7 @@ void debug_destroy(struct debug *debug)
 		for (size_t i = 0; i < FALLBACK_COUNT; i++)
 			table_deinit(&program->fallbacks[i]);
 		namesakes_deinit(&program->namesakes);
+		namesakes_deinit(&program->listed_namesakes);
 		table_deinit(&program->recorded);
 		dwarf_lines_destroy(program->lines);
 		elf_file_deinit(&program->debug_file);
@@ -99,6 +105,8 @@ void debug_destroy(struct debug *debug)
 	aliases_deinit(&debug->aliases);
 	vec_deinit(&debug->met);
 	map_deinit(&debug->met_index);
+	vec_deinit(&debug->plain_names);
+	map_deinit(&debug->plain_of_distinct);
 	demangler_deinit(&debug->demangler);
 	names_deinit(&debug->file_names);
 	arena_deinit(&debug->arena);
@@ -120,7 +128,7 @@ static void to_offsets(struct code_extent extent, uint64_t *start, uint64_t *end
 static struct symbol symbol_in(struct code_extent extent, struct table_answer answer)
 {
 	to_offsets(extent, &answer.start, &answer.end);
-	return (struct symbol){ answer.name, answer.start, answer.end };
+	return (struct symbol){ .name = answer.name, .start = answer.start, .end = answer.end };
 }
 
 /* False outside executable bytes, and then @end_ret is where the next ones start. */
@@ -157,12 +165,17 @@ static const struct elf_file *debug_file_of(struct program *program, const struc
 	return &program->debug_file;
 }
 
-/* The kernel's names may come from kallsyms too, which could not tell namesakes apart as this. */
+/* Its namesakes are numbered even where its file is at hand, so that kallsyms gives the same. */
+static bool is_kernels(const struct code *code)
+{
+	return code->kind == MAP_KIND_KERNEL || code->kind == MAP_KIND_MODULE;
+}
+
 static bool load_table(struct program *program, const struct code *code,
 		       const struct elf_file *file, uint32_t type, bool complete)
 {
 	return symtab_load(&program->symbols, file, type, complete) &&
-	       (code->kind != MAP_KIND_FILE || namesakes_add(&program->namesakes, file, type));
+	       (is_kernels(code) || namesakes_add(&program->namesakes, file, type));
 }
 
 static bool load_symbols(struct program *program, const struct code *code)
@@ -296,14 +309,7 @@ static struct sl_error *kallsyms_symbol(struct debug *debug, const struct code *
 	if (code->kind == MAP_KIND_MODULE && answer.start < extent.address)
 		answer.name = NULL;
 	*ret = symbol_in(extent, answer);
-	if (!answer.name)
-		return NULL;
-	const char *shown = demangle(&debug->demangler, answer.name);
-
-	return shown && aliases_note(&debug->aliases, &debug->demangler, code_name(code),
-				     &debug->kallsyms, answer, shown) ?
-		       NULL :
-		       error_no_memory();
+	return NULL;
 }
 
 /* From the names that the recording holds for the kernel image or a module. */
@@ -352,13 +358,15 @@ static bool is_beyond(const struct code *code, uint64_t offset)
 static struct sl_error *own_symbol(struct debug *debug, struct code *code, uint64_t offset,
 				   struct symbol *ret)
 {
-	*ret = (struct symbol){ NULL, offset, UINT64_MAX };
+	*ret = (struct symbol){ .name = NULL, .start = offset, .end = UINT64_MAX };
 	if (is_beyond(code, offset))
 		return NULL;
 	if (code->jit || code->kind == MAP_KIND_KSYMBOL) {
 		const char *name = code->jit ? code->jit->symbol : code->name;
 
-		*ret = (struct symbol){ name[0] ? name : NULL, 0, code->size_bytes };
+		*ret = (struct symbol){ .name = name[0] ? name : NULL,
+					.start = 0,
+					.end = code->size_bytes };
 		return NULL;
 	}
 	if (code->pid != ID_UNKNOWN)
@@ -399,27 +407,110 @@ struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uin
 	struct sl_error *error = find_symbol(debug, code, offset, ret);
 
 	if (!error && symbol_is_address(ret->name))
-		*ret = (struct symbol){ NULL, offset, ret->end };
+		*ret = (struct symbol){ .name = NULL, .start = offset, .end = ret->end };
 	return error;
 }
 
-/* What to show for @name, whose function starts at @start. NULL when memory runs out. */
-static const char *meet(struct debug *debug, struct code *code, const char *name, uint64_t start)
-{
-	uint32_t index = map_get(&debug->program_of_code, code->index, 0);
-	struct program *program = index == MAP_NONE ? NULL : &debug->programs.items[index];
-	struct table_answer found = { 0 };
-	const char *shown;
+/* A table that names a function, and the part of it that is of the function's code. */
+struct origin {
+	const struct name_table *table;
+	struct table_answer found;
+	uint64_t start, end;
+};
 
-	if (program && program->has_symbols && code_link_address(code, start, &start))
-		found = table_find(&program->symbols, start);
-	if (!program || found.name != name)
-		return demangle(&debug->demangler, name);
-	shown = namesakes_show(&program->namesakes, &debug->demangler, name, found.start);
-	return shown && aliases_note(&debug->aliases, &debug->demangler, code_name(code),
-				     &program->symbols, found, shown) ?
-		       shown :
-		       NULL;
+static bool is_in_table(const struct name_table *table, const char *name, uint64_t address,
+			struct origin *ret)
+{
+	*ret = (struct origin){ table, table_find(table, address), 0, UINT64_MAX };
+	return ret->found.name == name;
+}
+
+/* False for a name from elsewhere, such as a JIT. */
+static bool find_origin(const struct debug *debug, const struct program *program, struct code *code,
+			const char *name, uint64_t start, struct origin *ret)
+{
+	uint64_t address;
+
+	if (program->has_symbols && code_link_address(code, start, &address) &&
+	    is_in_table(&program->symbols, name, address, ret))
+		return true;
+	if (is_in_table(&program->recorded, name, code->address + start, ret))
+		return true;
+	address = code->address - debug->kallsyms_slide;
+	if (!is_in_table(&debug->kallsyms, name, address + start, ret))
+		return false;
+	ret->start = address;
+	ret->end = address + MIN(code->size_bytes, ~address);
+	return true;
+}
+
+/* NULL when memory runs out. */
+static struct namesakes *namesakes_of(struct debug *debug, struct program *program,
+				      const struct code *code, const struct origin *origin)
+{
+	bool is_own = origin->table == &program->symbols;
+	struct namesakes *namesakes = is_own ? &program->namesakes : &program->listed_namesakes;
+	bool *is_done = is_own ? &program->has_numbers : &program->has_listed_numbers;
+
+	if (*is_done || (is_own && !is_kernels(code)))
+		return namesakes;
+	namesakes_deinit(namesakes);
+	if (origin->table == &program->recorded) {
+		vec_for_each(given, &code->file->distinct_names) {
+			struct table_answer found = table_find(origin->table, (*given)->start);
+
+			if (found.name && !namesakes_give(namesakes, found, (*given)->name))
+				return NULL;
+		}
+	}
+	*is_done = !is_kernels(code) || namesakes_number(namesakes, &debug->demangler,
+							 origin->table, origin->start, origin->end);
+	return *is_done ? namesakes : NULL;
+}
+
+static bool note_plain_name(struct debug *debug, const char *distinct, size_t distinct_length,
+			    const char *plain)
+{
+	return plain && vec_push(&debug->plain_names, plain) &&
+	       map_put(&debug->plain_of_distinct, hash_bytes(distinct, distinct_length),
+		       distinct_length, (uint32_t)debug->plain_names.count - 1);
+}
+
+static bool note_namesake(struct debug *debug, const struct met_function *met)
+{
+	size_t length = strlen(met->distinct), whole_length = symbol_whole_length(met->distinct);
+
+	return note_plain_name(debug, met->distinct, length, met->plain) &&
+	       (whole_length == length ||
+		note_plain_name(
+			debug, met->distinct, whole_length,
+			arena_copy(&debug->arena, met->plain, symbol_whole_length(met->plain))));
+}
+
+/* Of @name, whose function starts at @start. False when memory runs out. */
+static bool meet(struct debug *debug, struct code *code, const char *name, uint64_t start,
+		 struct met_function *ret)
+{
+	const char *plain = demangle(&debug->demangler, name);
+	struct namesakes *namesakes;
+	struct program *program;
+	struct origin origin;
+
+	*ret = (struct met_function){ code_name(code), plain, plain, name, .program = MAP_NONE };
+	if (!plain || code->jit || code->kind == MAP_KIND_KSYMBOL)
+		return plain;
+	program = program_of(debug, code);
+	if (!program || !find_origin(debug, program, code, name, start, &origin))
+		return program;
+	namesakes = namesakes_of(debug, program, code, &origin);
+	ret->address = origin.found.start;
+	ret->program = (uint32_t)(program - debug->programs.items);
+	ret->distinct =
+		namesakes ? namesakes_distinct(namesakes, &debug->demangler, name, ret->address) :
+			    NULL;
+	return ret->distinct && (ret->distinct == plain || note_namesake(debug, ret)) &&
+	       aliases_note(&debug->aliases, &debug->demangler, ret->dso, origin.table,
+			    origin.found, ret->distinct);
 }
 
 struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t offset,
@@ -434,15 +525,60 @@ struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t o
 	code = code_unpatched(code, &start);
 	index = map_get(&debug->met_index, (uintptr_t)ret->name, start);
 	if (index == MAP_NONE) {
-		struct met_function met = { code_name(code), meet(debug, code, ret->name, start) };
+		struct met_function met;
 
 		index = (uint32_t)debug->met.count;
-		if (!met.symbol || !vec_push(&debug->met, met) ||
+		if (!meet(debug, code, ret->name, start, &met) || !vec_push(&debug->met, met) ||
 		    !map_put(&debug->met_index, (uintptr_t)ret->name, start, index))
 			return error_no_memory();
 	}
-	ret->name = debug->met.items[index].symbol;
+	ret->name = debug->met.items[index].plain;
+	ret->distinct = debug->met.items[index].distinct;
 	return NULL;
+}
+
+bool debug_has_met_namesakes(const struct debug *debug)
+{
+	return debug->plain_names.count;
+}
+
+const char *debug_plain_name(const struct debug *debug, const char *distinct)
+{
+	size_t length = strlen(distinct);
+	uint32_t index = map_get(&debug->plain_of_distinct, hash_bytes(distinct, length), length);
+
+	return index == MAP_NONE ? distinct : debug->plain_names.items[index];
+}
+
+enum likeness debug_liken(const struct debug *debug, const char *plain, const char *distinct)
+{
+	enum likeness best = LIKENESS_NONE;
+	size_t length = strlen(plain);
+
+	vec_for_each(met, &debug->met) {
+		if (met->program == MAP_NONE || strncmp(met->distinct, plain, length) != 0 ||
+		    symbol_stem_length(met->distinct) != length)
+			continue;
+		enum likeness likeness =
+			namesakes_liken(&debug->programs.items[met->program].namesakes, met->listed,
+					met->address, distinct);
+
+		best = likeness > best ? likeness : best;
+	}
+	return best;
+}
+
+bool debug_show_distinct(struct debug *debug, bool is_on)
+{
+	bool was_on = debug->shows_distinct;
+
+	debug->shows_distinct = is_on;
+	return was_on;
+}
+
+bool debug_shows_distinct(const struct debug *debug)
+{
+	return debug->shows_distinct;
 }
 
 const struct met_function *debug_met_functions(const struct debug *debug, size_t *count_ret)
@@ -451,10 +587,10 @@ const struct met_function *debug_met_functions(const struct debug *debug, size_t
 	return debug->met.items;
 }
 
-bool debug_has_alias(const struct debug *debug, const char *dso, const char *symbol,
+bool debug_has_alias(const struct debug *debug, const char *dso, const char *distinct,
 		     bool (*matches)(const char *name, const char *wanted), const char *wanted)
 {
-	for (uint32_t at = aliases_first(&debug->aliases, dso, symbol); at != MAP_NONE;
+	for (uint32_t at = aliases_first(&debug->aliases, dso, distinct); at != MAP_NONE;
 	     at = debug->aliases.list.items[at].next) {
 		if (matches(debug->aliases.list.items[at].name, wanted))
 			return true;

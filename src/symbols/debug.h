@@ -3,6 +3,7 @@
 #define SYMBOLS_DEBUG_H
 
 #include "code/code.h"
+#include "symbols/forms.h"
 
 struct debug;
 
@@ -17,11 +18,16 @@ void debug_destroy(struct debug *debug);
  */
 struct symbol {
 	/*
-	 * Demangled, and told from its namesakes. A stripped function has its address for a name.
-	 * NULL where no function is known to cover the offset.
+	 * Demangled. A stripped function has its address for a name. NULL where no function is
+	 * known to cover the offset.
 	 */
 	const char *name;
 	uint64_t start, end;
+	/*
+	 * The same, or what tells it from the others of that name in its file. Sums and filters go
+	 * by this. A result shows it only where it must (symbols/shown_names.h), a listing never.
+	 */
+	const char *distinct;
 };
 
 struct source_line {
@@ -64,14 +70,31 @@ struct sl_error *debug_symbol(struct debug *debug, struct code *code, uint64_t o
 struct sl_error *debug_linker_symbol(struct debug *debug, struct code *code, uint64_t offset,
 				     struct symbol *ret);
 
+/* Whether any name that debug_symbol() has given differs from the distinct one. */
+bool debug_has_met_namesakes(const struct debug *debug);
+/* The name that goes with a @distinct one, or with that less its ".cold"; or else @distinct. */
+const char *debug_plain_name(const struct debug *debug, const char *distinct);
+/* Of a function that was met, and whose distinct name is @plain, to another build's @distinct. */
+enum likeness debug_liken(const struct debug *debug, const char *plain, const char *distinct);
+/*
+ * For one that joins several results by name: until it sets back what this returns, they all keep
+ * their distinct names.
+ */
+bool debug_show_distinct(struct debug *debug, bool is_on);
+bool debug_shows_distinct(const struct debug *debug);
+
 struct met_function {
-	const char *dso, *symbol;
+	const char *dso, *plain, *distinct;
+	/* For debug.c: its name and address in a table, and its program or MAP_NONE. */
+	const char *listed;
+	uint64_t address;
+	uint32_t program;
 };
 
 /* Those that debug_symbol() has found so far; the list lasts until it is next called. */
 const struct met_function *debug_met_functions(const struct debug *debug, size_t *count_ret);
 /* Whether another name of a function that debug_symbol() has found @matches what is @wanted. */
-bool debug_has_alias(const struct debug *debug, const char *dso, const char *symbol,
+bool debug_has_alias(const struct debug *debug, const char *dso, const char *distinct,
 		     bool (*matches)(const char *name, const char *wanted), const char *wanted);
 struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t offset,
 			    struct source_line *ret);

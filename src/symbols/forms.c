@@ -37,6 +37,17 @@ size_t symbol_stem_length(const char *symbol)
 	return (size_t)(at - symbol);
 }
 
+size_t symbol_whole_length(const char *symbol)
+{
+	const char *suffix = strstr(symbol, " [clone .cold");
+
+	if (!suffix)
+		suffix = strstr(symbol, ".cold");
+	if (suffix && *suffix == '.' && suffix[5] && suffix[5] != '.')
+		suffix = NULL;
+	return suffix && suffix != symbol ? (size_t)(suffix - symbol) : strlen(symbol);
+}
+
 bool symbol_is_part(const char *symbol)
 {
 	for (const char *at = symbol; *at; at++) {

@@ -6,10 +6,7 @@
 
 #include <ctype.h>
 
-#include "symbols/forms.h"
-
-/* Stands for the last function of a group that has been worked out. */
-#define GROUP_DONE (MAP_NONE - 1)
+#include "base/bisect.h"
 
 struct namesake {
 	const char *name;
@@ -21,6 +18,8 @@ struct namesake {
 	uint32_t previous;
 	/* NULL unless it has been renamed. */
 	const char *shown;
+	/* Of the last of a group. */
+	bool is_worked_out;
 };
 
 /* A function of the group in hand. The names leave out a compiler's suffix. */
@@ -216,19 +215,115 @@ static bool work_out_group(struct namesakes *namesakes, uint32_t last)
 	return ok;
 }
 
-const char *namesakes_show(struct namesakes *namesakes, struct demangler *demangler,
-			   const char *name, uint64_t address)
+bool namesakes_give(struct namesakes *namesakes, struct table_answer function, const char *distinct)
 {
-	uint64_t hash = hash_beginning(name);
-	uint32_t last = map_get(&namesakes->by_beginning, hash, 0), renamed;
+	return vec_push(&namesakes->functions,
+			(struct namesake){ function.name, function.start, .shown = distinct }) &&
+	       map_put(&namesakes->renamed, (uintptr_t)function.name, function.start,
+		       (uint32_t)namesakes->functions.count - 1);
+}
 
-	if (last < GROUP_DONE && namesakes->functions.items[last].previous != MAP_NONE &&
-	    !(work_out_group(namesakes, last) &&
-	      map_put(&namesakes->by_beginning, hash, 0, GROUP_DONE)))
+static bool give_number(struct namesakes *namesakes, struct demangler *demangler,
+			const struct table_entry *entry, uint32_t number)
+{
+	const char *plain = demangle(demangler, entry->name);
+	int length = plain ? (int)symbol_stem_length(plain) : 0;
+	const char *distinct = plain ? arena_format(&namesakes->arena, "%.*s (%u)%s", length, plain,
+						    number, plain + length) :
+				       NULL;
+
+	return distinct &&
+	       namesakes_give(namesakes,
+			      (struct table_answer){ .name = entry->name, .start = entry->start },
+			      distinct);
+}
+
+bool namesakes_number(struct namesakes *namesakes, struct demangler *demangler,
+		      const struct name_table *table, uint64_t start, uint64_t end)
+{
+	/* By the hash of a name: its first entry, and how many more have had it. */
+	CLEANUP(map_deinit) struct map firsts = { 0 }, repeats = { 0 };
+	const struct table_entry *entries = table->entries.items;
+	bool ok = true;
+
+	for (size_t i = bisect(at, table->entries.count, entries[at].start < start);
+	     ok && i < table->entries.count && entries[i].start < end; i++) {
+		if (map_get(&namesakes->renamed, (uintptr_t)entries[i].name, entries[i].start) !=
+		    MAP_NONE)
+			continue;
+		uint64_t hash = hash_text(entries[i].name);
+		uint32_t first = map_get(&firsts, hash, 0), count;
+
+		if (first == MAP_NONE) {
+			ok = map_put(&firsts, hash, 0, (uint32_t)i);
+			continue;
+		}
+		count = map_get(&repeats, hash, 0);
+		count = count == MAP_NONE ? 1 : count + 1;
+		ok = (count > 1 || give_number(namesakes, demangler, &entries[first], 1)) &&
+		     give_number(namesakes, demangler, &entries[i], count + 1) &&
+		     map_put(&repeats, hash, 0, count);
+	}
+	return ok;
+}
+
+const char *namesakes_distinct(struct namesakes *namesakes, struct demangler *demangler,
+			       const char *name, uint64_t address)
+{
+	uint32_t index = map_get(&namesakes->by_beginning, hash_beginning(name), 0), renamed;
+	struct namesake *last = index == MAP_NONE ? NULL : &namesakes->functions.items[index];
+
+	if (last && last->previous != MAP_NONE && !last->is_worked_out &&
+	    !(last->is_worked_out = work_out_group(namesakes, index)))
 		return NULL;
 	renamed = map_get(&namesakes->renamed, (uintptr_t)name, address);
 	return renamed == MAP_NONE ? demangle(demangler, name) :
 				     namesakes->functions.items[renamed].shown;
+}
+
+/* What follows @prefix in @text, if that is nothing or " (...)"; or NULL. */
+static const char *qualifier_after(const char *text, const char *prefix)
+{
+	size_t length = strlen(prefix);
+
+	if (strncmp(text, prefix, length) != 0)
+		return NULL;
+	return !text[length] || !strncmp(text + length, " (", 2) ? text + length : NULL;
+}
+
+static bool is_of_file(const char *qualifier, const char *file)
+{
+	const char *rest = qualifier + strlen(" (");
+
+	return !strncmp(rest, file, strlen(file)) && strchr(",)", rest[strlen(file)]);
+}
+
+enum likeness namesakes_liken(const struct namesakes *namesakes, const char *name, uint64_t address,
+			      const char *distinct)
+{
+	CLEANUP(arena_deinit) struct arena scratch = { 0 };
+	struct namesake own = { .name = name };
+	struct member member;
+	const char *qualifier;
+
+	for (uint32_t at = map_get(&namesakes->by_beginning, hash_beginning(name), 0);
+	     at != MAP_NONE; at = namesakes->functions.items[at].previous) {
+		const struct namesake *function = &namesakes->functions.items[at];
+
+		if (function->shown && !strcmp(function->shown, distinct))
+			return LIKENESS_NONE;
+		if (function->name == name && function->address == address)
+			own.file = function->file;
+	}
+	if (!describe(&scratch, &own, &member))
+		return LIKENESS_NONE;
+	qualifier = qualifier_after(distinct, member.signature);
+	qualifier = qualifier ? qualifier : qualifier_after(distinct, member.plain);
+	if (!qualifier || !*qualifier)
+		return qualifier ? LIKENESS_SURE : LIKENESS_NONE;
+	if (!own.file)
+		return LIKENESS_POSSIBLE;
+	return is_of_file(qualifier, basename(own.file)) ? LIKENESS_SURE : LIKENESS_NONE;
 }
 
 void namesakes_deinit(struct namesakes *namesakes)

@@ -45,9 +45,7 @@ class Symbols(unittest.TestCase):
         for address, size, name in re.findall(r"^(\w+) (\w+) [TtWi] (\S+)$", listing, re.M):
             start = offset_of(sections, int(address, 16))
             wanted.setdefault((start, start + int(size, 16)), set()).add(name)
-        # Static functions of one name have their source file too.
-        got = {row[:2]: re.sub(r" \(.*\)", "", row[2])
-               for row in lookup(path, size=path.stat().st_size).of("symbol")}
+        got = {row[:2]: row[2] for row in lookup(path, size=path.stat().st_size).of("symbol")}
         self.assertGreater(len(wanted), 500)
         self.assertEqual([names for place, names in wanted.items() if got.get(place) not in names],
                          [])

@@ -1,6 +1,7 @@
 """Functions that share a name, have none, or have one from elsewhere than a symbol table."""
 
 import functools
+import json
 import random
 import re
 import shutil
@@ -10,9 +11,12 @@ from pathlib import Path
 
 from tests.support import emulate
 from tests.support.emulate import Recording, record
+from tests.support.etm import Context, Encoder
 from tests.support.harness import (BUILD, Argument, gap_counts, need_feature, run, run_json,
                                    run_tool, scratch)
 from tests.support.lookup import CROSS, build, build_id, lookup, put
+from tests.support.perfdata import PerfData
+from tests.support.samples import Sampled
 
 SHARED = """
 #define KEEP __attribute__((noipa))
@@ -33,14 +37,25 @@ struct Shape {
 	KEEP long area() const { return -total; }
 	KEEP void alone(int) { total++; }
 };
-int main()
+int main(int count, char **)
 {
+	if (count > 1)
+		return two(), scale(1.0), 0;
 	one(); two(); three(); helper();
 	scale(1); scale(1.0); scale(2.0);
 	static Shape shape, other(1);
 	shape.alone(shape.area() + static_cast<const Shape &>(shape).area());
 }
 """
+EARLIER = """
+extern "C" { volatile long total; void one(); }
+__attribute__((noipa)) void scale(double by) { total += by; }
+int main() { one(); scale(1.0); }
+"""
+TEXT = 0xFFFF800008000000
+KERNEL = "".join(f".balign 16; .type {name}, %function; {name}: {body}; .size {name}, . - {name}\n"
+                 for name, body in (("_stext", ".globl _stext; ret"), ("show", "ret"),
+                                    ("second", "nop; ret"), ("third", "nop; nop; ret")))
 
 
 @functools.cache
@@ -70,6 +85,16 @@ def recording() -> Recording:
     return record([program()])
 
 
+@functools.cache
+def few() -> Recording:
+    """Only the helper of b.c and scale(double) run."""
+    return record([program(), "few"])
+
+
+def namesakes_in(text: str) -> set[str]:
+    return set(re.findall(r"\b(?:helper(?: \(\w\.c.*?\))?|scale\b(?:\(\w+\))?)", text))
+
+
 def column(field: str, path: Path, *options: Argument) -> dict[str, int]:
     return {row["symbol"]: row[field] for row in run_json("report", "-i", path, *options)["rows"]}
 
@@ -92,12 +117,92 @@ class Namesakes(unittest.TestCase):
             "Shape::alone": 1, "Shape::~Shape": 2, "Shape::Shape()": 1, "Shape::Shape(int)": 1})
         self.assertEqual(column("instructions", recording().path, "-S", "helper,scale,Shape::*")
                          .keys(), calls.keys())
+        accesses = run("data", "--sort", "symbol", "-i", record([program()], "--data").path).stdout
+        self.assertEqual(namesakes_in(accesses), namesakes_in(" ".join(calls)))
 
     def test_each_can_be_chosen(self) -> None:
-        for wanted, shown in (("helper (b.c, 2)",) * 2, ("scale(double)",) * 2,
-                              ("Shape::Shape(int)",) * 2, ("_Z5scalei", "scale(int)")):
+        for wanted, shown, calls in (("helper (b.c, 2)", "helper", 4), ("_Z5scalei", "scale", 1),
+                                     ("scale(double)", "scale", 2),
+                                     ("Shape::Shape(int)", "Shape::Shape", 1)):
             rows = run_json("annotate", wanted, "-i", recording().path)["rows"]
-            self.assertEqual({row["symbol"] for row in rows}, {shown})
+            self.assertEqual({(row["symbol"], row["executions"]) for row in rows
+                              if row["executions"]}, {(shown, calls)})
+        self.assertEqual(column("calls", recording().path, "--children", "-S", "*cale"),
+                         {"scale(int)": 1, "scale(double)": 2})
+
+    def test_one_that_ran_alone_has_its_plain_name(self) -> None:
+        path, profile = few().path, scratch() / "profile"
+        run("export", "--to", "profile", "-o", profile, "-i", path)
+        commands: list[list[Argument]] = [
+            ["report"], ["report", "--children"], ["report", "-g"], ["report", "--durations"],
+            ["report", "--callers", "-S", "main,two"], ["annotate", "helper,scale"], ["script"],
+            ["data", "--sort", "symbol", "-i", record([program(), "few"], "--data").path],
+            ["report", "-i", profile, "--symfs", scratch()]]
+        for command in commands:
+            rows = run_json(*command, *([] if "-i" in command else ["-i", path]))["rows"]
+            self.assertEqual(namesakes_in(json.dumps(rows)), {"helper", "scale"}, command)
+        for target in "folded", "callgrind", "html":
+            text = run("export", "--to", target, "-o", "-", "-i", path, "-d", "app").stdout
+            if target == "html":
+                data = json.loads(text.split('id="data">')[1].split("</script>")[0])
+                # The listing of main names what it would have called.
+                text = " ".join(data["texts"][at] or "" for at in data["functions"][2::5])
+                self.assertEqual(namesakes_in(text), {"helper", "helper (b.c)", "scale(int)",
+                                                      "scale(double)"})
+            else:
+                self.assertEqual(namesakes_in(text), {"helper", "scale"}, target)
+
+    def test_a_listing_has_plain_names_and_takes_either(self) -> None:
+        path = recording().path
+        self.assertEqual(namesakes_in(run("script", "-i", path).stdout), {"helper", "scale"})
+        counts = [len(run_json("script", "-S", name, "-i", path)["rows"])
+                  for name in ("helper (a.c)", "helper (b.c)", "helper")]
+        self.assertEqual([count * 2 // counts[0] for count in counts], [2, 3, 10])
+
+    def test_a_diff_matches_each_with_itself(self) -> None:
+        def calls(before: Path, after: Path, wanted: str) -> dict[str, tuple[int, int]]:
+            return {row["symbol"]: (row["calls_before"], row["calls_after"])
+                    for row in run_json("diff", before, after, "-S", wanted)["rows"]}
+
+        changes = {"helper": (0, 1), "helper (a.c)": (0, 2), "helper (b.c)": (3, 3),
+                   "helper (b.c, 2)": (0, 4), "scale(int)": (0, 1), "scale(double)": (1, 2)}
+        self.assertEqual(calls(few().path, recording().path, "helper,scale"), changes)
+        self.assertEqual(calls(few().path, few().path, "helper,scale"),
+                         {"helper": (3, 3), "scale": (1, 1)})
+        # A build that has no namesakes yet.
+        folder = scratch()
+        run_tool(CROSS + "g++", "-O2", "-x", "c++", "-", "-x", "none", program().parent / "one.o",
+                 "-o", folder / "app", stdin=EARLIER.encode())
+        earlier = record([folder / "app"]).path
+        self.assertEqual(calls(earlier, recording().path, "helper,scale"),
+                         changes | {"helper (a.c)": (2, 2), "helper (b.c)": (0, 3)})
+        self.assertEqual(calls(earlier, few().path, "scale"), {"scale": (1, 1)})
+
+    def test_the_kernels_are_numbered(self) -> None:
+        image = build(KERNEL, "-nostdlib", "-static", f"-Wl,-e,_stext,-Ttext={TEXT:#x}",
+                      suffix=".s")
+        run_tool(CROSS + "objcopy", "--redefine-sym", "second=show", image)
+        run_tool(CROSS + "objcopy", "--redefine-sym", "third=show", image)
+        kallsyms = put(scratch() / "kallsyms", run_tool(CROSS + "nm", "-n", image).stdout.encode())
+        for callees, wanted in ((1, 2), {"show (2)": 2, "show (3)": 3}), ((2,), {"show": 3}):
+            traced, sampled = PerfData([Encoder().unit]), Sampled(0)
+            for data in traced, sampled:
+                data.mmap("[kernel.kallsyms]_stext", TEXT, 0x100, TEXT, kernel=True)
+            for callee in callees:
+                trace = Encoder()
+                trace.start(TEXT + 16 * (callee + 1), Context(1))
+                trace.atoms("E")
+                traced.trace(bytes(trace.data))
+                for _ in range(callee + 1):
+                    sampled.sample(TEXT + 16 * (callee + 1), misc=1)
+            path, profile = traced.write(scratch() / "perf.data"), scratch() / "profile"
+            self.assertEqual(column("instructions", path, "-k", image), wanted)
+            self.assertEqual(column("instructions", path, "-k", image, "-S", "show (3)"),
+                             {"show": 3})
+            run("export", "--to", "profile", "-i", path, "-k", image, "-o", profile)
+            self.assertEqual(column("instructions", profile), wanted)
+            self.assertEqual(column("samples", sampled.write(scratch() / "perf.data"),
+                                    "--kallsyms", kallsyms), wanted)
 
     def test_a_profile_keeps_the_names_without_the_files(self) -> None:
         profile = scratch() / "profile"

@@ -167,7 +167,7 @@ def function_named(dso: str | None, symbol: str | None) -> Function:
     """Another tool's name for a function, as Log.by_function() has it."""
     if not dso or not os.path.isfile(dso):
         return None, None
-    return dso, _aliases(dso).get(re.sub(r"@@.*| \(.*\)", "", symbol or ""))
+    return dso, _aliases(dso).get((symbol or "").split("@@")[0])
 
 
 def by_function(report: Json, field: str = "instructions") -> Counter[Function]:

@@ -259,7 +259,7 @@ static const struct sl_stack_function *row_of(const struct edge_finder *finder, 
 {
 	const struct function *function = &finder->stacks->functions.list.items[index];
 	const struct keys *keys = &finder->stacks->groups.items[group];
-	uint32_t row = map_get(&finder->row_index, hash_code(function->dso, function->symbol),
+	uint32_t row = map_get(&finder->row_index, hash_code(function->dso, function->distinct),
 			       hash_threads(keys->comm, keys->pid, keys->tid));
 
 	return row == MAP_NONE ? NULL : finder->graph->functions[row];

@@ -9,6 +9,7 @@
 
 #include "analysis/calls/comparison.h"
 #include "api/results.h"
+#include "symbols/shown_names.h"
 
 #define MAX_SLOW_CALLS 16
 /* Typical calls are taken in runs, since it is finding a place in the trace that costs. */
@@ -120,6 +121,7 @@ struct judge {
 	struct verdict *verdicts;
 	struct suspect *suspects;
 	VEC(const struct sl_cause *) causes;
+	struct shown_names names;
 	struct sl_error *error;
 };
 
@@ -254,7 +256,7 @@ static const struct sl_parting *describe_parting(struct judge *judge, const stru
 		return NULL;
 	*parting = (struct sl_parting){
 		.dso = keep(judge, function_of(judge, branch->scope)->dso),
-		.symbol = keep(judge, symbol.name),
+		.symbol = keep(judge, symbol.distinct),
 		.srcline = line_at(judge, branch->code, branch->offset),
 		.symbol_offset = branch->offset - (symbol.name ? symbol.start : 0),
 		.taken = taken,
@@ -262,6 +264,7 @@ static const struct sl_parting *describe_parting(struct judge *judge, const stru
 		.slow_count = counts[GROUP_SLOW],
 		.typical_count = counts[GROUP_TYPICAL],
 	};
+	shown_names_add(&judge->names, parting->dso, &parting->symbol);
 	return parting;
 }
 
@@ -334,7 +337,7 @@ static const struct sl_cause *add_cause(struct judge *judge, uint32_t scope, dou
 	if (!cause || !path)
 		return NULL;
 	*cause = (struct sl_cause){ .dso = keep(judge, function_of(judge, scope)->dso),
-				    .symbol = keep(judge, function_of(judge, scope)->symbol),
+				    .symbol = keep(judge, function_of(judge, scope)->distinct),
 				    .extra = (uint64_t)(extra + 0.5),
 				    .within = within,
 				    .path = path,
@@ -342,8 +345,11 @@ static const struct sl_cause *add_cause(struct judge *judge, uint32_t scope, dou
 				    .srcline = line_at(judge, hottest->code, hottest->offset),
 				    .parting =
 					    within ? within->parting : find_parting(judge, scope) };
-	for (uint32_t at = scope; at; at = scope_at(judge, at)->parent)
-		path[--length] = keep(judge, function_of(judge, at)->symbol);
+	shown_names_add(&judge->names, cause->dso, &cause->symbol);
+	for (uint32_t at = scope; at; at = scope_at(judge, at)->parent) {
+		path[--length] = keep(judge, function_of(judge, at)->distinct);
+		shown_names_add(&judge->names, function_of(judge, at)->dso, &path[length]);
+	}
 	return checked(judge, vec_push(&judge->causes, cause) ? cause : NULL);
 }
 
@@ -440,7 +446,8 @@ struct sl_error *causes_find(struct arena *arena, const struct call_log *log,
 {
 	struct selection chosen = { .log = log };
 	struct call_comparison comparison;
-	struct judge judge = { arena, debug, .comparison = &comparison };
+	struct judge judge = { arena, debug, .comparison = &comparison,
+			       .names = { .debug = debug, .arena = arena } };
 	struct sl_error *error;
 
 	if (list->whole_count)
@@ -451,6 +458,8 @@ struct sl_error *causes_find(struct arena *arena, const struct call_log *log,
 			      &comparison);
 	if (!error)
 		error = judge_calls(&judge, &chosen, calls, list);
+	if (!shown_names_settle(&judge.names) && !error)
+		error = error_no_memory();
 	free(judge.verdicts);
 	free(judge.suspects);
 	vec_deinit(&judge.causes);

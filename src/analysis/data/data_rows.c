@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "api/results.h"
+#include "symbols/shown_names.h"
 
 #define NO_NUMBER UINT64_MAX
 
@@ -90,7 +91,7 @@ static struct sl_error *describe_site(struct data_rows *rows, const struct count
 	if (error)
 		return error;
 	struct keys keys = { .dso = access->code ? code_name(access->code) : NULL,
-			     .symbol = symbol.name,
+			     .symbol = symbol.distinct,
 			     .file = line.file,
 			     .line = line.line };
 	char *srcline = NULL;
@@ -302,6 +303,26 @@ static struct sl_data_value public_value(enum sl_data_key key, uint64_t value)
 	return (struct sl_data_value){ text, text, 0 };
 }
 
+/* False when memory runs out. */
+static bool settle_symbols(const struct data_rows *rows, struct arena *arena,
+			   struct sl_data_value *values)
+{
+	const struct sl_data_options *options = rows->options;
+	struct shown_names names = { .debug = rows->debug, .arena = arena };
+
+	for (size_t i = 0; i < rows->counts.count; i++, values += options->key_count) {
+		const char *dso = NULL;
+
+		for (size_t key = 0; key < options->key_count; key++)
+			dso = options->keys[key] == SL_DATA_DSO ? values[key].text : dso;
+		for (size_t key = 0; rows->counts.items[i].samples && key < options->key_count;
+		     key++)
+			if (options->keys[key] == SL_DATA_SYMBOL)
+				shown_names_add(&names, dso, &values[key].text);
+	}
+	return shown_names_settle(&names);
+}
+
 struct sl_error *data_rows_publish(const struct data_rows *rows, struct arena *arena,
 				   struct sl_data *ret)
 {
@@ -316,6 +337,8 @@ struct sl_error *data_rows_publish(const struct data_rows *rows, struct arena *a
 		return error_no_memory();
 	for (size_t i = 0; i < count * key_count; i++)
 		values[i] = public_value(rows->options->keys[i % key_count], rows->values.items[i]);
+	if (!settle_symbols(rows, arena, values))
+		return error_no_memory();
 	for (size_t i = 0; i < count; i++) {
 		owned[i] = (struct owned_row){ { &values[i * key_count], &owned[i].counts },
 					       rows->counts.items[i],

@@ -1,6 +1,7 @@
 #include "analysis/diff/comparison.h"
 
 #include "analysis/matching.h"
+#include "api/recording.h"
 #include "sightline_stacks.h"
 
 /* What must be equal of two paths. */
@@ -18,9 +19,9 @@ static struct compared_row *add_row(struct comparison *comparison, enum side sid
 	for (unsigned key = 0; key < COMPARED_KEYS; key++) {
 		if (!comparison->has_key[key] || !keys[key])
 			continue;
-		row.keys[key] = names_intern(&comparison->names, keys[key],
-					     key == SL_DIFF_SYMBOL ? symbol_stem_length(keys[key]) :
-								     SIZE_MAX);
+		row.keys[key] = key == SL_DIFF_SYMBOL ?
+					pairing_name(&comparison->pairing, side, keys[key]) :
+					names_intern(&comparison->names, keys[key], SIZE_MAX);
 		if (!row.keys[key])
 			return NULL;
 	}
@@ -77,6 +78,8 @@ static bool is_part_of_caller(const struct sl_frame *frame)
 }
 
 struct stack_text {
+	const struct pairing *pairing;
+	enum side side;
 	VEC(char) text;
 	/* By depth: the length of the text up to there. */
 	VEC(size_t) ends;
@@ -85,14 +88,14 @@ struct stack_text {
 /* Makes the text that of @frame. Frames follow their callers. */
 static bool spell_stack(struct stack_text *stack, const struct sl_frame *frame)
 {
-	const char *name = frame->function->symbol ? frame->function->symbol : "[unknown]";
-	size_t length = symbol_stem_length(name);
+	const char *symbol = frame->function->symbol;
+	const char *name = symbol ? pairing_name(stack->pairing, stack->side, symbol) : "[unknown]";
 
-	if (!vec_extend(&stack->ends, (size_t)frame->depth + 2))
+	if (!name || !vec_extend(&stack->ends, (size_t)frame->depth + 2))
 		return false;
 	stack->text.count = stack->ends.items[frame->depth];
 	if (!is_part_of_caller(frame) && ((stack->text.count && !vec_push(&stack->text, ';')) ||
-					  !vec_append(&stack->text, name, length)))
+					  !vec_append(&stack->text, name, strlen(name))))
 		return false;
 	stack->ends.items[frame->depth + 1] = stack->text.count;
 	return vec_push(&stack->text, '\0');
@@ -101,7 +104,7 @@ static bool spell_stack(struct stack_text *stack, const struct sl_frame *frame)
 static bool add_stacks(struct comparison *comparison, enum side side,
 		       const struct sl_stacks *stacks)
 {
-	struct stack_text stack = { 0 };
+	struct stack_text stack = { .pairing = &comparison->pairing, .side = side };
 	size_t done = 0;
 
 	for (; done < stacks->frame_count && spell_stack(&stack, stacks->frames[done]); done++) {
@@ -140,8 +143,7 @@ static struct sl_error *follow_calls(struct comparison *comparison, enum side si
 					     .key_count = comparison->has_key[SL_DIFF_COMM],
 					     .filter = comparison->filter,
 					     .functions_only = !by_stack };
-	struct sl_stacks *stacks;
-	struct sl_error *error = sl_stacks_create(recording, &options, &stacks);
+	struct sl_error *error = sl_stacks_create(recording, &options, &comparison->stacks[side]);
 
 	/* A profile has no calls, and none can be told by a filter on lines. */
 	if (error && !by_stack && sl_error_kind(error) >= SL_ERROR_INPUT &&
@@ -150,12 +152,31 @@ static struct sl_error *follow_calls(struct comparison *comparison, enum side si
 		sl_error_destroy(error);
 		return NULL;
 	}
-	if (error)
-		return error;
-	if (!(by_stack ? add_stacks : add_calls)(comparison, side, stacks))
-		error = error_no_memory();
-	sl_stacks_destroy(stacks);
 	return error;
+}
+
+static bool add_names(struct comparison *comparison, enum side side)
+{
+	const struct sl_report *report = comparison->reports[side];
+	const struct sl_stacks *stacks = comparison->stacks[side];
+	bool ok = true;
+
+	for (size_t i = 0; ok && i < report->row_count; i++)
+		ok = !report->rows[i]->symbol ||
+		     pairing_add(&comparison->pairing, side, report->rows[i]->symbol);
+	for (size_t i = 0; ok && stacks && i < stacks->function_count; i++)
+		ok = !stacks->functions[i]->symbol ||
+		     pairing_add(&comparison->pairing, side, stacks->functions[i]->symbol);
+	return ok;
+}
+
+static bool add_side(struct comparison *comparison, enum side side)
+{
+	const struct sl_stacks *stacks = comparison->stacks[side];
+
+	if (comparison->has_key[SL_DIFF_STACK])
+		return add_stacks(comparison, side, stacks);
+	return add_report(comparison, side) && (!stacks || add_calls(comparison, side, stacks));
 }
 
 static int compare_texts(const char *a, const char *b)
@@ -311,8 +332,8 @@ static void choose_counts(struct comparison *comparison)
 						    SL_DIFF_SAMPLES;
 }
 
-struct sl_error *comparison_make(struct comparison *comparison,
-				 struct sl_recording *const recordings[static SIDES])
+static struct sl_error *count_sides(struct comparison *comparison,
+				    struct sl_recording *const recordings[static SIDES])
 {
 	struct sl_error *error = NULL;
 
@@ -326,12 +347,39 @@ struct sl_error *comparison_make(struct comparison *comparison,
 			SL_ERROR_INPUT,
 			"one recording has trace and the other samples, which cannot be compared; record both alike");
 	choose_counts(comparison);
-	for (unsigned side = 0; !error && side < SIDES; side++) {
-		if (!comparison->has_key[SL_DIFF_STACK] && !add_report(comparison, side))
-			return error_no_memory();
-		if (comparison->has_count[SL_DIFF_CALLS])
-			error = follow_calls(comparison, side, recordings[side]);
-	}
+	for (unsigned side = 0; !error && comparison->has_count[SL_DIFF_CALLS] && side < SIDES;
+	     side++)
+		error = follow_calls(comparison, side, recordings[side]);
+	return error;
+}
+
+static struct sl_error *gather_rows(struct comparison *comparison,
+				    struct sl_recording *const recordings[static SIDES])
+{
+	struct debug *before = recordings[BEFORE]->debug, *after = recordings[AFTER]->debug;
+	bool after_was_distinct = debug_show_distinct(after, true);
+	bool before_was_distinct = debug_show_distinct(before, true);
+	struct sl_error *error = count_sides(comparison, recordings);
+
+	debug_show_distinct(before, before_was_distinct);
+	debug_show_distinct(after, after_was_distinct);
+	comparison->pairing =
+		(struct pairing){ .debugs = { before, after }, .names = &comparison->names };
+	if (!error && !(add_names(comparison, BEFORE) && add_names(comparison, AFTER) &&
+			pairing_settle(&comparison->pairing, !after_was_distinct) &&
+			add_side(comparison, BEFORE) && add_side(comparison, AFTER)))
+		error = error_no_memory();
+	pairing_deinit(&comparison->pairing);
+	for (unsigned side = 0; side < SIDES; side++)
+		sl_stacks_destroy(comparison->stacks[side]);
+	return error;
+}
+
+struct sl_error *comparison_make(struct comparison *comparison,
+				 struct sl_recording *const recordings[static SIDES])
+{
+	struct sl_error *error = gather_rows(comparison, recordings);
+
 	if (error || !comparison->rows.count)
 		return error;
 	pair_lone_dsos(comparison);

@@ -2,18 +2,11 @@
 #ifndef ANALYSIS_DIFF_COMPARISON_H
 #define ANALYSIS_DIFF_COMPARISON_H
 
-#include "base/error.h"
-#include "base/names.h"
+#include "analysis/diff/pairing.h"
 #include "sightline_diff.h"
 
 #define COMPARED_KEYS (SL_DIFF_STACK + 1)
 #define COMPARED_COUNTS (SL_DIFF_SAMPLES + 1)
-
-enum side {
-	BEFORE,
-	AFTER,
-	SIDES,
-};
 
 struct compared_row {
 	/* As in struct sl_diff_row. */
@@ -38,6 +31,9 @@ struct comparison {
 	struct compared_row total;
 	struct sl_report *reports[SIDES];
 	struct names names;
+	/* These last only while it is made. */
+	struct sl_stacks *stacks[SIDES];
+	struct pairing pairing;
 };
 
 struct sl_error *comparison_make(struct comparison *comparison,

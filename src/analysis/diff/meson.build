@@ -1,1 +1,1 @@
-lib_sources += files('api.c', 'comparison.c')
+lib_sources += files('api.c', 'comparison.c', 'pairing.c')

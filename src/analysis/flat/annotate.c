@@ -4,6 +4,7 @@
 #include "analysis/flat/binary_profiles.h"
 #include "api/results.h"
 #include "symbols/disassembler.h"
+#include "symbols/shown_names.h"
 #include "symbols/sources.h"
 
 /* The most lines without code that are shown between two that have some. */
@@ -38,7 +39,8 @@ struct annotator {
 
 static bool is_of_row(const struct sl_row *row, const struct symbol *symbol)
 {
-	return symbol->name && row->symbol && !strcmp(symbol->name, row->symbol);
+	return symbol->name && row->symbol &&
+	       (!strcmp(symbol->name, row->symbol) || !strcmp(symbol->distinct, row->symbol));
 }
 
 static bool is_wanted(const struct annotator *annotator, const struct sl_annotate_options *options,
@@ -47,8 +49,9 @@ static bool is_wanted(const struct annotator *annotator, const struct sl_annotat
 	if (options->row)
 		return is_of_row(options->row, symbol);
 	return symbol->name &&
-	       filter_passes_code(options->filter, annotator->debug, KEY_BIT(SL_KEY_SYMBOL),
-				  &(struct keys){ .dso = code_name(code), .symbol = symbol->name });
+	       filter_passes_code(
+		       options->filter, annotator->debug, KEY_BIT(SL_KEY_SYMBOL),
+		       &(struct keys){ .dso = code_name(code), .symbol = symbol->distinct });
 }
 
 /* Keeps the blocks that reach into the function of @options->row, so that the rest cost little. */
@@ -118,6 +121,31 @@ static struct sl_error *find_candidates(struct annotator *annotator, struct bina
 	return NULL;
 }
 
+/* A row with a plain name is of the function that has no other, if that ran beside namesakes. */
+static void drop_namesakes(struct annotator *annotator, const struct sl_row *row)
+{
+	size_t kept = 0;
+
+	vec_for_each(candidate, &annotator->candidates)
+		if (!strcmp(candidate->symbol.distinct, row->symbol))
+			annotator->candidates.items[kept++] = *candidate;
+	if (kept || debug_shows_distinct(annotator->debug))
+		annotator->candidates.count = kept;
+}
+
+/* False when memory runs out. */
+static bool settle_names(struct annotator *annotator)
+{
+	struct shown_names names = { .debug = annotator->debug };
+
+	vec_for_each(candidate, &annotator->candidates) {
+		candidate->symbol.name = candidate->symbol.distinct;
+		shown_names_add(&names, code_name(candidate->binary->code),
+				&candidate->symbol.name);
+	}
+	return shown_names_settle(&names);
+}
+
 static int compare_candidates(const void *left, const void *right)
 {
 	const struct candidate *a = left, *b = right;
@@ -154,7 +182,7 @@ static struct sl_error *name_target(struct annotator *annotator, const struct ca
 	    (target < function->symbol.start || target >= function->symbol.end ||
 	     counted->insn.flags & INSN_CALL))
 		error = debug_symbol(annotator->debug, function->binary->code, target, &symbol);
-	*ret = symbol.name;
+	*ret = debug_shows_distinct(annotator->debug) ? symbol.distinct : symbol.name;
 	return error;
 }
 
@@ -358,6 +386,10 @@ struct sl_error *annotate_functions(struct arena *arena, struct code_store *stor
 				       binary_profiles_take(tally, options->filter, &profiles);
 	for (size_t i = 0; !error && i < profiles.binaries.count; i++)
 		error = find_candidates(&annotator, &profiles.binaries.items[i], options);
+	if (options->row)
+		drop_namesakes(&annotator, options->row);
+	if (!error && !settle_names(&annotator))
+		error = error_no_memory();
 	if (!error)
 		error = describe_hottest(&annotator, options->max_functions, ret);
 	binary_profiles_deinit(&profiles);

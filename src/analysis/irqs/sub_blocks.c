@@ -25,7 +25,8 @@ static struct sl_error *find_site(struct sub_blocks *sub_blocks, const struct bl
 		return NULL;
 	*ret = (uint32_t)sub_blocks->sites.count;
 	if (!vec_push(&sub_blocks->sites,
-		      (struct site){ code_name(code), symbol.name, kernel_role_of(symbol.name) }) ||
+		      (struct site){ code_name(code), symbol.name, symbol.distinct,
+				     kernel_role_of(symbol.name) }) ||
 	    !map_put(&sub_blocks->site_index, (uintptr_t)code, offset, *ret))
 		return error_no_memory();
 	return NULL;

@@ -13,7 +13,7 @@
 /* A function, or one place in code that has no symbol. */
 struct site {
 	/* NULL if unknown. */
-	const char *dso, *symbol;
+	const char *dso, *symbol, *distinct;
 	enum kernel_role role;
 };
 

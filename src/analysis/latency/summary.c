@@ -70,9 +70,10 @@ static bool site_passes(struct summary *summary, uint32_t index)
 	uint8_t *choice = &summary->choices.items[index];
 
 	if (!*choice)
-		*choice = 1 +
-			  filter_passes(summary->options->filter, KEYS_OF_CODE,
-					&(struct keys){ .dso = site->dso, .symbol = site->symbol });
+		*choice = 1 + filter_passes_code(
+				      summary->options->filter, summary->search.sub_blocks.debug,
+				      KEYS_OF_CODE,
+				      &(struct keys){ .dso = site->dso, .symbol = site->distinct });
 	return *choice == 2;
 }
 

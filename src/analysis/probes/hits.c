@@ -65,7 +65,7 @@ static struct sl_error *deliver(struct walker *walker, struct sl_hit *hit, const
 		return error;
 	hit->comm = keys->comm;
 	hit->dso = location->dso;
-	hit->symbol = location->symbol;
+	hit->symbol = walker->walk->in_order ? location->symbol : location_distinct_name(location);
 	hit->pid = keys->pid;
 	hit->tid = keys->tid;
 	hit->cpu = keys->cpu;

@@ -12,6 +12,7 @@ struct hit_walk {
 	const struct sl_filter *filter;
 	/* As for spans_parse(). */
 	const char *time;
+	/* Otherwise they are to be summed, and have distinct names. */
 	bool in_order;
 	/* @hit lasts until it returns, and may stand for many unless @in_order. It may set @stop.
 	 */

@@ -5,6 +5,7 @@
 #include "api/options.h"
 #include "api/recording.h"
 #include "api/results.h"
+#include "symbols/shown_names.h"
 
 struct owned_hits {
 	struct sl_hits hits;
@@ -129,12 +130,15 @@ static int compare_rows(const void *left, const void *right)
 	return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a, b);
 }
 
-static struct sl_error *publish_rows(struct owned_hits *owned)
+static struct sl_error *publish_rows(struct owned_hits *owned, const struct debug *debug)
 {
+	struct shown_names names = { .debug = debug, .arena = &owned->arena };
 	size_t count = owned->rows.count;
 	void *list = result_list(&owned->arena, owned->rows.items, count, sizeof(struct sl_hit));
 
-	if (!list)
+	vec_for_each(row, &owned->rows)
+		shown_names_add(&names, row->dso, &row->symbol);
+	if (!shown_names_settle(&names) || !list)
 		return error_no_memory();
 	qsort(list, count, sizeof(void *), compare_rows);
 	owned->hits.rows = list;
@@ -179,7 +183,7 @@ struct sl_error *sl_hits_create(struct sl_recording *handle, const struct sl_hit
 	if (!error)
 		error = hits_walk(&counter.walk, &owned->arena, &owned->hits.ledger);
 	if (!error)
-		error = publish_rows(owned);
+		error = publish_rows(owned, handle->debug);
 	map_deinit(&counter.row_of_hashes);
 	if (error)
 		sl_hits_destroy(&owned->hits);

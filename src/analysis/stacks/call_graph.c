@@ -160,15 +160,15 @@ static uint32_t row_for(struct builder *builder, uint32_t group, uint32_t index)
 	if (row != MAP_NONE)
 		return row + 1;
 	row = (uint32_t)builder->rows.count;
-	if (!vec_push(
-		    &builder->rows,
-		    (struct row){ .function = { .kind = function->kind,
-						.comm = keep(builder, keys->comm, &failed),
-						.dso = keep(builder, function->dso, &failed),
-						.symbol = keep(builder, function->symbol, &failed),
-						.pid = keys->pid,
-						.tid = keys->tid,
-						.chosen = builder->chosen.items[index] } }))
+	if (!vec_push(&builder->rows,
+		      (struct row){
+			      .function = { .kind = function->kind,
+					    .comm = keep(builder, keys->comm, &failed),
+					    .dso = keep(builder, function->dso, &failed),
+					    .symbol = keep(builder, function->distinct, &failed),
+					    .pid = keys->pid,
+					    .tid = keys->tid,
+					    .chosen = builder->chosen.items[index] } }))
 		return 0;
 	return !failed && map_put(&builder->row_index, group, index, row) ? row + 1 : 0;
 }
@@ -183,7 +183,7 @@ static uint64_t identify_function(const struct builder *builder, uint64_t caller
 	const struct function *function = &builder->stacks->functions.list.items[index];
 
 	return hash_pair(hash_pair(caller, function->kind),
-			 hash_pair(hash_text(function->dso), hash_text(function->symbol)));
+			 hash_pair(hash_text(function->dso), hash_text(function->distinct)));
 }
 
 static uint64_t identify(const struct builder *builder, const struct call_node *node)

@@ -20,7 +20,7 @@ bool listed_functions_ask(struct listed_functions *listed, uint32_t function)
 
 	pthread_mutex_lock(&functions->lock);
 	keys.dso = functions->list.items[function].dso;
-	keys.symbol = functions->list.items[function].symbol;
+	keys.symbol = functions->list.items[function].distinct;
 	answer = function != MARKER_NOT_TRACED &&
 		 (listed->name->takes_parts || !keys.symbol || !strstr(keys.symbol, PART)) &&
 		 filter_passes_code(listed->name->filter, functions->debug, KEYS_OF_CODE, &keys);

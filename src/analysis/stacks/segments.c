@@ -1,6 +1,7 @@
 #include "analysis/stacks/segments.h"
 
 #include "analysis/profile.h"
+#include "symbols/forms.h"
 
 static const char *const marker_names[MARKER_COUNT] = {
 	[MARKER_GAP] = "[gap]",
@@ -44,6 +45,7 @@ bool functions_init(struct functions *functions)
 	pthread_mutex_init(&functions->lock, NULL);
 	for (uint32_t i = 0; i < MARKER_COUNT; i++)
 		if (!vec_push(&functions->list, (struct function){ .symbol = marker_names[i],
+								   .distinct = marker_names[i],
 								   .plain = i,
 								   .kind = SL_FRAME_MARKER }))
 			return false;
@@ -72,18 +74,6 @@ static unsigned traits_of(const char *name)
 	return traits;
 }
 
-/* The rare paths that a compiler splits off, as "f.cold", are still a part of "f". */
-static size_t length_of_whole(const char *name)
-{
-	const char *suffix = strstr(name, " [clone .cold");
-
-	if (!suffix)
-		suffix = strstr(name, ".cold");
-	if (suffix && *suffix == '.' && suffix[5] && suffix[5] != '.')
-		suffix = NULL;
-	return suffix && suffix != name ? (size_t)(suffix - name) : strlen(name);
-}
-
 /* The rest of this file's indexes are MAP_NONE when memory runs out. */
 static uint32_t find_or_add(struct functions *functions, struct function function, uint64_t key1,
 			    uint64_t key2)
@@ -102,24 +92,29 @@ static uint32_t find_or_add(struct functions *functions, struct function functio
 }
 
 static uint32_t function_named(struct functions *functions, const struct code *code,
-			       const char *name, enum sl_frame_kind kind)
+			       const char *name, const char *distinct, enum sl_frame_kind kind)
 {
 	uint64_t tag = (uint64_t)code_index(code) << 2 | kind;
-	uint32_t index = map_get(&functions->of_symbol, (uintptr_t)name, tag);
+	uint32_t index = map_get(&functions->of_symbol, (uintptr_t)distinct, tag);
 	struct function function = { .kind = kind };
 
 	if (index != MAP_NONE)
 		return index;
 	function.dso = names_intern(&functions->names, code_name(code), SIZE_MAX);
-	if (name)
-		function.symbol = names_intern(&functions->names, name, length_of_whole(name));
-	if (!function.dso || (name && !function.symbol))
+	if (name) {
+		function.symbol = names_intern(&functions->names, name, symbol_whole_length(name));
+		function.distinct = distinct == name ? function.symbol :
+						       names_intern(&functions->names, distinct,
+								    symbol_whole_length(distinct));
+	}
+	if (!function.dso || (name && !(function.symbol && function.distinct)))
 		return MAP_NONE;
 	function.traits = (uint8_t)traits_of(function.symbol);
 	/* No address has its top bit set, so the kinds have keys of their own. */
 	index = find_or_add(functions, function, (uintptr_t)function.dso ^ (uint64_t)kind << 63,
-			    (uintptr_t)function.symbol);
-	return index != MAP_NONE && map_put(&functions->of_symbol, (uintptr_t)name, tag, index) ?
+			    (uintptr_t)function.distinct);
+	return index != MAP_NONE &&
+			       map_put(&functions->of_symbol, (uintptr_t)distinct, tag, index) ?
 		       index :
 		       MAP_NONE;
 }
@@ -130,8 +125,8 @@ static uint32_t scope_of(struct functions *functions, const struct code *code,
 	uint32_t scope = 0;
 
 	for (size_t i = 0; i < chain->count && scope != MAP_NONE; i++) {
-		uint32_t plain =
-			function_named(functions, code, chain->calls[i].name, SL_FRAME_INLINED);
+		uint32_t plain = function_named(functions, code, chain->calls[i].name,
+						chain->calls[i].name, SL_FRAME_INLINED);
 		struct function function;
 
 		if (plain == MAP_NONE || !scope) {
@@ -160,13 +155,14 @@ static struct sl_error *name_segment(struct functions *functions, struct code *c
 		error = debug_inlines(functions->debug, code, segment->address, &chain);
 	if (error)
 		return error;
-	segment->function = function_named(functions, code, symbol.name, SL_FRAME_FUNCTION);
+	segment->function =
+		function_named(functions, code, symbol.name, symbol.distinct, SL_FRAME_FUNCTION);
 	segment->scope = scope_of(functions, code, &chain);
 	if (segment->function == MAP_NONE || segment->scope == MAP_NONE)
 		return error_no_memory();
 	segment->traits = functions->list.items[segment->function].traits;
 	if (symbol.name && symbol.start <= segment->address &&
-	    !symbol.name[length_of_whole(symbol.name)]) {
+	    !symbol.name[symbol_whole_length(symbol.name)]) {
 		segment->traits |= symbol.start == segment->address ? TRAIT_AT_START : 0;
 		functions->list.items[segment->function].code = code;
 		functions->list.items[segment->function].offset = symbol.start;

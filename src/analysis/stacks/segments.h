@@ -55,8 +55,8 @@ enum trait {
 };
 
 struct function {
-	/* Equal names are equal pointers. */
-	const char *dso, *symbol;
+	/* Equal names are equal pointers. The last is as in struct symbol. */
+	const char *dso, *symbol, *distinct;
 	/* For inlined code: what it was inlined into, unless that is the real function. */
 	uint32_t outer;
 	/* The entry that has the same name and no @outer. */

@@ -4,6 +4,7 @@
 #include "analysis/stacks/function_sums.h"
 #include "analysis/stacks/stack_tally.h"
 #include "api/results.h"
+#include "symbols/shown_names.h"
 
 struct sl_error *measure_choose(const struct recording *recording, enum sl_measure wanted,
 				enum sl_measure *ret)
@@ -108,6 +109,32 @@ struct sl_error *stack_report(struct arena *arena, const struct run_options *run
 	return stack_report_with(arena, run, debug, options, NULL, NULL, ret);
 }
 
+static void add_name(struct shown_names *names, const struct sl_stack_function *function)
+{
+	if (function->kind == SL_FRAME_FUNCTION)
+		shown_names_add(names, function->dso,
+				&((struct sl_stack_function *)function)->symbol);
+}
+
+/* False when memory runs out. */
+static bool settle_names(struct arena *arena, const struct debug *debug, struct sl_stacks *graph)
+{
+	struct shown_names names = { .debug = debug, .arena = arena };
+
+	for (size_t i = 0; i < graph->function_count; i++) {
+		const struct sl_durations *durations = graph->functions[i]->durations;
+
+		add_name(&names, graph->functions[i]);
+		/* With no list of frames, only the chosen functions are listed. */
+		for (const struct sl_frame *frame =
+			     durations && !graph->frame_count ? durations->slowest_frame : NULL;
+		     frame; frame = frame->caller)
+			if (!frame->function->chosen)
+				add_name(&names, frame->function);
+	}
+	return shown_names_settle(&names);
+}
+
 static struct sl_error *build_for(const struct site_reader *reader, struct arena *arena,
 				  struct stacks *stacks, struct durations *durations,
 				  const struct run_options *run, struct sl_stacks *ret)
@@ -118,7 +145,10 @@ static struct sl_error *build_for(const struct site_reader *reader, struct arena
 	stacks->filters_code &= !reader || !reader->wants_all_code;
 	error = build(arena, stacks, durations, run, ret);
 	stacks->filters_code = filters_code;
-	return error || !reader ? error : reader->read(reader->context, stacks, ret);
+	if (!error && reader)
+		error = reader->read(reader->context, stacks, ret);
+	return error || settle_names(arena, stacks->functions.debug, ret) ? error :
+									    error_no_memory();
 }
 
 struct sl_error *stack_report_with(struct arena *arena, const struct run_options *run,

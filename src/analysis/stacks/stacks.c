@@ -68,7 +68,7 @@ bool stacks_ask_filter(struct stacks *stacks, uint32_t function)
 		return stacks->choices.items[function] > 1;
 	pthread_mutex_lock(&stacks->functions.lock);
 	keys.dso = stacks->functions.list.items[function].dso;
-	keys.symbol = stacks->functions.list.items[function].symbol;
+	keys.symbol = stacks->functions.list.items[function].distinct;
 	passes = filter_passes_code(stacks->filter, stacks->functions.debug, KEYS_OF_CODE, &keys);
 	pthread_mutex_unlock(&stacks->functions.lock);
 	if (vec_extend(&stacks->choices, (size_t)function + 1))

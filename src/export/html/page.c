@@ -146,6 +146,7 @@ static struct sl_error *write_data(struct page *page)
 {
 	struct json *json = &page->json;
 	struct sl_error *error;
+	bool was_distinct;
 
 	json_open(json, NULL, '{');
 	json_text(json, "title", page->job->options->title);
@@ -153,7 +154,10 @@ static struct sl_error *write_data(struct page *page)
 	json_number(json, "fullNames", page->job->options->full_names);
 	json_number(json, "isCapture", sl_recording_is_capture(page->job->recording));
 	write_filters(page);
+	/* The parts find each other's functions by name. */
+	was_distinct = debug_show_distinct(page->job->debug, true);
 	error = write_parts(page);
+	debug_show_distinct(page->job->debug, was_distinct);
 	if (error)
 		return error;
 	page_write_ledger(page, "ledger", page->job->result->ledger);

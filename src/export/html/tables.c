@@ -2,6 +2,7 @@
 #include "export/html/page.h"
 #include "sightline_names.h"
 #include "symbols/forms.h"
+#include "symbols/shown_names.h"
 
 static uint32_t add_text(struct page *page, const char *text, size_t max_bytes)
 {
@@ -51,10 +52,29 @@ static uint32_t add_folded(struct page *page, const char *name)
 	return index;
 }
 
+static void settle_names(struct page *page)
+{
+	const char **symbols = (const char **)calloc(page->functions.count + 1, sizeof(*symbols));
+	struct shown_names names = { .debug = page->job->debug };
+
+	for (size_t i = 0; symbols && i < page->functions.count; i++) {
+		const struct page_function *function = &page->functions.items[i];
+
+		symbols[i] = page_text_at(page, function->symbol);
+		if (function->kind == SL_FRAME_FUNCTION)
+			shown_names_add(&names, page_text_at(page, function->dso), &symbols[i]);
+	}
+	page->failed |= !shown_names_settle(&names) || !symbols;
+	for (size_t i = 0; !page->failed && i < page->functions.count; i++)
+		page->functions.items[i].symbol = page_text(page, symbols[i]);
+	free((void *)symbols);
+}
+
 void page_write_tables(struct page *page)
 {
 	struct json *json = &page->json;
 
+	settle_names(page);
 	json_open(json, "functions", '[');
 	vec_for_each(function, &page->functions) {
 		const char *symbol = page_text_at(page, function->symbol);
