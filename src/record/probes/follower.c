@@ -132,9 +132,11 @@ static struct sl_error *scan(struct process_follower *follower, struct process *
 
 	if (errnum == ENOMEM || errnum == EMFILE)
 		return error_system(errnum, "cannot read the mappings of process %d", tid);
-	if (errnum ||
-	    (follower->uprobes && process && (follower->leaving || process->borrows_memory)))
+	if (errnum || (follower->uprobes && process && process->borrows_memory))
 		return NULL;
+	/* It may have been forked before its parent's semaphores were lowered. */
+	if (follower->uprobes && process && follower->leaving)
+		return semaphores_set(follower->selection, tid, false);
 	if (process)
 		process->breakpoints.loads.count = 0;
 	for (size_t i = 0; !error && i < maps.list.count; i++) {
@@ -239,7 +241,7 @@ static struct process *find_process(const struct process_follower *follower, pid
 	return process;
 }
 
-/* For the first stop of a new thread or process, which may come before its parent's. */
+/* For a new thread or process, at its first stop or its parent's, whichever comes first. */
 static struct sl_error *welcome(struct process_follower *follower, pid_t tid)
 {
 	char status[1024] = "";
@@ -257,6 +259,19 @@ static struct sl_error *welcome(struct process_follower *follower, pid_t tid)
 		follower->uprobes ? NULL : breakpoints_open(&process->breakpoints, tid);
 
 	return error ? error : scan(follower, process, tid);
+}
+
+/* Its own stop waits until it is given a CPU, and the recording may be over by then. */
+static struct sl_error *after_fork(struct process_follower *follower, pid_t parent)
+{
+	unsigned long child;
+	siginfo_t info;
+
+	/* The last fails if it has been and gone already. */
+	if (ptrace(PTRACE_GETEVENTMSG, parent, 0L, &child) || process_of(follower, (pid_t)child) ||
+	    waitid(P_PID, (id_t)child, &info, WEXITED | WNOHANG | WNOWAIT | __WALL))
+		return NULL;
+	return welcome(follower, (pid_t)child);
 }
 
 static struct sl_error *move_anchor(struct process_follower *follower, struct process *process,
@@ -363,6 +378,8 @@ struct sl_error *follower_handle(struct process_follower *follower, pid_t tid, i
 
 	if (!error && event == PTRACE_EVENT_EXEC)
 		error = after_exec(follower, process, tid);
+	else if (!error && event == PTRACE_EVENT_FORK)
+		error = after_fork(follower, tid);
 	else if (!error && event == PTRACE_EVENT_EXIT)
 		error = before_exit(follower, process, tid);
 	else if (!error && signal)
