@@ -61,6 +61,10 @@ struct cell {
 struct slot slots[COUNT];
 struct conn conn;
 long total;
+#ifdef PINNED
+#define TURNS 50
+static pthread_barrier_t turn;
+#endif
 
 APART static void fill_slots(void)
 {
@@ -117,19 +121,37 @@ static void move_to(int cpu)
 #endif
 }
 
+/*
+ * Nor does it promise that they run at once. In step, a sample of one follows a sample of the other
+ * in every turn, and only one gap in 64 can be over 64 times the mean, whatever holds them up.
+ */
+static void keep_in_step(int round, int rounds)
+{
+#ifdef PINNED
+	if (round % (rounds / TURNS) == 0)
+		pthread_barrier_wait(&turn);
+#else
+	(void)round, (void)rounds;
+#endif
+}
+
 static void *send_all(void *data)
 {
 	move_to(0);
-	for (int i = 0; i < ROUNDS; i++)
+	for (int i = 0; i < ROUNDS; i++) {
+		keep_in_step(i, ROUNDS);
 		count_sent(data);
+	}
 	return NULL;
 }
 
 static void *receive_all(void *data)
 {
 	move_to(1);
-	for (int i = 0; i < 2 * ROUNDS; i++)
+	for (int i = 0; i < 2 * ROUNDS; i++) {
+		keep_in_step(i, 2 * ROUNDS);
 		count_received(data);
+	}
 	return NULL;
 }
 
@@ -148,6 +170,9 @@ int main(void)
 	}
 	free(nodes);
 	total += use_frame();
+#ifdef PINNED
+	pthread_barrier_init(&turn, NULL, 2);
+#endif
 	if (pthread_create(&sender, NULL, send_all, &conn) ||
 	    pthread_create(&receiver, NULL, receive_all, &conn))
 		return 1;
