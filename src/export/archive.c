@@ -235,7 +235,7 @@ struct sl_error *archive_write(const struct archive_job *job, struct sl_archive 
 	if (!error)
 		error = use_files(job, &ret->ledger);
 	vec_for_each(code, &job->store->codes)
-		ret->split_dwarf_count += !!debug_split_dwarf(job->debug, *code).name;
+		ret->split_dwarf_count += debug_is_split(job->debug, *code);
 	if (!error)
 		error = put_all(&packer, job, ret);
 	if (!error)

@@ -56,18 +56,19 @@ uint64_t binary_address(const struct binary *binary, uint64_t offset)
 
 struct sl_error *export_check_lines(struct export_job *job, const struct binary *binary)
 {
-	vec_for_each(row, &binary->rows) {
-		struct source_line line;
-		struct sl_error *error =
-			debug_line(job->debug, binary->code, row->block.offset, &line);
+	struct source_line line = { 0 };
+	const char *obstacle;
+	struct sl_error *error = debug_obstacle(job->debug, binary->code, job->arena, &obstacle);
 
-		if (error || line.file)
-			return error;
-	}
-	return export_note(
-		job,
-		"warning: %s has no line information; build it with -g, or pass its debug file with --code",
-		code_name(binary->code));
+	for (size_t i = 0; !error && !line.file && i < binary->rows.count; i++)
+		error = debug_line(job->debug, binary->code, binary->rows.items[i].block.offset,
+				   &line);
+	if (error || (line.file && !obstacle))
+		return error;
+	return export_note(job, "warning: %s has %s line information; %s", code_name(binary->code),
+			   line.file ? "only part of its" : "no",
+			   obstacle ? obstacle :
+				      "build it with -g, or pass its debug file with --code");
 }
 
 static bool is_program(const struct binary *binary)

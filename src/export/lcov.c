@@ -345,6 +345,34 @@ static struct sl_error *write_binary(struct export_job *job, struct binary *bina
 	return error;
 }
 
+/* The advice is to build with -g, unless every file was. */
+static struct sl_error *explain_emptiness(struct export_job *job,
+					  const struct binary_profiles *profiles)
+{
+	const char *advice = NULL, *obstacle;
+
+	vec_for_each(binary, &profiles->binaries) {
+		if (!binary->code->file || binary->code->kind == MAP_KIND_VDSO)
+			continue;
+		struct sl_error *error =
+			debug_obstacle(job->debug, binary->code, job->arena, &obstacle);
+
+		if (error)
+			return error;
+		if (!obstacle) {
+			advice = NULL;
+			break;
+		}
+		if (!advice && !(advice = arena_format(job->arena, "as for %s, %s",
+						       code_name(binary->code), obstacle)))
+			return error_no_memory();
+	}
+	return error_create(SL_ERROR_INPUT, "%s: none of the decoded code has line information; %s",
+			    job->run->recording->path,
+			    advice ? advice :
+				     "build it with -g, or pass its debug file with --code");
+}
+
 static struct sl_error *write_lcov(struct export_job *job)
 {
 	struct binary_profiles profiles;
@@ -353,14 +381,11 @@ static struct sl_error *write_lcov(struct export_job *job)
 
 	for (size_t i = 0; !error && i < profiles.binaries.count; i++)
 		error = write_binary(job, &profiles.binaries.items[i]);
+	if (!error && !job->output.size_bytes)
+		error = explain_emptiness(job, &profiles);
 	binary_profiles_deinit(&profiles);
 	tally_deinit(&tally);
-	if (error || job->output.size_bytes)
-		return error;
-	return error_create(
-		SL_ERROR_INPUT,
-		"%s: none of the decoded code has line information; build it with -g, or pass its debug file with --code",
-		job->run->recording->path);
+	return error;
 }
 
 const struct export_format lcov_format = {

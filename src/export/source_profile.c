@@ -251,17 +251,14 @@ struct sl_error *source_profile_write(struct export_job *job, const struct binar
 {
 	struct tree tree = { .compiler = compiler, .debug = job->debug, .binary = binary };
 	struct sl_error *error = grow(&tree);
+	const char *obstacle = NULL;
 
 	if (!error && !(link_siblings(&tree) && write(output, tree.nodes.items, tree.nodes.count)))
 		error = error_no_memory();
-	const char *missing = debug_split_dwarf(job->debug, binary->code).missing;
-
-	if (!error && missing)
-		error = export_note(
-			job,
-			"warning: %s was built with -gsplit-dwarf, and some lines are left out because %s is not where it was built, or is of another build",
-			code_name(binary->code), missing);
-	else if (!error && tree.lacks_declarations)
+	if (!error)
+		error = debug_obstacle(job->debug, binary->code, job->arena, &obstacle);
+	/* export_check_lines() has told of that. */
+	if (!error && !obstacle && tree.lacks_declarations)
 		error = export_note(
 			job,
 			"warning: %s does not say on which line some functions begin; build it with -g or -fdebug-info-for-profiling",

@@ -718,11 +718,29 @@ struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t 
 	return error;
 }
 
-struct split_dwarf debug_split_dwarf(const struct debug *debug, const struct code *code)
+bool debug_is_split(const struct debug *debug, const struct code *code)
 {
 	uint32_t index = map_get(&debug->program_of_code, code->index, 0);
 	const struct dwarf_lines *lines =
 		index == MAP_NONE ? NULL : debug->programs.items[index].lines;
 
-	return lines ? dwarf_lines_split(lines) : (struct split_dwarf){ 0 };
+	return lines && dwarf_lines_are_split(lines);
+}
+
+struct sl_error *debug_obstacle(struct debug *debug, struct code *code, struct arena *arena,
+				const char **ret)
+{
+	const struct dwarf_lines *lines;
+	GElf_Shdr header;
+
+	*ret = NULL;
+	if (!has_program(code))
+		return NULL;
+	lines = lines_of(debug, code);
+	if (!lines || !dwarf_file_obstacle(dwarf_lines_file(lines), arena, ret))
+		return error_no_memory();
+	if (!*ret && !dwarf_lines_file(lines)->dwarf &&
+	    elf_file_section(&code->file->elf, ".gnu_debuglink", &header))
+		*ret = "its DWARF was moved to a debug file that was not found; install its debug package, set DEBUGINFOD_URLS, or pass that file with --code";
+	return NULL;
 }

@@ -101,12 +101,13 @@ struct sl_error *debug_line(struct debug *debug, struct code *code, uint64_t off
 struct sl_error *debug_inlines(struct debug *debug, struct code *code, uint64_t offset,
 			       struct inline_chain *ret);
 
-/* Of code built with -gsplit-dwarf: one of its .dwo files, and one that was wanted in vain. */
-struct split_dwarf {
-	const char *name, *missing;
-};
-
-/* As far as the questions so far have shown. */
-struct split_dwarf debug_split_dwarf(const struct debug *debug, const struct code *code);
+/* Whether it was built with -gsplit-dwarf, as far as the questions so far have shown. */
+bool debug_is_split(const struct debug *debug, const struct code *code);
+/*
+ * Why code that was built with debug information lacks some, and what to do: "its ...; try ...".
+ * NULL if nothing is known to be in the way. It lasts as long as @arena.
+ */
+struct sl_error *debug_obstacle(struct debug *debug, struct code *code, struct arena *arena,
+				const char **ret);
 
 #endif

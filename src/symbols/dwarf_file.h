@@ -10,13 +10,20 @@
 /* All zeros is a closed one. */
 struct dwarf_file {
 	Dwarf *dwarf, *shared_dwarf;
-	struct elf_file shared_file;
+	/* The last two are copies of files that were compressed with zstd. */
+	struct elf_file shared_file, unpacked, shared_unpacked;
+	bool is_packed, lacks_shared_file;
 	const struct vfs *vfs;
 };
 
 /* Leaves @ret closed if @file, which outlives it, has no DWARF. */
 void dwarf_file_open(struct code_store *store, const struct elf_file *file, struct dwarf_file *ret);
 void dwarf_file_deinit(struct dwarf_file *file);
+/*
+ * What keeps part of the DWARF from being read, and what to do about it; or else NULL. It opens the
+ * .dwo files. False when memory runs out.
+ */
+bool dwarf_file_obstacle(const struct dwarf_file *file, struct arena *arena, const char **ret);
 /* The path of the .dwo file that holds the rest of @unit, as it is written there; or NULL. */
 const char *dwarf_split_name(Dwarf_Die *unit);
 /* Replaces a skeleton @unit by the full one in its .dwo file, if that is at hand. */

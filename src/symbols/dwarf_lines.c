@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "base/bisect.h"
-#include "symbols/dwarf_file.h"
 #include "symbols/dwarf_inlines.h"
 
 struct unit {
@@ -27,7 +26,7 @@ struct dwarf_lines {
 	struct dwarf_file file;
 	const extent_list *text;
 	VEC(struct unit) units;
-	struct split_dwarf split;
+	bool is_split;
 	/* From the units themselves: clang writes no .debug_aranges. */
 	VEC(struct unit_range) ranges;
 };
@@ -76,8 +75,7 @@ static bool index_units(struct dwarf_lines *lines)
 		struct unit_range range = { .unit = lines->units.count };
 		Dwarf_Addr base;
 
-		if (!lines->split.name)
-			lines->split.name = dwarf_split_name(&unit.die);
+		lines->is_split = lines->is_split || dwarf_split_name(&unit.die);
 		for (ptrdiff_t next = 0;
 		     (next = dwarf_ranges(&unit.die, next, &base, &range.start, &range.end)) > 0;)
 			if (range.start < range.end && !is_discarded(lines, range.start) &&
@@ -117,9 +115,14 @@ void dwarf_lines_destroy(struct dwarf_lines *lines)
 	free(lines);
 }
 
-struct split_dwarf dwarf_lines_split(const struct dwarf_lines *lines)
+const struct dwarf_file *dwarf_lines_file(const struct dwarf_lines *lines)
 {
-	return lines->split;
+	return &lines->file;
+}
+
+bool dwarf_lines_are_split(const struct dwarf_lines *lines)
+{
+	return lines->is_split;
 }
 
 /* The first range that ends after @address, or NULL. */
@@ -249,8 +252,7 @@ bool dwarf_lines_find_inlines(struct dwarf_lines *lines, uint64_t address, struc
 	if (!unit->inlines.loaded) {
 		Dwarf_Die whole = unit->die;
 
-		if (!dwarf_file_follow_split(&lines->file, &whole) && dwarf_split_name(&whole))
-			lines->split.missing = dwarf_split_name(&whole);
+		dwarf_file_follow_split(&lines->file, &whole);
 		if (!dwarf_inlines_load(&unit->inlines, &whole, unit->trusted_from))
 			return false;
 	}

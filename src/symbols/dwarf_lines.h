@@ -4,6 +4,7 @@
 
 #include "code/store.h"
 #include "symbols/debug.h"
+#include "symbols/dwarf_file.h"
 
 struct dwarf_lines;
 
@@ -11,7 +12,8 @@ struct dwarf_lines;
 struct dwarf_lines *dwarf_lines_create(struct code_store *store, const struct elf_file *file,
 				       const extent_list *text);
 void dwarf_lines_destroy(struct dwarf_lines *lines);
-struct split_dwarf dwarf_lines_split(const struct dwarf_lines *lines);
+const struct dwarf_file *dwarf_lines_file(const struct dwarf_lines *lines);
+bool dwarf_lines_are_split(const struct dwarf_lines *lines);
 /* Like debug_line(), but in addresses. File names go in @names. False when memory runs out. */
 bool dwarf_lines_find(struct dwarf_lines *lines, uint64_t address, struct names *names,
 		      struct source_line *ret);

@@ -9,4 +9,5 @@ lib_sources += files('aliases.c', 'cfi.c', 'companion.c', 'debug.c', 'demangle.c
                      'dwarf_inlines.c', 'dwarf_lines.c', 'eh_frame.c', 'forms.c', 'go_table.c',
                      'jit_lines.c', 'namesakes.c', 'listing.c', 'plt.c',
                      'pool.c', 'relocate.c', 'shown_names.c', 'sources.c',
-                     'symtab.c', 'table.c', 'templates.c')
+                     'symtab.c', 'table.c', 'templates.c',
+                     'zstd_sections.c')

@@ -113,3 +113,37 @@ class SplitDwarf(unittest.TestCase):
         next(program(split).parent.glob("*.dwo")).unlink()
         self.assertRegex(export(split)[1], r"because \S+\.dwo is not where it was built")
         self.assertNotIn("build it with -g", export(split)[1])
+
+
+class DwarfForms(unittest.TestCase):
+    def outputs(self, *steps: str) -> tuple[str, str]:
+        """The results and the messages of the commands that need most of it."""
+        folder = scratch()
+        (folder / "a.c").write_text(
+            "struct item { volatile long hot; } item;\n"
+            "static inline void bump(struct item *to) { to->hot++; }\n"
+            'void _start(void) { bump(&item); asm("mov x0, 0; mov x8, 93; svc 0"); }\n')
+        run_tool("sh", "-ec", "; ".join(steps), cwd=folder)
+        path = record([folder / "p"]).path
+        results = [run(*command, "-i", path, status=None) for command in (
+            ["export", "--to", "llvm", "-o", "-"], ["export", "--to", "lcov", "-o", "-"], ["data"])]
+        return ("".join(result.stdout for result in results).replace(f"{path}", "")
+                .replace(f"{folder}", ""), "".join(result.stderr for result in results))
+
+    def test_each_is_read_or_named_as_the_cause(self) -> None:
+        cc, objcopy = f"{CROSS}gcc -O2 -nostdlib -static -o p a.c", f"{CROSS}objcopy"
+        plain, _ = self.outputs(f"{cc} -g")
+        self.assertRegex(plain, r"(?s)bump.*FNDA:1,bump.*struct item")
+        packed = f"{cc} -g", f"{objcopy} --compress-debug-sections=zstd p"
+        self.assertEqual(self.outputs(*packed)[0], plain)
+        self.assertIn("with -g", self.outputs(cc)[1])
+        for cause, steps in {
+                "compressed with zstd": [*packed, r"LC_ALL=C sed -i 's/\x28\xb5\x2f\xfd/none/g' p"],
+                "a.dwo is not where": [f"{cc} -g -gsplit-dwarf", "rm *.dwo"],
+                "debug file that was not found": [
+                    f"{cc} -g", f"{objcopy} --only-keep-debug p d",
+                    f"{objcopy} -g --add-gnu-debuglink=d p", "rm d"],
+                "dwz moved": [f"{cc} -g", "cp p q", "dwz -m shared p q", "rm shared"]}.items():
+            text = "".join(self.outputs(*steps))
+            self.assertGreaterEqual(text.count(cause), 3, text)
+            self.assertNotRegex(text, r"with -g\b")

@@ -308,6 +308,19 @@ static struct shortfall sum_shortfalls(const struct analysis *analysis, unsigned
 	return sum;
 }
 
+/* @advice, unless @code has DWARF that could not be read. NULL when memory runs out. */
+static const char *advise_on_dwarf(const struct analysis *analysis, struct arena *arena,
+				   struct code *code, const char *advice)
+{
+	const char *obstacle = NULL;
+	struct sl_error *error =
+		code ? debug_obstacle(analysis->rows.debug, code, arena, &obstacle) : NULL;
+
+	advice = error ? NULL : obstacle ? obstacle : advice;
+	sl_error_destroy(error);
+	return advice;
+}
+
 static bool publish_unresolved(const struct analysis *analysis, struct arena *arena,
 			       struct sl_data *ret)
 {
@@ -318,12 +331,16 @@ static bool publish_unresolved(const struct analysis *analysis, struct arena *ar
 		return false;
 	for (unsigned reason = 0; reason < DATA_REASON_COUNT; reason++) {
 		struct shortfall sum = sum_shortfalls(analysis, reason);
+		const char *advice = data_reason_advice(reason);
 
+		if (reason == UNNAMED_NO_DWARF &&
+		    !(advice = advise_on_dwarf(analysis, arena, sum.code, advice)))
+			return false;
 		if (sum.samples)
-			list[count++] = (struct sl_data_unresolved){
-				data_reason_name(reason), data_reason_advice(reason),
-				sum.code ? code_name(sum.code) : NULL, sum.samples
-			};
+			list[count++] =
+				(struct sl_data_unresolved){ data_reason_name(reason), advice,
+							     sum.code ? code_name(sum.code) : NULL,
+							     sum.samples };
 	}
 	qsort(list, count, sizeof(*list), compare_unresolved);
 	ret->unresolved = result_list(arena, list, count, sizeof(*list));
@@ -339,15 +356,21 @@ static bool publish_notes(const struct analysis *analysis, struct arena *arena, 
 	if (!notes)
 		return false;
 	ret->notes = notes;
-	if (untyped.code && untyped.samples >= ret->total->samples / 100 * UNTYPED_PERCENT_MIN)
-		notes[ret->note_count++] = arena_format(
-			arena,
-			"%s: has symbols but no DWARF for some variables, so their types and members are unknown; %s",
-			code_name(untyped.code),
+	if (untyped.code && untyped.samples >= ret->total->samples / 100 * UNTYPED_PERCENT_MIN) {
+		const char *advice = advise_on_dwarf(
+			analysis, arena, untyped.code,
 			map_get(&analysis->shortfall_index, HAS_TYPE, (uintptr_t)untyped.code) ==
 					MAP_NONE ?
 				"build with -g, or pass its debug file with --code PATH" :
 				"they are from the linker, from assembly, or from objects with no debug information");
+
+		if (!advice)
+			return false;
+		notes[ret->note_count++] = arena_format(
+			arena,
+			"%s: has symbols but no DWARF for some variables, so their types and members are unknown; %s",
+			code_name(untyped.code), advice);
+	}
 	if (analysis->lacks_address)
 		notes[ret->note_count++] =
 			arena_format(arena, "only instructions gave names, since %s",
