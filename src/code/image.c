@@ -8,6 +8,7 @@
 #define MAGIC_OFFSET 56
 /* A table in an Image is found if it has at least so many entries. */
 #define TABLE_MIN_ENTRIES 64
+#define ENTRIES_AHEAD 16
 
 enum landmark {
 	ALTERNATIVES,
@@ -206,22 +207,34 @@ static struct region linked_table(const struct elf_file *file, uint64_t slide,
 	return (struct region){ 0 };
 }
 
+/* Nearly every entry's word misses the caches. */
+static void fetch_ahead(const struct site_reader *reader, struct region table, uint64_t at,
+			uint64_t entry_bytes)
+{
+	if (at + (ENTRIES_AHEAD + 1) * entry_bytes <= table.size_bytes)
+		site_reader_fetch(reader, relative(table, at + ENTRIES_AHEAD * entry_bytes));
+}
+
 static bool read_tables(const struct site_reader *reader, struct region alternatives,
 			struct region jumps)
 {
 	bool ok = true;
 
 	for (uint64_t at = 0; ok && at + ALTERNATIVE_BYTES <= alternatives.size_bytes;
-	     at += ALTERNATIVE_BYTES)
+	     at += ALTERNATIVE_BYTES) {
+		fetch_ahead(reader, alternatives, at, ALTERNATIVE_BYTES);
 		ok = site_reader_alternative(reader, alternatives.bytes + at,
 					     relative(alternatives, at),
 					     relative(alternatives, at + ALTERNATIVE_REPLACEMENT));
+	}
 	for (uint64_t at = 0; ok && at + JUMP_ENTRY_BYTES <= jumps.size_bytes;
-	     at += JUMP_ENTRY_BYTES)
+	     at += JUMP_ENTRY_BYTES) {
+		fetch_ahead(reader, jumps, at, JUMP_ENTRY_BYTES);
 		ok = site_reader_jump(reader, relative(jumps, at),
 				      relative(jumps, at + JUMP_ENTRY_TARGET),
 				      jumps.address + at + JUMP_ENTRY_KEY +
 					      load_u64(jumps.bytes + at + JUMP_ENTRY_KEY));
+	}
 	return ok;
 }
 

@@ -10,18 +10,34 @@
 /* The site has its branch while the key is off. */
 #define KEY_INVERTED 1
 
-static bool read_word(const struct site_reader *reader, uint64_t address, uint32_t *ret)
+/* How many rows of the bitmap of functions their first words are fetched ahead. */
+#define ROWS_AHEAD 16
+
+/* NULL if the text has no word there. */
+static const uint8_t *find_word(const struct site_reader *reader, uint64_t address)
 {
 	vec_for_each(extent, reader->text) {
 		uint64_t at = address - reader->slide - extent->address;
 		uint64_t size_bytes = extent->end - extent->start;
 
-		if (at < size_bytes && size_bytes - at >= WORD_BYTES) {
-			*ret = load_u32(extent->bytes + at);
-			return true;
-		}
+		if (at < size_bytes && size_bytes - at >= WORD_BYTES)
+			return extent->bytes + at;
 	}
-	return false;
+	return NULL;
+}
+
+static bool read_word(const struct site_reader *reader, uint64_t address, uint32_t *ret)
+{
+	const uint8_t *bytes = find_word(reader, address);
+
+	if (bytes)
+		*ret = load_u32(bytes);
+	return bytes;
+}
+
+void site_reader_fetch(const struct site_reader *reader, uint64_t address)
+{
+	__builtin_prefetch(find_word(reader, address));
 }
 
 static bool add(const struct site_reader *reader, enum site_kind kind, uint64_t address,
@@ -159,19 +175,27 @@ bool site_reader_function(const struct site_reader *reader, uint64_t address)
 	return read_entry(reader, address);
 }
 
+/* The address of the first function in a row of their bitmap, of which @left remains. */
+static uint64_t first_in_row(const struct site_reader *reader, uint64_t row, uint64_t left)
+{
+	return reader->code->address + (row * 64 + __builtin_ctzll(left)) * WORD_BYTES;
+}
+
 /* A symbol table is in no order, and reading megabytes of text in that order takes far longer. */
 bool site_reader_functions(const struct site_reader *reader, const uint64_t *addresses,
 			   size_t count)
 {
 	struct site_table *table = reader->code->file->sites;
+	uint64_t rows = (table->size_bytes + 64 * WORD_BYTES - 1) / (64 * WORD_BYTES);
 
 	for (size_t i = 0; i < count; i++)
 		sites_note_function(table, addresses[i] - reader->code->address);
-	for (uint64_t row = 0; row * 64 * WORD_BYTES < table->size_bytes; row++) {
+	for (uint64_t row = 0, ahead = ROWS_AHEAD; row < rows; row++, ahead++) {
+		for (uint64_t left = ahead < rows ? table->function_starts[ahead] : 0; left;
+		     left &= left - 1)
+			site_reader_fetch(reader, first_in_row(reader, ahead, left));
 		for (uint64_t left = table->function_starts[row]; left; left &= left - 1) {
-			if (!read_entry(reader,
-					reader->code->address +
-						(row * 64 + __builtin_ctzll(left)) * WORD_BYTES))
+			if (!read_entry(reader, first_in_row(reader, row, left)))
 				return false;
 		}
 	}

@@ -47,6 +47,9 @@ bool site_reader_functions(const struct site_reader *reader, const uint64_t *add
 bool site_reader_ftrace_hook(const struct site_reader *reader, uint64_t address, bool calls,
 			     const uint64_t *targets, unsigned count);
 
+/* The word at @address will be read soon. */
+void site_reader_fetch(const struct site_reader *reader, uint64_t address);
+
 /* Whether @word is either of the two that a static key puts at @address. */
 bool site_is_jump(uint32_t word, uint64_t address, uint64_t target);
 

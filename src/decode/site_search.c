@@ -7,6 +7,11 @@
 #define STEPS_SPARE 4096
 /* The graph starts afresh when it has more. */
 #define NODES_MAX ((size_t)1 << 20)
+/* Nodes are found by the low bits of their address, so code that is near shares cache lines. */
+#define SURVEY_BUCKETS ((size_t)1 << 18)
+#define CHOICE_BUCKETS ((size_t)1 << 14)
+/* A survey soon has so many nodes, and growing to that would cost as much as making them. */
+#define SURVEY_NODES ((size_t)1 << 18)
 #define A64_BR_X16 0xd61f0200U
 
 enum node_kind {
@@ -34,7 +39,10 @@ struct site_node {
 	/* As in struct meeting. */
 	uint64_t first_masking;
 	struct code *code;
-	enum node_kind kind;
+	/* The one before it in its bucket, or 0. */
+	uint32_t older;
+	/* An enum node_kind. */
+	uint8_t kind;
 	bool frees_module;
 };
 
@@ -82,7 +90,9 @@ struct site_search {
 	VEC(struct shortcut) shortcuts;
 	/* Once a node of it frees a module. */
 	struct code *image;
-	struct map node_at_address, variable_of_cause;
+	/* The newest node of each. Their count is a power of two. */
+	VEC(uint32_t) buckets;
+	struct map variable_of_cause;
 	/* By variable: its place among the choices, if it has been chosen. */
 	VEC(uint32_t) choice_of_variable;
 
@@ -119,7 +129,7 @@ static void forget_nodes(struct site_search *search)
 {
 	vec_deinit(&search->nodes);
 	vec_deinit(&search->shortcuts);
-	map_deinit(&search->node_at_address);
+	vec_deinit(&search->buckets);
 	map_deinit(&search->variable_of_cause);
 	vec_deinit(&search->choice_of_variable);
 }
@@ -282,19 +292,24 @@ static void add_node(struct site_search *search, struct placement place, uint64_
 static uint32_t node_at(struct site_search *search, uint64_t address)
 {
 	const struct placement *place = place_of(search, address);
+	uint32_t *bucket =
+		&search->buckets.items[address / WORD_BYTES & (search->buckets.count - 1)];
 	uint32_t index;
 
 	if (!place->code || address % WORD_BYTES)
 		return 0;
-	index = map_get(&search->node_at_address, address, (uintptr_t)place->code);
-	if (index != MAP_NONE)
-		return index;
+	for (index = *bucket; index; index = search->nodes.items[index].older) {
+		if (search->nodes.items[index].first == address &&
+		    search->nodes.items[index].code == place->code)
+			return index;
+	}
 	index = (uint32_t)search->nodes.count;
 	if (!vec_reserve(&search->nodes, 1 + SITE_MAX_VERSIONS) ||
-	    !vec_extend(&search->shortcuts, index + 1 + SITE_MAX_VERSIONS) ||
-	    !map_put(&search->node_at_address, address, (uintptr_t)place->code, index))
+	    !vec_extend(&search->shortcuts, index + 1 + SITE_MAX_VERSIONS))
 		return fail(search);
 	add_node(search, *place, address);
+	search->nodes.items[index].older = *bucket;
+	*bucket = index;
 	return index;
 }
 
@@ -670,6 +685,15 @@ static void follow_way(struct site_search *search, struct way way)
 	}
 }
 
+static bool begin_nodes(struct site_search *search)
+{
+	bool is_survey = !search->wants_meetings;
+
+	return vec_extend(&search->buckets, is_survey ? SURVEY_BUCKETS : CHOICE_BUCKETS) &&
+	       vec_reserve(&search->nodes, is_survey ? SURVEY_NODES : 1) &&
+	       vec_push(&search->nodes, (struct site_node){ .kind = NODE_MISSING });
+}
+
 static bool prepare(struct site_search *search, const struct walker *walker)
 {
 	const struct return_addresses *returns = search->returns;
@@ -683,9 +707,7 @@ static bool prepare(struct site_search *search, const struct walker *walker)
 	search->agreed.count = search->fit_count = 0;
 	search->best = FIT_NONE;
 	search->steps_left = search->leg->atom_count * STEPS_PER_ATOM + STEPS_SPARE;
-	if ((!search->nodes.count &&
-	     !vec_push(&search->nodes, (struct site_node){ .kind = NODE_MISSING })) ||
-	    !vec_extend(&search->shortcuts, 1) ||
+	if ((!search->nodes.count && !begin_nodes(search)) || !vec_extend(&search->shortcuts, 1) ||
 	    !vec_reserve(&search->frames, 1 + RETURN_STACK_DEPTH) ||
 	    !vec_extend(&search->trail, meetings) || !vec_extend(&search->meetings, meetings))
 		return false;
