@@ -64,3 +64,11 @@ void sources_deinit(struct sources *sources)
 	vec_deinit(&sources->files);
 	map_deinit(&sources->file_of_path);
 }
+
+const char *srcline_format(struct arena *arena, const char *folder, const char *file, uint32_t line)
+{
+	bool is_relative = *file != '/' && folder && *folder == '/';
+
+	return arena_format(arena, "%s%s%s:%u", is_relative ? folder : "", is_relative ? "/" : "",
+			    file, line);
+}

@@ -25,4 +25,8 @@ struct sources {
 bool sources_line(struct sources *sources, const char *path, uint32_t number, struct text *ret);
 void sources_deinit(struct sources *sources);
 
+/* FILE:LINE, with a relative file put under @folder, which may be NULL. NULL without memory. */
+const char *srcline_format(struct arena *arena, const char *folder, const char *file,
+			   uint32_t line);
+
 #endif

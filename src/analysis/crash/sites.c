@@ -2,6 +2,7 @@
 
 #include "analysis/interned.h"
 #include "api/results.h"
+#include "symbols/sources.h"
 
 typedef VEC(struct sl_site) site_list;
 
@@ -15,11 +16,7 @@ bool namer_copy(const struct namer *namer, const char *text, const char **ret)
 static bool complete(const struct namer *namer, const char *folder, const char *file, uint32_t line,
 		     struct sl_site *site)
 {
-	bool is_relative = file && *file != '/' && folder && *folder == '/';
-
-	if (file && line &&
-	    !(site->srcline = arena_format(namer->arena, "%s%s%s:%u", is_relative ? folder : "",
-					   is_relative ? "/" : "", file, line)))
+	if (file && line && !(site->srcline = srcline_format(namer->arena, folder, file, line)))
 		return false;
 	return namer_copy(namer, site->dso, &site->dso) &&
 	       namer_copy(namer, site->symbol, &site->symbol);

@@ -2,6 +2,7 @@
 
 #include "analysis/stacks/stacks.h"
 #include "api/results.h"
+#include "symbols/sources.h"
 
 /* The last instruction that ran in a frame. It is stale unless it has the frame's node. */
 struct reached {
@@ -36,26 +37,24 @@ static bool copy_name(struct arena *arena, const char *name, const char **ret)
 	return *ret || !name;
 }
 
-/* For inlined code, the line of the function itself that called it, if its file can be told. */
-static struct sl_error *find_line(struct debug *debug, const struct reached *reached,
-				  struct source_line *ret)
+/* For inlined code, the line of the function itself that called it. @ret is NULL if unknown. */
+static struct sl_error *find_srcline(struct finder *finder, const struct reached *reached,
+				     const char **ret)
 {
 	struct inline_chain chain;
-	struct symbol symbol;
-	uint32_t call_line;
-	struct sl_error *error = debug_line(debug, reached->code, reached->offset, ret);
+	struct source_line line;
+	struct sl_error *error = debug_line(finder->debug, reached->code, reached->offset, &line);
 
-	if (error || !ret->file ||
-	    (error = debug_inlines(debug, reached->code, reached->offset, &chain)) || !chain.count)
+	if (error || !line.file ||
+	    (error = debug_inlines(finder->debug, reached->code, reached->offset, &chain)))
 		return error;
-	call_line = chain.calls[0].call_line;
-	error = debug_symbol(debug, reached->code, reached->offset, &symbol);
-	if (error || !call_line || !symbol.name || symbol.start > reached->offset ||
-	    (error = debug_inlines(debug, reached->code, symbol.start, &chain)) || chain.count)
-		return error;
-	error = debug_line(debug, reached->code, symbol.start, ret);
-	ret->line = call_line;
-	return error;
+	if (chain.count && chain.calls[0].call_file && chain.calls[0].call_line) {
+		line.file = chain.calls[0].call_file;
+		line.line = chain.calls[0].call_line;
+	}
+	*ret = srcline_format(finder->arena, chain.count ? chain.folder : NULL, line.file,
+			      line.line);
+	return *ret ? NULL : error_no_memory();
 }
 
 static struct sl_error *describe_frame(struct finder *finder, const struct stack *stack,
@@ -64,19 +63,15 @@ static struct sl_error *describe_frame(struct finder *finder, const struct stack
 	const struct frame *frame = &stack->frames[depth];
 	const struct function *function = &finder->stacks.functions.list.items[frame->function];
 	const struct reached *reached = &finder->reached.items[stack->index].items[depth];
-	struct source_line line = { 0 };
 	struct sl_error *error = NULL;
 
 	if (function->kind != SL_FRAME_MARKER && reached->node == frame->node)
-		error = find_line(finder->debug, reached, &line);
+		error = find_srcline(finder, reached, &ret->srcline);
 	if (error)
 		return error;
 	ret->kind = function->kind;
-	if (line.file)
-		ret->srcline = arena_format(finder->arena, "%s:%u", line.file, line.line);
 	return copy_name(finder->arena, function->dso, &ret->dso) &&
-			       copy_name(finder->arena, function->symbol, &ret->symbol) &&
-			       (!line.file || ret->srcline) ?
+			       copy_name(finder->arena, function->symbol, &ret->symbol) ?
 		       NULL :
 		       error_no_memory();
 }
