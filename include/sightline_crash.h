@@ -45,8 +45,9 @@ struct sl_thread_state {
 	int32_t pid, tid, cpu;
 	/*
 	 * How its trace ends: "exited" by its own call; "signalled" just after it sent a signal;
-	 * "killed" at any other point; or "running", if no exit is recorded. "at_crash" is no end:
-	 * @stack has only where it was at the time of the crash.
+	 * "killed" at any other point; "ended" where the trace does not show how; or "running", if
+	 * no exit is recorded. "at_crash" is no end: @stack has only where it was at the time of
+	 * the crash.
 	 */
 	const char *state;
 	/* The system call that it was in, such as "futex"; NULL if none, or unknown. */

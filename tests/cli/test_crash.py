@@ -9,7 +9,7 @@ from pathlib import Path
 from tests.support import etm
 from tests.support.emulate import PROGRAMS, build
 from tests.support.golang import build_go
-from tests.support.harness import Argument, Json, need_tool, run, run_json, scratch
+from tests.support.harness import Argument, Json, corpus, need_tool, run, run_json, scratch
 from tests.support.kernel_cases import BASE, Cpu, Kernel
 from tests.support.perfdata import AUX_RAW, PerfData
 from tests.support.work import work
@@ -74,6 +74,36 @@ class Programs(unittest.TestCase):
         self.assertEqual(calls[-6:], [("store", False), *[("step", True)] * 5])
         self.assertEqual((crash["lines"][-1]["srcline"], crash["lines"][-1]["source"]),
                          (line("poke"), "*where = 1; /* poke */"))
+
+    def test_the_last_calls_have_the_tail_calls_that_the_stack_lacks(self) -> None:
+        crash = self.crash("tail", "data_fault")
+        self.assertEqual(own(crash["stack"]), ["poke", "store", "crash", "main"])
+        self.assertEqual([(call["symbol"], call["callee"], call["returned"])
+                          for call in crash["calls"] if call["symbol"] != "store"][-4:],
+                         [("crash", "hand_over", False), ("hand_over", "relay", True),
+                          ("relay", "step", True), ("hand_over", "store", False)])
+
+    def test_the_c_library_is_filtered_out_or_missing(self) -> None:
+        program = build("crashes.c", *FLAGS)
+        for how, kind, callee in (("null", "data_fault", "step"), ("abort", "abort", "abort"),
+                                  ("canary", "stack_smash", "__stack_chk_fail")):
+            for found in (crashes(crashed(how, "--filter", f"filter * @ {program}")),
+                          crashes(crashed(how), "--symfs", scratch(), "--code", program)):
+                self.assertEqual([(row["kind"], own(row["stack"])[-1], row["calls"][-1]["callee"])
+                                  for row in found], [(kind, "main", callee)])
+
+    def test_calls_that_leave_a_filter_have_their_callees_and_returns(self) -> None:
+        crash = self.crash("null", "data_fault", "--filter",
+                           f"filter store @ {build('crashes.c', *FLAGS)}")
+        self.assertEqual([(call["callee"], call["returned"]) for call in crash["calls"]
+                          for _ in range(call["count"])], [("step", True)] * 5)
+
+    def test_an_exit_that_the_trace_does_not_show_is_not_called_a_kill(self) -> None:
+        filtered = crashed("well", "--filter", f"filter * @ {build('crashes.c', *FLAGS)}")
+        for path, options in (filtered, []), (crashed("well"), ["--symfs", str(scratch())]):
+            result = run_json("crash", "-i", path, *options)
+            self.assertEqual((result["rows"], [row["state"] for row in result["threads"]]),
+                             ([], ["ended"]))
 
     def test_every_shape_of_trace_gives_the_same(self) -> None:
         for options in (("--per-thread",), ("--ete", "-e", "cs_etm/retstack,maxspec=20/u"),
@@ -207,6 +237,19 @@ class Programs(unittest.TestCase):
         self.assertEqual(crash["kind"], "abort")
 
 
+class RealCaptures(unittest.TestCase):
+    def test_none_has_a_crash(self) -> None:
+        """One of simpleperf's has a page fault in code that its filter leaves out."""
+        folder = corpus("simpleperf-etm")
+        paths = [ini.parent for ini in corpus().rglob("snapshot.ini")]
+        paths += [folder / f"perf_{name}.data" for name in ("etm", "for_small_binary", "kernel")]
+        self.assertGreater(len(paths), 30)
+        for path in paths:
+            with self.subTest(path.name):
+                self.assertEqual(crashes(path, "--symfs", folder / "symfs"), [])
+                self.assertIsNone(notice("report", path, "--symfs", folder / "symfs"))
+
+
 CODE = """
 main:       nop
             bl work
@@ -224,6 +267,9 @@ trampoline: mov x8, #139
 thrower:    mov x8, #94
             svc #0
   thrown:   ret
+callback:   nop
+  store:    str x0, [x1]
+            ret
 """
 
 
@@ -292,6 +338,20 @@ class AsABoardTracesIt(unittest.TestCase):
         self.fault(1001)
         self.assertEqual(["several threads" in row["doubt"] for row in self.result()["rows"]],
                          [True, True])
+
+    def page_in_filtered_code(self) -> Cpu:
+        return self.leave(self.code.start("main", 0).run("work"), "instruction_fault")
+
+    def test_a_call_out_of_a_filter_faults_and_the_program_exits_there(self) -> None:
+        self.page_in_filtered_code()
+        result = self.result()
+        self.assertEqual((result["rows"], result["threads"][0]["state"]), ([], "ended"))
+
+    def test_code_that_is_called_back_after_such_a_fault_has_its_own_crash(self) -> None:
+        self.leave(self.page_in_filtered_code().resume("callback", 0).run("store"), "data_fault")
+        (crash,) = self.result()["rows"]
+        self.assertEqual((crash["kind"], crash["stack"][0]["symbol"], crash["ran_handler"]),
+                         ("data_fault", "callback", False))
 
     def handle(self) -> Cpu:
         cpu = self.fault().resume("handler", 0)

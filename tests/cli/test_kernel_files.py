@@ -47,6 +47,7 @@ class Loads(unittest.TestCase):
         self.assertLess(found.unknown_state, 0.03, found)
         self.assertEqual(found.wrong_state, 0, found)
         self.assertNotIn("code_mismatch", found.gaps)
+        self.assertEqual(run_json("crash", "-i", load.path, *load.options)["rows"], [])
 
         hooked = [stack for stack in found.stacks if stack.endswith(";return_to_handler")]
         self.assertIn(";__arm64_sys_read;ksys_read;return_to_handler", " ".join(hooked))

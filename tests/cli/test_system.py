@@ -124,6 +124,9 @@ class Recorded(unittest.TestCase):
             self.assertAlmostEqual(time[name] / known_ns, 1, delta=0.05, msg=name)
             self.assertAlmostEqual(cycles[name] / time[name], name != "timed_sleep", delta=0.02)
 
+    def test_no_page_fault_or_kill_is_taken_for_a_crash(self) -> None:
+        self.assertEqual(run_json("crash", "-i", recording().path)["rows"], [])
+
     def test_the_cipher_is_on_top(self) -> None:
         self.assertEqual(totals(report_by(), "symbol").most_common(1)[0][0], "chacha_permute")
 

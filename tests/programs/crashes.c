@@ -43,6 +43,17 @@ SEPARATE static void store(void)
 	KEEP();
 }
 
+SEPARATE static void relay(void)
+{
+	step();
+}
+
+SEPARATE static void hand_over(void)
+{
+	relay();
+	store(); /* hand over */
+}
+
 SEPARATE static void fill(volatile char *bytes, int count)
 {
 	while (count--)
@@ -173,6 +184,8 @@ SEPARATE static void crash(void)
 		callback = (void (*)(void))(is("wild") ? 0x4141414140 : 0x4141414141);
 	if (is("null") || is("crowd") || is("child") || is("after_sleep"))
 		store(); /* crash */
+	else if (is("tail"))
+		hand_over();
 	else if (is("smash"))
 		victim(); /* smash */
 	else if (is("canary"))

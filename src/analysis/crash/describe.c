@@ -105,17 +105,14 @@ static bool go_to_trap(struct trail *trail, const struct trap *trap, size_t max_
 }
 
 /* To the start of the fatal function; or if the trace lacks that, to the last that it ran. */
-static bool go_to_function(const struct namer *namer, struct trail *trail,
-			   const struct finding *finding, struct moment *ret)
+static bool go_to_function(struct trail *trail, const struct finding *finding, struct moment *ret)
 {
-	const char *name = namer->watch->stacks.functions.list.items[finding->function].symbol;
-
 	for (const struct sl_event *event; (event = trail_next(trail));) {
 		const struct sl_location *location = event->from.location;
 
 		if (event->type == SL_EVENT_RANGE && location->symbol &&
 		    (!location->symbol_offset || !finding->is_entered) &&
-		    strcmp(location->symbol, name) == 0) {
+		    strcmp(location->symbol, finding->function) == 0) {
 			*ret = (struct moment){ trail_tell(trail), event->time, event->from,
 						event->context->is_64_bit };
 			return true;
@@ -124,11 +121,10 @@ static bool go_to_function(const struct namer *namer, struct trail *trail,
 	return false;
 }
 
-static bool go_to_crash(const struct namer *namer, struct trail *trail,
-			const struct finding *finding, struct moment *ret)
+static bool go_to_crash(struct trail *trail, const struct finding *finding, struct moment *ret)
 {
 	return finding->trap.depth ? go_to_trap(trail, &finding->trap, SIZE_MAX, ret) :
-				     go_to_function(namer, trail, finding, ret);
+				     go_to_function(trail, finding, ret);
 }
 
 /* A handler may return with the signal's default action set, so that the fault comes again. */
@@ -169,17 +165,17 @@ static enum crash_role kernel_answer(struct trail *trail, struct sl_position fau
 }
 
 /* Sets the position of @ret. False if the kernel's trace shows that it is no crash. */
-static bool locate(const struct namer *namer, struct trail *trail, const struct finding *finding,
-		   struct moment *moment, struct sl_crash *ret)
+static bool locate(struct trail *trail, const struct finding *finding, struct moment *moment,
+		   struct sl_crash *ret)
 {
 	enum crash_role answer = CRASH_ROLE_NONE;
 
 	trail_seek_fragment_end(trail);
-	ret->has_position = go_to_crash(namer, trail, finding, moment);
+	ret->has_position = go_to_crash(trail, finding, moment);
 	/* Where time runs backwards, a fragment's last time is not after all of it. */
 	if (!ret->has_position) {
 		trail_seek(trail, (struct sl_position)SL_POSITION_END, true);
-		ret->has_position = go_to_crash(namer, trail, finding, moment);
+		ret->has_position = go_to_crash(trail, finding, moment);
 	}
 	if (ret->has_position && !finding->role && !finding->signal) {
 		answer = kernel_answer(trail, moment->position);
@@ -216,9 +212,7 @@ static struct sl_error *find_last_steps(const struct namer *namer, struct trail 
 					size_t length, struct sl_crash *crash)
 {
 	bool is_fault = trap_is_fault(&finding->trap);
-	const char *fatal =
-		is_fault ? NULL :
-			   namer->watch->stacks.functions.list.items[finding->function].symbol;
+	const char *fatal = is_fault ? NULL : finding->function;
 	struct steps_request request = { .length = length,
 					 .is_of_kernel = is_of_kernel(finding),
 					 .own = own_frame(crash, fatal),
@@ -227,7 +221,7 @@ static struct sl_error *find_last_steps(const struct namer *namer, struct trail 
 	trail_seek(trail, moment.position, true);
 	/* What abort() itself does tells nothing. */
 	if (!request.own || (fatal && finding->trap.depth && finding->is_entered &&
-			     !go_to_function(namer, trail, finding, &moment)))
+			     !go_to_function(trail, finding, &moment)))
 		return NULL;
 	request.next = moment.point;
 	return last_steps_find(namer, trail, &request, crash);
@@ -264,7 +258,7 @@ static struct sl_error *describe(const struct namer *namer, struct trail *trail,
 				  .has_target = finding->is_wild,
 				  .target = finding->is_wild ? finding->trap.address : 0,
 				  .omitted_frames = finding->stack.omitted_frames };
-	if (!locate(namer, trail, finding, &moment, ret))
+	if (!locate(trail, finding, &moment, ret))
 		return NULL;
 	if (!crash_classify(namer->arena, &namer->handle->run, finding, ret))
 		return error_no_memory();

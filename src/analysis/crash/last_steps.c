@@ -2,6 +2,7 @@
 
 #include "analysis/interned.h"
 #include "api/results.h"
+#include "symbols/forms.h"
 #include "symbols/sources.h"
 
 /* How far back to go, in events of the thread and in trace of all that ran beside it. */
@@ -132,11 +133,11 @@ static bool take_return(struct rewind *rewind, uint64_t address)
 	return false;
 }
 
-static struct sl_error *add_call(struct rewind *rewind, const struct sl_event *range)
+static struct sl_error *add_call(struct rewind *rewind, const struct sl_event *range, bool returned)
 {
 	const struct interned_location *site = (const struct interned_location *)range->to.location;
 	const char *callee = rewind->next.location ? rewind->next.location->symbol : NULL;
-	struct step_entry entry = { .step.returned = take_return(rewind, range->end),
+	struct step_entry entry = { .step.returned = returned,
 				    .key = { range->to.address, rewind->next.address } };
 	struct source_line line = { 0 };
 	struct sl_error *error = NULL;
@@ -163,6 +164,19 @@ static bool is_veneer(const struct sl_event *range)
 	       (range->flags & ~SL_FLAG_BREAK) == (SL_FLAG_BRANCH | SL_FLAG_TAKEN);
 }
 
+/* The stack has lost the function that made it. It has returned if that function's call has. */
+static bool is_tail_call(const struct rewind *rewind, const struct sl_event *range)
+{
+	const struct sl_location *from = range->to.location, *to = rewind->next.location;
+
+	if ((range->flags & ~(SL_FLAG_BREAK | SL_FLAG_CONDITIONAL)) !=
+		    (SL_FLAG_BRANCH | SL_FLAG_TAKEN) ||
+	    !from || !from->symbol || !to || !to->symbol || to->symbol_offset)
+		return false;
+	return strcmp(from->symbol, to->symbol) != 0 && !strstr(from->symbol, "@plt") &&
+	       !symbol_is_part(to->symbol);
+}
+
 static struct sl_error *add_range(struct rewind *rewind, const struct sl_event *range)
 {
 	uint32_t taken = range->flags & SL_FLAG_TAKEN ? range->flags : 0;
@@ -170,7 +184,9 @@ static struct sl_error *add_range(struct rewind *rewind, const struct sl_event *
 
 	if (!error && !is_full(rewind, &rewind->calls)) {
 		if (taken & SL_FLAG_CALL)
-			error = add_call(rewind, range);
+			error = add_call(rewind, range, take_return(rewind, range->end));
+		else if (is_tail_call(rewind, range))
+			error = add_call(rewind, range, rewind->returns.count);
 		else if ((taken & SL_FLAG_RETURN) &&
 			 (rewind->has_range || rewind->request->has_begun) &&
 			 !vec_push(&rewind->returns, rewind->next.address))
@@ -188,7 +204,8 @@ static bool is_in_flow(struct rewind *rewind, const struct sl_event *event)
 {
 	if (event->type == SL_EVENT_EXCEPTION)
 		rewind->exceptions -= rewind->exceptions > 0;
-	if (event->type != SL_EVENT_RANGE && event->type != SL_EVENT_GAP)
+	if (event->type != SL_EVENT_RANGE && event->type != SL_EVENT_GAP &&
+	    (event->type != SL_EVENT_TARGET || event->from.address == rewind->next.address))
 		return false;
 	if (is_kernel_address(event->from.address) != rewind->request->is_of_kernel)
 		return false;
@@ -216,7 +233,7 @@ static struct sl_error *go_back(struct rewind *rewind, struct trail *trail)
 			error = add_range(rewind, event);
 			continue;
 		}
-		/* Code that is missing returns unseen. */
+		/* Code that is missing or filtered out returns unseen. */
 		if (!vec_push(&rewind->returns, rewind->next.address))
 			return error_no_memory();
 		rewind->next = event->from;

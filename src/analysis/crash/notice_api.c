@@ -122,6 +122,10 @@ struct sl_error *sl_crash_notice(struct sl_recording *recording, const struct sl
 		snprintf(ret, SL_CRASH_NOTICE_BYTES, "%s", error ? "" : notice_of(&signs));
 		return error;
 	}
+	/* The kernel was traced as it ended threads, and sent no signal for a fault. */
+	if ((signs.roles & ROLE_BIT(CRASH_ROLE_EXIT)) &&
+	    !(signs.roles & ROLE_BIT(CRASH_ROLE_FORCES_SIGNAL)))
+		return NULL;
 	if (tally && signs.exit_calls >= exits && !signs.sets_handlers)
 		return NULL;
 	vec_for_each(fragment, &recording->recording.fragments)

@@ -2,7 +2,8 @@
 
 #include "base/util.h"
 
-enum crash_role crash_role_of(const char *symbol)
+/* A version may follow the name. */
+static enum crash_role role_of_name(const char *symbol)
 {
 	static const struct {
 		const char *name;
@@ -28,14 +29,29 @@ enum crash_role crash_role_of(const char *symbol)
 		{ "do_coredump", CRASH_ROLE_DUMPS_CORE },
 		{ "vfs_coredump", CRASH_ROLE_DUMPS_CORE },
 	};
-	size_t length = symbol ? strcspn(symbol, "@") : 0;
+	size_t length = strcspn(symbol, "@");
 
-	/* A version may follow the name. */
-	if (!symbol || strcmp(symbol + length, "@plt") == 0)
-		return CRASH_ROLE_NONE;
 	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
 		if (*symbol == *functions[i].name &&
 		    strncmp(symbol, functions[i].name, length) == 0 && !functions[i].name[length])
 			return functions[i].role;
 	return CRASH_ROLE_NONE;
+}
+
+static bool is_plt_entry(const char *symbol)
+{
+	return strcmp(strchrnul(symbol, '@'), "@plt") == 0;
+}
+
+enum crash_role crash_role_of(const char *symbol)
+{
+	return symbol && !is_plt_entry(symbol) ? role_of_name(symbol) : CRASH_ROLE_NONE;
+}
+
+enum crash_role crash_role_of_plt_entry(const char *symbol)
+{
+	enum crash_role role =
+		symbol && is_plt_entry(symbol) ? role_of_name(symbol) : CRASH_ROLE_NONE;
+
+	return role == CRASH_ROLE_ABORT || role == CRASH_ROLE_SMASH ? role : CRASH_ROLE_NONE;
 }

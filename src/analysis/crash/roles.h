@@ -21,5 +21,7 @@ enum crash_role {
 
 /* @symbol may be NULL. */
 enum crash_role crash_role_of(const char *symbol);
+/* The same for "abort@plt" and the like, which only a program has. */
+enum crash_role crash_role_of_plt_entry(const char *symbol);
 
 #endif

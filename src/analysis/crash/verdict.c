@@ -139,6 +139,13 @@ bool finding_is_evident(const struct run_options *run, const struct finding *fin
 	return (word & 0xffe0001f) == 0xd4200000 || (word && word <= 0xffff);
 }
 
+/* The last system call may be an exit, or a filter may hide all that came after the trace. */
+static bool hides_end(const struct ending *ending)
+{
+	return !ending->trap.depth || ending->trap.number == EXCEPTION_INSTRUCTION_FAULT ||
+	       (ending->trap.number == EXCEPTION_CALL && !ending->syscall);
+}
+
 static void set_state(const struct judge *judge, struct ending *ending)
 {
 	ending->syscall = syscall_of(judge->watch->run, &ending->trap);
@@ -146,6 +153,8 @@ static void set_state(const struct judge *judge, struct ending *ending)
 		ending->state = "exited";
 	else if (!ending->has_exited && !exit_after(judge, ending->scene))
 		ending->state = "running";
+	else if (hides_end(ending))
+		ending->state = "ended";
 	else
 		ending->state = sends_signal(ending) ? "signalled" : "killed";
 }

@@ -2,9 +2,11 @@
 
 #include "analysis/entries.h"
 #include "analysis/stacks/stack_tally.h"
+#include "code/store.h"
 
 /* A panic that is further above a fault than this is taken to have another cause. */
 #define MAX_FRAMES_TO_PANIC 8
+#define A64_BL_OPCODE 0x25
 
 bool trap_is_fault(const struct trap *trap)
 {
@@ -149,15 +151,73 @@ static void keep_stack(struct look look, uint32_t top, struct kept_stack *kept)
 		look.watch->failed = true;
 }
 
-/* Fills in @finding for the fatal function at @depth, or 0, and for @trap, or NULL. */
-static void find(struct look look, uint32_t depth, const struct trap *trap, struct finding *finding)
+/* What the call that made a frame led to. */
+struct callee {
+	enum crash_role role;
+	/* If it has a role. */
+	const char *symbol;
+	bool is_entered;
+};
+
+/* The name of what the A64 instruction at @address calls directly, or NULL. Needs the lock. */
+static const char *name_called(struct look look, uint64_t address)
+{
+	struct scene scene = look.watched->ending.scene;
+	uint32_t word = scene_word(look.watch->run, scene, address);
+	uint64_t target = address + (uint64_t)(int64_t)((int32_t)(word << 6) >> 4);
+	struct placement place;
+	struct sl_error *error;
+	struct symbol symbol;
+
+	if (word >> 26 != A64_BL_OPCODE || scene_find(look.watch->run, scene, target, &place))
+		return NULL;
+	error = debug_symbol(look.watch->stacks.functions.debug, place.code, target - place.bias,
+			     &symbol);
+	look.watch->failed |= error != NULL;
+	sl_error_destroy(error);
+	return error ? NULL : symbol.name;
+}
+
+/* Whether the frame may stand for a function of a library that is missing or filtered out. */
+static bool may_hide_callee(struct look look, uint32_t depth)
 {
 	const struct frame *frame = &look.stack->frames[depth];
 
+	return depth > 1 && !is_marker(frame - 1) && !frame[-1].interruption &&
+	       reached(frame - 1) && !is_kernel_address(reached(frame - 1)) &&
+	       (frame->function == MARKER_NOT_TRACED || frame == look.stack->top);
+}
+
+static struct callee callee_at(struct look look, uint32_t depth)
+{
+	const struct frame *frame = &look.stack->frames[depth];
+	struct functions *functions = &look.watch->stacks.functions;
+	struct callee callee = { .role = depth ? role_of(look.watch, frame) : CRASH_ROLE_NONE,
+				 .is_entered = frame->traits & TRAIT_AT_START };
+
+	if (!callee.role && !may_hide_callee(look, depth))
+		return callee;
+	pthread_mutex_lock(&functions->lock);
+	if (callee.role) {
+		callee.symbol = functions->list.items[frame->function].symbol;
+	} else {
+		callee.symbol = name_called(look, reached(frame - 1) - 4);
+		callee.role = crash_role_of_plt_entry(callee.symbol);
+		callee.is_entered = true;
+	}
+	pthread_mutex_unlock(&functions->lock);
+	return callee;
+}
+
+/* Fills in @finding for the fatal function at @depth, or 0, and for @trap, or NULL. */
+static void find(struct look look, uint32_t depth, const struct trap *trap, struct finding *finding)
+{
+	struct callee callee = callee_at(look, depth);
+
 	*finding = (struct finding){ .scene = trap ? trap->scene : look.watched->ending.scene,
-				     .role = depth ? role_of(look.watch, frame) : CRASH_ROLE_NONE,
-				     .function = frame->function,
-				     .is_entered = frame->traits & TRAIT_AT_START,
+				     .role = callee.role,
+				     .function = callee.symbol,
+				     .is_entered = callee.is_entered,
 				     .trap = trap ? *trap : (struct trap){ .depth = 0 },
 				     .is_wild = trap && is_wild(look.watch, trap),
 				     .stack = finding->stack,
@@ -207,12 +267,29 @@ static bool is_under_handler(struct look look, const struct trap *trap)
 	       look.stack->frames[trap->depth + 1].function == MARKER_SIGNAL;
 }
 
+/*
+ * A fetch from a mapped file is nearly always served. If the trace does not go on there, a filter
+ * has left that code out, and what ran next was called from it, not by a signal.
+ */
+static bool is_paging_in(struct look look, const struct trap *trap)
+{
+	struct placement place;
+
+	if (trap->number != EXCEPTION_INSTRUCTION_FAULT ||
+	    (trap->depth < stack_depth(look.stack) &&
+	     look.stack->frames[trap->depth + 1].function == MARKER_EXCEPTION))
+		return false;
+	return !scene_find(look.watch->run, trap->scene, trap->address, &place) &&
+	       place.code->kind == MAP_KIND_FILE;
+}
+
 /* The outermost of a program's faults that it has not got over; @last is its innermost trap. */
 static const struct trap *open_fault(struct look look, const struct trap *last,
 				     enum handling *handling_ret)
 {
 	vec_for_each(trap, &look.watched->traps) {
-		if (trap->is_in_kernel || !trap_is_fault(trap) || !is_open(look, trap))
+		if (trap->is_in_kernel || !trap_is_fault(trap) || !is_open(look, trap) ||
+		    is_paging_in(look, trap))
 			continue;
 		*handling_ret = !is_under_handler(look, trap) ? HANDLING_NONE :
 				trap->has_handler_returned    ? HANDLING_OVER :
@@ -231,7 +308,7 @@ static uint32_t abort_depth(struct look look)
 {
 	for (uint32_t depth = 1; depth <= stack_depth(look.stack); depth++) {
 		const struct frame *frame = &look.stack->frames[depth];
-		enum crash_role role = role_of(look.watch, frame);
+		enum crash_role role = callee_at(look, depth).role;
 
 		if ((role == CRASH_ROLE_ABORT || role == CRASH_ROLE_SMASH) &&
 		    !is_kernel_address(reached(frame)))

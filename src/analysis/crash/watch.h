@@ -78,7 +78,7 @@ struct finding {
 	struct scene scene;
 	/* The fatal function, with CRASH_ROLE_NONE for a program's fault. */
 	enum crash_role role;
-	uint32_t function;
+	const char *function;
 	/* The trace shows its start; in the kernel, it is for a changed canary. */
 	bool is_entered, is_smash;
 	/* The fault; for an abort, the last system call. There may be none. */
