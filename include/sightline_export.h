@@ -50,6 +50,12 @@ struct sl_export {
 	const char *note;
 	/* NULL without a baseline. */
 	const struct sl_ledger *baseline_ledger;
+	/*
+	 * Only for "html": the files outside the recordings and the paths that were given,
+	 * from which the page may hold source, code or names.
+	 */
+	const char *const *outside_paths;
+	size_t outside_count;
 };
 
 /* The file appears whole or not at all. */

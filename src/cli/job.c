@@ -342,6 +342,15 @@ void job_note_written(struct job *job, const char *path, uint64_t size_bytes)
 	out_text(&job->notes, ")\n");
 }
 
+void job_note_paths(struct job *job, const char *words, const char *const *paths, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		out_format(&job->notes, "sightline: %s ", words);
+		escape_terminal(&job->notes, paths[i]);
+		out_char(&job->notes, '\n');
+	}
+}
+
 bool job_abandoned(const struct job *job)
 {
 	int errnum = job->view.out.errnum;

@@ -88,6 +88,8 @@ bool job_filters_code(const struct job *job);
 
 /* Says that the command has written a file. */
 void job_note_written(struct job *job, const char *path, uint64_t size_bytes);
+/* A line for each path, after @words. */
+void job_note_paths(struct job *job, const char *words, const char *const *paths, size_t count);
 
 /* Whether the output's reader has gone, and nothing else calls for more decoding. */
 bool job_abandoned(const struct job *job);

@@ -23,6 +23,7 @@ from tests.support.work import work
 CYCLES = ("-e", "cs_etm/cycacc,timestamp/u")
 ADVANCE = ("a_company::storage_engine::write_ahead_log::detail::"
            "segmented_buffer_writer<...>::advance")
+PRIVATE_TEXT = "words that are no source code"
 # Threads and rounds, for some 15,000 stacks.
 WANDERERS = (1, 1000)
 # All that the reader has chosen, as it shows.
@@ -82,6 +83,22 @@ def stripped() -> Path:
                                                    .replace("work", ".Lwork")
                                                    .replace("tail", ".Ltail")
                                                    .replace("_start", ".Lstart")))
+
+
+@functools.cache
+def quoting(name: str) -> tuple[Path, Path, Path]:
+    """A recording, its program, and a file elsewhere that the program gives as its source."""
+    private, source = scratch() / name, scratch() / "quoting.s"
+    private.write_text(PRIVATE_TEXT + "\n")
+    source.write_text(f".file 1 {json.dumps(str(private))}\n.loc 1 1\n"
+                      "_start: mov x0, #0; mov x8, #93; svc #0\n"
+                      ".global _start; .type _start, %function; .size _start, . - _start\n")
+    program = build(str(source), "-static", "-nostdlib")
+    return record([program]).path, program, private
+
+
+def carried(notes: str) -> list[str]:
+    return re.findall(r"(?m)^sightline: it holds source, code or names from (.*)$", notes)
 
 
 def number(text: str) -> int:
@@ -317,6 +334,12 @@ class InChromium(Cases.InBrowser):
                          [[row["event"], f"{row['share']:.2%}", f"{row['samples']:,}"]
                           for row in run_json("report", "-i", path, "--top", 20)["rows"]])
 
+    def test_it_shows_the_files_that_it_carries(self) -> None:
+        path, program, private = quoting("private.txt")
+        self.browser.open(page(path))
+        self.assertIn(PRIVATE_TEXT, self.text("#source"))
+        self.assertEqual(self.text("#files li").split(), sorted([str(program), str(private)]))
+
     def test_names_stay_text(self) -> None:
         self.browser.open(page(calling(HOSTILE)))
         self.browser.press("/", "<", "Enter", "j")
@@ -424,7 +447,27 @@ class Files(unittest.TestCase):
         program, source = build("pool.cc", "-static"), PROGRAMS / "pool.cc"
         self.assertEqual(set(data_of(page(pool()))["outsideFiles"]), {str(program), str(source)})
         result = run("export", "--to", "html", "-i", pool(), "-o", "-", "--code", program)
-        self.assertIn("from 1 file outside the recording", result.stderr)
+        self.assertEqual(carried(result.stderr), [str(source)])
+
+    def test_any_file_that_debug_information_names_is_listed(self) -> None:
+        path, program, private = quoting("private\n.txt")
+        cases: list[tuple[list[Argument], list[str]]] = [
+            ([], []), (["--baseline", example.record_loop()], [str(example.program())])]
+        for options, others in cases:
+            output = scratch() / "report.html"
+            result = run("export", "--to", "html", "-i", path, "-o", output, *options)
+            wanted = sorted([str(program), str(private), *others])
+            self.assertIn(PRIVATE_TEXT, output.read_text())
+            self.assertEqual(data_of(output)["outsideFiles"], wanted)
+            self.assertEqual(carried(result.stderr),
+                             [name.replace("\n", r"\x0a") for name in wanted])
+
+    def test_a_page_of_an_archive_carries_nothing_else(self) -> None:
+        archive = scratch() / "sealed.archive"
+        run("archive", "-i", quoting("private.txt")[0], "-o", archive)
+        result = run("export", "--to", "html", "-i", archive, "-o", "-")
+        self.assertNotIn(PRIVATE_TEXT, result.stdout)
+        self.assertEqual(carried(result.stderr), [])
 
     def test_mistakes_with_a_baseline(self) -> None:
         baseline = Path(shutil.copy(example.record_loop(), scratch()))

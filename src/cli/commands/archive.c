@@ -25,11 +25,7 @@ static struct sl_error *work(struct job *job, void *context)
 			&job->notes,
 			"sightline: programs whose .dwo files are not stored, so that their types and inlined calls are missing elsewhere: %zu\n",
 			result->split_dwarf_count);
-	for (size_t i = 0; i < result->outside_count; i++) {
-		out_text(&job->notes, "sightline: it holds a copy of ");
-		escape_terminal(&job->notes, result->outside_paths[i]);
-		out_text(&job->notes, "\n");
-	}
+	job_note_paths(job, "it holds a copy of", result->outside_paths, result->outside_count);
 	job_conclude(job, result->ledger, SHOWN_NOTHING);
 	sl_archive_destroy(result);
 	return NULL;

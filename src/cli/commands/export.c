@@ -75,6 +75,8 @@ static void describe(struct job *job, const struct sl_export *result, bool to_st
 		out_deinit(&copy);
 		line += length + (line[length] == '\n');
 	}
+	job_note_paths(job, "it holds source, code or names from", result->outside_paths,
+		       result->outside_count);
 	if (result->baseline_ledger)
 		job_conclude_both(job, result->baseline_ledger, result->ledger, SHOWN_NOTHING);
 	else

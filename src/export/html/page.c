@@ -101,20 +101,24 @@ static int compare_paths(const void *left, const void *right)
 static struct sl_error *write_outside_files(struct page *page)
 {
 	CLEANUP(names_deinit) struct names paths = { 0 };
+	const struct export_job *job = page->job;
+	const char **kept;
 
-	add_outside_files(page, page->job->recording, &paths);
-	add_outside_files(page, page->job->options->baseline, &paths);
+	add_outside_files(page, job->recording, &paths);
+	add_outside_files(page, job->options->baseline, &paths);
 	vec_sort(&paths.texts, compare_paths);
+	kept = arena_alloc(job->arena, (paths.texts.count + 1) * sizeof(*kept));
+	if (!kept)
+		return error_no_memory();
+	job->result->outside_paths = kept;
 	json_open(&page->json, "outsideFiles", '[');
-	vec_for_each(path, &paths.texts)
+	vec_for_each(path, &paths.texts) {
 		json_text(&page->json, NULL, *path);
+		kept[job->result->outside_count] = arena_copy(job->arena, *path, strlen(*path));
+		page->failed |= !kept[job->result->outside_count++];
+	}
 	json_close(&page->json, ']');
-	if (!paths.texts.count)
-		return NULL;
-	return export_note(
-		page->job,
-		"it holds source, code or names from %zu file%s outside the recording; see its last section before you share it",
-		paths.texts.count, paths.texts.count == 1 ? "" : "s");
+	return NULL;
 }
 
 static struct sl_error *write_parts(struct page *page)
