@@ -228,6 +228,19 @@ class Terminals(unittest.TestCase):
             terminal.shows("^What is missing", "^  complete: nothing is lost or undecoded$")
             leave(terminal)
 
+    def test_a_narrow_one_keeps_the_method_the_file_and_the_branch(self) -> None:
+        path = record([build("pool.cc", "-static")], "-e", "cs_etm/cycacc,timestamp/u").path
+        with browse(path=path, columns=80, env={"LC_ALL": "C"}) as terminal:
+            terminal.shows(IDLE, r"^> .* ~(::segmented_buffer_writer<\.\.\.>)?::advance$")
+            terminal.press("Right")
+            terminal.shows(r"^> .*::write_ahead_log::.*~$")
+            terminal.press("Left", "/", "answer", "Enter", "c")
+            terminal.shows(r"^> .* compact, after the branch at pool\.cc:\d+$")
+            terminal.press("q", "a", "Home")
+            terminal.resize(24, 20)
+            terminal.shows(r" ~/pool\.cc$")
+            leave(terminal)
+
     def test_signals_leave_it_as_it_was(self) -> None:
         for number in signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT:
             with self.subTest(number), browse(path=example.record_loop()) as terminal:

@@ -140,6 +140,9 @@ void show_callers(struct page *page, const struct question *question)
 	page_finish(page, question->view, selected);
 }
 
+/* A function, and the line of a branch. */
+#define CAUSE_WIDTH 52
+
 enum call_field {
 	CALL_NUMBER,
 	CALL_TID,
@@ -221,6 +224,7 @@ void show_slow_calls(struct page *page, const struct question *question)
 	page->ledger = list->ledger;
 	page_entitle(page, question, "Slowest calls of");
 	page_set_columns(page, call_columns, CALL_FIELDS);
+	page->last_width_min = CAUSE_WIDTH;
 	if (!page->ledger->has_cycles)
 		page->columns[CALL_CYCLES].column.heading = NULL;
 	if (clock == SL_CLOCK_TICKS)

@@ -234,6 +234,7 @@ void page_follow_heat(struct page *page, int step)
 static void fit_columns(const struct page *page, size_t *widths)
 {
 	size_t last = page->column_count - 1;
+	size_t last_width = page->last_width_min ? page->last_width_min : LAST_WIDTH_MIN;
 
 	for (size_t i = 0; i < last; i++)
 		widths[i] = page->columns[i].column.heading ? page->widths[i] : 0;
@@ -245,11 +246,46 @@ static void fit_columns(const struct page *page, size_t *widths)
 			if (widths[i] && page->columns[i].rank > page->columns[worst].rank)
 				worst = i;
 		}
-		if (used + LAST_WIDTH_MIN <= terminal_columns() || worst == last)
+		if (used + last_width <= terminal_columns() || worst == last)
 			break;
 		widths[worst] = 0;
 	}
 	widths[last] = terminal_columns();
+}
+
+/* Leaves out a name's outer scopes, or a path's first folders, until it fits with a mark. */
+static const char *telling_end(const char *text, bool is_path, size_t width)
+{
+	const char *start = text;
+	bool fits = terminal_width(text) <= width;
+	int depth = 0;
+
+	for (const char *at = text; *at && !fits; at++) {
+		if (!is_path && !depth && !strncmp(at, "operator", strlen("operator")))
+			break;
+		depth += !!strchr("<({[", *at) - !!strchr(">)}]", *at);
+		if (is_path ? *at == '/' : !depth && at[0] == ':' && at[1] == ':') {
+			start = at;
+			fits = terminal_width(start) < width;
+		}
+	}
+	return start;
+}
+
+/* Unless the reader has scrolled it, the last column keeps a method's or a file's name in sight. */
+static const char *fit_last(const struct page *page, const struct line *line, const char *text,
+			    struct field *cell)
+{
+	bool is_name = page->columns[page->column_count - 1].column.style == STYLE_SYMBOL;
+	const char *end = text;
+
+	cell->skip = page->shift;
+	cell->style = line->style ? line->style : cell->style;
+	if (!page->shift && (is_name || line->style == STYLE_PATH) &&
+	    cell->column < terminal_columns())
+		end = telling_end(text, !is_name, terminal_columns() - cell->column);
+	cell->lacks_start = end != text;
+	return end;
 }
 
 /* The headings, if @line is NULL. */
@@ -272,8 +308,7 @@ static void draw_line(const struct page *page, const struct output_view *view, c
 		cell.width = widths[i];
 		cell.style = line ? cell_style(column, line->cells[i]) : STYLE_FAINT;
 		if (is_last && line) {
-			cell.skip = page->shift;
-			cell.style = line->style ? line->style : cell.style;
+			text = fit_last(page, line, text, &cell);
 		} else if (!is_last && page->to_right[i] && terminal_width(text) < cell.width) {
 			cell.width = terminal_width(text);
 			cell.column += widths[i] - cell.width;

@@ -46,6 +46,8 @@ struct page {
 	const struct sl_ledger *ledger;
 	struct page_column columns[PAGE_COLUMNS_MAX];
 	size_t column_count;
+	/* Other columns go before the last is narrower than this; 0 for enough to show a name. */
+	size_t last_width_min;
 	struct line *lines;
 	size_t line_count, line_capacity;
 	char **texts;

@@ -171,6 +171,11 @@ static attr_t attributes_of(struct field field)
 	return terminal.color && field.style >= STYLE_PATH ? COLOR_PAIR(field.style) : weight;
 }
 
+static void put_cut_mark(void)
+{
+	addwstr(wcwidth(L'…') == 1 ? L"…" : L"~");
+}
+
 void terminal_put(struct field field, const char *text)
 {
 	size_t used = 0, room;
@@ -182,9 +187,13 @@ void terminal_put(struct field field, const char *text)
 		field.width = terminal_columns() - field.column;
 	for (size_t skipped = 0; skipped < field.skip && *text;)
 		skipped += read_character(&text, &character);
-	room = field.width - (terminal_width(text) > field.width);
+	room = field.width - (field.lacks_start + terminal_width(text) > field.width);
 	move((int)field.row, (int)field.column);
 	attrset(attributes_of(field));
+	if (field.lacks_start && room) {
+		put_cut_mark();
+		used++;
+	}
 	while (*text) {
 		size_t width = read_character(&text, &character);
 
@@ -196,7 +205,7 @@ void terminal_put(struct field field, const char *text)
 	for (; used < room; used++)
 		addch(' ');
 	if (room < field.width)
-		addwstr(wcwidth(L'…') == 1 ? L"…" : L"~");
+		put_cut_mark();
 }
 
 void terminal_show(void)

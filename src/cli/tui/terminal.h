@@ -30,6 +30,8 @@ struct field {
 	size_t row, column, width;
 	/* How many of the text's columns to leave out at its start. */
 	size_t skip;
+	/* The text is the end of a longer one, so a mark goes before it. */
+	bool lacks_start;
 	enum style style;
 	bool reversed;
 };
