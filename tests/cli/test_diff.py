@@ -75,6 +75,13 @@ class Builds(unittest.TestCase):
                                                (old, new, "much", 2)):
             run("diff", first, second, "-S", "check", "--fail-over", percent, status=status)
 
+    def test_a_check_of_nothing_does_not_pass(self) -> None:
+        paths = pair()[0].path, pair()[1].path
+        self.assertIn("nothing to compare", run("diff", *paths, "--dsos", "mistyped").stdout)
+        for name in "mistyped", "old":
+            result = run("diff", *paths, "--dsos", name, "--fail-over", 1, status=1)
+            self.assertIn("nothing to check", result.stderr)
+
 
 class Names(unittest.TestCase):
     def test_only_a_compilers_suffix_is_dropped(self) -> None:

@@ -194,7 +194,9 @@ static void write_rows(struct output_view *view, const struct settings *settings
 	while (settings->is_text && count && !has_changed(diff, diff->rows[count - 1]))
 		count--;
 	if (settings->is_text && !count) {
-		out_text(&view->out, "  Nothing has changed.\n");
+		out_text(&view->out, diff->total->after[diff->measure] ?
+					     "  Nothing has changed.\n" :
+					     "  There is nothing to compare.\n");
 		return;
 	}
 	table_write(view,
@@ -219,6 +221,14 @@ static void conclude(struct job *job, const struct settings *settings)
 		out_format(&job->notes,
 			   "sightline: the %s grew by %.4g%%, which is more than %g%%\n",
 			   count_names[diff->measure].heading, percent, settings->most_percent);
+	/* A mistyped filter, or code that was not found, would pass for ever. */
+	if (settings->fail_over && !diff->total->after[diff->measure]) {
+		out_format(
+			&job->notes,
+			"sightline: --fail-over has nothing to check, as no %s of the later run count; check the filters and its gaps\n",
+			count_names[diff->measure].heading);
+		job->failed = true;
+	}
 }
 
 static struct sl_error *work(struct job *job, void *context)
