@@ -259,7 +259,7 @@ class InChromium(Cases.InBrowser):
     def test_the_slowest_calls(self) -> None:
         self.browser.open(f"{page(pool()).as_uri()}#fn=answer")
         (row,) = (row for row in rows_of("report", "--durations") if row["symbol"] == "answer")
-        self.assertEqual(self.cells("#calls")[0], ["answer", *(
+        self.assertEqual(self.cells("#calls")[0], ["answer", Path(row["dso"]).name, *(
             f"{row[field]:,}" for field in ("whole_calls", "median", "p90", "p99", "max"))])
         listed = run_json("calls", "-i", pool(), "answer")
         self.assertEqual(self.cells("#slowest"), [
@@ -293,13 +293,13 @@ class InChromium(Cases.InBrowser):
         slow, *_, quick = (f"answer#{row['call']}" for row in rows_of("calls", "answer"))
         self.browser.open(page(pool(), "--baseline", pool(), "--call", quick, "--call", slow))
         self.assertIn(f", call {slow}", self.text("h1"))
-        self.assertEqual(self.cells("#changes")[0][::2][:2], ["compact", "0"])
+        self.assertEqual(self.cells("#changes")[0][::3][:2], ["compact", "0"])
 
     def test_changes(self) -> None:
         self.browser.open(page(pool("-DWORSE"), "--baseline", pool()))
         (row, *_) = run_json("diff", pool(), pool("-DWORSE"))["rows"]
-        self.assertEqual(self.cells("#changes")[0][:5], [
-            "tidy", f"{row['cycles_after'] - row['cycles_before']:+,}",
+        self.assertEqual(self.cells("#changes")[0][:6], [
+            "tidy", Path(row["dso"]).name, f"{row['cycles_after'] - row['cycles_before']:+,}",
             f"{row['cycles_before']:,}", f"{row['cycles_after']:,}", "+100,000"])
         self.browser.click("#changes .name", "tidy")
         self.browser.click("#lines tbody tr")

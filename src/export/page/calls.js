@@ -6,6 +6,7 @@ const callUnit = MEASURES[scopes[0].stacks.measure];
 function drawDurations() {
   const columns = [
     functionColumn(),
+    fileColumn,
     countColumn("Calls", (row) => row.calls),
     countColumn("Median", (row) => row.median),
     countColumn("p90", (row) => row.p90),
@@ -15,6 +16,7 @@ function drawDurations() {
   return [
     heading("Slowest calls", faint(`in ${callUnit}, of the calls that were seen whole`)),
     table("durations", columns, scope().durations(), ofFunctions()),
+    note("A percentile here can be up to 1/64 too low. ", command("calls"), " has it exactly."),
   ];
 }
 

@@ -3,7 +3,8 @@
 // The measure in full, and then `others` by their changes alone.
 function changeColumns({ measure }, others) {
   const change = (at) => (row) => row.after[at] - row.before[at];
-  const changeColumn = (at) => countColumn(capital(CHANGE_COUNTS[at]), change(at), (row) => changeOf(change(at)(row)));
+  const title = (at) => capital(CHANGE_COUNTS[at].replace(" branches", ""));
+  const changeColumn = (at) => countColumn(title(at), change(at), (row) => changeOf(change(at)(row)));
   return [
     changeColumn(measure),
     countColumn("Before", (row) => row.before[measure]),
@@ -26,7 +27,7 @@ function drawChanges() {
   const { gaps, emulated } = data.changes.ledger;
   const family = selected()?.family;
   const options = { ...ofFunctions(), choose: (row) => selecting(memberOf(row)), isSelected: (row) => row.fn.family === family };
-  const columns = [functionColumn("Function", memberOf), ...changeColumns(diff, diff.counts)];
+  const columns = [functionColumn("Function", memberOf), fileColumn, ...changeColumns(diff, diff.counts)];
   return [
     heading(`Changes since ${data.changes.title ?? "the baseline"}`, emulated > 0 && make("span.badge", "emulated baseline"), ofAllThreads()),
     changedTotals(diff),
