@@ -48,6 +48,11 @@ uint32_t code_index(const struct code *code);
 /* The path or name as recorded: what reports show as the dso. */
 const char *code_name(const struct code *code);
 
+/* Whether a JIT wrote it, as far as the recording tells. */
+bool code_is_generated(const struct code *code);
+/* Whether `perf inject --jit` would give a file this path. */
+bool code_path_is_injected(const char *path);
+
 /* Whether its identity includes an address, and @bias puts it there. */
 bool code_is_at_home(const struct code *code, uint64_t bias);
 

@@ -2,6 +2,7 @@
 #include "code/store.h"
 
 #include <errno.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -408,6 +409,18 @@ const char *code_problem(struct code *code)
 const char *code_found_path(struct code *code)
 {
 	return code->file ? code_load(code)->found_path : NULL;
+}
+
+bool code_path_is_injected(const char *path)
+{
+	return path && !fnmatch("*jitted-[0-9]*-[0-9]*.so", path, 0);
+}
+
+bool code_is_generated(const struct code *code)
+{
+	if (code->kind == MAP_KIND_FILE)
+		return code_path_is_injected(code->name);
+	return code->kind == MAP_KIND_BYTES && (code->jit || code->pid != ID_UNKNOWN);
 }
 
 uint64_t code_entry_point(struct code *code)

@@ -3,8 +3,6 @@
 #include "code/kpti.h"
 #include "space/internal.h"
 
-#include <fnmatch.h>
-
 /* Every search for an address may walk up the whole line. */
 #define FORK_DEPTH_MAX 1024
 
@@ -35,8 +33,7 @@ static uint32_t history_of_pid(struct space *space, int32_t pid)
 /* `perf inject --jit` announces each function that a JIT wrote as a file of this name. */
 static bool is_injected(const struct map_event *map)
 {
-	return map->kind == MAP_KIND_FILE && map->name &&
-	       !fnmatch("*jitted-[0-9]*-[0-9]*.so", map->name, 0);
+	return map->kind == MAP_KIND_FILE && code_path_is_injected(map->name);
 }
 
 static enum change_kind kind_of_map(const struct event *event)

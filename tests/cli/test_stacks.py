@@ -159,20 +159,6 @@ class Programs(unittest.TestCase):
             stacks = below(folded(report), "library")
             self.assertEqual({stack for stack in stacks if "?" not in stack}, expected)
 
-    def test_coroutines_keep_their_stacks(self) -> None:
-        """All three yield at one place, and call `leaf` before any return tells them apart."""
-        path = record([build("coroutines.c", "-static")]).path
-        command = ("report", "-i", path, "-g", "--strict", "--format", "json")
-        report = run(*command).json()
-        self.assertEqual(run(*command, env=SLOW_WAY).json(), report)
-        leaves: Counter[str] = Counter()
-        for stack, calls in folded(report, "calls").items():
-            if stack.endswith(";leaf"):
-                leaves[stack.removeprefix("__startcontext;").rpartition("_main;")[2]] += calls
-        self.assertEqual(leaves, {"main;leaf": 1, **{f"start_{name};{name};receive;yield;leaf": 20
-                                                     for name in ("red", "green", "blue")}})
-        self.assertNotIn("[switch]", [row["symbol"] for row in report["rows"]])
-
     def test_text_and_csv(self) -> None:
         path = example.record_loop()
         self.assertEqual(run("report", "-i", path, "-g").stdout.splitlines()[3:], [

@@ -126,23 +126,44 @@ static void close_frame(struct follower *follower, const struct stack *stack,
 	visit(follower, &call);
 }
 
-static void measure(struct follower *follower, const struct stack *stack, enum sl_call_type type)
+/* Tells the durations how far the thread has come. False when memory runs out. */
+static bool keep_up(struct follower *follower, const struct stack *stack)
 {
-	const struct progress *now = &follower->timelines.items[stack->index].now;
 	struct durations *durations = follower->visitor->durations;
 	struct thread_calls *calls = durations_of_thread(durations, stack);
-	bool is_in_time = durations->measure == SL_MEASURE_TIME;
+	const struct progress *now;
 
-	if (calls) {
-		calls->time = now->time;
-		calls->progress = is_in_time				  ? now->time :
-				  durations->measure == SL_MEASURE_CYCLES ? now->cycles :
-									    now->instructions;
-		durations_observe(durations, stack, type,
-				  stack->weight && spans_admit(follower->spans, now->time, 0) &&
-					  (!is_in_time || now->time != TIME_UNKNOWN));
-	}
-	follower->failed = !calls || durations->failed;
+	if (!calls || !vec_extend(&follower->timelines, (size_t)stack->index + 1))
+		return false;
+	now = &follower->timelines.items[stack->index].now;
+	calls->time = now->time;
+	calls->progress = durations->measure == SL_MEASURE_TIME	  ? now->time :
+			  durations->measure == SL_MEASURE_CYCLES ? now->cycles :
+								    now->instructions;
+	return true;
+}
+
+static void measure(struct follower *follower, const struct stack *stack, enum sl_call_type type)
+{
+	uint64_t time = follower->timelines.items[stack->index].now.time;
+	struct durations *durations = follower->visitor->durations;
+
+	durations->failed |= !keep_up(follower, stack);
+	durations_observe(durations, stack, type,
+			  stack->weight && spans_admit(follower->spans, time, 0) &&
+				  (durations->measure != SL_MEASURE_TIME || time != TIME_UNKNOWN));
+	follower->failed = durations->failed;
+}
+
+static void observe_switch(void *context, const struct stack *stack, enum switch_event event,
+			   uint64_t address)
+{
+	struct follower *follower = context;
+	struct durations *durations = follower->visitor->durations;
+
+	durations->failed |= !keep_up(follower, stack);
+	durations_observe_switch(durations, stack, event, address);
+	follower->failed |= durations->failed;
 }
 
 static void observe(void *context, const struct stack *stack, enum sl_call_type type)
@@ -324,6 +345,7 @@ static struct sl_error *follow(struct follower *follower, struct timed_reader *r
 static void follower_deinit(struct follower *follower)
 {
 	follower->stacks->world.observe = NULL;
+	follower->stacks->world.observe_switch = NULL;
 	follower->stacks->world.context = NULL;
 	vec_for_each(timeline, &follower->timelines)
 		vec_deinit(&timeline->openings);
@@ -346,6 +368,7 @@ struct sl_error *calls_follow(struct stacks *stacks, const struct run_options *r
 	if (error)
 		return error;
 	stacks->world.observe = visitor->call || visitor->durations ? observe : NULL;
+	stacks->world.observe_switch = visitor->durations ? observe_switch : NULL;
 	stacks->world.context = &follower;
 	error = follow(&follower, reader, ret);
 	*stopped_ret = follower.stopped;

@@ -16,6 +16,7 @@ void durations_deinit(struct durations *durations)
 	vec_deinit(&durations->buckets);
 	vec_deinit(&durations->recent);
 	map_deinit(&durations->spread_index);
+	legs_deinit(&durations->legs);
 }
 
 static uint32_t find_spread(struct durations *durations, uint32_t group, uint32_t function)
@@ -99,12 +100,12 @@ bool durations_open(struct durations *durations, struct thread_calls *calls, str
 	return vec_push(&calls->openings, opening);
 }
 
-static bool add_call(struct durations *durations, const struct stack *stack,
-		     const struct thread_calls *calls, const struct opening *opening)
+static bool add_call(struct durations *durations, uint32_t stack, uint64_t value,
+		     const struct opening *opening)
 {
-	const struct thread_stack *owner = durations->stacks->threads.items[stack->index];
-	struct slowest_call call = { calls->progress - opening->progress, durations->ended_calls++,
-				     opening->time, owner->thread->tid, opening->node };
+	const struct thread_stack *owner = durations->stacks->threads.items[stack];
+	struct slowest_call call = { value, durations->ended_calls++, opening->time,
+				     owner->thread->tid, opening->node };
 	uint32_t spread = durations_spread(durations, owner->group, opening->function);
 
 	if (spread == MAP_NONE || !durations_reserve(durations, 1))
@@ -135,7 +136,8 @@ static bool close_frame(struct durations *durations, const struct stack *stack,
 		const struct opening *opening = &calls->openings.items[--calls->openings.count];
 
 		if (opening->is_measured && opening->is_chosen &&
-		    !add_call(durations, stack, calls, opening))
+		    !add_call(durations, stack->index, calls->progress - opening->progress,
+			      opening))
 			return false;
 	}
 	return true;
@@ -164,6 +166,44 @@ void durations_observe(struct durations *durations, const struct stack *stack,
 						  is_wanted && type == SL_CALL_ENTER &&
 						  stack->top->function != MARKER_NOT_TRACED });
 	}
+}
+
+void durations_observe_switch(struct durations *durations, const struct stack *stack,
+			      enum switch_event event, uint64_t address)
+{
+	struct thread_calls *calls =
+		durations->failed ? NULL : durations_of_thread(durations, stack);
+	bool ok = calls && legs_observe(&durations->legs, stack, event, address,
+					(struct leg_moment){ calls->progress, calls->time });
+
+	for (size_t i = 0; ok && event == SWITCH_PARK && i < calls->openings.count; i++) {
+		const struct opening *opening = &calls->openings.items[i];
+
+		ok = !opening->is_measured || !opening->is_chosen ||
+		     legs_add_call(
+			     &durations->legs, stack,
+			     (struct parked_call){ .start = { opening->progress, opening->time },
+						   .depth = opening->depth,
+						   .function = opening->function,
+						   .node = opening->node });
+	}
+	durations->failed = !ok;
+}
+
+static bool add_parked_call(void *context, const struct parked_call *call, uint64_t value)
+{
+	return add_call(context, call->stack, value,
+			&(struct opening){ .time = call->start.time,
+					   .function = call->function,
+					   .node = call->node });
+}
+
+void durations_join_legs(struct durations *durations)
+{
+	durations->failed = durations->failed ||
+			    !legs_join(&durations->legs, durations->measure == SL_MEASURE_TIME,
+				       add_parked_call, durations);
+	legs_deinit(&durations->legs);
 }
 
 static uint64_t floor_of(uint32_t bucket)

@@ -5,6 +5,7 @@
 #ifndef ANALYSIS_STACKS_DURATIONS_H
 #define ANALYSIS_STACKS_DURATIONS_H
 
+#include "analysis/stacks/legs.h"
 #include "analysis/stacks/stacks.h"
 
 #define DURATION_SIGNIFICANT_BITS 7
@@ -61,6 +62,8 @@ struct durations {
 	/* Beside the functions: the spread that was found last, plus 1. */
 	VEC(uint32_t) recent;
 	struct map spread_index;
+	/* The calls that were under way when a coroutine was parked. */
+	struct legs legs;
 	bool failed;
 };
 
@@ -71,6 +74,11 @@ struct thread_calls *durations_of_thread(struct durations *durations, const stru
 /* As the observer of a struct stack_world. A call that opens counts only if it @is_wanted. */
 void durations_observe(struct durations *durations, const struct stack *stack,
 		       enum sl_call_type type, bool is_wanted);
+/* As its observer of switches. */
+void durations_observe_switch(struct durations *durations, const struct stack *stack,
+			      enum switch_event event, uint64_t address);
+/* Measures the calls that lasted across switches, once every stack has left its trail. */
+void durations_join_legs(struct durations *durations);
 /* Works out the results. Nothing may be added after. */
 void durations_finish(struct durations *durations);
 

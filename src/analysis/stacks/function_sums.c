@@ -241,6 +241,8 @@ static size_t visit_references(struct stacks *stacks, struct durations *duration
 	}
 	vec_for_each(spread, &durations->spreads)
 		VISIT(spread->slowest.node);
+	vec_for_each(call, &durations->legs.calls)
+		VISIT(call->node);
 	return count;
 }
 

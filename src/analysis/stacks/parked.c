@@ -1,8 +1,5 @@
 #include "analysis/stacks/parked.h"
 
-/* How many frames a scheduler may have above the one that is to go on. */
-#define MAX_SCHEDULER_FRAMES 16
-
 static struct parked_stack *end_of(const struct parked_stacks *parked)
 {
 	return parked->list ? parked->list + MIN(parked->added, PARKED_MAX_STACKS) : NULL;
@@ -21,18 +18,20 @@ bool parked_stacks_add(struct parked_stacks *parked, struct parked_stack stack)
 	struct parked_frame *frames;
 	struct parked_stack *slot;
 
+	stack.resume = stack.frames[stack.count - 1].resume;
 	stack.hash = hash_pair((uint32_t)stack.pid, stack.root);
 	for (uint32_t i = 0; i < stack.count; i++)
 		stack.hash = hash_pair(stack.hash, stack.frames[i].resume);
 	for (slot = parked->list; slot != end_of(parked); slot++) {
 		if (slot->hash == stack.hash && slot->pid == stack.pid &&
 		    slot->root == stack.root && slot->count == stack.count &&
+		    slot->is_one_of_several == stack.is_one_of_several &&
 		    memcmp(slot->frames, stack.frames, size_bytes) == 0)
 			return true;
 	}
 	if (!parked->list)
 		parked->list = calloc(PARKED_MAX_STACKS, sizeof(*parked->list));
-	frames = parked->list ? malloc(size_bytes + 1) : NULL;
+	frames = parked->list ? malloc(size_bytes) : NULL;
 	if (!frames)
 		return false;
 	slot = &parked->list[parked->added++ % PARKED_MAX_STACKS];
@@ -45,27 +44,27 @@ bool parked_stacks_add(struct parked_stacks *parked, struct parked_stack stack)
 /* The index of the frame that waits for the last address, plus 1; or 0. */
 static uint32_t fit(const struct parked_stack *stack, const uint64_t *addresses, size_t count)
 {
-	uint32_t at = stack->count, floor = at - MIN(at, MAX_SCHEDULER_FRAMES);
-
-	while (at > floor && stack->frames[at - 1].resume != addresses[0])
-		at--;
-	if (at == floor || at < count)
+	if (stack->resume != addresses[0] || stack->count < count)
 		return 0;
-	for (size_t i = 1; i < count; i++) {
-		if (stack->frames[--at - 1].resume != addresses[i])
+	/* Stacks that are parked in one place differ further out. */
+	for (size_t i = count - 1; i; i--) {
+		if (stack->frames[stack->count - 1 - i].resume != addresses[i])
 			return 0;
 	}
-	return at;
+	return stack->count + 1 - (uint32_t)count;
 }
 
 /*
  * Whether what is left of @part, from its frame outwards, may be what is left of @whole: it is the
- * same, or it is the inner frames of that, and its own callers are not known.
+ * same, or it is the inner frames of that, and nothing is known of its own callers.
  */
 static bool is_part_of(const struct parked_match *part, const struct parked_match *whole)
 {
-	return part->frame <= whole->frame &&
-	       (part->stack->root || (!whole->stack->root && part->frame == whole->frame)) &&
+	bool is_open = part->stack->root && !part->stack->is_one_of_several;
+	bool is_same = part->frame == whole->frame && part->stack->root == whole->stack->root &&
+		       part->stack->is_one_of_several == whole->stack->is_one_of_several;
+
+	return part->frame <= whole->frame && (is_open || is_same) &&
 	       memcmp(part->stack->frames, whole->stack->frames + (whole->frame - part->frame),
 		      (part->frame + 1) * sizeof(struct parked_frame)) == 0;
 }

@@ -25,7 +25,11 @@ struct parked_stack {
 	int32_t pid;
 	/* The enum marker that stands for its callers, if they are not known; or 0. */
 	uint32_t root;
-	/* The outermost first. */
+	/* Those callers are another parked stack's, but several fit. */
+	bool is_one_of_several;
+	/* The @resume of its innermost frame. */
+	uint64_t resume;
+	/* The outermost first. There is at least one. */
 	struct parked_frame *frames;
 	uint32_t count;
 };
@@ -45,9 +49,9 @@ struct parked_match {
 };
 
 void parked_stacks_deinit(struct parked_stacks *parked);
-/* Keeps a copy, whose hash it works out. False when memory runs out. */
+/* Keeps a copy, whose @hash and @resume it works out. False when memory runs out. */
 bool parked_stacks_add(struct parked_stacks *parked, struct parked_stack stack);
-/* The stacks of @pid in which frames wait for @addresses, each frame the caller of the last. */
+/* The stacks of @pid whose innermost frames wait for @addresses, from the inside out. */
 struct parked_match parked_stacks_match(const struct parked_stacks *parked, int32_t pid,
 					const uint64_t *addresses, size_t count);
 

@@ -1,6 +1,7 @@
 #include "analysis/stacks/segments.h"
 
 #include "analysis/profile.h"
+#include "analysis/stacks/quirks.h"
 #include "symbols/forms.h"
 
 static const char *const marker_names[MARKER_COUNT] = {
@@ -14,30 +15,6 @@ static const char *const marker_names[MARKER_COUNT] = {
 	[MARKER_SWITCH] = "[switch]",
 	[MARKER_FOLDED] = "[folded]",
 	[MARKER_FOLDED_UNCHOSEN] = "[folded]",
-};
-
-static const struct {
-	const char *name;
-	enum trait trait;
-} special[] = {
-	{ "setjmp", TRAIT_SETJMP },
-	{ "_setjmp", TRAIT_SETJMP },
-	{ "sigsetjmp", TRAIT_SETJMP },
-	{ "__sigsetjmp", TRAIT_SETJMP },
-	{ "_Unwind_Resume", TRAIT_RETHROWS },
-	{ "execve", TRAIT_EXEC },
-	{ "__execve", TRAIT_EXEC },
-	{ "execveat", TRAIT_EXEC },
-	{ "setcontext", TRAIT_SWITCHES },
-	{ "__setcontext", TRAIT_SWITCHES },
-	{ "swapcontext", TRAIT_SWITCHES },
-	{ "__swapcontext", TRAIT_SWITCHES },
-	{ "gogo", TRAIT_SWITCHES },
-	{ "runtime.gogo", TRAIT_SWITCHES },
-	{ "runtime.newstack", TRAIT_GROWS_STACK },
-	{ "runtime.newstack.abi0", TRAIT_GROWS_STACK },
-	{ "return_to_handler", TRAIT_STUB },
-	{ "__kretprobe_trampoline", TRAIT_STUB },
 };
 
 bool functions_init(struct functions *functions)
@@ -58,20 +35,6 @@ void functions_deinit(struct functions *functions)
 	map_deinit(&functions->index);
 	map_deinit(&functions->of_symbol);
 	names_deinit(&functions->names);
-}
-
-static unsigned traits_of(const char *name)
-{
-	size_t length = name ? strcspn(name, "@") : 0;
-	unsigned traits;
-
-	if (!name)
-		return TRAIT_UNNAMED;
-	traits = strcmp(name + length, "@plt") == 0 ? TRAIT_STUB : 0;
-	for (size_t i = 0; i < ARRAY_SIZE(special); i++)
-		if (strncmp(name, special[i].name, length) == 0 && !special[i].name[length])
-			traits |= special[i].trait;
-	return traits;
 }
 
 /* The rest of this file's indexes are MAP_NONE when memory runs out. */
@@ -109,7 +72,7 @@ static uint32_t function_named(struct functions *functions, const struct code *c
 	}
 	if (!function.dso || (name && !(function.symbol && function.distinct)))
 		return MAP_NONE;
-	function.traits = (uint8_t)traits_of(function.symbol);
+	function.traits = (uint8_t)traits_of_function(code, function.symbol);
 	/* No address has its top bit set, so the kinds have keys of their own. */
 	index = find_or_add(functions, function, (uintptr_t)function.dso ^ (uint64_t)kind << 63,
 			    (uintptr_t)function.distinct);
@@ -171,7 +134,7 @@ static struct sl_error *name_segment(struct functions *functions, struct code *c
 	return NULL;
 }
 
-static enum transfer transfer_of(const struct block *block)
+static enum transfer transfer_of(const struct block *block, enum quirk quirk)
 {
 	if (block->continues)
 		return TRANSFER_ONWARD;
@@ -180,8 +143,10 @@ static enum transfer transfer_of(const struct block *block)
 	if (block->last.flags & INSN_EXCEPTION_RETURN)
 		return TRANSFER_EXCEPTION_RETURN;
 	if (block->last.flags & INSN_RETURN)
-		return TRANSFER_RETURN;
-	return block->last.kind == INSN_INDIRECT ? TRANSFER_JUMP : TRANSFER_ONWARD;
+		return return_is_jump(block, quirk) ? TRANSFER_JUMP : TRANSFER_RETURN;
+	if (block->last.kind != INSN_INDIRECT)
+		return TRANSFER_ONWARD;
+	return quirk == QUIRK_PREEMPTS ? TRANSFER_RETURN : TRANSFER_JUMP;
 }
 
 static uint32_t site_of(struct functions *functions, const struct block *block)
@@ -221,7 +186,10 @@ struct sl_error *segments_of_block(struct functions *functions, const struct blo
 		left -= segment.instructions;
 		segment.end = (int32_t)(block->offset + block->size_bytes - segment.address);
 		segment.blocks = !left;
-		segment.transfer = left ? TRANSFER_ONWARD : transfer_of(block);
+		segment.transfer =
+			left ? TRANSFER_ONWARD : transfer_of(block, quirk_of(segment.traits));
+		if (segment.address == block->offset && !quirk_of(segment.traits))
+			segment.traits |= quirk_of_block(block, segment.traits) << QUIRK_SHIFT;
 		if (functions->has_sites && segment.transfer == TRANSFER_CALL)
 			segment.scope = site_of(functions, block);
 		if (segment.scope == MAP_NONE || !vec_push(segments, segment))

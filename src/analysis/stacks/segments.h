@@ -41,18 +41,65 @@ enum trait {
 	 * a function return to, and that returns in its stead.
 	 */
 	TRAIT_STUB = 1 << 1,
-	/* A longjmp can come back to its caller. */
-	TRAIT_SETJMP = 1 << 2,
-	/* _Unwind_Resume: the exception is done with its caller. */
-	TRAIT_RETHROWS = 1 << 3,
-	TRAIT_EXEC = 1 << 4,
 	/* Only of a segment: it begins at its function's first instruction. */
-	TRAIT_AT_START = 1 << 5,
-	/* Its indirect jump goes on in another stack. */
-	TRAIT_SWITCHES = 1 << 6,
-	/* Unless it calls a scheduler to do so, it switches back to the stack that called it. */
-	TRAIT_GROWS_STACK = 1 << 7,
+	TRAIT_AT_START = 1 << 2,
+	/* A JIT wrote it, and need not pair its calls with returns. */
+	TRAIT_GENERATED = 1 << 3,
 };
+
+/* What else the rules need to know of a function. It is kept in the upper half of its traits. */
+enum quirk {
+	QUIRK_NONE,
+	QUIRK_EXEC,
+	/* Its indirect jump goes on in another stack. This one is not saved. */
+	QUIRK_SWITCH,
+	/* It saves the stack of its caller, and jumps to another or has that done. */
+	QUIRK_SWAP,
+	/* The same, with a return instruction for that jump. */
+	QUIRK_SWAP_BY_RETURN,
+	/* Go's morestack: unless it comes to the scheduler, it switches back to its caller. */
+	QUIRK_GROWS_STACK,
+	/* It calls Go's scheduler, and is not to go on from there. */
+	QUIRK_NEVER_RESUMES,
+	/* A signal handler makes a goroutine call it. Its indirect jump is its return. */
+	QUIRK_PREEMPTS,
+	/* Only of a segment: a process starts here. */
+	QUIRK_ENTRY_POINT,
+	/* Only of a segment: no call is known to come just before it. */
+	QUIRK_AFTER_NO_CALL,
+
+	/* A call to any of the rest does more than open a frame. */
+
+	/* A longjmp can come back to its caller. */
+	QUIRK_SETJMP,
+	/* _Unwind_Resume: the exception is done with its caller. */
+	QUIRK_RETHROWS,
+	/* Go's mcall: it saves the stack of its caller, and runs on the scheduler's. */
+	QUIRK_YIELDS,
+	/* Above morestack, it shows that the goroutine has been taken off its thread. */
+	QUIRK_DESCHEDULES,
+	/* The JVM's stub that calls it goes on in the frame below its own. */
+	QUIRK_TAKES_OVER,
+	/* Only of a segment: LuaJIT's exit handler, which a trace reaches by two calls for good. */
+	QUIRK_TRACE_EXIT,
+};
+
+#define QUIRK_SHIFT 4
+
+static inline enum quirk quirk_of(unsigned traits)
+{
+	return traits >> QUIRK_SHIFT;
+}
+
+static inline bool is_plain_callee(unsigned traits)
+{
+	return traits < QUIRK_SETJMP << QUIRK_SHIFT;
+}
+
+static inline bool switches_stacks(unsigned traits)
+{
+	return quirk_of(traits) >= QUIRK_SWITCH && quirk_of(traits) <= QUIRK_SWAP_BY_RETURN;
+}
 
 struct function {
 	/* Equal names are equal pointers. The last is as in struct symbol. */

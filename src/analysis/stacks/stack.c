@@ -1,5 +1,8 @@
 #include "analysis/stacks/stack.h"
 
+#include "analysis/stacks/stack_rules.h"
+#include "analysis/stacks/switches.h"
+
 #define FIRST_FRAMES 16
 /* How far down to look for the frame that a jump leads to. */
 #define MAX_SEARCH_FRAMES 4096
@@ -22,19 +25,15 @@ void stack_deinit(struct stack *stack)
 	free(stack->frames);
 }
 
-static void tell(const struct stack *stack, enum sl_call_type type)
-{
-	if (stack->world->observe)
-		stack->world->observe(stack->world->context, stack, type);
-}
-
 static void pop(struct stack *stack, enum sl_call_type type)
 {
-	tell(stack, type);
+	if (unlikely(stack_is_at_trail(stack)) && type != SL_CALL_TAIL)
+		stack_leave_trail(stack);
+	stack_tell(stack, type);
 	stack->top--;
 }
 
-static void unwind_to(struct stack *stack, const struct frame *frame, enum sl_call_type type)
+void stack_unwind_to(struct stack *stack, const struct frame *frame, enum sl_call_type type)
 {
 	while (stack->top > frame)
 		pop(stack, type);
@@ -42,9 +41,8 @@ static void unwind_to(struct stack *stack, const struct frame *frame, enum sl_ca
 
 void stack_close(struct stack *stack)
 {
-	unwind_to(stack, stack->frames, SL_CALL_CUT);
+	stack_unwind_to(stack, stack->frames, SL_CALL_CUT);
 	stack->pending = TRANSFER_START;
-	stack->is_on_trail = false;
 }
 
 void stack_finish_call(struct stack *stack)
@@ -58,6 +56,8 @@ void stack_lose(struct stack *stack)
 	stack->world->lost_stacks += stack->pending != TRANSFER_START ? stack->weight : 0;
 	stack_close(stack);
 	stack->root = MARKER_GAP;
+	stack->is_one_of_several = false;
+	stack_tell_switch(stack, SWITCH_LOSS, NO_ADDRESS);
 }
 
 static void begin(struct stack *stack)
@@ -78,10 +78,11 @@ static void begin_anew(struct stack *stack)
 	begin(stack);
 }
 
-static void begin_under(struct stack *stack, enum marker root)
+void stack_begin_under(struct stack *stack, enum marker root)
 {
 	stack_close(stack);
 	stack->root = (uint8_t)root;
+	stack->is_one_of_several = false;
 	begin(stack);
 }
 
@@ -111,15 +112,15 @@ static void push(struct stack *stack, uint32_t function, unsigned traits, enum s
 		make_room(stack);
 	node = call_tree_child(tree, stack->top->leaf, function);
 	tree->nodes.items[node].calls += type == SL_CALL_ENTER ? stack->weight : 0;
-	if (traits & TRAIT_SETJMP)
+	if (quirk_of(traits) == QUIRK_SETJMP)
 		stack->top->setjmp_return = stack->top->resume;
-	if (traits & TRAIT_RETHROWS) {
+	if (quirk_of(traits) == QUIRK_RETHROWS) {
 		stack->top->rethrown = true;
 		/* It never returns, and a landing pad may follow the call. */
 		stack->top->resume = NO_ADDRESS;
 	}
 	frame_init(++stack->top, node, function, traits);
-	tell(stack, type);
+	stack_tell(stack, type);
 }
 
 void stack_push_known(struct stack *stack, uint32_t node, uint32_t function, unsigned traits)
@@ -129,7 +130,7 @@ void stack_push_known(struct stack *stack, uint32_t node, uint32_t function, uns
 	frame_init(++stack->top, node, function, traits);
 }
 
-static void replace_top(struct stack *stack, const struct segment *segment, enum sl_call_type type)
+void stack_replace_top(struct stack *stack, const struct segment *segment, enum sl_call_type type)
 {
 	pop(stack, SL_CALL_TAIL);
 	stack->is_in_tail_call = true;
@@ -137,19 +138,18 @@ static void replace_top(struct stack *stack, const struct segment *segment, enum
 	stack->is_in_tail_call = false;
 }
 
-/* For a function that no call led to. */
-static void push_reached(struct stack *stack, const struct segment *segment)
+void stack_push_reached(struct stack *stack, const struct segment *segment)
 {
+	if (quirk_of(segment->traits) == QUIRK_ENTRY_POINT && !stack_depth(stack))
+		stack_tell_switch(stack, SWITCH_PROCESS_START, NO_ADDRESS);
 	push(stack, segment->function, segment->traits,
 	     segment->traits & TRAIT_AT_START ? SL_CALL_ENTER : SL_CALL_FOUND);
 }
 
-/* The stack is empty, and @function turns out to have called all that was on it. */
-static void find_caller(struct stack *stack, uint32_t function, unsigned traits)
+void stack_find_caller(struct stack *stack, uint32_t function, unsigned traits)
 {
 	struct call_tree *tree = &stack->world->tree;
 
-	stack->is_on_trail = false;
 	if (stack->owns_root) {
 		uint32_t old = stack->frames[0].node;
 		uint32_t root = call_tree_add(tree, tree->nodes.items[old].parent, MARKER_NONE);
@@ -175,8 +175,7 @@ static bool resumes_at(const struct frame *frame, uint64_t address)
 		address - frame->resume <= 4);
 }
 
-/* The innermost frame that waits for execution to come to @segment, or NULL. */
-static struct frame *find_waiting(const struct stack *stack, const struct segment *segment)
+struct frame *stack_find_waiting(const struct stack *stack, const struct segment *segment)
 {
 	for (struct frame *frame = stack->top, *floor = search_floor(stack); frame > floor; frame--)
 		if (frame->interruption ? resumes_at(frame, segment->address) :
@@ -213,7 +212,7 @@ static struct frame *find_catcher(const struct stack *stack, const struct segmen
 	return found;
 }
 
-static bool unwind_to_catcher(struct stack *stack, const struct segment *segment)
+bool stack_unwind_to_catcher(struct stack *stack, const struct segment *segment)
 {
 	struct frame *frame = find_catcher(stack, segment, true);
 
@@ -221,7 +220,7 @@ static bool unwind_to_catcher(struct stack *stack, const struct segment *segment
 		frame = find_catcher(stack, segment, false);
 	if (!frame)
 		return false;
-	unwind_to(stack, frame, SL_CALL_UNWOUND);
+	stack_unwind_to(stack, frame, SL_CALL_UNWOUND);
 	frame->interruption = 0;
 	return true;
 }
@@ -234,21 +233,26 @@ static struct frame *find_interrupted(const struct stack *stack)
 	return NULL;
 }
 
-/* Takes up the frame that waits for @segment, with whatever it had pending. False if none does. */
-static bool resume_waiting(struct stack *stack, const struct segment *segment)
+/* Goes on in @frame, with whatever it had pending. */
+static void take_up(struct stack *stack, struct frame *frame)
 {
-	struct frame *frame = find_waiting(stack, segment);
-
-	if (!frame)
-		return false;
-	unwind_to(stack, frame + 1, SL_CALL_UNWOUND);
-	unwind_to(stack, frame, SL_CALL_RETURN);
+	stack_unwind_to(stack, frame + 1, SL_CALL_UNWOUND);
+	stack_unwind_to(stack, frame, SL_CALL_RETURN);
 	stack->pending = frame->interruption ? frame->pending : TRANSFER_ONWARD;
 	/* A call that was pending has had its return address put aside. */
 	if (frame->interruption && frame->pending == TRANSFER_CALL)
 		frame->resume = frame->call_return;
 	frame->interruption = 0;
-	return true;
+}
+
+/* False if no frame waits for @segment. */
+static bool resume_waiting(struct stack *stack, const struct segment *segment)
+{
+	struct frame *frame = stack_find_waiting(stack, segment);
+
+	if (frame)
+		take_up(stack, frame);
+	return frame;
 }
 
 static bool is_marker(const struct frame *frame)
@@ -256,118 +260,100 @@ static bool is_marker(const struct frame *frame)
 	return frame->function < MARKER_COUNT;
 }
 
-static void park(const struct stack *stack)
+/* The frame that a signal interrupted, if its handlers have returned; or NULL. */
+static struct frame *find_signalled(const struct stack *stack)
 {
-	struct call_tree *tree = &stack->world->tree;
-	struct parked_frame frames[PARKED_MAX_FRAMES];
-	uint32_t count = MIN(stack_depth(stack), PARKED_MAX_FRAMES);
+	struct frame *frame = stack->top, *floor = search_floor(stack);
 
-	for (uint32_t i = 0; i < count; i++) {
-		const struct frame *frame = stack->top - (count - 1 - i);
-
-		frames[i] = (struct parked_frame){
-			frame->interruption ? NO_ADDRESS : frame->resume, frame->function,
-			frame->leaf == frame->node ? 0 : tree->nodes.items[frame->leaf].function,
-			frame->traits & ~TRAIT_AT_START
-		};
-	}
-	tree->failed |= !parked_stacks_add(
-		&stack->world->parked,
-		(struct parked_stack){ .pid = stack->pid,
-				       .root = count < stack_depth(stack) ? MARKER_SWITCH :
-									    stack->root,
-				       .frames = frames,
-				       .count = count });
+	while (frame - floor > 2 && frame->interruption == MARKER_SYSCALL &&
+	       frame[-1].function == MARKER_SIGNAL)
+		frame -= 2;
+	return frame != stack->top && frame->interruption ? frame : NULL;
 }
 
-/* The stack is empty. What it has run since the switch goes under the frames that it gets. */
-static void unpark(struct stack *stack, const struct parked_match *match)
+/* A handler has made it look as if @frame had called @segment from where it was interrupted. */
+static void take_preemption(struct stack *stack, struct frame *frame, const struct segment *segment)
 {
-	struct call_tree *tree = &stack->world->tree;
-	uint32_t old = stack->owns_root ? stack->frames->node : 0;
+	uint64_t address = frame->resume;
 
-	begin_under(stack, match->stack->root);
-	for (uint32_t i = 0; i <= match->frame; i++) {
-		const struct parked_frame *frame = &match->stack->frames[i];
-
-		push(stack, frame->function, (unsigned)frame->traits, SL_CALL_FOUND);
-		stack->top->resume = frame->resume;
-		if (frame->scope)
-			stack->top->leaf = call_tree_child(tree, stack->top->node, frame->scope);
-	}
-	if (old)
-		tree->nodes.items[old].parent = stack->top->leaf;
+	take_up(stack, frame);
+	/* Where the address is in a function that has no frame yet, a marker waits for it. */
+	if (stack->pending == TRANSFER_CALL)
+		push(stack, MARKER_SIGNAL, 0, SL_CALL_FOUND);
+	else if (stack->pending == TRANSFER_RETURN)
+		stack_hide(stack);
+	stack->top->resume = address;
+	stack->pending = TRANSFER_ONWARD;
+	stack_push_reached(stack, segment);
 }
 
-/* The stack is empty, and may be one of those parked. Execution has come to @segment. */
-static void follow_trail(struct stack *stack, const struct segment *segment)
+static bool has_two_generated_frames(const struct stack *stack)
 {
-	size_t length = ++stack->trail_length;
-	struct parked_match match;
-
-	stack->trail[length - 1] = segment->address;
-	match = parked_stacks_match(&stack->world->parked, stack->pid, stack->trail, length);
-	if (match.count == 1) {
-		unpark(stack, &match);
-		return;
-	}
-	find_caller(stack, segment->function, segment->traits);
-	stack->is_on_trail = match.count && length < STACK_MAX_TRAIL;
+	return stack_depth(stack) > 1 &&
+	       stack->top->traits & stack->top[-1].traits & TRAIT_GENERATED;
 }
 
-/* A function that is known to do so jumps into another stack, or into a new one. */
-static void take_switch(struct stack *stack, const struct segment *segment)
+static NOINLINE void take_special_call(struct stack *stack, const struct segment *segment)
 {
-	struct frame *waiting = find_waiting(stack, segment);
-	struct parked_match match;
+	enum quirk quirk = quirk_of(segment->traits);
 
-	/* glibc goes on inside swapcontext, whose return is the first to tell anything. */
-	if ((segment->traits & (TRAIT_SWITCHES | TRAIT_AT_START)) == TRAIT_SWITCHES) {
-		park(stack);
-		begin_under(stack, MARKER_SWITCH);
-		find_caller(stack, segment->function, segment->traits);
-		stack->trail_length = 0;
-		stack->is_on_trail = true;
-		return;
-	}
-	if (!waiting || !(stack->top[-1].traits & TRAIT_GROWS_STACK)) {
-		park(stack);
-		match = parked_stacks_match(&stack->world->parked, stack->pid, &segment->address,
-					    1);
-		if (!match.count && unwind_to_catcher(stack, segment))
+	if (quirk == QUIRK_SETJMP || quirk == QUIRK_RETHROWS) {
+		/* Any way of reaching them counts, so that is done with the frame. */
+	} else if (quirk == QUIRK_YIELDS || quirk == QUIRK_DESCHEDULES) {
+		switches_enter_scheduler(stack, quirk);
+	} else if (has_two_generated_frames(stack)) {
+		struct frame stub = *stack->top;
+
+		pop(stack, SL_CALL_UNWOUND);
+		if (quirk == QUIRK_TRACE_EXIT) {
+			stack_replace_top(stack, segment, SL_CALL_FOUND);
 			return;
-		/* If only one fits and this one does, that is this one. */
-		waiting = match.count == 1 ? waiting : NULL;
+		}
+		if (stack->top->function != stub.function)
+			stack_replace_top(stack,
+					  &(struct segment){ .function = stub.function,
+							     .traits = stub.traits },
+					  SL_CALL_FOUND);
+		stack->top->resume = stub.resume;
 	}
-	if (waiting) {
-		unwind_to(stack, waiting, SL_CALL_UNWOUND);
-		waiting->interruption = 0;
-	} else if (segment->traits & TRAIT_AT_START) {
-		begin_under(stack, MARKER_NONE);
-		push_reached(stack, segment);
-	} else {
-		begin_under(stack, MARKER_SWITCH);
-		stack->trail_length = 0;
-		follow_trail(stack, segment);
-	}
+	push(stack, segment->function, segment->traits, SL_CALL_ENTER);
+}
+
+/* As when a JVM's interpreter is returned to: it calls by loading the link register and jumping. */
+static bool is_return_without_call(const struct stack *stack, const struct segment *segment)
+{
+	return quirk_of(segment->traits) == QUIRK_AFTER_NO_CALL &&
+	       stack->top->traits & (TRAIT_GENERATED | TRAIT_UNNAMED) &&
+	       stack->top[-1].resume != segment->address &&
+	       stack->top[-1].function != MARKER_SIGNAL;
 }
 
 static void take_return(struct stack *stack, const struct segment *segment)
 {
+	if (unlikely(is_return_without_call(stack, segment))) {
+		if (segment->function != stack->top->function)
+			stack_replace_top(stack, segment, SL_CALL_FOUND);
+		return;
+	}
+	if (unlikely(stack_is_at_trail(stack))) {
+		switches_return(stack, segment);
+		return;
+	}
 	pop(stack, SL_CALL_RETURN);
 	if (unlikely(segment->traits & TRAIT_STUB) && (segment->traits & TRAIT_AT_START)) {
-		push_reached(stack, segment);
-	} else if (!stack_depth(stack) && stack->is_on_trail) {
-		follow_trail(stack, segment);
+		stack_push_reached(stack, segment);
 	} else if (!stack_depth(stack)) {
-		find_caller(stack, segment->function, segment->traits);
-	} else if (resume_waiting(stack, segment) || unwind_to_catcher(stack, segment)) {
+		stack_find_caller(stack, segment->function, segment->traits);
+	} else if (resume_waiting(stack, segment) || stack_unwind_to_catcher(stack, segment)) {
 		return;
+	} else if (stack->top->function == segment->function && segment->traits & TRAIT_GENERATED) {
+		/* To leave its optimised code, a JIT changes where a call returns to. */
+		stack->world->guessed_unwinds += stack->weight;
 	} else {
 		/* A handler returns to a trampoline, which nothing called. */
 		if (!is_marker(stack->top))
 			begin_anew(stack);
-		push_reached(stack, segment);
+		stack_push_reached(stack, segment);
 	}
 }
 
@@ -375,21 +361,23 @@ static void take_jump(struct stack *stack, const struct segment *segment)
 {
 	bool is_entry = (segment->traits & TRAIT_AT_START) || (stack->top->traits & TRAIT_STUB);
 
-	if (stack->pending == TRANSFER_JUMP && (stack->top->traits & TRAIT_SWITCHES)) {
-		take_switch(stack, segment);
+	if (stack->pending == TRANSFER_JUMP && switches_stacks(stack->top->traits)) {
+		switches_jump(stack, segment);
 		return;
 	}
-	if (!is_entry && stack->pending == TRANSFER_JUMP) {
-		if (unwind_to_catcher(stack, segment))
+	if (!is_entry && stack->pending == TRANSFER_JUMP &&
+	    !(stack->top->traits & TRAIT_GENERATED)) {
+		if (stack_unwind_to_catcher(stack, segment))
 			return;
-		if (!(segment->traits & TRAIT_UNNAMED)) {
+		if (!(segment->traits & (TRAIT_UNNAMED | TRAIT_GENERATED))) {
 			begin_anew(stack);
-			push_reached(stack, segment);
+			stack_push_reached(stack, segment);
 			return;
 		}
 	}
-	replace_top(stack, segment,
-		    is_entry || (segment->traits & TRAIT_UNNAMED) ? SL_CALL_ENTER : SL_CALL_FOUND);
+	stack_replace_top(stack, segment,
+			  is_entry || (segment->traits & TRAIT_UNNAMED) ? SL_CALL_ENTER :
+									  SL_CALL_FOUND);
 }
 
 /* False if the trace began inside the exception, so that the frame it interrupted is not known. */
@@ -398,12 +386,26 @@ static bool leave_exception(struct stack *stack)
 	struct frame *frame = find_interrupted(stack);
 
 	stack->pending = TRANSFER_RESUME;
-	unwind_to(stack, frame ? frame : stack->frames, SL_CALL_RETURN);
+	stack_unwind_to(stack, frame ? frame : stack->frames, SL_CALL_RETURN);
 	if (frame)
 		return true;
-	find_caller(stack, MARKER_EXCEPTION, 0);
+	stack_find_caller(stack, MARKER_EXCEPTION, 0);
 	pop(stack, SL_CALL_RETURN);
 	return false;
+}
+
+/* Whether a signal handler has sent execution to @segment, in one of the ways that are known. */
+static bool take_redirection(struct stack *stack, const struct segment *segment)
+{
+	struct frame *frame = find_signalled(stack);
+
+	if (frame && quirk_of(segment->traits) == QUIRK_PREEMPTS)
+		take_preemption(stack, frame, segment);
+	else if (frame && frame->traits & segment->traits & TRAIT_GENERATED)
+		take_up(stack, frame);
+	else
+		return false;
+	return true;
 }
 
 /* Execution shows again at @segment, which no frame was waiting for. */
@@ -412,8 +414,8 @@ static void take_surprise(struct stack *stack, const struct segment *segment)
 	struct frame *top = stack->top;
 	bool is_hidden = top->function == MARKER_NOT_TRACED;
 
-	if (top->interruption == MARKER_SYSCALL && (top->traits & TRAIT_EXEC)) {
-		begin_under(stack, MARKER_NONE);
+	if (top->interruption == MARKER_SYSCALL && quirk_of(top->traits) == QUIRK_EXEC) {
+		stack_begin_under(stack, MARKER_NONE);
 	} else if (is_hidden && stack_depth(stack) == 1 &&
 		   segment->address == stack->first_address) {
 		pop(stack, SL_CALL_TAIL);
@@ -422,12 +424,12 @@ static void take_surprise(struct stack *stack, const struct segment *segment)
 			push(stack, MARKER_SIGNAL, 0, SL_CALL_ENTER);
 	} else if (is_hidden && stack_depth(stack) == 1) {
 		/* There is no frame that could be wrong. */
-	} else if (unwind_to_catcher(stack, segment)) {
+	} else if (stack_unwind_to_catcher(stack, segment)) {
 		return;
 	} else if (!is_hidden || !(top[-1].interruption || (segment->traits & TRAIT_UNNAMED))) {
 		begin_anew(stack);
 	}
-	push_reached(stack, segment);
+	stack_push_reached(stack, segment);
 }
 
 void stack_hide(struct stack *stack)
@@ -449,7 +451,7 @@ void stack_hide(struct stack *stack)
 	stack->is_in_tail_call = pending == TRANSFER_ONWARD || pending == TRANSFER_JUMP;
 	if (!stack_depth(stack) &&
 	    (pending == TRANSFER_RETURN || pending == TRANSFER_EXCEPTION_RETURN))
-		find_caller(stack, MARKER_NOT_TRACED, 0);
+		stack_find_caller(stack, MARKER_NOT_TRACED, 0);
 	else if (stack->top->function != MARKER_NOT_TRACED)
 		push(stack, MARKER_NOT_TRACED, 0,
 		     pending == TRANSFER_START ? SL_CALL_FOUND : SL_CALL_ENTER);
@@ -467,11 +469,11 @@ static void take_restart(struct stack *stack, const struct segment *segment)
 	struct frame *frame = find_interrupted(stack);
 
 	if (frame) {
-		unwind_to(stack, frame, SL_CALL_CUT);
+		stack_unwind_to(stack, frame, SL_CALL_CUT);
 		push(stack, MARKER_NOT_TRACED, 0, SL_CALL_FOUND);
 		stack->pending = TRANSFER_RESUME;
-		if (!find_waiting(stack, segment)) {
-			push_reached(stack, segment);
+		if (!stack_find_waiting(stack, segment)) {
+			stack_push_reached(stack, segment);
 			stack->pending = TRANSFER_ONWARD;
 		}
 	} else {
@@ -510,7 +512,10 @@ static bool settle(struct stack *stack, const struct segment *segment)
 			take_jump(stack, segment);
 		return false;
 	case TRANSFER_CALL:
-		push(stack, segment->function, segment->traits, SL_CALL_ENTER);
+		if (likely(is_plain_callee(segment->traits)))
+			push(stack, segment->function, segment->traits, SL_CALL_ENTER);
+		else
+			take_special_call(stack, segment);
 		return false;
 	case TRANSFER_RETURN:
 		take_return(stack, segment);
@@ -518,7 +523,7 @@ static bool settle(struct stack *stack, const struct segment *segment)
 	case TRANSFER_EXCEPTION_RETURN:
 		if (leave_exception(stack))
 			return true;
-		find_caller(stack, segment->function, segment->traits);
+		stack_find_caller(stack, segment->function, segment->traits);
 		return false;
 	case TRANSFER_EXCEPTION:
 		if (resumes_at(stack->top, segment->address))
@@ -527,13 +532,13 @@ static bool settle(struct stack *stack, const struct segment *segment)
 		push(stack, segment->function, segment->traits, SL_CALL_ENTER);
 		return false;
 	case TRANSFER_RESUME:
-		if (resume_waiting(stack, segment))
+		if (resume_waiting(stack, segment) || take_redirection(stack, segment))
 			return true;
 		take_surprise(stack, segment);
 		return false;
 	case TRANSFER_START:
 		begin(stack);
-		push_reached(stack, segment);
+		stack_push_reached(stack, segment);
 		return false;
 	}
 	return false;
@@ -547,7 +552,7 @@ void stack_arrive(struct stack *stack, const struct segment *segment)
 		;
 	/* An interrupted frame is found by its address alone, at which other code may stand. */
 	if (unlikely(stack->top->function != segment->function))
-		replace_top(stack, segment, SL_CALL_FOUND);
+		stack_replace_top(stack, segment, SL_CALL_FOUND);
 }
 
 /* Settles what the address of an exception can tell, though no instruction has run there. */
@@ -560,7 +565,7 @@ static void arrive_at_exception(struct stack *stack, uint64_t address)
 		stack->pending == TRANSFER_ONWARD ? stack_lose(stack) : stack_hide(stack);
 	stack->paused = false;
 	if (stack->pending == TRANSFER_EXCEPTION_RETURN && !leave_exception(stack)) {
-		find_caller(stack, MARKER_NOT_TRACED, 0);
+		stack_find_caller(stack, MARKER_NOT_TRACED, 0);
 		stack->first_address = address;
 	}
 	if (stack->pending == TRANSFER_START) {
@@ -568,14 +573,19 @@ static void arrive_at_exception(struct stack *stack, uint64_t address)
 		stack->first_address = address;
 	}
 	if (stack->pending == TRANSFER_RETURN && stack->top[-1].resume == address) {
-		pop(stack, SL_CALL_RETURN);
+		if (stack_is_at_trail(stack))
+			switches_return(stack,
+					&(struct segment){ .address = address,
+							   .function = stack->top[-1].function });
+		else
+			pop(stack, SL_CALL_RETURN);
 		stack->pending = TRANSFER_ONWARD;
 	}
 	if (stack->pending != TRANSFER_RESUME)
 		return;
-	frame = find_waiting(stack, &(struct segment){ .address = address });
+	frame = stack_find_waiting(stack, &(struct segment){ .address = address });
 	if (frame && address != NO_ADDRESS)
-		unwind_to(stack, frame, SL_CALL_RETURN);
+		stack_unwind_to(stack, frame, SL_CALL_RETURN);
 }
 
 void stack_exception(struct stack *stack, enum marker marker, uint64_t address)

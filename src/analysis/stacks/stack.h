@@ -23,8 +23,12 @@
 struct frame {
 	/* Where it goes on once its callee returns, or its exception is over. */
 	uint64_t resume;
-	/* What @resume was before the exception, which matters if a call was pending. */
-	uint64_t call_return;
+	union {
+		/* What @resume was before the exception, which matters if a call was pending. */
+		uint64_t call_return;
+		/* Of a presumed frame: the inlined function that it is in, or 0. */
+		uint32_t scope;
+	};
 	/* Where its last call of setjmp returned to. */
 	uint64_t setjmp_return;
 	/* Its node, and the node of the inlined function that it is in; which may be the same. */
@@ -56,12 +60,31 @@ static inline void frame_init(struct frame *frame, uint32_t node, uint32_t funct
 
 struct stack;
 
+/* What becomes of a thread's coroutines. */
+enum switch_event {
+	/* Its process starts, and so has none yet. */
+	SWITCH_PROCESS_START,
+	/* It takes one up. */
+	SWITCH_RESUME,
+	/* That comes to a frame which it had before, at the address given. */
+	SWITCH_RETURN,
+	/* That ends, or its returns can be followed no further. */
+	SWITCH_LEAVE,
+	/* The stack is about to be parked. */
+	SWITCH_PARK,
+	/* Some may have come and gone unseen. */
+	SWITCH_LOSS,
+};
+
 /* What all stacks share. */
 struct stack_world {
 	struct call_tree tree;
 	struct parked_stacks parked;
 	/* Told of a frame, the top one, just after it opens and before it closes. May be NULL. */
 	void (*observe)(void *context, const struct stack *stack, enum sl_call_type type);
+	/* May be NULL. */
+	void (*observe_switch)(void *context, const struct stack *stack, enum switch_event event,
+			       uint64_t address);
 	void *context;
 	/* Nodes are freed as it goes, so every stack that starts can have a root of its own. */
 	bool is_pruned;
@@ -94,10 +117,15 @@ struct stack {
 	bool was_switched_out;
 	/* Where an exception came before any frame was known, so that "[not traced]" stands in. */
 	uint64_t first_address;
-	/* While it may be any of several parked stacks: where it went on, and each return since. */
+	/* It was taken up by a switch. Where it went on, and its first returns to older frames. */
+	bool is_on_trail;
 	uint64_t trail[STACK_MAX_TRAIL];
 	size_t trail_length;
-	bool is_on_trail;
+	/* So many of its outermost frames are a parked stack's, and no return has shown them yet.
+	 */
+	uint32_t presumed;
+	/* Its unknown callers are those of one of several parked stacks. */
+	bool is_one_of_several;
 };
 
 /* Zero all but the first four, then call this. False when memory runs out. */
@@ -124,6 +152,8 @@ void stack_hide(struct stack *stack);
 void stack_lose(struct stack *stack);
 /* The recording ends with a call that is known to be whole: a pending return takes place. */
 void stack_finish_call(struct stack *stack);
+/* Puts what it has run since a switch under the callers that it is presumed to have. */
+void stack_leave_trail(struct stack *stack);
 /* The recording has ended. */
 void stack_close(struct stack *stack);
 

@@ -91,8 +91,12 @@ static struct sl_error *build(struct arena *arena, struct stacks *stacks,
 			      struct durations *durations, const struct run_options *run,
 			      struct sl_stacks *ret)
 {
-	size_t nodes = stacks->world.tree.nodes.count;
+	size_t nodes;
 
+	vec_for_each(thread, &stacks->threads)
+		stack_leave_trail(&(*thread)->stack);
+	durations_join_legs(durations);
+	nodes = stacks->world.tree.nodes.count;
 	if (durations->failed || (stacks->sums && !function_sums_finish(stacks, durations)))
 		return error_no_memory();
 	nodes = MAX(nodes, stacks->sums ? stacks->sums->most_nodes : stacks->folding.most_nodes);

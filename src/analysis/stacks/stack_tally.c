@@ -283,6 +283,12 @@ static void observe(void *context, const struct stack *stack, enum sl_call_type 
 	durations_observe(context, stack, type, stack->weight);
 }
 
+static void observe_switch(void *context, const struct stack *stack, enum switch_event event,
+			   uint64_t address)
+{
+	durations_observe_switch(context, stack, event, address);
+}
+
 static struct sl_error *tally(struct stacks *stacks, struct durations *durations,
 			      const struct graft_observer *observer, enum sl_measure measure,
 			      const struct run_options *run, struct stack_method *method,
@@ -328,6 +334,7 @@ struct sl_error *stack_tally(struct stacks *stacks, struct durations *durations,
 			     bool *again_ret, struct ledger *ret)
 {
 	stacks->world.observe = durations ? observe : NULL;
+	stacks->world.observe_switch = durations ? observe_switch : NULL;
 	stacks->world.context = durations;
 	if (stacks->watcher) {
 		stacks->world.observe = stacks->watcher->frame;

@@ -146,8 +146,7 @@ static ALWAYS_INLINE struct subtree_frame *enter(struct subtree_builder *builder
 	bool measures = detail == DETAIL_DURATIONS;
 	uint32_t node = 0;
 
-	if (unlikely(frame == builder->end_of_frames ||
-		     (segment->traits & (TRAIT_SETJMP | TRAIT_RETHROWS)) ||
+	if (unlikely(frame == builder->end_of_frames || !is_plain_callee(segment->traits) ||
 		     (measures &&
 		      builder->end_of_calls == builder->calls + ARRAY_SIZE(builder->calls))))
 		return NULL;
@@ -222,7 +221,7 @@ static ALWAYS_INLINE void end_calls(struct subtree_builder *builder)
 static bool is_tail_call(const struct subtree_frame *top, unsigned pending,
 			 const struct segment *segment)
 {
-	return pending <= TRANSFER_JUMP && !(top->traits & TRAIT_SWITCHES) &&
+	return pending <= TRANSFER_JUMP && !switches_stacks(top->traits) &&
 	       ((segment->traits & TRAIT_AT_START) || (top->traits & TRAIT_STUB) ||
 		(pending == TRANSFER_ONWARD && (segment->traits & TRAIT_UNNAMED)));
 }
