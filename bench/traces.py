@@ -103,7 +103,7 @@ def _server_with(terms: str, *options: str) -> Callable[[int], list[Argument]]:
                            "--", "sh", "-ec", f"ifconfig lo up; ./server {rounds}"]
 
 
-def _openjdk(rounds: int) -> list[Argument]:
+def openjdk(rounds: int) -> list[Argument]:
     root = packages("openjdk-17-jdk-headless", depends=True)
     tools = root / "usr/lib/jvm/java-17-openjdk-arm64/bin"
     if not (DATA / "Words.class").exists():
@@ -112,7 +112,7 @@ def _openjdk(rounds: int) -> list[Argument]:
     return ["--sysroot", root, "--", tools / "java", *flags, "Words", rounds]
 
 
-def _luajit(rounds: int) -> list[Argument]:
+def luajit(rounds: int) -> list[Argument]:
     root = packages("luajit", depends=True)
     return ["--sysroot", root, "--", root / "usr/bin/luajit", SOURCES / "jit.lua", rounds]
 
@@ -148,8 +148,8 @@ ALL_WORKLOADS = [
     Workload("kernel", _server_with("cycacc,timestamp"), 4, 24, "--emulate=system"),
     Workload("dense kernel", _server_with("@tmc_etr0,timestamp=1", "--cpus=4"), 1, 9,
              "--emulate=system"),
-    Workload("openjdk", _openjdk, 0, 13),
-    Workload("luajit", _luajit, 16, 100),
+    Workload("openjdk", openjdk, 0, 13),
+    Workload("luajit", luajit, 16, 100),
     Workload("missing code", _missing_code, 17, 100),
     Workload("speculating", _library_with("maxspec=0x78", "--ete"), 9, 54),
 ]
