@@ -16,6 +16,8 @@ void text_deinit(struct guest_text *text)
 	map_deinit(&text->space_of_pid);
 	map_deinit(&text->captured);
 	map_deinit(&text->named);
+	map_deinit(&text->last_of_name);
+	map_deinit(&text->earlier_namesake);
 	filters_deinit(&text->filters);
 }
 
@@ -74,12 +76,31 @@ static bool find_triggers(struct guest_text *text, const struct text_space *spac
 	return region->triggers;
 }
 
+static bool chain_namesakes(struct guest_text *text, const struct text_region *region)
+{
+	for (uint32_t i = 0; i < region->symbols.entries.count; i++) {
+		const char *name = region->symbols.entries.items[i].name;
+
+		if (!name)
+			continue;
+		uint64_t hash = hash_text(name);
+		uint32_t earlier = map_get(&text->last_of_name, region->serial, hash);
+
+		if (!map_put(&text->last_of_name, region->serial, hash, i) ||
+		    (earlier != MAP_NONE &&
+		     !map_put(&text->earlier_namesake, region->serial, i, earlier)))
+			return false;
+	}
+	return true;
+}
+
 bool text_map(struct guest_text *text, struct text_space *space, struct text_region region)
 {
 	/* A process can replace part of a mapping; the kernel frees its code whole. */
 	forget(text, space, region.start, region.end, space->pid != ID_UNKNOWN);
 	region.serial = ++text->last_serial;
-	if (find_triggers(text, space, &region) && vec_push(&space->regions, region))
+	if (find_triggers(text, space, &region) && chain_namesakes(text, &region) &&
+	    vec_push(&space->regions, region))
 		return true;
 	table_deinit(&region.symbols);
 	return false;
@@ -174,22 +195,40 @@ static bool capture(struct guest_text *text, struct text_space *space, struct te
 	       vec_push(&text->pages, page);
 }
 
-static bool name_functions(struct guest_text *text, const struct text_region *region,
-			   const struct stretch *stretch)
+static bool name_function(struct guest_text *text, const struct text_region *region,
+			  struct table_answer symbol)
 {
 	struct record_origin origin = units_origin(text->units, ID_UNKNOWN, ID_UNKNOWN);
 
+	if (!symbol.name || symbol.start >= region->end ||
+	    map_get(&text->named, region->serial, symbol.start) != MAP_NONE)
+		return true;
+	perf_write_ksymbol(text->units->writer, &origin, PERF_RECORD_KSYMBOL_TYPE_UNKNOWN,
+			   symbol.start, MIN(symbol.end, region->end) - symbol.start, symbol.name);
+	return map_put(&text->named, region->serial, symbol.start, 0);
+}
+
+/* With those of the same name, so that a reader's numbers for them do not depend on what ran. */
+static bool name_functions(struct guest_text *text, const struct text_region *region,
+			   const struct stretch *stretch)
+{
 	for (uint64_t at = stretch->address; at < stretch->address + 4ULL * stretch->count;) {
 		struct table_answer symbol = table_find(&region->symbols, at);
 
 		at = symbol.end;
 		if (!symbol.name || map_get(&text->named, region->serial, symbol.start) != MAP_NONE)
 			continue;
-		if (!map_put(&text->named, region->serial, symbol.start, 0))
+		if (!name_function(text, region, symbol))
 			return false;
-		perf_write_ksymbol(text->units->writer, &origin, PERF_RECORD_KSYMBOL_TYPE_UNKNOWN,
-				   symbol.start, MIN(symbol.end, region->end) - symbol.start,
-				   symbol.name);
+		for (uint32_t i =
+			     map_get(&text->last_of_name, region->serial, hash_text(symbol.name));
+		     i != MAP_NONE; i = map_get(&text->earlier_namesake, region->serial, i)) {
+			uint64_t start = region->symbols.entries.items[i].start;
+
+			if (start >= region->start &&
+			    !name_function(text, region, table_find(&region->symbols, start)))
+				return false;
+		}
 	}
 	return true;
 }

@@ -43,6 +43,8 @@ struct guest_text {
 	struct map space_of_pid;
 	/* By a region's serial and an address: a page in the recording, and a symbol in it. */
 	struct map captured, named;
+	/* By a region's serial and a name's hash, or an index into its symbols: such an index. */
+	struct map last_of_name, earlier_namesake;
 	VEC(const uint8_t *) pages;
 	uint64_t last_serial;
 };
