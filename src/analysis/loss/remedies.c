@@ -260,10 +260,11 @@ static const char *filter_for(struct adviser *adviser, const struct sl_point *po
 	if (!location || point->address >> 63 || location->dso[0] != '/' ||
 	    location->dso[1] == '/' || !only_has(location->dso, WORD_CHARACTERS "-+/"))
 		return NULL;
-	return FORMAT(adviser, "--filter 'filter %s @ %s'",
-		      location->symbol && only_has(location->symbol, WORD_CHARACTERS) ?
-			      location->symbol :
-			      "*",
+	/* Stripped code's functions are named by address, and the recorder finds only symbols. */
+	bool is_named = location->symbol && only_has(location->symbol, WORD_CHARACTERS) &&
+			strncmp(location->symbol, "0x", 2) != 0;
+
+	return FORMAT(adviser, "--filter 'filter %s @ %s'", is_named ? location->symbol : "*",
 		      location->dso);
 }
 
