@@ -16,6 +16,7 @@ from tests.support.probes import headers
 # By event: how many requests give about 50 MB of trace.
 REQUESTS = {"cs_etm//u": 900_000, "cs_etm/cycacc,timestamp/u": 700_000,
             "cs_etm/timestamp=1/u": 150_000}
+THREADS: list[list[str]] = [["-j1"], []]
 
 
 def trace(event: str, requests: int) -> Path:
@@ -38,7 +39,7 @@ def main() -> None:
         one, every = ([run_median(SIGHTLINE, *question, "-i", path, *threads, runs=5,
                                   keep_output=True)
                        for question in (("report", "--durations"), ("calls", "handle"))]
-                      for threads in (["-j1"], []))
+                      for threads in THREADS)
         if "look_up > grow_table" not in one[1].output:
             raise SystemExit(f"{path}: `calls` did not name the rare path")
         row(f"`{event}`", f"{size_mb(path):.0f}", f"{requests:,}", seconds(one[0].cpu_s),

@@ -271,11 +271,14 @@ const char *namesakes_distinct(struct namesakes *namesakes, struct demangler *de
 			       const char *name, uint64_t address)
 {
 	uint32_t index = map_get(&namesakes->by_beginning, hash_beginning(name), 0), renamed;
-	struct namesake *last = index == MAP_NONE ? NULL : &namesakes->functions.items[index];
 
-	if (last && last->previous != MAP_NONE && !last->is_worked_out &&
-	    !(last->is_worked_out = work_out_group(namesakes, index)))
-		return NULL;
+	if (index != MAP_NONE) {
+		struct namesake *last = &namesakes->functions.items[index];
+
+		if (last->previous != MAP_NONE && !last->is_worked_out &&
+		    !(last->is_worked_out = work_out_group(namesakes, index)))
+			return NULL;
+	}
 	renamed = map_get(&namesakes->renamed, (uintptr_t)name, address);
 	return renamed == MAP_NONE ? demangle(demangler, name) :
 				     namesakes->functions.items[renamed].shown;

@@ -100,8 +100,8 @@ class Programs(unittest.TestCase):
 
     def test_an_exit_that_the_trace_does_not_show_is_not_called_a_kill(self) -> None:
         filtered = crashed("well", "--filter", f"filter * @ {build('crashes.c', *FLAGS)}")
-        for path, options in (filtered, []), (crashed("well"), ["--symfs", str(scratch())]):
-            result = run_json("crash", "-i", path, *options)
+        for result in (run_json("crash", "-i", filtered),
+                       run_json("crash", "-i", crashed("well"), "--symfs", scratch())):
             self.assertEqual((result["rows"], [row["state"] for row in result["threads"]]),
                              ([], ["ended"]))
 

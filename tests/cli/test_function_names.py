@@ -139,7 +139,8 @@ class Namesakes(unittest.TestCase):
             ["data", "--sort", "symbol", "-i", record([program(), "few"], "--data").path],
             ["report", "-i", profile, "--symfs", scratch()]]
         for command in commands:
-            rows = run_json(*command, *([] if "-i" in command else ["-i", path]))["rows"]
+            source: list[Argument] = [] if "-i" in command else ["-i", path]
+            rows = run_json(str(command[0]), *command[1:], *source)["rows"]
             self.assertEqual(namesakes_in(json.dumps(rows)), {"helper", "scale"}, command)
         for target in "folded", "callgrind", "html":
             text = run("export", "--to", target, "-o", "-", "-i", path, "-d", "app").stdout

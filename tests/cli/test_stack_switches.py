@@ -24,7 +24,7 @@ def record(*arguments: Argument, env: Mapping[str, str] | None = None) -> Path:
 
 def report(path: Path, *options: Argument) -> Json:
     """It has to be the same however it is worked out."""
-    command = ("report", "-i", path, "--format", "json", *options)
+    command: list[Argument] = ["report", "-i", path, "--format", "json", *options]
     found = run(*command, "-j4").json()
     if run(*command, "-j1", env=SLOW_WAY).json() != found:
         raise AssertionError(f"the fast paths change the answer of {command}")
