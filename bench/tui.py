@@ -82,6 +82,9 @@ def measure(name: str, trace: Path) -> None:
             view.wait_for(b"symbol")
             open_s = time.perf_counter() - start
             view.wait_for(b">")
+            # A name in the rest of this screen may hold that mark too.
+            while view.read(0.005):
+                pass
             busy_s = keys_while_decoding(view)
             answers = []
             for label, key in KEYS:
