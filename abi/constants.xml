@@ -2,15 +2,19 @@
 <elf-variable-symbols>
 <elf-symbol name="macros" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_call_type_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_character_kind_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_clock_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_data_key_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_decoder_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_diff_count_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_diff_key_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_error_kind_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_event_flag_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_event_type_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_frame_kind_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_framing_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_key_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
+<elf-symbol name="sl_listing_detail_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_measure_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_mismatch_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
 <elf-symbol name="sl_open_flag_values" size="4" type="object-type" binding="global-binding" visibility="default-visibility" is-defined="yes" />
@@ -24,6 +28,9 @@
 <enum-decl name="macros" id="2eb02025">
 <underlying-type type-id="9cac1fee" />
 <enumerator name="SL_UNKNOWN_VALUE" value="-1" />
+<enumerator name="SL_CRASH_NOTICE_BYTES_VALUE" value="256" />
+<enumerator name="SL_LISTING_THREADS_VALUE" value="16" />
+<enumerator name="SL_LISTING_SLOTS_VALUE" value="64" />
 <enumerator name="SL_HIT_ARGUMENTS_MAX_VALUE" value="12" />
 </enum-decl>
 <enum-decl name="sl_call_type" id="2d0b2565">
@@ -34,6 +41,12 @@
 <enumerator name="SL_CALL_TAIL" value="3" />
 <enumerator name="SL_CALL_UNWOUND" value="4" />
 <enumerator name="SL_CALL_CUT" value="5" />
+</enum-decl>
+<enum-decl name="sl_character_kind" id="fb31d782">
+<underlying-type type-id="9cac1fee" />
+<enumerator name="SL_CHARACTER_PLAIN" value="0" />
+<enumerator name="SL_CHARACTER_CONTROL" value="1" />
+<enumerator name="SL_CHARACTER_INVALID" value="2" />
 </enum-decl>
 <enum-decl name="sl_clock" id="2e1f77b6">
 <underlying-type type-id="9cac1fee" />
@@ -71,6 +84,22 @@
 <enumerator name="SL_DECODER_AUTO" value="0" />
 <enumerator name="SL_DECODER_NATIVE" value="1" />
 <enumerator name="SL_DECODER_OPENCSD" value="2" />
+</enum-decl>
+<enum-decl name="sl_diff_count" id="00b912a7">
+<underlying-type type-id="9cac1fee" />
+<enumerator name="SL_DIFF_INSTRUCTIONS" value="0" />
+<enumerator name="SL_DIFF_CYCLES" value="1" />
+<enumerator name="SL_DIFF_CALLS" value="2" />
+<enumerator name="SL_DIFF_TAKEN_BRANCHES" value="3" />
+<enumerator name="SL_DIFF_SAMPLES" value="4" />
+</enum-decl>
+<enum-decl name="sl_diff_key" id="7f91df97">
+<underlying-type type-id="9cac1fee" />
+<enumerator name="SL_DIFF_COMM" value="0" />
+<enumerator name="SL_DIFF_DSO" value="1" />
+<enumerator name="SL_DIFF_SYMBOL" value="2" />
+<enumerator name="SL_DIFF_SRCLINE" value="3" />
+<enumerator name="SL_DIFF_STACK" value="4" />
 </enum-decl>
 <enum-decl name="sl_error_kind" id="b9668c71">
 <underlying-type type-id="9cac1fee" />
@@ -133,6 +162,12 @@
 <enumerator name="SL_KEY_BLOCK" value="7" />
 <enumerator name="SL_KEY_CONTEXT" value="8" />
 </enum-decl>
+<enum-decl name="sl_listing_detail" id="47efb03c">
+<underlying-type type-id="9cac1fee" />
+<enumerator name="SL_DETAIL_LINES" value="1" />
+<enumerator name="SL_DETAIL_SOURCE" value="2" />
+<enumerator name="SL_DETAIL_INSTRUCTIONS" value="4" />
+</enum-decl>
 <enum-decl name="sl_measure" id="d894a7d0">
 <underlying-type type-id="9cac1fee" />
 <enumerator name="SL_MEASURE_NONE" value="0" />
@@ -172,6 +207,7 @@
 <enumerator name="SL_SAMPLE_DATA_SOURCE" value="16" />
 <enumerator name="SL_SAMPLE_CALL_CHAIN" value="32" />
 <enumerator name="SL_SAMPLE_BRANCHES" value="64" />
+<enumerator name="SL_SAMPLE_BRANCH" value="128" />
 </enum-decl>
 <enum-decl name="sl_severity" id="0ea65167">
 <underlying-type type-id="9cac1fee" />
@@ -191,15 +227,19 @@
 <type-decl name="unnamed-enum-underlying-type-32" is-anonymous="yes" size-in-bits="32" alignment-in-bits="32" id="9cac1fee" />
 <var-decl name="macros" type-id="2eb02025" elf-symbol-id="macros" />
 <var-decl name="sl_call_type_values" type-id="2d0b2565" elf-symbol-id="sl_call_type_values" />
+<var-decl name="sl_character_kind_values" type-id="fb31d782" elf-symbol-id="sl_character_kind_values" />
 <var-decl name="sl_clock_values" type-id="2e1f77b6" elf-symbol-id="sl_clock_values" />
 <var-decl name="sl_data_key_values" type-id="3a62d49c" elf-symbol-id="sl_data_key_values" />
 <var-decl name="sl_decoder_values" type-id="345f7a00" elf-symbol-id="sl_decoder_values" />
+<var-decl name="sl_diff_count_values" type-id="00b912a7" elf-symbol-id="sl_diff_count_values" />
+<var-decl name="sl_diff_key_values" type-id="7f91df97" elf-symbol-id="sl_diff_key_values" />
 <var-decl name="sl_error_kind_values" type-id="b9668c71" elf-symbol-id="sl_error_kind_values" />
 <var-decl name="sl_event_flag_values" type-id="d6a008c7" elf-symbol-id="sl_event_flag_values" />
 <var-decl name="sl_event_type_values" type-id="2de23a1d" elf-symbol-id="sl_event_type_values" />
 <var-decl name="sl_frame_kind_values" type-id="9a828298" elf-symbol-id="sl_frame_kind_values" />
 <var-decl name="sl_framing_values" type-id="8746ece6" elf-symbol-id="sl_framing_values" />
 <var-decl name="sl_key_values" type-id="b462e6df" elf-symbol-id="sl_key_values" />
+<var-decl name="sl_listing_detail_values" type-id="47efb03c" elf-symbol-id="sl_listing_detail_values" />
 <var-decl name="sl_measure_values" type-id="d894a7d0" elf-symbol-id="sl_measure_values" />
 <var-decl name="sl_mismatch_values" type-id="1ae3808c" elf-symbol-id="sl_mismatch_values" />
 <var-decl name="sl_open_flag_values" type-id="0761e167" elf-symbol-id="sl_open_flag_values" />
