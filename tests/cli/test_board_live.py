@@ -78,6 +78,11 @@ class Live(unittest.TestCase):
         self.assertEqual(self.decode("start")[0], loops(second=[20], third=[30]) + Counter(first=2))
         self.assertEqual(set(self.functions("in_kernel")[0]), {"__arm64_sys_delete_module"})
 
+    def test_a_start_does_not_follow_a_thread_to_another_cpu(self) -> None:
+        self.assertEqual(self.decode("moves")[0], loops(second=[20]))
+        self.assertIn("use --per-thread", recorded("moves").stderr)
+        self.assertNotIn("use --per-thread", recorded("start").stderr)
+
     def test_one_cpu_with_samples_beside_the_trace(self) -> None:
         # Whatever else ran on that CPU may have gaps: -N keeps no vDSO.
         self.assertEqual(self.decode("cpu")[0], loops(first=[12]))

@@ -35,7 +35,7 @@ class LongRuns(unittest.TestCase):
             self.check("default_buffer", "alone", 160 << 20)
 
     def test_whole_cpus(self) -> None:
-        self.check("long_runs", "all", 4 << 20)
+        self.check("long_runs", "all", 8 << 20)
 
     def test_two_busy_threads(self) -> None:
         # They share two CPUs with the recorder, so they also meet the race in the ETR's driver.

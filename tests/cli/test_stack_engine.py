@@ -85,7 +85,7 @@ class Memory(unittest.TestCase):
 
     def test_functions_are_those_of_the_tree(self) -> None:
         """After the loss, `stay` is revealed as a caller of all that it has long been running."""
-        path = wander.damaged(wander.recording(1, 15_000, *TIMED), 5, 1)
+        path = wander.broken(wander.recording(1, 15_000, *TIMED))
         self.assertGreater(work(path, "stacks")["stack_nodes"], 2 * 65_536)
         for options in (), ("--inline", "-S", "passes_on,stay,toss"):
             tree, sums = (run_json("report", "-i", path, "--durations", *options, *more)

@@ -21,7 +21,11 @@ class Board(unittest.TestCase):
         # The first thread began as taskset, whose code is not on this machine.
         workers = sorted(traced)[1:]
         self.assertEqual(len(workers), 2)
-        self.assertEqual([decoded[tid] for tid in workers], [traced[tid] for tid in workers])
+        short = [traced[tid] - decoded[tid] for tid in workers]
+        self.assertGreaterEqual(min(short), 0)
+        # A few instructions right after a switch may reach the kernel before any timestamp.
+        nobodys = decoded.total() - sum(decoded[tid] for tid in traced)
+        self.assertTrue(sum(short) <= nobodys < 500, (short, nobodys))
 
     def test_the_trampoline_of_page_table_isolation(self) -> None:
         recorded = step("etr", "modes", "perf-kcore")

@@ -34,6 +34,17 @@ def trace_ranges(content: bytes) -> list[range]:
     return found
 
 
+def broken(path: Path) -> Path:
+    """A copy that surely loses its flow: a reserved header repeats in the middle of its trace."""
+    content = bytearray(path.read_bytes())
+    places = max(trace_ranges(bytes(content)), key=len)
+    middle = places[len(places) // 2]
+    content[middle:middle + 32] = b"\x84" * 32
+    copy = scratch() / "broken.data"
+    copy.write_bytes(content)
+    return copy
+
+
 def damaged(path: Path, seed: int, count: int) -> Path:
     """A copy with so many bytes of its trace replaced."""
     content, rng = bytearray(path.read_bytes()), random.Random(seed)

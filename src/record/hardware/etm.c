@@ -364,6 +364,10 @@ static struct sl_error *set_filters(struct plan *plan, struct live_event *event)
 		error = filters_check(&filters, pairs, plan->cpu_wide);
 	for (unsigned i = 0; !error && i < filters.count; i++)
 		error = add_filter(plan, event, &filters.items[i]);
+	if (!error && filters.count && filters.items[0].kind != FILTER_RANGE && !plan->per_thread)
+		plan_notice(
+			plan,
+			"start and stop hold for each CPU apart, so a thread that moves is traced wrongly; use --per-thread or taskset");
 	filters_deinit(&filters);
 	return error;
 }

@@ -28,8 +28,9 @@ steps="first=10 second=20 third=30 first=40"
 {
 	record function --filter "filter second @ $(which played)" -- played $steps
 	record library --filter "filter * @ $LD_LIBRARY_PATH/libplayed.so" -- played fork $steps
-	record start --filter "start second @ $(which played), stop first @ $(which played)" -- \
-		played $steps
+	record start --filter "start second @ $(which played), stop first @ $(which played)" \
+		--per-thread -- played $steps
+	record moves --filter "start second @ $(which played)" -- played cpu=0 second=20 cpu=1 third=30
 }
 record jit -- played anonymous=5 first=1 sleep=1000
 record uncaptured --no-capture -- played anonymous=5 first=1

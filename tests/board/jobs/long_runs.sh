@@ -7,10 +7,11 @@ step alone sightline record -N -o alone.data -m,2M -- busy 1 1120000
 step pair sightline record -N -o pair.data -m,2M -- busy 2 115000
 
 mkfifo /tmp/started
-BUSY_WAITS=1 busy 1 230000 >/tmp/started &
+BUSY_WAITS=1 busy 1 460000 >/tmp/started &
 exec 3</tmp/started
 read -r pid <&3
-step all sightline record -N -o all.data -m,2M -a -- sh -c "kill -USR1 $pid; cat <&3"
+# The recorder is traced too, and its start alone may fill a megabyte.
+step all sightline record -N -o all.data -m,4M -a -- sh -c "kill -USR1 $pid; cat <&3"
 rm /tmp/started
 
 # The recorder is stopped until the buffer has long been full.
