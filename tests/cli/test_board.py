@@ -114,6 +114,16 @@ class Modes(unittest.TestCase):
                     self.assertLessEqual(1000 * samples,
                                          decoded * (1 + repeated_records(recorded)) + slack)
 
+    def test_a_thread_that_moves_between_cpus_with_its_buffer(self) -> None:
+        for board in BOARDS:
+            with self.subTest(board):
+                recorded, read = (step(board, "modes", f"sightline-moved{end}")
+                                  for end in ("", "-read"))
+                expected = busy_threads(board, recorded).total()
+                self.assertEqual(recorded.decoded("--dsos", "static-busy").total(), expected)
+                self.assertEqual(read.status, 0, read.stderr)
+                self.assertGreaterEqual(1000 * len(read.stdout.split()), 0.9 * expected - 2000)
+
     def test_the_kernel_gave_no_warning(self) -> None:
         for board in BOARDS:
             self.assertNotIn("WARNING", (job_folder(board, "modes") / "dmesg").read_text())

@@ -13,7 +13,7 @@ SINKS = "etr", "trbe"
 
 def kept_share(recorded: Step) -> float:
     """Of the thread of `busy` that lost most, among those that ran a million instructions."""
-    decoded = recorded.decoded("--comms", "busy")
+    decoded = recorded.decoded("--comms", "busy,slow-busy")
     return min(decoded[tid] / ran for tid, ran in recorded.ran().items()
                if ran > 10**6 and tid in decoded)
 
@@ -39,7 +39,7 @@ class LongRuns(unittest.TestCase):
 
     def test_two_busy_threads(self) -> None:
         # They share two CPUs with the recorder, so they also meet the race in the ETR's driver.
-        self.check("long_runs", "pair", 4 << 20, least_share=0.6)
+        self.check("long_runs", "pair", 12 << 20, least_share=0.6)
 
     def test_trace_starts_again_after_the_buffer_was_full(self) -> None:
         for board in SINKS:

@@ -32,6 +32,11 @@ OWN_PAGE static uint32_t second(uint32_t value)
 {
 	if (value & 0x100)
 		__asm__ volatile("nop");
+#ifdef SLOW
+	/* The board writes a file no faster than it traces. QEMU takes long over these. */
+	__asm__ volatile("fmov v17.4s, 3.0; .rept 16; frsqrte v16.4s, v17.4s; .endr" ::
+				 : "v16", "v17");
+#endif
 	return value ^ value >> 13;
 }
 

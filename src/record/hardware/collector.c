@@ -134,6 +134,10 @@ static void take_record(void *context, const struct perf_event_header *record)
 		take_aux(lane, record);
 		return;
 	}
+	/* perf refuses a thread's raw trace that has two ids, and nothing else needs them. */
+	if (record->type == PERF_RECORD_AUX_OUTPUT_HW_ID && collector->has_trace_ids &&
+	    collector->plan->per_thread && !collector->plan->has_frames)
+		return;
 	bool is_written = perf_write_record(collector->writer, record);
 
 	switch (record->type) {

@@ -120,6 +120,7 @@ static struct sl_error *use_route(struct plan *plan, struct etm *etm,
 	if (!vec_push(&etm->units, unit) || !plan_emptying(plan, sink, unit->cpu))
 		return error_no_memory();
 	plan->stops_when_full |= sink->kind == SINK_TRBE;
+	plan->has_frames |= sink->kind != SINK_TRBE;
 	if (sink->size_bytes)
 		aux_bytes = MIN(aux_bytes, SRAM_FILLS * sink->size_bytes);
 	plan->aux_bytes = MAX(plan->aux_bytes, aux_bytes);

@@ -88,8 +88,8 @@ struct plan {
 	/* Trace stops when its buffer is full; or it goes round in these, and we must look. */
 	bool stops_when_full;
 	VEC(struct planned_etr) etrs;
-	/* Several CPUs trace into one sink. */
-	bool shares_sink;
+	/* Several CPUs trace into one sink; some sink writes frames, which have trace ids. */
+	bool shares_sink, has_frames;
 
 	/* Some event includes the kernel; some event has an AUX buffer. */
 	bool has_kernel, has_aux;

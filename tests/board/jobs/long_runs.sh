@@ -2,12 +2,13 @@
 # Trace that is many times the buffer, also on a fast host, whose timestamps are shorter.
 # boards: etr trbe
 # program: busy.c -no-pie -pthread
+# program: busy.c -no-pie -pthread -DSLOW => slow-busy
 
-step alone sightline record -N -o alone.data -m,2M -- busy 1 1120000
-step pair sightline record -N -o pair.data -m,2M -- busy 2 115000
+step alone sightline record -N -o alone.data -m,2M -- slow-busy 1 1120000
+step pair sightline record -N -o pair.data -m,2M -- slow-busy 2 345000
 
 mkfifo /tmp/started
-BUSY_WAITS=1 busy 1 460000 >/tmp/started &
+BUSY_WAITS=1 slow-busy 1 460000 >/tmp/started &
 exec 3</tmp/started
 read -r pid <&3
 # The recorder is traced too, and its start alone may fill a megabyte.

@@ -32,3 +32,4 @@ for tool in perf sightline; do
 	record filtered -e cs_etm//u --filter "filter first @ $(which static-busy)" -- static-busy 1 300
 	record kcore -e cs_etm//k --kcore --per-thread -- static-busy 1 10
 done
+record moved -e cs_etm//u --per-thread -- taskset 1 taskset 2 static-busy 1 300
