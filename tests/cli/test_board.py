@@ -160,7 +160,9 @@ class Samples(unittest.TestCase):
                     # A load and a store in each round, of which one in 256 + 127.5 is sampled.
                     for row, rounds in zip(rows, (100_000, 50_000)):
                         self.assertAlmostEqual(row["samples"] * 383.5 / (2 * rounds), 1, delta=0.3)
-                    self.assertEqual({row["expression"] for row in output["shared_lines"]},
+                    # They also share the barrier that keeps them in step.
+                    self.assertEqual({row["expression"] for row in output["shared_lines"]
+                                      if row["variable"] != "turn"},
                                      {"conn.received", "conn.sent"})
 
     def test_the_boards_perf_finds_as_many_samples_in_our_file(self) -> None:
