@@ -5,7 +5,7 @@
  *
  * Making a path costs as much as following its blocks several times, and in code
  * that branches on random data most never come again. So a filter admits only
- * keys that have been missed a few times lately.
+ * keys that have been missed lately: twice where misses are rare, or else four times.
  */
 #ifndef DECODE_PATH_CACHE_H
 #define DECODE_PATH_CACHE_H
@@ -39,6 +39,9 @@ struct path_cache {
 	struct path_table table;
 	size_t count;
 	uint64_t misses;
+	/* The trace since misses were last looked at, and how many there had been by then. */
+	uint64_t period_bytes, earlier_misses;
+	bool misses_are_rare;
 	/* Some bits of a key's hash, above how often it was missed. */
 	uint16_t filter[PATH_FILTER_SIZE];
 };
@@ -62,6 +65,23 @@ static ALWAYS_INLINE uint64_t path_hash(uint64_t from, uint64_t key)
 	return from * 0x9e3779b97f4a7c15ULL + key * 0xd6e8feb86659fd93ULL;
 }
 
+/* Is told of all the trace that the fast paths take. */
+static inline void path_cache_note_trace(struct path_cache *cache, size_t size_bytes)
+{
+	enum {
+		PERIOD_BYTES = 128 << 10,
+		RARE_BYTES_PER_MISS = 32
+	};
+
+	cache->period_bytes += size_bytes;
+	if (cache->period_bytes < PERIOD_BYTES)
+		return;
+	cache->misses_are_rare =
+		(cache->misses - cache->earlier_misses) * RARE_BYTES_PER_MISS < cache->period_bytes;
+	cache->earlier_misses = cache->misses;
+	cache->period_bytes = 0;
+}
+
 /* Notes a miss. Returns whether the key has earned an entry. */
 static inline bool path_cache_admits(struct path_cache *cache, uint64_t from, uint64_t key)
 {
@@ -75,7 +95,7 @@ static inline bool path_cache_admits(struct path_cache *cache, uint64_t from, ui
 	uint16_t tag = (uint16_t)(hash >> 32) & ~COUNT_MASK;
 
 	*slot = (*slot & ~COUNT_MASK) == tag ? *slot + 1 : tag;
-	return (*slot & COUNT_MASK) == COUNT_MASK;
+	return (*slot & COUNT_MASK) >= (cache->misses_are_rare ? 1 : COUNT_MASK);
 }
 
 /*

@@ -67,6 +67,7 @@ static bool wants_batches(const struct fast_path *fast)
 /* Where the walker is needed at every turn, as in wrong code, going there and back only costs. */
 static void keep_account(struct fast_path *fast, size_t taken_bytes, uint64_t hand_overs)
 {
+	path_cache_note_trace(&fast->walker->cache->path_cache, taken_bytes);
 	fast->credit_bytes += (int64_t)taken_bytes - (int64_t)hand_overs * HAND_OVER_BYTES;
 	fast->credit_bytes = MIN(fast->credit_bytes, CREDIT_MAX_BYTES);
 	if (fast->credit_bytes >= 0)
