@@ -1,5 +1,7 @@
 #include "export/source_profile.h"
 
+#include "symbols/forms.h"
+
 struct tree {
 	enum compiler compiler;
 	struct debug *debug;
@@ -83,7 +85,7 @@ static const char *function_name(const struct tree *tree)
 /* An entry is "target@plt", and the rest of it has its section's name. */
 static bool is_plt(const char *name)
 {
-	return name[0] == '.' || strstr(name, "@plt");
+	return name[0] == '.' || symbol_is_plt_entry(name);
 }
 
 /* Adds @counted, which is in hand. @ret is its location, or SOURCE_ROOT if it has none. */
@@ -255,7 +257,7 @@ struct sl_error *source_profile_write(struct export_job *job, const struct binar
 
 	if (!error && !(link_siblings(&tree) && write(output, tree.nodes.items, tree.nodes.count)))
 		error = error_no_memory();
-	if (!error)
+	if (!error && tree.lacks_declarations)
 		error = debug_obstacle(job->debug, binary->code, job->arena, &obstacle);
 	/* export_check_lines() has told of that. */
 	if (!error && !obstacle && tree.lacks_declarations)

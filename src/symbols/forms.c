@@ -59,6 +59,11 @@ bool symbol_is_part(const char *symbol)
 	return false;
 }
 
+bool symbol_is_plt_entry(const char *symbol)
+{
+	return strcmp(strchrnul(symbol, '@'), "@plt") == 0;
+}
+
 bool symbol_is_address(const char *symbol)
 {
 	return symbol && symbol[0] == '0' && symbol[1] == 'x' && symbol[2] &&

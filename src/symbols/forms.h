@@ -20,6 +20,8 @@ size_t symbol_stem_length(const char *symbol);
 size_t symbol_whole_length(const char *symbol);
 /* Whether a compiler split it off a function, as "f.cold" and "f.part.0". */
 bool symbol_is_part(const char *symbol);
+/* Whether it is "target@plt". */
+bool symbol_is_plt_entry(const char *symbol);
 /* Whether @symbol, which may be NULL, is the address that stands for a stripped function's name. */
 bool symbol_is_address(const char *symbol);
 

@@ -173,7 +173,7 @@ static bool is_tail_call(const struct rewind *rewind, const struct sl_event *ran
 		    (SL_FLAG_BRANCH | SL_FLAG_TAKEN) ||
 	    !from || !from->symbol || !to || !to->symbol || to->symbol_offset)
 		return false;
-	return strcmp(from->symbol, to->symbol) != 0 && !strstr(from->symbol, "@plt") &&
+	return strcmp(from->symbol, to->symbol) != 0 && !symbol_is_plt_entry(from->symbol) &&
 	       !symbol_is_part(to->symbol);
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/crash/roles.h"
 
 #include "base/util.h"
+#include "symbols/forms.h"
 
 /* A version may follow the name. */
 static enum crash_role role_of_name(const char *symbol)
@@ -38,20 +39,15 @@ static enum crash_role role_of_name(const char *symbol)
 	return CRASH_ROLE_NONE;
 }
 
-static bool is_plt_entry(const char *symbol)
-{
-	return strcmp(strchrnul(symbol, '@'), "@plt") == 0;
-}
-
 enum crash_role crash_role_of(const char *symbol)
 {
-	return symbol && !is_plt_entry(symbol) ? role_of_name(symbol) : CRASH_ROLE_NONE;
+	return symbol && !symbol_is_plt_entry(symbol) ? role_of_name(symbol) : CRASH_ROLE_NONE;
 }
 
 enum crash_role crash_role_of_plt_entry(const char *symbol)
 {
 	enum crash_role role =
-		symbol && is_plt_entry(symbol) ? role_of_name(symbol) : CRASH_ROLE_NONE;
+		symbol && symbol_is_plt_entry(symbol) ? role_of_name(symbol) : CRASH_ROLE_NONE;
 
 	return role == CRASH_ROLE_ABORT || role == CRASH_ROLE_SMASH ? role : CRASH_ROLE_NONE;
 }

@@ -6,7 +6,6 @@
 
 /* A panic that is further above a fault than this is taken to have another cause. */
 #define MAX_FRAMES_TO_PANIC 8
-#define A64_BL_OPCODE 0x25
 
 bool trap_is_fault(const struct trap *trap)
 {
@@ -164,12 +163,17 @@ static const char *name_called(struct look look, uint64_t address)
 {
 	struct scene scene = look.watched->ending.scene;
 	uint32_t word = scene_word(look.watch->run, scene, address);
-	uint64_t target = address + (uint64_t)(int64_t)((int32_t)(word << 6) >> 4);
 	struct placement place;
 	struct sl_error *error;
 	struct symbol symbol;
+	struct insn insn;
+	uint64_t target;
 
-	if (word >> 26 != A64_BL_OPCODE || scene_find(look.watch->run, scene, target, &place))
+	if (!isa_decode(ISA_A64, 0, (const uint8_t *)&word, sizeof(word), address, &insn) ||
+	    insn.kind != INSN_DIRECT || !(insn.flags & INSN_CALL))
+		return NULL;
+	target = address + (uint64_t)(int64_t)insn.displacement;
+	if (scene_find(look.watch->run, scene, target, &place))
 		return NULL;
 	error = debug_symbol(look.watch->stacks.functions.debug, place.code, target - place.bias,
 			     &symbol);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "api/results.h"
+#include "symbols/forms.h"
 
 #define REMEDIES_MAX 8
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_."
@@ -262,7 +263,7 @@ static const char *filter_for(struct adviser *adviser, const struct sl_point *po
 		return NULL;
 	/* Stripped code's functions are named by address, and the recorder finds only symbols. */
 	bool is_named = location->symbol && only_has(location->symbol, WORD_CHARACTERS) &&
-			strncmp(location->symbol, "0x", 2) != 0;
+			!symbol_is_address(location->symbol);
 
 	return FORMAT(adviser, "--filter 'filter %s @ %s'", is_named ? location->symbol : "*",
 		      location->dso);

@@ -1,5 +1,7 @@
 #include "analysis/stacks/quirks.h"
 
+#include "symbols/forms.h"
+
 /* Go's linker adds this to the names of assembly functions. Its runtime's own table does not. */
 #define GO_SUFFIX ".abi0"
 
@@ -67,7 +69,7 @@ unsigned traits_of_function(const struct code *code, const char *name)
 	for (size_t i = 0; i < ARRAY_SIZE(hooks); i++)
 		traits |= strcmp(name, hooks[i]) == 0 ? TRAIT_STUB : 0;
 	traits |= quirk_of_name(name, length) << QUIRK_SHIFT;
-	if (strcmp(name + length, "@plt") != 0)
+	if (!symbol_is_plt_entry(name))
 		return traits;
 	/* The jump of a PLT entry is no switch. */
 	return switches_stacks(traits) ? TRAIT_STUB : traits | TRAIT_STUB;

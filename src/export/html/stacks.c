@@ -1,6 +1,7 @@
 /* What `report -g --durations` gives: totals, calls, their durations, and the flame graph. */
 #include "analysis/stacks/stack_report.h"
 #include "export/html/page.h"
+#include "symbols/forms.h"
 
 /* Beyond this the rarest stacks are folded, and the tables take a pass of their own. */
 #define MAX_NODES ((size_t)1 << 18)
@@ -222,7 +223,7 @@ static void find_outliers(struct page *page, const struct sl_stacks *sums)
 		const struct sl_durations *of = function->durations;
 		size_t at = PAGE_MAX_OUTLIERS;
 
-		if (!has_listing(function) || strstr(function->symbol, "@plt") || !of ||
+		if (!has_listing(function) || symbol_is_plt_entry(function->symbol) || !of ||
 		    of->count < OUTLIER_MIN_CALLS || of->count > OUTLIER_MAX_CALLS ||
 		    of->max > OUTLIER_MAX_COST || of->max / 2 < of->median ||
 		    is_explained(page, of))
