@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import os
 import signal
 import subprocess
 import unittest
@@ -41,7 +42,7 @@ class WithBreakpoints(unittest.TestCase):
 
     def record(self, event: str, *command: Argument, status: int = 0) -> Result:
         words = [*self.wrapper, SIGHTLINE, "record", "-o", self.path, "-e", event, "--", *command]
-        result = run_tool(Path(str(words[0])), *words[1:], status=status)
+        result = run_tool(str(words[0]), *words[1:], status=status)
         if not status:
             self.assertEqual("using breakpoints" in result.stderr, self.uses_breakpoints)
         return result
@@ -73,6 +74,11 @@ class WithBreakpoints(unittest.TestCase):
         rows = run_json("report", "-i", self.path, "--symbols", "announce")["rows"]
         self.assertEqual([(row["dso"], row["hits"]) for row in rows],
                          [(str(library(1)), 2), (str(library(2)), 1)])
+
+    def test_threads_that_outlive_the_one_that_started_them(self) -> None:
+        self.wrapper += ["taskset", "-c", min(os.sched_getaffinity(0))]
+        self.record("sdt_life:step", life(), "relay")
+        self.assertEqual(probes.by_first_argument(self.path), {("step", 4): 6})
 
     def test_semaphores_are_raised_whatever_the_linker(self) -> None:
         for linker in "lld", "gold":

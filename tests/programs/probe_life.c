@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <linux/securebits.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,6 +104,32 @@ static int family(char *self, char *library)
 	pthread_exit(NULL);
 }
 
+static void *do_nothing(void *unused)
+{
+	return unused;
+}
+
+/* Each thread leaves as soon as it has started the next, just after another has ended. */
+static void *relay(void *previous)
+{
+	static pthread_t runner;
+	static int legs;
+	pthread_t next, bystander;
+
+	if (previous)
+		pthread_join(*(pthread_t *)previous, NULL);
+	steps(ORPHAN, 1);
+	if (++legs == 6)
+		exit(0);
+	runner = pthread_self();
+	pthread_create(&next, NULL, relay, &runner);
+	if (legs % 2) {
+		pthread_create(&bystander, NULL, do_nothing, NULL);
+		pthread_join(bystander, NULL);
+	}
+	pthread_exit(NULL);
+}
+
 /* Its text is in a page that nothing has touched. */
 static const char far[3 * 65536] = { [100000] = 'f', 'a', 'r' };
 
@@ -136,6 +163,11 @@ int main(int argc, char **argv)
 
 	if (!strcmp(mode, "family"))
 		return family(argv[0], argv[2]);
+	if (!strcmp(mode, "relay")) {
+		/* Where it is allowed, a thread then leaves before the next has had the CPU. */
+		sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
+		relay(NULL);
+	}
 	if (!strcmp(mode, "execed"))
 		steps(EXECED, 2);
 	if (!strcmp(mode, "loop"))

@@ -33,13 +33,22 @@ struct task {
 	pid_t tid;
 	/* NULL once it has ended. */
 	struct process *process;
+	/* It will not stop again, so no uprobe may move to it. */
+	bool is_exiting;
 };
 
-static struct process *process_of(const struct process_follower *follower, pid_t tid)
+static struct task *task_of(const struct process_follower *follower, pid_t tid)
 {
 	uint32_t index = map_get(&follower->task_of_tid, (uint64_t)tid, 0);
 
-	return index == MAP_NONE ? NULL : follower->tasks.items[index].process;
+	return index == MAP_NONE ? NULL : &follower->tasks.items[index];
+}
+
+static struct process *process_of(const struct process_follower *follower, pid_t tid)
+{
+	const struct task *task = task_of(follower, tid);
+
+	return task ? task->process : NULL;
 }
 
 /* Makes a new process if @process is NULL. Returns the process, or NULL without memory. */
@@ -50,7 +59,7 @@ static struct process *add_task(struct process_follower *follower, struct proces
 
 	if (index == MAP_NONE) {
 		index = (uint32_t)follower->tasks.count;
-		if (!vec_push(&follower->tasks, (struct task){ tid, NULL }) ||
+		if (!vec_push(&follower->tasks, (struct task){ .tid = tid }) ||
 		    !map_put(&follower->task_of_tid, (uint64_t)tid, 0, index))
 			return NULL;
 	}
@@ -61,7 +70,7 @@ static struct process *add_task(struct process_follower *follower, struct proces
 		*process = (struct process){ .pid = pid, .anchor = tid };
 		follower->live_processes++;
 	}
-	follower->tasks.items[index].process = process;
+	follower->tasks.items[index] = (struct task){ .tid = tid, .process = process };
 	follower->live_tasks++;
 	process->threads++;
 	return process;
@@ -73,7 +82,7 @@ static void remove_task(struct process_follower *follower, pid_t tid)
 
 	if (!process)
 		return;
-	follower->tasks.items[map_get(&follower->task_of_tid, (uint64_t)tid, 0)].process = NULL;
+	task_of(follower, tid)->process = NULL;
 	follower->live_tasks--;
 	if (--process->threads)
 		return;
@@ -261,8 +270,8 @@ static struct sl_error *welcome(struct process_follower *follower, pid_t tid)
 	return error ? error : scan(follower, process, tid);
 }
 
-/* Its own stop waits until it is given a CPU, and the recording may be over by then. */
-static struct sl_error *after_fork(struct process_follower *follower, pid_t parent)
+/* The child's own stop waits until it is given a CPU, and its parent may have ended by then. */
+static struct sl_error *after_clone(struct process_follower *follower, pid_t parent)
 {
 	unsigned long child;
 	siginfo_t info;
@@ -293,6 +302,7 @@ static struct sl_error *after_exec(struct process_follower *follower, struct pro
 	ptrace(PTRACE_GETEVENTMSG, tid, 0L, &former_tid);
 	if ((pid_t)former_tid != tid)
 		remove_task(follower, (pid_t)former_tid);
+	task_of(follower, tid)->is_exiting = false;
 	process->borrows_memory = false;
 	struct sl_error *error =
 		follower->uprobes ? NULL : breakpoints_open(&process->breakpoints, tid);
@@ -303,20 +313,20 @@ static struct sl_error *after_exec(struct process_follower *follower, struct pro
 	return scan(follower, process, tid);
 }
 
-/* If the anchor leaves by itself, the other threads wait while their uprobes move to one of them.
- */
+/* If the anchor leaves alone, the other threads wait while their uprobes move to one of them. */
 static struct sl_error *before_exit(struct process_follower *follower, struct process *process,
 				    pid_t tid)
 {
 	char call[256];
 	pid_t heir = 0;
 
+	task_of(follower, tid)->is_exiting = true;
 	if (tid != process->anchor || process->threads == 1 ||
 	    !sysfs_text(call, sizeof(call), "/proc/%d/syscall", tid) ||
 	    strtol(call, NULL, 10) != SYS_exit)
 		return NULL;
 	vec_for_each(task, &follower->tasks) {
-		if (task->process == process && task->tid != tid && task->tid != process->pid &&
+		if (task->process == process && !task->is_exiting && task->tid != process->pid &&
 		    !ptrace(PTRACE_INTERRUPT, task->tid, 0L, 0L))
 			heir = task->tid;
 	}
@@ -378,8 +388,8 @@ struct sl_error *follower_handle(struct process_follower *follower, pid_t tid, i
 
 	if (!error && event == PTRACE_EVENT_EXEC)
 		error = after_exec(follower, process, tid);
-	else if (!error && event == PTRACE_EVENT_FORK)
-		error = after_fork(follower, tid);
+	else if (!error && (event == PTRACE_EVENT_FORK || event == PTRACE_EVENT_CLONE))
+		error = after_clone(follower, tid);
 	else if (!error && event == PTRACE_EVENT_EXIT)
 		error = before_exit(follower, process, tid);
 	else if (!error && signal)
