@@ -97,6 +97,12 @@ class ReturnStack(unittest.TestCase):
         self.assertEqual([(gap["reason"], gap["count"]) for gap in found["ledger"]["gaps"]
                           if gap["dso"] == "[keyed]"], [("ambiguous", 3 + 5)])
 
+    def test_a_stack_lasts_through_an_open_site_at_the_start_of_a_function(self) -> None:
+        stacks = [stack.partition(";calls_site;")[2]
+                  for stack in accuracy(return_stack_load()).stacks
+                  if stack.endswith("starts_with_site")]
+        self.assertEqual(stacks, ["[not traced];starts_with_site"])
+
     def test_stacks_last_through_records_that_end_at_a_return(self) -> None:
         stacks = folded(return_stack_load().recording.report("-g"))
         lost = sum(count for stack, count in stacks.items() if "[gap]" in stack)

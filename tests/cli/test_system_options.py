@@ -1,4 +1,4 @@
-"""`record --emulate=system` with filters, and with samples of data."""
+"""`record --emulate=system` with filters, with no timestamps, and with samples of data."""
 
 import functools
 import unittest
@@ -8,6 +8,7 @@ from tests.support.emulate import Recording, build
 from tests.support.guest import (build_module, kernel_image, kernel_module, list_symbols,
                                  record_system)
 from tests.support.harness import Json, gap_counts, run_json
+from tests.support.stacks import folded
 
 
 class Filters(unittest.TestCase):
@@ -26,6 +27,16 @@ class Filters(unittest.TestCase):
         self.assertEqual({row["symbol"] for row in report["rows"] if row["dso"] != str(module)},
                          {"__arm64_sys_delete_module", "work"})
         self.assertIn("no address for 'never'", recording.result.stderr)
+
+
+class NoTimestamps(unittest.TestCase):
+    def test_a_task_that_changes_cpu_keeps_its_stack(self) -> None:
+        recording = record_system("exec hops", copy=[build("hops.c", "-static")])
+        stacks = folded(recording.report("-g", "--comms", "hops"))
+        moves = [stack for stack in stacks if "__arm64_sys_sched_setaffinity" in stack]
+        self.assertGreater(len(moves), 20)
+        self.assertEqual([stack for stack in moves if ";main;there_and_back;hop;" not in stack], [])
+        self.assertEqual([stack for stack in stacks if "[gap]" in stack], [])
 
 
 @functools.cache

@@ -161,8 +161,9 @@ def short_load(version: str) -> Load:
 @functools.cache
 def return_stack_load() -> Load:
     """Keys flip, and no return has an address."""
-    script = f"{KEYED}; echo 1 >/proc/sys/kernel/sched_schedstats; echo | wc"
-    return record_load("return-stack", Kernel("6.1"), script, lambda: [build_module("keyed.c")],
+    script = f"{KEYED}; insmod undecided.ko; echo 1 >/proc/sys/kernel/sched_schedstats; echo | wc"
+    return record_load("return-stack", Kernel("6.1"), script,
+                       lambda: [build_module("keyed.c"), build_module("undecided.c")],
                        event="cs_etm/retstack/")
 
 

@@ -426,7 +426,8 @@ static void take_surprise(struct stack *stack, const struct segment *segment)
 		/* There is no frame that could be wrong. */
 	} else if (stack_unwind_to_catcher(stack, segment)) {
 		return;
-	} else if (!is_hidden || !(top[-1].interruption || (segment->traits & TRAIT_UNNAMED))) {
+	} else if (!is_hidden || !(top[-1].interruption || stack->is_at_site ||
+				   (segment->traits & TRAIT_UNNAMED))) {
 		begin_anew(stack);
 	}
 	stack_push_reached(stack, segment);
@@ -436,7 +437,7 @@ void stack_hide(struct stack *stack)
 {
 	enum transfer pending = stack->pending;
 
-	stack->paused = false;
+	stack->paused = stack->is_at_site = false;
 	if (pending == TRANSFER_START)
 		begin(stack);
 	else if (pending == TRANSFER_EXCEPTION_RETURN)
@@ -458,6 +459,19 @@ void stack_hide(struct stack *stack)
 	else
 		stack->top->interruption = 0;
 	stack->is_in_tail_call = false;
+}
+
+void stack_hide_site(struct stack *stack, uint64_t address)
+{
+	if (stack->pending == TRANSFER_RETURN && stack_depth(stack) > 1 &&
+	    stack->top[-1].resume == address) {
+		pop(stack, SL_CALL_RETURN);
+		stack->pending = TRANSFER_ONWARD;
+	}
+	if (stack->pending == TRANSFER_ONWARD)
+		stack->pending = TRANSFER_CALL;
+	stack_hide(stack);
+	stack->is_at_site = true;
 }
 
 /*

@@ -115,6 +115,8 @@ struct stack {
 	uint64_t target;
 	/* It was paused by a switch of threads, while tracing went on. */
 	bool was_switched_out;
+	/* The last "[not traced]" stands for a patched site, and perhaps for its function's start. */
+	bool is_at_site;
 	/* Where an exception came before any frame was known, so that "[not traced]" stands in. */
 	uint64_t first_address;
 	/* It was taken up by a switch. Where it went on, and its first returns to older frames. */
@@ -148,6 +150,8 @@ void stack_pause(struct stack *stack);
 void stack_switch_in(struct stack *stack);
 /* Execution went into code that cannot be followed. */
 void stack_hide(struct stack *stack);
+/* The same, at a patched site whose version is not known. Its function may go on after it. */
+void stack_hide_site(struct stack *stack, uint64_t address);
 /* Trace was lost: closes all frames. */
 void stack_lose(struct stack *stack);
 /* The recording ends with a call that is known to be whole: a pending return takes place. */

@@ -222,10 +222,10 @@ static void take_gap(struct stacks *stacks, const struct trace_source *source,
 
 	if (mark->detour)
 		return;
-	/* A patched site is in the function that led up to it, which may go on after the gap. */
-	if (is_open_site(mark->reason, mark->gap.code) &&
-	    state->current->stack.pending == TRANSFER_ONWARD)
-		state->current->stack.pending = TRANSFER_CALL;
+	if (is_open_site(mark->reason, mark->gap.code)) {
+		stack_hide_site(&stacks_running(stacks, source)->stack, mark->gap.address);
+		return;
+	}
 	/* Where only the code is missing, the trace still shows when execution comes back. */
 	if ((gap_concerns_code(mark->reason) && mark->reason != GAP_CODE_MISMATCH) ||
 	    (mark->reason == GAP_NO_ADDRESS && returns_to_hidden(&state->current->stack))) {

@@ -103,6 +103,8 @@ void units_cut(struct units *units)
 	if (last && units->model.shares_sink)
 		end_record(units, last);
 	units->cut_ns = next_record_time(units);
+	for (size_t i = 0; i < ARRAY_SIZE(units->departures); i++)
+		units->departures[i].cpus = 0;
 }
 
 uint64_t units_take_snapshot(struct units *units)
@@ -272,21 +274,32 @@ void unit_wake(struct unit *unit, uint64_t guest_ns)
 	unit->clock_ns = MAX(unit->clock_ns, MODEL_START_NS + guest_ns);
 }
 
-static uint64_t *time_left(struct units *units, int32_t tid)
+static struct departure *departure_of(struct units *units, int32_t tid)
 {
-	return &units->left_ns[(uint32_t)tid % ARRAY_SIZE(units->left_ns)];
+	return &units->departures[(uint32_t)tid % ARRAY_SIZE(units->departures)];
+}
+
+static void take_arrival(struct units *units, struct unit *unit, const struct departure *departure)
+{
+	if (departure->cpus & ~(1U << unit->task.cpu) && !units->model.features.timestamps &&
+	    !units->model.spe_period)
+		units_cut(units);
+	unit->clock_ns = MAX(unit->clock_ns, departure->time_ns);
 }
 
 /* The new context is sent with the position. */
 void unit_switch(struct units *units, struct unit *unit, int32_t pid, int32_t tid)
 {
-	uint64_t *left_ns = time_left(units, unit->task.tid);
+	struct departure *left = departure_of(units, unit->task.tid);
 
 	/* The clocks differ a little, but no task may be on two CPUs at once. Each has a tid 0. */
-	if (unit->task.tid)
-		*left_ns = MAX(*left_ns, unit->clock_ns + model_tick_ns(&units->model.features));
+	if (unit->task.tid) {
+		left->time_ns =
+			MAX(left->time_ns, unit->clock_ns + model_tick_ns(&units->model.features));
+		left->cpus |= 1U << unit->task.cpu;
+	}
 	if (tid && tid != unit->task.tid)
-		unit->clock_ns = MAX(unit->clock_ns, *time_left(units, tid));
+		take_arrival(units, unit, departure_of(units, tid));
 	if (unit->task.tid != tid)
 		unit->is_placed = false;
 	unit->task.pid = pid;

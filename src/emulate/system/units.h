@@ -3,7 +3,8 @@
  * write its trace. Each has a clock of its own, which counts its cycles and its sleep.
  *
  * Whenever code or a task changes, the AUX records of all CPUs end together. So no record
- * spans a change, and a reader never has to guess which code it ran.
+ * spans a change, and a reader never has to guess which code it ran. Without timestamps they also
+ * end when a task moves to another CPU, as only their order can then tell what it ran first.
  */
 #ifndef EMULATE_SYSTEM_UNITS_H
 #define EMULATE_SYSTEM_UNITS_H
@@ -29,6 +30,12 @@ struct unit {
 	struct tracer tracer;
 };
 
+/* When a task last left a CPU; and a bit for each that it has left since the last cut. */
+struct departure {
+	uint64_t time_ns;
+	unsigned cpus;
+};
+
 struct units {
 	struct model model;
 	struct perf_writer *writer;
@@ -38,9 +45,8 @@ struct units {
 	uint64_t samples;
 	/* The last record's time; and one between the AUX records that have ended and the rest. */
 	uint64_t record_ns, cut_ns;
-	/* When a task last left a CPU, by its tid. Tasks that share an entry wait for each other.
-	 */
-	uint64_t left_ns[64];
+	/* By tid. Tasks that share an entry wait for each other. */
+	struct departure departures[64];
 	struct sink_totals totals;
 	struct unit cpus[LINK_CPUS];
 };
