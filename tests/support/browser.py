@@ -6,6 +6,7 @@ Marionette, on a loopback port that it chooses. Keys and clicks are real input e
 
 import atexit
 import base64
+import contextlib
 import functools
 import json
 import os
@@ -244,6 +245,16 @@ class Firefox(Browser):
         self._stream = self._socket.makefile("rb")
         self._receive()
         self._ask("NewSession", timeouts={"script": int(1000 * TIMEOUT_SECONDS)})
+        first_page = profile / "first.html"
+        first_page.write_text("<!doctype html>")
+        wait_for(lambda: self._has_gone_to(first_page.as_uri()), "a first page")
+
+    def _has_gone_to(self, url: str) -> bool:
+        """On a busy machine, the tab's own first load can outlast NewSession and end another."""
+        with contextlib.suppress(Refused):
+            self._navigate(url)
+            return bool(self._evaluate("document.readyState == 'complete' && location.href") == url)
+        return False
 
     def _receive(self) -> Any:
         length = b"".join(iter(lambda: self._stream.read(1).strip(b":"), b""))
