@@ -3,6 +3,7 @@
 import functools
 import json
 import re
+import shutil
 import unittest
 from pathlib import Path
 
@@ -150,7 +151,7 @@ class Compilers(unittest.TestCase):
         fdata = path.with_name("fdata")
         # It tells by its own name what it is to do.
         tool = path.with_name("perf2bolt")
-        tool.symlink_to(need_tool("perf2bolt-16"))
+        tool.symlink_to(shutil.which("perf2bolt-16") or need_tool("perf2bolt-19"))
         result = run_tool(tool, "--pa", "-p", path, "-o", fdata, program)
         # BOLT has no blocks for the PLT, which the program goes through seven times.
         self.assertRegex(result.stdout,

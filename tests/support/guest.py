@@ -48,13 +48,14 @@ poweroff -f
 
 
 @functools.cache
-def packages(*names: str, depends: bool = False, backports: bool = False) -> Path:
+def packages(*names: str, depends: bool = False, backports: bool = False,
+             host: bool = False) -> Path:
     """The folder where these Debian arm64 packages are unpacked. Treat it as read-only."""
-    result = run_tool(ROOT / "scripts" / "arm64-packages", *["--depends"] * depends,
-                      *["--backports"] * backports, *names,
+    result = run_tool(ROOT / "scripts" / "arm64-packages", *["--host"] * host,
+                      *["--depends"] * depends, *["--backports"] * backports, *names,
                       status=None, env=CACHE_ENVIRONMENT, timeout_seconds=900)
     if result.status:
-        unavailable(f"cannot fetch {' '.join(names)} for arm64: {result.stderr.strip()}")
+        unavailable(f"cannot fetch {' '.join(names)}: {result.stderr.strip()}")
     return Path(result.stdout.rstrip("\n"))
 
 
@@ -77,9 +78,8 @@ def build_module(source: str, *flags: str, name: str | None = None) -> Path:
     """Compiles a file of tests/modules for the guest's kernel, once, and returns the .ko."""
     sources = packages("linux-headers-KERNEL-arm64", "linux-headers-KERNEL-common") / "usr/src"
     flavour, common = next(sources.glob("*-arm64")), next(sources.glob("*-common"))
-    tools = Path("/usr/lib") / (common / "scripts").resolve().parent.name
-    if not tools.is_dir():
-        unavailable(f"{tools.name} is not installed")
+    kbuild = (common / "scripts").resolve().parent.name
+    tools = packages(kbuild, host=True) / "usr/lib" / kbuild
 
     # The packages hold an absolute path, and expect arm64 build tools: use the host's.
     folder = scratch()
