@@ -6,7 +6,7 @@
 
 /* How far before a system call its number is looked for, and before a call its signal's. */
 #define SYSCALL_INSTRUCTIONS 16
-#define ARGUMENT_INSTRUCTIONS 4
+#define ARGUMENT_INSTRUCTIONS 12
 /* From kill() or tgkill() up to the caller of raise(). */
 #define SIGNALLING_FRAMES 4
 #define MAX_EXIT_DELAY_NS 1000000000
@@ -113,6 +113,8 @@ static unsigned signal_sent(const struct run_options *run, const struct ending *
 {
 	for (size_t i = 1; i < MIN(ending->stack.frames.count, SIGNALLING_FRAMES); i++) {
 		uint64_t call = ending->stack.frames.items[i].address;
+		/* The registers that later instructions may have written. */
+		uint32_t written = 0;
 
 		for (uint64_t back = 1; call && back <= ARGUMENT_INSTRUCTIONS; back++) {
 			uint32_t word = scene_word(run, ending->scene, call - 4 * back);
@@ -121,8 +123,9 @@ static unsigned signal_sent(const struct run_options *run, const struct ending *
 			if ((word & 0x1c000000) == 0x14000000)
 				break;
 			if ((word & 0xfffffc1e) == 0x52800000 && bit_field(word, 9, 5) &&
-			    ((word & 1) || !calls(ending, "kill")))
+			    !(written >> (word & 1) & 1) && ((word & 1) || !calls(ending, "kill")))
 				return bit_field(word, 9, 5);
+			written |= 1U << bit_field(word, 4, 0);
 		}
 	}
 	return 0;

@@ -31,6 +31,7 @@ static const struct {
 	{ "runtime.asyncPreempt", QUIRK_PREEMPTS },
 	{ "runtime.goexit1", QUIRK_NEVER_RESUMES },
 	{ "runtime.gopanic", QUIRK_NEVER_RESUMES },
+	{ "runtime.(*_panic).nextDefer", QUIRK_NEVER_RESUMES },
 	{ "Deoptimization::unpack_frames", QUIRK_TAKES_OVER },
 	{ "OptoRuntime::handle_exception_C", QUIRK_TAKES_OVER },
 	{ "Runtime1::exception_handler_for_pc", QUIRK_TAKES_OVER },

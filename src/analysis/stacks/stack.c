@@ -365,6 +365,12 @@ static void take_jump(struct stack *stack, const struct segment *segment)
 		switches_jump(stack, segment);
 		return;
 	}
+	/* Newer glibc's swapcontext jumps to setcontext, and has to be found beneath it. */
+	if (quirk_of(stack->top->traits) == QUIRK_SWAP &&
+	    quirk_of(segment->traits) == QUIRK_SWITCH) {
+		push(stack, segment->function, segment->traits, SL_CALL_ENTER);
+		return;
+	}
 	if (!is_entry && stack->pending == TRANSFER_JUMP &&
 	    !(stack->top->traits & TRAIT_GENERATED)) {
 		if (stack_unwind_to_catcher(stack, segment))
