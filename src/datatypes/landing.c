@@ -137,6 +137,22 @@ static bool are_one_place(const struct landing *a, const struct landing *b)
 	       (!a->object.type || type_paths_agree(&a->path, &b->path));
 }
 
+/* A choice between two arrays may be compiled to an index whose step is the distance of the two. */
+static bool may_leave_array(struct image *image, const struct value *address, uint64_t size_bytes,
+			    const struct landing *landing)
+{
+	const struct type_path *path = &landing->path;
+	struct value next = *address;
+	struct landing other;
+
+	if (address->widest_stride <= (uint32_t)address->stride || !landing->object.type ||
+	    !path->step_count || path->steps[path->step_count - 1].member ||
+	    address->widest_stride < path->steps[path->step_count - 1].from->size_bytes)
+		return false;
+	next.offset += address->widest_stride;
+	return !land(image, &next, size_bytes, &other) && !are_one_place(landing, &other);
+}
+
 /* In a[i - 1] and a[i - 2], the constant part of the address lies before the array. */
 enum access_reason value_land(struct image *image, const struct value *address, uint64_t size_bytes,
 			      struct landing *ret)
@@ -147,6 +163,8 @@ enum access_reason value_land(struct image *image, const struct value *address, 
 
 	if (!address->stride || address->kind <= VALUE_NUMBER)
 		return reason;
+	if (!reason && may_leave_array(image, address, size_bytes, ret))
+		return UNNAMED_AMBIGUOUS;
 	next.is_walk = true;
 	next.offset += (uint64_t)address->stride;
 	if (land(image, &next, size_bytes, &other)) {

@@ -61,7 +61,14 @@ struct value value_scale(struct value value, int64_t scale, uint32_t id)
 		return value_unknown(id);
 	value.offset *= (uint64_t)scale;
 	value.stride = (int32_t)stride;
+	value.widest_stride = (uint32_t)MIN(
+		value.widest_stride * MIN(magnitude((uint64_t)scale), MAX_STRIDE), MAX_STRIDE);
 	return value;
+}
+
+static uint32_t widest_stride(const struct value *value)
+{
+	return MAX(value->widest_stride, (uint32_t)abs(value->stride));
 }
 
 static struct value add_number(struct value a, struct value number, uint32_t id)
@@ -78,6 +85,7 @@ static struct value add_number(struct value a, struct value number, uint32_t id)
 		a = as_index(a);
 		a.stride = (int32_t)stride;
 	} else if (number.stride) {
+		a.widest_stride = MAX(widest_stride(&a), widest_stride(&number));
 		a.stride = common_stride(a.stride, number.stride);
 		a.id = id;
 	}
@@ -217,6 +225,7 @@ static bool merge(struct image *image, struct value *value, const struct value *
 	    !share_array(image, value, other))
 		return find_common_leaf(image, value, other);
 	value->is_walk |= other->is_walk || distance;
+	value->widest_stride = MAX(value->widest_stride, other->widest_stride);
 	value->stride =
 		common_stride(common_stride(value->stride, other->stride), (int64_t)distance);
 	value->name = value->name == other->name ? value->name : NULL;

@@ -39,6 +39,8 @@ struct value {
 	uint32_t frame;
 	/* Negative only in a number. */
 	int32_t stride;
+	/* If several indexes were added, @stride is what they share, and this the largest; or 0. */
+	uint32_t widest_stride;
 	uint8_t kind;
 	/* The stride is the step of a loop, or the distance between choices: it hides no factor. */
 	bool is_walk;
