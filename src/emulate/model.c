@@ -244,12 +244,16 @@ static size_t describe_unit(const struct model *model, unsigned cpu, uint64_t *w
 
 static void describe_units(const struct model *model, struct perf_writer *writer)
 {
+	/* A thread's raw trace names no unit. All are alike, and perf 6.12 refuses to choose. */
+	unsigned units = model->scope == SL_RECORD_PER_THREAD && model->features.is_ete ?
+				 1 :
+				 model->cpu_count;
 	/* The version, the PMU and its CPUs, and snapshot mode. */
-	uint64_t words[3 + 12 * MODEL_CPUS] = { 1, (uint64_t)PMU_TYPE << 32 | model->cpu_count,
+	uint64_t words[3 + 12 * MODEL_CPUS] = { 1, (uint64_t)PMU_TYPE << 32 | units,
 						model->overwrites };
 	size_t count = 3;
 
-	for (unsigned cpu = 0; cpu < model->cpu_count; cpu++)
+	for (unsigned cpu = 0; cpu < units; cpu++)
 		count += describe_unit(model, cpu, words + count);
 	perf_write_trace_info(writer, AUXTRACE_CORESIGHT, words, count);
 }
