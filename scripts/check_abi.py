@@ -16,7 +16,7 @@ from xml.etree.ElementTree import Element
 # Callers find these inside other structs, or in plain arrays.
 FIXED_STRUCTS = {"sl_point", "sl_sampled_branch", "sl_data_value"}
 # What these would say is the default, or is no part of the interface.
-NEEDLESS = {"filepath", "line", "column", "access", "visibility", "binding", "mangled-name"}
+NEEDLESS = {"filepath", "line", "column", "access", "visibility", "binding", "mangled-name", "hash"}
 # The bits of abidiff's exit status that are not about the ABI.
 ABIDIFF_ERRORS = 3
 

@@ -5,19 +5,23 @@ usage: python3 -m tests.run [WORD]... [-WORD]...
 Only the files whose names hold one of the words, and none of those with a minus.
 """
 
+import contextlib
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
 import time
+import unittest
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.support.guest import CACHE_ENVIRONMENT
-from tests.support.harness import BUILD, PATIENCE, ROOT, environment, in_ci
+from tests.support.guest import CACHE_ENVIRONMENT, packages
+from tests.support.harness import (BUILD, HOST_SIGHTLINE, PATIENCE, ROOT, environment, in_ci,
+                                   run_tool)
 
 TIMEOUT_SECONDS = 900 * PATIENCE
 
@@ -77,6 +81,15 @@ def is_chosen(name: str, words: list[str]) -> bool:
             and not any(word[1:] in name for word in words if word not in wanted))
 
 
+def provide_emulator() -> None:
+    """Where the system's QEMU is of no use, each test file would fetch one for itself."""
+    methods = run_tool(HOST_SIGHTLINE, "doctor", "--format", "json").json()["methods"]
+    if shutil.which("qemu-aarch64") and not any(
+            method["works"] for method in methods if method["name"] == "emulator"):
+        with contextlib.suppress(unittest.SkipTest):
+            os.environ["PATH"] = f"{packages('qemu-user', host=True)}/usr/bin:{os.environ['PATH']}"
+
+
 def main(words: list[str]) -> int:
     found = [*ROOT.glob("tests/cli/test_*.py"), *ROOT.glob("tests/unit/test_*.c")]
     sources = [path.relative_to(ROOT) for path in sorted(found) if is_chosen(path.name, words)]
@@ -85,6 +98,7 @@ def main(words: list[str]) -> int:
     if not sources:
         print(f"no test file is named like {' or '.join(words)}", file=sys.stderr)
         return 2
+    provide_emulator()
     passed = failed = 0
     skips: Counter[str] = Counter()
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))

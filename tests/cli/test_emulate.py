@@ -292,5 +292,8 @@ class Capture(EmulatedCase):
 
     def test_reloads_share_one_aux_record(self) -> None:
         found = records(record([build("rewrite.c"), "libm.so.6"]).path)
-        self.assertEqual(sum(kind == MMAP2 and b"/libm.so" in body for kind, body in found), 3)
+        # A library that was built with BTI has its text mapped once more, with another length.
+        lengths = Counter(body[16:24] for kind, body in found
+                          if kind == MMAP2 and b"/libm.so" in body)
+        self.assertEqual(set(lengths.values()), {3})
         self.assertEqual([kind for kind, _ in found if kind in (TEXT_POKE, AUX)], [AUX])

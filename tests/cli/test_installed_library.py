@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from tests.support import example
-from tests.support.harness import BUILD, ROOT, run_tool, scratch
+from tests.support.harness import BUILD, ROOT, run_tool, scratch, unavailable
 from tests.support.library import STRICT, build, need_library, option
 
 
@@ -52,6 +52,10 @@ class Installed(unittest.TestCase):
 
     def test_examples_with_the_static_library(self) -> None:
         need_library("static")
+        if run_tool("cc", "-static", "-xc", "-", "-o", scratch() / "a.out", "-lelf", "-lz", "-lzstd",
+                    stdin=b"int elf_end(void *); int main(void) { return elf_end(0); }",
+                    status=None).status:
+            unavailable("this system's libelf.a links with no program, as on Debian 13")
         flags = pkg_config("--static", "--cflags", "--libs")
         if option("b_sanitize") == "none":
             flags.append("-static")

@@ -106,18 +106,17 @@ class WithBreakpoints(unittest.TestCase):
         self.assertIn("past the last argument, which is number 2",
                       self.record("sdt_life:text/string=3/", life(), "texts").stderr)
 
-    def test_pythons_function_entry(self) -> None:
+    def test_pythons_imports(self) -> None:
         python = Path("/usr/bin/python3")
         if not python.exists():
             unavailable("Debian's python3 is not installed")
-        # Python 3.11 fires it only while there is a profile or trace function.
-        self.record("sdt_python:function__entry/string=1,string=2/", python, "-ISc",
-                    "import sys; sys.setprofile(lambda *_: None)\n"
-                    "def marker(): pass\nfor _ in range(3): marker()")
-        rows = run_json("report", "-i", self.path, "--sort", "arg1,arg2,arg3")["rows"]
-        self.assertEqual([(row["arg1"], row["arg3"], row["hits"])
-                          for row in rows if row["arg2"] == "marker"],
-                         [("<string>", 2, 3)])
+        self.record("sdt_python:import__find__load__done/string=1/", python, "-ISc",
+                    "for name in 'absent', 'keyword', 'absent', 'absent':\n"
+                    "  try: __import__(name)\n  except ImportError: pass")
+        rows = run_json("report", "-i", self.path, "--sort", "arg1,arg2")["rows"]
+        self.assertEqual([(row["arg1"], row["arg2"], row["hits"])
+                          for row in rows if row["arg1"] in ("absent", "keyword")],
+                         [("absent", 0, 3), ("keyword", 1, 1)])
 
     def test_a_survivor_is_left_as_it_was(self) -> None:
         with started(*self.wrapper, SIGHTLINE, "record", "-o", self.path, "-e", "sdt_life:step",

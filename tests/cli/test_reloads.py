@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from tests.support.emulate import Recording, build, by_function, record
-from tests.support.harness import Argument, gap_counts, need_feature, scratch
+from tests.support.harness import Argument, gap_counts, need_feature, run, scratch
 from tests.support.plugins import libraries
 
 TIMESTAMPS = ("-e", "cs_etm/timestamp/u")
@@ -95,6 +95,13 @@ class Reloads(unittest.TestCase):
         self.assertEqual(set(gap_counts(report)), {"ambiguous"})
         self.assertEqual(report["rows"], [])
 
+    def assert_only_interrupted_loads_are_ambiguous(self, recording: Recording) -> None:
+        """A load's start can be lost with a move to another CPU, and then nothing tells which."""
+        is_under_way = False
+        for line in run("script", "--ranges", "-i", recording.path).stdout.splitlines():
+            is_under_way = "buffer_wrapped" in line or is_under_way and "sys_openat" not in line
+            self.assertTrue(is_under_way or "ambiguous" not in line, line)
+
     def test_lost_trace_never_puts_code_in_the_wrong_library(self) -> None:
         """The libraries differ in their control flow, so the wrong one would be a mismatch."""
         files = libraries(False)
@@ -105,7 +112,9 @@ class Reloads(unittest.TestCase):
                 report = recording.report()
                 self.assertTrue(gap_counts(report))
                 self.assertNotIn("code_mismatch", gap_counts(report))
-                self.assertNotIn("ambiguous", gap_counts(report))
+                if "ambiguous" in gap_counts(report):
+                    self.assertIn("--time-slice", options)
+                    self.assert_only_interrupted_loads_are_ambiguous(recording)
                 counts = by_function(report)
                 self.assertTrue(counts[str(files[0]), "first"] and counts[str(files[1]), "other"])
                 self.assertFalse(counts - recording.log.by_function())

@@ -13,7 +13,7 @@ from pathlib import Path
 from tests.support import emulate
 from tests.support.emulate import Recording, build, record
 from tests.support.harness import (BUILD, SIGHTLINE, Argument, Json, environment, gap_counts,
-                                   run, run_tool, scratch)
+                                   run, run_tool, scratch, version_of)
 from tests.support.plugins import libraries
 from tests.support.replay import PC, Stop, debug_live, exchange, framed, replay, stub
 from tests.support.subjects import KERNEL, subject
@@ -89,9 +89,9 @@ class Commands(unittest.TestCase):
         wanted = [
             (f"tbreak stepped.c:{visiting}", None),
             ("reverse-continue", [("one_round", visiting)]),
-            # gdb stops at each of a line's entries in the line table.
-            ("reverse-next", [("one_round", allocating)]),
-            ("reverse-next", [("one_round", allocating)]),
+            # An older gdb stops at each of a line's entries in the line table.
+            *[("reverse-next", [("one_round", allocating)])] *
+            (2 if version_of("gdb-multiarch") < (15,) else 1),
             ("step", [("with_alloca", line_of("= alloca(")), ("one_round", allocating)]),
             ("finish", [("one_round", allocating)]),
             ("reverse-step", [("with_alloca", line_of("return room") + 1),
@@ -119,7 +119,7 @@ class Commands(unittest.TestCase):
         self.assertEqual(again.frames, end.frames)
         self.assertEqual(beginning.functions[1:], ["[unknown callers]"])
         for stop in end, beginning, again:
-            self.assertIn("No more reverse-execution history", stop.output)
+            self.assertRegex(stop.output, "No more reverse-execution history|end of recorded history")
 
     def test_no_value_is_invented(self) -> None:
         stops = replay(recorded("-O0").path, [

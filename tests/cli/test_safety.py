@@ -3,12 +3,14 @@
 import functools
 import os
 import shutil
+import stat
 import subprocess
 import unittest
 from pathlib import Path
 
 from tests.support.emulate import build, record
-from tests.support.harness import SIGHTLINE, environment, gap_counts, run, run_tool, scratch
+from tests.support.harness import (SIGHTLINE, environment, gap_counts, need_tool, run, run_tool,
+                                   scratch, unavailable)
 from tests.support.lookup import CROSS
 
 
@@ -93,7 +95,11 @@ class Streams(unittest.TestCase):
 class OtherUsers(unittest.TestCase):
     def test_a_program_that_can_no_longer_open_the_plugin_still_execs(self) -> None:
         """Root changes its user. Anyone else cannot, and goes on being traced."""
-        recording, is_root = record([build("drops_root.c")]), os.geteuid() == 0
+        is_root = os.geteuid() == 0
+        if is_root and not all(folder.stat().st_mode & stat.S_IXOTH
+                               for folder in Path(need_tool("qemu-aarch64")).parents):
+            unavailable("QEMU is in a folder that other users cannot enter")
+        recording = record([build("drops_root.c")])
         self.assertEqual(recording.result.stdout, "ran\n")
         self.assertEqual("as another user" in recording.result.stderr, is_root)
         self.assertEqual(gap_counts(recording.report()), {"untraced": 1} if is_root else {})

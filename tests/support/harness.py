@@ -4,6 +4,7 @@ import atexit
 import functools
 import json
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -77,6 +78,12 @@ def corpus(name: str = "") -> Path:
 def need_tool(name: str) -> str:
     """The path of a program that the test cannot do without."""
     return shutil.which(name) or unavailable(f"{name} is not installed")
+
+
+def version_of(tool: str) -> tuple[int, ...]:
+    """The first two numbers of the last version in the first line of `--version`."""
+    line = run_tool(tool, "--version").stdout.splitlines()[0]
+    return tuple(map(int, re.findall(r" (\d+)\.(\d+)", line)[-1]))
 
 
 def need_native(reason: str) -> None:
