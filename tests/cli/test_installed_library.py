@@ -52,7 +52,7 @@ class Installed(unittest.TestCase):
 
     def test_examples_with_the_static_library(self) -> None:
         need_library("static")
-        if run_tool("cc", "-static", "-xc", "-", "-o", scratch() / "a.out", "-lelf", "-lz", "-lzstd",
+        if run_tool("cc", "-static", "-xc", "-", "-o", scratch() / "a", "-lelf", "-lz", "-lzstd",
                     stdin=b"int elf_end(void *); int main(void) { return elf_end(0); }",
                     status=None).status:
             unavailable("this system's libelf.a links with no program, as on Debian 13")

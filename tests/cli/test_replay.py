@@ -119,7 +119,7 @@ class Commands(unittest.TestCase):
         self.assertEqual(again.frames, end.frames)
         self.assertEqual(beginning.functions[1:], ["[unknown callers]"])
         for stop in end, beginning, again:
-            self.assertRegex(stop.output, "No more reverse-execution history|end of recorded history")
+            self.assertRegex(stop.output, "(No more reverse-execution|end of recorded) history")
 
     def test_no_value_is_invented(self) -> None:
         stops = replay(recorded("-O0").path, [

@@ -13,7 +13,7 @@ from tests.support.assembly import assemble
 from tests.support.etm import Context, Encoder, unit
 from tests.support.example import AGAIN, RET, START, SVC, TAIL, WORK
 from tests.support.harness import (Argument, Json, corpus, need_feature, run, run_json, run_tool,
-                                   scratch, version_of)
+                                   scratch, unavailable, version_of)
 from tests.support.kernel_cases import Kernel
 from tests.support.perfdata import PerfData, frames
 
@@ -44,11 +44,11 @@ class Choice(unittest.TestCase):
             theirs = run_tool("perf", "script", "-f", "--itrace=b", "-i", path, "-F", fields,
                               status=None).stdout.splitlines()
             if not theirs:
-                self.skipTest("this perf cannot decode CoreSight trace")
+                unavailable("this perf cannot decode CoreSight trace")
             ours = lines(path, "-F", fields)
             if version_of("perf") > (6, 1):
                 # Its columns are wider than those of 6.1, which ours have.
-                ours, theirs = ([" ".join(line.split()) for line in each] for each in (ours, theirs))
+                ours, theirs = ([" ".join(row.split()) for row in each] for each in (ours, theirs))
             self.assertEqual(ours[:15], theirs[:15], fields)
 
     def test_changes_to_the_defaults(self) -> None:
