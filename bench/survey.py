@@ -1,4 +1,4 @@
-"""How much of real software is decoded, named and given a stack: the table in docs/testing.md.
+"""How much of real software is decoded, named and given a stack: the table in docs/performance.md.
 
 SIGHTLINE_BENCH_ROWS chooses rows. SIGHTLINE_BENCH_SIZE=small times each report only once.
 """

@@ -1,4 +1,4 @@
-/* A program with a bug, for docs/crash.md. NOLINTBEGIN(clang-analyzer-security.*) */
+/* A program with a bug, for docs/crashes.md. NOLINTBEGIN(clang-analyzer-security.*) */
 #include <stdio.h>
 #include <string.h>
 

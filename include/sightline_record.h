@@ -15,7 +15,7 @@ enum sl_record_source {
 	SL_RECORD_HARDWARE,
 	/* An arm64 Linux program under qemu-aarch64, which is looked for on PATH. */
 	SL_RECORD_EMULATED_PROGRAM,
-	/* An arm64 Linux guest under qemu-system-aarch64, whole; see docs/kernel.md. */
+	/* An arm64 Linux guest under qemu-system-aarch64, whole; see docs/emulation.md. */
 	SL_RECORD_EMULATED_SYSTEM,
 };
 

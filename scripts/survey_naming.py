@@ -1,4 +1,4 @@
-"""Measures how much is named in code that others wrote: the figures in docs/naming.md.
+"""Measures how much is named in code that others wrote: the figures in docs/data.md.
 
 usage: python3 -m scripts.survey_naming programs | python | kernel VMLINUX | guest VMLINUX
 

@@ -1,4 +1,4 @@
-/* The log of what ran. It owes nothing to the encoder; docs/board.md has its format. */
+/* The log of what ran. It owes nothing to the encoder; docs/testing.md has its format. */
 #ifndef BOARD_LOG_H
 #define BOARD_LOG_H
 

@@ -98,7 +98,7 @@ class Fleets(unittest.TestCase):
         folder = scratch()
         for rounds in range(1, 5):
             shutil.copy(example.record_loop(rounds), folder / f"host {rounds}.data")
-        script = re.findall(r"(?m)^    (.*)$", MANUAL.read_text().partition("\n## ")[0])
+        script = re.findall(r"(?m)^    (.*)$", MANUAL.read_text().partition("```")[0])
         result = run_tool("sh", "-ec", "\n".join(script), cwd=folder,
                           env={"PATH": f"{BUILD}:{os.environ['PATH']}"})
         self.assertIn("78 instructions", result.stdout)
@@ -108,7 +108,7 @@ class Fleets(unittest.TestCase):
             unavailable("python3-distributed is not installed")
         folder = scratch()
         recordings = [example.record_loop(rounds) for rounds in range(1, 7)]
-        (folder / "fleet.py").write_text(MANUAL.read_text().split("```")[1].removeprefix("python"))
+        (folder / "fleet.py").write_text(MANUAL.read_text().split("```python")[1].split("```")[0])
         (folder / "cluster.py").write_text(CLUSTER)
         # The first worker to merge dies, with the profiles that it holds.
         (folder / "sightline").write_text(

@@ -103,7 +103,7 @@ static const char *option(int argc, char **argv, const char *prefix)
 	for (int i = 1; i < argc; i++)
 		if (!strncmp(argv[i], prefix, strlen(prefix)))
 			return argv[i] + strlen(prefix);
-	fuzz_fail("%s is missing; see docs/fuzzing.md", prefix);
+	fuzz_fail("%s is missing; see docs/testing.md", prefix);
 }
 
 static void stop_hang(UNUSED int number)

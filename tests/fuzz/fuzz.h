@@ -1,4 +1,4 @@
-/* What the fuzz targets share. docs/fuzzing.md describes them. */
+/* What the fuzz targets share. docs/testing.md describes them. */
 #ifndef FUZZ_H
 #define FUZZ_H
 

@@ -4,7 +4,7 @@
  * A segment ends with a transfer, and only the next segment shows where that led,
  * so the transfer stays pending until then. A return is believed only if it lands
  * where a frame expects it. When nothing explains a landing, the frames are closed
- * and the stack starts again from a "[gap]". docs/stacks.md has the rules.
+ * and the stack starts again from a "[gap]". docs/hot-spots.md has the rules.
  */
 #ifndef ANALYSIS_STACKS_STACK_H
 #define ANALYSIS_STACKS_STACK_H
@@ -115,7 +115,7 @@ struct stack {
 	uint64_t target;
 	/* It was paused by a switch of threads, while tracing went on. */
 	bool was_switched_out;
-	/* The last "[not traced]" stands for a patched site, and perhaps for its function's start. */
+	/* The last "[not traced]" stands for a patched site, perhaps at a function's start. */
 	bool is_at_site;
 	/* Where an exception came before any frame was known, so that "[not traced]" stands in. */
 	uint64_t first_address;
