@@ -85,7 +85,10 @@ static struct value add_number(struct value a, struct value number, uint32_t id)
 		a = as_index(a);
 		a.stride = (int32_t)stride;
 	} else if (number.stride) {
-		a.widest_stride = MAX(widest_stride(&a), widest_stride(&number));
+		/* A difference, as in a remainder, takes no step as wide as its parts. */
+		a.widest_stride = a.stride < 0 || number.stride < 0 ?
+					  0 :
+					  MAX(widest_stride(&a), widest_stride(&number));
 		a.stride = common_stride(a.stride, number.stride);
 		a.id = id;
 	}
@@ -139,6 +142,7 @@ struct value value_narrow(struct value value, uint32_t id)
 	if (value.kind != VALUE_NUMBER)
 		return value.kind == VALUE_ANY ? value : value_unknown(id);
 	value.offset = value.stride == 1 ? 0 : (uint64_t)(int32_t)value.offset;
+	value.widest_stride = 0;
 	value.is_contested = false;
 	return value;
 }

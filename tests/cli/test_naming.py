@@ -118,6 +118,7 @@ class FromCode(unittest.TestCase):
                               [{"apple->weight", "brick->height"}, {"*word"}, {"ambiguous"}])
                 self.assertEqual(found, {
                     "two_arrays": {"ambiguous"},
+                    "stepped_arrays": {"ambiguous"},
                     "two_casts": {"ambiguous"},
                     "through_union": {"either->{apple|brick}", "untyped"},
                     "past_the_end": {"no_member"},

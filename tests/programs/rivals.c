@@ -48,6 +48,14 @@ long two_arrays(struct pair *pair, int which, long index)
 	return (which ? pair->left : pair->right)[index];
 }
 
+/* What clang 19 makes of two_arrays(). */
+long stepped_arrays(struct pair *pair, long which, long index)
+{
+	long *array = (long *)((char *)pair + which * (long)sizeof(pair->left));
+
+	return array[index];
+}
+
 long through_union(struct either *either)
 {
 	return either->brick->height;
