@@ -115,10 +115,12 @@ class Browser(ABC):
         self._load(self._reload)
 
     def _load(self, begin: Callable[[], None]) -> None:
+        """On a busy machine Firefox answers before a load has begun, so others may come first."""
         def has_loaded() -> bool:
             try:
                 return bool(self._evaluate(
-                    "document.readyState == 'complete' && !document.documentElement.dataset.old"))
+                    f"location.search == '?{self.loads}' && document.readyState == 'complete'"
+                    " && !document.documentElement.dataset.old"))
             except Refused:
                 # It is between two documents.
                 return False
