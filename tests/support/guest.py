@@ -97,7 +97,7 @@ def build_module(source: str, *flags: str, name: str | None = None) -> Path:
     shutil.copy(MODULES / source, module / f"{name}.c")
     (module / "Kbuild").write_text(f"obj-m := {name}.o\nccflags-y := -Werror {' '.join(flags)}\n")
     run_tool("make", "-s", "-C", folder / flavour.name, f"M={module}", "ARCH=arm64",
-             "CROSS_COMPILE=aarch64-linux-gnu-", "modules")
+             "CROSS_COMPILE=aarch64-linux-gnu-", "CC=aarch64-linux-gnu-gcc", "modules")
     return module / f"{name}.ko"
 
 
