@@ -197,6 +197,7 @@ NESTED = "".join(f"{name}: {body}; .type {name}, %function; .size {name}, . - {n
                  for name, body in (("a", "bl b; nop; ret"), ("b", "bl c; nop; ret"),
                                     ("c", "b 1f; 1: nop; ret"), ("x", "bl y; nop; ret"),
                                     ("y", "nop; nop; ret")))
+IRQ = 14
 A, B, C, X, Y = range(example.TEXT, example.TEXT + 60, 12)
 
 
@@ -238,6 +239,22 @@ class WrittenTraces(unittest.TestCase):
         self.assertEqual([f"{row['comm']} {row['type']} {row['symbol']}" for row in report["rows"]],
                          ["first call a", "first cut a", "second call b", "second cut b",
                           "first call x", "first cut x"])
+
+    def test_a_record_that_ends_between_an_exception_and_its_vector(self) -> None:
+        first, second, recording = Encoder(), Encoder(), PerfData()
+        first.start(A, Context())
+        first.atoms("E")
+        first.exception(IRQ)
+        first.address(B)
+        first.address(Y)
+        second.sync()
+        second.address(Y, "long64", context=Context())
+        second.atoms("E")
+        example.map_program(recording, example.link(NESTED))
+        for trace in first, second:
+            recording.trace(bytes(trace.data))
+        self.assertEqual(folded(graph(recording.write(scratch() / "perf.data"))),
+                         {"a": 1, "a;[interrupt];y": 3})
 
     def test_a_return_that_no_frame_expects_loses_the_stack(self) -> None:
         trace = Encoder()

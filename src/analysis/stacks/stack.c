@@ -512,6 +512,10 @@ static bool goes_on_at(const struct stack *stack, uint64_t address)
 static void end_pause(struct stack *stack, const struct segment *segment)
 {
 	stack->paused = false;
+	/* The trace broke off between an exception and its vector. */
+	if (stack->pending == TRANSFER_RESUME && stack->top->interruption &&
+	    segment->address == stack->target)
+		stack->pending = TRANSFER_EXCEPTION;
 	if (stack->pending >= TRANSFER_EXCEPTION_RETURN || goes_on_at(stack, segment->address))
 		return;
 	if (stack->pending != TRANSFER_ONWARD)
