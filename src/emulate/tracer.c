@@ -86,17 +86,16 @@ void tracer_waypoint(struct tracer *tracer, const struct stretch *stretch, uint6
 	if (!speculates ||
 	    !speculation_guess(&tracer->speculation, encoder, stretch, taken, next_address))
 		etm_encode_atom(encoder, taken);
-	if (unlikely(flags & INSN_EXCEPTION_RETURN)) {
-		if (!encoder->features.is_ete)
-			etm_encode_exception_return(encoder);
-	} else if (is_indirect) {
+	if (is_indirect && likely(!(flags & INSN_EXCEPTION_RETURN)))
 		etm_encode_target(encoder, next_address, flags & INSN_CALL);
-	}
 	if (flags & INSN_CALL)
 		etm_note_call(encoder, end);
 	if (speculates)
 		speculation_advance(&tracer->speculation, encoder);
 	count_and_stamp(tracer, is_indirect, time_ns);
+	/* After the count, since decoders drop what follows it if the record ends there. */
+	if (unlikely(flags & INSN_EXCEPTION_RETURN) && !encoder->features.is_ete)
+		etm_encode_exception_return(encoder);
 }
 
 void tracer_exception(struct tracer *tracer, enum etm_exception_type type, uint64_t return_address,
