@@ -8,7 +8,7 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from tests.support.harness import Argument, Json, gap_counts, run, run_json, scratch
+from tests.support.harness import Argument, Json, gap_counts, run, run_json, scratch, version_of
 from tests.support.kernel_files import (KERNEL, TEXT_POKE, Kernel, Load, accuracy, code_records,
                                         return_stack_load, short_load)
 from tests.support.lookup import put
@@ -118,8 +118,10 @@ class Modules(unittest.TestCase):
 
     def test_replay_has_the_frames_of_a_module_and_of_the_kernel(self) -> None:
         load = short_load("6.1")
+        # GCC 12 leaves ftrace's two instructions out of a function, so a breakpoint is after them.
+        into = "stepi 3" if version_of("aarch64-linux-gnu-gcc") < (13,) else "stepi"
         stops = replay(load.recording.path, [
-            "break keyed_round", "reverse-continue", "delete", "reverse-finish", "stepi 3",
+            "break keyed_round", "reverse-continue", "delete", "reverse-finish", into,
             "tbreak work_off", "reverse-continue", "tbreak gic_handle_irq", "reverse-continue"],
             "--code", load.recording.path.parent)
         self.assertEqual(stops[1].functions[:2], ["keyed_round", "keyed_write"])
