@@ -68,8 +68,8 @@ bool lines_next(struct lines *lines, struct text *ret)
 		if (lines->at < lines->end && *lines->at == '\n')
 			lines->at++;
 		lines->number++;
-		/* Files that were joined have one at the start of each. */
-		if (stop - start >= 3 && memcmp(start, BYTE_ORDER_MARK, 3) == 0)
+		/* Files that were joined have one at the start of each, also if that is empty. */
+		while (stop - start >= 3 && memcmp(start, BYTE_ORDER_MARK, 3) == 0)
 			start += 3;
 		*ret = text_trim((struct text){ start, (size_t)(stop - start) });
 		if (ret->length)
