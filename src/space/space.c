@@ -135,6 +135,14 @@ static enum gap_reason find_joined(const struct space *space, const struct view 
 	return GAP_NONE;
 }
 
+static bool is_anonymous(const struct space *space, const struct view *view, uint64_t address)
+{
+	struct finding found;
+
+	space_consult(space, view, address, &found);
+	return !found.code;
+}
+
 enum gap_reason space_find(const struct space *space, const struct view *view, uint64_t address,
 			   struct placement *ret)
 {
@@ -151,5 +159,10 @@ enum gap_reason space_find(const struct space *space, const struct view *view, u
 	}
 	reason = find_joined(space, view, address, ret);
 	ret->is_fleeting |= is_fleeting;
+	/* Its neighbours may hold code in the whole view, which comes first. */
+	if (!reason && view->whole_events.last && is_anonymous(space, view, address)) {
+		ret->start = address;
+		ret->end = address + 1;
+	}
 	return reason == GAP_UNMAPPED && view->whole_events.last ? GAP_AMBIGUOUS : reason;
 }
