@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from tests.support.guest import SHARING_MODULES, cross_build, initramfs, packages
-from tests.support.harness import BUILD, need_tool, run_tool, scratch, unavailable
+from tests.support.harness import BUILD, need_tool, run_tool, scratch, unavailable, version_of
 
 PLUGIN = BUILD / "tests/board/libboard.so"
 QEMU = "qemu-system-aarch64"
@@ -88,7 +88,7 @@ def read_module(path: Path) -> bytes:
 def need_board() -> None:
     """Skips the test where the board cannot run."""
     need_tool("dtc")
-    if " version 7.2." not in run_tool(QEMU, "--version").stdout:
+    if version_of(QEMU) != (7, 2):
         unavailable("the board needs Debian 12's QEMU, 7.2")
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from tests.support import emulate, example
 from tests.support.harness import (ROOT, SIGHTLINE, Result, need_tool, run, run_tool, scratch,
-                                   unavailable)
+                                   unavailable, version_of)
 
 PERF_OPTION = re.compile(r"^ +(?:(-\w),? )?(--[\w-]+)?", re.MULTILINE)
 
 
 def need_perf_6_1() -> None:
-    if not run_tool("perf", "--version").stdout.startswith("perf version 6.1."):
+    if version_of("perf") != (6, 1):
         unavailable("the options are those of perf 6.1")
 
 

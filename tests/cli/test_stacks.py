@@ -197,7 +197,6 @@ NESTED = "".join(f"{name}: {body}; .type {name}, %function; .size {name}, . - {n
                  for name, body in (("a", "bl b; nop; ret"), ("b", "bl c; nop; ret"),
                                     ("c", "b 1f; 1: nop; ret"), ("x", "bl y; nop; ret"),
                                     ("y", "nop; nop; ret")))
-IRQ = 14
 A, B, C, X, Y = range(example.TEXT, example.TEXT + 60, 12)
 
 
@@ -244,7 +243,7 @@ class WrittenTraces(unittest.TestCase):
         first, second, recording = Encoder(), Encoder(), PerfData()
         first.start(A, Context())
         first.atoms("E")
-        first.exception(IRQ)
+        first.exception(example.IRQ)
         first.address(B)
         first.address(Y)
         second.sync()
